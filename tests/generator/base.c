@@ -6,26 +6,25 @@
 #include <string.h>
 #include <sys/stat.h>
 
+static _Noreturn void run_out_of_memory(void)
+{
+	fputs("generator: out of memory\n", stderr);
+	exit(EXIT_FAILURE);
+}
+
 static void *must_have(void *memory)
 {
-	if (!memory) {
-		fputs("generator: out of memory\n", stderr);
-		exit(EXIT_FAILURE);
-	}
+	if (!memory)
+		run_out_of_memory();
 	return memory;
 }
 
 char *gen_format_list(const char *format, va_list list)
 {
-	va_list copy;
+	char *text = NULL;
 
-	va_copy(copy, list);
-
-	int length = vsnprintf(NULL, 0, format, copy);
-	char *text = must_have(length < 0 ? NULL : malloc((size_t)length + 1));
-
-	va_end(copy);
-	vsnprintf(text, (size_t)length + 1, format, list);
+	if (vasprintf(&text, format, list) < 0)
+		run_out_of_memory();
 	return text;
 }
 
@@ -118,11 +117,13 @@ void gen_bytes_fini(struct gen_bytes *bytes)
 
 static void make_parents(char *path)
 {
-	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
+	for (size_t at = 1; path[0] && path[at]; at++) {
+		if (path[at] != '/')
+			continue;
+		path[at] = '\0';
 		if (mkdir(path, 0777) && errno != EEXIST)
 			gen_die("cannot create %s: %s", path, strerror(errno));
-		*slash = '/';
+		path[at] = '/';
 	}
 }
 
