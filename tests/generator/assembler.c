@@ -153,6 +153,7 @@ static void emit_stub(struct assembly *assembly, const char *name)
 	emit_plain_word(assembly, 0xf9400211 | slot % GEN_PAGE_SIZE / 8 << 10);
 	emit_plain_word(assembly, 0x91000210 | slot % GEN_PAGE_SIZE << 10);
 	emit(assembly, "br", NULL);
+	assembly->image->plt_end = here(assembly);
 }
 
 static bool select_isa(struct assembly *assembly, const char *word)
@@ -252,6 +253,8 @@ struct gen_image *gen_assemble(const char *path, uint64_t address, const char *s
 	gen_image_index(image);
 	for (size_t i = 0; i < assembly.statement_count; i++)
 		resolve(image, &assembly.statements[i]);
+	if (gen_image_symbol(image, "_start"))
+		image->entry = gen_image_address(image, "_start");
 	derive_build_id(image);
 	free(assembly.statements);
 	free(text);

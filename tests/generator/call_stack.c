@@ -11,30 +11,58 @@ static struct gen_frame *add_frame(struct gen_call_stack *stack)
 	return &stack->frames[stack->depth++];
 }
 
-static void name_frame(struct gen_call_stack *stack, struct gen_call_paths *paths,
-		       const struct gen_symbol *function)
+static struct gen_frame *top(const struct gen_call_stack *stack)
 {
-	struct gen_frame *frame = &stack->frames[stack->depth - 1];
-	const char *callers = stack->depth > 1 ? frame[-1].self->key : GEN_UNKNOWN_CALLERS;
-	char *path = gen_format("%s;%s", callers, function ? function->name : "?");
+	return &stack->frames[stack->depth - 1];
+}
 
-	frame->function = function;
+static void name_frame(struct gen_call_stack *stack, struct gen_call_paths *paths,
+		       const struct gen_instruction *first)
+{
+	struct gen_frame *frame = top(stack);
+	const char *name = first->function ? first->function->name : "?";
+	const char *callers = stack->depth > 1 ? frame[-1].self->key : GEN_UNKNOWN_CALLERS;
+	bool is_start = stack->depth == 1 && first->address == first->image->entry;
+	char *path = is_start ? gen_format("%s", name) : gen_format("%s;%s", callers, name);
+
+	frame->function = first->function;
+	frame->is_stub = gen_image_is_stub(first->image, first->address);
+	frame->entered |= is_start;
 	frame->self = gen_counts_entry(&paths->self, path, strlen(path));
 	frame->calls = gen_counts_entry(&paths->calls, path, strlen(path));
 	free(path);
 }
 
+/* The flow reached another function without a call or a return. */
+static void jump_to(struct gen_call_stack *stack, const struct gen_instruction *first)
+{
+	size_t depth = stack->depth;
+
+	/* A cycle of tail calls needs no more stack, and so gets no more frames. */
+	while (stack->frames[depth - 1].is_tail_call &&
+	       stack->frames[depth - 1].function != first->function)
+		depth--;
+	if (stack->frames[depth - 1].function == first->function)
+		stack->depth = depth;
+	else if (top(stack)->is_stub)
+		top(stack)->self = NULL;
+	else
+		add_frame(stack)->is_tail_call = true;
+	top(stack)->entered = !first->function || first->function->address == first->address;
+}
+
 void gen_call_stack_execute(struct gen_call_stack *stack, struct gen_call_paths *paths,
 			    const struct gen_instruction *first, uint64_t count)
 {
-	struct gen_frame *frame =
-		stack->depth ? &stack->frames[stack->depth - 1] : add_frame(stack);
+	if (!stack->depth)
+		add_frame(stack);
+	if (top(stack)->self && top(stack)->function != first->function)
+		jump_to(stack, first);
 
-	/* Reaching another function without a call is a tail call: it takes over the frame. */
-	if (frame->self && frame->function != first->function)
-		frame->entered = true;
-	if (!frame->self || frame->entered)
-		name_frame(stack, paths, first->function);
+	struct gen_frame *frame = top(stack);
+
+	if (!frame->self)
+		name_frame(stack, paths, first);
 	frame->calls->value += frame->entered;
 	frame->entered = false;
 	frame->self->value += count;
@@ -43,7 +71,7 @@ void gen_call_stack_execute(struct gen_call_stack *stack, struct gen_call_paths 
 void gen_call_stack_push(struct gen_call_stack *stack, uint64_t return_address)
 {
 	/* A frame in which nothing ran has no name to put in a path. */
-	if (stack->depth && !stack->frames[stack->depth - 1].self)
+	if (stack->depth && !top(stack)->self)
 		stack->depth--;
 	*add_frame(stack) = (struct gen_frame){ .return_address = return_address, .entered = true };
 }
@@ -68,6 +96,13 @@ bool gen_call_stack_unwind(struct gen_call_stack *stack, const struct gen_symbol
 		}
 	}
 	return false;
+}
+
+void gen_call_stack_replace(struct gen_call_stack *stack)
+{
+	while (top(stack)->is_tail_call)
+		stack->depth--;
+	top(stack)->self = NULL;
 }
 
 void gen_call_stack_forget(struct gen_call_stack *stack)

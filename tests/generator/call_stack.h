@@ -1,4 +1,9 @@
-/* A thread's call path, as far as its trace shows it. All zero is "nothing is known". */
+/*
+ * A thread's call path, as far as its trace shows it. All zero is "nothing is known".
+ *
+ * A tail call, an exception and a signal each add a frame. A PLT stub hands its frame to its
+ * target.
+ */
 #ifndef TESTS_GENERATOR_CALL_STACK_H
 #define TESTS_GENERATOR_CALL_STACK_H
 
@@ -17,7 +22,9 @@ struct gen_frame {
 	const struct gen_symbol *function;
 	struct gen_count *self, *calls; /* NULL until the frame's first instruction */
 	uint64_t return_address;
-	bool entered; /* its first instruction will count as a call */
+	bool is_stub;
+	bool is_tail_call; /* it returns for the frame before it */
+	bool entered;      /* its first instruction will count as a call */
 };
 
 struct gen_call_stack {
@@ -37,6 +44,9 @@ bool gen_call_stack_return(struct gen_call_stack *stack, uint64_t address);
 
 /* Drops the frames inside the innermost one of `function`, as longjmp does. False if none. */
 bool gen_call_stack_unwind(struct gen_call_stack *stack, const struct gen_symbol *function);
+
+/* The innermost function returns to code that takes its place, as a signal's trampoline does. */
+void gen_call_stack_replace(struct gen_call_stack *stack);
 
 void gen_call_stack_forget(struct gen_call_stack *stack);
 void gen_call_stack_fini(struct gen_call_stack *stack);

@@ -82,18 +82,25 @@ static void retire(struct gen_cpu *cpu)
 	cpu->first = NULL;
 	if (!at || at->image->unreadable)
 		return;
-	gen_truth_add_range(truth, at, cpu->last);
 	while (at <= cpu->last) {
-		const struct gen_instruction *start = at;
+		const struct gen_instruction *first = at, *last = at;
 		uint64_t count = 0;
 
-		for (; at <= cpu->last && at->function == start->function; at = gen_following(at))
+		for (; at <= cpu->last && at->function == first->function; at = gen_following(at)) {
+			last = at;
 			count++;
-		gen_call_stack_execute(&thread->calls, &truth->call_paths, start, count);
+		}
+		gen_truth_add_range(truth, &cpu->block_path, first, last);
+		gen_call_stack_execute(&thread->calls, &truth->call_paths, first, count);
 		total += count;
 	}
 	count_by_number(&truth->cpus, cpu->number, total);
 	count_by_number(&truth->processes, thread->pid, total);
+}
+
+static void end_block_path(struct gen_cpu *cpu)
+{
+	gen_truth_end_path(&cpu->thread->machine->truth, &cpu->block_path);
 }
 
 void gen_cpu_cut_trace(struct gen_cpu *cpu)
@@ -101,6 +108,7 @@ void gen_cpu_cut_trace(struct gen_cpu *cpu)
 	if (!cpu->tracing)
 		return;
 	settle_edge(cpu, true);
+	end_block_path(cpu);
 	gen_encode_timestamp(&cpu->encoder);
 	gen_encode_flush(&cpu->encoder);
 	cpu->first = NULL;
@@ -129,6 +137,7 @@ static void raise_exception(struct gen_thread *thread, enum gen_exception type, 
 		/* The exception's address shows where the last branch went. */
 		settle_edge(cpu, false);
 		retire(cpu);
+		end_block_path(cpu);
 		gen_encode_exception(&cpu->encoder, type, &from, handler ? &to : NULL);
 		if (handler)
 			gen_call_stack_push(&thread->calls, thread->pc);
@@ -224,8 +233,9 @@ static void follow_calls(struct gen_thread *thread, const struct gen_instruction
 		gen_call_stack_push(calls, after);
 	else if (returns && gen_call_stack_return(calls, thread->pc))
 		return;
-	else if (returns && to && to->function && to->function->address == to->address)
-		return; /* to a function's start, such as a signal's trampoline: a tail call */
+	else if (returns && to && to->function && to->function->address == to->address &&
+		 calls->depth)
+		gen_call_stack_replace(calls);
 	else if ((returns || (from->kind == GEN_INDIRECT_JUMP && is_long_jump(from, to))) &&
 		 !(to && gen_call_stack_unwind(calls, to->function)))
 		gen_call_stack_forget(calls);
@@ -241,10 +251,12 @@ static void trace_waypoint(struct gen_thread *thread, const struct gen_instructi
 	retire(cpu);
 	gen_encode_waypoint(&cpu->encoder, instruction->kind, taken, &following, &next);
 	follow_calls(thread, instruction, to, after);
-	if (taken && instruction->kind != GEN_BARRIER && instruction->kind != GEN_WAIT) {
-		cpu->branch = instruction;
-		cpu->branch_target = to;
-	}
+	if (!taken || instruction->kind == GEN_BARRIER || instruction->kind == GEN_WAIT)
+		return;
+	cpu->branch = instruction;
+	cpu->branch_target = to;
+	if (instruction->kind != GEN_JUMP && instruction->kind != GEN_CONDITIONAL)
+		end_block_path(cpu);
 }
 
 void gen_step(struct gen_thread *thread, bool taken, uint64_t target)
@@ -284,6 +296,7 @@ void gen_switch_in_kernel(struct gen_thread *from, struct gen_thread *to)
 	struct gen_place place = place_of(to, from->pc);
 
 	settle_edge(cpu, false);
+	end_block_path(cpu);
 	gen_encode_timestamp(&cpu->encoder);
 	gen_migrate(to, cpu);
 	gen_record_switch(cpu, to);

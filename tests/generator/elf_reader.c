@@ -56,7 +56,8 @@ static void read_functions(struct gen_image *image, const struct gen_bytes *file
 	const char *names = part(file, strings->sh_offset, strings->sh_size);
 
 	for (size_t i = 0; i < table->sh_size / sizeof(*symbols); i++)
-		if (ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC)
+		if (ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC ||
+		    ELF64_ST_TYPE(symbols[i].st_info) == STT_GNU_IFUNC)
 			gen_image_add_symbol(image, names + symbols[i].st_name, symbols[i].st_value,
 					     symbols[i].st_size, true);
 }
@@ -72,6 +73,17 @@ static void read_build_id(struct gen_image *image, const struct gen_bytes *file,
 	       part(file, section->sh_offset + sizeof(*note) + sizeof("GNU"), GEN_BUILD_ID_SIZE),
 	       GEN_BUILD_ID_SIZE);
 	image->has_build_id = true;
+}
+
+static void read_plt(struct gen_image *image, const struct gen_bytes *file,
+		     const Elf64_Shdr *section, const Elf64_Shdr *names)
+{
+	const char *name = part(file, names->sh_offset + section->sh_name, 1);
+
+	if (strcmp(name, ".plt") != 0)
+		return;
+	image->plt_address = section->sh_addr;
+	image->plt_end = section->sh_addr + section->sh_size;
 }
 
 static const Elf64_Phdr *find_code(const struct gen_bytes *file, const Elf64_Ehdr *header)
@@ -109,7 +121,10 @@ struct gen_image *gen_image_read(const char *file, const char *path)
 				       &sections[sections[i].sh_link]);
 		else if (sections[i].sh_type == SHT_NOTE)
 			read_build_id(image, &content, &sections[i]);
+		else
+			read_plt(image, &content, &sections[i], &sections[header->e_shstrndx]);
 	}
+	image->entry = header->e_entry;
 	gen_image_index(image);
 	for (size_t offset = 0; offset < image->code.size; offset += 4) {
 		uint32_t word;

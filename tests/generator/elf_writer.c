@@ -157,11 +157,6 @@ static unsigned add_symbol_table(struct writer *writer, struct symbol_table *tab
 			 &table->entries);
 }
 
-static bool is_stub(const struct gen_image *image, const struct gen_symbol *symbol)
-{
-	return image->plt_address && symbol->address >= image->plt_address;
-}
-
 static void add_functions(struct writer *writer)
 {
 	const struct gen_image *image = writer->image;
@@ -170,7 +165,7 @@ static void add_functions(struct writer *writer)
 	for (size_t i = 0; i < image->symbol_count; i++) {
 		struct gen_symbol symbol = image->symbols[i];
 
-		if (!symbol.is_function || !symbol.size || is_stub(image, &symbol))
+		if (!symbol.is_function || !symbol.size || gen_image_is_stub(image, symbol.address))
 			continue;
 		symbol.address |= gen_image_instruction(image, symbol.address)->isa == GEN_T32;
 		put_function(writer, &table, &symbol, TEXT_SECTION);
@@ -189,7 +184,7 @@ static void add_relocations(struct writer *writer, unsigned plt)
 	for (size_t i = 0; i < image->symbol_count; i++) {
 		const char *name = image->symbols[i].name;
 
-		if (!is_stub(image, &image->symbols[i]))
+		if (!gen_image_is_stub(image, image->symbols[i].address))
 			continue;
 
 		struct gen_symbol import = { .name = gen_format("%.*s", (int)strcspn(name, "@"),
@@ -259,6 +254,7 @@ void gen_elf_save(const struct gen_image *image, enum gen_elf_form form, const c
 	if (image->has_build_id)
 		put_segment(&headers, writer.word,
 			    (Elf64_Phdr){ PT_NOTE, PF_R, NOTE_OFFSET, .p_filesz = note_size });
+	gen_patch_number(&headers, offsetof(Elf64_Ehdr, e_entry), image->entry, writer.word);
 	memcpy(writer.file.data, headers.data, headers.size);
 	gen_put(&writer.file, writer.sections.data, writer.sections.size);
 	gen_save(&writer.file, "%s%s", folder, name ? name : image->path);

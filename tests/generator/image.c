@@ -78,6 +78,11 @@ const struct gen_instruction *gen_image_instruction(const struct gen_image *imag
 	return &image->instructions[offset / 2];
 }
 
+bool gen_image_is_stub(const struct gen_image *image, uint64_t address)
+{
+	return address >= image->plt_address && address < image->plt_end;
+}
+
 char *gen_image_build_id(const struct gen_image *image, char text[2 * GEN_BUILD_ID_SIZE + 1])
 {
 	for (size_t i = 0; i < GEN_BUILD_ID_SIZE; i++)

@@ -46,7 +46,8 @@ struct gen_image {
 	struct gen_instruction *instructions; /* a slot for every two bytes of code */
 	struct gen_symbol *symbols;
 	size_t symbol_count;
-	uint64_t plt_address; /* where .plt starts, or 0 */
+	uint64_t entry;                /* of the program: `_start` if assembled; or 0 */
+	uint64_t plt_address, plt_end; /* 0 without a .plt */
 	uint8_t build_id[GEN_BUILD_ID_SIZE];
 
 	/* For the test to change, before the image runs. */
@@ -81,6 +82,8 @@ void gen_image_free(struct gen_image *image);
 const struct gen_symbol *gen_image_symbol(const struct gen_image *image, const char *name);
 const struct gen_instruction *gen_image_instruction(const struct gen_image *image,
 						    uint64_t address);
+
+bool gen_image_is_stub(const struct gen_image *image, uint64_t address);
 
 /* The address of a function or label that must exist. */
 uint64_t gen_image_address(const struct gen_image *image, const char *name);

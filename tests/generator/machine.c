@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define FIRST_TICK UINT64_C(2000000000)
 #define TICKS_IN_KERNEL 500 /* on either side of anything that makes a record */
@@ -33,6 +34,7 @@ void gen_machine_free(struct gen_machine *machine)
 	}
 	for (size_t i = 0; i < machine->cpu_count; i++) {
 		gen_bytes_fini(&machine->cpus[i]->encoder.out);
+		gen_bytes_fini(&machine->cpus[i]->block_path);
 		free(machine->cpus[i]);
 	}
 	for (size_t i = 0; i < machine->record_count; i++)
@@ -296,8 +298,12 @@ void gen_save_images(const struct gen_machine *machine, const char *sysroot)
 	for (size_t i = 0; i < machine->image_count; i++) {
 		const struct gen_image *image = machine->images[i];
 
-		if (!image->unreadable && image->path[0] == '/')
+		if (image->unreadable)
+			continue;
+		if (image->path[0] == '/')
 			gen_elf_save(image, GEN_ELF_COMPLETE, sysroot, NULL);
+		else if (!strcmp(image->path, GEN_KERNEL_PATH))
+			gen_elf_save(image, GEN_ELF_COMPLETE, sysroot, "/vmlinux");
 	}
 }
 

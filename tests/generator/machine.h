@@ -22,6 +22,9 @@
 #define GEN_MAX_CPUS 256
 #define GEN_KERNEL_PID UINT32_MAX
 
+/* The name that perf gives the kernel's mapping; use it as the path of the kernel's image. */
+#define GEN_KERNEL_PATH "[kernel.kallsyms]"
+
 /* The counter ticks once an instruction. Time is GEN_TIME_ZERO_NS + ticks * GEN_NS_PER_TICK. */
 #define GEN_TIME_ZERO_NS UINT64_C(1000000000)
 #define GEN_NS_PER_TICK 2
@@ -75,6 +78,7 @@ struct gen_cpu {
 	bool suspended;                             /* within a gap */
 	const struct gen_instruction *first, *last; /* ran, but are not in the trace yet */
 	const struct gen_instruction *branch, *branch_target; /* taken; nothing has run since */
+	struct gen_bytes block_path;
 };
 
 struct gen_thread {
@@ -141,7 +145,7 @@ void gen_drain(struct gen_machine *machine, unsigned aux_flags);
 /* Drains, and completes the truth. */
 void gen_finish(struct gen_machine *machine);
 
-/* Writes every readable image under `sysroot` as a complete ELF file. Not for gen_image_read(). */
+/* Writes each readable, assembled image under `sysroot`, and the kernel as vmlinux there. */
 void gen_save_images(const struct gen_machine *machine, const char *sysroot);
 
 /* The trace record with this number, counting from 0. */

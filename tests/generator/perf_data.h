@@ -4,9 +4,6 @@
 
 #include "tests/generator/machine.h"
 
-/* The name that perf gives the kernel's mapping; use it as the path of the kernel's image. */
-#define GEN_KERNEL_PATH "[kernel.kallsyms]"
-
 enum gen_metadata { GEN_METADATA_V1, GEN_METADATA_V0, GEN_METADATA_V2 };
 
 /* With either kind of record, the metadata's trace IDs are the usual guess, 0x10 + 2 * CPU. */

@@ -8,12 +8,39 @@ struct pair {
 	uintptr_t at_boundary; /* as wide as the others, so that the key has no padding */
 };
 
-void gen_truth_add_range(struct gen_truth *truth, const struct gen_instruction *first,
-			 const struct gen_instruction *last)
+static struct pair pair_at(const void *bytes, size_t offset)
 {
-	const struct pair key = { first, last, false };
+	struct pair pair;
 
-	gen_counts_entry(&truth->ranges, &key, sizeof(key))->value++;
+	memcpy(&pair, (const char *)bytes + offset, sizeof(pair));
+	return pair;
+}
+
+void gen_truth_end_path(struct gen_truth *truth, struct gen_bytes *path)
+{
+	if (path->size)
+		gen_counts_entry(&truth->walks, path->data, path->size)->value++;
+	path->size = 0;
+}
+
+void gen_truth_add_range(struct gen_truth *truth, struct gen_bytes *path,
+			 const struct gen_instruction *first, const struct gen_instruction *last)
+{
+	struct pair range = { first, last, false };
+
+	gen_counts_entry(&truth->ranges, &range, sizeof(range))->value++;
+	if (path->size) {
+		struct pair previous = pair_at(path->data, path->size - sizeof(range));
+
+		if (first->image != previous.to->image ||
+		    first->function != previous.to->function || first <= previous.to) {
+			gen_truth_end_path(truth, path);
+		} else if (first == gen_following(previous.to)) {
+			range.from = previous.from;
+			path->size -= sizeof(range);
+		}
+	}
+	gen_put(path, &range, sizeof(range));
 }
 
 void gen_truth_add_edge(struct gen_truth *truth, const struct gen_instruction *from,
@@ -23,14 +50,6 @@ void gen_truth_add_edge(struct gen_truth *truth, const struct gen_instruction *f
 
 	if (!from->image->unreadable && !to->image->unreadable)
 		gen_counts_entry(&truth->branches, &key, sizeof(key))->value++;
-}
-
-static struct pair pair_of(const struct gen_count *entry)
-{
-	struct pair pair;
-
-	memcpy(&pair, entry->key, sizeof(pair));
-	return pair;
 }
 
 static void expand_range(struct gen_truth *truth, struct pair range, uint64_t count)
@@ -56,12 +75,30 @@ static void name_edge(struct gen_truth *truth, struct pair edge, uint64_t count)
 			   count);
 }
 
+static void name_path(struct gen_truth *truth, const struct gen_count *walk)
+{
+	struct gen_bytes key = { 0 };
+
+	gen_put_text(&key, "%s", pair_at(walk->key, 0).from->image->path);
+	for (size_t at = 0; at < walk->key_size; at += sizeof(struct pair)) {
+		struct pair range = pair_at(walk->key, at);
+
+		gen_put_text(&key, " 0x%" PRIx64 "-0x%" PRIx64, range.from->address,
+			     range.to->address + range.to->size);
+	}
+	gen_counts_entry(&truth->block_paths, key.data, key.size)->value += walk->value;
+	gen_bytes_fini(&key);
+}
+
 void gen_truth_finish(struct gen_truth *truth)
 {
 	for (const struct gen_count *entry = truth->ranges.first; entry; entry = entry->next)
-		expand_range(truth, pair_of(entry), entry->value);
+		expand_range(truth, pair_at(entry->key, 0), entry->value);
 	for (const struct gen_count *entry = truth->branches.first; entry; entry = entry->next)
-		name_edge(truth, pair_of(entry), entry->value);
+		name_edge(truth, pair_at(entry->key, 0), entry->value);
+	for (const struct gen_count *entry = truth->walks.first; entry; entry = entry->next)
+		name_path(truth, entry);
+	gen_counts_fini(&truth->walks);
 	gen_counts_fini(&truth->ranges);
 	gen_counts_fini(&truth->branches);
 }
@@ -78,37 +115,51 @@ static void put_table(struct gen_bytes *out, const char *name, const struct gen_
 	gen_put_text(out, "}");
 }
 
-void gen_truth_save(const struct gen_truth *truth, const char *path)
+void gen_truth_save(struct gen_truth *truth, const char *path)
 {
 	struct gen_bytes out = { 0 };
+	struct gen_counts *table;
+	const char *name;
 
 	gen_put_text(&out, "{\"instructions\": %" PRIu64, truth->instructions);
-	put_table(&out, "cpus", &truth->cpus);
-	put_table(&out, "processes", &truth->processes);
-	put_table(&out, "functions", &truth->functions);
-	put_table(&out, "executed", &truth->executed);
-	put_table(&out, "edges", &truth->edges);
-	put_table(&out, "boundary_edges", &truth->boundary_edges);
-	put_table(&out, "call_path_self", &truth->call_paths.self);
-	put_table(&out, "call_path_calls", &truth->call_paths.calls);
+	for (size_t i = 0; (table = gen_truth_table(truth, i, &name)); i++)
+		put_table(&out, name, table);
 	gen_put_text(&out, "}\n");
 	gen_save(&out, "%s", path);
 	gen_bytes_fini(&out);
 }
 
+struct gen_counts *gen_truth_table(struct gen_truth *truth, size_t number, const char **name)
+{
+	const struct {
+		const char *name;
+		struct gen_counts *counts;
+	} tables[] = {
+		{ "cpus", &truth->cpus },
+		{ "processes", &truth->processes },
+		{ "functions", &truth->functions },
+		{ "executed", &truth->executed },
+		{ "edges", &truth->edges },
+		{ "boundary_edges", &truth->boundary_edges },
+		{ "block_paths", &truth->block_paths },
+		{ "call_path_self", &truth->call_paths.self },
+		{ "call_path_calls", &truth->call_paths.calls },
+	};
+
+	if (number >= GEN_LENGTH(tables))
+		return NULL;
+	*name = tables[number].name;
+	return tables[number].counts;
+}
+
 void gen_truth_fini(struct gen_truth *truth)
 {
-	struct gen_counts *tables[] = { &truth->cpus,
-					&truth->processes,
-					&truth->functions,
-					&truth->executed,
-					&truth->edges,
-					&truth->boundary_edges,
-					&truth->call_paths.self,
-					&truth->call_paths.calls,
-					&truth->ranges,
-					&truth->branches };
+	struct gen_counts *table;
+	const char *name;
 
-	for (size_t i = 0; i < GEN_LENGTH(tables); i++)
-		gen_counts_fini(tables[i]);
+	for (size_t i = 0; (table = gen_truth_table(truth, i, &name)); i++)
+		gen_counts_fini(table);
+	gen_counts_fini(&truth->ranges);
+	gen_counts_fini(&truth->branches);
+	gen_counts_fini(&truth->walks);
 }

@@ -12,20 +12,31 @@ struct gen_truth {
 	struct gen_counts executed;        /* by "/bin/app 0x1a40" */
 	struct gen_counts edges;           /* by "/bin/app 0x1a54 /bin/app 0x1b00" */
 	struct gen_counts boundary_edges;  /* taken just before a gap: a decoder may omit them */
+	struct gen_counts block_paths;     /* by "/bin/app 0x1a40-0x1a58 0x1b00-0x1b08" */
 	struct gen_call_paths call_paths;
 
-	struct gen_counts ranges, branches; /* the same while running, by pointers */
+	struct gen_counts ranges, branches, walks; /* the same while running, by pointers */
 };
 
-/* The instructions from `first` to `last`, inclusive, ran. */
-void gen_truth_add_range(struct gen_truth *truth, const struct gen_instruction *first,
-			 const struct gen_instruction *last);
+/*
+ * The instructions from `first` to `last`, inclusive and in one function, ran. They extend `path`,
+ * a CPU's block path so far, if they lie further on in its function; otherwise they start the next.
+ */
+void gen_truth_add_range(struct gen_truth *truth, struct gen_bytes *path,
+			 const struct gen_instruction *first, const struct gen_instruction *last);
+
+/* Counts the block path and empties it. */
+void gen_truth_end_path(struct gen_truth *truth, struct gen_bytes *path);
+
 void gen_truth_add_edge(struct gen_truth *truth, const struct gen_instruction *from,
 			const struct gen_instruction *to, bool at_boundary);
 void gen_truth_finish(struct gen_truth *truth);
 
 /* Writes a JSON object with "instructions" and an object for each table. */
-void gen_truth_save(const struct gen_truth *truth, const char *path);
+void gen_truth_save(struct gen_truth *truth, const char *path);
+
+/* Those tables and their names, counting from 0; NULL after the last. */
+struct gen_counts *gen_truth_table(struct gen_truth *truth, size_t number, const char **name);
 
 void gen_truth_fini(struct gen_truth *truth);
 

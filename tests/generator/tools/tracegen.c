@@ -35,7 +35,8 @@ struct settings {
 
 /* Instructions that QEMU ran one after another. */
 struct block {
-	uint32_t address, length;
+	uint64_t address;
+	unsigned length;
 };
 
 struct log {
@@ -158,12 +159,8 @@ static void read_log(struct log *log, FILE *file)
 				gen_die("the log does not list the block at %#" PRIx64
 					": use -d in_asm,exec,nochain",
 					address);
-			if (address > UINT32_MAX)
-				gen_die("%#" PRIx64
-					" is not in a static program with fixed addresses",
-					address);
 			*GEN_APPEND(log->blocks, log->count) =
-				(struct block){ (uint32_t)address, (uint32_t)length };
+				(struct block){ address, (unsigned)length };
 		}
 	}
 	gen_counts_fini(&lengths);
@@ -174,12 +171,15 @@ static void read_log(struct log *log, FILE *file)
 /* A branch to the next instruction is reported as not taken: the log cannot tell. */
 static void run_block(struct gen_thread *thread, const struct block *block, uint64_t next)
 {
+	/* Code outside the program, such as QEMU's own signal trampoline, becomes a gap. */
+	if (!gen_instruction_at(thread, block->address))
+		return;
 	if (thread->pc != block->address) {
 		gen_trace_off(thread);
 		thread->pc = block->address;
 		gen_trace_on(thread);
 	}
-	for (uint32_t i = 0; i < block->length; i++)
+	for (unsigned i = 0; i < block->length; i++)
 		gen_step(thread, next != thread->pc + 4, next);
 }
 
@@ -240,6 +240,9 @@ static void simulate(const struct settings *settings, struct gen_image *image,
 	}
 	run_jobs(machine, jobs, log, settings);
 	gen_finish(machine);
+	if (!machine->truth.instructions)
+		gen_die("nothing in the log is in the program: is it static, with fixed "
+			"addresses?");
 	gen_save_perf_data(
 		machine,
 		&(struct gen_perf_options){ .per_thread = alone, .switch_records = !alone },
