@@ -18,7 +18,7 @@
 
 enum {
 	NO_CPU = -1,
-	NO_TASK = -1,	 /* as a mapping's pid: the kernel, which every process sees */
+	NO_TASK = -1,    /* as a mapping's pid: the kernel, which every process sees */
 	MAX_CPUS = 4096, /* CPU numbers are below this */
 	BUILD_ID_MAX = 20,
 	COMM_SIZE = 16,
@@ -32,12 +32,11 @@ struct tracer {
 	int32_t cpu;
 	enum trace_protocol protocol;
 	enum core_profile profile;
-	uint32_t config;  /* TRCCONFIGR, or ETMCR */
-	uint32_t idr[14]; /* TRCIDR0-13; for ETMv3 and PTM, idr[0] is ETMIDR */
-	uint32_t ccer;	  /* ETMv3 and PTM */
-	uint32_t devarch; /* ETE */
+	uint32_t config;       /* TRCCONFIGR, or ETMCR */
+	uint32_t idr[14];      /* TRCIDR0-13; for ETMv3 and PTM, idr[0] is ETMIDR */
+	uint32_t ccer;         /* ETMv3 and PTM */
+	uint32_t devarch;      /* ETE */
 	bool counts_perf_time; /* ts_source is 1, so that struct trace_clock applies */
-	bool context_is_not_thread; /* outside Linux, a context ID may mean anything */
 };
 
 /* Says that a CPU's trace reaches `sink` under `id`. Sink 0 stands for every sink not named. */
@@ -59,11 +58,11 @@ struct build_id {
 };
 
 enum mapping_kind {
-	MAPPING_FILE,	/* an ELF file, or anonymous code if the path names no file */
+	MAPPING_FILE,   /* an ELF file, or anonymous code if the path names no file */
 	MAPPING_KERNEL, /* the kernel's text; `offset` is the run-time address of `anchor` */
 	MAPPING_MODULE, /* a kernel module's text */
-	MAPPING_DUMP,	/* raw memory; `path` is a file on this machine */
-	MAPPING_ELF,	/* all of an ELF file on this machine, moved up by `start` */
+	MAPPING_DUMP,   /* raw memory; `path` is a file on this machine */
+	MAPPING_ELF,    /* an ELF file on this machine, its addresses moved up by `offset` */
 };
 
 /* Which security states and exception levels see a dump. Zero means all. */
@@ -77,29 +76,30 @@ struct mapping_event {
 	const char *path;   /* as the board knows it */
 	const char *anchor; /* MAPPING_KERNEL: a symbol, such as "_text" */
 	struct build_id build_id;
-	uint64_t inode;	 /* zero if unknown; tells a replaced file from its predecessor */
-	int32_t cpu;	 /* MAPPING_DUMP: the CPU that sees it, or NO_CPU for all */
-	uint8_t spaces;	 /* MAPPING_DUMP: SPACE_ flags */
+	uint64_t inode;  /* zero if unknown; tells a replaced file from its predecessor */
+	int32_t cpu;     /* MAPPING_DUMP: the CPU that sees it, or NO_CPU for all */
+	uint8_t spaces;  /* MAPPING_DUMP: SPACE_ flags */
 	bool is_preview; /* read ahead of its place in the input; used only if nothing else fits */
 };
 
 struct task_event {
 	int32_t pid, tid;
 	int32_t parent_pid, parent_tid; /* EVENT_FORK */
-	int32_t cpu;			/* EVENT_SWITCH: where `tid` runs from now on */
-	bool is_exec;			/* EVENT_COMM */
-	char comm[COMM_SIZE];		/* EVENT_COMM; terminated */
+	int32_t cpu;                    /* EVENT_SWITCH: where `tid` runs from now on */
+	bool is_exec;                   /* EVENT_COMM */
+	char comm[COMM_SIZE];           /* EVENT_COMM; terminated */
 };
 
 /* Trace that was collected without a break: one AUX record, or one read of a sink. */
 struct chunk {
-	int32_t cpu;	   /* whose buffer held it, or NO_CPU; frames may hold any CPU's trace */
-	int32_t pid, tid;  /* the thread that it belongs to if nothing else says, or NO_TASK */
-	bool is_formatted; /* CoreSight frames, not one tracer's bare bytes */
-	bool is_timed;	   /* the event's time and `begin_time` are real nanoseconds */
+	int32_t cpu;         /* whose buffer held it, or NO_CPU; frames may hold any CPU's trace */
+	int32_t pid, tid;    /* the thread that it belongs to if nothing else says, or NO_TASK */
+	bool is_formatted;   /* CoreSight frames, not one tracer's bare bytes */
+	bool is_timed;       /* the event's time and `begin_time` are real nanoseconds */
 	uint64_t begin_time; /* no trace in it is older; the event's time is its end */
 	uint64_t size;
-	/* The bytes: in memory if pieces[0] is set (two pieces if a ring wrapped), else in a file. */
+	/* The bytes: in memory if pieces[0] is set (two pieces if a ring wrapped), else in a file.
+	 */
 	const uint8_t *pieces[2];
 	size_t first_piece_size;
 	int fd;

@@ -26,5 +26,6 @@ void error_prefix(struct error *error, const char *format, ...)
 	size_t room = sizeof(error->text) - used;
 
 	if (room > sizeof(": "))
-		snprintf(error->text + used, room, ": %.*s", (int)(room - sizeof(": ")), cause.text);
+		snprintf(error->text + used, room, ": %.*s", (int)(room - sizeof(": ")),
+			 cause.text);
 }

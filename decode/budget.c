@@ -1,0 +1,19 @@
+#include "decode/budget.h"
+
+#include "decode/base/bytes.h"
+
+struct budget budget_divide(size_t bytes, bool wants_paths)
+{
+	size_t percent = bytes / 100;
+
+	/* Beyond their ceilings the caches gain no hits, and cost more to touch than they save. */
+	return (struct budget){
+		.segments = min_size(wants_paths ? 5 * MIB : 3 * MIB / 2, 26 * percent),
+		.counters = 48 * percent,
+		.tasks = 7 * percent,
+		.switches_per_cpu = percent / 4,
+		.images = { .images = 3 * percent,
+			    .symbols = 12 * percent,
+			    .code = min_size(MIB, 2 * percent) },
+	};
+}

@@ -1,0 +1,17 @@
+/* Divides a decoder's memory among its tables. */
+#ifndef DECODE_BUDGET_H
+#define DECODE_BUDGET_H
+
+#include "decode/image/images.h"
+
+#define DECODER_MIN_BYTES ((size_t)768 << 10)
+
+struct budget {
+	size_t segments, counters, tasks, switches_per_cpu;
+	struct images_budget images;
+};
+
+/* `bytes` is at least DECODER_MIN_BYTES. */
+struct budget budget_divide(size_t bytes, bool wants_paths);
+
+#endif

@@ -1,0 +1,123 @@
+#include "decode/count/counters.h"
+
+#include <stdlib.h>
+
+/* Running one block adds fewer rows than this to any table. */
+enum { ROWS_IN_RESERVE = 8 };
+
+static int init_share(struct table *table, size_t bytes, unsigned max_bits, size_t row_size,
+		      size_t key_size)
+{
+	return table_init(table,
+			  min_size((size_t)1 << max_bits, bytes / (row_size + TABLE_ROW_OVERHEAD)),
+			  row_size, key_size);
+}
+
+int counters_init(struct counters *counters, size_t bytes, bool wants_paths, struct images *images)
+{
+	size_t percent = bytes / 100;
+
+	*counters = (struct counters){ .names_size = 5 * percent,
+				       .wants_paths = wants_paths,
+				       .images = images };
+	counters->names = malloc(counters->names_size);
+	if (!counters->names ||
+	    init_share(&counters->blocks, 35 * percent, POSITION_BITS, sizeof(struct block),
+		       BLOCK_KEY) ||
+	    init_share(&counters->functions, 7 * percent, POSITION_BITS, sizeof(struct function),
+		       FUNCTION_KEY) ||
+	    init_share(&counters->edges, 8 * percent, POSITION_BITS, sizeof(struct edge),
+		       EDGE_KEY) ||
+	    init_share(&counters->paths, 20 * percent, POSITION_BITS, sizeof(struct path_node),
+		       PATH_KEY) ||
+	    init_share(&counters->frames, 25 * percent, FRAME_BITS, sizeof(struct frame),
+		       FRAME_KEY))
+		return -1;
+	counters_clear(counters);
+	return 0;
+}
+
+void counters_fini(struct counters *counters)
+{
+	table_fini(&counters->blocks);
+	table_fini(&counters->functions);
+	table_fini(&counters->edges);
+	table_fini(&counters->paths);
+	table_fini(&counters->frames);
+	free(counters->names);
+}
+
+void counters_clear(struct counters *counters)
+{
+	table_clear(&counters->blocks);
+	table_clear(&counters->functions);
+	table_clear(&counters->edges);
+	table_clear(&counters->paths);
+	table_clear(&counters->frames);
+	counters->names[0] = '\0';
+	counters->names_used = 1;
+	counters->is_tight = false;
+	/* Takes up the number of FUNCTION_ELIDED, so that row numbers can serve as indexes. */
+	table_add(&counters->functions, &(struct function){ 0 });
+}
+
+void counters_check_room(struct counters *counters)
+{
+	const struct table *tables[] = { &counters->blocks, &counters->functions, &counters->edges,
+					 &counters->paths, &counters->frames };
+
+	counters->is_tight = counters->names_size - counters->names_used < NAME_MAX_BYTES;
+	for (size_t i = 0; i < COUNT_OF(tables); i++)
+		counters->is_tight |= table_room(tables[i]) < ROWS_IN_RESERVE;
+}
+
+uint32_t counters_add(struct counters *counters, struct table *table, const void *key)
+{
+	counters->is_tight |= table_room(table) <= ROWS_IN_RESERVE;
+	return table_add(table, key);
+}
+
+static uint64_t end_of_code(const struct image_files *files)
+{
+	uint64_t end = 0;
+
+	for (unsigned i = 0; i < files->segment_count; i++)
+		end = max64(end, files->segments[i].address + files->segments[i].size);
+	return end;
+}
+
+uint32_t counters_function(struct counters *counters, uint32_t image_number, uint64_t address)
+{
+	const struct image *image = images_open(counters->images, image_number);
+
+	if (!image)
+		return 0;
+
+	struct symbol_match match = symbols_find(&image->files->symbols, address);
+	struct function key = { .start = match.start, .image = image_number };
+	uint32_t number = table_find(&counters->functions, &key, FUNCTION_KEY);
+
+	if (number)
+		return number;
+	number = counters_add(counters, &counters->functions, &key);
+
+	struct function *function = function_at(counters, number);
+	char *name = counters->names + counters->names_used;
+
+	image_symbol_name(image, &match, name);
+	function->name = (uint32_t)counters->names_used;
+	function->end = min64(match.end, end_of_code(image->files));
+	function->is_stub = match.symbol && match.symbol->origin == SYMBOL_PLT;
+	function->ref.image_id = image_id_of(image->path, &image->build_id);
+	function->ref.id = function_id_of(function->ref.image_id, function->start);
+	counters->names_used += strlen(name) + 1;
+	counters_check_room(counters);
+	return number;
+}
+
+uint32_t counters_block_limit(const struct counters *counters, uint32_t function, uint64_t address)
+{
+	uint64_t to_end = function_at(counters, function)->end - address;
+
+	return (uint32_t)min64(BLOCK_MAX_BYTES - address % BLOCK_MAX_BYTES, max64(to_end, 1));
+}

@@ -1,0 +1,150 @@
+/*
+ * The decoder's working tables: blocks, edges, block paths and call frames, each with the counts
+ * since the last flush. All are in images' own addresses, so processes share them and no change of
+ * mapping makes them stale.
+ *
+ * When one runs short, `is_tight` is set while there is still room for one more block to run. The
+ * owner must then flush and collect (decode/workspace.h).
+ */
+#ifndef DECODE_COUNT_COUNTERS_H
+#define DECODE_COUNT_COUNTERS_H
+
+#include "decode/base/table.h"
+#include "decode/image/images.h"
+
+/* No block crosses a multiple of this, so that sizes fit 16 bits. */
+enum { BLOCK_MAX_BYTES = 1 << 15 };
+
+/* How a block's end was found. Stated sizes are added to the last value. */
+enum block_form { BLOCK_SCANNED, BLOCK_SCANNED_WITH_WAITS, BLOCK_STATED };
+
+enum block_flags { BLOCK_CONDITIONAL = 1, BLOCK_HAS_TARGET = 2, BLOCK_THUMB = 4 };
+
+/* Straight-line code within one function. Counts fit because flushes are frequent enough. */
+struct block {
+	uint64_t start;
+	uint16_t image, form; /* the key ends here */
+	uint32_t function;
+	uint32_t runs, taken;
+	uint32_t followed; /* edges to next[1] */
+	uint32_t next[2];  /* by outcome, once known; only scanned blocks are linked */
+	int32_t target;    /* of a direct branch, from `start` */
+	uint16_t size, instructions;
+	uint8_t kind; /* enum branch_kind */
+	uint8_t flags, last_size;
+};
+
+struct function {
+	uint64_t start;
+	uint32_t image; /* the key ends here */
+	uint32_t name;  /* offset in `names` */
+	uint64_t end;
+	uint64_t instructions; /* worked out at a flush */
+	struct function_ref ref;
+	bool is_stub, is_declared;
+};
+
+/* A taken branch that `followed` does not cover. */
+struct edge {
+	uint32_t from, to; /* blocks; the key */
+	uint32_t count;
+};
+
+/* A block path is a walk from the root of this trie. */
+struct path_node {
+	uint32_t parent, block; /* the key */
+	uint32_t count;         /* of paths that ended here */
+	uint32_t length;
+};
+
+enum frame_kind { FRAME_ROOT, FRAME_CALL, FRAME_TAIL_CALL, FRAME_INTERRUPT };
+
+/* A node of the call tree, and with its ancestors a whole call stack. */
+struct frame {
+	uint64_t site;     /* run-time address of the call, if sites are kept */
+	uint32_t parent;   /* 0 for a root */
+	uint32_t function; /* in a root, the pid */
+	uint16_t kind;
+	int16_t cpu; /* in a root; the key ends here */
+	uint32_t depth;
+	uint32_t trunk; /* itself, or its ancestor at half of CALL_MAX_DEPTH */
+	uint32_t calls;
+	uint64_t self;
+};
+
+#define BLOCK_KEY offsetof(struct block, function)
+#define FUNCTION_KEY offsetof(struct function, name)
+#define EDGE_KEY offsetof(struct edge, count)
+#define PATH_KEY offsetof(struct path_node, count)
+#define FRAME_KEY offsetof(struct frame, depth)
+
+/* Row numbers fit these widths, so that a cursor packs into a word. */
+enum { POSITION_BITS = 22, FRAME_BITS = 20 };
+
+/* Where one CPU is. The branch that ends `block` has run; where it led is not yet counted. */
+struct cursor {
+	uint32_t block; /* 0 after a break in the flow */
+	uint32_t path;  /* the open block path, or 0 */
+	uint32_t frame;
+	bool taken;
+};
+
+struct counters {
+	struct table blocks, functions, edges, paths, frames;
+	char *names;
+	size_t names_used, names_size;
+	bool wants_paths; /* block paths and call paths */
+	bool is_tight;
+	uint64_t call_site; /* for frames made next */
+	struct images *images;
+};
+
+int counters_init(struct counters *counters, size_t bytes, bool wants_paths, struct images *images);
+void counters_fini(struct counters *counters);
+
+/* Empties every table. Counts that were not flushed are lost. */
+void counters_clear(struct counters *counters);
+
+/* Adds a row to one of the tables above. */
+uint32_t counters_add(struct counters *counters, struct table *table, const void *key);
+
+/* Recomputes `is_tight` after rows were removed. */
+void counters_check_room(struct counters *counters);
+
+/* Returns the function at an address, or 0 if the image has become unusable. */
+uint32_t counters_function(struct counters *counters, uint32_t image, uint64_t address);
+
+/* The most bytes that a block of `function` starting at `address` may have. */
+uint32_t counters_block_limit(const struct counters *counters, uint32_t function, uint64_t address);
+
+static inline struct block *block_at(const struct counters *counters, uint32_t number)
+{
+	return (struct block *)counters->blocks.rows + number;
+}
+
+static inline struct function *function_at(const struct counters *counters, uint32_t number)
+{
+	return (struct function *)counters->functions.rows + number;
+}
+
+static inline struct edge *edge_at(const struct counters *counters, uint32_t number)
+{
+	return (struct edge *)counters->edges.rows + number;
+}
+
+static inline struct path_node *path_at(const struct counters *counters, uint32_t number)
+{
+	return (struct path_node *)counters->paths.rows + number;
+}
+
+static inline struct frame *frame_at(const struct counters *counters, uint32_t number)
+{
+	return (struct frame *)counters->frames.rows + number;
+}
+
+static inline uint64_t block_last_address(const struct block *block)
+{
+	return block->start + block->size - block->last_size;
+}
+
+#endif

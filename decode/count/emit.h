@@ -1,0 +1,13 @@
+/* Turns the working tables' counts into rows. */
+#ifndef DECODE_COUNT_EMIT_H
+#define DECODE_COUNT_EMIT_H
+
+#include "decode/count/counters.h"
+
+/*
+ * Sends one batch and zeroes the counts; the tables keep their rows. `index_base` is added to
+ * indexes, so that several decoders can share a sink.
+ */
+void emit_counts(struct counters *counters, struct row_sink *sink, uint32_t index_base);
+
+#endif

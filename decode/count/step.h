@@ -1,0 +1,87 @@
+/*
+ * Counts one block as run. Both engines come through here, and so does a cached segment, later,
+ * with the number of times that it ran as the weight; the same step again never adds a row.
+ */
+#ifndef DECODE_COUNT_STEP_H
+#define DECODE_COUNT_STEP_H
+
+#include "decode/count/call_tree.h"
+
+static inline void step_end_path(struct counters *counters, struct cursor *at, uint32_t weight)
+{
+	path_at(counters, at->path)->count += weight;
+	at->path = 0;
+}
+
+/*
+ * A block path stays in one function and only moves forwards. It ends with a call, a return, an
+ * indirect branch or a branch backwards.
+ */
+static inline void step_path(struct counters *counters, struct cursor *at, uint32_t number,
+			     bool taken, uint32_t weight)
+{
+	const struct block *from = block_at(counters, at->block),
+			   *block = block_at(counters, number);
+
+	if (at->path &&
+	    (block->function != from->function || block->start < from->start + from->size ||
+	     path_at(counters, at->path)->length == PATH_MAX_BLOCKS))
+		step_end_path(counters, at, weight);
+	if (!block->size)
+		return;
+
+	struct path_node key = { .parent = at->path, .block = number };
+
+	at->path = table_find(&counters->paths, &key, PATH_KEY);
+	if (UNLIKELY(!at->path)) {
+		at->path = counters_add(counters, &counters->paths, &key);
+		path_at(counters, at->path)->length = path_at(counters, key.parent)->length + 1;
+	}
+	/* Ending it now, where the branch alone tells, leaves fewer states for the cache. */
+	if (taken && (block->kind != BRANCH_JUMP ||
+		      ((block->flags & BLOCK_HAS_TARGET) && block->target < block->size)))
+		step_end_path(counters, at, weight);
+}
+
+static inline void step_frame(struct counters *counters, struct cursor *at,
+			      const struct block *block, uint32_t weight)
+{
+	enum branch_kind kind = at->taken ? block_at(counters, at->block)->kind : BRANCH_NONE;
+
+	if (branch_is_call(kind) || kind == BRANCH_RETURN ||
+	    block->function != frame_at(counters, at->frame)->function)
+		at->frame = call_tree_follow(counters, at->frame, kind, block, weight);
+	frame_at(counters, at->frame)->self += (uint64_t)block->instructions * weight;
+}
+
+static inline void step_edge(struct counters *counters, uint32_t from, uint32_t to, uint32_t weight)
+{
+	struct edge key = { .from = from, .to = to };
+	uint32_t number = table_find(&counters->edges, &key, EDGE_KEY);
+
+	if (UNLIKELY(!number))
+		number = counters_add(counters, &counters->edges, &key);
+	edge_at(counters, number)->count += weight;
+}
+
+/* `taken` is false unless the block ends with a branch. With paths on, `at` must have a frame. */
+static inline void step(struct counters *counters, struct cursor *at, uint32_t number, bool taken,
+			uint32_t weight)
+{
+	struct block *from = block_at(counters, at->block), *block = block_at(counters, number);
+
+	if (at->taken && from->next[1] == number)
+		from->followed += weight;
+	else if (at->taken)
+		step_edge(counters, at->block, number, weight);
+	block->runs += weight;
+	block->taken += taken ? weight : 0;
+	if (counters->wants_paths) {
+		step_frame(counters, at, block, weight);
+		step_path(counters, at, number, taken, weight);
+	}
+	at->block = number;
+	at->taken = taken;
+}
+
+#endif

@@ -1,0 +1,245 @@
+#include "decode/engine/etm4_packet.h"
+
+#include "decode/engine/atoms.h"
+
+enum { FORM_NONE, FORM_SAME_0, FORM_SAME_1, FORM_SAME_2, FORM_9, FORM_17, FORM_32, FORM_64 };
+
+const struct address_form address_forms[] = {
+	[FORM_SAME_0] = { UINT64_MAX, 0, 0, 0, 1 },
+	[FORM_SAME_1] = { UINT64_MAX, 0, 0, 1, 1 },
+	[FORM_SAME_2] = { UINT64_MAX, 0, 0, 2, 1 },
+	[FORM_9] = { ~UINT64_C(0x1ff), 0, 0x1fc, 0, 1 },
+	[FORM_17] = { ~UINT64_C(0x1ffff), 0, 0x1fffc, 0, 1 },
+	[FORM_32] = { ~UINT64_C(0xffffffff), 0xffff0000, 0xfffc, 0, 1 },
+	[FORM_64] = { 0, ~UINT64_C(0xffff), 0xfffc, 0, 1 },
+};
+
+const uint8_t address_form_numbers[256] = {
+	[0x90] = FORM_SAME_0, [0x91] = FORM_SAME_1, [0x92] = FORM_SAME_2,
+	[0x95] = FORM_9,      [0x9a] = FORM_32,     [0x9d] = FORM_64,
+};
+
+const uint8_t address_sizes[256] = {
+	[0x90] = 1, [0x91] = 1, [0x92] = 1, [0x95] = 2, [0x9a] = 5, [0x9d] = 9,
+};
+
+void etm4_parser_init(struct etm4_parser *parser, const struct tracer *tracer)
+{
+	enum { FIRST_WITH_IGNORE = 0x43 };
+	unsigned context_id_size = bits_of(tracer->idr[2], 9, 5);
+	unsigned vmid_size = bits_of(tracer->idr[2], 14, 10);
+
+	*parser = (struct etm4_parser){
+		.context_id_size = context_id_size == 4 ? 4 : 0,
+		.vmid_size = (uint8_t)(vmid_size == 3 ? 0 : vmid_size),
+		.commits_in_cycle_counts = !bits_of(tracer->idr[0], 29, 29),
+		.is_ete = tracer->protocol == PROTOCOL_ETE,
+		.has_ignore_packets = bits_of(tracer->idr[1], 11, 4) >= FIRST_WITH_IGNORE,
+	};
+}
+
+/* Takes in a field of seven bits a byte, where the eighth says that another follows. */
+static void skip_field(const uint8_t *bytes, struct etm4_packet *packet, unsigned max_bytes)
+{
+	while (max_bytes--)
+		if (!(bytes[packet->size++] & 0x80))
+			return;
+	packet->type = ETM4_BAD;
+}
+
+static uint32_t take_id(const uint8_t *bytes, struct etm4_packet *packet, unsigned size)
+{
+	uint32_t id = size ? bits_of(load32(bytes + packet->size), size * 8 - 1, 0) : 0;
+
+	packet->size += size;
+	return id;
+}
+
+static void parse_context(const struct etm4_parser *parser, const uint8_t *bytes,
+			  struct etm4_packet *packet)
+{
+	enum { IS_64BIT = 0x10, IS_NONSECURE = 0x20, HAS_VMID = 0x40, HAS_CONTEXT_ID = 0x80 };
+	uint8_t info = bytes[packet->size++];
+	struct trace_context *context = &packet->context;
+
+	*context = (struct trace_context){
+		.level = info & 3,
+		.is_nonsecure = info & IS_NONSECURE,
+		.has_vmid = (info & HAS_VMID) && parser->vmid_size,
+		.has_context_id = (info & HAS_CONTEXT_ID) && parser->context_id_size,
+	};
+	if (context->has_vmid)
+		context->vmid = take_id(bytes, packet, parser->vmid_size);
+	if (context->has_context_id)
+		context->context_id = take_id(bytes, packet, parser->context_id_size);
+	if (!(info & IS_64BIT))
+		packet->type = ETM4_FOREIGN;
+}
+
+static void parse_extension(const uint8_t *bytes, struct etm4_packet *packet)
+{
+	enum { SYNC_ZEROS = 11, DISCARD = 3, OVERFLOW = 5 };
+
+	packet->size = 2;
+	if (bytes[1]) {
+		packet->type = bytes[1] == DISCARD    ? ETM4_DISCARD
+			       : bytes[1] == OVERFLOW ? ETM4_OVERFLOW
+						      : ETM4_BAD;
+		return;
+	}
+	while (packet->size < SYNC_ZEROS && !bytes[packet->size])
+		packet->size++;
+	packet->type =
+		packet->size == SYNC_ZEROS && bytes[SYNC_ZEROS] == 0x80 ? ETM4_SYNC : ETM4_BAD;
+	packet->size++;
+}
+
+static void parse_trace_info(const uint8_t *bytes, struct etm4_packet *packet)
+{
+	enum { SECTIONS = 5, MAX_FIELD = 5, HAS_INFO = 1, IN_TRANSACTION = 0x40 };
+
+	packet->type = ETM4_TRACE_INFO;
+	skip_field(bytes, packet, MAX_FIELD);
+	if ((bytes[1] & HAS_INFO) && (bytes[packet->size] & IN_TRANSACTION))
+		packet->type = ETM4_FOREIGN;
+	for (unsigned section = 0; section < SECTIONS; section++)
+		if (bytes[1] >> section & 1)
+			skip_field(bytes, packet, MAX_FIELD);
+}
+
+static void parse_timestamp(const struct etm4_parser *parser, const uint8_t *bytes,
+			    struct etm4_packet *packet)
+{
+	enum { LAST_SHIFT = 56, MAX_COUNT = 3 };
+	uint64_t value = 0, given = 0;
+	uint8_t byte = 0x80;
+
+	packet->type = ETM4_TIMESTAMP;
+	for (unsigned shift = 0; (byte & 0x80) && shift <= LAST_SHIFT; shift += 7) {
+		uint64_t mask = shift == LAST_SHIFT ? 0xff : 0x7f;
+
+		byte = bytes[packet->size++];
+		value |= (byte & mask) << shift;
+		given |= mask << shift;
+	}
+	packet->value = (parser->timestamp & ~given) | value;
+	if (bytes[0] & 1)
+		skip_field(bytes, packet, MAX_COUNT);
+}
+
+static void parse_exception(const struct etm4_parser *parser, const uint8_t *bytes,
+			    struct etm4_packet *packet)
+{
+	enum { RESET = 0x00, TRANSACTION_FAILED = 0x18, ADDRESS_MEANING = 0x41, AT_TARGET = 0x40 };
+	unsigned number = bits_of(bytes[1], 5, 1);
+
+	packet->type = parser->is_ete && (number == RESET || number == TRANSACTION_FAILED)
+			       ? ETM4_FOREIGN
+			       : ETM4_EXCEPTION;
+	packet->size = bytes[1] & 0x80 ? 3 : 2;
+	packet->is_at_target = (bytes[1] & ADDRESS_MEANING) == AT_TARGET;
+}
+
+static void parse_cycle_count(const struct etm4_parser *parser, const uint8_t *bytes,
+			      struct etm4_packet *packet)
+{
+	enum { MAX_COMMIT = 5, MAX_COUNT = 3, COUNT_UNKNOWN = 1 };
+
+	packet->type = ETM4_IGNORED;
+	if (parser->commits_in_cycle_counts)
+		skip_field(bytes, packet, MAX_COMMIT);
+	if (!(bytes[0] & COUNT_UNKNOWN))
+		skip_field(bytes, packet, MAX_COUNT);
+}
+
+static void parse_address(const struct etm4_parser *parser, const uint8_t *bytes, uint8_t like,
+			  struct etm4_packet *packet)
+{
+	unsigned extension = address_extension(bytes);
+
+	packet->type = ETM4_ADDRESS;
+	packet->size = address_sizes[like] + extension;
+	packet->value = address_expand(&address_forms[address_form_numbers[like] + extension],
+				       &parser->history, parser->history.top, bytes);
+}
+
+static bool is_within(uint8_t header, uint8_t first, uint8_t last)
+{
+	return header >= first && header <= last;
+}
+
+/* For packets without a payload, and those of which only the header matters. */
+static enum etm4_packet_type type_of(const struct etm4_parser *parser, uint8_t header)
+{
+	/* Exception return, cycle count, event, unchanged context, padding, timestamp marker. */
+	if (header == 0x07 || is_within(header, 0x10, 0x1f) || is_within(header, 0x71, 0x80) ||
+	    (header == 0x70 && parser->has_ignore_packets) || (header == 0x88 && parser->is_ete))
+		return ETM4_IGNORED;
+	/* Commit, cancel and mispredict; Thumb addresses; Q elements. */
+	if (is_within(header, 0x2d, 0x3f) || header == 0x83 || header == 0x86 || header == 0x96 ||
+	    header == 0x9b || header == 0x9e || is_within(header, 0xa0, 0xaf))
+		return ETM4_FOREIGN;
+	/* Instrumentation and transactions; source addresses. */
+	if (parser->is_ete && (is_within(header, 0x09, 0x0b) || is_within(header, 0xb0, 0xb9)))
+		return ETM4_FOREIGN;
+	return header >= FIRST_ATOM_HEADER ? ETM4_ATOMS : ETM4_BAD;
+}
+
+void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct etm4_packet *packet)
+{
+	packet->size = 1;
+	switch (bytes[0]) {
+	case 0x00:
+		parse_extension(bytes, packet);
+		break;
+	case 0x01:
+		parse_trace_info(bytes, packet);
+		break;
+	case 0x02:
+	case 0x03:
+		parse_timestamp(parser, bytes, packet);
+		break;
+	case 0x04:
+		packet->type = ETM4_TRACE_ON;
+		break;
+	case 0x06:
+		parse_exception(parser, bytes, packet);
+		break;
+	case 0x0c:
+	case 0x0d:
+		packet->type = ETM4_IGNORED;
+		packet->size = 2;
+		break;
+	case 0x0e:
+	case 0x0f:
+		parse_cycle_count(parser, bytes, packet);
+		break;
+	case 0x81:
+		packet->type = ETM4_CONTEXT;
+		parse_context(parser, bytes, packet);
+		break;
+	case 0x82:
+	case 0x85:
+		parse_address(parser, bytes, bytes[0] == 0x82 ? 0x9a : 0x9d, packet);
+		packet->type = ETM4_ADDRESS_AND_CONTEXT;
+		parse_context(parser, bytes, packet);
+		break;
+	default:
+		if (address_sizes[bytes[0]])
+			parse_address(parser, bytes, bytes[0], packet);
+		else
+			packet->type = type_of(parser, bytes[0]);
+	}
+}
+
+void etm4_accept(struct etm4_parser *parser, const struct etm4_packet *packet)
+{
+	if (packet->type == ETM4_ADDRESS || packet->type == ETM4_ADDRESS_AND_CONTEXT) {
+		parser->history.ring[++parser->history.top % 4] = packet->value;
+	} else if (packet->type == ETM4_TIMESTAMP) {
+		parser->timestamp = packet->value;
+	} else if (packet->type == ETM4_TRACE_INFO) {
+		parser->history = (struct address_history){ 0 };
+		parser->timestamp = 0;
+	}
+}

@@ -1,0 +1,89 @@
+/* Splits ETMv4 and ETE trace into packets, and keeps the state that their compression needs. */
+#ifndef DECODE_ENGINE_ETM4_PACKET_H
+#define DECODE_ENGINE_ETM4_PACKET_H
+
+#include "decode/flow.h"
+
+/* Parsing may look this far ahead, so a buffer needs as many readable bytes after its end. */
+enum { ETM4_MAX_PACKET = 48 };
+
+enum etm4_packet_type {
+	/* These concern only their own CPU. */
+	ETM4_ATOMS,
+	ETM4_ADDRESS,
+	ETM4_TIMESTAMP,
+	ETM4_IGNORED, /* says nothing about the flow: cycle counts, events, padding */
+	ETM4_SYNC,
+	ETM4_TRACE_INFO,
+	/* These may move a call stack between CPUs. */
+	ETM4_CONTEXT,
+	ETM4_ADDRESS_AND_CONTEXT,
+	ETM4_EXCEPTION,
+	ETM4_TRACE_ON,
+	ETM4_OVERFLOW,
+	ETM4_DISCARD,
+	ETM4_FOREIGN, /* valid, but beyond the fast engine */
+	ETM4_BAD,
+};
+
+struct etm4_packet {
+	enum etm4_packet_type type;
+	unsigned size;
+	uint64_t value; /* the address or timestamp */
+	struct trace_context context;
+	bool is_at_target; /* an exception that came before a branch's target could run */
+};
+
+/* The last three addresses. A fourth slot lets a new one be written before it is kept. */
+struct address_history {
+	uint64_t ring[4];
+	uint32_t top;
+};
+
+struct etm4_parser {
+	struct address_history history;
+	uint64_t timestamp;
+	uint8_t context_id_size, vmid_size;
+	bool commits_in_cycle_counts, is_ete, has_ignore_packets;
+};
+
+/* How an address packet's payload is laid over an earlier address. */
+struct address_form {
+	uint64_t kept, high; /* masks: of the earlier address, and of the payload as it lies */
+	uint32_t low;        /* mask of the bits that the first two bytes give */
+	uint8_t age;         /* which earlier address */
+	uint8_t is_address;
+};
+
+/* Both are 0 for a byte that does not start a plain A64 address packet. */
+extern const uint8_t address_form_numbers[256], address_sizes[256];
+extern const struct address_form address_forms[];
+
+enum { SHORT_ADDRESS_HEADER = 0x95 };
+
+/* 1 if this is a short address with a second byte, which has the next form and size; else 0. */
+static inline unsigned address_extension(const uint8_t *packet)
+{
+	return (unsigned)(packet[0] == SHORT_ADDRESS_HEADER) & packet[1] >> 7;
+}
+
+static inline uint64_t address_expand(const struct address_form *form,
+				      const struct address_history *history, uint32_t top,
+				      const uint8_t *packet)
+{
+	uint64_t payload = load64(packet + 1);
+	uint64_t low = (payload & 0x7f) << 2 | (payload & 0xff00) << 1;
+
+	return (history->ring[(top - form->age) % 4] & form->kept) | (low & form->low) |
+	       (payload & form->high);
+}
+
+void etm4_parser_init(struct etm4_parser *parser, const struct tracer *tracer);
+
+/* Reads the packet at `bytes` and changes nothing: it may turn out to be incomplete. */
+void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct etm4_packet *packet);
+
+/* Updates the state for a packet that has been accepted. */
+void etm4_accept(struct etm4_parser *parser, const struct etm4_packet *packet);
+
+#endif

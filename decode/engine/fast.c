@@ -1,0 +1,115 @@
+#include "decode/engine/fast.h"
+
+#include "decode/engine/hot_loop.h"
+#include "decode/registers.h"
+
+bool fast_supports(const struct tracer *tracer)
+{
+	return tracer_is_etm4(tracer) && tracer->profile != CORE_PROFILE_M &&
+	       !tracer_speculates(tracer) &&
+	       !(tracer->config &
+		 (CONFIG_LOADS_AND_STORES | CONFIG_CONDITIONALS | CONFIG_Q_ELEMENTS | CONFIG_DATA));
+}
+
+void fast_start(struct fast_engine *engine, struct flow *flow)
+{
+	*engine = (struct fast_engine){ 0 };
+	etm4_parser_init(&engine->parser, &flow->tracer);
+	walk_init(&engine->walk, flow);
+	engine->uses_cache = !engine->walk.returns.is_enabled && !flow->workspace->observer;
+}
+
+static bool take_address(struct fast_engine *engine, uint64_t address)
+{
+	if (!engine->in_exception || engine->exception_is_at_target)
+		walk_set_address(&engine->walk, address);
+	if (!engine->in_exception)
+		return true;
+	engine->in_exception = false;
+	return !engine->has_context || walk_exception(&engine->walk, address);
+}
+
+static void take_context(struct fast_engine *engine, const struct trace_context *context)
+{
+	flow_context(engine->walk.flow, context);
+	engine->has_context = true;
+}
+
+/* Returns false if the packet makes no sense where it is. */
+static bool take_packet(struct fast_engine *engine, const struct etm4_packet *packet,
+			uint8_t header)
+{
+	struct walk *walk = &engine->walk;
+
+	switch (packet->type) {
+	case ETM4_ATOMS:
+		return !engine->in_exception && (!engine->has_context || walk_atoms(walk, header));
+	case ETM4_ADDRESS_AND_CONTEXT:
+		take_context(engine, &packet->context);
+		return take_address(engine, packet->value);
+	case ETM4_ADDRESS:
+		return take_address(engine, packet->value);
+	case ETM4_CONTEXT:
+		take_context(engine, &packet->context);
+		return true;
+	case ETM4_TIMESTAMP:
+		flow_timestamp(walk->flow, packet->value);
+		return true;
+	case ETM4_EXCEPTION:
+		engine->in_exception = !engine->in_exception;
+		engine->exception_is_at_target = packet->is_at_target;
+		return engine->in_exception;
+	case ETM4_TRACE_ON:
+		flow_trace_on(walk->flow);
+		walk_forget_returns(walk);
+		return !engine->in_exception;
+	case ETM4_TRACE_INFO:
+		walk_forget_returns(walk);
+		return true;
+	default:
+		return packet->type == ETM4_IGNORED || packet->type == ETM4_SYNC;
+	}
+}
+
+static enum engine_stop lose_sync(struct flow *flow, const struct etm4_packet *packet,
+				  struct trace_bytes *input)
+{
+	bool is_announced = packet->type == ETM4_OVERFLOW || packet->type == ETM4_DISCARD;
+
+	if (packet->type != ETM4_DISCARD)
+		ledger_lose(&flow->workspace->ledger,
+			    is_announced ? LOSS_OVERFLOWS : LOSS_BAD_PACKETS, 1);
+	/* What looked like the rest of a bad packet may be the start of a sync. */
+	input->at += is_announced ? packet->size : 1;
+	flow_gap(flow);
+	return ENGINE_LOST_SYNC;
+}
+
+enum engine_stop fast_decode(struct fast_engine *engine, struct trace_bytes *input,
+			     bool takes_turns)
+{
+	struct etm4_packet packet;
+
+	for (;; input->at += packet.size) {
+		if (engine->uses_cache && engine->has_context && !engine->in_exception &&
+		    !engine->walk.has_address)
+			hot_loop(&engine->walk, &engine->parser.history, input);
+		etm4_parse(&engine->parser, input->bytes + input->at, &packet);
+		if (packet.size > input->end - input->at)
+			return ENGINE_NEEDS_BYTES;
+		if (takes_turns && packet.type >= ETM4_CONTEXT && !engine->waiting_size) {
+			engine->waiting_size = packet.size;
+			return ENGINE_WAITS;
+		}
+		engine->waiting_size = 0;
+		if (packet.type == ETM4_FOREIGN)
+			return ENGINE_GIVES_UP;
+		if (packet.type == ETM4_SYNC)
+			input->sync = input->at;
+		engine->has_info |= packet.type == ETM4_TRACE_INFO;
+		etm4_accept(&engine->parser, &packet);
+		if (packet.type == ETM4_BAD ||
+		    (engine->has_info && !take_packet(engine, &packet, input->bytes[input->at])))
+			return lose_sync(engine->walk.flow, &packet, input);
+	}
+}

@@ -1,0 +1,15 @@
+/* The fast engine's inner loop: address and atom packets, through the segment cache. */
+#ifndef DECODE_ENGINE_HOT_LOOP_H
+#define DECODE_ENGINE_HOT_LOOP_H
+
+#include "decode/engine/engine.h"
+#include "decode/engine/etm4_packet.h"
+#include "decode/engine/walk.h"
+
+/*
+ * Decodes segments until it meets any other packet, or comes near the end. The walk must have no
+ * address pending, and no return stack.
+ */
+void hot_loop(struct walk *walk, struct address_history *history, struct trace_bytes *input);
+
+#endif

@@ -1,0 +1,108 @@
+#include "decode/engine/segments.h"
+
+#include <stdlib.h>
+
+#include "decode/count/step.h"
+#include "decode/engine/atoms.h"
+
+enum { CACHE_LINE = 64, MIN_BITS = 6, MAX_BITS = 17 };
+
+static size_t entry_count(const struct segments *segments)
+{
+	return (size_t)1 << (64 - segments->shift);
+}
+
+int segments_init(struct segments *segments, size_t bytes, struct counters *counters)
+{
+	unsigned bits = MAX_BITS;
+
+	while (bits > MIN_BITS && (sizeof(struct segment) + sizeof(uint32_t)) << bits > bytes)
+		bits--;
+	*segments = (struct segments){ .shift = 64 - bits, .counters = counters };
+	segments->memory = calloc(1, entry_count(segments) * sizeof(struct segment) + CACHE_LINE);
+	segments->first_blocks = calloc(entry_count(segments), sizeof(uint32_t));
+	if (!segments->memory || !segments->first_blocks)
+		return -1;
+	segments->entries = (void *)((char *)segments->memory +
+				     (-(uintptr_t)segments->memory & (CACHE_LINE - 1)));
+	return 0;
+}
+
+void segments_fini(struct segments *segments)
+{
+	free(segments->memory);
+	free(segments->first_blocks);
+}
+
+void segments_expand(struct segments *segments, struct segment *entry)
+{
+	struct counters *counters = segments->counters;
+	struct cursor at = segment_cursor(counters, entry->state);
+	uint32_t number = segments->first_blocks[entry - segments->entries];
+
+	for (uint32_t packets = entry->atoms; packets; packets >>= 8) {
+		for (uint32_t atoms = atoms_of((uint8_t)packets); atoms > 1;) {
+			const struct block *block = block_at(counters, number);
+			bool taken = (atoms & 1) && block->kind >= BRANCH_JUMP;
+
+			step(counters, &at, number, taken, entry->hits);
+			atoms >>= block->kind != BRANCH_NONE;
+			number = block->next[taken];
+		}
+	}
+	entry->hits = 0;
+}
+
+void segments_flush(struct segments *segments)
+{
+	for (size_t i = 0, count = entry_count(segments); segments->is_used && i < count; i++)
+		if (segments->entries[i].hits)
+			segments_expand(segments, &segments->entries[i]);
+}
+
+void segments_clear(struct segments *segments)
+{
+	if (segments->is_used)
+		memset(segments->entries, 0, entry_count(segments) * sizeof(struct segment));
+	segments->is_used = false;
+}
+
+/* A key's second place is the other half of its cache line. */
+static void swap_with_neighbour(struct segments *segments, struct segment *home)
+{
+	size_t here = (size_t)(home - segments->entries), there = here ^ 1;
+	struct segment entry = *home;
+	uint32_t first_block = segments->first_blocks[here];
+
+	*home = segments->entries[there];
+	segments->entries[there] = entry;
+	segments->first_blocks[here] = segments->first_blocks[there];
+	segments->first_blocks[there] = first_block;
+}
+
+static struct segment *neighbour_of(const struct segments *segments, const struct segment *home)
+{
+	return &segments->entries[(home - segments->entries) ^ 1];
+}
+
+bool segments_promote(struct segments *segments, struct segment *home,
+		      const struct segment_key *key)
+{
+	if (!segment_matches(neighbour_of(segments, home), key))
+		return false;
+	swap_with_neighbour(segments, home);
+	return true;
+}
+
+void segments_insert(struct segments *segments, struct segment *home, const struct segment *entry,
+		     uint32_t first_block)
+{
+	/* Of the two in the line, the one with more hits stays. */
+	if (home->atoms && home->hits >= neighbour_of(segments, home)->hits)
+		swap_with_neighbour(segments, home);
+	if (home->hits)
+		segments_expand(segments, home);
+	*home = *entry;
+	segments->first_blocks[home - segments->entries] = first_block;
+	segments->is_used = true;
+}

@@ -1,0 +1,95 @@
+/*
+ * The segment cache, which is where the speed comes from.
+ *
+ * A segment is an optional address packet and the few atom packets after it. From a given cursor
+ * (block, open block path, call stack and view) the same bytes always run the same blocks. So the
+ * second time that they are seen, decoding is one probe and one increment. The blocks, edges, paths
+ * and calls behind an entry are counted only when it is replaced or flushed, all its hits at once.
+ */
+#ifndef DECODE_ENGINE_SEGMENTS_H
+#define DECODE_ENGINE_SEGMENTS_H
+
+#include "decode/count/counters.h"
+
+struct segment_key {
+	uint64_t address; /* run-time, plus one; 0 if there is no address packet */
+	uint64_t state;   /* from segment_state() */
+	uint32_t atoms;   /* up to four packets, the first lowest; never 0 */
+};
+
+/* Half a cache line. */
+struct segment {
+	uint64_t address, state;
+	uint32_t atoms;
+	uint16_t hits, instructions;
+	uint64_t next_state;
+};
+
+struct segments {
+	struct segment *entries;
+	uint32_t *first_blocks; /* kept apart, because a hit does not need them */
+	void *memory;
+	uint32_t shift; /* takes a hash to an index */
+	bool is_used;
+	struct counters *counters;
+};
+
+int segments_init(struct segments *segments, size_t bytes, struct counters *counters);
+void segments_fini(struct segments *segments);
+
+/* Counts every entry's hits into the tables. The entries stay. */
+void segments_flush(struct segments *segments);
+
+/* Forgets all entries, which must have been flushed. */
+void segments_clear(struct segments *segments);
+
+/* Counts one entry's hits into the tables, as it must be before they overflow. */
+void segments_expand(struct segments *segments, struct segment *entry);
+
+/* For a key that is not in `home`, its first place: moves it there if it is in its second. */
+bool segments_promote(struct segments *segments, struct segment *home,
+		      const struct segment_key *key);
+
+/* Remembers a segment that has just been run and counted. `entry` has no hits. */
+void segments_insert(struct segments *segments, struct segment *home, const struct segment *entry,
+		     uint32_t first_block);
+
+/* The state is the last input to be known, so it has the shortest way to the index. */
+static inline struct segment *segments_home(struct segment *entries, uint32_t shift,
+					    const struct segment_key *key)
+{
+	uint64_t packets =
+		(key->address ^ (uint64_t)key->atoms << 29) * UINT64_C(0xc2b2ae3d27d4eb4f);
+
+	return &entries[(packets + key->state * UINT64_C(0x9e3779b97f4a7c15)) >> shift];
+}
+
+static inline bool segment_matches(const struct segment *entry, const struct segment_key *key)
+{
+	return entry->state == key->state && entry->address == key->address &&
+	       entry->atoms == key->atoms;
+}
+
+/* An open path implies its last block, so one field holds whichever there is. */
+static inline uint64_t segment_state(const struct cursor *at, uint32_t tag)
+{
+	uint64_t position = at->path ? at->path << 2 | 2 : at->block << 2;
+
+	return (((uint64_t)tag << FRAME_BITS | at->frame) << (POSITION_BITS + 2)) | position |
+	       at->taken;
+}
+
+static inline struct cursor segment_cursor(const struct counters *counters, uint64_t state)
+{
+	uint32_t position = bits_of(state, POSITION_BITS + 1, 2);
+	bool is_path = state & 2;
+
+	return (struct cursor){
+		.block = is_path ? path_at(counters, position)->block : position,
+		.path = is_path ? position : 0,
+		.frame = bits_of(state, POSITION_BITS + FRAME_BITS + 1, POSITION_BITS + 2),
+		.taken = state & 1,
+	};
+}
+
+#endif

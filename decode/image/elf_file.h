@@ -1,0 +1,36 @@
+/*
+ * The headers of an ELF file, read once through libelf. Contents are read later with pread, never
+ * mapped or loaded whole, so a file that is huge or shrinks costs no memory and raises no SIGBUS.
+ */
+#ifndef DECODE_IMAGE_ELF_FILE_H
+#define DECODE_IMAGE_ELF_FILE_H
+
+#include "decode/event.h"
+
+enum { ELF_MAX_SEGMENTS = 8 };
+
+/* Bytes of the file that are at `address` in the image. */
+struct extent {
+	uint64_t address, offset, size;
+};
+
+struct elf_file {
+	bool is_64bit, is_arm, is_relocatable;
+	bool has_code; /* false in a separate debug file */
+	uint64_t entry;
+	uint64_t base; /* where the first byte of the file is linked to be */
+	struct build_id build_id;
+	struct extent segments[ELF_MAX_SEGMENTS]; /* the executable ones */
+	unsigned segment_count;
+	/* Sections; the size is zero if one is absent. */
+	struct extent symtab, strtab, dynsym, dynstr, plt, plt_relocations, eh_frame_hdr, exidx;
+	bool plt_has_addends;
+	char debug_link[128];
+};
+
+int elf_file_read(struct elf_file *file, int fd, struct error *error);
+
+/* Finds the part of a core file (/proc/kcore) from `address` to the end of its segment. */
+int elf_core_extent(int fd, uint64_t address, struct extent *extent, struct error *error);
+
+#endif

@@ -1,0 +1,225 @@
+#include "decode/image/elf_symbols.h"
+
+#include <elf.h>
+
+#include "decode/base/bytes.h"
+#include "decode/base/file.h"
+
+/* Reads a section's entries a few thousand bytes at a time. */
+struct entry_reader {
+	int fd;
+	uint64_t offset, left;
+	size_t entry_size, at, filled;
+	uint8_t buffer[12 * KIB]; /* divides by every entry size */
+};
+
+static void entries_open(struct entry_reader *reader, int fd, const struct extent *section,
+			 size_t entry_size)
+{
+	reader->fd = fd;
+	reader->offset = section->offset;
+	reader->left = section->size;
+	reader->entry_size = entry_size;
+	reader->at = reader->filled = 0;
+}
+
+static const uint8_t *entries_next(struct entry_reader *reader)
+{
+	if (reader->filled - reader->at < reader->entry_size) {
+		size_t wanted = min_size(sizeof(reader->buffer), reader->left);
+
+		reader->filled = file_read_at(reader->fd, reader->buffer, wanted, reader->offset);
+		reader->offset += reader->filled;
+		reader->left -= reader->filled;
+		reader->at = 0;
+		if (reader->filled < reader->entry_size)
+			return NULL;
+	}
+	reader->at += reader->entry_size;
+	return reader->buffer + reader->at - reader->entry_size;
+}
+
+static size_t symbol_size(const struct elf_file *file)
+{
+	return file->is_64bit ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+}
+
+static Elf64_Sym parse_symbol(const struct elf_file *file, const uint8_t *bytes)
+{
+	Elf64_Sym wide;
+	Elf32_Sym narrow;
+
+	if (file->is_64bit) {
+		memcpy(&wide, bytes, sizeof(wide));
+		return wide;
+	}
+	memcpy(&narrow, bytes, sizeof(narrow));
+	return (Elf64_Sym){ narrow.st_name,  narrow.st_info,  narrow.st_other,
+			    narrow.st_shndx, narrow.st_value, narrow.st_size };
+}
+
+static bool is_in_code(const struct elf_file *file, uint64_t address)
+{
+	for (unsigned i = 0; i < file->segment_count; i++)
+		if (address - file->segments[i].address < file->segments[i].size)
+			return true;
+	return false;
+}
+
+void elf_add_symbols(struct symbols *symbols, int fd, const struct elf_file *file,
+		     const struct extent *table)
+{
+	struct entry_reader reader;
+
+	entries_open(&reader, fd, table, symbol_size(file));
+	for (const uint8_t *bytes; (bytes = entries_next(&reader));) {
+		Elf64_Sym symbol = parse_symbol(file, bytes);
+		unsigned type = ELF64_ST_TYPE(symbol.st_info);
+		unsigned binding = ELF64_ST_BIND(symbol.st_info);
+		uint64_t start = symbol.st_value & ~UINT64_C(1); /* bit 0 marks Thumb code */
+		enum symbol_origin origin = binding == STB_LOCAL  ? SYMBOL_LOCAL
+					    : binding == STB_WEAK ? SYMBOL_WEAK
+								  : SYMBOL_GLOBAL;
+
+		if (symbol.st_shndx == SHN_UNDEF || !symbol.st_name)
+			continue;
+		/* Local labels are left out: most are the $x and $d that mark code and data. */
+		if (type == STT_FUNC || type == STT_GNU_IFUNC)
+			symbols_add(symbols, start, symbol.st_size, origin, symbol.st_name);
+		else if (type == STT_NOTYPE && binding != STB_LOCAL && is_in_code(file, start))
+			symbols_add(symbols, start, symbol.st_size, SYMBOL_LABEL, symbol.st_name);
+	}
+}
+
+struct plt_layout {
+	uint64_t header, stub;
+};
+
+/* Linkers differ, and BTI and pointer authentication lengthen stubs; the section's size tells. */
+static bool find_plt_layout(const struct elf_file *file, uint64_t stubs, bool has_tls_trampoline,
+			    struct plt_layout *layout)
+{
+	static const struct plt_layout a64[] = { { 32, 16 }, { 32, 24 }, { 0, 16 }, { 0, 24 } };
+	static const struct plt_layout a32[] = { { 20, 12 }, { 20, 16 }, { 32, 16 }, { 16, 16 } };
+	enum { TLS_TRAMPOLINE = 32 };
+
+	for (size_t i = 0; i < COUNT_OF(a64); i++) {
+		*layout = file->is_64bit ? a64[i] : a32[i];
+
+		uint64_t size = layout->header + stubs * layout->stub;
+
+		if (file->plt.size == size ||
+		    (has_tls_trampoline && file->plt.size == size + TLS_TRAMPOLINE))
+			return true;
+	}
+	return false;
+}
+
+/* Returns false for a TLS descriptor, which is listed with the stubs but has none. */
+static bool parse_relocation(const struct elf_file *file, const uint8_t *bytes, uint64_t *symbol)
+{
+	uint64_t info = file->is_64bit ? load64(bytes + 8) : load32(bytes + 4);
+
+	*symbol = file->is_64bit ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
+	return file->is_64bit ? ELF64_R_TYPE(info) != R_AARCH64_TLSDESC
+			      : ELF32_R_TYPE(info) != R_ARM_TLS_DESC;
+}
+
+void elf_add_plt_stubs(struct symbols *symbols, int fd, const struct elf_file *file)
+{
+	size_t entry_size = (size_t)(file->is_64bit ? 8 : 4) * (file->plt_has_addends ? 3 : 2);
+	struct entry_reader reader;
+	struct plt_layout layout;
+	const uint8_t *bytes;
+	uint64_t stubs = 0, symbol;
+
+	if (!file->plt.size)
+		return;
+	entries_open(&reader, fd, &file->plt_relocations, entry_size);
+	while ((bytes = entries_next(&reader)))
+		stubs += parse_relocation(file, bytes, &symbol);
+	if (!find_plt_layout(file, stubs, stubs < file->plt_relocations.size / entry_size,
+			     &layout)) {
+		symbols_add(symbols, file->plt.address, file->plt.size, SYMBOL_PLT, 0);
+		return;
+	}
+	if (layout.header)
+		symbols_add(symbols, file->plt.address, layout.header, SYMBOL_PLT, 0);
+
+	uint64_t address = file->plt.address + layout.header;
+
+	entries_open(&reader, fd, &file->plt_relocations, entry_size);
+	while ((bytes = entries_next(&reader))) {
+		uint32_t name = 0;
+
+		if (!parse_relocation(file, bytes, &symbol))
+			continue;
+		file_read_at(fd, &name, sizeof(name),
+			     file->dynsym.offset + symbol * symbol_size(file));
+		symbols_add(symbols, address, layout.stub, SYMBOL_PLT, name);
+		address += layout.stub;
+	}
+}
+
+static void add_eh_frame_entries(struct symbols *symbols, int fd, const struct extent *header)
+{
+	/* Version 1, and a sorted table of 32-bit offsets from the header: all that linkers write.
+	 */
+	static const uint8_t usual_form[] = { 0x01, 0x1b, 0x03, 0x3b };
+	enum { TABLE_OFFSET = 12, ENTRY_SIZE = 8 };
+	struct entry_reader reader;
+	uint8_t form[sizeof(usual_form)];
+
+	if (header->size < TABLE_OFFSET ||
+	    file_read_at(fd, form, sizeof(form), header->offset) < sizeof(form) ||
+	    memcmp(form, usual_form, sizeof(form)) != 0)
+		return;
+	entries_open(
+		&reader, fd,
+		&(struct extent){ 0, header->offset + TABLE_OFFSET, header->size - TABLE_OFFSET },
+		ENTRY_SIZE);
+	for (const uint8_t *bytes; (bytes = entries_next(&reader));)
+		symbols_add(symbols, header->address + (uint64_t)(int64_t)(int32_t)load32(bytes), 0,
+			    SYMBOL_UNNAMED, 0);
+}
+
+static void add_exidx_entries(struct symbols *symbols, int fd, const struct extent *index)
+{
+	enum { ENTRY_SIZE = 8 };
+	struct entry_reader reader;
+	uint32_t place = (uint32_t)index->address;
+
+	entries_open(&reader, fd, index, ENTRY_SIZE);
+	for (const uint8_t *bytes; (bytes = entries_next(&reader)); place += ENTRY_SIZE) {
+		uint32_t distance = load32(bytes); /* signed, in 31 bits */
+
+		distance |= (distance << 1) & UINT32_C(0x80000000);
+		symbols_add(symbols, (place + distance) & ~UINT32_C(1), 0, SYMBOL_UNNAMED, 0);
+	}
+}
+
+void elf_add_unwind_entries(struct symbols *symbols, int fd, const struct elf_file *file)
+{
+	add_eh_frame_entries(symbols, fd, &file->eh_frame_hdr);
+	add_exidx_entries(symbols, fd, &file->exidx);
+}
+
+bool elf_symbol_address(int fd, const struct elf_file *file, const char *name, uint64_t *address)
+{
+	struct entry_reader reader;
+	size_t size = strlen(name) + 1;
+	char found[64];
+
+	entries_open(&reader, fd, &file->symtab, symbol_size(file));
+	for (const uint8_t *bytes; size <= sizeof(found) && (bytes = entries_next(&reader));) {
+		Elf64_Sym symbol = parse_symbol(file, bytes);
+
+		if (ELF64_ST_BIND(symbol.st_info) != STB_LOCAL &&
+		    file_read_at(fd, found, size, file->strtab.offset + symbol.st_name) == size &&
+		    !memcmp(found, name, size)) {
+			*address = symbol.st_value;
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,20 @@
+/* Finds the functions in an ELF file: symbols, PLT stubs, and what the unwind tables give away. */
+#ifndef DECODE_IMAGE_ELF_SYMBOLS_H
+#define DECODE_IMAGE_ELF_SYMBOLS_H
+
+#include "decode/image/symbols.h"
+
+/* Adds the functions in `table`, which is the symtab or dynsym of the file open as `fd`. */
+void elf_add_symbols(struct symbols *symbols, int fd, const struct elf_file *file,
+		     const struct extent *table);
+
+/* Adds a symbol for each PLT stub. Their names are in the dynamic string table. */
+void elf_add_plt_stubs(struct symbols *symbols, int fd, const struct elf_file *file);
+
+/* Adds unnamed functions, so that a stripped image still has call paths and block paths. */
+void elf_add_unwind_entries(struct symbols *symbols, int fd, const struct elf_file *file);
+
+/* Finds a symbol of any type by name, in the symtab. */
+bool elf_symbol_address(int fd, const struct elf_file *file, const char *name, uint64_t *address);
+
+#endif

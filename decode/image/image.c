@@ -1,0 +1,274 @@
+#include "decode/image/image.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "decode/base/bytes.h"
+#include "decode/base/file.h"
+#include "decode/image/demangle.h"
+#include "decode/image/elf_symbols.h"
+#include "decode/image/kallsyms.h"
+
+/* The search for one file. `problem` is what was wrong with the first candidate that existed. */
+struct candidate {
+	const struct build_id *wanted;
+	bool wants_code;
+	int fd;
+	struct elf_file elf;
+	struct error problem;
+};
+
+static int check_candidate(struct candidate *candidate, int fd, struct error *error)
+{
+	struct elf_file *elf = &candidate->elf;
+	char text[2 * BUILD_ID_MAX + 1];
+
+	if (elf_file_read(elf, fd, error))
+		return -1;
+	if (!elf->is_arm)
+		return fail(error, "built for another architecture");
+	if (candidate->wanted->size && !elf->build_id.size)
+		return fail(error, "it has no build ID, so it is not the file that ran");
+	if (!build_id_agrees(candidate->wanted, &elf->build_id))
+		return fail(error, "its build ID is %s, so it is not the file that ran",
+			    build_id_text(&elf->build_id, text));
+	if (elf->is_relocatable)
+		return fail(error,
+			    "a module's file differs from its loaded code; record with --kcore");
+	if (candidate->wants_code ? !elf->has_code : !elf->symtab.size)
+		return fail(error, "it holds no code");
+	return 0;
+}
+
+/* Takes over `fd`. */
+static bool try_descriptor(struct candidate *candidate, int fd, const char *name)
+{
+	struct error error;
+
+	if (!check_candidate(candidate, fd, &error)) {
+		candidate->fd = fd;
+		return true;
+	}
+	if (!candidate->problem.text[0])
+		error_set(&candidate->problem, "refused %s: %s", name, error.text);
+	close(fd);
+	return false;
+}
+
+static bool try_path(void *context, const char *path)
+{
+	struct candidate *candidate = context;
+	struct error error;
+	int fd = file_open_regular(path, &error);
+
+	if (fd < 0 && errno != ENOENT && errno != ENOTDIR && errno != EISDIR &&
+	    !candidate->problem.text[0])
+		candidate->problem = error;
+	return fd >= 0 && try_descriptor(candidate, fd, path);
+}
+
+static bool is_anonymous(const char *path)
+{
+	static const char *const prefixes[] = { "//anon", "[anon", "[heap", "[stack", "/dev/zero" };
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
+			return true;
+	return !*path;
+}
+
+static int find_elf(const struct image *image, const struct image_search *search,
+		    struct candidate *code, struct error *error)
+{
+	if (image->kind == MAPPING_ELF && try_path(code, image->path))
+		return 0;
+	if (image->kind == MAPPING_FILE && search->opener) {
+		int fd = search->opener->open(search->opener, image->pid, image->path, image->inode,
+					      &code->problem);
+
+		if (fd >= 0 && try_descriptor(code, fd, "the mapped file"))
+			return 0;
+	}
+	if (search_code(search, image->path, code->wanted, try_path, code))
+		return 0;
+	if (code->problem.text[0])
+		return fail(error, "%s", code->problem.text);
+	if (image->kind == MAPPING_KERNEL || image->kind == MAPPING_MODULE)
+		return fail(error, "no kernel text; record with --kcore, or give --vmlinux");
+	if (search->sysroot)
+		return fail(error, "not found under %s or by build ID", search->sysroot);
+	return fail(error, "not found; give --sysroot or --debug-dir");
+}
+
+static void load_elf_symbols(struct image *image, const struct image_search *search,
+			     const struct elf_file *elf)
+{
+	struct image_files *files = image->files;
+	struct candidate debug = { .wanted = &elf->build_id };
+
+	files->plt_names_offset = elf->dynstr.offset;
+	if (elf->symtab.size) {
+		files->names_offset = elf->strtab.offset;
+		elf_add_symbols(&files->symbols, files->code_fd, elf, &elf->symtab);
+	} else if (search_debug(search, image->path, &elf->build_id, elf->debug_link, try_path,
+				&debug)) {
+		files->names_fd = debug.fd;
+		files->names_offset = debug.elf.strtab.offset;
+		elf_add_symbols(&files->symbols, debug.fd, elf, &debug.elf.symtab);
+	} else {
+		files->names_offset = elf->dynstr.offset;
+		elf_add_symbols(&files->symbols, files->code_fd, elf, &elf->dynsym);
+	}
+	elf_add_plt_stubs(&files->symbols, files->code_fd, elf);
+	/* Also with a symtab, so that a stripped board and its host agree on where functions start.
+	 */
+	elf_add_unwind_entries(&files->symbols, files->code_fd, elf);
+}
+
+static int open_elf(struct image *image, const struct image_search *search, struct error *error)
+{
+	struct image_files *files = image->files;
+	struct candidate code = { .wanted = &image->build_id, .wants_code = true };
+
+	if (is_anonymous(image->path))
+		return fail(error, "code made at run time (JIT) has no file to decode against");
+	if (find_elf(image, search, &code, error))
+		return -1;
+	files->code_fd = code.fd;
+	files->segment_count = code.elf.segment_count;
+	memcpy(files->segments, code.elf.segments, sizeof(files->segments));
+	image->build_id = code.elf.build_id;
+	image->entry = code.elf.entry;
+	if (image->kind == MAPPING_KERNEL &&
+	    !elf_symbol_address(code.fd, &code.elf, image->anchor, &files->anchor_address))
+		return fail(error, "the vmlinux has no symbol %s to place it by", image->anchor);
+	files->symbols.base = files->segments[0].address;
+	load_elf_symbols(image, search, &code.elf);
+	return 0;
+}
+
+/* Addresses count from the start of the kernel or module, which keeps KASLR's secret. */
+static int open_core(struct image *image, const struct image_search *search, struct ledger *ledger,
+		     struct error *error)
+{
+	struct image_files *files = image->files;
+	struct extent *text = &files->segments[0];
+
+	files->is_core = true;
+	files->code_fd = file_open_regular(search->kcore, error);
+	if (files->code_fd < 0)
+		return -1;
+	if (elf_core_extent(files->code_fd, image->first_mapping.address, text, error))
+		return fail_within(error, "%s", search->kcore);
+	text->address = 0;
+	text->size = min64(text->size, image->first_mapping.size);
+	files->segment_count = 1;
+	if (search->kallsyms) {
+		files->names_fd = kallsyms_load(&files->symbols, search->kallsyms,
+						image->first_mapping.address, text->size, error);
+		if (files->names_fd < 0)
+			ledger_warn(ledger, "%s", error->text);
+	}
+	return 0;
+}
+
+static int open_dump(struct image *image, struct error *error)
+{
+	struct image_files *files = image->files;
+
+	files->code_fd = file_open_regular(image->path, error);
+	files->segments[0] = image->first_mapping;
+	files->segment_count = 1;
+	files->symbols.base = image->first_mapping.address;
+	return files->code_fd < 0 ? -1 : 0;
+}
+
+static int open_files(struct image *image, const struct image_search *search, struct ledger *ledger,
+		      struct error *error)
+{
+	bool is_kernel = image->kind == MAPPING_KERNEL || image->kind == MAPPING_MODULE;
+	bool prefers_vmlinux = image->kind == MAPPING_KERNEL && search->vmlinux;
+
+	if (image->kind == MAPPING_DUMP)
+		return open_dump(image, error);
+	if (is_kernel && search->kcore && !prefers_vmlinux)
+		return open_core(image, search, ledger, error);
+	return open_elf(image, search, error);
+}
+
+void image_open(struct image *image, const struct image_search *search, size_t symbol_limit,
+		struct ledger *ledger)
+{
+	struct error error = { "out of memory" };
+	char id[2 * BUILD_ID_MAX + 1];
+	struct stat status;
+
+	image->files = malloc(sizeof(*image->files));
+	if (image->files) {
+		*image->files = (struct image_files){ .code_fd = -1, .names_fd = -1 };
+		symbols_init(&image->files->symbols, 0, symbol_limit);
+	}
+	if (!image->files || open_files(image, search, ledger, &error)) {
+		ledger_warn(ledger, "%s (build ID %s) is not decoded: %s", image->path,
+			    image->build_id.size ? build_id_text(&image->build_id, id) : "unknown",
+			    error.text);
+		image_close(image);
+		image->state = IMAGE_UNUSABLE;
+		return;
+	}
+
+	struct symbols *symbols = &image->files->symbols;
+
+	symbols_sort(symbols);
+	if (symbols->dropped && image->state == IMAGE_UNTRIED) {
+		ledger_lose(ledger, LOSS_EVICTED_SYMBOLS, symbols->dropped);
+		ledger_warn(ledger,
+			    "%s: functions under %" PRIu32 " bytes go unnamed, for lack of memory; "
+			    "raise --memory, or name them on the host with --sysroot",
+			    image->path, symbols->least);
+	}
+	if (!fstat(image->files->code_fd, &status))
+		image->files->modified = status.st_mtim;
+	image->state = IMAGE_USABLE;
+}
+
+void image_close(struct image *image)
+{
+	struct image_files *files = image->files;
+
+	if (!files)
+		return;
+	if (files->code_fd >= 0)
+		close(files->code_fd);
+	if (files->names_fd >= 0)
+		close(files->names_fd);
+	symbols_fini(&files->symbols);
+	free(files);
+	image->files = NULL;
+}
+
+void image_symbol_name(const struct image *image, const struct symbol_match *match,
+		       char name[NAME_MAX_BYTES])
+{
+	const struct image_files *files = image->files;
+	const struct symbol *symbol = match->symbol;
+	bool is_stub = symbol && symbol->origin == SYMBOL_PLT;
+	size_t room = NAME_MAX_BYTES - sizeof("@plt");
+	size_t length = 0;
+
+	if (symbol && symbol->name) {
+		int fd = is_stub || files->names_fd < 0 ? files->code_fd : files->names_fd;
+		uint64_t table = is_stub ? files->plt_names_offset : files->names_offset;
+
+		length = file_read_at(fd, name, room, table + symbol->name);
+	}
+	name[length] = '\0';
+	demangle(name, room);
+	length = strlen(name);
+	if (is_stub)
+		snprintf(name + length, NAME_MAX_BYTES - length, "%s", length ? "@plt" : "[plt]");
+}

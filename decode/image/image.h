@@ -1,0 +1,56 @@
+/* One file of code: finding it, checking that it is the one that ran, and naming its functions. */
+#ifndef DECODE_IMAGE_IMAGE_H
+#define DECODE_IMAGE_IMAGE_H
+
+#include <time.h>
+
+#include "decode/image/search.h"
+#include "decode/image/symbols.h"
+#include "decode/ledger.h"
+
+enum image_state { IMAGE_UNTRIED, IMAGE_USABLE, IMAGE_UNUSABLE };
+
+/* What exists only while an image is open. */
+struct image_files {
+	int code_fd, names_fd; /* names_fd is -1 if the names are in the code's file */
+	struct timespec modified;
+	bool is_core; /* kernel memory, which has no stable size or date */
+	uint64_t names_offset, plt_names_offset;
+	uint64_t anchor_address; /* of a vmlinux */
+	struct symbols symbols;
+	struct extent segments[ELF_MAX_SEGMENTS];
+	unsigned segment_count;
+};
+
+struct image {
+	char *path; /* NULL in a free slot */
+	char anchor[16];
+	enum mapping_kind kind;
+	enum image_state state;
+	struct build_id build_id; /* from the capture, or else from the file */
+	int32_t pid;              /* the last process to map it */
+	uint64_t inode;
+	struct extent first_mapping; /* tells dumps and kernel text apart */
+	uint64_t hash;               /* of what makes two mappings the same image */
+	uint64_t entry;
+	uint64_t undecoded; /* jumps into it that could not be followed, since the last flush */
+	uint64_t last_used;
+	uint32_t mappings; /* how many refer to it */
+	bool is_declared;  /* in the batch of rows being written */
+	bool has_disagreed;
+	struct image_files *files; /* NULL while closed */
+};
+
+/*
+ * Opens the files and loads at most `symbol_limit` symbols. On failure the image becomes unusable,
+ * with one warning that says why.
+ */
+void image_open(struct image *image, const struct image_search *search, size_t symbol_limit,
+		struct ledger *ledger);
+void image_close(struct image *image);
+
+/* Writes "" if the match has no name. The image must be open. */
+void image_symbol_name(const struct image *image, const struct symbol_match *match,
+		       char name[NAME_MAX_BYTES]);
+
+#endif

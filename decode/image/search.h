@@ -1,0 +1,41 @@
+/* Where to look for the files behind mappings, and for their symbols. */
+#ifndef DECODE_IMAGE_SEARCH_H
+#define DECODE_IMAGE_SEARCH_H
+
+#include "decode/event.h"
+
+/* Lets a live source find files that a path alone does not: deleted, replaced, in a container. */
+struct image_opener {
+	/*
+	 * Returns a new descriptor of the ELF file that process `pid` mapped as `path` (which may
+	 * be "[vdso]"), or -1 with the reason. `inode` is zero if unknown. It is called when the
+	 * image first runs, possibly after the process has gone, and from any decoding thread.
+	 */
+	int (*open)(struct image_opener *opener, int32_t pid, const char *path, uint64_t inode,
+		    struct error *error);
+};
+
+/* Any member may be NULL. The strings must outlive the decoder. */
+struct image_search {
+	struct image_opener *opener; /* replaces the board's path; build IDs are still looked up */
+	const char *sysroot;
+	const char *const *debug_dirs; /* .build-id trees; the list ends with NULL */
+	const char *vmlinux;
+	const char *kcore, *kallsyms; /* the running kernel's text and symbols, or copies */
+};
+
+/* Returns true to end the search. */
+typedef bool image_visitor(void *context, const char *path);
+
+/*
+ * Offers `visit` each place where the code of the board's file `path` may be, best first.
+ * Returns whether it accepted one.
+ */
+bool search_code(const struct image_search *search, const char *path, const struct build_id *id,
+		 image_visitor *visit, void *context);
+
+/* The same for its symbols and debug information. `debug_link` is .gnu_debuglink's name, or "". */
+bool search_debug(const struct image_search *search, const char *path, const struct build_id *id,
+		  const char *debug_link, image_visitor *visit, void *context);
+
+#endif

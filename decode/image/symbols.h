@@ -1,0 +1,49 @@
+/* One image's functions, sorted by address. Names stay in a file until they are asked for. */
+#ifndef DECODE_IMAGE_SYMBOLS_H
+#define DECODE_IMAGE_SYMBOLS_H
+
+#include "decode/image/elf_file.h"
+
+/* Which string table holds a symbol's name, and how good that name is. Better names sort first. */
+enum symbol_origin {
+	SYMBOL_PLT,
+	SYMBOL_GLOBAL,
+	SYMBOL_WEAK,
+	SYMBOL_LOCAL,
+	SYMBOL_LABEL,   /* has no type, as in much assembly code */
+	SYMBOL_UNNAMED, /* the unwind tables say that a function starts here */
+};
+
+struct symbol {
+	uint32_t start;     /* from the table's base */
+	uint32_t size : 29; /* zero: up to the next symbol */
+	uint32_t origin : 3;
+	uint32_t name; /* offset in its string table */
+};
+
+struct symbols {
+	struct symbol *entries;
+	uint32_t count, allocated;
+	uint32_t limit;   /* beyond it, the smallest functions are left out */
+	uint32_t least;   /* the size below which they are */
+	uint64_t dropped; /* how many were */
+	uint64_t base;
+};
+
+struct symbol_match {
+	uint64_t start, end;
+	const struct symbol *symbol; /* NULL between symbols */
+};
+
+void symbols_init(struct symbols *symbols, uint64_t base, size_t limit);
+void symbols_fini(struct symbols *symbols);
+void symbols_add(struct symbols *symbols, uint64_t start, uint64_t size, enum symbol_origin origin,
+		 uint32_t name);
+
+/* Ends the adding. Of several symbols at one address, the best named stays. */
+void symbols_sort(struct symbols *symbols);
+
+/* Every address is in one match, and matches do not overlap. */
+struct symbol_match symbols_find(const struct symbols *symbols, uint64_t address);
+
+#endif

@@ -1,0 +1,57 @@
+/* What a tracer's registers say about the trace that it writes. */
+#ifndef DECODE_REGISTERS_H
+#define DECODE_REGISTERS_H
+
+#include "decode/base/bytes.h"
+#include "decode/event.h"
+
+/* TRCCONFIGR */
+enum {
+	CONFIG_LOADS_AND_STORES = 3 << 1,
+	CONFIG_BRANCH_BROADCAST = 1 << 3,
+	CONFIG_CYCLE_COUNTS = 1 << 4,
+	CONFIG_CONTEXT_ID = 1 << 6,
+	CONFIG_VMID = 1 << 7,
+	CONFIG_CONDITIONALS = 7 << 8,
+	CONFIG_TIMESTAMPS = 1 << 11,
+	CONFIG_RETURN_STACK = 1 << 12,
+	CONFIG_Q_ELEMENTS = 3 << 13,
+	CONFIG_VMID_IS_CONTEXT = 1 << 15,
+	CONFIG_DATA = 3 << 16,
+};
+
+/* ETMv4 or ETE, which share their packets and most registers. */
+static inline bool tracer_is_etm4(const struct tracer *tracer)
+{
+	return tracer->protocol == PROTOCOL_ETM4 || tracer->protocol == PROTOCOL_ETE;
+}
+
+/* A kernel at EL2 keeps the thread in CONTEXTIDR_EL2, which is traced as the VMID. */
+static inline bool tracer_has_thread_in_vmid(const struct tracer *tracer)
+{
+	return tracer_is_etm4(tracer) && (tracer->config & CONFIG_VMID_IS_CONTEXT);
+}
+
+static inline bool tracer_speculates(const struct tracer *tracer)
+{
+	return tracer->idr[8];
+}
+
+static inline bool devarch_is_ete(uint64_t devarch)
+{
+	return bits_of(devarch, 15, 0) == 0x5a13;
+}
+
+static inline bool etmidr_is_ptm(uint64_t etmidr)
+{
+	return bits_of(etmidr, 11, 8) == 3;
+}
+
+/* Fails, naming the register, if no real tracer could have these values. */
+int tracer_check(const struct tracer *tracer, struct error *error);
+
+/* Sets the register with this architectural name, in any case. Returns false if it is not needed.
+ */
+bool tracer_set_register(struct tracer *tracer, const char *name, uint32_t value);
+
+#endif

@@ -1,0 +1,213 @@
+#include "decode/task/address_space.h"
+
+#include "decode/base/bytes.h"
+
+enum { TAG_LIMIT = 1 << TAG_BITS };
+
+void tags_lapse(struct tags *tags)
+{
+	tags->floor = tags->next;
+}
+
+bool tags_recycle(struct tags *tags, struct tasks *tasks)
+{
+	if (tags->next < TAG_LIMIT / 2)
+		return false;
+	*tags = (struct tags){ 0 };
+	tasks->kernel.tag = 0;
+	for (uint32_t i = 1; i < tasks->end; i++)
+		tasks->slots[i].tag = 0;
+	return true;
+}
+
+static struct view view_of(const struct address_space *space, const struct task *process)
+{
+	const struct whereabouts *where = &space->where;
+	uint64_t not_before = where->not_before;
+	struct view view = { .generation = UINT64_MAX };
+	bool has_begun = false;
+
+	if (process->reached_in == where->chunk)
+		not_before = max64(not_before, process->reached);
+	if (not_before >= process->latest.cutoff)
+		return process->latest;
+	/* The list is newest first. If no generation has begun by then, the first will do. */
+	for (uint32_t at = process->mappings; at; at = space->tasks->mappings[at].next) {
+		const struct mapping *mapping = &space->tasks->mappings[at];
+
+		if (mapping->is_preview)
+			continue;
+		if (!has_begun)
+			view.generation = mapping->generation;
+		has_begun |= mapping->generation <= not_before;
+		if (mapping->born <= max64(where->not_after, not_before))
+			view.cutoff = max64(view.cutoff, mapping->born);
+	}
+	return view;
+}
+
+static uint32_t tag_for(struct address_space *space, struct task *owner)
+{
+	struct tags *tags = space->tags;
+
+	/* Dumps differ between CPUs and states, which a process's tag knows nothing of. */
+	if (space->tasks->has_dumps || owner->tag <= tags->floor ||
+	    memcmp(&owner->tagged_view, &space->view, sizeof(space->view)) != 0) {
+		owner->tag = tags->next + 1 < TAG_LIMIT ? ++tags->next : 0;
+		owner->tagged_view = space->view;
+	}
+	return owner->tag;
+}
+
+void address_space_enter(struct address_space *space, const struct whereabouts *where)
+{
+	struct task *owner = where->process ? where->process : &space->tasks->kernel;
+	bool is_same_place = where->process == space->where.process &&
+			     where->space == space->where.space &&
+			     where->chunk == space->where.chunk;
+	struct view before = space->view;
+
+	space->where = *where;
+	space->view = view_of(space, owner);
+	if (is_same_place && !memcmp(&before, &space->view, sizeof(before)))
+		return;
+	space->tag = tag_for(space, owner);
+	memset(space->recent, 0, sizeof(space->recent));
+}
+
+static bool is_visible(const struct address_space *space, const struct mapping *mapping)
+{
+	unsigned seen_from = mapping->spaces, here = space->where.space;
+	unsigned security = seen_from & (SPACE_SECURE | SPACE_NONSECURE);
+	unsigned level = seen_from & (SPACE_HYPERVISOR | SPACE_MONITOR);
+
+	if (mapping->cpu != NO_CPU && mapping->cpu != space->cpu)
+		return false;
+	return !here || ((!security || (security & here)) && (!level || (level & here)));
+}
+
+enum fitness { UNFIT, PREVIEWED, IN_LATER_PROGRAM, NOT_YET_MAPPED, IN_FORCE };
+
+static enum fitness fitness_of(const struct mapping *mapping, const struct view *view)
+{
+	if (mapping->is_preview)
+		return PREVIEWED;
+	if (mapping->generation != view->generation)
+		return mapping->generation > view->generation ? IN_LATER_PROGRAM : UNFIT;
+	return mapping->born <= view->cutoff ? IN_FORCE : NOT_YET_MAPPED;
+}
+
+/* Also narrows [*low, *high] to addresses around `address` that have the same answer. */
+static const struct mapping *best_mapping(const struct address_space *space,
+					  const struct task *owner, const struct view *view,
+					  uint64_t address, uint64_t *low, uint64_t *high)
+{
+	const struct mapping *best = NULL;
+	enum fitness best_fitness = UNFIT;
+
+	for (uint32_t at = owner->mappings; at && best_fitness != IN_FORCE;) {
+		const struct mapping *mapping = &space->tasks->mappings[at];
+		enum fitness fitness =
+			is_visible(space, mapping) ? fitness_of(mapping, view) : UNFIT;
+		uint64_t first = mapping->extent.address, last = first + mapping->extent.size - 1;
+
+		at = mapping->next;
+		if (fitness == UNFIT)
+			continue;
+		if (address < first) {
+			*high = min64(*high, first - 1);
+		} else if (address > last) {
+			*low = max64(*low, last + 1);
+		} else {
+			*low = max64(*low, first);
+			*high = min64(*high, last);
+			/* The newest of those in force wins, and the soonest of those to come. */
+			if (fitness >= best_fitness) {
+				best = mapping;
+				best_fitness = fitness;
+			}
+		}
+	}
+	return best;
+}
+
+static void advance_to(struct address_space *space, uint64_t generation)
+{
+	struct whereabouts where = space->where;
+
+	where.process->reached = generation;
+	where.process->reached_in = where.chunk;
+	address_space_enter(space, &where);
+}
+
+static const struct mapping *find_mapping(struct address_space *space, uint64_t address,
+					  uint64_t *low, uint64_t *high)
+{
+	const struct task *process = space->where.process, *kernel = &space->tasks->kernel;
+	const struct mapping *mapping = NULL;
+
+	if (process)
+		mapping = best_mapping(space, process, &space->view, address, low, high);
+	if (mapping && fitness_of(mapping, &space->view) == IN_LATER_PROGRAM) {
+		advance_to(space, mapping->generation);
+		mapping = best_mapping(space, process, &space->view, address, low, high);
+	}
+	if (!mapping)
+		mapping = best_mapping(space, kernel, process ? &kernel->latest : &space->view,
+				       address, low, high);
+	return mapping;
+}
+
+static const struct extent *place(struct address_space *space, const struct mapping *mapping,
+				  uint64_t address, uint64_t *bias)
+{
+	const struct image *image = images_open(space->tasks->images, mapping->image);
+
+	return image ? image_place(image, &mapping->extent, address, bias) : NULL;
+}
+
+const struct region *address_space_find(struct address_space *space, uint64_t address,
+					uint32_t *image)
+{
+	uint64_t low = 0, high = UINT64_MAX, bias;
+
+	for (size_t i = 0; i < REGIONS_REMEMBERED; i++)
+		if (address - space->recent[i].start < space->recent[i].size)
+			return &space->recent[i];
+
+	const struct mapping *mapping = find_mapping(space, address, &low, &high);
+	const struct extent *segment = mapping ? place(space, mapping, address, &bias) : NULL;
+
+	*image = mapping ? mapping->image : 0;
+	if (!segment)
+		return NULL;
+
+	struct region *region = &space->recent[space->next_recent++ % REGIONS_REMEMBERED];
+	uint64_t into_segment = address - bias - segment->address;
+	uint64_t before = min64(address - low, into_segment);
+	uint64_t after = min64(high - address, segment->size - into_segment - 1);
+
+	*region = (struct region){ address - before, before + after + 1, bias, mapping->image };
+	return region;
+}
+
+void address_space_notice_exec(struct address_space *space, uint64_t address)
+{
+	const struct task *process = space->where.process;
+	const struct mapping *soonest = NULL;
+	uint64_t bias;
+
+	if (!process || space->view.generation >= process->latest.generation)
+		return;
+	for (uint32_t at = process->mappings; at; at = space->tasks->mappings[at].next) {
+		const struct mapping *mapping = &space->tasks->mappings[at];
+
+		if (fitness_of(mapping, &space->view) == IN_LATER_PROGRAM &&
+		    address - mapping->extent.address < mapping->extent.size &&
+		    place(space, mapping, address, &bias) &&
+		    address - bias == space->tasks->images->slots[mapping->image].entry)
+			soonest = mapping;
+	}
+	if (soonest)
+		advance_to(space, soonest->generation);
+}

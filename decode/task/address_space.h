@@ -1,0 +1,66 @@
+/*
+ * Turns run-time addresses into places in images, for one CPU.
+ *
+ * Sideband runs ahead of trace, so a process may already have mappings that the trace has not
+ * reached, and may have called exec. What is known about the trace's time picks among them.
+ */
+#ifndef DECODE_TASK_ADDRESS_SPACE_H
+#define DECODE_TASK_ADDRESS_SPACE_H
+
+#include "decode/task/tasks.h"
+
+/* Run-time addresses from `start` for `size` bytes are `image`'s own plus `bias`. */
+struct region {
+	uint64_t start, size, bias;
+	uint32_t image;
+};
+
+/* Hands out tags: numbers that stand for a view, so that a cache need not hold the view. */
+struct tags {
+	uint32_t next;
+	uint32_t floor; /* tags up to this one have lapsed */
+};
+
+enum { TAG_BITS = 20, REGIONS_REMEMBERED = 4 };
+
+/* What the trace has said about where and when the CPU is running. */
+struct whereabouts {
+	struct task *process; /* NULL if unknown, or in the kernel */
+	uint64_t not_before, not_after;
+	uint64_t chunk; /* counts chunks */
+	uint8_t space;  /* SPACE_ flags */
+};
+
+struct address_space {
+	struct tasks *tasks;
+	struct tags *tags;
+	int32_t cpu;
+	struct whereabouts where;
+	struct view view;
+	uint32_t tag; /* 0 if tags have run out */
+	struct region recent[REGIONS_REMEMBERED];
+	unsigned next_recent;
+};
+
+/* Makes every tag lapse, as it must when the kernel's mappings change. */
+void tags_lapse(struct tags *tags);
+
+/* Returns true if tags start again from one, which voids caches. Call it between chunks. */
+bool tags_recycle(struct tags *tags, struct tasks *tasks);
+
+void address_space_enter(struct address_space *space, const struct whereabouts *where);
+
+/*
+ * Returns the region with code at `address`, valid until the next call, or NULL. In that case
+ * `*image` is the image that is mapped there but unusable, or 0 if nothing is.
+ */
+const struct region *address_space_find(struct address_space *space, uint64_t address,
+					uint32_t *image);
+
+/*
+ * For trace without time, which resumes at `address`: if that is where the process's next program
+ * starts, the exec has happened.
+ */
+void address_space_notice_exec(struct address_space *space, uint64_t address);
+
+#endif

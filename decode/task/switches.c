@@ -1,0 +1,77 @@
+#include "decode/task/switches.h"
+
+#include <stdlib.h>
+
+#include "decode/base/bytes.h"
+
+void switches_init(struct switches *switches, size_t bytes)
+{
+	*switches =
+		(struct switches){ .capacity = (uint32_t)(bytes / sizeof(struct switch_record)) };
+}
+
+void switches_fini(struct switches *switches)
+{
+	free(switches->records);
+}
+
+static struct switch_record *record_number(const struct switches *switches, uint64_t number)
+{
+	return &switches->records[number % switches->capacity];
+}
+
+void switches_add(struct switches *switches, const struct switch_record *record)
+{
+	if (!switches->records)
+		switches->records = calloc(switches->capacity, sizeof(*record));
+	if (!switches->records)
+		return;
+	/* The kernel reports each switch twice: out of one thread, and into the next. */
+	if (!switches->count || record_number(switches, switches->count - 1)->tid != record->tid)
+		*record_number(switches, switches->count++) = *record;
+}
+
+static uint64_t first_kept(const struct switches *switches)
+{
+	return switches->count - min64(switches->count, switches->capacity);
+}
+
+static uint64_t first_after(const struct switches *switches, uint64_t time)
+{
+	uint64_t low = first_kept(switches), high = switches->count;
+
+	while (low < high) {
+		uint64_t middle = low + (high - low) / 2;
+
+		if (record_number(switches, middle)->time <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct switch_record *switches_at(const struct switches *switches, uint64_t time)
+{
+	uint64_t after = first_after(switches, time);
+
+	return after > first_kept(switches) ? record_number(switches, after - 1) : NULL;
+}
+
+const struct switch_record *switches_sole_thread(const struct switches *switches, uint64_t begin,
+						 uint64_t end)
+{
+	const struct switch_record *sole = NULL;
+	uint64_t from = first_after(switches, begin), to = first_after(switches, end);
+
+	for (from -= from > first_kept(switches); from < to; from++) {
+		const struct switch_record *record = record_number(switches, from);
+
+		if (record->tid <= 0)
+			continue;
+		if (sole && sole->tid != record->tid)
+			return NULL;
+		sole = record;
+	}
+	return sole;
+}

@@ -1,0 +1,30 @@
+/* Which thread ran on one CPU, and when, for trace that does not say. Keeps the latest switches. */
+#ifndef DECODE_TASK_SWITCHES_H
+#define DECODE_TASK_SWITCHES_H
+
+#include "decode/event.h"
+
+struct switch_record {
+	uint64_t time;
+	int32_t pid, tid;
+};
+
+struct switches {
+	struct switch_record *records;
+	uint32_t capacity;
+	uint64_t count; /* ever added */
+};
+
+/* Memory is taken at the first switch. */
+void switches_init(struct switches *switches, size_t bytes);
+void switches_fini(struct switches *switches);
+void switches_add(struct switches *switches, const struct switch_record *record);
+
+/* Returns the last switch at or before `time`; NULL if there was none, or it is no longer kept. */
+const struct switch_record *switches_at(const struct switches *switches, uint64_t time);
+
+/* Returns the one thread that ran in the period, idling aside; NULL if there were none or more. */
+const struct switch_record *switches_sole_thread(const struct switches *switches, uint64_t begin,
+						 uint64_t end);
+
+#endif

@@ -1,0 +1,83 @@
+/*
+ * Threads, processes and their executable mappings, as sideband describes them.
+ *
+ * Trace arrives after the sideband that it needs, so nothing is forgotten at exit or exec. When a
+ * table is full, what goes first is what can no longer run: processes that have exited, then
+ * mappings that exec replaced. Only after those does the least recently active task go.
+ */
+#ifndef DECODE_TASK_TASKS_H
+#define DECODE_TASK_TASKS_H
+
+#include "decode/image/images.h"
+
+struct mapping {
+	struct extent extent;
+	uint64_t born;       /* when it was mapped */
+	uint64_t generation; /* when its process last called exec before that */
+	uint32_t next;       /* older mappings of the process */
+	int16_t cpu;
+	uint16_t image;
+	uint8_t spaces;
+	bool is_preview;
+};
+
+/* Which of a process's mappings are in force. Equal views resolve every address alike. */
+struct view {
+	uint64_t generation;
+	uint64_t cutoff; /* the newest mapping made so far */
+};
+
+/* A thread's call stack while it is off its CPU. */
+struct parked_stack {
+	uint32_t frame;
+	uint32_t epoch; /* the stack is void unless this is current */
+	uint8_t pause;  /* enum pause */
+};
+
+struct task {
+	int32_t tid, pid;
+	uint32_t next; /* in its hash chain, or the free list */
+	bool is_used, has_exited, is_ignored;
+	uint64_t last_active;
+	char comm[COMM_SIZE];
+	struct parked_stack stack;
+	/* The rest is used in the main thread only. */
+	uint32_t mappings;
+	uint32_t tag; /* names `tagged_view` in caches */
+	struct view tagged_view;
+	struct view latest;
+	uint64_t reached; /* a generation that trace in chunk `reached_in` has been seen to run */
+	uint64_t reached_in;
+};
+
+struct tasks {
+	struct task *slots; /* slot 0 is never used */
+	uint32_t *buckets;
+	uint32_t capacity, end, free, bucket_mask;
+	struct mapping *mappings; /* the same */
+	uint32_t mapping_capacity, mapping_end, free_mapping;
+	struct task kernel; /* its mappings are seen by all */
+	bool has_dumps;     /* some of them depend on the CPU or the security state */
+	uint64_t clock;
+	struct images *images;
+};
+
+int tasks_init(struct tasks *tasks, size_t bytes, struct images *images);
+void tasks_fini(struct tasks *tasks);
+
+/* Returns NULL for a thread that sideband has not named. Pointers lapse at the next change. */
+struct task *tasks_find(struct tasks *tasks, int32_t tid);
+
+/* Returns the thread, making it if it is new. */
+struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid);
+
+void tasks_comm(struct tasks *tasks, const struct task_event *event, uint64_t time);
+void tasks_fork(struct tasks *tasks, const struct task_event *event, uint64_t time);
+void tasks_exit(struct tasks *tasks, const struct task_event *event);
+void tasks_map(struct tasks *tasks, const struct mapping_event *event, uint32_t image,
+	       uint64_t time);
+
+/* Forgets some tasks or mappings by the rule above, so that images may fall out of use. */
+void tasks_make_room(struct tasks *tasks);
+
+#endif

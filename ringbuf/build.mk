@@ -1,0 +1,1 @@
+sources-y += $(wildcard ringbuf/*.c)
