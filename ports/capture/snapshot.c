@@ -1,0 +1,253 @@
+/* An Arm debug snapshot: ini files that describe devices and buffers, beside their contents. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "decode/base/bytes.h"
+#include "decode/base/file.h"
+#include "ports/capture/capture.h"
+#include "ports/capture/snapshot_device.h"
+#include "ports/capture/snapshot_path.h"
+
+enum { MAX_DEVICES = 1024 };
+
+struct snapshot {
+	struct source source;
+	struct intake *intake;
+	char folder[PATH_MAX];
+	struct ini metadata;
+	struct device *devices;
+	size_t device_count;
+	int32_t cpus;
+	char *buffers;        /* the sections not yet read, with commas between */
+	uint32_t sink;        /* counts buffers */
+	struct error skipped; /* why the last buffer that was skipped was */
+};
+
+static struct device *device_named(const struct snapshot *snapshot, const char *name)
+{
+	for (size_t i = 0; name && i < snapshot->device_count; i++)
+		if (!strcasecmp(snapshot->devices[i].name, name))
+			return &snapshot->devices[i];
+	return NULL;
+}
+
+static int resolve(const struct snapshot *snapshot, const struct ini *ini,
+		   const struct ini_entry *entry, char path[PATH_MAX], struct error *error)
+{
+	if (!entry)
+		return -1;
+	if (!entry->value)
+		return fail(error, "%s:%u: expected \"name = file\"", ini->path, entry->line);
+	if (!snapshot_path(path, snapshot->folder, entry->value))
+		return fail(error, "%s:%u: %s does not exist", ini->path, entry->line,
+			    entry->value);
+	return 0;
+}
+
+static int read_parts(struct snapshot *snapshot, const struct ini *top, struct error *error)
+{
+	char path[PATH_MAX];
+
+	snapshot->devices = calloc(min_size(MAX_DEVICES, top->count) + 1, sizeof(struct device));
+	if (!snapshot->devices)
+		return fail(error, "out of memory");
+	for (const struct ini_entry *entry = top->entries; entry < top->entries + top->count;
+	     entry++) {
+		if (strcasecmp(entry->section, "device_list") != 0)
+			continue;
+		if (snapshot->device_count == MAX_DEVICES)
+			return fail(error, "%s lists over %d devices", top->path, MAX_DEVICES);
+
+		struct device *device = &snapshot->devices[snapshot->device_count++];
+
+		if (resolve(snapshot, top, entry, path, error) || device_read(device, path, error))
+			return -1;
+		if (device->role == DEVICE_CORE)
+			device->tracer.cpu = snapshot->cpus++;
+	}
+	if (resolve(snapshot, top, ini_require(top, "trace", "metadata", error), path, error) ||
+	    ini_read(&snapshot->metadata, path, error))
+		return -1;
+
+	const struct ini_entry *buffers =
+		ini_require(&snapshot->metadata, "trace_buffers", "buffers", error);
+
+	snapshot->buffers = buffers ? buffers->value : NULL;
+	return buffers ? 0 : -1;
+}
+
+/* A tracer takes its core's number. One without a core gets a number after theirs. */
+static void assign_cpus(struct snapshot *snapshot)
+{
+	const struct ini *metadata = &snapshot->metadata;
+
+	for (size_t i = 0; i < metadata->count; i++) {
+		const struct ini_entry *entry = &metadata->entries[i];
+
+		if (strcasecmp(entry->section, "core_trace_sources") != 0)
+			continue;
+
+		const struct device *core = device_named(snapshot, entry->key);
+		struct device *source = device_named(snapshot, entry->value);
+
+		if (core && source && core->role == DEVICE_CORE) {
+			source->tracer.cpu = core->tracer.cpu;
+			source->tracer.profile = core->tracer.profile;
+		}
+	}
+	for (size_t i = 0; i < snapshot->device_count; i++)
+		if (snapshot->devices[i].role == DEVICE_TRACER &&
+		    snapshot->devices[i].tracer.cpu == NO_CPU)
+			snapshot->devices[i].tracer.cpu = snapshot->cpus++;
+}
+
+static int snapshot_start(struct source *source, struct intake *intake, struct error *error)
+{
+	struct snapshot *snapshot = CONTAINER_OF(source, struct snapshot, source);
+
+	snapshot->intake = intake;
+	assign_cpus(snapshot);
+	/* Cores share memory that often only one lists, so each dump is first a fallback for all.
+	 */
+	for (int is_own = 0; is_own < 2; is_own++) {
+		for (size_t i = snapshot->device_count; i--;) {
+			const struct device *device = &snapshot->devices[i];
+
+			if (device_deliver_dumps(device, snapshot->folder,
+						 is_own ? device->tracer.cpu : NO_CPU, intake,
+						 error))
+				return -1;
+		}
+	}
+	return 0;
+}
+
+static bool feeds(const struct snapshot *snapshot, const struct device *device, const char *buffer)
+{
+	const struct ini_entry *entry =
+		ini_find(&snapshot->metadata, "source_buffers", device->name);
+
+	if (entry)
+		return !strcasecmp(entry->value, buffer);
+	/* The section may be left out, when there is one buffer for all. */
+	for (size_t i = 0; i < snapshot->metadata.count; i++)
+		if (!strcasecmp(snapshot->metadata.entries[i].section, "source_buffers"))
+			return false;
+	return true;
+}
+
+/* Delivers the tracers that feed a buffer. Returns the CPU of one, or NO_CPU. */
+static int32_t connect_tracers(struct snapshot *snapshot, const char *buffer)
+{
+	struct intake *intake = snapshot->intake;
+	const char *other_type = "unknown";
+	int32_t cpu = NO_CPU;
+
+	snapshot->sink++;
+	for (size_t i = 0; i < snapshot->device_count; i++) {
+		const struct device *device = &snapshot->devices[i];
+
+		if (device->role < DEVICE_TRACER || !feeds(snapshot, device, buffer))
+			continue;
+		if (device->role != DEVICE_TRACER) {
+			other_type = device->type;
+			continue;
+		}
+		cpu = device->tracer.cpu;
+		intake->deliver(intake,
+				&(struct event){ .type = EVENT_TRACER, .tracer = device->tracer });
+		intake->deliver(intake, &(struct event){ .type = EVENT_ROUTE,
+							 .route = { cpu, snapshot->sink,
+								    device->trace_id } });
+	}
+	if (cpu == NO_CPU)
+		error_set(&snapshot->skipped,
+			  "buffer %s holds no instruction trace: its source is %s", buffer,
+			  other_type);
+	return cpu;
+}
+
+static int deliver_buffer(struct snapshot *snapshot, const char *section, struct error *error)
+{
+	const struct ini *metadata = &snapshot->metadata;
+	const struct ini_entry *name = ini_require(metadata, section, "name", error);
+	const struct ini_entry *format = ini_find(metadata, section, "format");
+	struct event event = { .type = EVENT_CHUNK, .chunk = { .pid = NO_TASK, .tid = NO_TASK } };
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (!name ||
+	    resolve(snapshot, metadata, ini_require(metadata, section, "file", error), path, error))
+		return -1;
+	event.chunk.cpu = connect_tracers(snapshot, name->value);
+	event.chunk.is_formatted = !format || !strcasecmp(format->value, "coresight");
+	if (!event.chunk.is_formatted && strcasecmp(format->value, "source_data") != 0) {
+		error_set(&snapshot->skipped,
+			  "%s:%u: buffer %s is in a debug probe's format (%s); coretap reads "
+			  "\"coresight\" and \"source_data\"",
+			  metadata->path, format->line, name->value, format->value);
+		event.chunk.cpu = NO_CPU;
+	}
+	if (event.chunk.cpu == NO_CPU)
+		return 0;
+	event.chunk.fd = file_open_regular(path, error);
+	if (event.chunk.fd < 0)
+		return -1;
+	event.chunk.size = fstat(event.chunk.fd, &status) ? 0 : (uint64_t)status.st_size;
+	snapshot->intake->deliver(snapshot->intake, &event);
+	close(event.chunk.fd);
+	return 0;
+}
+
+static enum source_state snapshot_step(struct source *source, unsigned wait_ms, struct error *error)
+{
+	struct snapshot *snapshot = CONTAINER_OF(source, struct snapshot, source);
+	char *section = text_trim(strsep(&snapshot->buffers, ","));
+
+	(void)wait_ms;
+	if (*section && deliver_buffer(snapshot, section, error))
+		return SOURCE_FAILED;
+	if (snapshot->skipped.text[0])
+		intake_warn(snapshot->intake, "%s", snapshot->skipped.text);
+	return snapshot->buffers ? SOURCE_RUNNING : SOURCE_FINISHED;
+}
+
+static void snapshot_free(struct source *source)
+{
+	struct snapshot *snapshot = CONTAINER_OF(source, struct snapshot, source);
+
+	for (size_t i = 0; i < snapshot->device_count; i++)
+		device_fini(&snapshot->devices[i]);
+	free(snapshot->devices);
+	ini_fini(&snapshot->metadata);
+	free(snapshot);
+}
+
+struct source *snapshot_open(const char *ini_path, struct error *error)
+{
+	static const struct source_ops ops = { .start = snapshot_start,
+					       .step = snapshot_step,
+					       .free = snapshot_free };
+	struct snapshot *snapshot = calloc(1, sizeof(*snapshot));
+	const char *slash = strrchr(ini_path, '/');
+	struct ini top;
+
+	if (!snapshot) {
+		error_set(error, "out of memory");
+		return NULL;
+	}
+	snapshot->source = (struct source){ .ops = &ops, .kind = "snapshot" };
+	snprintf(snapshot->folder, sizeof(snapshot->folder), "%.*s",
+		 slash ? (int)(slash - ini_path) : 1, slash ? ini_path : ".");
+
+	bool is_read = !ini_read(&top, ini_path, error) && !read_parts(snapshot, &top, error);
+
+	ini_fini(&top);
+	if (is_read)
+		return &snapshot->source;
+	snapshot_free(&snapshot->source);
+	return NULL;
+}

@@ -1,0 +1,1 @@
+sources-y += $(wildcard ports/perf/*.c)

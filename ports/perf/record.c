@@ -1,0 +1,249 @@
+#include "ports/perf/record.h"
+
+#include <sys/mman.h>
+
+#include "decode/base/bytes.h"
+
+enum { MMAP_PATH = 32, MMAP2_PATH = 64, COMM_NAME = 8, KSYMBOL_NAME = 16 };
+
+/* The size of the fixed fields; for records that end in a string, where that starts. */
+static size_t fixed_size(uint32_t type, bool *ends_in_string)
+{
+	static const uint8_t sizes[] = {
+		[RECORD_MMAP] = MMAP_PATH,
+		[RECORD_LOST] = 16,
+		[RECORD_COMM] = COMM_NAME,
+		[RECORD_EXIT] = 16,
+		[RECORD_FORK] = 16,
+		[RECORD_MMAP2] = MMAP2_PATH,
+		[RECORD_AUX] = 24,
+		[RECORD_SWITCH_CPU_WIDE] = 8,
+		[RECORD_KSYMBOL] = KSYMBOL_NAME,
+		[RECORD_AUX_OUTPUT_HW_ID] = 8,
+		[RECORD_AUXTRACE_INFO] = 8,
+		[RECORD_AUXTRACE] = 40,
+		[RECORD_TIME_CONV] = 24,
+		[RECORD_COMPRESSED2] = 8,
+	};
+
+	*ends_in_string = type == RECORD_MMAP || type == RECORD_MMAP2 || type == RECORD_COMM ||
+			  type == RECORD_KSYMBOL;
+	return type < COUNT_OF(sizes) ? sizes[type] : 0;
+}
+
+static bool take_sample_id(struct record *record, uint64_t sample_type)
+{
+	static const uint32_t order[] = { SAMPLE_TID,       SAMPLE_TIME, SAMPLE_ID,
+					  SAMPLE_STREAM_ID, SAMPLE_CPU,  SAMPLE_IDENTIFIER };
+
+	for (size_t i = COUNT_OF(order); i--;) {
+		if (!(sample_type & order[i]))
+			continue;
+		if (record->size < sizeof(uint64_t))
+			return false;
+		record->size -= sizeof(uint64_t);
+
+		const uint8_t *field = record->body + record->size;
+
+		if (order[i] == SAMPLE_TID) {
+			record->pid = (int32_t)load32(field);
+			record->tid = (int32_t)load32(field + 4);
+		} else if (order[i] == SAMPLE_TIME) {
+			record->time = load64(field);
+		} else if (order[i] == SAMPLE_CPU) {
+			record->cpu = (int32_t)load32(field);
+		}
+	}
+	return true;
+}
+
+bool record_parse(struct record *record, const uint8_t *bytes, size_t size, uint64_t sample_type)
+{
+	bool ends_in_string;
+
+	*record = (struct record){ .type = load32(bytes),
+				   .misc = load16(bytes + 4),
+				   .body = bytes + RECORD_HEADER_SIZE,
+				   .size = size - RECORD_HEADER_SIZE,
+				   .pid = NO_TASK,
+				   .tid = NO_TASK,
+				   .cpu = NO_CPU };
+	if (record->type < RECORD_ATTR && record->type != RECORD_SAMPLE &&
+	    !take_sample_id(record, sample_type))
+		return false;
+
+	size_t fixed = fixed_size(record->type, &ends_in_string);
+
+	return record->size >= fixed &&
+	       (!ends_in_string || memchr(record->body + fixed, '\0', record->size - fixed));
+}
+
+static bool to_mapping(const struct record *record, struct mapping_event *mapping)
+{
+	static const char kernel[] = "[kernel.kallsyms]";
+	const uint8_t *body = record->body;
+	bool is_new_form = record->type == RECORD_MMAP2;
+	uint32_t protection = is_new_form ? load32(body + 56) : 0;
+	unsigned mode = record->misc & MISC_MODE_MASK;
+
+	if ((record->misc & MISC_MMAP_DATA) || (protection && !(protection & PROT_EXEC)) ||
+	    mode > MISC_USER)
+		return false;
+	*mapping = (struct mapping_event){
+		.pid = (int32_t)load32(body),
+		.start = load64(body + 8),
+		.size = load64(body + 16),
+		.offset = load64(body + 24),
+		.path = (const char *)body + (is_new_form ? MMAP2_PATH : MMAP_PATH),
+	};
+	if (is_new_form && (record->misc & MISC_MMAP_BUILD_ID)) {
+		mapping->build_id.size = (uint8_t)min64(body[32], BUILD_ID_MAX);
+		memcpy(mapping->build_id.bytes, body + 36, mapping->build_id.size);
+	} else if (is_new_form) {
+		mapping->inode = load64(body + 40);
+	}
+	if (mode != MISC_KERNEL)
+		return true;
+	mapping->pid = NO_TASK;
+	mapping->kind = MAPPING_MODULE;
+	if (!strncmp(mapping->path, kernel, strlen(kernel))) {
+		mapping->kind = MAPPING_KERNEL;
+		mapping->anchor = mapping->path + strlen(kernel);
+		mapping->path = kernel;
+	}
+	return true;
+}
+
+/* BPF programs and trampolines, which only kcore has. */
+static bool to_kernel_symbol(const struct record *record, struct mapping_event *mapping)
+{
+	enum { IS_GONE = 1 };
+
+	*mapping = (struct mapping_event){ .pid = NO_TASK,
+					   .kind = MAPPING_MODULE,
+					   .start = load64(record->body),
+					   .size = load32(record->body + 8),
+					   .path = (const char *)record->body + KSYMBOL_NAME };
+	return !(load16(record->body + 14) & IS_GONE);
+}
+
+static struct task_event to_comm(const struct record *record)
+{
+	struct task_event task = { .pid = (int32_t)load32(record->body),
+				   .tid = (int32_t)load32(record->body + 4),
+				   .is_exec = record->misc & MISC_COMM_EXEC };
+	const char *name = (const char *)record->body + COMM_NAME;
+
+	memcpy(task.comm, name, strnlen(name, COMM_SIZE - 1));
+	return task;
+}
+
+static struct task_event to_fork_or_exit(const struct record *record)
+{
+	/* A process that was running already has mapping records of its own. */
+	bool inherits = !(record->misc & MISC_FORK_SYNTHESIZED);
+
+	return (struct task_event){
+		.pid = (int32_t)load32(record->body),
+		.parent_pid = inherits ? (int32_t)load32(record->body + 4) : NO_TASK,
+		.tid = (int32_t)load32(record->body + 8),
+		.parent_tid = (int32_t)load32(record->body + 12),
+	};
+}
+
+static bool to_switch(const struct record *record, struct task_event *task)
+{
+	*task = (struct task_event){ .pid = record->pid, .tid = record->tid, .cpu = record->cpu };
+	if (!(record->misc & MISC_SWITCH_OUT))
+		return true;
+	if (record->type != RECORD_SWITCH_CPU_WIDE)
+		return false;
+	task->pid = (int32_t)load32(record->body);
+	task->tid = (int32_t)load32(record->body + 4);
+	return true;
+}
+
+static void to_route(const struct record *record, struct event *event)
+{
+	uint64_t id = load64(record->body);
+
+	if (bits_of(id, 63, 60)) {
+		event->type = EVENT_WARNING;
+		event->warning = "a HW_ID record has a newer major version than coretap knows; "
+				 "trace IDs may be wrong";
+		return;
+	}
+	event->type = EVENT_ROUTE;
+	event->route = (struct trace_route){ .cpu = record->cpu,
+					     .sink = bits_of(id, 59, 56) ? bits_of(id, 39, 8) : 0,
+					     .id = (uint8_t)bits_of(id, 6, 0) };
+}
+
+static struct trace_clock to_clock(const struct record *record)
+{
+	enum { LONG_FORM = 42, IS_SHORT = 41 };
+	const uint8_t *body = record->body;
+	bool is_short = record->size >= LONG_FORM && body[IS_SHORT];
+
+	return (struct trace_clock){ .shift = load64(body),
+				     .mult = load64(body + 8),
+				     .zero = load64(body + 16),
+				     .cycles = is_short ? load64(body + 24) : 0,
+				     .mask = is_short ? load64(body + 32) : 0 };
+}
+
+bool record_to_event(const struct record *record, struct event *event)
+{
+	event->time = record->time;
+	switch (record->type) {
+	case RECORD_MMAP:
+	case RECORD_MMAP2:
+		event->type = EVENT_MAPPING;
+		return to_mapping(record, &event->mapping);
+	case RECORD_KSYMBOL:
+		event->type = EVENT_MAPPING;
+		return to_kernel_symbol(record, &event->mapping);
+	case RECORD_COMM:
+		event->type = EVENT_COMM;
+		event->task = to_comm(record);
+		return true;
+	case RECORD_FORK:
+	case RECORD_EXIT:
+		event->type = record->type == RECORD_FORK ? EVENT_FORK : EVENT_EXIT;
+		event->task = to_fork_or_exit(record);
+		return true;
+	case RECORD_SWITCH:
+	case RECORD_SWITCH_CPU_WIDE:
+		event->type = EVENT_SWITCH;
+		return to_switch(record, &event->task);
+	case RECORD_AUX_OUTPUT_HW_ID:
+		to_route(record, event);
+		return true;
+	case RECORD_TIME_CONV:
+		event->type = EVENT_CLOCK;
+		event->clock = to_clock(record);
+		return true;
+	case RECORD_LOST:
+		event->type = EVENT_LOSS;
+		event->loss.cause = LOSS_SIDEBAND_RECORDS;
+		event->loss.amount = load64(record->body + 8);
+		return true;
+	default:
+		return false;
+	}
+}
+
+struct aux_record record_aux(const struct record *record)
+{
+	return (struct aux_record){ load64(record->body), load64(record->body + 8),
+				    load64(record->body + 16) };
+}
+
+void aux_count_loss(const struct aux_record *aux, struct intake *intake)
+{
+	/* An enable that fails returns success, and says so only with this empty record. */
+	if (aux->flags & AUX_TRUNCATED)
+		intake_loss(intake, aux->size ? LOSS_TRUNCATED : LOSS_FAILED_STARTS, 1);
+	intake_loss(intake, LOSS_COLLISIONS, !!(aux->flags & AUX_COLLISION));
+	intake_loss(intake, LOSS_PARTIAL, !!(aux->flags & AUX_PARTIAL));
+}

@@ -1,0 +1,56 @@
+/*
+ * A source of trace: a capture file, the perf AUX ring or a sysfs sink.
+ *
+ * Every operation runs on one thread, the session's decoding thread, which outlives the source's
+ * activity: a CoreSight sink belongs to the thread that opened its perf events.
+ */
+#ifndef PORTS_SOURCE_H
+#define PORTS_SOURCE_H
+
+#include "decode/event.h"
+#include "decode/image/search.h"
+
+enum source_state { SOURCE_FAILED = -1, SOURCE_FINISHED, SOURCE_RUNNING };
+
+struct source;
+
+struct source_ops {
+	/* Describes the tracers and starts tracing. A failure leaves nothing changed. */
+	int (*start)(struct source *source, struct intake *intake, struct error *error);
+	/*
+	 * Delivers what is ready. With nothing to do it waits for at most `wait_ms`, so that the
+	 * caller can close windows and answer clients.
+	 */
+	enum source_state (*step)(struct source *source, unsigned wait_ms, struct error *error);
+	/* Delivers all trace up to now; tracing goes on. NULL if the source holds nothing back. */
+	int (*drain)(struct source *source, struct error *error);
+	/*
+	 * Ends tracing, delivers the rest and puts the machine back as it was. Called once after a
+	 * successful start, whatever step() returned. May be NULL.
+	 */
+	int (*stop)(struct source *source, struct error *error);
+	void (*free)(struct source *source);
+};
+
+struct source {
+	const struct source_ops *ops;
+	const char *kind; /* for the stream's hello: "perf", "sysfs", "perf.data", ... */
+	bool is_live;     /* windows follow the wall clock, and no client is ever waited for */
+
+	/* Where this source's images are; the session adds the user's folders. Set before start. */
+	struct image_opener *opener;
+	const char *kcore, *kallsyms;
+
+	/* Kept up to date by the source, and read between its operations. */
+	uint64_t bytes_read, bytes_total; /* progress; the total is zero if unknown */
+	uint64_t traced_ns;               /* live: time so far with tracing switched on */
+	int exit_status;                  /* live: the traced command's, in the shell's form */
+};
+
+static inline void source_free(struct source *source)
+{
+	if (source)
+		source->ops->free(source);
+}
+
+#endif

@@ -1,0 +1,32 @@
+# Every tests/*/test_*.c is a cmocka program and every tests/*/test_*.sh a TAP script.
+# TESTS=PATTERN runs those whose path contains it.
+
+TEST_SOURCES := $(wildcard tests/*/test_*.c)
+TEST_PROGRAMS := $(TEST_SOURCES:%.c=$(O)/%)
+TEST_SCRIPTS := $(wildcard tests/*/test_*.sh)
+TEST_TOOLS := $(patsubst tests/generator/tools/%.c,$(O)/tests/%,$(wildcard tests/generator/tools/*.c))
+GENERATOR_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard tests/generator/*.c))
+SUPPORT_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard tests/support/*.c))
+TEST_ENVIRONMENT = CORETAP=$(abspath $(O)/coretap) TEST_TOOLS=$(abspath $(O)/tests)
+
+$(TEST_PROGRAMS): %: %.o $(SUPPORT_OBJECTS) $(GENERATOR_OBJECTS) $(OBJECTS)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(libs-y) -lcmocka -ljson-c -lzstd
+
+$(TEST_TOOLS): $(O)/tests/%: $(O)/tests/generator/tools/%.o $(GENERATOR_OBJECTS)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^
+
+.PHONY: test run-tests test-programs demo
+test-programs: $(O)/coretap $(TEST_PROGRAMS) $(TEST_TOOLS)
+
+run-tests: test-programs
+	@$(TEST_ENVIRONMENT) tests/run.sh $(foreach test,$(TEST_PROGRAMS) $(TEST_SCRIPTS),\
+		$(if $(findstring $(or $(TESTS),/),$(test)),$(test)))
+
+test:
+	@tests/install-packages.sh build test
+	@$(MAKE) --no-print-directory -s -j$$(nproc) run-tests
+
+demo:
+	@tests/install-packages.sh build
+	@$(MAKE) --no-print-directory -s -j$$(nproc) all
+	@$(TEST_ENVIRONMENT) tests/demo/run.sh
