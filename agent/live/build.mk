@@ -1,0 +1,1 @@
+sources-$(CONFIG_LIVE) += $(wildcard agent/live/*.c)

@@ -1,0 +1,7 @@
+PERF_MODE_SOURCES := $(addprefix ports/linux/,filter.c perf_mode.c pmu.c)
+SYSFS_MODE_SOURCES := ports/linux/sysfs_mode.c
+
+sources-$(CONFIG_LIVE) += $(filter-out $(PERF_MODE_SOURCES) $(SYSFS_MODE_SOURCES),\
+	$(wildcard ports/linux/*.c))
+sources-$(CONFIG_SOURCE_PERF) += $(PERF_MODE_SOURCES)
+sources-$(CONFIG_SOURCE_SYSFS) += $(SYSFS_MODE_SOURCES)

@@ -1,0 +1,107 @@
+#include "ports/linux/child.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127, SIGNALLED = 128 };
+enum { GRACE_MS = 2000, GRACE_STEP_MS = 10 };
+
+/* If the agent goes away without a word, the command never runs. */
+static _Noreturn void wait_and_execute(int socket, char *const *argv)
+{
+	char word;
+
+	if (read(socket, &word, 1) != 1)
+		_exit(0);
+	execvp(argv[0], argv);
+
+	int cause = errno;
+
+	send(socket, &cause, sizeof(cause), MSG_NOSIGNAL);
+	_exit(cause == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
+}
+
+int child_fork(struct child *child, char *const *argv, struct error *error)
+{
+	int ends[2];
+
+	/* If it were ignored, the exit status would be thrown away. */
+	signal(SIGCHLD, SIG_DFL);
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return fail(error, "cannot start %s: %s", argv[0], strerror(errno));
+
+	pid_t pid = fork();
+
+	if (!pid) {
+		close(ends[0]);
+		wait_and_execute(ends[1], argv);
+	}
+	if (pid < 0) {
+		error_set(error, "cannot start %s: %s", argv[0], strerror(errno));
+		close(ends[0]);
+	} else {
+		*child = (struct child){ .pid = pid, .socket = ends[0], .name = argv[0] };
+	}
+	close(ends[1]);
+	return pid < 0 ? -1 : 0;
+}
+
+static bool reap(struct child *child, int flags)
+{
+	int status = 0;
+
+	if (!TEMP_FAILURE_RETRY(waitpid(child->pid, &status, flags)))
+		return false;
+	child->pid = 0;
+	child->status = WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+	return true;
+}
+
+static void hang_up(struct child *child)
+{
+	if (child->socket >= 0)
+		close(child->socket);
+	child->socket = -1;
+}
+
+int child_release(struct child *child, struct error *error)
+{
+	int cause;
+
+	send(child->socket, "", 1, MSG_NOSIGNAL);
+
+	/* A successful exec closes the other end. */
+	ssize_t size = TEMP_FAILURE_RETRY(read(child->socket, &cause, sizeof(cause)));
+
+	hang_up(child);
+	if (size != sizeof(cause))
+		return 0;
+	reap(child, 0);
+	return fail(error, "cannot run %s: %s", child->name, strerror(cause));
+}
+
+bool child_has_ended(struct child *child)
+{
+	return !child->pid || reap(child, WNOHANG);
+}
+
+void child_end(struct child *child)
+{
+	if (child_has_ended(child))
+		return;
+	hang_up(child);
+	kill(child->pid, SIGTERM);
+	for (int waited = 0; waited < GRACE_MS && !child_has_ended(child); waited += GRACE_STEP_MS)
+		poll(NULL, 0, GRACE_STEP_MS);
+	if (child->pid) {
+		kill(child->pid, SIGKILL);
+		reap(child, 0);
+	}
+	if (child->status == SIGNALLED + SIGTERM || child->status == SIGNALLED + SIGKILL)
+		child->status = 0;
+}

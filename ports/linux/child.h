@@ -1,0 +1,30 @@
+/* The command that `run` starts. It is forked early, and waits until tracing is ready. */
+#ifndef PORTS_LINUX_CHILD_H
+#define PORTS_LINUX_CHILD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "decode/base/error.h"
+
+struct child {
+	int32_t pid; /* zero if there is none, or it has ended */
+	int socket;  /* until it is released */
+	const char *name;
+	int status; /* in the shell's form */
+};
+
+/* Call it before any thread starts or any signal is blocked: the command inherits what is now. */
+int child_fork(struct child *child, char *const *argv, struct error *error);
+
+/* Returns once the command is running. If it cannot run, the status is 126 or 127. */
+int child_release(struct child *child, struct error *error);
+
+/* Does not wait. */
+bool child_has_ended(struct child *child);
+
+/* Ends it if it is still there, with SIGTERM and later SIGKILL. That is not a failure of its own.
+ */
+void child_end(struct child *child);
+
+#endif

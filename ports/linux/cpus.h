@@ -1,0 +1,29 @@
+/* Sets of CPUs, and their lists as sysfs and perf write them: "0,2-3". */
+#ifndef PORTS_LINUX_CPUS_H
+#define PORTS_LINUX_CPUS_H
+
+#include <sched.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct cpu_list {
+	char text[128]; /* cut short with "..." if need be; "none" for an empty set */
+};
+
+bool cpus_has(const cpu_set_t *cpus, int32_t cpu);
+void cpus_add(cpu_set_t *cpus, int32_t cpu);
+
+/* Returns false unless the text is a list of one or more numbers below CPU_SETSIZE. */
+bool cpus_parse(cpu_set_t *cpus, const char *text);
+
+/* Returns `list->text`. */
+const char *cpus_format(struct cpu_list *list, const cpu_set_t *cpus);
+
+/* Reads the machine's "online" or "present" CPUs. The set is empty if it cannot. */
+void cpus_read(cpu_set_t *cpus, const char *which);
+bool cpu_is_online(int32_t cpu);
+
+/* Keeps this thread, and those that it starts, off `cpus`. Returns false if it has no others. */
+bool cpus_avoid(const cpu_set_t *cpus);
+
+#endif

@@ -1,0 +1,161 @@
+#include "ports/linux/event_ring.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "decode/base/bytes.h"
+#include "ports/linux/cpus.h"
+
+static int explain_refusal(const struct perf_event_attr *attr, int32_t tid, int32_t cpu,
+			   struct error *error)
+{
+	int cause = errno;
+	int needed = tid == NO_TASK ? 0 : attr->exclude_kernel ? 2 : 1;
+	struct path path;
+	char level[16];
+
+	read_line(board_path(&path, "/proc/sys/kernel/perf_event_paranoid"), level, sizeof(level));
+	if (cause == EACCES || cause == EPERM)
+		return fail(error,
+			    "no permission to trace %s; run as root or with CAP_PERFMON, or set "
+			    "kernel.perf_event_paranoid (now %s) to %d",
+			    tid == NO_TASK ? "whole CPUs"
+			    : needed == 1  ? "the kernel"
+					   : "this process, which must be your own",
+			    *level ? level : "unknown", needed);
+	return fail(error, "cannot open a perf event on CPU %d: %s%s", cpu, strerror(cause),
+		    cause == EBUSY    ? "; another perf or coretap is tracing"
+		    : cause == ENOSYS ? "; the kernel needs CONFIG_PERF_EVENTS"
+		    : cause == EMFILE ? "; there are too many threads, so use -a"
+				      : "");
+}
+
+static int map_data(struct event_ring *ring, size_t size, struct error *error)
+{
+	size = (size_t)max64(size, page_size());
+	ring->page = kernel.map_event(ring->fds[0], page_size() + size, 0);
+	if (!ring->page)
+		return fail(error,
+			    "cannot map a perf ring: %s; raise kernel.perf_event_mlock_kb or "
+			    "ulimit -l",
+			    strerror(errno));
+	ring->data = perf_data_ring(ring->page, (char *)ring->page + page_size(), (uint32_t)size);
+	return 0;
+}
+
+static int add_event(struct event_ring *ring, const struct perf_event_attr *attr, int32_t tid,
+		     int32_t cpu, size_t size, struct error *error)
+{
+	int *fds = realloc(ring->fds, (ring->count + 1) * sizeof(int));
+
+	if (!fds)
+		return fail(error, "out of memory");
+	ring->fds = fds;
+
+	int fd = kernel.open_event(attr, tid, cpu);
+
+	/* Since the walk began, the thread may have gone, or been born with an inherited event. */
+	if (fd < 0 && (errno == ESRCH || (errno == EBUSY && ring->count)))
+		return 0;
+	if (fd < 0)
+		return explain_refusal(attr, tid, cpu, error);
+	fds[ring->count++] = fd;
+	if (!ring->page)
+		return map_data(ring, size, error);
+	if (kernel.control_event(fd, PERF_EVENT_IOC_SET_OUTPUT, (uintptr_t)fds[0]))
+		return fail(error, "thread %d cannot share a perf ring: %s", tid, strerror(errno));
+	return 0;
+}
+
+int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
+		    const struct family *family, int32_t cpu, size_t size, struct error *error)
+{
+	struct thread_walk walk;
+	int result = 0;
+
+	attr->size = PERF_ATTR_SIZE_VER5;
+	attr->sample_period = 1;
+	attr->sample_type = LIVE_SAMPLE_TYPE;
+	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
+	attr->sample_id_all = attr->watermark = attr->exclude_hv = true;
+	attr->inherit = family->count > 0;
+	if (!family->count) {
+		result = add_event(ring, attr, NO_TASK, cpu, size, error);
+	} else {
+		for (thread_walk_begin(&walk, family); !result && thread_walk_next(&walk);)
+			result = add_event(ring, attr, walk.tid, cpu, size, error);
+		thread_walk_end(&walk);
+	}
+	if (!result && !ring->count)
+		result = fail(error, "the process has ended");
+	if (result)
+		event_ring_close(ring);
+	return result;
+}
+
+void event_ring_close(struct event_ring *ring)
+{
+	if (ring->page)
+		munmap(ring->page, page_size() + ring->data.size);
+	while (ring->count)
+		close(ring->fds[--ring->count]);
+	free(ring->fds);
+	*ring = (struct event_ring){ 0 };
+}
+
+int event_ring_control(struct event_ring *ring, unsigned long request, uintptr_t argument)
+{
+	int result = 0;
+
+	for (size_t i = 0; i < ring->count; i++)
+		if (kernel.control_event(ring->fds[i], request, argument))
+			result = -1;
+	return result;
+}
+
+unsigned event_ring_collect(struct event_ring *ring, struct order *order)
+{
+	uint8_t bytes[PATH_MAX + 256];
+	struct record record;
+	unsigned damaged = 0;
+
+	if (!ring->page)
+		return 0;
+
+	uint64_t head = perf_ring_head(&ring->data);
+
+	for (int size; (size = perf_ring_read_record(&ring->data, head, bytes, sizeof(bytes)));) {
+		if (size > 0 && record_parse(&record, bytes, (size_t)size, LIVE_SAMPLE_TYPE))
+			order_add(order, &record);
+		else
+			damaged++;
+	}
+	return damaged;
+}
+
+struct pollfd event_ring_poll(const struct event_ring *ring)
+{
+	return (struct pollfd){ ring->polled < ring->count ? ring->fds[ring->polled] : -1, POLLIN,
+				0 };
+}
+
+/* An event whose thread has gone is for ever ready, but any other wakes for the same ring. */
+void event_ring_polled(struct event_ring *ring, const struct pollfd *result)
+{
+	ring->polled += !!(result->revents & POLLHUP);
+}
+
+bool perf_permits(bool cpu_wide, bool kernel_too)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.size = PERF_ATTR_SIZE_VER5,
+					.config = PERF_COUNT_SW_DUMMY,
+					.disabled = true,
+					.exclude_kernel = !kernel_too };
+	int fd = kernel.open_event(&attr, cpu_wide ? NO_TASK : 0,
+				   cpu_wide ? sched_getcpu() : NO_CPU);
+
+	return fd >= 0 && !close(fd);
+}

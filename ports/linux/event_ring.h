@@ -1,0 +1,43 @@
+/*
+ * One kind of perf event on one CPU, and the data ring for its records: either a single CPU-wide
+ * event, or one for each thread of a family, which their future children inherit.
+ */
+#ifndef PORTS_LINUX_EVENT_RING_H
+#define PORTS_LINUX_EVENT_RING_H
+
+#include "ports/linux/kernel.h"
+#include "ports/linux/procfs.h"
+#include "ports/perf/order.h"
+#include "ringbuf/perf_ring.h"
+
+/* What every record of a live event ends with. */
+enum { LIVE_SAMPLE_TYPE = SAMPLE_TID | SAMPLE_TIME | SAMPLE_CPU };
+
+/* All zero is closed. */
+struct event_ring {
+	int *fds;
+	size_t count;
+	size_t polled; /* the first whose thread has not gone */
+	struct perf_event_mmap_page *page;
+	struct perf_ring data;
+};
+
+/* Completes `attr` with what all live events share. Errors name the permission that is missing. */
+int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
+		    const struct family *family, int32_t cpu, size_t size, struct error *error);
+void event_ring_close(struct event_ring *ring);
+
+/* Makes one request of every event. Returns -1, with errno set, if any refuses. */
+int event_ring_control(struct event_ring *ring, unsigned long request, uintptr_t argument);
+
+/* Moves the records into `order`, and returns how many were damaged. */
+unsigned event_ring_collect(struct event_ring *ring, struct order *order);
+
+/* What to poll, and what came of it. */
+struct pollfd event_ring_poll(const struct event_ring *ring);
+void event_ring_polled(struct event_ring *ring, const struct pollfd *result);
+
+/* Whether this process may open events of this reach. It opens one, disabled, and closes it. */
+bool perf_permits(bool cpu_wide, bool kernel_too);
+
+#endif

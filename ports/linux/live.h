@@ -1,0 +1,36 @@
+/* The running board as a source of trace, through perf or through sysfs. */
+#ifndef PORTS_LINUX_LIVE_H
+#define PORTS_LINUX_LIVE_H
+
+#include "ports/linux/procfs.h"
+#include "ports/source.h"
+
+enum live_mode { LIVE_AUTO, LIVE_PERF, LIVE_SYSFS };
+
+struct live_settings {
+	enum live_mode mode;
+
+	/* With neither processes nor a command, whole CPUs are traced. */
+	struct family processes;
+	char *const *command; /* or NULL. The run lasts as long as it does */
+	bool is_cpu_wide;     /* although there is a command */
+	const char *cpus;     /* a list; NULL for all that have a tracer */
+
+	bool traces_user, traces_kernel, wants_timestamps;
+	const char *const *filters; /* NULL, or a list that ends with NULL */
+	const char *sink;           /* NULL for each CPU's best */
+	uint64_t buffer_size;       /* rounded up to a power of two */
+	unsigned budget_percent;    /* 1 to 100 */
+	const char *tee;            /* or NULL */
+};
+
+/* Whether LIVE_PERF or LIVE_SYSFS was built in. */
+bool live_has_mode(enum live_mode mode);
+
+/*
+ * Checks the settings against the board, and forks the command, which waits for start(). Call it
+ * before any thread is started. What the settings point to must outlive the source.
+ */
+struct source *live_open(const struct live_settings *settings, struct error *error);
+
+#endif

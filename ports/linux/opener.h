@@ -1,0 +1,39 @@
+/*
+ * Finds the very file that a live process mapped: in its container, deleted or replaced, or the
+ * vdso. A file is known by its inode, so a newer one at the same path is never taken for it.
+ *
+ * A short-lived process may be gone, and its file with it, before its trace is decoded. So the
+ * newest mappings' files are held open for a few seconds.
+ */
+#ifndef PORTS_LINUX_OPENER_H
+#define PORTS_LINUX_OPENER_H
+
+#include <pthread.h>
+
+#include "decode/image/search.h"
+
+enum { HELD_FILES = 64 };
+
+struct held_file {
+	uint64_t key; /* zero if the slot is free */
+	uint64_t since_ns;
+	int fd;
+};
+
+struct opener {
+	struct image_opener base;
+	pthread_mutex_t lock;
+	struct held_file held[HELD_FILES]; /* the oldest makes way */
+	unsigned next;
+};
+
+void opener_init(struct opener *opener);
+void opener_fini(struct opener *opener);
+
+/* Holds the file of a mapping that has just been made. */
+void opener_hold(struct opener *opener, const struct mapping_event *mapping, uint64_t now_ns);
+
+/* Lets go of files whose time is up, so that their file systems can be unmounted. */
+void opener_expire(struct opener *opener, uint64_t now_ns);
+
+#endif

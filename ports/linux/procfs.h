@@ -1,0 +1,56 @@
+/* The processes that are running now, their threads and their code, from /proc. */
+#ifndef PORTS_LINUX_PROCFS_H
+#define PORTS_LINUX_PROCFS_H
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "decode/event.h"
+
+/* Some processes with all their descendants; with no roots, every process. */
+struct family {
+	const int32_t *roots;
+	size_t count;
+};
+
+/* A walk over the threads of a family. Each process comes whole, its main thread first. */
+struct thread_walk {
+	const struct family *family;
+	DIR *processes, *threads;
+	int32_t pid, tid;
+};
+
+void thread_walk_begin(struct thread_walk *walk, const struct family *family);
+bool thread_walk_next(struct thread_walk *walk);
+void thread_walk_end(struct thread_walk *walk);
+
+/* A walk over one process's executable mappings. */
+struct map_walk {
+	FILE *file;
+	struct mapping_event mapping;
+	char line[PATH_MAX + 128];
+};
+
+void map_walk_begin(struct map_walk *walk, int32_t pid);
+bool map_walk_next(struct map_walk *walk);
+void map_walk_end(struct map_walk *walk);
+
+#define VDSO_PATH "[vdso]"
+
+/*
+ * Makes a mapping read the same from /proc as from perf. The 32-bit and the 64-bit vdso share a
+ * name, so their widths stand in for inodes.
+ */
+void mapping_identify(struct mapping_event *mapping);
+
+/* False once it has exited, even if nobody has waited for it. */
+bool process_is_running(int32_t pid);
+
+/* The process to which a thread belongs; NO_TASK if there is no such thread. */
+int32_t process_of_thread(int32_t tid);
+
+/* Delivers the family's threads and mappings, as of `time`. Warns if some are not readable. */
+void procfs_describe(const struct family *family, uint64_t time, struct intake *intake);
+
+#endif

@@ -1,0 +1,127 @@
+/*
+ * Forks, execs and mappings, as they happen. They come from a dummy event of their own, which stays
+ * enabled between bursts.
+ */
+#include <unistd.h>
+
+#include "decode/base/bytes.h"
+#include "ports/linux/kernel_text.h"
+#include "ports/linux/state.h"
+
+/* For all CPUs together, within limits for each. An exec takes about a kilobyte. */
+#define SIDEBAND_BYTES (256 * KIB)
+#define SMALLEST_RING (32 * KIB)
+
+static void take_record(struct order *order, const struct record *record)
+{
+	struct live *live = CONTAINER_OF(order, struct live, order);
+	struct event event;
+
+	if (record->type == RECORD_AUX)
+		live->mode->take_aux(live, record);
+	if (!record_to_event(record, &event))
+		return;
+	if (event.type == EVENT_MAPPING) {
+		mapping_identify(&event.mapping);
+		opener_hold(&live->opener, &event.mapping, live->pacer.now_ns);
+	}
+	live->needs_procfs |= record->type == RECORD_LOST;
+	live->intake->deliver(live->intake, &event);
+}
+
+int sideband_init(struct live *live)
+{
+	return order_init(&live->order, take_record);
+}
+
+int sideband_open(struct live *live, struct live_cpu *cpu, struct error *error)
+{
+	size_t size = SIDEBAND_BYTES / 2;
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.exclude_kernel = true,
+					.mmap = true,
+					.mmap2 = true,
+					.comm = true,
+					.comm_exec = true,
+					.task = true,
+					.context_switch = cpu->has_switches };
+
+	while (size > SMALLEST_RING && size * (size_t)live->topology.cpu_count > SIDEBAND_BYTES)
+		size /= 2;
+	/* A few processes' mappings are read at once, to get hold of their files in time. */
+	attr.wakeup_watermark = live->family.count && !cpu->has_switches ? 1 : (uint32_t)size / 4;
+	return event_ring_open(&cpu->sideband, &attr, &live->family, cpu->number, size, error);
+}
+
+static void describe_clock(struct live *live, const volatile struct perf_event_mmap_page *page)
+{
+	enum { HAS_ZERO = 1 << 4, IS_SHORT = 1 << 5 };
+	/* Spelled out, because older kernel headers lack these fields. */
+	enum { CYCLES = 80 / sizeof(uint64_t), MASK };
+	const volatile uint64_t *words = (const volatile uint64_t *)page;
+	struct event event = { .type = EVENT_CLOCK };
+	uint32_t sequence;
+
+	do {
+		sequence = __atomic_load_n(&page->lock, __ATOMIC_ACQUIRE);
+		event.clock =
+			(struct trace_clock){ page->time_zero, page->time_mult, page->time_shift,
+					      words[CYCLES],
+					      page->capabilities & IS_SHORT ? words[MASK] : 0 };
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	} while (sequence != page->lock);
+	if (page->capabilities & HAS_ZERO)
+		live->intake->deliver(live->intake, &event);
+}
+
+void sideband_begin(struct live *live)
+{
+	struct event agent = { .type = EVENT_IGNORE, .task.pid = getpid() };
+
+	FOR_EACH_CPU(cpu, live) {
+		if (cpu->sideband.page) {
+			describe_clock(live, cpu->sideband.page);
+			break;
+		}
+	}
+	live->intake->deliver(live->intake, &agent);
+	if (live->settings.traces_kernel) {
+		kernel_text_describe(live->intake);
+		kernel_modules_describe(&live->modules_digest, 0, live->intake);
+	}
+	/* A command's own exec will say all that there is to say. */
+	if (live->family.roots != &live->command_pid)
+		procfs_describe(&live->family, 0, live->intake);
+}
+
+static void read_rings(struct live *live)
+{
+	unsigned damaged = 0;
+
+	FOR_EACH_CPU(cpu, live)
+		damaged += event_ring_collect(&cpu->sideband, &live->order);
+	FOR_EACH_CPU(cpu, live)
+		damaged += event_ring_collect(&cpu->trace, &live->order);
+	intake_loss(live->intake, LOSS_DAMAGED_RECORDS, damaged);
+}
+
+static void catch_up(struct live *live)
+{
+	if (live->needs_procfs)
+		procfs_describe(&live->family, live->order.newest, live->intake);
+	live->needs_procfs = false;
+}
+
+/* A ring read early in one pass may since have got records older than those of a ring read late. */
+void sideband_collect(struct live *live)
+{
+	catch_up(live);
+	read_rings(live);
+
+	uint64_t complete_until = live->order.newest;
+
+	read_rings(live);
+	order_release(&live->order, complete_until);
+	catch_up(live);
+}

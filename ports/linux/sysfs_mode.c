@@ -1,0 +1,317 @@
+/*
+ * Tracing through sysfs, for boards where perf mode does not work. Tracers are stopped before a
+ * sink is read: each dump then begins with a sync, and no source is disabled under an open device.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "decode/registers.h"
+#include "ports/linux/journal.h"
+#include "ports/linux/state.h"
+
+/* The bits of a tracer's `mode` file. Without STARTED an ETMv4 waits for a start address. */
+enum { ETM3_TIMESTAMPS = 1 << 3, ETM3_CONTEXT_ID = 1 << 4 };
+enum { ETM4_CONTEXT_ID = 1 << 6, ETM4_TIMESTAMPS = 1 << 11, ETM4_STARTED = 1 << 27 };
+#define MODE_NO_KERNEL (UINT32_C(1) << 30)
+#define MODE_NO_USER (UINT32_C(1) << 31)
+
+#define SMALLEST_BUFFER (16 * KIB)
+
+struct sysfs_state {
+	int journal;
+	uint8_t *dump; /* one sink's trace; it takes the place of the AUX rings */
+	size_t dump_size;
+	bool has_trace; /* the sinks have not been read since they stopped */
+	cpu_set_t programmed;
+};
+
+/* The first CPU of each sink stands for it. */
+static bool leads_sink(const struct live *live, const struct live_cpu *cpu)
+{
+	const struct live_cpu *first = live->cpus;
+
+	while (first->sink != cpu->sink)
+		first++;
+	return cpu->sink && first == cpu;
+}
+
+/* The first marked sink on a path gets the trace, so a mark on any of them is in the way. */
+static int check_unused(const struct live *live, struct error *error)
+{
+	for (const struct sink *sink = live->topology.sinks; sink; sink = sink->next) {
+		cpu_set_t shared;
+
+		CPU_AND(&shared, &sink->cpus, &live->chosen);
+		if (CPU_COUNT(&shared) && sink_is_in_use(sink))
+			return fail(
+				error,
+				"%s is in use by someone else; if nobody is tracing, write 0 to "
+				"the tracers' enable_source and to its enable_sink",
+				sink->name);
+	}
+	FOR_EACH_CPU(cpu, live) {
+		const char *name = live->topology.tracers[cpu->number].name;
+
+		if (cpus_has(&live->chosen, cpu->number) && device_number(name, "enable_source", 0))
+			return fail(error, "%s is in use by someone else", name);
+	}
+	return 0;
+}
+
+static int set_number(const struct live *live, const char *device, const char *attribute,
+		      uint64_t value, struct error *error)
+{
+	const struct sysfs_state *state = live->mode_state;
+	char text[24];
+
+	snprintf(text, sizeof(text), "0x%" PRIx64, value);
+	return journal_set(state->journal, device, attribute, text, error);
+}
+
+static int claim_sink(const struct live *live, const struct sink *sink, struct error *error)
+{
+	const struct sysfs_state *state = live->mode_state;
+	struct path path;
+
+	if (device_number(sink->name, "enable_sink", 0))
+		return 0;
+	if (access(board_path(&path, "/dev/%s", sink->name), R_OK))
+		return fail(error, "cannot read %s: %s", path.text, strerror(errno));
+	if (device_has(sink->name, "buffer_size") &&
+	    set_number(live, sink->name, "buffer_size", live->settings.buffer_size, error))
+		return -1;
+	return journal_set(state->journal, sink->name, "enable_sink", "1", error);
+}
+
+/* Only a reset clears the address filters that perf leaves behind; all else can be put back. */
+static int clear_etm4(struct live *live, const char *name, struct error *error)
+{
+	static const char settings[][20] = {
+		"s_exlevel_vinst", "ns_exlevel_vinst", "event_vinst",   "syncfreq", "event",
+		"event_instren",   "event_ts",         "cyc_threshold", "bb_ctrl",  "mode"
+	};
+	const struct sysfs_state *state = live->mode_state;
+	struct path path;
+	char view[128];
+
+	for (size_t i = 0; i < COUNT_OF(settings); i++)
+		if (journal_note(state->journal, name, settings[i], NULL, error))
+			return -1;
+	read_line(device_path(&path, name, "addr_cmp_view"), view, sizeof(view));
+	if (!strstr(view, "unused")) {
+		if (*view)
+			intake_warn(live->intake,
+				    "cleared the address filters left in the tracers");
+		kernel.write_file(device_path(&path, name, "reset"), "1");
+	}
+	/* Trace at every level until `mode` says otherwise, with a sync every 4096 bytes. */
+	kernel.write_file(device_path(&path, name, "ns_exlevel_vinst"), "0");
+	kernel.write_file(device_path(&path, name, "event_vinst"), "1");
+	kernel.write_file(device_path(&path, name, "syncfreq"), "0xc");
+	return 0;
+}
+
+/* Here `mode` programs address comparators too, which only a reset takes back. */
+static int clear_etm3(const struct live *live, const char *name, struct error *error)
+{
+	const struct sysfs_state *state = live->mode_state;
+	struct path path;
+
+	if (journal_note(state->journal, name, "sync_freq", NULL, error) ||
+	    journal_note(state->journal, name, "mode", NULL, error) ||
+	    journal_note(state->journal, name, "reset", "1", error))
+		return -1;
+	kernel.write_file(device_path(&path, name, "reset"), "1");
+	return 0;
+}
+
+static uint32_t mode_for(const struct live_settings *settings, struct tracer *tracer)
+{
+	uint32_t mode = (settings->traces_kernel ? 0 : MODE_NO_KERNEL) |
+			(settings->traces_user ? 0 : MODE_NO_USER);
+
+	if (!tracer_is_etm4(tracer))
+		return mode | ETM3_CONTEXT_ID | (settings->wants_timestamps ? ETM3_TIMESTAMPS : 0);
+	/* `mode` cannot ask for the VMID that has the thread when the kernel is at EL2. */
+	if (!threads_are_in_vmid()) {
+		mode |= ETM4_CONTEXT_ID;
+		tracer->config = CONFIG_CONTEXT_ID;
+	}
+	return mode | ETM4_STARTED | (settings->wants_timestamps ? ETM4_TIMESTAMPS : 0);
+}
+
+static int switch_tracer(const struct live *live, const struct live_cpu *cpu, bool on)
+{
+	struct path path;
+
+	return kernel.write_file(
+		device_path(&path, live->topology.tracers[cpu->number].name, "enable_source"),
+		on ? "1" : "0");
+}
+
+/* An ETR allocates its buffer when the first tracer starts. */
+static int try_tracer(struct live *live, const struct live_cpu *cpu, struct error *error)
+{
+	uint64_t *size = &live->settings.buffer_size, wanted = *size;
+
+	while (switch_tracer(live, cpu, true)) {
+		if (errno != ENOMEM || cpu->sink->kind != SINK_ETR ||
+		    *size <= max64(SMALLEST_BUFFER, page_size()))
+			return fail(error, "CPU %d cannot trace into %s: %s", cpu->number,
+				    cpu->sink->name, strerror(errno));
+		*size /= 2;
+		if (set_number(live, cpu->sink->name, "buffer_size", *size, error))
+			return -1;
+	}
+	if (*size < wanted)
+		intake_warn(live->intake,
+			    "%s has memory for only %" PRIu64 " KiB; raise cma=", cpu->sink->name,
+			    *size / KIB);
+	return 0;
+}
+
+/* The configuration and the trace ID are known only while the tracer runs, so it runs briefly. */
+static int sysfs_add_cpu(struct live *live, struct live_cpu *cpu, struct tracer *tracer,
+			 uint8_t *id, struct error *error)
+{
+	struct sysfs_state *state = live->mode_state;
+	const char *name = live->topology.tracers[cpu->number].name;
+	bool is_etm4 = tracer_is_etm4(tracer);
+	uint32_t mode = mode_for(&live->settings, tracer);
+
+	if (claim_sink(live, cpu->sink, error))
+		return -1;
+	if (!cpus_has(&state->programmed, cpu->number) &&
+	    ((is_etm4 ? clear_etm4(live, name, error) : clear_etm3(live, name, error)) ||
+	     set_number(live, name, "mode", mode, error) ||
+	     journal_note(state->journal, name, "enable_source", "0", error)))
+		return -1;
+	cpus_add(&state->programmed, cpu->number);
+	if (try_tracer(live, cpu, error))
+		return -1;
+	tracer->config =
+		(uint32_t)device_number(name, is_etm4 ? "mgmt/trcconfig" : "mgmt/etmcr", 0);
+	*id = (uint8_t)device_number(name, is_etm4 ? "mgmt/trctraceid" : "traceid", 0);
+	switch_tracer(live, cpu, false);
+	state->has_trace = true;
+	return 0;
+}
+
+static int sysfs_open(struct live *live, struct error *error)
+{
+	struct sysfs_state *state = live->mode_state = calloc(1, sizeof(*state));
+
+	if (!state)
+		return fail(error, "out of memory");
+	state->journal = journal_open(error);
+	if (state->journal < 0 || check_unused(live, error))
+		return -1;
+	state->dump_size = (size_t)live->settings.buffer_size;
+	for (const struct sink *sink = live->topology.sinks; sink; sink = sink->next)
+		state->dump_size = (size_t)max64(state->dump_size, sink->capacity);
+	state->dump = malloc(state->dump_size);
+	if (!state->dump)
+		return fail(error, "out of memory; lower --buffer-size");
+	live->has_sideband = perf_permits(true, false);
+	if (!live->has_sideband)
+		intake_warn(live->intake, "without perf events, processes that end within a burst "
+					  "are not decoded");
+	return live_add_cpus(live, error);
+}
+
+static int sysfs_close(struct live *live, struct error *error)
+{
+	struct sysfs_state *state = live->mode_state;
+	int result = state && state->journal >= 0 ? journal_undo(state->journal, error) : 0;
+
+	if (state)
+		free(state->dump);
+	free(state);
+	return result;
+}
+
+static void sysfs_resume(struct live *live)
+{
+	FOR_EACH_CPU(cpu, live) {
+		if (!cpu->sink || !switch_tracer(live, cpu, true))
+			continue;
+
+		int cause = errno;
+
+		if (!cpu_is_online(cpu->number))
+			continue;
+		intake_loss(live->intake, LOSS_FAILED_STARTS, 1);
+		live_start_failed(live, cpu, strerror(cause));
+	}
+}
+
+static bool sysfs_pause(struct live *live)
+{
+	struct sysfs_state *state = live->mode_state;
+
+	FOR_EACH_CPU(cpu, live)
+		if (cpu->sink)
+			switch_tracer(live, cpu, false);
+	state->has_trace = true;
+	return false;
+}
+
+/* An ETB10 dumps itself anew at every read, so its first must take everything. */
+static size_t read_sink(struct live *live, const struct sink *sink)
+{
+	struct sysfs_state *state = live->mode_state;
+	struct path path;
+	int fd = open(board_path(&path, "/dev/%s", sink->name), O_RDONLY | O_CLOEXEC);
+	size_t size = 0;
+	ssize_t got;
+
+	/* EINVAL means only that it has not run since the last time. */
+	if (fd < 0 && errno != EINVAL)
+		intake_warn(live->intake, "cannot read %s: %s", path.text, strerror(errno));
+	if (fd < 0)
+		return 0;
+	do {
+		got = read(fd, state->dump + size, state->dump_size - size);
+		size += got > 0 ? (size_t)got : 0;
+	} while (got > 0 && size < state->dump_size && sink->kind != SINK_ETB10);
+	close(fd);
+	return size;
+}
+
+static void sysfs_collect(struct live *live)
+{
+	struct sysfs_state *state = live->mode_state;
+
+	sideband_collect(live);
+	FOR_EACH_CPU(cpu, live) {
+		if (!state->has_trace || !leads_sink(live, cpu))
+			continue;
+
+		struct chunk chunk = { .pid = NO_TASK,
+				       .tid = NO_TASK,
+				       .is_formatted = true,
+				       .size = read_sink(live, cpu->sink),
+				       .pieces = { state->dump } };
+
+		if (!chunk.size)
+			continue;
+		/* A sink says nothing of time, so its trace is dated just after all else. */
+		live->order.newest++;
+		if (!live->has_sideband)
+			procfs_describe(&live->family, live->order.newest, live->intake);
+		live_deliver_chunk(live, cpu, &chunk, live->order.newest);
+		live_barrier(live);
+	}
+	state->has_trace = false;
+}
+
+const struct mode sysfs_mode = { .name = "sysfs",
+				 .open = sysfs_open,
+				 .close = sysfs_close,
+				 .add_cpu = sysfs_add_cpu,
+				 .resume = sysfs_resume,
+				 .pause = sysfs_pause,
+				 .collect = sysfs_collect };

@@ -1,0 +1,281 @@
+#include "ports/linux/tee.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "decode/base/file.h"
+#include "decode/registers.h"
+#include "ports/linux/event_ring.h"
+#include "ports/perf/metadata.h"
+#include "ports/perf/writer.h"
+
+/* The newest version that every perf reads; its trace IDs are real, and not guesses. */
+enum { METADATA_VERSION = 1, PARAMETERS = 9 };
+enum { TRACE_EVENT_ID = 1, SIDEBAND_EVENT_ID, STAND_IN_PMU_TYPE = 8 };
+
+/* Every CPU's block has the same size, so that it can be rewritten as more becomes known. */
+struct cpu_block {
+	uint64_t magic, cpu, count;
+	uint64_t config, trace_id, registers[PARAMETERS - 2];
+};
+
+struct metadata {
+	uint32_t type, padding;
+	uint64_t version;
+	uint32_t cpu_count, pmu_type;
+	uint64_t is_snapshot;
+	struct cpu_block cpus[];
+};
+
+struct tee {
+	struct intake intake, *next;
+	const char *path;
+	struct writer writer;
+	int index; /* a scratch file: the count of AUXTRACE records, and a section for each */
+	uint64_t chunks, trace_bytes;
+	uint64_t aux_flags; /* for the next chunk */
+	bool has_failed;
+	struct metadata *metadata;
+	uint64_t metadata_offset;
+};
+
+static size_t metadata_size(size_t cpu_count)
+{
+	return sizeof(struct metadata) + cpu_count * sizeof(struct cpu_block);
+}
+
+static void describe_tracer(struct cpu_block *block, const struct tracer *tracer)
+{
+	const uint32_t *idr = tracer->idr;
+	uint64_t clock = tracer->counts_perf_time ? 1 : UINT64_MAX;
+	bool is_ete = tracer->protocol == PROTOCOL_ETE;
+	const uint64_t etm3[PARAMETERS - 2] = { tracer->ccer, idr[0] };
+	const uint64_t etm4[PARAMETERS - 2] = { idr[0], idr[1], idr[2],
+						idr[8], 0,      is_ete ? tracer->devarch : clock,
+						clock };
+
+	block->magic = is_ete                   ? METADATA_MAGIC_ETE
+		       : tracer_is_etm4(tracer) ? METADATA_MAGIC_ETM4
+						: METADATA_MAGIC_ETM3;
+	block->config = tracer->config;
+	memcpy(block->registers, tracer_is_etm4(tracer) ? etm4 : etm3, sizeof(block->registers));
+}
+
+/* A CPU that has not been online yet is described like the first that has. */
+static void update_metadata(struct tee *tee, const struct event *event)
+{
+	struct metadata *metadata = tee->metadata;
+
+	for (uint32_t i = 0; i < metadata->cpu_count; i++) {
+		struct cpu_block *block = &metadata->cpus[i];
+
+		if (event->type == EVENT_ROUTE && block->cpu == (uint64_t)event->route.cpu)
+			block->trace_id = event->route.id;
+		else if (event->type == EVENT_TRACER &&
+			 (block->cpu == (uint64_t)event->tracer.cpu || !block->magic))
+			describe_tracer(block, &event->tracer);
+	}
+	if (fflush(tee->writer.file) ||
+	    pwrite(fileno(tee->writer.file), metadata, metadata_size(metadata->cpu_count),
+		   (off_t)tee->metadata_offset) < 0)
+		tee->writer.failure = errno;
+}
+
+/* Only a HW_ID record can say that two sinks use the same ID. */
+static void save_route(struct tee *tee, const struct event *event)
+{
+	uint64_t id = UINT64_C(1) << 56 | (uint64_t)event->route.sink << 8 | event->route.id;
+
+	if (event->route.sink)
+		writer_record(&tee->writer, RECORD_AUX_OUTPUT_HW_ID, 0, &id, sizeof(id),
+			      &(struct sample_id){ NO_TASK, NO_TASK, event->route.cpu, event->time,
+						   TRACE_EVENT_ID });
+}
+
+static void save_clock(struct tee *tee, const struct trace_clock *clock)
+{
+	enum { HAS_ZERO = 1, IS_SHORT = 1 << 8 };
+	const uint64_t body[] = { clock->shift, clock->mult,
+				  clock->zero,  clock->cycles,
+				  clock->mask,  HAS_ZERO | (clock->mask ? IS_SHORT : 0) };
+
+	writer_record(&tee->writer, RECORD_TIME_CONV, 0, body, sizeof(body), NULL);
+}
+
+static void save_chunk(struct tee *tee, const struct chunk *chunk, uint64_t time)
+{
+	struct writer *writer = &tee->writer;
+	size_t first_size = chunk->pieces[1] ? chunk->first_piece_size : (size_t)chunk->size;
+	struct aux_record aux = { tee->trace_bytes, chunk->size,
+				  tee->aux_flags | (chunk->is_formatted ? 0 : AUX_RAW) };
+	struct auxtrace_body body = { .size = (chunk->size + 7) / 8 * 8,
+				      .offset = tee->trace_bytes,
+				      .reference = ++tee->chunks,
+				      .tid = NO_TASK,
+				      .cpu = chunk->cpu };
+
+	while (body.index + 1 < tee->metadata->cpu_count &&
+	       tee->metadata->cpus[body.index].cpu != (uint64_t)chunk->cpu)
+		body.index++;
+	writer_record(
+		writer, RECORD_AUX, 0, &aux, sizeof(aux),
+		&(struct sample_id){ chunk->pid, chunk->tid, chunk->cpu, time, TRACE_EVENT_ID });
+	if (file_write(
+		    tee->index,
+		    &(struct file_section){ writer->position, RECORD_HEADER_SIZE + sizeof(body) },
+		    sizeof(struct file_section)))
+		writer->failure = errno;
+	writer_record(writer, RECORD_AUXTRACE, 0, &body, sizeof(body), NULL);
+	writer_bytes(writer, chunk->pieces[0], first_size);
+	writer_bytes(writer, chunk->pieces[1], (size_t)chunk->size - first_size);
+	writer_bytes(writer, &(uint64_t){ 0 }, (size_t)(body.size - chunk->size));
+	tee->trace_bytes += body.size;
+	tee->aux_flags = 0;
+}
+
+static void save(struct tee *tee, const struct event *event)
+{
+	static const uint8_t flags[LOSS_CAUSES] = { [LOSS_TRUNCATED] = AUX_TRUNCATED,
+						    [LOSS_COLLISIONS] = AUX_COLLISION,
+						    [LOSS_PARTIAL] = AUX_PARTIAL };
+	const struct task_event *task = &event->task;
+
+	if (event->type == EVENT_TRACER || event->type == EVENT_ROUTE)
+		update_metadata(tee, event);
+	if (event->type == EVENT_ROUTE)
+		save_route(tee, event);
+	else if (event->type == EVENT_CLOCK)
+		save_clock(tee, &event->clock);
+	else if (event->type == EVENT_CHUNK)
+		save_chunk(tee, &event->chunk, event->time);
+	else if (event->type == EVENT_LOSS)
+		tee->aux_flags |= flags[event->loss.cause];
+	else if (event->type == EVENT_BARRIER)
+		writer_record(&tee->writer, RECORD_FINISHED_ROUND, 0, NULL, 0, NULL);
+	else if (event->type == EVENT_SWITCH)
+		writer_record(&tee->writer, RECORD_SWITCH, 0, NULL, 0,
+			      &(struct sample_id){ task->pid, task->tid, task->cpu, event->time,
+						   SIDEBAND_EVENT_ID });
+	else
+		writer_sideband(&tee->writer, event, SIDEBAND_EVENT_ID);
+}
+
+static void deliver(struct intake *intake, const struct event *event)
+{
+	struct tee *tee = CONTAINER_OF(intake, struct tee, intake);
+
+	if (!tee->writer.failure) {
+		save(tee, event);
+	} else if (!tee->has_failed) {
+		tee->has_failed = true;
+		intake_warn(tee->next, "cannot write %s: %s; no more trace is saved", tee->path,
+			    strerror(tee->writer.failure));
+	}
+	tee->next->deliver(tee->next, event);
+}
+
+static int begin_file(struct tee *tee, struct error *error)
+{
+	struct perf_event_attr attrs[2] = {
+		{ .type = tee->metadata->pmu_type,
+		  .sample_period = 1,
+		  .sample_type = LIVE_SAMPLE_TYPE | SAMPLE_IP | SAMPLE_IDENTIFIER,
+		  .sample_id_all = true },
+	};
+	int fd = open(tee->path, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		return fail(error, "%s", strerror(errno));
+	if (lseek(fd, 0, SEEK_SET)) {
+		close(fd);
+		return fail(error, "it must be a file, and not a pipe");
+	}
+	attrs[1] = attrs[0];
+	attrs[1].type = PERF_TYPE_SOFTWARE;
+	attrs[1].config = PERF_COUNT_SW_DUMMY;
+	attrs[1].mmap = attrs[1].mmap2 = attrs[1].comm = attrs[1].comm_exec = attrs[1].task = true;
+	if (writer_open(&tee->writer, fd, attrs, COUNT_OF(attrs), error))
+		return -1;
+	tee->metadata_offset = tee->writer.position + RECORD_HEADER_SIZE;
+	writer_record(&tee->writer, RECORD_AUXTRACE_INFO, 0, tee->metadata,
+		      metadata_size(tee->metadata->cpu_count), NULL);
+	return 0;
+}
+
+static struct metadata *new_metadata(const cpu_set_t *cpus)
+{
+	struct metadata *metadata = calloc(1, metadata_size((size_t)CPU_COUNT(cpus)));
+	struct path path;
+
+	if (!metadata)
+		return NULL;
+	metadata->type = AUXTRACE_CS_ETM;
+	metadata->version = METADATA_VERSION;
+	metadata->pmu_type =
+		(uint32_t)read_number(board_path(&path, CORESIGHT_PMU "/type"), STAND_IN_PMU_TYPE);
+	for (int32_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (cpus_has(cpus, cpu))
+			metadata->cpus[metadata->cpu_count++] =
+				(struct cpu_block){ .cpu = (uint64_t)cpu,
+						    .count = PARAMETERS,
+						    .trace_id = legacy_trace_id(cpu) };
+	return metadata;
+}
+
+static void tee_free(struct tee *tee)
+{
+	if (tee->index >= 0)
+		close(tee->index);
+	free(tee->metadata);
+	free(tee);
+}
+
+struct tee *tee_open(const char *path, const cpu_set_t *cpus, struct error *error)
+{
+	struct tee *tee = calloc(1, sizeof(*tee));
+
+	error_set(error, "out of memory");
+	if (!tee)
+		return NULL;
+	tee->intake.deliver = deliver;
+	tee->path = path;
+	tee->metadata = new_metadata(cpus);
+	tee->index = file_open_scratch(error);
+	if (tee->metadata && tee->index >= 0 && !begin_file(tee, error)) {
+		lseek(tee->index, sizeof(tee->chunks), SEEK_SET);
+		return tee;
+	}
+	error_prefix(error, "cannot write %s", path);
+	tee_free(tee);
+	return NULL;
+}
+
+struct intake *tee_insert(struct tee *tee, struct intake *next)
+{
+	tee->next = next;
+	return &tee->intake;
+}
+
+int tee_close(struct tee *tee, struct error *error)
+{
+	if (!tee)
+		return 0;
+
+	size_t size = sizeof(tee->chunks) + (size_t)tee->chunks * sizeof(struct file_section);
+	bool has_index = !tee->writer.failure &&
+			 pwrite(tee->index, &tee->chunks, sizeof(tee->chunks), 0) > 0;
+	void *index =
+		has_index ? mmap(NULL, size, PROT_READ, MAP_SHARED, tee->index, 0) : MAP_FAILED;
+	struct writer_feature feature = { FEATURE_AUXTRACE, index, size };
+	int result = writer_finish(&tee->writer, &feature, index != MAP_FAILED, error);
+
+	if (index != MAP_FAILED)
+		munmap(index, size);
+	if (result)
+		error_prefix(error, "cannot write %s", tee->path);
+	tee_free(tee);
+	return result;
+}
