@@ -41,7 +41,7 @@ enum loss_cause {
 
 struct loss_description {
 	const char *name;    /* the JSON field, which never changes */
-	const char *meaning; /* follows a number in a sentence */
+	const char *meaning; /* what is counted, for people */
 	bool affects_totals; /* false if only detail was lost */
 };
 

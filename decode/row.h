@@ -44,6 +44,7 @@ static inline bool branch_is_call(enum branch_kind kind)
  */
 struct function_ref {
 	uint64_t id, image_id;
+	uint64_t start;
 	uint32_t index;
 };
 
@@ -58,7 +59,7 @@ struct image_row {
 struct function_row {
 	struct function_ref ref;
 	uint32_t image_index;
-	uint64_t start, end;
+	uint64_t end;
 	const char *name;      /* "" if no symbol covers it */
 	uint64_t instructions; /* its own, in this batch */
 };
@@ -113,6 +114,16 @@ struct totals {
 	uint64_t loss[LOSS_CAUSES];
 };
 
+/* A stretch of a session. Read from a stream, it comes before the rows that belong to it. */
+struct window_row {
+	uint64_t number;  /* from 1 */
+	const char *mark; /* the test that was running, or "" */
+	uint64_t instructions;
+	uint64_t duration_ns; /* 0 in a capture without time */
+	bool is_live;
+	uint64_t traced_ns, agent_cpu_ns; /* if it is */
+};
+
 enum row_type {
 	ROW_IMAGE,
 	ROW_FUNCTION,
@@ -123,6 +134,7 @@ enum row_type {
 	ROW_OWNER,
 	ROW_TOTALS,
 	ROW_WARNING,
+	ROW_WINDOW,
 };
 
 struct row {
@@ -137,6 +149,7 @@ struct row {
 		struct owner_row owner;
 		const struct totals *totals;
 		const char *warning;
+		struct window_row window;
 	};
 };
 

@@ -108,6 +108,7 @@ uint32_t counters_function(struct counters *counters, uint32_t image_number, uin
 	function->name = (uint32_t)counters->names_used;
 	function->end = min64(match.end, end_of_code(image->files));
 	function->is_stub = match.symbol && match.symbol->origin == SYMBOL_PLT;
+	function->ref.start = function->start;
 	function->ref.image_id = image_id_of(image->path, &image->build_id);
 	function->ref.id = function_id_of(function->ref.image_id, function->start);
 	counters->names_used += strlen(name) + 1;

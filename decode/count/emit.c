@@ -32,7 +32,7 @@ static void declare_function(const struct batch *batch, struct function *functio
 	function->is_declared = true;
 	row.function = (struct function_row){ .ref = function->ref,
 					      .image_index = batch->index_base + function->image,
-					      .start = function->start,
+
 					      .end = function->end,
 					      .name = batch->counters->names + function->name,
 					      .instructions = function->instructions };

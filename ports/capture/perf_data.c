@@ -162,6 +162,7 @@ static enum source_state finish(struct perf_data *data, struct error *error)
 	order_release(&data->order, UINT64_MAX);
 	aux_match_finish(&data->match);
 	intake_loss(data->intake, LOSS_DAMAGED_RECORDS, data->reader.damaged);
+	data->reader.damaged = 0;
 	if (!data->has_metadata)
 		return fail(error,
 			    "it holds no CoreSight trace (no AUXTRACE_INFO record); record with "
@@ -194,6 +195,20 @@ static enum source_state perf_data_step(struct source *source, unsigned wait_ms,
 			break;
 	}
 	return SOURCE_RUNNING;
+}
+
+/* Takes in all that a pipe's writer has written so far. A file has no "so far". */
+static int perf_data_drain(struct source *source, struct error *error)
+{
+	struct perf_data *data = CONTAINER_OF(source, struct perf_data, source);
+	enum source_state state = SOURCE_RUNNING;
+
+	if (can_seek(data))
+		return 0;
+	while (state == SOURCE_RUNNING && perf_reader_wait(&data->reader, 0))
+		state = perf_data_step(source, 0, error);
+	order_release(&data->order, UINT64_MAX);
+	return state == SOURCE_FAILED ? -1 : 0;
 }
 
 /* Trace may come before the mappings that it needs, as with --tail-synthesize. */
@@ -305,6 +320,7 @@ struct source *perf_data_open(int fd, const char *folder, struct error *error)
 {
 	static const struct source_ops ops = { .start = perf_data_start,
 					       .step = perf_data_step,
+					       .drain = perf_data_drain,
 					       .free = perf_data_free };
 	struct perf_data *data = calloc(1, sizeof(*data));
 

@@ -8,20 +8,10 @@
 
 #include "decode/base/bytes.h"
 #include "decode/base/file.h"
+#include "decode/base/utf8.h"
 
 static const char utf8_mark[] = "\xef\xbb\xbf";
 static const char no_break_space[] = "\xc2\xa0";
-
-static char *put_utf8(char *out, uint32_t code)
-{
-	static const uint8_t leads[] = { 0x00, 0xc0, 0xe0, 0xf0 };
-	unsigned more = (unsigned)((code >= 0x80) + (code >= 0x800) + (code >= 0x10000));
-
-	*out++ = (char)(leads[more] | code >> (6 * more));
-	while (more--)
-		*out++ = (char)(0x80 | (code >> (6 * more) & 0x3f));
-	return out;
-}
 
 /* iconv would do this, but small systems leave out its conversion modules. */
 static char *from_utf16(const uint8_t *bytes, size_t *size)
@@ -37,8 +27,8 @@ static char *from_utf16(const uint8_t *bytes, size_t *size)
 		if ((unit & 0xfc00) == 0xd800)
 			high = 0x10000 + ((unit & 0x3ff) << 10);
 		else
-			out = put_utf8(out,
-				       (unit & 0xfc00) == 0xdc00 ? high | (unit & 0x3ff) : unit);
+			out += utf8_put(out,
+					(unit & 0xfc00) == 0xdc00 ? high | (unit & 0x3ff) : unit);
 	}
 	*size = text ? (size_t)(out - text) : 0;
 	return text;

@@ -1,0 +1,96 @@
+/* Picks the command. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <uv.h>
+
+#include "agent/cli/command.h"
+#include "agent/stream/protocol.h"
+#include "decode/base/bytes.h"
+#include "decode/engine/opencsd.h"
+
+/* Each further library says its own version, if it is linked. */
+extern void print_host_library_versions(void) OPTIONAL_PART;
+
+static const struct {
+	const char *name;
+	const struct command *command;
+	const char *option; /* in Kconfig */
+	const char *summary;
+} commands[] = {
+	{ "probe", &command_probe, "SOURCE_PERF or CONFIG_SOURCE_SYSFS",
+	  "say what can be traced here" },
+	{ "run", &command_run, "SOURCE_PERF or CONFIG_SOURCE_SYSFS",
+	  "trace, decode and serve hot paths" },
+	{ "replay", &command_replay, "CAPTURE_FILES", "the same, from a capture" },
+	{ "report", &command_report, "CAPTURE_FILES", "print one profile, or export it" },
+	{ "samples", &command_samples, "SAMPLES and CONFIG_CAPTURE_FILES",
+	  "print perf-style samples" },
+	{ "mark", &command_mark, "", "name the test that starts now" },
+	{ "top", &command_top, "HOST_TOOLS", "watch an agent in the terminal" },
+	{ "record", &command_record, "HOST_TOOLS", "save agents' streams" },
+	{ "diff", &command_diff, "HOST_TOOLS", "compare two runs" },
+};
+
+static void print_usage(FILE *to)
+{
+	fprintf(to,
+		"Usage: coretap COMMAND [OPTIONS]\n\n"
+		"Decodes Arm CoreSight trace as it is produced, and reports exact hot paths.\n\n"
+		"Commands:\n");
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		fprintf(to, "  %-9s %s%s\n", commands[i].name, commands[i].summary,
+			commands[i].command ? "" : " (not in this build)");
+	fprintf(to,
+		"\n\"coretap COMMAND --help\" lists a command's options; \"coretap --version\" the "
+		"versions.\n");
+}
+
+static void print_version(void)
+{
+	printf("coretap %s (stream protocol %d)\nOpenCSD %s\nlibuv %s\n", CORETAP_VERSION,
+	       PROTOCOL_VERSION, opencsd_version(), uv_version_string());
+	if (print_host_library_versions)
+		print_host_library_versions();
+}
+
+static int run_command(int argc, char **argv)
+{
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		if (strcmp(argv[0], commands[i].name) != 0)
+			continue;
+		if (commands[i].command)
+			return commands[i].command->run(argc, argv);
+		say("\"%s\" is not in this build; enable CONFIG_%s", argv[0], commands[i].option);
+		return STATUS_USAGE;
+	}
+	say("unknown command \"%s\"; see \"coretap --help\"", argv[0]);
+	return STATUS_USAGE;
+}
+
+static int dispatch(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_usage(stderr);
+		return STATUS_USAGE;
+	}
+	if (!strcmp(argv[1], "help") && argc > 2)
+		return run_command(2, (char *[]){ argv[2], (char[]){ "--help" }, NULL });
+	if (!strcmp(argv[1], "help") || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))
+		print_usage(stdout);
+	else if (!strcmp(argv[1], "version") || !strcmp(argv[1], "--version"))
+		print_version();
+	else
+		return run_command(argc - 1, argv + 1);
+	return STATUS_OK;
+}
+
+int main(int argc, char **argv)
+{
+	int status = dispatch(argc, argv);
+
+	if (!fflush(stdout) && !ferror(stdout))
+		return status;
+	say("cannot write to standard output: %s", strerror(errno));
+	return status ? status : STATUS_FAILED;
+}

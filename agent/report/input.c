@@ -1,0 +1,92 @@
+#include "agent/report/input.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/session/pipeline.h"
+#include "agent/stream/address.h"
+#include "decode/base/file.h"
+#include "ports/perf/file_format.h"
+
+struct input_settings input_defaults(void)
+{
+	struct input_settings settings = { .decode = decode_defaults() };
+
+	settings.decode.memory = HOST_MEMORY;
+	return settings;
+}
+
+/* Copies the first bytes that arrive in a pipe or socket, leaving them there. */
+static size_t peek(int fd, char *bytes, size_t size)
+{
+	ssize_t got = recv(fd, bytes, size, MSG_PEEK);
+	int copy[2];
+
+	if (got < 0 && !pipe2(copy, O_CLOEXEC)) {
+		got = tee(fd, copy[1], size, 0) > 0 ? read(copy[0], bytes, size) : 0;
+		close(copy[0]);
+		close(copy[1]);
+	}
+	return got > 0 ? (size_t)got : 0;
+}
+
+enum input_kind input_kind_of(const char *name)
+{
+	bool is_stdin = !strcmp(name, "-");
+	char start[4096];
+	struct error error;
+	struct stat status;
+
+	if (address_is_one(name))
+		return INPUT_AGENT;
+	/* A serial line can carry a stream, but hardly a capture. */
+	if (is_stdin ? isatty(STDIN_FILENO) : !stat(name, &status) && S_ISCHR(status.st_mode))
+		return INPUT_RECORDING;
+
+	int fd = is_stdin ? STDIN_FILENO : file_open_regular(name, &error);
+	size_t size = fd < 0 ? 0 : file_read_at(fd, start, sizeof(start), 0);
+
+	if (is_stdin && !size)
+		size = peek(fd, start, sizeof(start));
+	if (!is_stdin && fd >= 0)
+		close(fd);
+	if (size >= strlen(PERF_FILE_MAGIC) &&
+	    !memcmp(start, PERF_FILE_MAGIC, strlen(PERF_FILE_MAGIC)))
+		return INPUT_CAPTURE;
+	return memmem(start, size, "{\"type\":", strlen("{\"type\":")) ? INPUT_RECORDING
+								       : INPUT_CAPTURE;
+}
+
+static int read_capture(const char *name, const struct input_settings *settings,
+			struct row_sink *sink, struct error *error)
+{
+	struct pipeline_plan plan = { .sink = sink,
+				      .memory_percent = INPUT_MEMORY_PERCENT,
+				      .wants_paths = settings->wants_paths };
+	struct pipeline pipeline;
+	struct source *source = pipeline_open_capture(name, &settings->capture, error);
+
+	if (!source)
+		return -1;
+
+	int result = pipeline_init(&pipeline, source, &settings->decode, &plan, error);
+
+	if (!result && pipeline_run(&pipeline, error))
+		result = fail_within(error, "%s", name);
+	pipeline_fini(&pipeline);
+	source_free(source);
+	return result;
+}
+
+int input_read(const char *name, const struct input_settings *settings, struct row_sink *sink,
+	       struct error *error)
+{
+	if (input_kind_of(name) == INPUT_CAPTURE)
+		return read_capture(name, settings, sink, error);
+	if (!stream_input_read)
+		return fail(error, "%s: reading recordings and agents needs CONFIG_HOST_TOOLS",
+			    name);
+	return stream_input_read(name, settings, sink, error);
+}

@@ -1,0 +1,34 @@
+/* Rows from anything that a report can be made of: a capture, a recording or an agent. */
+#ifndef AGENT_REPORT_INPUT_H
+#define AGENT_REPORT_INPUT_H
+
+#include "agent/session/settings.h"
+#include "decode/row.h"
+
+enum input_kind { INPUT_CAPTURE, INPUT_RECORDING, INPUT_AGENT };
+
+struct input_settings {
+	struct decode_settings decode;
+	struct capture_settings capture;
+	struct client_settings client;
+	uint64_t duration_ns; /* for which to listen to an agent; 0 for until it ends or SIGINT */
+	bool wants_paths;
+};
+
+/* Of --memory, this much goes to decoding a capture. The rest is the caller's, for its profile. */
+enum { INPUT_MEMORY_PERCENT = 35 };
+
+struct input_settings input_defaults(void);
+
+/* "-" counts as a recording if standard input begins like one; no byte of it is used up. */
+enum input_kind input_kind_of(const char *name);
+
+/* Sends all of its rows to the sink. A failure names the input; rows may have come before it. */
+int input_read(const char *name, const struct input_settings *settings, struct row_sink *sink,
+	       struct error *error);
+
+/* The same for recordings and agents alone; linked only with the host tools. */
+int stream_input_read(const char *name, const struct input_settings *settings,
+		      struct row_sink *sink, struct error *error) OPTIONAL_PART;
+
+#endif

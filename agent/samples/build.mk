@@ -1,0 +1,1 @@
+sources-$(CONFIG_SAMPLES) += agent/samples/live_sampler.c

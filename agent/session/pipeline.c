@@ -1,0 +1,134 @@
+#include "agent/session/pipeline.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "agent/cli/progress.h"
+#include "decode/base/bytes.h"
+#include "decode/budget.h"
+#include "decode/frames.h"
+#include "ports/capture/capture.h"
+
+#define MIN_MEMORY (2 * MIB)
+#define MAX_MEMORY (2048 * MIB)
+
+enum { MAX_PACKET_RING = 65536 };
+
+static void deliver(struct intake *intake, const struct event *event)
+{
+	struct pipeline *pipeline = CONTAINER_OF(intake, struct pipeline, intake);
+
+	if (pipeline->plan.on_event)
+		pipeline->plan.on_event(pipeline->plan.context, event);
+	pool_deliver(pipeline->pool, event);
+}
+
+static bool on_batch(void *context, size_t bytes)
+{
+	struct pipeline *pipeline = context;
+
+	pipeline->bytes += bytes;
+	if (!pipeline->source->is_live)
+		progress_show(pipeline->bytes, pipeline->source->bytes_total);
+	return !pipeline->plan.on_batch || pipeline->plan.on_batch(pipeline->plan.context, bytes);
+}
+
+static int check_path(const char *option, const char *path, bool is_folder, struct error *error)
+{
+	struct stat status;
+
+	if (path && stat(path, &status))
+		return fail(error, "%s %s: %s", option, path, strerror(errno));
+	if (path && is_folder != S_ISDIR(status.st_mode))
+		return fail(error, "%s %s: expected a %s", option, path,
+			    is_folder ? "folder" : "file");
+	return 0;
+}
+
+static int check_settings(const struct decode_settings *settings, unsigned percent,
+			  struct error *error)
+{
+	if (!settings->jobs || settings->jobs > POOL_MAX_JOBS)
+		return fail(error, "--jobs must be from 1 to %d", POOL_MAX_JOBS);
+
+	uint64_t least =
+		max64(MIN_MEMORY, (DECODER_MIN_BYTES * settings->jobs / percent + 1) * 100);
+
+	if (settings->memory < least)
+		return fail(error, "--memory is too small: the minimum is %" PRIu64 "K",
+			    (least + KIB - 1) / KIB);
+	if (settings->memory > MAX_MEMORY)
+		return fail(error, "--memory is too large: the maximum is %zuM", MAX_MEMORY / MIB);
+	if (!settings->read_size || settings->read_size > MIB || settings->read_size % FRAME_SIZE)
+		return fail(error, "--read-size must be a multiple of %d, up to 1M", FRAME_SIZE);
+	if (!settings->packet_ring || settings->packet_ring > MAX_PACKET_RING)
+		return fail(error, "--packet-ring must be from 1 to %d", MAX_PACKET_RING);
+	for (size_t i = 0; i < settings->debug_dirs.count; i++)
+		if (check_path("--debug-dir", settings->debug_dirs.items[i], true, error))
+			return -1;
+	if (check_path("--sysroot", settings->sysroot, true, error))
+		return -1;
+	return check_path("--vmlinux", settings->vmlinux, false, error);
+}
+
+int pipeline_init(struct pipeline *pipeline, struct source *source,
+		  const struct decode_settings *settings, const struct pipeline_plan *plan,
+		  struct error *error)
+{
+	struct decoder_settings decoder = {
+		.memory = (size_t)(settings->memory / 100 * plan->memory_percent),
+		.batch_bytes = (size_t)settings->read_size,
+		.ring_packets = (size_t)settings->packet_ring,
+		.wants_paths = plan->wants_paths,
+		.avoids_fast_engine = settings->engine == ENGINE_CHOICE_OPENCSD,
+		.search = { .opener = source->opener,
+			    .sysroot = settings->sysroot,
+			    .debug_dirs = settings->debug_dirs.items,
+			    .vmlinux = settings->vmlinux,
+			    .kcore = source->kcore,
+			    .kallsyms = source->kallsyms },
+		.observer = plan->observer,
+		.on_batch = on_batch,
+		.context = pipeline,
+	};
+
+	*pipeline = (struct pipeline){ .intake.deliver = deliver, .source = source, .plan = *plan };
+	if (check_settings(settings, plan->memory_percent, error))
+		return -1;
+	pipeline->pool = pool_new(&decoder, plan->observer ? 1 : (unsigned)settings->jobs,
+				  plan->sink, error);
+	return pipeline->pool ? 0 : -1;
+}
+
+void pipeline_fini(struct pipeline *pipeline)
+{
+	pool_free(pipeline->pool);
+	pipeline->pool = NULL;
+}
+
+int pipeline_run(struct pipeline *pipeline, struct error *error)
+{
+	enum { WAIT_MS = 1000 };
+	struct source *source = pipeline->source;
+	enum source_state state = source->ops->start(source, &pipeline->intake, error)
+					  ? SOURCE_FAILED
+					  : SOURCE_RUNNING;
+
+	while (state == SOURCE_RUNNING)
+		state = source->ops->step(source, WAIT_MS, error);
+	pool_flush(pipeline->pool);
+	progress_hide();
+	return state == SOURCE_FAILED ? -1 : 0;
+}
+
+#ifdef CONFIG_CAPTURE_FILES
+struct source *pipeline_open_capture(const char *path, const struct capture_settings *settings,
+				     struct error *error)
+{
+	struct raw_settings raw = { settings->images.items, settings->registers.items,
+				    settings->trace_ids.items };
+
+	return capture_open(path, &raw, error);
+}
+#endif

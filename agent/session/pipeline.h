@@ -1,0 +1,41 @@
+/* A source joined to its decoders, as the user's options say. */
+#ifndef AGENT_SESSION_PIPELINE_H
+#define AGENT_SESSION_PIPELINE_H
+
+#include "agent/session/settings.h"
+#include "decode/pool.h"
+#include "ports/source.h"
+
+/* What the caller decides. Only the sink and the share are required. */
+struct pipeline_plan {
+	struct row_sink *sink;
+	unsigned memory_percent; /* of --memory, for the decoders */
+	bool wants_paths;
+	struct flow_observer *observer;
+	void (*on_event)(void *context, const struct event *event); /* before it is decoded */
+	bool (*on_batch)(void *context, size_t bytes);              /* see decode/decoder.h */
+	void *context;
+};
+
+struct pipeline {
+	struct intake intake;
+	struct pool *pool;
+	struct source *source;
+	struct pipeline_plan plan;
+	uint64_t bytes; /* of trace, so far */
+};
+
+/* Checks the options, naming the least --memory that would do if there is too little. */
+int pipeline_init(struct pipeline *pipeline, struct source *source,
+		  const struct decode_settings *settings, const struct pipeline_plan *plan,
+		  struct error *error);
+void pipeline_fini(struct pipeline *pipeline);
+
+/* Runs a source that is not live from start to end, and flushes, even if it fails on the way. */
+int pipeline_run(struct pipeline *pipeline, struct error *error);
+
+/* Opens a capture with the user's options for raw dumps. */
+struct source *pipeline_open_capture(const char *path, const struct capture_settings *settings,
+				     struct error *error);
+
+#endif

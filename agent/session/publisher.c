@@ -1,0 +1,161 @@
+#include "agent/session/publisher.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "agent/cli/command.h"
+#include "agent/stream/summary.h"
+#include "agent/view/row_json.h"
+#include "decode/base/bytes.h"
+#include "decode/base/file.h"
+
+static void give_up_recording(struct publisher *publisher, const struct error *error)
+{
+	struct error ignored;
+
+	say_failure(error);
+	publisher->has_failed = true;
+	output_file_close(&publisher->recording, &ignored);
+}
+
+static void record(struct publisher *publisher, const char *line, size_t size)
+{
+	struct output_file *file = &publisher->recording;
+	struct error error;
+
+	publisher->recorded += size;
+	if (!file->name || !file_write(file->fd, line, size))
+		return;
+	error_set(&error, "cannot write %s: %s; %s", file->name, strerror(errno),
+		  file->draft[0] ? "nothing was recorded" : "it keeps the windows so far");
+	if (ftruncate(file->fd, (off_t)publisher->recorded_whole))
+		errno = 0; /* A reader skips the broken window anyway. */
+	give_up_recording(publisher, &error);
+}
+
+static void commit_recording(struct publisher *publisher)
+{
+	struct error error;
+
+	publisher->recorded_whole = publisher->recorded;
+	if (publisher->recording.name && output_file_commit(&publisher->recording, &error))
+		give_up_recording(publisher, &error);
+}
+
+static void emit_detail(struct detail_writer *writer, const char *line, size_t size)
+{
+	struct publisher *publisher = CONTAINER_OF(writer, struct publisher, detail);
+
+	record(publisher, line, size);
+	if (publisher->has_detail)
+		feed_publish(publisher->feed, CHANNEL_DETAIL, line, size);
+}
+
+static void emit_to_all(struct publisher *publisher, const char *line, size_t size)
+{
+	record(publisher, line, size);
+	feed_publish(publisher->feed, CHANNEL_SUMMARY, line, size);
+	if (publisher->feed->wants_detail)
+		feed_publish(publisher->feed, CHANNEL_DETAIL, line, size);
+}
+
+static void emit_text(struct publisher *publisher, const char *type, const char *name,
+		      const char *text)
+{
+	char line[STREAM_MAX_LINE];
+	struct json json = json_start(line, sizeof(line), NULL);
+
+	json_open_message(&json, type);
+	json_number(&json, "window", publisher->detail.window);
+	json_string(&json, name, text);
+	json_end_line(&json);
+	emit_to_all(publisher, line, json.used);
+}
+
+static void put(struct row_sink *sink, const struct row *row)
+{
+	struct publisher *publisher = CONTAINER_OF(sink, struct publisher, sink);
+
+	if (row->type == ROW_WARNING) {
+		say_warning(row->warning);
+		emit_text(publisher, "warning", "message", row->warning);
+		return;
+	}
+	if (!publisher->has_rows)
+		publisher->has_detail = publisher->feed->wants_detail;
+	publisher->has_rows = true;
+	publisher->window.sink.put(&publisher->window.sink, row);
+	publisher->total.sink.put(&publisher->total.sink, row);
+	if (publisher->has_detail || publisher->recording.name)
+		detail_put(&publisher->detail, row);
+}
+
+int publisher_init(struct publisher *publisher, struct feed *feed, size_t bytes,
+		   const char *recording, struct error *error)
+{
+	*publisher = (struct publisher){ .sink.put = put,
+					 .feed = feed,
+					 .detail = { .emit = emit_detail, .window = 1 } };
+	if (profile_init(&publisher->window, bytes / 5 * 3, DETAIL_PATHS, error) ||
+	    profile_init(&publisher->total, bytes / 5 * 2, 0, error) ||
+	    (recording && output_file_open(&publisher->recording, recording, error)))
+		return -1;
+	record(publisher, feed->hello, strlen(feed->hello));
+	record(publisher, "}\n", 2);
+	return 0;
+}
+
+void publisher_fini(struct publisher *publisher)
+{
+	struct error ignored;
+
+	output_file_close(&publisher->recording, &ignored);
+	profile_fini(&publisher->window);
+	profile_fini(&publisher->total);
+}
+
+void publisher_close_window(struct publisher *publisher, struct window_row *window)
+{
+	char line[STREAM_MAX_LINE];
+
+	window->number = publisher->detail.window;
+	window->mark = publisher->mark;
+	window->instructions = publisher->window.instructions;
+	publisher->total.sink.put(&publisher->total.sink,
+				  &(struct row){ .type = ROW_WINDOW, .window = *window });
+	detail_flush(&publisher->detail);
+	emit_to_all(publisher, line,
+		    summary_write(line, window, &publisher->window, publisher->detail.lines));
+	feed_next_window(publisher->feed, window->instructions);
+	if (publisher->total.instructions || !publisher->recording.replaces)
+		commit_recording(publisher);
+	profile_clear(&publisher->window);
+	publisher->detail.window++;
+	publisher->detail.lines = 0;
+	publisher->has_rows = false;
+}
+
+void publisher_mark(struct publisher *publisher, const char *label)
+{
+	snprintf(publisher->mark, sizeof(publisher->mark), "%s", label);
+	emit_text(publisher, "mark", "label", label);
+}
+
+void publisher_end(struct publisher *publisher, const char *failure)
+{
+	char line[STREAM_MAX_LINE];
+	struct json json = json_start(line, sizeof(line), NULL);
+	struct error error;
+
+	json_open_message(&json, "end");
+	json_number(&json, "windows", publisher->detail.window - 1);
+	json_number(&json, "instructions", publisher->total.instructions);
+	totals_json(&json, &publisher->total.totals, false);
+	if (failure)
+		json_string(&json, "error", failure);
+	json_end_line(&json);
+	publisher->feed->wants_detail = true;
+	emit_to_all(publisher, line, json.used);
+	if (output_file_close(&publisher->recording, &error))
+		give_up_recording(publisher, &error);
+}

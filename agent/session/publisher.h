@@ -1,0 +1,40 @@
+/*
+ * Turns the decoders' rows into the stream, a window at a time: detail as it comes, and a summary
+ * when the window closes. The lines go to the feed and to the recording. For the decoding thread.
+ */
+#ifndef AGENT_SESSION_PUBLISHER_H
+#define AGENT_SESSION_PUBLISHER_H
+
+#include "agent/stream/detail.h"
+#include "agent/stream/feed.h"
+#include "agent/stream/output_file.h"
+#include "decode/profile/profile.h"
+
+struct publisher {
+	struct row_sink sink;
+	struct feed *feed;
+	struct profile window, total;
+	struct detail_writer detail;
+	bool has_rows;   /* in the open window */
+	bool has_detail; /* whether clients get its detail; settled at its first row */
+	char mark[MARK_MAX_BYTES + 1];
+	struct output_file recording;
+	uint64_t recorded, recorded_whole; /* bytes; the latter up to the end of a window */
+	bool has_failed;                   /* to write the recording, which it has said */
+};
+
+/* `recording` may be NULL. `bytes` is for the window's profile and the whole session's. */
+int publisher_init(struct publisher *publisher, struct feed *feed, size_t bytes,
+		   const char *recording, struct error *error);
+void publisher_fini(struct publisher *publisher);
+
+/* The decoders must have been flushed. Fills in the number, the mark and the instructions. */
+void publisher_close_window(struct publisher *publisher, struct window_row *window);
+
+/* Labels the windows from the open one on. */
+void publisher_mark(struct publisher *publisher, const char *label);
+
+/* Sends `end`, with the failure if there was one, and closes the recording. */
+void publisher_end(struct publisher *publisher, const char *failure);
+
+#endif

@@ -1,0 +1,122 @@
+#include "agent/session/session.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/session/driver.h"
+#include "agent/stream/pipe_writer.h"
+#include "agent/stream/server.h"
+#include "agent/view/table.h"
+#include "agent/view/verdict.h"
+
+struct session {
+	struct feed feed;
+	struct publisher publisher;
+	struct driver driver;
+	struct server server;
+	struct pipe_writer pipe;
+	bool uses_stdout;
+};
+
+/* Threads inherit the mask, so that only the loop's thread sees these signals. */
+static void mask_signals(int how)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGHUP);
+	pthread_sigmask(how, &set, NULL);
+}
+
+static int prepare(struct session *session, struct source *source,
+		   const struct decode_settings *decode, const struct serve_settings *serve,
+		   struct error *error)
+{
+	bool records_to_stdout = serve->output && !strcmp(serve->output, "-");
+	size_t percent = (size_t)(decode->memory / 100);
+
+	session->uses_stdout = records_to_stdout || serve->streams_summaries;
+	if (records_to_stdout && serve->streams_summaries)
+		return fail(error, "--stdout and -o - both want standard output; choose one");
+	if (driver_init(&session->driver, source, &session->publisher, decode, serve, error))
+		return -1;
+	if (feed_init(&session->feed, FEED_MEMORY * percent, source->kind, source->is_live))
+		return fail(error, "cannot reserve memory for clients; lower --memory");
+	if (publisher_init(&session->publisher, &session->feed, PUBLISHER_MEMORY * percent,
+			   records_to_stdout ? NULL : serve->output, error) ||
+	    server_init(&session->server, &session->feed, serve, error))
+		return -1;
+#ifdef CONFIG_SAMPLES
+	session->server.peers.has_samples = decode->jobs == 1;
+#endif
+	if (!serve->waits)
+		feed_start(&session->feed);
+	if (!session->uses_stdout)
+		return 0;
+	return pipe_writer_start(&session->pipe, &session->feed,
+				 records_to_stdout ? CHANNEL_DETAIL : CHANNEL_SUMMARY, error);
+}
+
+static int serve_until_end(struct session *session, struct error *error)
+{
+	pthread_t thread;
+	int result = pthread_create(&thread, NULL, driver_run, &session->driver);
+
+	if (result) {
+		feed_close(&session->feed);
+		return fail(error, "cannot start a thread: %s", strerror(result));
+	}
+	mask_signals(SIG_UNBLOCK);
+	server_run(&session->server);
+	pthread_join(thread, NULL);
+	*error = session->driver.error;
+	return session->driver.has_failed ? -1 : 0;
+}
+
+static int conclude(const struct session *session, const struct serve_settings *serve)
+{
+	const struct profile *total = &session->publisher.total;
+	struct view_settings view = { .view = VIEW_FUNCTIONS, .top = serve->top };
+	struct error error;
+
+	if (!session->driver.has_started)
+		return STATUS_OK;
+	if (total->instructions &&
+	    table_write(session->uses_stdout ? stderr : stdout, total, &view, &error))
+		return say_failure(&error);
+	return verdict_check(total, &error) ? say_failure(&error) : STATUS_OK;
+}
+
+int session_run(struct source *source, const struct decode_settings *decode,
+		const struct serve_settings *serve)
+{
+	struct session *session = calloc(1, sizeof(*session));
+	struct error error = { "out of memory" };
+
+	if (!session)
+		return say_failure(&error);
+	/* A vanished client and a file size limit are errors to report, not reasons to die. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	mask_signals(SIG_BLOCK);
+
+	bool has_failed =
+		prepare(session, source, decode, serve, &error) || serve_until_end(session, &error);
+	int status = has_failed ? say_failure(&error) : STATUS_OK;
+
+	if (pipe_writer_finish(&session->pipe, &error))
+		status = say_failure(&error);
+	if (session->publisher.has_failed)
+		status = STATUS_FAILED;
+	if ((!has_failed || session->publisher.total.instructions) && conclude(session, serve))
+		status = STATUS_FAILED;
+	server_fini(&session->server);
+	driver_fini(&session->driver);
+	publisher_fini(&session->publisher);
+	feed_fini(&session->feed);
+	free(session);
+	return source->exit_status ? source->exit_status : status;
+}

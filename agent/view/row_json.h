@@ -1,0 +1,24 @@
+/* A profile's rows as JSON objects, the same in reports and in the stream's summaries. */
+#ifndef AGENT_VIEW_ROW_JSON_H
+#define AGENT_VIEW_ROW_JSON_H
+
+#include "agent/stream/json.h"
+#include "decode/profile/profile.h"
+
+/* The JSON name of each table's list. */
+extern const char *const table_names[PROFILE_TABLES];
+
+/* Writes the members of one row's object. Images and warnings have none. */
+void row_json(struct json *json, const struct profile *profile, enum profile_table table,
+	      const struct tally_row *row);
+
+/* Writes "image" and "function". */
+void function_json(struct json *json, const struct profile *profile, uint64_t function);
+
+/* Writes "trace_bytes", "engines" and "loss", the last with or without its zeros. */
+void totals_json(struct json *json, const struct totals *totals, bool has_zeros);
+
+/* Writes "folded": for each table that was full, its remainder and error bound. */
+void folded_json(struct json *json, const struct profile *profile);
+
+#endif
