@@ -48,7 +48,8 @@ static void jump_to(struct gen_call_stack *stack, const struct gen_instruction *
 		top(stack)->self = NULL;
 	else
 		add_frame(stack)->is_tail_call = true;
-	top(stack)->entered = !first->function || first->function->address == first->address;
+	top(stack)->entered = !first->function || first->function->address == first->address ||
+			      gen_image_is_stub(first->image, first->address);
 }
 
 void gen_call_stack_execute(struct gen_call_stack *stack, struct gen_call_paths *paths,

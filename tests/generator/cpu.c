@@ -253,7 +253,8 @@ static void trace_waypoint(struct gen_thread *thread, const struct gen_instructi
 	follow_calls(thread, instruction, to, after);
 	if (!taken || instruction->kind == GEN_BARRIER || instruction->kind == GEN_WAIT)
 		return;
-	cpu->branch = instruction;
+	/* Like an exception, the return from one is not an edge. */
+	cpu->branch = instruction->kind == GEN_EXCEPTION_RETURN ? NULL : instruction;
 	cpu->branch_target = to;
 	if (instruction->kind != GEN_JUMP && instruction->kind != GEN_CONDITIONAL)
 		end_block_path(cpu);

@@ -62,6 +62,24 @@ static void read_functions(struct gen_image *image, const struct gen_bytes *file
 					     symbols[i].st_size, true);
 }
 
+/* Start-up code in assembly has functions without a size. They reach to the next one. */
+static void give_sizes(struct gen_image *image)
+{
+	for (size_t i = 0; i < image->symbol_count; i++) {
+		struct gen_symbol *symbol = &image->symbols[i];
+		uint64_t end = symbol->address < image->plt_address
+				       ? image->plt_address
+				       : image->address + image->code.size;
+
+		for (size_t other = 0; !symbol->size && other < image->symbol_count; other++) {
+			uint64_t start = image->symbols[other].address;
+
+			end = start > symbol->address && start < end ? start : end;
+		}
+		symbol->size = symbol->size ? symbol->size : end - symbol->address;
+	}
+}
+
 static void read_build_id(struct gen_image *image, const struct gen_bytes *file,
 			  const Elf64_Shdr *section)
 {
@@ -84,6 +102,8 @@ static void read_plt(struct gen_image *image, const struct gen_bytes *file,
 		return;
 	image->plt_address = section->sh_addr;
 	image->plt_end = section->sh_addr + section->sh_size;
+	/* The stubs of a static program lead to functions chosen at run time, and have no names. */
+	gen_image_add_symbol(image, "[plt]", section->sh_addr, section->sh_size, true);
 }
 
 static const Elf64_Phdr *find_code(const struct gen_bytes *file, const Elf64_Ehdr *header)
@@ -125,6 +145,7 @@ struct gen_image *gen_image_read(const char *file, const char *path)
 			read_plt(image, &content, &sections[i], &sections[header->e_shstrndx]);
 	}
 	image->entry = header->e_entry;
+	give_sizes(image);
 	gen_image_index(image);
 	for (size_t offset = 0; offset < image->code.size; offset += 4) {
 		uint32_t word;

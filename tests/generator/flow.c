@@ -61,6 +61,8 @@ static void run_event(struct gen_thread *thread, const char *word)
 		gen_trace_on(thread);
 	else if (is_event(word, "!sync"))
 		gen_trace_sync(thread);
+	else if (is_event(word, "!sleep"))
+		gen_deschedule(thread);
 	else if (is_event(word, "!drain"))
 		gen_drain(thread->machine, 0);
 	else

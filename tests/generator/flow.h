@@ -19,6 +19,7 @@
  *   !signal>LABEL    a signal with its handler; !sigreturn goes back to where it came
  *   !off  !overflow  a gap, in which the flow goes on untraced until !on
  *   !sync            a periodic sync packet
+ *   !sleep           the thread leaves its CPU idle, until it next runs
  *   !drain           the end of a trace record, and a gap
  *   ( WORDS )        a group
  *

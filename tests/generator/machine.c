@@ -160,7 +160,7 @@ void gen_exec(struct gen_thread *thread, const char *comm)
 	record_comm(thread, GEN_RECORD_EXEC, comm);
 }
 
-static void deschedule(struct gen_thread *thread)
+void gen_deschedule(struct gen_thread *thread)
 {
 	gen_enter_kernel(thread);
 	if (thread->cpu->thread == thread)
@@ -171,7 +171,7 @@ void gen_exit(struct gen_thread *thread)
 {
 	gen_enter_kernel(thread);
 	set_other(add_record(thread->machine, GEN_RECORD_EXIT, thread), thread->leader);
-	deschedule(thread);
+	gen_deschedule(thread);
 }
 
 static void add_mapping(struct gen_machine *machine, struct gen_space *space,
@@ -220,7 +220,7 @@ void gen_record_switch(struct gen_cpu *cpu, struct gen_thread *next)
 void gen_migrate(struct gen_thread *thread, struct gen_cpu *cpu)
 {
 	if (cpu != thread->cpu)
-		deschedule(thread);
+		gen_deschedule(thread);
 	thread->cpu = cpu;
 }
 

@@ -139,6 +139,9 @@ struct gen_image *gen_map_kernel(struct gen_machine *machine, struct gen_image *
 /* The thread next runs on `cpu`. Running a thread preempts whichever has its CPU. */
 void gen_migrate(struct gen_thread *thread, struct gen_cpu *cpu);
 
+/* Takes the thread off its CPU, which goes idle. */
+void gen_deschedule(struct gen_thread *thread);
+
 /* Stops all trace units, and makes a trace record of each sink that has data. It is a gap. */
 void gen_drain(struct gen_machine *machine, unsigned aux_flags);
 

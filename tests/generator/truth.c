@@ -52,6 +52,12 @@ void gen_truth_add_edge(struct gen_truth *truth, const struct gen_instruction *f
 		gen_counts_entry(&truth->branches, &key, sizeof(key))->value++;
 }
 
+static void count_at(struct gen_counts *counts, const struct gen_instruction *at, uint64_t count)
+{
+	gen_counts_add_new(counts, gen_format("%s 0x%" PRIx64, at->image->path, at->address),
+			   count);
+}
+
 static void expand_range(struct gen_truth *truth, struct pair range, uint64_t count)
 {
 	const char *path = range.from->image->path;
@@ -59,8 +65,9 @@ static void expand_range(struct gen_truth *truth, struct pair range, uint64_t co
 	for (const struct gen_instruction *at = range.from; at <= range.to;
 	     at = gen_following(at)) {
 		truth->instructions += count;
-		gen_counts_add_new(&truth->executed, gen_format("%s 0x%" PRIx64, path, at->address),
-				   count);
+		count_at(&truth->executed, at, count);
+		if (at->kind == GEN_CONDITIONAL)
+			count_at(&truth->decisions, at, count);
 		if (at->function)
 			gen_counts_add_new(&truth->functions,
 					   gen_format("%s %s", path, at->function->name), count);
@@ -69,6 +76,8 @@ static void expand_range(struct gen_truth *truth, struct pair range, uint64_t co
 
 static void name_edge(struct gen_truth *truth, struct pair edge, uint64_t count)
 {
+	if (edge.from->kind == GEN_CONDITIONAL)
+		count_at(&truth->taken, edge.from, count);
 	gen_counts_add_new(edge.at_boundary ? &truth->boundary_edges : &truth->edges,
 			   gen_format("%s 0x%" PRIx64 " %s 0x%" PRIx64, edge.from->image->path,
 				      edge.from->address, edge.to->image->path, edge.to->address),
@@ -141,6 +150,8 @@ struct gen_counts *gen_truth_table(struct gen_truth *truth, size_t number, const
 		{ "executed", &truth->executed },
 		{ "edges", &truth->edges },
 		{ "boundary_edges", &truth->boundary_edges },
+		{ "decisions", &truth->decisions },
+		{ "taken", &truth->taken },
 		{ "block_paths", &truth->block_paths },
 		{ "call_path_self", &truth->call_paths.self },
 		{ "call_path_calls", &truth->call_paths.calls },

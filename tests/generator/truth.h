@@ -7,12 +7,13 @@
 /* The tables are complete after gen_truth_finish(). Addresses are the files' own. */
 struct gen_truth {
 	uint64_t instructions;
-	struct gen_counts cpus, processes; /* by "0" and "719" */
-	struct gen_counts functions;       /* by "/bin/app main" */
-	struct gen_counts executed;        /* by "/bin/app 0x1a40" */
-	struct gen_counts edges;           /* by "/bin/app 0x1a54 /bin/app 0x1b00" */
-	struct gen_counts boundary_edges;  /* taken just before a gap: a decoder may omit them */
-	struct gen_counts block_paths;     /* by "/bin/app 0x1a40-0x1a58 0x1b00-0x1b08" */
+	struct gen_counts cpus, processes;  /* by "0" and "719" */
+	struct gen_counts functions;        /* by "/bin/app main" */
+	struct gen_counts executed;         /* by "/bin/app 0x1a40" */
+	struct gen_counts edges;            /* by "/bin/app 0x1a54 /bin/app 0x1b00" */
+	struct gen_counts boundary_edges;   /* taken just before a gap: a decoder may omit them */
+	struct gen_counts decisions, taken; /* of conditional branches, by "/bin/app 0x1a54" */
+	struct gen_counts block_paths;      /* by "/bin/app 0x1a40-0x1a58 0x1b00-0x1b08" */
 	struct gen_call_paths call_paths;
 
 	struct gen_counts ranges, branches, walks; /* the same while running, by pointers */

@@ -42,8 +42,8 @@ struct json_object *find_item(struct json_object *report, const char *list, cons
 			      const char *value)
 {
 	FOR_EACH_ITEM(item, member(report, list))
-	if (!strcmp(member_text(item, key), value))
-		return item;
+		if (!strcmp(member_text(item, key), value))
+			return item;
 	return NULL;
 }
 
@@ -52,6 +52,34 @@ uint64_t function_instructions(struct json_object *report, const char *name)
 	struct json_object *function = find_item(report, "functions", "name", name);
 
 	return function ? member_number(function, "instructions") : 0;
+}
+
+uint64_t edge_count(struct json_object *report, uint64_t from, uint64_t to)
+{
+	uint64_t count = 0;
+
+	FOR_EACH_ITEM(edge, member(report, "edges")) {
+		if (member_number(edge, "from") == from && member_number(edge, "to") == to)
+			count += member_number(edge, "count");
+	}
+	return count;
+}
+
+size_t list_length(struct json_object *report, const char *list)
+{
+	return json_object_array_length(member(report, list));
+}
+
+void expect_no_loss(struct json_object *report)
+{
+	struct json_object *loss = member(report, "loss");
+	struct json_object_iter cause;
+
+	json_object_object_foreachC(loss, cause)
+	{
+		if (json_object_get_uint64(cause.val))
+			fail_msg("loss.%s is %s", cause.key, json_object_get_string(cause.val));
+	}
 }
 
 static void note_difference(unsigned *differences, const char *what, const char *key, uint64_t got,
@@ -77,23 +105,23 @@ bool same_counts(const char *what, const struct gen_counts *got, const struct ge
 static void read_totals(struct gen_counts *counts, struct json_object *list, const char *key)
 {
 	FOR_EACH_ITEM(item, list)
-	gen_counts_add(counts, member_text(item, key), member_number(item, "instructions"));
+		gen_counts_add(counts, member_text(item, key), member_number(item, "instructions"));
 }
 
 static void read_functions(struct gen_counts *counts, struct json_object *list)
 {
 	FOR_EACH_ITEM(item, list)
-	gen_counts_add_new(
-		counts, gen_format("%s %s", member_text(item, "image"), member_text(item, "name")),
-		member_number(item, "instructions"));
+		gen_counts_add_new(
+			counts,
+			gen_format("%s %s", member_text(item, "image"), member_text(item, "name")),
+			member_number(item, "instructions"));
 }
 
 /* A block does not say where its instructions start, since T32 has two sizes. The truth does. */
 static void read_blocks(struct gen_counts *counts, struct json_object *list,
 			const struct gen_truth *truth)
 {
-	FOR_EACH_ITEM(item, list)
-	{
+	FOR_EACH_ITEM(item, list) {
 		uint64_t start = member_number(item, "start"), end = member_number(item, "end");
 		unsigned skipped = 1;
 
@@ -115,11 +143,12 @@ static void read_edges(struct gen_counts *counts, struct json_object *list,
 		       const struct gen_truth *truth)
 {
 	FOR_EACH_ITEM(item, list)
-	gen_counts_add_new(counts,
-			   gen_format("%s 0x%" PRIx64 " %s 0x%" PRIx64,
-				      member_text(item, "from_image"), member_number(item, "from"),
-				      member_text(item, "to_image"), member_number(item, "to")),
-			   member_number(item, "count"));
+		gen_counts_add_new(
+			counts,
+			gen_format("%s 0x%" PRIx64 " %s 0x%" PRIx64,
+				   member_text(item, "from_image"), member_number(item, "from"),
+				   member_text(item, "to_image"), member_number(item, "to")),
+			member_number(item, "count"));
 	for (struct gen_count *entry = counts->first; entry; entry = entry->next) {
 		uint64_t certain = gen_counts_get(&truth->edges, entry->key);
 
@@ -151,23 +180,18 @@ bool matches_truth(struct json_object *report, const struct gen_truth *truth)
 	return !differences;
 }
 
-static unsigned occurrences(const char *text, const char *part)
+void expect_text(const char *text, const char *part)
+{
+	if (!strcasestr(text, part))
+		fail_msg("\"%s\" is not in: %s", part, text);
+}
+
+void expect_lines_with(const char *text, const char *part, unsigned lines)
 {
 	unsigned count = 0;
 
-	for (; (text = strcasestr(text, part)); text += strlen(part))
+	for (const char *at = text; (at = strcasestr(at, part)); at = strchrnul(at, '\n'))
 		count++;
-	return count;
-}
-
-void expect_occurrences(const char *text, const char *part, unsigned times)
-{
-	if (occurrences(text, part) != times)
-		fail_msg("\"%s\" should be %u times in: %s", part, times, text);
-}
-
-void expect_text(const char *text, const char *part)
-{
-	if (!occurrences(text, part))
-		fail_msg("\"%s\" is not in: %s", part, text);
+	if (count != lines)
+		fail_msg("\"%s\" should be on %u lines of: %s", part, lines, text);
 }

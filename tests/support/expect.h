@@ -30,14 +30,22 @@ struct json_object *find_item(struct json_object *report, const char *list, cons
 /* The instructions of the function with this name; 0 if the report has none. */
 uint64_t function_instructions(struct json_object *report, const char *name);
 
+/* The count of the edges between these addresses, in any image. */
+uint64_t edge_count(struct json_object *report, uint64_t from, uint64_t to);
+
+size_t list_length(struct json_object *report, const char *list);
+
+/* Fails the test if any cause of loss has a count. */
+void expect_no_loss(struct json_object *report);
+
 /* Prints the first few differences, and returns whether there are none. */
 bool same_counts(const char *what, const struct gen_counts *got, const struct gen_counts *want);
 
 /* Compares the total, and every CPU, process, function, instruction and edge. */
 bool matches_truth(struct json_object *report, const struct gen_truth *truth);
 
-/* Fails the test unless `text` holds `part` (in any case) exactly this many times, or at all. */
-void expect_occurrences(const char *text, const char *part, unsigned times);
+/* Fails the test unless `text` holds `part`, in any case: at all, or on exactly this many lines. */
 void expect_text(const char *text, const char *part);
+void expect_lines_with(const char *text, const char *part, unsigned lines);
 
 #endif

@@ -147,15 +147,14 @@ struct json_object *scenario_report(struct scenario *scenario, const char *forma
 
 uint64_t scenario_check(struct scenario *scenario, const char *arguments)
 {
-	static const char *const engines[] = { "opencsd", "auto" };
 	const struct gen_truth *truth = &scenario->machine->truth;
 
 	assert_true(truth->instructions > 0);
-	for (size_t i = 0; i < GEN_LENGTH(engines); i++) {
-		scenario_report(scenario, "%s --engine %s", arguments, engines[i]);
+	FOR_EACH_ENGINE(engine) {
+		scenario_report(scenario, "%s --engine %s", arguments, engine);
 		if (!matches_truth(scenario->json, truth))
-			fail_msg("report %s --engine %s is wrong. It said: %s", arguments,
-				 engines[i], scenario->err);
+			fail_msg("report %s --engine %s is wrong. It said: %s", arguments, engine,
+				 scenario->err);
 	}
 	return truth->instructions;
 }

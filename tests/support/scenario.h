@@ -21,6 +21,10 @@
 #define TRACE(...) (&(struct gen_trace_options){ __VA_ARGS__ })
 #define PERF(...) (&(struct gen_perf_options){ __VA_ARGS__ })
 
+/* Loops over the values of --engine, the default one last. */
+#define FOR_EACH_ENGINE(engine) \
+	for (const char *engine = "opencsd"; engine; (engine) = *(engine) == 'o' ? "auto" : NULL)
+
 /* The arguments that name what scenario_save() writes. */
 #define CAPTURE "perf.data --sysroot sysroot"
 

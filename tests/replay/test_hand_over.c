@@ -1,0 +1,155 @@
+/* What the fast engine leaves to OpenCSD, in mid-stream too, with nothing lost or counted twice. */
+#include "tests/support/programs.h"
+#include "tests/support/scenario.h"
+
+#define NARROW_PROGRAM "narrow: nop 2; bl leaf; b.ne narrow; svc; leaf: nop; ret; .end: nop 2"
+
+/* Returns the instructions that OpenCSD decoded. */
+static uint64_t check_shares(struct scenario *scenario, uint64_t instructions)
+{
+	scenario_save(scenario, PERF(0));
+	assert_int_equal(scenario_check(scenario, CAPTURE), instructions);
+
+	uint64_t by_opencsd = member_number(scenario->json, "engines.opencsd");
+
+	assert_int_equal(member_number(scenario->json, "engines.fast") + by_opencsd, instructions);
+	expect_no_loss(scenario->json);
+	return by_opencsd;
+}
+
+static void the_report_says_which_engine_decoded(void **state)
+{
+	struct scenario *scenario = *state;
+
+	gen_run(scenario_start(scenario, TRACE(0), LOOP_PROGRAM), "@main T*9 N");
+	assert_int_equal(check_shares(scenario, 100), 0);
+	scenario_report(scenario, CAPTURE " --engine opencsd");
+	assert_int_equal(member_number(scenario->json, "engines.opencsd"), 100);
+}
+
+static void check_narrow_process(struct scenario *scenario, const struct gen_trace_options *options,
+				 const char *source)
+{
+	struct gen_thread *wide = scenario_start(scenario, options, LOOP_PROGRAM);
+	struct gen_thread *narrow = scenario_spawn(scenario, 200, "/bin/narrow", source);
+
+	gen_run(wide, "@main T*100 +4");
+	gen_run(narrow, "@narrow T*50 +1");
+	gen_run(wide, "T*100");
+	gen_run(narrow, "T*50");
+	gen_run(wide, "T*99 N");
+	assert_in_range(check_shares(scenario, 3000 + 600), 600, 2600);
+}
+
+static void an_a32_process_is_handed_over_in_mid_stream(void **state)
+{
+	check_narrow_process(*state, TRACE(0), "a32; " NARROW_PROGRAM);
+}
+
+static void a_t32_process_is_handed_over_in_mid_stream(void **state)
+{
+	check_narrow_process(*state, TRACE(0), "t32; " NARROW_PROGRAM);
+}
+
+static void a_hand_over_keeps_addresses_context_and_time(void **state)
+{
+	for (uint64_t seed = 1; seed <= 4; seed++)
+		check_narrow_process(*state,
+				     TRACE(.variety = seed, .timestamps = true,
+					   .cycle_counts = seed & 1, .return_stack = seed & 2,
+					   .sync_period = 128),
+				     "t32; " NARROW_PROGRAM);
+}
+
+static void a32_and_t32_call_each_other(void **state)
+{
+	gen_run(scenario_start(*state, TRACE(0),
+			       "a32; main: nop; blr; b main; t32; thumb: nop; nop.w; nop; ret; "
+			       ".end: nop 2"),
+		"@main >thumb*10 main");
+	assert_int_equal(check_shares(*state, 70), 70);
+}
+
+static void a_64_bit_kernel_serves_a_32_bit_process(void **state)
+{
+	struct scenario *scenario = *state;
+	struct gen_thread *app = scenario_start(scenario, TRACE(.sync_period = 64),
+						"a32; main: nop 3; svc; b.ne main");
+	struct gen_image *kernel = gen_assemble(GEN_KERNEL_PATH, KERNEL_ADDRESS, KERNEL_PROGRAM);
+
+	gen_map_kernel(scenario->machine, kernel, 0);
+	gen_run(app, "@main T*40 N");
+	assert_in_range(check_shares(scenario, 41 * 11), 41 * 5, 41 * 11);
+}
+
+static void the_fast_engine_takes_over_again_in_the_next_record(void **state)
+{
+	struct scenario *scenario = *state;
+	struct gen_thread *wide = scenario_start(scenario, TRACE(0), LOOP_PROGRAM);
+
+	gen_run(scenario_spawn(scenario, 200, "/bin/narrow", "a32; " NARROW_PROGRAM),
+		"@narrow T*10 !drain");
+	gen_run(wide, "@main T*100");
+	assert_int_equal(check_shares(scenario, 1060), 60);
+}
+
+static void speculative_trace_counts_only_what_was_committed(void **state)
+{
+	gen_run(scenario_start(*state, TRACE(.speculation = true), LOOP_PROGRAM),
+		"@main T*50 +1 !irq T*49 N");
+	assert_int_equal(check_shares(*state, 1000), 1000);
+}
+
+static void each_cpu_of_a_mixed_system_gets_its_own_engine(void **state)
+{
+	struct scenario *scenario = *state;
+	struct gen_machine *machine = scenario_machine(scenario, TRACE(.timestamps = true));
+	struct gen_cpu *cpus[] = { gen_add_cpu(machine, 0), gen_add_cpu(machine, 1),
+				   gen_add_cpu(machine, 2) };
+	struct gen_thread *app = scenario_spawn(scenario, APP_PID, APP_PATH, LOOP_PROGRAM);
+
+	cpus[1]->encoder.options.speculation = true;
+	cpus[2]->encoder.options.ete = true;
+	gen_run(app, "@main");
+	for (size_t turn = 0; turn < 9; turn++) {
+		gen_migrate(app, cpus[turn % 3]);
+		gen_run(app, "T*10");
+	}
+	assert_int_equal(check_shares(scenario, 900), 300);
+}
+
+/* The fast engine meets the packet between two atoms, with returns on its stack. */
+static void a_transaction_is_handed_over_between_two_atoms(void **state)
+{
+	static const uint8_t start = 0x0a, commit = 0x0b;
+
+	for (int return_stack = 0; return_stack <= 1; return_stack++) {
+		struct gen_thread *app = scenario_start(
+			*state, TRACE(.ete = true, .return_stack = return_stack), LOOP_PROGRAM);
+
+		gen_run(app, "@main T*20 work");
+		gen_encode_raw(&app->cpu->encoder, &start, 1);
+		gen_run(app, "T*5");
+		gen_encode_raw(&app->cpu->encoder, &commit, 1);
+		gen_run(app, "T*4 N");
+		assert_in_range(check_shares(*state, 300), 0, 100);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SCENARIO(the_report_says_which_engine_decoded),
+		SCENARIO(an_a32_process_is_handed_over_in_mid_stream),
+		SCENARIO(a_t32_process_is_handed_over_in_mid_stream),
+		SCENARIO(a_hand_over_keeps_addresses_context_and_time),
+		SCENARIO(a32_and_t32_call_each_other),
+		SCENARIO(a_64_bit_kernel_serves_a_32_bit_process),
+		SCENARIO(the_fast_engine_takes_over_again_in_the_next_record),
+		SCENARIO(speculative_trace_counts_only_what_was_committed),
+		SCENARIO(each_cpu_of_a_mixed_system_gets_its_own_engine),
+		SCENARIO(a_transaction_is_handed_over_between_two_atoms),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
