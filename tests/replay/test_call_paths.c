@@ -220,6 +220,57 @@ static void a_stack_follows_its_thread_to_a_cpu_with_its_own_sink(void **state)
 	check_two_threads(*state, TRACE(.timestamps = true, .ete = true, .unformatted = true), 3);
 }
 
+/* Back on the first CPU the thread is in `spin` again, but from another caller. */
+static void without_timestamps_a_migration_does_not_invent_callers(void **state)
+{
+	struct scenario *scenario = *state;
+	struct gen_thread *app = scenario_start(scenario, TRACE(0), NESTED_PROGRAM);
+
+	gen_run(app, "@_start T*10");
+	gen_migrate(app, gen_add_cpu(scenario->machine, 1));
+	gen_run(app, "N T");
+	gen_migrate(app, scenario->machine->cpus[0]);
+	gen_run(app, "T*100");
+	scenario_save(scenario, PERF(.switch_records = true));
+	FOR_EACH_ENGINE(engine) {
+		scenario_report(scenario, CAPTURE " " HOT_PATHS " --engine %s", engine);
+		assert_in_range(call_path_number(scenario, "_start;left;spin", "self"), 20, 23);
+	}
+}
+
+static void exec_starts_a_new_stack(void **state)
+{
+	struct gen_thread *app = scenario_start(*state, TRACE(0), NESTED_PROGRAM);
+
+	gen_run(app, "@_start T*10");
+	gen_exec(app, "next");
+	gen_map(app, gen_assemble("/bin/next", 0x1000, "_start: bl work; svc; work: nop; ret"),
+		0x70000000);
+	gen_run(app, "@_start +4");
+	check_calls(*state);
+	expect_call(*state, "_start;work", CALL(.self = 2, .inclusive = 2, .calls = 1));
+}
+
+static void code_without_an_image_is_an_unknown_frame_between_known_ones(void **state)
+{
+	struct scenario *scenario = *state;
+	struct gen_thread *app = scenario_start(
+		scenario, TRACE(0),
+		"_start: bl engine; svc; engine: blr; bl leaf; ret; callback: nop; ret; leaf: ret");
+
+	gen_map(app, gen_assemble("//anon", 0x1000, "jitted: nop; blr; ret"), 0x70000000)
+		->unreadable = true;
+	gen_run(app, "@_start >jitted >callback leaf +3");
+	scenario_save(scenario, PERF(0));
+	FOR_EACH_ENGINE(engine) {
+		scenario_report(scenario, CAPTURE " " HOT_PATHS " --engine %s", engine);
+		expect_call(scenario, "_start;engine;[unknown];callback",
+			    CALL(.self = 2, .inclusive = 2, .calls = 1));
+		expect_call(scenario, "_start;engine;leaf",
+			    CALL(.self = 1, .inclusive = 1, .calls = 1));
+	}
+}
+
 static void a_stack_survives_a_hand_over(void **state)
 {
 	struct scenario *scenario = *state;
@@ -271,6 +322,9 @@ int main(void)
 		SCENARIO(each_thread_keeps_its_stack_across_context_switches),
 		SCENARIO(a_stack_follows_its_thread_to_a_cpu_on_the_same_sink),
 		SCENARIO(a_stack_follows_its_thread_to_a_cpu_with_its_own_sink),
+		SCENARIO(without_timestamps_a_migration_does_not_invent_callers),
+		SCENARIO(exec_starts_a_new_stack),
+		SCENARIO(code_without_an_image_is_an_unknown_frame_between_known_ones),
 		SCENARIO(a_stack_survives_a_hand_over),
 		SCENARIO(random_systems_give_the_call_paths_and_block_paths_that_ran),
 	};

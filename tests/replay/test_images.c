@@ -260,6 +260,23 @@ static void user_code_is_decoded_when_the_kernel_is_missing(void **state)
 	}
 }
 
+static void a_module_without_its_code_is_named_and_the_kernel_is_decoded(void **state)
+{
+	struct scenario *scenario = *state;
+	struct gen_thread *app = scenario_start(scenario, TRACE(0), "main: svc; b.ne main");
+	struct gen_image *module = gen_assemble("/lib/modules/6.1.0/kernel/fs/toyfs.ko",
+						KERNEL_ADDRESS - 0x1000000, "toyfs_read: nop; ret");
+
+	gen_map_kernel(
+		scenario->machine,
+		gen_assemble(GEN_KERNEL_PATH, KERNEL_ADDRESS, "_text: nop; vector: blr; eret"), 0);
+	gen_map_kernel(scenario->machine, module, 0)->unreadable = true;
+	gen_run(app, "@main ( >toyfs_read T )*10");
+	scenario_save(scenario, PERF(0));
+	assert_int_equal(scenario_check(scenario, CAPTURE), 40);
+	expect_lines_with(scenario->err, "toyfs", 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -280,6 +297,7 @@ int main(void)
 		SCENARIO(a_vmlinux_is_placed_where_the_kernel_ran),
 		SCENARIO(a_kcore_directory_supplies_the_kernel_and_its_names),
 		SCENARIO(user_code_is_decoded_when_the_kernel_is_missing),
+		SCENARIO(a_module_without_its_code_is_named_and_the_kernel_is_decoded),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

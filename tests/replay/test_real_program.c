@@ -15,17 +15,18 @@ static void must_run(struct scenario *scenario, const char *command)
 /* The truth has no rule for choosing among aliases, so each function is left with one name. */
 static void build_and_run(struct scenario *scenario, const char *flags)
 {
-	char *compile = gen_format(
-		"mkdir -p sysroot/usr/bin && aarch64-linux-gnu-gcc %s -static -o " PROGRAM
-		" '%s/tests/replay/real_program.c'",
-		flags, scenario->previous_folder);
+	char *compile =
+		gen_format("mkdir -p sysroot/usr/bin && aarch64-linux-gnu-gcc %s -o " PROGRAM
+			   " '%s/tests/replay/real_program.c'",
+			   flags, scenario->previous_folder);
 
 	must_run(scenario, compile);
 	free(compile);
 	must_run(scenario, "aarch64-linux-gnu-readelf -sW " PROGRAM
 			   " | awk '$4 ~ /FUNC/ && seen[$2]++ { print $NF }' >aliases && "
 			   "aarch64-linux-gnu-objcopy --strip-symbols=aliases " PROGRAM);
-	must_run(scenario, "qemu-aarch64 -d in_asm,exec,nochain -D log " PROGRAM);
+	must_run(scenario,
+		 "qemu-aarch64 -L /usr/aarch64-linux-gnu -d in_asm,exec,nochain -D log " PROGRAM);
 	assert_string_equal(scenario->out, "144 1 106\n");
 }
 
@@ -101,7 +102,7 @@ static void expect_counts_from_the_source(const struct scenario *scenario)
 
 static void optimised_code_gives_the_paths_that_qemu_ran(void **state)
 {
-	build_and_run(*state, "-O2");
+	build_and_run(*state, "-O2 -static");
 	check_trace(*state, "");
 	expect_counts_from_the_source(*state);
 	assert_true(has_loop(*state, "fill_grid", 3, 3 * 7));
@@ -111,7 +112,7 @@ static void optimised_code_gives_the_paths_that_qemu_ran(void **state)
 /* Without optimisation a loop starts at its test, which runs once more than its body. */
 static void unoptimised_code_with_pointer_authentication_does_too(void **state)
 {
-	build_and_run(*state, "-O0 -march=armv8.3-a -mbranch-protection=standard");
+	build_and_run(*state, "-O0 -static -march=armv8.3-a -mbranch-protection=standard");
 	check_trace(*state, "--ete --return-stack");
 	expect_counts_from_the_source(*state);
 	assert_true(has_loop(*state, "fill_grid", 3, 3 * 8));
@@ -120,9 +121,27 @@ static void unoptimised_code_with_pointer_authentication_does_too(void **state)
 
 static void processes_that_take_turns_and_migrate_keep_their_stacks(void **state)
 {
-	build_and_run(*state, "-O2");
+	build_and_run(*state, "-O2 -static");
 	check_trace(*state, "--cpus 3 --processes 4 --slice 1000 --cycle-counts");
 	assert_int_equal(calls_of(*state, "fibonacci", "fibonacci"), 4 * 464);
+}
+
+/* Only the program itself is in the capture: its libraries are gaps. */
+static void names_come_from_a_real_plt_and_from_a_debug_link(void **state)
+{
+	struct scenario *scenario = *state;
+
+	build_and_run(scenario, "-O2 -no-pie -Wl,--build-id=none,-z,now");
+	must_run(scenario, "\"$TEST_TOOLS/tracegen\" " PROGRAM " log");
+	must_run(
+		scenario,
+		"cd sysroot/usr/bin && mkdir .debug && "
+		"aarch64-linux-gnu-objcopy --only-keep-debug real .debug/real.debug && "
+		"aarch64-linux-gnu-objcopy --strip-all --add-gnu-debuglink=.debug/real.debug real");
+	scenario_report(scenario, CAPTURE);
+	assert_int_equal(function_instructions(scenario->json, "qsort@plt"), 4);
+	assert_int_equal(function_instructions(scenario->json, "longjmp@plt"), 3 * 4);
+	assert_true(function_instructions(scenario->json, "fibonacci") > 465);
 }
 
 int main(void)
@@ -131,6 +150,7 @@ int main(void)
 		SCENARIO(optimised_code_gives_the_paths_that_qemu_ran),
 		SCENARIO(unoptimised_code_with_pointer_authentication_does_too),
 		SCENARIO(processes_that_take_turns_and_migrate_keep_their_stacks),
+		SCENARIO(names_come_from_a_real_plt_and_from_a_debug_link),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

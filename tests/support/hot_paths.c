@@ -148,16 +148,23 @@ void check_hot_paths(struct scenario *scenario, const char *arguments)
 	check_report(scenario, "paths.ctap", "auto");
 }
 
-static void expect_field(const struct scenario *scenario, const char *path, const char *field,
-			 uint64_t want)
+uint64_t call_path_number(const struct scenario *scenario, const char *path, const char *field)
 {
 	struct gen_counts counts = { 0 };
 
 	read_calls(&counts, scenario->json, field);
 
-	uint64_t got = gen_counts_get(&counts, path);
+	uint64_t number = gen_counts_get(&counts, path);
 
 	gen_counts_fini(&counts);
+	return number;
+}
+
+static void expect_field(const struct scenario *scenario, const char *path, const char *field,
+			 uint64_t want)
+{
+	uint64_t got = call_path_number(scenario, path, field);
+
 	if (got != want)
 		fail_msg("%s of %s is %" PRIu64 ", not %" PRIu64, field, path, got, want);
 }

@@ -22,6 +22,7 @@ bool matches_branches(struct json_object *report, const struct gen_truth *truth)
 void check_hot_paths(struct scenario *scenario, const char *arguments);
 
 /* For the last report. `path` is function names joined with ';', outermost first. */
+uint64_t call_path_number(const struct scenario *scenario, const char *path, const char *field);
 void expect_call(const struct scenario *scenario, const char *path, struct call_counts want);
 
 /* How often a block path ran in the last report, by a key as in struct gen_truth. */
