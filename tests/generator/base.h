@@ -22,10 +22,10 @@ char *gen_format(const char *format, ...) GEN_PRINTF(1);
 char *gen_format_list(const char *format, va_list list) __attribute__((format(printf, 1, 0)));
 
 /* Declares `text` as a new string made from the calling function's last arguments. */
-#define GEN_FORMAT_ARGUMENTS(text, format)          \
-	va_list list;                               \
-	va_start(list, format);                     \
-	char *text = gen_format_list(format, list); \
+#define GEN_FORMAT_ARGUMENTS(text, format)            \
+	va_list list;                                 \
+	va_start(list, format);                       \
+	char *(text) = gen_format_list(format, list); \
 	va_end(list)
 
 /* Makes room for item number `count` in an array that only ever grows this way, and zeroes it. */

@@ -16,13 +16,12 @@ static struct gen_frame *top(const struct gen_call_stack *stack)
 	return &stack->frames[stack->depth - 1];
 }
 
-static void name_frame(struct gen_call_stack *stack, struct gen_call_paths *paths,
+static void name_frame(struct gen_frame *frame, bool is_outermost, struct gen_call_paths *paths,
 		       const struct gen_instruction *first)
 {
-	struct gen_frame *frame = top(stack);
 	const char *name = first->function ? first->function->name : "?";
-	const char *callers = stack->depth > 1 ? frame[-1].self->key : GEN_UNKNOWN_CALLERS;
-	bool is_start = stack->depth == 1 && first->address == first->image->entry;
+	const char *callers = is_outermost ? GEN_UNKNOWN_CALLERS : frame[-1].self->key;
+	bool is_start = is_outermost && first->address == first->image->entry;
 	char *path = is_start ? gen_format("%s", name) : gen_format("%s;%s", callers, name);
 
 	frame->function = first->function;
@@ -63,7 +62,7 @@ void gen_call_stack_execute(struct gen_call_stack *stack, struct gen_call_paths 
 	struct gen_frame *frame = top(stack);
 
 	if (!frame->self)
-		name_frame(stack, paths, first);
+		name_frame(frame, stack->depth == 1, paths, first);
 	frame->calls->value += frame->entered;
 	frame->entered = false;
 	frame->self->value += count;

@@ -134,7 +134,11 @@ static void raise_exception(struct gen_thread *thread, enum gen_exception type, 
 	struct gen_place from = place_of(thread, thread->pc), to = place_of(thread, handler);
 
 	if (cpu->tracing) {
-		/* The exception's address shows where the last branch went. */
+		/* The exception's address shows where the last branch went, and completes a call.
+		 */
+		if (cpu->branch && cpu->branch_target && !cpu->branch_target->image->unreadable)
+			gen_call_stack_execute(&thread->calls, &thread->machine->truth.call_paths,
+					       cpu->branch_target, 0);
 		settle_edge(cpu, false);
 		retire(cpu);
 		end_block_path(cpu);

@@ -47,20 +47,13 @@ struct gen_encoder {
 	struct gen_bytes out;  /* the owner takes bytes by setting the size to 0 */
 
 	struct gen_random random;
-	bool synced;
 	size_t bytes_since_sync;
 	uint64_t atoms; /* not yet in a packet; the oldest is bit 0 */
-	unsigned atom_count, atom_packets;
-	struct gen_place target; /* of the last branch */
-	bool target_due;
-	struct gen_place history[3];
-	unsigned history_count;
-	struct gen_place context;
-	bool context_known;
-	struct gen_place returns[GEN_RETURN_STACK_DEPTH];
-	unsigned return_count;
 	uint64_t timestamp;
-	bool timestamp_known;
+	struct gen_place target; /* of the last branch */
+	struct gen_place context, history[3], returns[GEN_RETURN_STACK_DEPTH];
+	unsigned atom_count, atom_packets, history_count, return_count;
+	bool synced, target_due, context_known, timestamp_known;
 };
 
 /* Trace starts or resumes at `place`: a sync if one is due, Trace On, address and context. */

@@ -23,7 +23,7 @@
 
 /* Loops over the values of --engine, the default one last. */
 #define FOR_EACH_ENGINE(engine) \
-	for (const char *engine = "opencsd"; engine; (engine) = *(engine) == 'o' ? "auto" : NULL)
+	for (const char *(engine) = "opencsd"; engine; (engine) = *(engine) == 'o' ? "auto" : NULL)
 
 /* The arguments that name what scenario_save() writes. */
 #define CAPTURE "perf.data --sysroot sysroot"
