@@ -61,9 +61,6 @@ void decoder_flush(struct decoder *decoder)
 
 void decoder_observe(struct decoder *decoder, struct flow_observer *observer)
 {
-	/* Cached segments were learnt without call sites, and must be counted so. */
-	decoder->workspace.counters.call_site = 0;
-	segments_flush(&decoder->workspace.segments);
 	decoder->workspace.observer = observer;
 }
 

@@ -38,7 +38,7 @@ void decoder_deliver(struct decoder *decoder, const struct event *event);
 /* Sends all counts so far to the sink. */
 void decoder_flush(struct decoder *decoder);
 
-/* Changes the observer. Call it between events. */
+/* Starts or, with NULL, ends observing. Call it between events. It must not want call sites. */
 void decoder_observe(struct decoder *decoder, struct flow_observer *observer);
 
 #endif

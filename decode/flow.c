@@ -71,9 +71,9 @@ static void pause_flow(struct flow *flow, enum pause why)
 	}
 	step_end_path(counters, at, 1);
 	*at = (struct cursor){ 0 };
-	flow->knows_next &= why == PAUSE_SWITCH;
 	if (workspace->observer)
 		workspace->observer->paused(workspace->observer, flow, why);
+	flow->knows_next &= why == PAUSE_SWITCH;
 }
 
 static void enter_space(struct flow *flow)
@@ -174,7 +174,8 @@ static bool thread_in_context(const struct flow *flow, int32_t *tid)
 	}
 	/* A 32-bit kernel keeps the address space ID in the low bits. */
 	*tid = (int32_t)(context->context_id >> (tracer_is_etm4(&flow->tracer) ? 0 : ASID_BITS));
-	return context->has_context_id;
+	/* An ID that was never asked for is damage, and no later packet would put it right. */
+	return context->has_context_id && tracer_has_thread_in_context_id(&flow->tracer);
 }
 
 void flow_context(struct flow *flow, const struct trace_context *context)
@@ -319,6 +320,8 @@ bool flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken)
 	struct counters *counters = &workspace->counters;
 	const struct block *block = block_at(counters, number);
 	bool is_plain = true;
+
+	counters->call_site = flow->call_site;
 
 	if (UNLIKELY(flow->knows_next && pc != flow->next_pc && flow->at.block)) {
 		disagree(flow, block_at(counters, flow->at.block));

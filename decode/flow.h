@@ -71,6 +71,8 @@ struct flow {
 	struct tracer tracer;
 	struct switches switches;
 	void *observer_state;
+	uint64_t call_site; /* an observer that wants call sites keeps this at the last instruction
+			     */
 	struct flow *next;
 };
 
@@ -116,5 +118,8 @@ static inline void flow_predict(struct flow *flow, const struct block *block)
 
 /* Counts a range as run, in as many blocks as it has functions (decode/range.c). */
 void flow_execute_range(struct flow *flow, const struct range *range);
+
+/* The size of the block's instruction at `address`, which varies only in Thumb code. */
+unsigned block_instruction_size(struct images *images, const struct block *block, uint64_t address);
 
 #endif

@@ -2,7 +2,7 @@
 #include "decode/engine/a64.h"
 #include "decode/flow.h"
 
-static unsigned instruction_size(struct images *images, const struct block *block, uint64_t address)
+unsigned block_instruction_size(struct images *images, const struct block *block, uint64_t address)
 {
 	enum { FIRST_WIDE_THUMB = 0xe800 };
 	size_t available = 0;
@@ -18,7 +18,7 @@ static void cut_short(struct images *images, struct block *block, uint32_t limit
 {
 	for (block->size = 0; block->size < limit; block->instructions++) {
 		block->last_size =
-			(uint8_t)instruction_size(images, block, block->start + block->size);
+			(uint8_t)block_instruction_size(images, block, block->start + block->size);
 		block->size += block->last_size;
 	}
 }

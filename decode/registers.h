@@ -26,10 +26,17 @@ static inline bool tracer_is_etm4(const struct tracer *tracer)
 	return tracer->protocol == PROTOCOL_ETM4 || tracer->protocol == PROTOCOL_ETE;
 }
 
+static inline bool tracer_has_thread_in_context_id(const struct tracer *tracer)
+{
+	return tracer_is_etm4(tracer) ? tracer->config & CONFIG_CONTEXT_ID
+				      : bits_of(tracer->config, 15, 14);
+}
+
 /* A kernel at EL2 keeps the thread in CONTEXTIDR_EL2, which is traced as the VMID. */
 static inline bool tracer_has_thread_in_vmid(const struct tracer *tracer)
 {
-	return tracer_is_etm4(tracer) && (tracer->config & CONFIG_VMID_IS_CONTEXT);
+	return tracer_is_etm4(tracer) && (tracer->config & CONFIG_VMID) &&
+	       (tracer->config & CONFIG_VMID_IS_CONTEXT);
 }
 
 static inline bool tracer_speculates(const struct tracer *tracer)

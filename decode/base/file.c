@@ -75,3 +75,17 @@ int file_open_scratch(struct error *error)
 	unlink(path);
 	return fd;
 }
+
+int file_copy_rest(int from, int to)
+{
+	char bytes[16384];
+
+	for (;;) {
+		ssize_t got = read(from, bytes, sizeof(bytes));
+
+		if (got == 0)
+			return 0;
+		if (got < 0 ? errno != EINTR : file_write(to, bytes, (size_t)got))
+			return -1;
+	}
+}

@@ -16,6 +16,9 @@ size_t file_read_at(int fd, void *buffer, size_t size, uint64_t offset);
 /* Writes all of it. Returns 0, or -1 with errno set. */
 int file_write(int fd, const void *bytes, size_t size);
 
+/* Copies until `from` ends. Returns 0, or -1 with errno set. */
+int file_copy_rest(int from, int to);
+
 /* Returns a nameless read-write file in $TMPDIR or /tmp, or -1. */
 int file_open_scratch(struct error *error);
 

@@ -144,7 +144,7 @@ struct image *images_open(struct images *images, uint32_t number)
 	return image->files ? image : NULL;
 }
 
-static const struct extent *segment_at(const struct image_files *files, uint64_t address)
+const struct extent *image_segment_at(const struct image_files *files, uint64_t address)
 {
 	for (unsigned i = 0; i < files->segment_count; i++)
 		if (address - files->segments[i].address < files->segments[i].size)
@@ -179,7 +179,7 @@ const struct extent *image_place(const struct image *image, const struct extent 
 		}
 		return NULL;
 	}
-	return segment_at(files, address - *bias);
+	return image_segment_at(files, address - *bias);
 }
 
 static bool has_changed(const struct image_files *files)
@@ -195,7 +195,7 @@ static bool load_page(struct images *images, struct code_page *page, uint32_t nu
 		      uint64_t address)
 {
 	struct image *image = images_open(images, number);
-	const struct extent *segment = image ? segment_at(image->files, address) : NULL;
+	const struct extent *segment = image ? image_segment_at(image->files, address) : NULL;
 
 	if (!segment)
 		return false;

@@ -53,6 +53,9 @@ struct image *images_open(struct images *images, uint32_t number);
 const struct extent *image_place(const struct image *image, const struct extent *mapping,
 				 uint64_t address, uint64_t *bias);
 
+/* The segment that holds one of the image's own addresses, or NULL. */
+const struct extent *image_segment_at(const struct image_files *files, uint64_t address);
+
 /* Returns the code at `address` and how much follows, valid until the next call; NULL if none. */
 const uint8_t *images_code(struct images *images, uint32_t number, uint64_t address, size_t *size);
 

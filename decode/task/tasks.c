@@ -263,6 +263,8 @@ void tasks_comm(struct tasks *tasks, const struct task_event *event, uint64_t ti
 
 	task->pid = event->pid;
 	task->has_exited = false;
+	if (event->is_exec)
+		memcpy(task->comm_before_exec, task->comm, COMM_SIZE);
 	memcpy(task->comm, event->comm, COMM_SIZE - 1);
 	if (event->is_exec) {
 		/* Later than any mapping so far, even if the source has no clock. */

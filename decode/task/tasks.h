@@ -39,7 +39,7 @@ struct task {
 	uint32_t next; /* in its hash chain, or the free list */
 	bool is_used, has_exited, is_ignored;
 	uint64_t last_active;
-	char comm[COMM_SIZE];
+	char comm[COMM_SIZE], comm_before_exec[COMM_SIZE];
 	struct parked_stack stack;
 	/* The rest is used in the main thread only. */
 	uint32_t mappings;

@@ -271,12 +271,8 @@ static size_t read_some(int fd, uint8_t *bytes, size_t size)
 /* An ordinary perf.data has its build IDs at the end, so one in a pipe is first saved whole. */
 static int save_pipe(struct perf_data *data, const uint8_t *start, struct error *error)
 {
-	uint8_t bytes[16 * KIB];
-	int result = file_write(data->spool, start, PIPE_HEADER_SIZE);
-
-	for (size_t size; !result && (size = read_some(data->fd, bytes, sizeof(bytes)));)
-		result = file_write(data->spool, bytes, size);
-	if (result)
+	if (file_write(data->spool, start, PIPE_HEADER_SIZE) ||
+	    file_copy_rest(data->fd, data->spool))
 		return fail(error, "cannot save it in a scratch file: %s", strerror(errno));
 	close(data->fd);
 	data->fd = data->spool;

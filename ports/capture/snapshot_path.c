@@ -31,10 +31,13 @@ bool snapshot_path(char path[PATH_MAX], const char *folder, const char *name)
 {
 	if (*name == '/')
 		folder = "";
-	if (snprintf(path, PATH_MAX, "%s/%s", folder, name + (*name == '/')) >= PATH_MAX)
+	int length = (int)strlen(folder);
+
+	length -= length && folder[length - 1] == '/';
+	if (snprintf(path, PATH_MAX, "%.*s/%s", length, folder, name + (*name == '/')) >= PATH_MAX)
 		return false;
 
-	char *part = path + strlen(folder) + 1;
+	char *part = path + length + 1;
 
 	ini_fix_separators(part);
 	for (;;) {

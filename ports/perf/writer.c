@@ -25,9 +25,11 @@ static size_t padded(size_t size)
 
 void writer_bytes(struct writer *writer, const void *bytes, size_t size)
 {
-	if (size && fwrite(bytes, 1, size, writer->file) < size && !writer->failure)
+	FILE *to = writer->diversion ? writer->diversion : writer->file;
+
+	if (size && fwrite(bytes, 1, size, to) < size && !writer->failure)
 		writer->failure = errno;
-	writer->position += size;
+	writer->position += writer->diversion ? 0 : size;
 }
 
 static void write_pair(struct writer *writer, int32_t first, int32_t second)

@@ -28,7 +28,7 @@ struct writer_feature {
 };
 
 struct writer {
-	FILE *file;
+	FILE *file, *diversion;
 	struct file_header header;
 	uint64_t sample_type;
 	uint64_t position; /* of the next byte in the file */
@@ -42,6 +42,12 @@ int writer_open(struct writer *writer, int fd, const struct perf_event_attr *att
 
 /* Appends bytes as they are, such as the trace after an AUXTRACE record. */
 void writer_bytes(struct writer *writer, const void *bytes, size_t size);
+
+/* Sends records to `to` in place of the file, to be sorted and appended later; NULL ends that. */
+static inline void writer_divert(struct writer *writer, FILE *to)
+{
+	writer->diversion = to;
+}
 
 /* Pads the body to eight bytes. `id` is NULL for samples, and for types from RECORD_ATTR on. */
 void writer_record(struct writer *writer, enum record_type type, unsigned misc, const void *body,

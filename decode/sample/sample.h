@@ -1,0 +1,65 @@
+/* A perf-style sample, and the names of the places in it. */
+#ifndef DECODE_SAMPLE_SAMPLE_H
+#define DECODE_SAMPLE_SAMPLE_H
+
+#include "decode/image/images.h"
+
+enum sample_flag {
+	FLAG_BRANCH = 1 << 0,
+	FLAG_TAKEN = 1 << 1,
+	FLAG_CONDITIONAL = 1 << 2,
+	FLAG_CALL = 1 << 3,
+	FLAG_RETURN = 1 << 4,
+	FLAG_EXCEPTION = 1 << 5,
+	FLAG_TRACE_BEGIN = 1 << 6,
+	FLAG_TRACE_END = 1 << 7,
+};
+
+enum { SAMPLE_FLAG_COUNT = 8, SAMPLE_MAX_STACK = 1024 };
+
+extern const char *const sample_flag_names[SAMPLE_FLAG_COUNT];
+
+struct place {
+	uint64_t pc;      /* at run time */
+	uint64_t address; /* in the image */
+	uint32_t image;   /* 0 if there is no such place */
+};
+
+struct branch {
+	struct place from, to;
+};
+
+struct sample {
+	bool is_branch; /* else it stands for `period` instructions */
+	int32_t cpu, pid, tid;
+	char comm[COMM_SIZE];
+	uint64_t position; /* how many instructions the CPU had run, this one included */
+	uint64_t period;
+	uint64_t mapped_at; /* changes whenever the process's mappings do */
+	unsigned flags;
+	struct place at, target;
+	const struct branch *branches; /* the last that were taken, newest first */
+	const struct place *callers;   /* the calls that led here, innermost first */
+	uint32_t branch_count, caller_count;
+	struct images *images; /* which the places refer to, until the decoder's next event */
+};
+
+/* Remembers recent names, which would otherwise be read from a file for every sample. */
+struct namer {
+	struct remembered_name {
+		uint64_t image_hash, start;
+		char *name;
+	} recent[512];
+};
+
+/* Returns the function's name, or NULL, valid until the next call. */
+const char *namer_find(struct namer *namer, struct images *images, const struct place *place,
+		       uint64_t *offset);
+void namer_fini(struct namer *namer);
+
+static inline const char *place_image(const struct sample *sample, const struct place *place)
+{
+	return sample->images->slots[place->image].path;
+}
+
+#endif
