@@ -1,46 +1,131 @@
-# Each folder lists its own sources and rules in a build.mk. See docs/packaging.md.
+# Each folder lists its own sources and rules in a build.mk. See "make help" and docs/packaging.md.
 
 VERSION := 0.1.0
 O ?= build
+
+ifneq ($(words $(O)),1)
+$(error O must name one folder, without spaces)
+endif
+ifeq ($(realpath $(O)),$(realpath .))
+$(error O must not be the source tree itself)
+endif
+
+# "make install" must install what was built, and not build it anew with other settings.
+ifeq ($(filter-out install install-%,$(or $(MAKECMDGOALS),all)),)
+-include $(wildcard $(O)/settings.mk)
+endif
+
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= $(CROSS_COMPILE)pkg-config
 ifeq ($(origin CC),default)
 CC := $(if $(CROSS_COMPILE),$(CROSS_COMPILE)gcc,cc)
 endif
+INSTALL ?= install
 
-KCONFIG_CONFIG ?= $(firstword $(wildcard .config) ports/kconfig/default.config)
-include $(KCONFIG_CONFIG)
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+MANDIR ?= $(PREFIX)/share/man
+COMPLETION_DIR ?= $(PREFIX)/share/bash-completion/completions
 
-WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
-	-Wformat=2 -Wundef -Wvla $(if $(WERROR),-Werror)
-ALL_CPPFLAGS = -I. -include $(O)/config.h -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(CPPFLAGS)
-ALL_CFLAGS = -std=c11 -pthread $(WARNINGS) $(CFLAGS)
-
-.PHONY: all clean FORCE
+.PHONY: all clean distclean dist help install uninstall lint FORCE
+.DELETE_ON_ERROR:
 all: $(O)/coretap
+
+quote = '$(subst ','\'',$(1))'
+# Makes a command's output the target, whose date then says when that output last changed.
+write-if-changed = mkdir -p $(@D) && $(1) >$@.$$$$ && \
+	if cmp -s $@.$$$$ $@; then rm $@.$$$$; else mv $@.$$$$ $@; fi
+
+include ports/kconfig/config.mk
 
 # Sources go in sources-y and libraries in libs-y, by way of a Kconfig symbol in place of the y.
 libs-y := -lopencsd_c_api -lopencsd -lstdc++ -lelf -luv
 include $(sort $(wildcard ringbuf/build.mk decode/build.mk ports/*/build.mk agent/build.mk agent/*/build.mk))
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(sources-y)))
 
-$(O)/coretap: $(O)/agent/main.o $(OBJECTS)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(libs-y) $(LDLIBS)
+# pkg-config is asked about these libraries; any that it does not know is linked by name. OpenCSD
+# is not among them, as its .pc file is either missing or leaves out the C API.
+PACKAGES := -lelf=libelf -luv=libuv -lzstd=libzstd -ljson-c=json-c -ldw=libdw -lz=zlib \
+	-lncurses=ncurses -lncursesw=ncursesw
+package-of = $(patsubst $(1)=%,%,$(filter $(1)=%,$(PACKAGES)))
+ask-pkg-config = $(if $(call package-of,$(2)),$(shell $(PKG_CONFIG) $(1) $(call package-of,$(2)) 2>/dev/null))
+INCLUDES := $(sort $(foreach lib,$(libs-y),$(call ask-pkg-config,--cflags-only-I,$(lib))))
+libs-y := $(foreach lib,$(libs-y),$(or $(strip $(call ask-pkg-config,--libs,$(lib))),$(lib)))
 
-$(O)/%.o: %.c $(O)/config.h
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
+	-Wformat=2 -Wundef -Wvla $(if $(filter-out 0,$(WERROR)),-Werror)
+ALL_CPPFLAGS = -I. -include $(O)/config.h -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(INCLUDES) $(CPPFLAGS)
+ALL_CFLAGS = -std=c11 -pthread -ffunction-sections -fdata-sections \
+	$(call quote,-ffile-prefix-map=$(CURDIR)=.) $(WARNINGS) $(CFLAGS)
+ALL_LDFLAGS = -Wl,--gc-sections,--as-needed $(LDFLAGS)
+
+$(O)/coretap: $(O)/agent/main.o $(OBJECTS)
+	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(libs-y) $(LDLIBS)
+
+$(O)/%.o: %.c $(O)/config.h $(O)/settings.mk
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-# Rewritten only when it would differ, so that its date says when the configuration changed.
-$(O)/config.h: FORCE
-	@mkdir -p $(@D)
-	@{ sed -n -e 's/^\(CONFIG_[A-Z0-9_]*\)=y$$/#define \1 1/p' -e t \
-		-e 's/^\(CONFIG_[A-Z0-9_]*\)=/#define \1 /p' $(KCONFIG_CONFIG); \
-	   echo '#define CORETAP_VERSION "$(VERSION)"'; } >$@.new
-	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+# Changing one of these rebuilds everything. They are expanded here, without any target's own flags.
+HASH := \#
+escape = $(subst $(HASH),\$(HASH),$(subst $$,$$$$,$(1)))
+SETTINGS := $(foreach name,CC CFLAGS CPPFLAGS LDFLAGS LDLIBS PKG_CONFIG WERROR GIVEN_CONFIG \
+	GIVEN_OPTIONS,$(call quote,$(name) := $(call escape,$($(name)))))
 
+$(O)/settings.mk: FORCE
+	@$(call write-if-changed,printf '%s\n' $(SETTINGS))
+
+install: all
+	$(INSTALL) -D -m 755 $(O)/coretap "$(DESTDIR)$(BINDIR)/coretap"
+	$(INSTALL) -D -m 644 docs/coretap.1 "$(DESTDIR)$(MANDIR)/man1/coretap.1"
+	$(INSTALL) -D -m 644 ports/bash/coretap.bash "$(DESTDIR)$(COMPLETION_DIR)/coretap"
+
+uninstall: uninstall-service
+	rm -f "$(DESTDIR)$(BINDIR)/coretap" "$(DESTDIR)$(MANDIR)/man1/coretap.1" \
+		"$(DESTDIR)$(COMPLETION_DIR)/coretap"
+
+include ports/init/install.mk
+
+# The files that git tracks, or in an unpacked tarball all of them, with nothing of this machine.
+DIST := coretap-$(VERSION)
+DIST_FILES = $(if $(wildcard .git),git ls-files,\
+	find $(wildcard .ci .clang-* .flake8 .gitignore Kconfig LICENSE Makefile README.md) \
+		agent decode docs ports ringbuf tests ! -type d | LC_ALL=C sort)
+DIST_DATE = $(or $(SOURCE_DATE_EPOCH),\
+	$(shell $(if $(wildcard .git),git log -1 --format=%ct,date -r Makefile +%s)))
+
+dist:
+	@mkdir -p $(O)
+	$(DIST_FILES) >$(O)/$(DIST).list
+	tar -cf $(O)/$(DIST).tar -T $(O)/$(DIST).list --transform='s,^,$(DIST)/,S' --format=gnu \
+		--owner=0 --group=0 --numeric-owner --mode=u+w,go=rX --mtime=@$(strip $(DIST_DATE))
+	gzip -9nf $(O)/$(DIST).tar
+	@rm $(O)/$(DIST).list
+
+lint: $(O)/config.h
+	@.ci/lint $(ALL_CPPFLAGS) -std=c11
+
+# A folder named with O= may hold other things, so only what a build puts there is removed.
 clean:
-	rm -rf $(O)
+	rm -rf $(if $(filter file,$(origin O)),$(O),$(addprefix $(O)/,\
+		agent decode ports ringbuf tests coretap config.h settings.mk $(DIST).tar.gz))
+
+distclean: clean
+	rm -f $(DEFAULT_SAVED_CONFIG) $(DEFAULT_SAVED_CONFIG).old
+
+define HELP
+Build:      all (the default), clean, distclean, dist
+Configure:  board_defconfig, tiny_defconfig, host_defconfig, defconfig (everything),
+            menuconfig, olddefconfig; or set options directly, as in CONFIG_SAMPLES=n
+Install:    install, install-systemd, install-sysv, uninstall
+Cross:      cross-arm64, cross-armhf
+Check:      test, demo, lint, sanitizer-test, fuzz-test, consumer-test, packaging-test, board-test
+Variables:  O, CC, CROSS_COMPILE, CFLAGS, CPPFLAGS, LDFLAGS, LDLIBS, PKG_CONFIG, WERROR,
+            KCONFIG_CONFIG, DESTDIR, PREFIX; docs/packaging.md has the rest
+endef
+
+help:
+	@:$(info $(HELP))
 
 include $(wildcard tests/build.mk tests/*/build.mk)
--include $(shell find $(O) -name '*.d' -type f 2>/dev/null)
+-include $(shell find $(addprefix $(O)/,agent decode ports ringbuf tests) -name '*.d' -type f 2>/dev/null)

@@ -1,0 +1,88 @@
+################################################################################
+#
+# coretap
+#
+################################################################################
+
+# The package builds the source tree that it is part of.
+CORETAP_VERSION = 0.1.0
+CORETAP_SITE = $(abspath $(BR2_EXTERNAL_CORETAP_PATH)/../..)
+CORETAP_SITE_METHOD = local
+CORETAP_OVERRIDE_SRCDIR_RSYNC_EXCLUSIONS = --exclude=/build --exclude=/.config
+CORETAP_LICENSE = MIT
+CORETAP_LICENSE_FILES = LICENSE
+
+CORETAP_DEPENDENCIES = host-pkgconf elfutils libuv opencsd
+
+ifeq ($(BR2_PACKAGE_CORETAP_ZSTD),y)
+CORETAP_DEPENDENCIES += zstd
+endif
+
+ifeq ($(BR2_PACKAGE_CORETAP_HOST_TOOLS),y)
+CORETAP_DEPENDENCIES += json-c ncurses zlib
+endif
+
+# Each of coretap's Kconfig options has a Buildroot option of the same name.
+CORETAP_OPTIONS = \
+	SOURCE_PERF SOURCE_SYSFS CAPTURE_FILES ZSTD FAST_ENGINE SAMPLES HOST_TOOLS \
+	MEMORY_KIB AUX_RING_KIB PACKET_RING ADDRESS
+
+CORETAP_MAKE_OPTS = \
+	O=build PREFIX=/usr DESTDIR=$(TARGET_DIR) \
+	$(foreach option,$(CORETAP_OPTIONS),CONFIG_$(option)=$(BR2_PACKAGE_CORETAP_$(option)))
+
+# 64-bit atomics are library calls before ARMv6K.
+ifeq ($(BR2_TOOLCHAIN_HAS_LIBATOMIC),y)
+CORETAP_MAKE_OPTS += LDLIBS=-latomic
+endif
+
+CORETAP_MAKE = $(TARGET_MAKE_ENV) $(TARGET_CONFIGURE_OPTS) $(MAKE) -C $(@D) $(CORETAP_MAKE_OPTS)
+
+define CORETAP_BUILD_CMDS
+	$(CORETAP_MAKE)
+endef
+
+define CORETAP_INSTALL_TARGET_CMDS
+	$(CORETAP_MAKE) install
+endef
+
+ifeq ($(BR2_PACKAGE_CORETAP_SERVICE),y)
+define CORETAP_INSTALL_INIT_SYSV
+	$(CORETAP_MAKE) INIT_SCRIPT=/etc/init.d/S90coretap install-sysv
+endef
+
+define CORETAP_INSTALL_INIT_SYSTEMD
+	$(CORETAP_MAKE) install-systemd
+endef
+endif
+
+ifeq ($(BR2_PACKAGE_CORETAP_LIVE),y)
+CORETAP_LINUX_FRAGMENTS = \
+	$(CORETAP_SITE)/ports/kconfig/linux/coresight.cfg \
+	$(CORETAP_SITE)/ports/kconfig/linux/coresight-$(if $(BR2_aarch64),arm64,arm).cfg
+
+define CORETAP_LINUX_CONFIG_FIXUPS
+	$(foreach option,$(shell sed -n 's/=y$$//p' $(CORETAP_LINUX_FRAGMENTS)),
+		$(call KCONFIG_ENABLE_OPT,$(option))
+	)
+endef
+endif
+
+HOST_CORETAP_OVERRIDE_SRCDIR_RSYNC_EXCLUSIONS = $(CORETAP_OVERRIDE_SRCDIR_RSYNC_EXCLUSIONS)
+HOST_CORETAP_DEPENDENCIES = \
+	host-elfutils host-json-c host-libuv host-ncurses host-opencsd host-pkgconf \
+	host-zlib host-zstd
+
+HOST_CORETAP_MAKE = $(HOST_MAKE_ENV) $(HOST_CONFIGURE_OPTS) $(MAKE) -C $(@D) \
+	O=build PREFIX=$(HOST_DIR) KCONFIG_CONFIG=ports/kconfig/host.config
+
+define HOST_CORETAP_BUILD_CMDS
+	$(HOST_CORETAP_MAKE)
+endef
+
+define HOST_CORETAP_INSTALL_CMDS
+	$(HOST_CORETAP_MAKE) install
+endef
+
+$(eval $(generic-package))
+$(eval $(host-generic-package))

@@ -1,0 +1,65 @@
+# Reads the configuration into CONFIG_* variables and $(O)/config.h, and has the targets that
+# change it. Only menuconfig and olddefconfig need a Kconfig tool.
+
+# As in Linux, a build folder named with O= has a .config of its own.
+DEFAULT_SAVED_CONFIG := $(if $(filter file,$(origin O)),.config,$(O)/.config)
+GIVEN_CONFIG := $(or $(KCONFIG_CONFIG),$(GIVEN_CONFIG))
+SAVED_CONFIG := $(or $(GIVEN_CONFIG),$(DEFAULT_SAVED_CONFIG))
+KCONFIG_CONFIG := $(firstword $(GIVEN_CONFIG) $(wildcard $(SAVED_CONFIG) .config) \
+	ports/kconfig/default.config)
+
+CONFIG_SYMBOLS := $(addprefix CONFIG_,$(shell sed -n 's/^config //p' Kconfig))
+CONFIG_VALUES := CONFIG_MEMORY_KIB CONFIG_AUX_RING_KIB CONFIG_PACKET_RING CONFIG_ADDRESS
+CONFIG_SWITCHES := $(filter-out $(CONFIG_VALUES),$(CONFIG_SYMBOLS))
+
+# The command line overrides the file. The environment, which may be another project's, does not.
+$(foreach symbol,$(CONFIG_SYMBOLS),$(eval $(symbol) :=))
+-include $(KCONFIG_CONFIG)
+ON_COMMAND_LINE := $(sort $(foreach name,$(filter CONFIG_%,$(.VARIABLES)),\
+	$(if $(filter command,$(origin $(name))),$(name))))
+GIVEN_OPTIONS := $(or $(foreach name,$(ON_COMMAND_LINE),$(name)=$($(name))),$(GIVEN_OPTIONS))
+$(foreach option,$(GIVEN_OPTIONS),$(eval $(option)))
+
+# What a Kconfig tool would work out, for settings that have not been through one.
+$(foreach symbol,$(CONFIG_SWITCHES),$(eval override $(symbol) := $(filter-out n,$($(symbol)))))
+override CONFIG_LIVE := $(or $(CONFIG_SOURCE_PERF),$(CONFIG_SOURCE_SYSFS))
+override CONFIG_ADDRESS := $(if $(CONFIG_ADDRESS),"$(subst ",,$(CONFIG_ADDRESS))")
+ifneq ($(CONFIG_CAPTURE_FILES),y)
+override CONFIG_ZSTD :=
+override CONFIG_HOST_TOOLS :=
+endif
+
+check-config = \
+	$(if $(wildcard $(KCONFIG_CONFIG)),,$(error $(KCONFIG_CONFIG) does not exist; see "make help")) \
+	$(foreach name,$(filter-out $(CONFIG_SYMBOLS),$(ON_COMMAND_LINE)),\
+		$(error $(name) is not an option; Kconfig lists them)) \
+	$(foreach symbol,$(CONFIG_SWITCHES),$(if $(filter-out y,$($(symbol))),\
+		$(error $(symbol) must be y or n, not "$($(symbol))"))) \
+	$(foreach symbol,$(CONFIG_VALUES),$(if $($(symbol)),,\
+		$(error $(symbol) is not set in $(KCONFIG_CONFIG); run "make olddefconfig")))
+
+DEFINITIONS = \
+	$(foreach symbol,$(CONFIG_SWITCHES),$(if $($(symbol)),'$(symbol) 1')) \
+	$(foreach symbol,$(CONFIG_VALUES),$(call quote,$(symbol) $($(symbol)))) \
+	'CORETAP_VERSION "$(VERSION)"'
+
+$(O)/config.h: FORCE
+	$(check-config)
+	@$(call write-if-changed,printf '#define %s\n' $(DEFINITIONS))
+
+.PHONY: defconfig menuconfig olddefconfig
+defconfig: default_defconfig
+
+%_defconfig: ports/kconfig/%.config FORCE
+	@mkdir -p $(dir $(SAVED_CONFIG))
+	cp $< $(SAVED_CONFIG)
+
+# A distribution's Kconfiglib belongs to its own Python, which may not be the first in PATH.
+PYTHON ?= $(shell for python in python3 /usr/bin/python3; do \
+	$$python -c 'import kconfiglib' 2>/dev/null && echo $$python && break; done)
+
+menuconfig olddefconfig:
+	$(if $(PYTHON),,$(error "make $@" needs Kconfiglib: install python3-kconfiglib))
+	@mkdir -p $(dir $(SAVED_CONFIG))
+	@[ -f $(SAVED_CONFIG) ] || [ ! -f $(KCONFIG_CONFIG) ] || cp $(KCONFIG_CONFIG) $(SAVED_CONFIG)
+	KCONFIG_CONFIG=$(SAVED_CONFIG) $(PYTHON) -m $@ Kconfig
