@@ -93,25 +93,28 @@ static void end_with_sample_id(struct writer *writer, size_t start, const struct
 	gen_end_perf_record(out, start);
 }
 
+/* These records are not padded. */
+static void put_compressed(struct writer *writer, const struct gen_bytes *piece)
+{
+	size_t start = gen_begin_perf_record(writer->file, RECORD_COMPRESSED, 0);
+
+	writer->options->compress(writer->options->stream, piece, writer->file);
+	gen_patch_number(writer->file, start + 6, writer->file->size - start, 2);
+}
+
 static void empty_ring(struct writer *writer)
 {
-	struct gen_bytes packed = { 0 };
+	struct gen_bytes *ring = &writer->ring;
 
 	if (!writer->options->compress)
-		gen_put(writer->file, writer->ring.data, writer->ring.size);
-	else if (writer->ring.size)
-		writer->options->compress(writer->options->stream, &writer->ring, &packed);
-	writer->ring.size = 0;
-	for (size_t at = 0; at < packed.size; at += COMPRESSED_PIECE) {
+		gen_put(writer->file, ring->data, ring->size);
+	for (size_t at = 0; writer->options->compress && at < ring->size; at += COMPRESSED_PIECE) {
 		size_t size =
-			packed.size - at < COMPRESSED_PIECE ? packed.size - at : COMPRESSED_PIECE;
-		size_t start = gen_begin_perf_record(writer->file, RECORD_COMPRESSED, 0);
+			ring->size - at < COMPRESSED_PIECE ? ring->size - at : COMPRESSED_PIECE;
 
-		/* These records are not padded. */
-		gen_put(writer->file, packed.data + at, size);
-		gen_patch_number(writer->file, start + 6, 8 + size, 2);
+		put_compressed(writer, &(struct gen_bytes){ ring->data + at, size, size });
 	}
-	gen_bytes_fini(&packed);
+	ring->size = 0;
 }
 
 static void put_words(struct gen_bytes *out, const uint64_t *words, size_t count)
