@@ -135,10 +135,21 @@ static void take_mapping(struct workspace *workspace, const struct mapping_event
 static void take_switch(struct decoder *decoder, const struct task_event *task, uint64_t time)
 {
 	struct unit *unit = unit_map_by_cpu(&decoder->units, task->cpu);
+	struct task *thread = tasks_find(&decoder->workspace.tasks, task->tid);
 
-	if (unit)
-		switches_add(&unit->flow.switches,
-			     &(struct switch_record){ time, task->pid, task->tid });
+	if (!unit)
+		return;
+	switches_add(&unit->flow.switches, &(struct switch_record){ time, task->pid, task->tid });
+
+	/* With ETE, each CPU has a sink of its own. */
+	uint64_t sink = unit->flow.tracer.protocol == PROTOCOL_ETE ? ~(uint64_t)task->cpu
+								   : unit->route.sink + UINT64_C(1);
+
+	if (!thread || !task->is_cpu_wide || thread->sink == sink)
+		return;
+	thread->moved_at[1] = thread->moved_at[0];
+	thread->moved_at[0] = thread->sink ? time : 0;
+	thread->sink = sink;
 }
 
 static void take_chunk(struct decoder *decoder, const struct chunk *chunk, uint64_t time)

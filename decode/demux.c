@@ -9,12 +9,8 @@ static struct lane *join_batch(struct demux *demux, struct unit *unit)
 {
 	if (!unit->is_in_chunk)
 		unit_begin(unit, &demux->facts);
-	if (!unit->is_in_batch) {
-		unit_make_room(unit, demux->takes_turns);
-		unit->is_in_batch = true;
-		unit->next_in_batch = demux->batch;
-		demux->batch = unit;
-	}
+	unit_make_room(unit, demux->turns.keeps_order);
+	turns_add(&demux->turns, unit);
 	return &unit->lane;
 }
 
@@ -70,7 +66,8 @@ void demux_begin(struct demux *demux, const struct chunk *chunk, uint64_t time)
 					     .is_timed = chunk->is_timed };
 	demux->owner = unit_map_by_cpu(demux->units, chunk->cpu);
 	demux->deframer.id = NO_TRACE_ID;
-	demux->takes_turns =
+	demux->turns.units = demux->units;
+	demux->turns.keeps_order =
 		chunk->is_formatted && workspace->counters.wants_paths && demux->units->count > 1;
 	if (tags_recycle(&workspace->tags, &workspace->tasks)) {
 		segments_flush(&workspace->segments);
@@ -80,41 +77,12 @@ void demux_begin(struct demux *demux, const struct chunk *chunk, uint64_t time)
 
 static void end_units(struct demux *demux)
 {
+	turns_run(&demux->turns, true);
 	for (struct flow *flow = demux->workspace->flows; flow; flow = flow->next) {
 		struct unit *unit = CONTAINER_OF(flow, struct unit, flow);
 
 		if (unit->is_in_chunk)
 			unit_end(unit);
-	}
-}
-
-/* Runs the units in the order of their frames, which is the order in which things happened. */
-static void decode_in_turns(struct demux *demux)
-{
-	while (demux->batch) {
-		struct unit **earliest = &demux->batch;
-
-		for (struct unit **link = &(*earliest)->next_in_batch; *link;
-		     link = &(*link)->next_in_batch) {
-			int order = compare64(unit_next_turn(*link), unit_next_turn(*earliest));
-
-			if (order < 0 || (!order && (*link)->flow.cpu < (*earliest)->flow.cpu))
-				earliest = link;
-		}
-		if (!unit_take_turn(*earliest)) {
-			(*earliest)->is_in_batch = false;
-			*earliest = (*earliest)->next_in_batch;
-		}
-	}
-}
-
-static void decode_batch(struct demux *demux)
-{
-	if (demux->takes_turns)
-		decode_in_turns(demux);
-	for (; demux->batch; demux->batch = demux->batch->next_in_batch) {
-		unit_decode(demux->batch);
-		demux->batch->is_in_batch = false;
 	}
 }
 
@@ -133,7 +101,7 @@ static void decode_frames(struct demux *demux, const uint8_t *frames, size_t cou
 	for (size_t done = 0; done < count; done++) {
 		memset(demux->deframer.lanes, 0, sizeof(demux->deframer.lanes));
 		done += deframe(&demux->deframer, frames + done * FRAME_SIZE, count - done);
-		decode_batch(demux);
+		turns_run(&demux->turns, false);
 		empty_lane(&demux->padding);
 		ledger_lose(ledger, LOSS_UNSYNCED_BYTES, empty_lane(&demux->unsynced));
 		ledger_lose(ledger, LOSS_UNKNOWN_ID_BYTES, empty_lane(&demux->unknown));
@@ -178,7 +146,7 @@ static size_t decode_bare(struct demux *demux, const struct chunk *chunk, uint64
 
 	size = read_chunk(chunk, offset, lane->out, size);
 	lane->out += size;
-	decode_batch(demux);
+	turns_run(&demux->turns, false);
 	return size;
 }
 
@@ -218,6 +186,15 @@ static void warn_of_unknown_ids(struct demux *demux)
 	ledger_warn(&demux->workspace->ledger,
 		    "unknown trace ID:%s (instruction tracers on this sink:%s)", seen,
 		    *known ? known : " none");
+	for (struct flow *flow = demux->workspace->flows; flow; flow = flow->next) {
+		const struct unit *unit = CONTAINER_OF(flow, struct unit, flow);
+
+		if (!trace_id_is_valid(unit->route.id))
+			ledger_warn(
+				&demux->workspace->ledger,
+				"CPU %d: its trace ID (TRCTRACEIDR) is 0x%02x, which is not valid",
+				flow->cpu, unit->route.id);
+	}
 }
 
 void demux_end(struct demux *demux)

@@ -2,7 +2,7 @@
 #ifndef DECODE_DEMUX_H
 #define DECODE_DEMUX_H
 
-#include "decode/unit_map.h"
+#include "decode/turns.h"
 
 struct demux {
 	struct deframer deframer;
@@ -10,8 +10,7 @@ struct demux {
 	struct workspace *workspace;
 	struct chunk_facts facts;
 	struct unit *owner; /* of the buffer; NULL if it is a thread's */
-	struct unit *batch; /* the units that have bytes in this batch */
-	bool takes_turns;
+	struct turns turns;
 	/* Bytes from no tracer are dropped here: padding, from before any ID, and with an unknown
 	 * ID. */
 	struct lane padding, unsynced, unknown;

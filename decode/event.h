@@ -86,6 +86,7 @@ struct task_event {
 	int32_t pid, tid;
 	int32_t parent_pid, parent_tid; /* EVENT_FORK */
 	int32_t cpu;                    /* EVENT_SWITCH: where `tid` runs from now on */
+	bool is_cpu_wide;               /* EVENT_SWITCH: the CPU is traced whichever thread runs */
 	bool is_exec;                   /* EVENT_COMM */
 	char comm[COMM_SIZE];           /* EVENT_COMM; terminated */
 };

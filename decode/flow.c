@@ -67,8 +67,10 @@ static void pause_flow(struct flow *flow, enum pause why)
 
 		*parking_place(flow) =
 			(struct parked_stack){ call_tree_leave(counters, at->frame, pending),
-					       workspace->stack_epoch, (uint8_t)why };
+					       workspace->stack_epoch, (uint8_t)why,
+					       flow->has_time ? flow->time : 0 };
 	}
+	flow->is_time_fresh &= !at->block;
 	step_end_path(counters, at, 1);
 	*at = (struct cursor){ 0 };
 	if (workspace->observer)
@@ -124,7 +126,8 @@ void flow_begin(struct flow *flow, const struct chunk_facts *chunk)
 
 	flow->chunk = *chunk;
 	flow->context = (struct trace_context){ .level = -1 };
-	flow->has_time = flow->has_perf_time = flow->is_muted = flow->knows_next = false;
+	flow->has_time = flow->has_perf_time = flow->is_time_fresh = flow->is_muted =
+		flow->knows_next = false;
 	flow->is_thread_guessed = !sole && flow->switches.count && chunk->cpu != NO_CPU;
 	if (sole && chunk->cpu != NO_CPU)
 		set_thread(flow, sole->pid, sole->tid);
@@ -185,6 +188,7 @@ void flow_context(struct flow *flow, const struct trace_context *context)
 
 	if (context->level != known->level && flow->at.block)
 		pause_flow(flow, PAUSE_SWITCH);
+	flow->is_time_fresh = false;
 	known->level = context->level;
 	known->is_nonsecure = context->is_nonsecure;
 	if (context->has_context_id)
@@ -206,7 +210,7 @@ void flow_timestamp(struct flow *flow, uint64_t ticks)
 	/* Zero means that the counter is not running. */
 	if (!ticks)
 		return;
-	flow->has_time = true;
+	flow->has_time = flow->is_time_fresh = true;
 	flow->has_perf_time =
 		flow->tracer.counts_perf_time && workspace->clock.mult && flow->chunk.is_timed;
 	flow->time = flow->has_perf_time ? trace_clock_ns(&workspace->clock, ticks) : ticks;
@@ -219,6 +223,7 @@ void flow_timestamp(struct flow *flow, uint64_t ticks)
 
 		if (record)
 			switch_thread(flow, record->pid, record->tid);
+		flow->is_time_fresh = true;
 	}
 	enter_space(flow);
 }
@@ -298,6 +303,23 @@ static void disagree(struct flow *flow, const struct block *block)
 	image->has_disagreed = true;
 }
 
+/* Whether the thread can have run since, in trace that is not in this chunk or not yet decoded. */
+static bool is_stale(const struct flow *flow, const struct parked_stack *stack)
+{
+	const struct task *thread = flow->thread;
+
+	if (stack->epoch != flow->workspace->stack_epoch ||
+	    (flow->is_time_fresh && stack->time > flow->time))
+		return true;
+	if (!thread || thread->moved_at[1] <= flow->chunk.begin_time)
+		return false;
+	/* It has been to another sink and back. Only a timestamp can show that this was not then.
+	 */
+	return !flow->has_perf_time || !flow->is_time_fresh ||
+	       switches_at(&flow->switches, stack->time) !=
+		       switches_at(&flow->switches, flow->time);
+}
+
 static void resume_stack(struct flow *flow, const struct block *block)
 {
 	struct workspace *workspace = flow->workspace;
@@ -306,7 +328,7 @@ static void resume_stack(struct flow *flow, const struct block *block)
 	uint32_t root = call_tree_root(counters, flow->pid, flow->cpu);
 	uint32_t frame = 0;
 
-	if (stack->epoch == workspace->stack_epoch && stack->frame) {
+	if (stack->frame && !is_stale(flow, stack)) {
 		frame = call_tree_move(counters, stack->frame, root);
 		ledger_lose(&workspace->ledger, LOSS_EVICTED_STACKS, !frame);
 	}

@@ -68,6 +68,7 @@ struct flow {
 	struct chunk_facts chunk;
 	uint64_t time; /* of the last timestamp: perf's clock if `has_perf_time`, else ticks */
 	bool has_time, has_perf_time;
+	bool is_time_fresh; /* it came after the flow last paused or changed context */
 	struct tracer tracer;
 	struct switches switches;
 	void *observer_state;
@@ -106,6 +107,12 @@ const struct region *flow_locate(struct flow *flow, uint64_t pc);
 
 /* Counts a block as run. Returns false if that involved more than a cached segment can repeat. */
 bool flow_execute(struct flow *flow, uint32_t block, uint64_t pc, bool taken);
+
+/* Whether the flow is paused, and a timestamp has said when it will go on. */
+static inline bool flow_knows_when(const struct flow *flow)
+{
+	return !flow->at.block && flow->is_time_fresh;
+}
 
 /* Sets next_pc from the cursor and the bias. */
 static inline void flow_predict(struct flow *flow, const struct block *block)

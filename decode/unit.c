@@ -16,8 +16,7 @@ enum {
 struct unit *unit_new(struct workspace *workspace, const struct tracer *tracer,
 		      const struct unit_settings *settings, size_t switch_bytes)
 {
-	size_t bytes =
-		MAX_SYNC_DISTANCE + LOOK_BEHIND + settings->batch_bytes + 2 * ETM4_MAX_PACKET;
+	size_t bytes = UNIT_MAX_BACKLOG + settings->batch_bytes + 2 * ETM4_MAX_PACKET;
 	struct unit *unit = calloc(1, sizeof(*unit));
 
 	if (!unit)
@@ -86,14 +85,25 @@ void unit_end(struct unit *unit)
 	unit->is_in_chunk = false;
 }
 
+static size_t first_needed(const struct unit *unit)
+{
+	const struct trace_bytes *input = &unit->input;
+
+	return unit->state == UNIT_FAST ? input->sync
+					: input->at - min_size(input->at, LOOK_BEHIND);
+}
+
+size_t unit_backlog(const struct unit *unit)
+{
+	return (size_t)(unit->lane.out - unit->lane.start) - first_needed(unit);
+}
+
 void unit_make_room(struct unit *unit, bool takes_turns)
 {
 	struct trace_bytes *input = &unit->input;
-	size_t dead = unit->state == UNIT_FAST ? input->sync
-					       : input->at - min_size(input->at, LOOK_BEHIND);
-	size_t live = input->end - dead;
+	size_t dead = first_needed(unit), live = unit_backlog(unit);
 
-	if (dead >= live || input->end > MAX_SYNC_DISTANCE) {
+	if (dead >= live || dead + live > UNIT_MAX_BACKLOG) {
 		memmove(unit->lane.start, unit->lane.start + dead, live);
 		input->at -= dead;
 		input->sync = 0;
@@ -101,7 +111,7 @@ void unit_make_room(struct unit *unit, bool takes_turns)
 		unit->lane.out = unit->lane.start + live;
 	}
 	unit->lane.mark = takes_turns ? unit->marks + 1 : NULL;
-	unit->current_mark = unit->marks + 1;
+	unit->current_mark = unit->marks;
 }
 
 /* Moves to the next sync packet: a run of zeros, then 0x80. Returns false if none has come yet. */
@@ -171,7 +181,7 @@ static void hand_over(struct unit *unit)
 	if (!start_opencsd(unit))
 		return;
 	flow->is_muted = true;
-	if (opencsd_decode(unit->opencsd, &seen) == ENGINE_LOST_SYNC)
+	if (opencsd_decode(unit->opencsd, &seen, false) == ENGINE_LOST_SYNC)
 		unit->state = UNIT_SEEKING;
 	flow->is_muted = false;
 	flow->knows_next = knew_next;
@@ -214,14 +224,13 @@ static enum engine_stop run_opencsd(struct unit *unit, bool takes_turns)
 	if (takes_turns && mark_at(unit, input->at) + 1 < unit->lane.mark)
 		input->end = unit->current_mark[1].offset;
 
-	enum engine_stop stop = opencsd_decode(unit->opencsd, input);
+	enum engine_stop stop = opencsd_decode(unit->opencsd, input, takes_turns);
 
 	input->end = end;
 	return stop == ENGINE_NEEDS_BYTES && input->at < end ? ENGINE_WAITS : stop;
 }
 
-/* Returns true if it stopped to wait for its next turn. */
-static bool run(struct unit *unit, bool takes_turns)
+bool unit_decode(struct unit *unit, bool takes_turns)
 {
 	unit->input.end = (size_t)(unit->lane.out - unit->lane.start);
 	for (;;) {
@@ -242,19 +251,11 @@ static bool run(struct unit *unit, bool takes_turns)
 	}
 }
 
-void unit_decode(struct unit *unit)
-{
-	run(unit, false);
-}
-
 uint32_t unit_next_turn(struct unit *unit)
 {
 	size_t waiting = unit->state == UNIT_FAST ? unit->fast.waiting_size : 0;
 
-	return mark_at(unit, unit->input.at + waiting - (waiting > 0))->frame;
-}
-
-bool unit_take_turn(struct unit *unit)
-{
-	return run(unit, true);
+	/* Bytes left over from an earlier batch are under the dummy mark, which this makes first.
+	 */
+	return mark_at(unit, unit->input.at + waiting - (waiting > 0))->frame + 1;
 }

@@ -19,6 +19,8 @@ struct unit_settings {
 	bool avoids_fast_engine;
 };
 
+enum { UNIT_MAX_BACKLOG = 64 << 10 };
+
 enum unit_state { UNIT_SEEKING, UNIT_FAST, UNIT_OPENCSD };
 
 struct unit {
@@ -26,7 +28,7 @@ struct unit {
 	struct lane lane; /* trace is appended here */
 	struct trace_bytes input;
 	enum unit_state state;
-	bool is_in_chunk, is_in_batch, has_skipped;
+	bool is_in_chunk, has_turns, has_skipped;
 	struct fast_engine fast;
 	struct opencsd_engine *opencsd; /* made when first needed */
 	bool is_refused;                /* by OpenCSD */
@@ -34,7 +36,7 @@ struct unit {
 	const struct lane_mark *current_mark;
 	struct trace_route route;
 	const struct unit_settings *settings;
-	struct unit *next_in_batch;
+	struct unit *next_with_turns;
 };
 
 /* Returns NULL if memory is short. */
@@ -48,17 +50,16 @@ void unit_configure(struct unit *unit, const struct tracer *tracer);
 void unit_begin(struct unit *unit, const struct chunk_facts *chunk);
 void unit_end(struct unit *unit);
 
+/* The bytes in the lane that are still needed. At most UNIT_MAX_BACKLOG may be, between batches. */
+size_t unit_backlog(const struct unit *unit);
+
 /* Makes room in the lane for one batch, and has it keep marks if the unit will take turns. */
 void unit_make_room(struct unit *unit, bool takes_turns);
 
-/* Decodes all that is in the lane. */
-void unit_decode(struct unit *unit);
+/* Decodes the lane. With `takes_turns` it may stop for other units' sake, and then returns true. */
+bool unit_decode(struct unit *unit, bool takes_turns);
 
-/*
- * For several units in one batch, when call stacks must pass between them in order: the frame at
- * which this unit's next turn begins, and the turn itself, which returns false after the last.
- */
+/* Where in the batch's frames the unit's next turn begins. Lower is earlier. */
 uint32_t unit_next_turn(struct unit *unit);
-bool unit_take_turn(struct unit *unit);
 
 #endif

@@ -52,7 +52,7 @@ void unit_map_route(struct unit_map *map, const struct trace_route *route)
 {
 	struct unit *unit = unit_map_by_cpu(map, route->cpu);
 
-	if (!unit || !trace_id_is_valid(route->id))
+	if (!unit)
 		return;
 	/* Rows of routes that were replaced stay until they have filled the table. */
 	if (!table_room(&map->routes)) {
@@ -62,7 +62,7 @@ void unit_map_route(struct unit_map *map, const struct trace_route *route)
 				record_route(map, &map->by_cpu[cpu]->route);
 	}
 	unit->route = *route;
-	map->by_id[route->id] = unit;
+	map->by_id[route->id % TRACE_IDS] = unit;
 	record_route(map, route);
 }
 

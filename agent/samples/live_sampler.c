@@ -8,7 +8,7 @@
 struct live_sampler {
 	struct sample_sink sink;
 	struct sampler sampler;
-	struct namer namer;
+	struct name_cache names;
 	struct feed *feed;
 	uint64_t period;
 };
@@ -26,7 +26,7 @@ static void publish(struct sample_sink *sink, const struct sample *sample)
 	struct json json = json_start(line, sizeof(line), NULL);
 
 	json_open_message(&json, "sample");
-	sample_json(&json, sample, 0, &live->namer);
+	sample_json(&json, sample, 0, &live->names);
 	json_end_line(&json);
 	if (json.has_overflowed)
 		ledger_lose(sample->images->ledger, LOSS_DROPPED_SAMPLES, 1);
@@ -59,6 +59,6 @@ void live_sampler_free(struct live_sampler *sampler)
 	if (!sampler)
 		return;
 	sampler_fini(&sampler->sampler);
-	namer_fini(&sampler->namer);
+	name_cache_fini(&sampler->names);
 	free(sampler);
 }

@@ -8,15 +8,15 @@ static void place_json(struct json *json, const char *image, const char *address
 }
 
 static void function_json(struct json *json, const struct sample *sample, const struct place *place,
-			  struct namer *namer)
+			  struct name_cache *names)
 {
 	uint64_t offset;
 
 	place_json(json, "image", "ip", sample, place);
-	json_string(json, "function", namer_find(namer, sample->images, place, &offset));
+	json_string(json, "function", name_cache_find(names, sample->images, place, &offset));
 }
 
-static void stacks_json(struct json *json, const struct sample *sample, struct namer *namer)
+static void stacks_json(struct json *json, const struct sample *sample, struct name_cache *names)
 {
 	if (sample->branch_count) {
 		json_open(json, "last_branches", '[');
@@ -32,7 +32,7 @@ static void stacks_json(struct json *json, const struct sample *sample, struct n
 		json_open(json, "callers", '[');
 		for (uint32_t i = 0; i < sample->caller_count; i++) {
 			json_open(json, NULL, '{');
-			function_json(json, sample, &sample->callers[i], namer);
+			function_json(json, sample, &sample->callers[i], names);
 			json_close(json, '}');
 		}
 		json_close(json, ']');
@@ -40,7 +40,7 @@ static void stacks_json(struct json *json, const struct sample *sample, struct n
 }
 
 void sample_json(struct json *json, const struct sample *sample, uint64_t time_ns,
-		 struct namer *namer)
+		 struct name_cache *names)
 {
 	json_string(json, "event", sample->is_branch ? "branches" : "instructions");
 	json_signed(json, "cpu", sample->cpu);
@@ -52,7 +52,7 @@ void sample_json(struct json *json, const struct sample *sample, uint64_t time_n
 	else
 		json_string(json, "time_ns", NULL);
 	json_number(json, "period", sample->period);
-	function_json(json, sample, &sample->at, namer);
+	function_json(json, sample, &sample->at, names);
 	if (sample->flags) {
 		json_open(json, "flags", '[');
 		for (unsigned bit = 0; bit < SAMPLE_FLAG_COUNT; bit++)
@@ -62,5 +62,5 @@ void sample_json(struct json *json, const struct sample *sample, uint64_t time_n
 	}
 	if (sample->target.image)
 		place_json(json, "target_image", "target", sample, &sample->target);
-	stacks_json(json, sample, namer);
+	stacks_json(json, sample, names);
 }

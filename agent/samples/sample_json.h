@@ -7,6 +7,6 @@
 
 /* Writes the members of its object. `time_ns` is 0 if it is unknown. */
 void sample_json(struct json *json, const struct sample *sample, uint64_t time_ns,
-		 struct namer *namer);
+		 struct name_cache *names);
 
 #endif

@@ -3,7 +3,7 @@
 enum { FIRST_EVENT = 1, WORDS_PER_BRANCH = 3, FIXED_WORDS = 16 };
 
 int perf_export_open(struct perf_export *export, int fd, const struct itrace *itrace, bool is_timed,
-		     struct error *error)
+		     bool has_kernel, struct error *error)
 {
 	const struct sampler_settings *wanted = &itrace->sampler;
 	struct perf_event_attr attrs[2], attr = { .type = PERF_TYPE_HARDWARE, .sample_id_all = 1 };
@@ -15,6 +15,7 @@ int perf_export_open(struct perf_export *export, int fd, const struct itrace *it
 			   (wanted->last_branches ? SAMPLE_BRANCH_STACK : 0);
 	attr.branch_sample_type = wanted->last_branches ? PERF_SAMPLE_BRANCH_ANY : 0;
 	attr.exclude_guest = 1;
+	attr.exclude_kernel = attr.exclude_hv = !has_kernel;
 	attr.config = PERF_COUNT_HW_INSTRUCTIONS;
 	attr.sample_period = itrace->period;
 	if (itrace->period)

@@ -20,7 +20,7 @@ struct perf_export {
 
 /* Takes over `fd`. */
 int perf_export_open(struct perf_export *export, int fd, const struct itrace *itrace, bool is_timed,
-		     struct error *error);
+		     bool has_kernel, struct error *error);
 
 /* Writes the kernel's and its modules' mappings, which are the same for all samples. */
 void perf_export_event(struct perf_export *export, const struct event *event);

@@ -23,10 +23,10 @@ static const char *kind_of(unsigned flags)
 }
 
 static void write_place(FILE *to, const struct sample *sample, const struct place *place,
-			struct namer *namer)
+			struct name_cache *names)
 {
 	uint64_t offset;
-	const char *name = namer_find(namer, sample->images, place, &offset);
+	const char *name = name_cache_find(names, sample->images, place, &offset);
 
 	fprintf(to, "%16" PRIx64 " ", place->pc);
 	table_put_name(to, name ? name : "[unknown]", 0);
@@ -37,7 +37,7 @@ static void write_place(FILE *to, const struct sample *sample, const struct plac
 	fputc(')', to);
 }
 
-void sample_text(FILE *to, const struct sample *sample, uint64_t time_ns, struct namer *namer)
+void sample_text(FILE *to, const struct sample *sample, uint64_t time_ns, struct name_cache *names)
 {
 	char comm[2 * COMM_SIZE];
 
@@ -49,17 +49,17 @@ void sample_text(FILE *to, const struct sample *sample, uint64_t time_ns, struct
 			time_ns % NS_PER_SECOND);
 	fprintf(to, "%10" PRIu64 " %12s: %-13s ", sample->period,
 		sample->is_branch ? "branches" : "instructions", kind_of(sample->flags));
-	write_place(to, sample, &sample->at, namer);
+	write_place(to, sample, &sample->at, names);
 	if (sample->target.image) {
 		fputs(" => ", to);
-		write_place(to, sample, &sample->target, namer);
+		write_place(to, sample, &sample->target, names);
 	}
 	for (uint32_t i = 0; i < sample->branch_count; i++)
 		fprintf(to, " 0x%" PRIx64 "/0x%" PRIx64 "/-/-/-/0", sample->branches[i].from.pc,
 			sample->branches[i].to.pc);
 	for (uint32_t i = 0; i < sample->caller_count; i++) {
 		fputs("\n\t", to);
-		write_place(to, sample, &sample->callers[i], namer);
+		write_place(to, sample, &sample->callers[i], names);
 	}
 	fputs(sample->caller_count ? "\n\n" : "\n", to);
 }

@@ -7,6 +7,6 @@
 #include "decode/sample/sample.h"
 
 /* `time_ns` is 0 if it is unknown. */
-void sample_text(FILE *to, const struct sample *sample, uint64_t time_ns, struct namer *namer);
+void sample_text(FILE *to, const struct sample *sample, uint64_t time_ns, struct name_cache *names);
 
 #endif

@@ -20,7 +20,7 @@ struct synthesis {
 	bool has_failed;
 	/* From the first pass. */
 	struct timeline *timelines[MAX_CPUS];
-	bool has_time, has_raw_ticks;
+	bool has_time, has_raw_ticks, has_kernel;
 	unsigned cpu_count;
 	/* For the second. Each sample is formatted as a piece, which is written now or merged
 	 * later. */
@@ -29,7 +29,7 @@ struct synthesis {
 	size_t piece_size;
 	bool merges;
 	struct merger merger;
-	struct namer namer;
+	struct name_cache names;
 	struct perf_export export;
 };
 
@@ -96,12 +96,12 @@ static void format(struct synthesis *synthesis, const struct sample *sample, uin
 
 	rewind(synthesis->piece);
 	if (synthesis->settings->format == SAMPLES_TEXT) {
-		sample_text(synthesis->piece, sample, time_ns, &synthesis->namer);
+		sample_text(synthesis->piece, sample, time_ns, &synthesis->names);
 	} else if (synthesis->settings->format == SAMPLES_PERF) {
 		perf_export_sample(&synthesis->export, synthesis->piece, sample, time_ns);
 	} else {
 		json_open(&json, NULL, '{');
-		sample_json(&json, sample, time_ns, &synthesis->namer);
+		sample_json(&json, sample, time_ns, &synthesis->names);
 		json_end_line(&json);
 	}
 	fflush(synthesis->piece);
@@ -129,6 +129,8 @@ static void on_event(void *context, const struct event *event)
 {
 	struct synthesis *synthesis = context;
 
+	synthesis->has_kernel |=
+		event->type == EVENT_MAPPING && event->mapping.kind == MAPPING_KERNEL;
 	if (synthesis->piece && !synthesis->output)
 		perf_export_event(&synthesis->export, event);
 }
@@ -208,7 +210,7 @@ static int write_samples(struct synthesis *synthesis, int fd, struct row_sink *t
 	if (!synthesis->piece || (!is_perf && !synthesis->output))
 		return fail(error, "cannot write samples: %s", strerror(errno));
 	if (is_perf && perf_export_open(&synthesis->export, dup(fd), &settings->itrace,
-					has_perf_time(synthesis), error))
+					has_perf_time(synthesis), synthesis->has_kernel, error))
 		return -1;
 	synthesis->sink = (struct sample_sink){ .sample = take_sample, .next_due = next_due };
 
@@ -244,7 +246,7 @@ int synthesize(const struct synthesis_settings *settings, int fd, struct row_sin
 		fclose(synthesis->piece);
 	free(synthesis->piece_bytes);
 	merger_fini(&synthesis->merger);
-	namer_fini(&synthesis->namer);
+	name_cache_fini(&synthesis->names);
 	free(synthesis);
 	return result;
 }

@@ -12,6 +12,7 @@ struct piece {
 	uint64_t function, address;
 	uint64_t runs;
 	uint64_t stops;    /* runs of the piece before that did not go on into this one */
+	uint64_t landings; /* arrivals by a jump */
 	uint64_t repeats;  /* arrivals by an edge that closes a cycle */
 	size_t first_jump; /* out of this piece; its jumps end where the next piece's begin */
 	size_t next_jump;  /* how far the search has come */
@@ -149,6 +150,8 @@ static void add_jumps(struct graph *graph, const struct profile *profile)
 		    jump.to != SIZE_MAX)
 			graph->jumps[graph->jump_count++] = jump;
 	}
+	for (size_t i = 0; i < graph->jump_count; i++)
+		graph->pieces[graph->jumps[i].to].landings += graph->jumps[i].count;
 	qsort(graph->jumps, graph->jump_count, sizeof(struct jump), compare_jumps);
 	for (size_t piece = 0, jump = 0; piece <= graph->piece_count; piece++) {
 		while (jump < graph->jump_count && graph->jumps[jump].from < piece)
@@ -164,9 +167,12 @@ static bool next_exit(struct graph *graph, size_t number, struct jump *exit)
 
 	if (!piece->has_fallen) {
 		piece->has_fallen = true;
+		/* A call that never returned did not go on, which only the next piece's count
+		 * shows. */
 		*exit = (struct jump){ number, number + 1,
-				       piece->runs - min64(piece->runs, next->stops) };
-		if (exit->count && next->runs)
+				       min64(piece->runs - min64(piece->runs, next->stops),
+					     next->runs - min64(next->runs, next->landings)) };
+		if (exit->count)
 			return true;
 	}
 	if (piece->next_jump == next->first_jump)

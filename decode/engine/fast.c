@@ -91,13 +91,16 @@ enum engine_stop fast_decode(struct fast_engine *engine, struct trace_bytes *inp
 	struct etm4_packet packet;
 
 	for (;; input->at += packet.size) {
+		bool resumes = takes_turns && flow_knows_when(engine->walk.flow);
+
 		if (engine->uses_cache && engine->has_context && !engine->in_exception &&
-		    !engine->walk.has_address)
+		    !engine->walk.has_address && !resumes)
 			hot_loop(&engine->walk, &engine->parser.history, input);
 		etm4_parse(&engine->parser, input->bytes + input->at, &packet);
 		if (packet.size > input->end - input->at)
 			return ENGINE_NEEDS_BYTES;
-		if (takes_turns && packet.type >= ETM4_CONTEXT && !engine->waiting_size) {
+		if (takes_turns && !engine->waiting_size &&
+		    (packet.type >= ETM4_CONTEXT || (resumes && packet.type == ETM4_ATOMS))) {
 			engine->waiting_size = packet.size;
 			return ENGINE_WAITS;
 		}

@@ -18,8 +18,11 @@ struct opencsd_engine {
 	dcd_tree_handle_t tree;
 	struct flow *flow;
 	struct packet_ring ring;
-	uint32_t index;      /* of the next byte, counted from the start */
-	uint32_t cached_tag; /* the view that OpenCSD's code cache was filled from */
+	uint32_t index;       /* of the next byte, counted from the start */
+	uint32_t cached_tag;  /* the view that OpenCSD's code cache was filled from */
+	uint64_t early_ticks; /* of a timestamp packet whose element has not come yet, or 0 */
+	ocsd_datapath_resp_t
+		response; /* the last; WAIT if a turn ended with elements still to come */
 	bool has_lost_sync;
 	uint32_t lost_at; /* the index at which it did */
 };
@@ -75,6 +78,32 @@ static ocsd_datapath_resp_t queue_element(const void *context, ocsd_trc_index_t 
 		       : OCSD_RESP_CONT;
 }
 
+/*
+ * A timestamp may decide which thread's code comes next, but OpenCSD reads that code before it
+ * gives the timestamp's element. Its packet comes in time.
+ */
+static void watch_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
+			 const void *packet_pointer, uint32_t size, const uint8_t *bytes)
+{
+	const ocsd_etmv4_i_pkt *packet = packet_pointer;
+
+	(void)index;
+	(void)size;
+	(void)bytes;
+	if (operation == OCSD_OP_DATA && packet->type == ETM4_PKT_I_TIMESTAMP)
+		((struct opencsd_engine *)context)->early_ticks = packet->ts.timestamp;
+}
+
+static void watch_timestamps(struct opencsd_engine *engine)
+{
+	const struct tracer *tracer = &engine->flow->tracer;
+
+	if (tracer_is_etm4(tracer) && (tracer->config & CONFIG_TIMESTAMPS) &&
+	    !tracer_speculates(tracer))
+		ocsd_dt_attach_packet_callback(engine->tree, OPENCSD_TRACE_ID,
+					       OCSD_C_API_CB_PKT_MON, (void *)watch_packet, engine);
+}
+
 /* Replacing the accessor is the one way that every release has to empty its code cache. */
 static void refresh_code_cache(struct opencsd_engine *engine)
 {
@@ -98,6 +127,7 @@ struct opencsd_engine *opencsd_new(struct flow *flow, size_t ring_packets)
 	}
 	engine->flow = flow;
 	ocsd_dt_set_gen_elem_outfn(engine->tree, queue_element, engine);
+	watch_timestamps(engine);
 	return engine;
 }
 
@@ -189,9 +219,12 @@ static void take_element(struct opencsd_engine *engine, const struct queued_elem
 		break;
 	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
 		take_context(flow, &element->context);
+		flow_timestamp(flow, engine->early_ticks);
 		break;
 	case OCSD_GEN_TRC_ELEM_TIMESTAMP:
 		flow_timestamp(flow, element->timestamp);
+		engine->early_ticks =
+			engine->early_ticks == element->timestamp ? 0 : engine->early_ticks;
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION:
 		flow_exception(flow, element->excep_ret_addr ? &element->en_addr : NULL);
@@ -231,8 +264,11 @@ static void take_element(struct opencsd_engine *engine, const struct queued_elem
 	}
 }
 
-/* Empties the ring, and flushes OpenCSD for as long as it waits. Returns its last response. */
-static ocsd_datapath_resp_t drain(struct opencsd_engine *engine, ocsd_datapath_resp_t response)
+/*
+ * Empties the ring, and flushes OpenCSD for as long as it waits. With `takes_turns`, it leaves it
+ * waiting once the flow is about to resume at a known time.
+ */
+static void drain(struct opencsd_engine *engine, bool takes_turns)
 {
 	for (unsigned idle = 0; idle < MAX_IDLE_FLUSHES; idle++) {
 		for (const struct queued_element *queued;
@@ -241,11 +277,13 @@ static ocsd_datapath_resp_t drain(struct opencsd_engine *engine, ocsd_datapath_r
 			idle = 0;
 		}
 		refresh_code_cache(engine);
-		if (!OCSD_DATA_RESP_IS_WAIT(response) || engine->has_lost_sync)
-			return response;
-		response = ocsd_dt_process_data(engine->tree, OCSD_OP_FLUSH, 0, 0, NULL, NULL);
+		if (!OCSD_DATA_RESP_IS_WAIT(engine->response) || engine->has_lost_sync ||
+		    (takes_turns && flow_knows_when(engine->flow)))
+			return;
+		engine->response =
+			ocsd_dt_process_data(engine->tree, OCSD_OP_FLUSH, 0, 0, NULL, NULL);
 	}
-	return OCSD_RESP_FATAL_SYS_ERR;
+	engine->response = OCSD_RESP_FATAL_SYS_ERR;
 }
 
 void opencsd_start(struct opencsd_engine *engine)
@@ -254,38 +292,63 @@ void opencsd_start(struct opencsd_engine *engine)
 	while (packet_ring_pop(&engine->ring))
 		continue;
 	engine->index = engine->cached_tag = 0;
+	engine->early_ticks = 0;
+	engine->response = OCSD_RESP_CONT;
 	engine->has_lost_sync = false;
 	refresh_code_cache(engine);
 }
 
-enum engine_stop opencsd_decode(struct opencsd_engine *engine, struct trace_bytes *input)
+/* Gives OpenCSD its next bytes, or if it was left waiting, lets it go on. */
+static void advance(struct opencsd_engine *engine, struct trace_bytes *input)
 {
-	while (input->at < input->end) {
-		uint32_t used = 0;
-		ocsd_datapath_resp_t response = ocsd_dt_process_data(
-			engine->tree, OCSD_OP_DATA, engine->index,
-			(uint32_t)(input->end - input->at), input->bytes + input->at, &used);
-		bool is_stuck = !used && OCSD_DATA_RESP_IS_CONT(response);
+	bool is_waiting = OCSD_DATA_RESP_IS_WAIT(engine->response);
+	uint32_t used = 0;
 
-		response = drain(engine, response);
-		input->at += used;
-		engine->index += used;
+	engine->response = ocsd_dt_process_data(
+		engine->tree, is_waiting ? OCSD_OP_FLUSH : OCSD_OP_DATA, engine->index,
+		(uint32_t)(input->end - input->at), input->bytes + input->at, &used);
+	if (!is_waiting && !used && OCSD_DATA_RESP_IS_CONT(engine->response))
+		engine->response = OCSD_RESP_FATAL_SYS_ERR;
+	input->at += used;
+	engine->index += used;
+}
+
+/* OpenCSD says so only on the packet after the one at fault, and that may be a sync. */
+static void rewind_to_loss(const struct opencsd_engine *engine, struct trace_bytes *input)
+{
+	enum { DISCARD = 0x0300, OVERFLOW = 0x0500 };
+	size_t back = min_size(input->at, engine->index - engine->lost_at);
+	uint16_t packet = load16(input->bytes + input->at - back);
+
+	input->at -= back - (back >= sizeof(packet) && (packet == DISCARD || packet == OVERFLOW)
+				     ? sizeof(packet)
+				     : 0);
+}
+
+enum engine_stop opencsd_decode(struct opencsd_engine *engine, struct trace_bytes *input,
+				bool takes_turns)
+{
+	while (input->at < input->end || OCSD_DATA_RESP_IS_WAIT(engine->response)) {
+		advance(engine, input);
+		drain(engine, takes_turns);
 		if (engine->has_lost_sync) {
-			/* It says so only on the packet after the bad one, which may be a sync. */
-			input->at -= min_size(input->at, engine->index - engine->lost_at);
+			rewind_to_loss(engine, input);
 			return ENGINE_LOST_SYNC;
 		}
-		if (OCSD_DATA_RESP_IS_FATAL(response) || is_stuck) {
+		if (OCSD_DATA_RESP_IS_FATAL(engine->response)) {
 			ledger_lose(&engine->flow->workspace->ledger, LOSS_BAD_PACKETS, 1);
 			flow_gap(engine->flow);
 			input->at += !engine->index;
 			return ENGINE_LOST_SYNC;
 		}
+		if (OCSD_DATA_RESP_IS_WAIT(engine->response))
+			return ENGINE_WAITS;
 	}
 	return ENGINE_NEEDS_BYTES;
 }
 
 void opencsd_finish(struct opencsd_engine *engine)
 {
-	drain(engine, ocsd_dt_process_data(engine->tree, OCSD_OP_EOT, 0, 0, NULL, NULL));
+	engine->response = ocsd_dt_process_data(engine->tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
+	drain(engine, false);
 }

@@ -20,8 +20,9 @@ void opencsd_free(struct opencsd_engine *engine);
 /* Forgets everything. The next byte must be the first of a sync packet. */
 void opencsd_start(struct opencsd_engine *engine);
 
-/* Takes all of the input, or stops with ENGINE_LOST_SYNC. */
-enum engine_stop opencsd_decode(struct opencsd_engine *engine, struct trace_bytes *input);
+/* With `takes_turns` it stops with ENGINE_WAITS whenever flow_knows_when(). */
+enum engine_stop opencsd_decode(struct opencsd_engine *engine, struct trace_bytes *input,
+				bool takes_turns);
 
 /* Says that no more trace follows, so that what is held back comes out. */
 void opencsd_finish(struct opencsd_engine *engine);

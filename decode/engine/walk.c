@@ -176,7 +176,7 @@ bool walk_atoms(struct walk *walk, uint8_t header)
 
 		/* Atoms mean nothing until the next address, and may hide calls and returns. */
 		if (!number) {
-			walk->is_repeatable = false;
+			walk->is_repeatable = walk->flow->is_time_fresh = false;
 			walk_forget_returns(walk);
 			break;
 		}

@@ -8,8 +8,8 @@ const char *const sample_flag_names[SAMPLE_FLAG_COUNT] = {
 	"branch", "taken", "conditional", "call", "return", "exception", "trace_begin", "trace_end",
 };
 
-const char *namer_find(struct namer *namer, struct images *images, const struct place *place,
-		       uint64_t *offset)
+const char *name_cache_find(struct name_cache *names, struct images *images,
+			    const struct place *place, uint64_t *offset)
 {
 	const struct image *image = place->image ? images_open(images, place->image) : NULL;
 	char name[NAME_MAX_BYTES];
@@ -19,7 +19,7 @@ const char *namer_find(struct namer *namer, struct images *images, const struct 
 
 	struct symbol_match match = symbols_find(&image->files->symbols, place->address);
 	struct remembered_name *recent =
-		&namer->recent[hash_mix(image->hash, match.start) % COUNT_OF(namer->recent)];
+		&names->recent[hash_mix(image->hash, match.start) % COUNT_OF(names->recent)];
 
 	if (!recent->name || recent->image_hash != image->hash || recent->start != match.start) {
 		image_symbol_name(image, &match, name);
@@ -30,8 +30,8 @@ const char *namer_find(struct namer *namer, struct images *images, const struct 
 	return recent->name && *recent->name ? recent->name : NULL;
 }
 
-void namer_fini(struct namer *namer)
+void name_cache_fini(struct name_cache *names)
 {
-	for (size_t i = 0; i < COUNT_OF(namer->recent); i++)
-		free(namer->recent[i].name);
+	for (size_t i = 0; i < COUNT_OF(names->recent); i++)
+		free(names->recent[i].name);
 }

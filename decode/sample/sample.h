@@ -45,7 +45,7 @@ struct sample {
 };
 
 /* Remembers recent names, which would otherwise be read from a file for every sample. */
-struct namer {
+struct name_cache {
 	struct remembered_name {
 		uint64_t image_hash, start;
 		char *name;
@@ -53,9 +53,9 @@ struct namer {
 };
 
 /* Returns the function's name, or NULL, valid until the next call. */
-const char *namer_find(struct namer *namer, struct images *images, const struct place *place,
-		       uint64_t *offset);
-void namer_fini(struct namer *namer);
+const char *name_cache_find(struct name_cache *names, struct images *images,
+			    const struct place *place, uint64_t *offset);
+void name_cache_fini(struct name_cache *names);
 
 static inline const char *place_image(const struct sample *sample, const struct place *place)
 {

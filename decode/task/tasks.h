@@ -32,6 +32,7 @@ struct parked_stack {
 	uint32_t frame;
 	uint32_t epoch; /* the stack is void unless this is current */
 	uint8_t pause;  /* enum pause */
+	uint64_t time;  /* on the flow's clock, or 0 */
 };
 
 struct task {
@@ -41,6 +42,8 @@ struct task {
 	uint64_t last_active;
 	char comm[COMM_SIZE], comm_before_exec[COMM_SIZE];
 	struct parked_stack stack;
+	uint64_t sink;        /* stands for where its trace last went */
+	uint64_t moved_at[2]; /* when that changed: last, and the time before */
 	/* The rest is used in the main thread only. */
 	uint32_t mappings;
 	uint32_t tag; /* names `tagged_view` in caches */

@@ -153,7 +153,10 @@ static struct task_event to_fork_or_exit(const struct record *record)
 
 static bool to_switch(const struct record *record, struct task_event *task)
 {
-	*task = (struct task_event){ .pid = record->pid, .tid = record->tid, .cpu = record->cpu };
+	*task = (struct task_event){ .pid = record->pid,
+				     .tid = record->tid,
+				     .cpu = record->cpu,
+				     .is_cpu_wide = record->type == RECORD_SWITCH_CPU_WIDE };
 	if (!(record->misc & MISC_SWITCH_OUT))
 		return true;
 	if (record->type != RECORD_SWITCH_CPU_WIDE)
