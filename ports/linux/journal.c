@@ -18,7 +18,7 @@
 /* Padded with zeros. A note from before a reboot, on a /run that lasts, is void. */
 struct note {
 	char boot[40];
-	char device[DEVICE_NAME_SIZE], attribute[24], value[32];
+	char device[DEVICE_NAME_SIZE], attribute[24], value[48];
 };
 
 static void read_boot_id(char *text, size_t size)

@@ -115,14 +115,6 @@ bool device_has(const char *device, const char *attribute)
 	return !access(device_path(&path, device, attribute), F_OK);
 }
 
-uint64_t clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
 size_t page_size(void)
 {
 	return (size_t)sysconf(_SC_PAGESIZE);

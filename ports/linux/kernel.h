@@ -10,7 +10,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <time.h>
 
 #include "decode/base/error.h"
 
@@ -49,7 +48,6 @@ uint64_t read_number(const char *path, uint64_t fallback);
 uint64_t device_number(const char *device, const char *attribute, uint64_t fallback);
 bool device_has(const char *device, const char *attribute);
 
-uint64_t clock_ns(clockid_t clock);
 size_t page_size(void);
 
 #endif

@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "decode/base/bytes.h"
+#include "decode/base/clock.h"
 #include "ports/linux/journal.h"
 #include "ports/linux/kernel_text.h"
 #include "ports/linux/state.h"
@@ -62,7 +62,7 @@ void live_start_failed(struct live *live, const struct live_cpu *cpu, const char
 /* Returns the time. */
 static uint64_t keep_accounts(struct live *live)
 {
-	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	uint64_t now = monotonic_ns();
 
 	pacer_update(&live->pacer, now, clock_ns(CLOCK_PROCESS_CPUTIME_ID));
 	if (live->is_tracing && !live->has_failed_start)
@@ -81,6 +81,11 @@ static void resume_tracing(struct live *live)
 
 static void begin_burst(struct live *live)
 {
+	if (live->pacer.is_hopeless)
+		intake_warn(live->intake,
+			    "coretap needs more than its CPU budget even with tracing "
+			    "off; raise --cpu-budget or --window");
+	live->pacer.is_hopeless = false;
 	live->mode->collect(live);
 	FOR_EACH_CPU(cpu, live)
 		cpu->begin_time = live->order.newest;
@@ -175,14 +180,14 @@ static enum source_state live_step(struct source *source, unsigned wait_ms, stru
 		return SOURCE_FINISHED;
 	if (now >= live->next_survey_ns)
 		survey(live, now);
-	if (!live->is_tracing && !pacer_rest_ns(&live->pacer))
+	if (!live->is_tracing && (!pacer_rest_ns(&live->pacer) || live->pacer.is_hopeless))
 		begin_burst(live);
 
 	uint64_t due = live->is_tracing ? rest_of_burst(live, keep_accounts(live))
 					: pacer_rest_ns(&live->pacer);
 
 	wait_for_rings(live, min64(due, wait_ms * NS_PER_MS));
-	now = clock_ns(CLOCK_MONOTONIC);
+	now = monotonic_ns();
 	if (live->is_tracing && (!rest_of_burst(live, now) || must_stop_to_decode(live)))
 		end_burst(live, true);
 	else
@@ -242,7 +247,7 @@ static int undo_abandoned_changes(struct live *live, struct error *error)
 static int start_tracing(struct live *live, struct error *error)
 {
 	sideband_begin(live);
-	pacer_init(&live->pacer, live->settings.budget_percent, clock_ns(CLOCK_MONOTONIC),
+	pacer_init(&live->pacer, live->settings.budget_percent, monotonic_ns(),
 		   clock_ns(CLOCK_PROCESS_CPUTIME_ID));
 	begin_burst(live);
 	live->mode->collect(live);

@@ -20,6 +20,23 @@ static uint64_t allowance(const struct pacer *pacer, uint64_t wall_ns)
 	return wall_ns * pacer->percent / 100;
 }
 
+static void plan_review(struct pacer *pacer)
+{
+	pacer->review_ns = pacer->now_ns + NS_PER_SECOND;
+	pacer->reviewed_credit_ns = pacer->credit_ns;
+}
+
+/* Otherwise tracing would never come on again. */
+static void review_debt(struct pacer *pacer)
+{
+	if (pacer->credit_ns < 0 && pacer->reviewed_credit_ns < 0 &&
+	    pacer->credit_ns <= pacer->reviewed_credit_ns) {
+		pacer->credit_ns = 0;
+		pacer->is_hopeless = true;
+	}
+	plan_review(pacer);
+}
+
 void pacer_init(struct pacer *pacer, unsigned percent, uint64_t now_ns, uint64_t cpu_ns)
 {
 	*pacer = (struct pacer){ .percent = percent,
@@ -40,6 +57,8 @@ void pacer_update(struct pacer *pacer, uint64_t now_ns, uint64_t cpu_ns)
 		pacer->credit_ns = most;
 	pacer->now_ns = now_ns;
 	pacer->cpu_ns = cpu_ns;
+	if (now_ns >= pacer->review_ns)
+		review_debt(pacer);
 }
 
 uint64_t pacer_rest_ns(const struct pacer *pacer)
@@ -65,4 +84,5 @@ void pacer_learn(struct pacer *pacer, const struct burst *burst)
 		next = min64(next, max64(length * allowance(pacer, PERIOD_NS) / pacer->cost_ns,
 					 length * USEFUL_BYTES / burst->bytes));
 	pacer->burst_ns = max64(next, SHORTEST_BURST_NS);
+	plan_review(pacer);
 }

@@ -17,6 +17,9 @@ struct pacer {
 	uint64_t burst_ns;       /* how long the next should last */
 	uint64_t cost_ns;        /* of the last */
 	uint64_t cpu_at_burst_ns;
+	uint64_t review_ns; /* when to check that resting repays the debt */
+	int64_t reviewed_credit_ns;
+	bool is_hopeless; /* idling alone costs more than the budget, so a debt was written off */
 };
 
 /* What one burst gave. */

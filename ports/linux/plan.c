@@ -74,6 +74,7 @@ static int check_sinks(struct live *live, struct error *error)
 	live->named_sink = name ? topology_find_sink(&live->topology, name, error) : NULL;
 	if (name && !live->named_sink)
 		return -1;
+	name = name ? live->named_sink->name : NULL;
 	if (name && live->named_sink->kind == SINK_TRBE && live->mode != &perf_mode)
 		return fail(error, "%s works only through perf", name);
 	CPU_ZERO(&stranded);

@@ -158,8 +158,8 @@ static void describe_mappings(int32_t pid, uint64_t time, struct intake *intake)
 
 	map_walk_begin(&walk, pid);
 	if (!walk.file && errno == EACCES)
-		intake_warn(intake, "the mappings of other users' processes are not readable, so "
-				    "those already running are not decoded; run as root");
+		intake_warn(intake, "the mappings of some processes are not readable, so they are "
+				    "not decoded; that needs root or CAP_SYS_PTRACE");
 	while (map_walk_next(&walk)) {
 		event.mapping = walk.mapping;
 		intake->deliver(intake, &event);

@@ -80,38 +80,51 @@ static int claim_sink(const struct live *live, const struct sink *sink, struct e
 		return 0;
 	if (access(board_path(&path, "/dev/%s", sink->name), R_OK))
 		return fail(error, "cannot read %s: %s", path.text, strerror(errno));
-	if (device_has(sink->name, "buffer_size") &&
+	if (sink->kind == SINK_ETR && device_has(sink->name, "buffer_size") &&
 	    set_number(live, sink->name, "buffer_size", live->settings.buffer_size, error))
 		return -1;
 	return journal_set(state->journal, sink->name, "enable_sink", "1", error);
 }
 
-/* Only a reset clears the address filters that perf leaves behind; all else can be put back. */
-static int clear_etm4(struct live *live, const char *name, struct error *error)
+/*
+ * perf leaves its address filters in the driver. They are widened to cover everything, because a
+ * reset cannot be undone: on Linux 6.1 it changes the trace ID for good, which breaks perf.
+ */
+static int widen_filters(const struct live *live, const char *name, struct error *error)
 {
-	static const char settings[][20] = {
-		"s_exlevel_vinst", "ns_exlevel_vinst", "event_vinst",   "syncfreq", "event",
-		"event_instren",   "event_ts",         "cyc_threshold", "bb_ctrl",  "mode"
-	};
 	const struct sysfs_state *state = live->mode_state;
 	struct path path;
 	char view[128];
 
-	for (size_t i = 0; i < COUNT_OF(settings); i++)
-		if (journal_note(state->journal, name, settings[i], NULL, error))
-			return -1;
+	if (!device_has(name, "addr_cmp_view"))
+		return 0;
+	if (set_number(live, name, "addr_idx", 0, error))
+		return -1;
 	read_line(device_path(&path, name, "addr_cmp_view"), view, sizeof(view));
-	if (!strstr(view, "unused")) {
-		if (*view)
-			intake_warn(live->intake,
-				    "cleared the address filters left in the tracers");
-		kernel.write_file(device_path(&path, name, "reset"), "1");
-	}
-	/* Trace at every level until `mode` says otherwise, with a sync every 4096 bytes. */
-	kernel.write_file(device_path(&path, name, "ns_exlevel_vinst"), "0");
-	kernel.write_file(device_path(&path, name, "event_vinst"), "1");
-	kernel.write_file(device_path(&path, name, "syncfreq"), "0xc");
-	return 0;
+	if (strstr(view, "unused"))
+		return 0;
+	if (!strstr(view, "include"))
+		return fail(error, "%s has an address filter (%s); write 1 to its reset file", name,
+			    view);
+	return journal_set(state->journal, name, "addr_range", "0x0 0xffffffffffffffff", error) ||
+	       set_number(live, name, "addr_exlevel_s_ns", 0, error) ||
+	       set_number(live, name, "addr_idx", 1, error) ||
+	       set_number(live, name, "addr_exlevel_s_ns", 0, error) ||
+	       set_number(live, name, "addr_idx", 0, error);
+}
+
+/* Makes it trace at every level until `mode` says otherwise, with a sync every 4096 bytes. */
+static int clear_etm4(const struct live *live, const char *name, struct error *error)
+{
+	enum { ALWAYS = 1, SYNC_PERIOD_LOG2 = 12 };
+	const struct sysfs_state *state = live->mode_state;
+
+	/* Some tracers have a fixed period, and refuse. */
+	set_number(live, name, "syncfreq", SYNC_PERIOD_LOG2, error);
+	return widen_filters(live, name, error) ||
+	       journal_note(state->journal, name, "s_exlevel_vinst", NULL, error) ||
+	       set_number(live, name, "ns_exlevel_vinst", 0, error) ||
+	       set_number(live, name, "event_vinst", ALWAYS, error);
 }
 
 /* Here `mode` programs address comparators too, which only a reset takes back. */
