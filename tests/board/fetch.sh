@@ -1,0 +1,128 @@
+#!/bin/bash
+# Unpacks Debian's packages for other architectures into $RIG_CACHE/PART. It uses this machine's apt
+# sources with a state of its own, so it installs nothing and needs no root.
+#
+#   fetch.sh sysroot      the libraries that coretap links, for arm64 and armhf
+#   fetch.sh tools        busybox and perf, for the guest
+#   fetch.sh linux-6.12   a kernel, its CoreSight modules and its headers
+set -euo pipefail
+part=$1
+state=${RIG_CACHE:?}/apt
+target=$RIG_CACHE/$part
+host=$(dpkg --print-architecture)
+PATH=$PATH:/usr/sbin:/sbin
+
+mkdir -p "$state/lists/partial"
+work=$(mktemp -d "$RIG_CACHE/work.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+mkdir "$work/partial"
+
+die() {
+	echo "fetch.sh: $*" >&2
+	exit 1
+}
+
+foreign() {
+	local tool=$1
+	shift
+	"$tool" -qq -o Dir::State="$state" -o Dir::State::status="$state/status" \
+		-o Dir::Cache="$state" -o Dir::Cache::pkgcache="$state/pkgcache.bin" \
+		-o Dir::Cache::archives="$work" -o Debug::NoLocking=true -o Acquire::Retries=3 \
+		-o APT::Sandbox::User="$(id -un)" -o APT::Architecture=arm64 \
+		-o APT::Architectures::=arm64 -o APT::Architectures::=armhf \
+		-o APT::Architectures::="$host" "$@"
+}
+
+# Several parts may be fetched at once; the first brings the lists up to date for all.
+update_lists() (
+	flock 9
+	[ -z "$(find "$state" -maxdepth 1 -name updated -mmin -60)" ] || return 0
+	: >"$state/status"
+	foreign apt-get update || echo "Some package lists could not be updated; trying those at hand." >&2
+	foreign apt-cache gencaches
+	touch "$state/updated"
+) 9>"$state/update.lock"
+
+unpack_with_dependencies() {
+	foreign apt-get install -y --download-only --no-install-recommends "$@" >/dev/null ||
+		die "cannot get $*; the apt sources must be Debian's, with arm64 and armhf"
+	for package in "$work"/*.deb; do
+		dpkg --fsys-tarfile "$package" |
+			tar -xC "$target" --exclude=./usr/share --exclude=./etc --exclude='python3*/*'
+	done
+	# Absolute links would point into this machine.
+	find "$target" -type l -lname '/*' | while read -r link; do
+		ln -sfnr "$target$(readlink "$link")" "$link"
+	done
+}
+
+fetch_sysroot() {
+	unpack_with_dependencies {libopencsd-dev,libelf-dev,libuv1-dev,libstdc++6}:{arm64,armhf}
+	for library in "$target"/usr/lib/*/libstdc++.so.6; do
+		ln -sf libstdc++.so.6 "${library%.6}"
+	done
+}
+
+download() {
+	(cd "$work" && foreign apt-get download "$@")
+}
+
+# dependency PACKAGE PATTERN
+dependency() {
+	foreign apt-cache depends "$1" | sed -n "s/^ *Depends: \($2[^:]*\).*/\1/p" | sed -n 1p
+}
+
+# Keeps a module and, before it, those that it needs. One that is built in has no file.
+keep_module() {
+	local file needed
+	[ ! -e "$target/modules/$1.ko" ] || return 0
+	file=$(find "$work/image" -name "$1.ko" -o -name "$1.ko.xz")
+	[ -n "$file" ] || return 0
+	xz -dcf "$file" >"$target/modules/$1.ko"
+	for needed in $(modinfo -F depends "$target/modules/$1.ko" | tr , ' '); do
+		keep_module "$needed"
+	done
+	echo "$1" >>"$target/modules/order"
+}
+
+# Debian builds 6.1 without the TMC driver, so that is built with the model, from Debian's source.
+fetch_tmc_source() {
+	download "linux-source-$1"
+	dpkg --fsys-tarfile "$work"/linux-source-*.deb | tar -xO "./usr/src/linux-source-$1.tar.xz" |
+		xz -dT0 | tar -xC "$target/source" --strip-components=4 --wildcards \
+		'*/drivers/hwtracing/coresight/coresight-tmc*.c' '*/drivers/hwtracing/coresight/*.h'
+	echo coresight-tmc >>"$target/modules/order"
+}
+
+fetch_kernel() {
+	local series=$1 headers release module
+	headers=$(dependency "linux-headers-$series-arm64" linux-headers- 2>/dev/null) || true
+	[ -n "$headers" ] || headers=$(dependency linux-headers-arm64 "linux-headers-$series\\.")
+	[ -n "$headers" ] || die "the apt sources have no Linux $series; Debian 12's have"
+	release=${headers#linux-headers-}
+	download "linux-image-$release" "$headers" "$(dependency "$headers" 'linux-headers-[^:]*-common')" \
+		"$(dependency "$headers" linux-kbuild-):$host"
+	mkdir "$target"/{modules,source} "$work/image"
+	for package in "$work"/linux-{headers,kbuild}*.deb; do dpkg -x "$package" "$target"; done
+	sed -i "s|/usr/src/|$target/usr/src/|" "$target/usr/src/$headers/Makefile"
+	ln -s "usr/src/$headers" "$target/headers"
+	dpkg --fsys-tarfile "$work"/linux-image-*.deb | tar -xC "$work/image" --wildcards \
+		'./boot/vmlinuz-*' '*/coresight/*' '*/net/9p/*' '*/virtio/*' '*/kernel/fs/*'
+	mv "$work/image/boot/vmlinuz-$release" "$target/Image"
+	for module in virtio_pci 9pnet_virtio 9p coresight; do keep_module "$module"; done
+	echo csmodel >>"$target/modules/order"
+	for module in coresight-{funnel,etm4x,tmc}; do keep_module "$module"; done
+	[ -e "$target/modules/coresight-tmc.ko" ] || fetch_tmc_source "$series"
+}
+
+echo "Fetching $part from Debian's packages" >&2
+update_lists
+rm -rf "$target"
+mkdir "$target"
+case $part in
+sysroot) fetch_sysroot ;;
+tools) unpack_with_dependencies busybox-static linux-perf ;;
+linux-*) fetch_kernel "${part#linux-}" ;;
+*) die "there is no part named $part" ;;
+esac
+touch "$target/.done"

@@ -1,0 +1,22 @@
+/* void NAME(unsigned long turns): a loop of LENGTH instructions, and then a return. */
+	.macro loop name, length
+	.globl \name
+	.type \name, %function
+\name:
+	.rept \length - 2
+	nop
+	.endr
+	subs x0, x0, 1
+	b.ne \name
+	ret
+	.size \name, . - \name
+	.endm
+
+	.text
+#ifdef IN_LIBRARY
+	loop gamma, 5
+#else
+	loop alpha, 4
+	loop beta, 7
+#endif
+	.section .note.GNU-stack, "", %progbits
