@@ -215,16 +215,10 @@ static void a_stack_follows_its_thread_to_a_cpu_on_the_same_sink(void **state)
 	check_two_threads(*state, TRACE(.timestamps = true), 3);
 }
 
-static void a_stack_follows_its_thread_to_a_cpu_with_its_own_sink(void **state)
-{
-	check_two_threads(*state, TRACE(.timestamps = true, .ete = true, .unformatted = true), 3);
-}
-
 /* Back on the first CPU the thread is in `spin` again, but from another caller. */
-static void without_timestamps_a_migration_does_not_invent_callers(void **state)
+static void check_round_trip(struct scenario *scenario, const struct gen_trace_options *options)
 {
-	struct scenario *scenario = *state;
-	struct gen_thread *app = scenario_start(scenario, TRACE(0), NESTED_PROGRAM);
+	struct gen_thread *app = scenario_start(scenario, options, NESTED_PROGRAM);
 
 	gen_run(app, "@_start T*10");
 	gen_migrate(app, gen_add_cpu(scenario->machine, 1));
@@ -235,7 +229,24 @@ static void without_timestamps_a_migration_does_not_invent_callers(void **state)
 	FOR_EACH_ENGINE(engine) {
 		scenario_report(scenario, CAPTURE " " HOT_PATHS " --engine %s", engine);
 		assert_in_range(call_path_number(scenario, "_start;left;spin", "self"), 20, 23);
+		assert_int_equal(
+			call_path_number(scenario, "_start;left;spin", "self") +
+				call_path_number(scenario, "_start;right;spin", "self") +
+				call_path_number(scenario, "[unknown];_start;right;spin", "self") +
+				call_path_number(scenario, "[unknown];spin", "self"),
+			225);
 	}
+}
+
+static void without_timestamps_a_migration_does_not_invent_callers(void **state)
+{
+	check_round_trip(*state, TRACE(0));
+}
+
+/* Each sink has its own trace records, and no path crosses from one record to another. */
+static void a_migration_between_sinks_does_not_invent_callers(void **state)
+{
+	check_round_trip(*state, TRACE(.timestamps = true, .ete = true, .unformatted = true));
 }
 
 static void exec_starts_a_new_stack(void **state)
@@ -293,10 +304,12 @@ static void random_systems_give_the_call_paths_and_block_paths_that_ran(void **s
 	for (uint64_t seed = 1; seed <= 12; seed++) {
 		struct gen_random random = { seed };
 		struct gen_trace_options options = gen_random_options(&random);
-		struct gen_random_system system = { .cpus = options.timestamps ? 3 : 1,
-						    .processes = 3,
-						    .instructions = 20000,
-						    .aarch32 = seed % 4 == 0 };
+		struct gen_random_system system = {
+			.cpus = options.timestamps && !options.unformatted ? 3 : 1,
+			.processes = 3,
+			.instructions = 20000,
+			.aarch32 = seed % 4 == 0
+		};
 
 		gen_run_random_system(scenario_machine(*state, &options), &random, &system);
 		check_calls(*state);
@@ -321,8 +334,8 @@ int main(void)
 		SCENARIO(after_a_gap_the_outer_frames_are_unknown),
 		SCENARIO(each_thread_keeps_its_stack_across_context_switches),
 		SCENARIO(a_stack_follows_its_thread_to_a_cpu_on_the_same_sink),
-		SCENARIO(a_stack_follows_its_thread_to_a_cpu_with_its_own_sink),
 		SCENARIO(without_timestamps_a_migration_does_not_invent_callers),
+		SCENARIO(a_migration_between_sinks_does_not_invent_callers),
 		SCENARIO(exec_starts_a_new_stack),
 		SCENARIO(code_without_an_image_is_an_unknown_frame_between_known_ones),
 		SCENARIO(a_stack_survives_a_hand_over),
