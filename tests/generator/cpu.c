@@ -161,8 +161,10 @@ void gen_take_exception(struct gen_thread *thread, enum gen_exception type, uint
 
 void gen_enter_kernel(struct gen_thread *thread)
 {
-	if (thread->cpu->thread == thread && !(thread->pc >> 63))
-		raise_exception(thread, GEN_EXCEPTION_IRQ, 0);
+	if (thread->cpu->thread != thread || thread->pc >> 63)
+		return;
+	gen_schedule(thread);
+	raise_exception(thread, GEN_EXCEPTION_IRQ, 0);
 }
 
 void gen_deliver_signal(struct gen_thread *thread, uint64_t handler)
