@@ -141,9 +141,8 @@ static void take_switch(struct decoder *decoder, const struct task_event *task, 
 		return;
 	switches_add(&unit->flow.switches, &(struct switch_record){ time, task->pid, task->tid });
 
-	/* With ETE, each CPU has a sink of its own. */
-	uint64_t sink = unit->flow.tracer.protocol == PROTOCOL_ETE ? ~(uint64_t)task->cpu
-								   : unit->route.sink + UINT64_C(1);
+	/* Where sinks have no names, each CPU may have one of its own. */
+	uint64_t sink = unit->route.sink ? unit->route.sink : ~(uint64_t)task->cpu;
 
 	if (!thread || !task->is_cpu_wide || thread->sink == sink)
 		return;

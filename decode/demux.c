@@ -65,6 +65,8 @@ void demux_begin(struct demux *demux, const struct chunk *chunk, uint64_t time)
 					     .tid = chunk->tid,
 					     .is_timed = chunk->is_timed };
 	demux->owner = unit_map_by_cpu(demux->units, chunk->cpu);
+	demux->facts.has_all_cpus =
+		chunk->is_formatted && !(demux->owner && demux->owner->route.sink);
 	demux->deframer.id = NO_TRACE_ID;
 	demux->turns.units = demux->units;
 	demux->turns.keeps_order =

@@ -311,7 +311,7 @@ static bool is_stale(const struct flow *flow, const struct parked_stack *stack)
 	if (stack->epoch != flow->workspace->stack_epoch ||
 	    (flow->is_time_fresh && stack->time > flow->time))
 		return true;
-	if (!thread || thread->moved_at[1] <= flow->chunk.begin_time)
+	if (!thread || flow->chunk.has_all_cpus || thread->moved_at[1] <= flow->chunk.begin_time)
 		return false;
 	/* It has been to another sink and back. Only a timestamp can show that this was not then.
 	 */

@@ -45,6 +45,7 @@ struct chunk_facts {
 	uint64_t number, begin_time, end_time;
 	int32_t cpu, pid, tid;
 	bool is_timed;
+	bool has_all_cpus; /* as far as is known, there is no other sink */
 };
 
 struct flow {

@@ -78,7 +78,7 @@ static void skip(struct unit *unit, size_t to)
 void unit_end(struct unit *unit)
 {
 	if (unit->state == UNIT_OPENCSD)
-		opencsd_finish(unit->opencsd);
+		opencsd_finish(unit->opencsd, &unit->input);
 	else if (unit->state == UNIT_SEEKING)
 		skip(unit, unit->input.end);
 	flow_end(&unit->flow);

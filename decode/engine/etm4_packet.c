@@ -176,8 +176,8 @@ static enum etm4_packet_type type_of(const struct etm4_parser *parser, uint8_t h
 	    (header == 0x70 && parser->has_ignore_packets) || (header == 0x88 && parser->is_ete))
 		return ETM4_IGNORED;
 	/* Commit, cancel and mispredict; Thumb addresses; Q elements. */
-	if (is_within(header, 0x2d, 0x3f) || header == 0x83 || header == 0x86 || header == 0x96 ||
-	    header == 0x9b || header == 0x9e || is_within(header, 0xa0, 0xaf))
+	if (is_within(header, 0x2d, 0x3f) || header == 0x96 || header == 0x9b || header == 0x9e ||
+	    is_within(header, 0xa0, 0xaf))
 		return ETM4_FOREIGN;
 	/* Instrumentation and transactions; source addresses. */
 	if (parser->is_ete && (is_within(header, 0x09, 0x0b) || is_within(header, 0xb0, 0xb9)))
@@ -219,9 +219,12 @@ void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct e
 		parse_context(parser, bytes, packet);
 		break;
 	case 0x82:
+	case 0x83:
 	case 0x85:
-		parse_address(parser, bytes, bytes[0] == 0x82 ? 0x9a : 0x9d, packet);
-		packet->type = ETM4_ADDRESS_AND_CONTEXT;
+	case 0x86:
+		parse_address(parser, bytes, bytes[0] <= 0x83 ? 0x9a : 0x9d, packet);
+		packet->type = bytes[0] == 0x82 || bytes[0] == 0x85 ? ETM4_ADDRESS_AND_CONTEXT
+								    : ETM4_FOREIGN;
 		parse_context(parser, bytes, packet);
 		break;
 	default:

@@ -2,12 +2,15 @@
 
 #include <stdlib.h>
 
+#include "decode/engine/etm4_packet.h"
 #include "decode/engine/opencsd_tree.h"
 #include "decode/registers.h"
 #include "ringbuf/packet_ring.h"
 
 /* OpenCSD calls this many times for a few elements; far more means that it is stuck. */
 enum { MAX_IDLE_FLUSHES = 1000 };
+
+enum { DISCARD_PACKET = 0x0300, OVERFLOW_PACKET = 0x0500 };
 
 struct queued_element {
 	ocsd_trc_index_t index;
@@ -18,9 +21,10 @@ struct opencsd_engine {
 	dcd_tree_handle_t tree;
 	struct flow *flow;
 	struct packet_ring ring;
-	uint32_t index;       /* of the next byte, counted from the start */
-	uint32_t cached_tag;  /* the view that OpenCSD's code cache was filled from */
-	uint64_t early_ticks; /* of a timestamp packet whose element has not come yet, or 0 */
+	uint32_t index;                  /* of the next byte, counted from the start */
+	uint32_t cached_tag;             /* the view that OpenCSD's code cache was filled from */
+	const struct trace_bytes *input; /* whose read position is at `index` */
+	uint64_t ticks;                  /* of the last timestamp */
 	ocsd_datapath_resp_t
 		response; /* the last; WAIT if a turn ended with elements still to come */
 	bool has_lost_sync;
@@ -78,32 +82,6 @@ static ocsd_datapath_resp_t queue_element(const void *context, ocsd_trc_index_t 
 		       : OCSD_RESP_CONT;
 }
 
-/*
- * A timestamp may decide which thread's code comes next, but OpenCSD reads that code before it
- * gives the timestamp's element. Its packet comes in time.
- */
-static void watch_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
-			 const void *packet_pointer, uint32_t size, const uint8_t *bytes)
-{
-	const ocsd_etmv4_i_pkt *packet = packet_pointer;
-
-	(void)index;
-	(void)size;
-	(void)bytes;
-	if (operation == OCSD_OP_DATA && packet->type == ETM4_PKT_I_TIMESTAMP)
-		((struct opencsd_engine *)context)->early_ticks = packet->ts.timestamp;
-}
-
-static void watch_timestamps(struct opencsd_engine *engine)
-{
-	const struct tracer *tracer = &engine->flow->tracer;
-
-	if (tracer_is_etm4(tracer) && (tracer->config & CONFIG_TIMESTAMPS) &&
-	    !tracer_speculates(tracer))
-		ocsd_dt_attach_packet_callback(engine->tree, OPENCSD_TRACE_ID,
-					       OCSD_C_API_CB_PKT_MON, (void *)watch_packet, engine);
-}
-
 /* Replacing the accessor is the one way that every release has to empty its code cache. */
 static void refresh_code_cache(struct opencsd_engine *engine)
 {
@@ -127,7 +105,6 @@ struct opencsd_engine *opencsd_new(struct flow *flow, size_t ring_packets)
 	}
 	engine->flow = flow;
 	ocsd_dt_set_gen_elem_outfn(engine->tree, queue_element, engine);
-	watch_timestamps(engine);
 	return engine;
 }
 
@@ -191,6 +168,32 @@ static void take_context(struct flow *flow, const ocsd_pe_context *context)
 		     });
 }
 
+/*
+ * A timestamp right after the context packet at `index` may decide whose code comes next. OpenCSD
+ * reads that code before it gives the timestamp's element, so it is taken from the bytes here.
+ */
+static void take_next_timestamp(struct opencsd_engine *engine, uint32_t index)
+{
+	const struct tracer *tracer = &engine->flow->tracer;
+	const struct trace_bytes *input = engine->input;
+	struct etm4_packet packet = { .type = ETM4_IGNORED };
+	struct etm4_parser parser;
+	size_t back = engine->index - index;
+
+	if (!tracer_is_etm4(tracer) || tracer_speculates(tracer) || back > input->at)
+		return;
+	etm4_parser_init(&parser, tracer);
+	parser.timestamp = engine->ticks;
+	for (size_t at = input->at - back; at < input->at; at += packet.size) {
+		etm4_parse(&parser, input->bytes + at, &packet);
+		if (packet.type == ETM4_TIMESTAMP)
+			flow_timestamp(engine->flow, packet.value);
+		if (at > input->at - back && packet.type != ETM4_ADDRESS &&
+		    packet.type != ETM4_IGNORED)
+			return;
+	}
+}
+
 static void take_no_sync(struct opencsd_engine *engine, const struct queued_element *queued)
 {
 	struct flow *flow = engine->flow;
@@ -219,12 +222,11 @@ static void take_element(struct opencsd_engine *engine, const struct queued_elem
 		break;
 	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
 		take_context(flow, &element->context);
-		flow_timestamp(flow, engine->early_ticks);
+		take_next_timestamp(engine, (uint32_t)queued->index);
 		break;
 	case OCSD_GEN_TRC_ELEM_TIMESTAMP:
 		flow_timestamp(flow, element->timestamp);
-		engine->early_ticks =
-			engine->early_ticks == element->timestamp ? 0 : engine->early_ticks;
+		engine->ticks = element->timestamp;
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION:
 		flow_exception(flow, element->excep_ret_addr ? &element->en_addr : NULL);
@@ -292,7 +294,7 @@ void opencsd_start(struct opencsd_engine *engine)
 	while (packet_ring_pop(&engine->ring))
 		continue;
 	engine->index = engine->cached_tag = 0;
-	engine->early_ticks = 0;
+	engine->ticks = 0;
 	engine->response = OCSD_RESP_CONT;
 	engine->has_lost_sync = false;
 	refresh_code_cache(engine);
@@ -316,11 +318,11 @@ static void advance(struct opencsd_engine *engine, struct trace_bytes *input)
 /* OpenCSD says so only on the packet after the one at fault, and that may be a sync. */
 static void rewind_to_loss(const struct opencsd_engine *engine, struct trace_bytes *input)
 {
-	enum { DISCARD = 0x0300, OVERFLOW = 0x0500 };
 	size_t back = min_size(input->at, engine->index - engine->lost_at);
 	uint16_t packet = load16(input->bytes + input->at - back);
 
-	input->at -= back - (back >= sizeof(packet) && (packet == DISCARD || packet == OVERFLOW)
+	input->at -= back - (back >= sizeof(packet) &&
+					     (packet == DISCARD_PACKET || packet == OVERFLOW_PACKET)
 				     ? sizeof(packet)
 				     : 0);
 }
@@ -328,6 +330,7 @@ static void rewind_to_loss(const struct opencsd_engine *engine, struct trace_byt
 enum engine_stop opencsd_decode(struct opencsd_engine *engine, struct trace_bytes *input,
 				bool takes_turns)
 {
+	engine->input = input;
 	while (input->at < input->end || OCSD_DATA_RESP_IS_WAIT(engine->response)) {
 		advance(engine, input);
 		drain(engine, takes_turns);
@@ -347,8 +350,13 @@ enum engine_stop opencsd_decode(struct opencsd_engine *engine, struct trace_byte
 	return ENGINE_NEEDS_BYTES;
 }
 
-void opencsd_finish(struct opencsd_engine *engine)
+void opencsd_finish(struct opencsd_engine *engine, const struct trace_bytes *input)
 {
+	/* OpenCSD mentions an overflow only when another packet follows it. */
+	if (tracer_is_etm4(&engine->flow->tracer) && input->at >= 2 &&
+	    load16(input->bytes + input->at - 2) == OVERFLOW_PACKET)
+		ledger_lose(&engine->flow->workspace->ledger, LOSS_OVERFLOWS, 1);
+	engine->input = input;
 	engine->response = ocsd_dt_process_data(engine->tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
 	drain(engine, false);
 }

@@ -25,7 +25,7 @@ enum engine_stop opencsd_decode(struct opencsd_engine *engine, struct trace_byte
 				bool takes_turns);
 
 /* Says that no more trace follows, so that what is held back comes out. */
-void opencsd_finish(struct opencsd_engine *engine);
+void opencsd_finish(struct opencsd_engine *engine, const struct trace_bytes *input);
 
 const char *opencsd_version(void);
 

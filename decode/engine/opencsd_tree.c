@@ -6,6 +6,9 @@
 
 #define VERSION(major, minor, patch) ((major) << 16 | (minor) << 8 | (patch))
 
+/* A tree sees one tracer, so any valid ID does. */
+enum { TRACE_ID = 0x10 };
+
 /* OpenCSD keeps its trees in a global list that it does not lock. */
 static pthread_mutex_t tree_list_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -39,7 +42,7 @@ static ocsd_err_t add_etm4(dcd_tree_handle_t tree, const struct tracer *tracer)
 		.reg_idr12 = idr[12],
 		.reg_idr13 = idr[13],
 		.reg_configr = tracer->config,
-		.reg_traceidr = OPENCSD_TRACE_ID,
+		.reg_traceidr = TRACE_ID,
 		.arch_ver = tracer->profile == CORE_PROFILE_M ? ARCH_V8 : ARCH_AA64,
 		.core_prof = profile_of(tracer),
 	};
@@ -55,7 +58,7 @@ static ocsd_err_t add_ete(dcd_tree_handle_t tree, const struct tracer *tracer)
 				.reg_idr8 = tracer->idr[8],
 				.reg_devarch = tracer->devarch,
 				.reg_configr = tracer->config,
-				.reg_traceidr = OPENCSD_TRACE_ID,
+				.reg_traceidr = TRACE_ID,
 				.arch_ver = ARCH_AA64,
 				.core_prof = profile_CortexA };
 
@@ -68,13 +71,11 @@ static ocsd_err_t add_for_protocol(dcd_tree_handle_t tree, const struct tracer *
 	case PROTOCOL_ETM3:
 		return add_decoder(tree, OCSD_BUILTIN_DCD_ETMV3,
 				   &(ocsd_etmv3_cfg){ tracer->idr[0], tracer->config, tracer->ccer,
-						      OPENCSD_TRACE_ID, ARCH_V7,
-						      profile_of(tracer) });
+						      TRACE_ID, ARCH_V7, profile_of(tracer) });
 	case PROTOCOL_PTM:
 		return add_decoder(tree, OCSD_BUILTIN_DCD_PTM,
 				   &(ocsd_ptm_cfg){ tracer->idr[0], tracer->config, tracer->ccer,
-						    OPENCSD_TRACE_ID, ARCH_V7,
-						    profile_of(tracer) });
+						    TRACE_ID, ARCH_V7, profile_of(tracer) });
 	case PROTOCOL_ETM4:
 		return add_etm4(tree, tracer);
 	default:

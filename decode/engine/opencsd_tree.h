@@ -6,9 +6,6 @@
 
 #include "decode/ledger.h"
 
-/* A tree sees one tracer, so any valid ID does. */
-enum { OPENCSD_TRACE_ID = 0x10 };
-
 /* Returns NULL with a warning. Also warns of faults that this library has with this tracer. */
 dcd_tree_handle_t opencsd_tree_new(const struct tracer *tracer, struct ledger *ledger);
 void opencsd_tree_free(dcd_tree_handle_t tree);
