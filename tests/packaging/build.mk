@@ -1,0 +1,11 @@
+# Builds, installs and starts coretap as a packager would. These are too slow for "make test".
+
+.PHONY: packaging-test board-downloads
+packaging-test:
+	@tests/install-packages.sh build cross ci-packaging
+	@$(MAKE) --no-print-directory -s $(RIG_JOBS) all cross-arm64 cross-armhf
+	@$(TEST_ENVIRONMENT) BUILD=$(abspath $(O)) CROSS_SYSROOT=$(RIG)/sysroot \
+		tests/run.sh $(sort $(wildcard tests/packaging/check_*$(TESTS)*.sh))
+
+# So that CI can fetch these while it compiles.
+board-downloads: $(patsubst %,$(RIG)/%/.done,sysroot tools $(RIG_KERNELS:%=linux-%))

@@ -1,0 +1,60 @@
+#!/bin/sh
+# Each defconfig builds, holds what it should and no more, and works.
+# shellcheck source=tests/packaging/lib.sh disable=SC2317
+. "$(dirname "$0")/lib.sh"
+
+demo="$root/tests/demo"
+board_libraries="libelf libopencsd_c_api libuv"
+
+# has_commands FOLDER NAMES
+has_commands() {
+	equals "$("$1/coretap" --help | sed -n '/not in this build/d; s/^  \([a-z]*\)  .*/\1/p' | xargs)" "$2"
+}
+
+# has_object FOLDER SOURCE
+has_object() {
+	[ -e "$1/${2%.c}.o" ]
+}
+
+board_has_the_agent_and_reads_captures() {
+	build board board_defconfig && build board -s &&
+		has_commands board "probe run replay report samples mark" &&
+		equals "$(libraries board/coretap)" "$board_libraries" &&
+		passes_ptest "$scratch/board" 6 &&
+		refuses CONFIG_HOST_TOOLS board/coretap top default &&
+		refuses CONFIG_HOST_TOOLS board/coretap report "$demo/demo.data" --format pprof
+}
+
+tiny_has_only_the_perf_source() {
+	build tiny tiny_defconfig && build tiny -s &&
+		has_commands tiny "probe run mark" &&
+		equals "$(libraries tiny/coretap)" "$board_libraries" &&
+		passes_ptest "$scratch/tiny" 2 &&
+		has_object tiny ports/linux/perf_mode.c && ! has_object tiny ports/linux/sysfs_mode.c &&
+		refuses CONFIG_CAPTURE_FILES tiny/coretap report "$demo/demo.data" &&
+		refuses CONFIG_SAMPLES tiny/coretap samples "$demo/demo.data"
+}
+
+host_has_everything_but_live_trace() {
+	build host host_defconfig && build host -s &&
+		has_commands host "replay report samples mark top record diff" &&
+		passes_ptest "$scratch/host" 5 &&
+		CORETAP=$scratch/host/coretap "$demo/run.sh" >out && contains out fibonacci &&
+		refuses CONFIG_SOURCE_PERF host/coretap run
+}
+
+# Between them, this and the defconfigs turn every switch off.
+options_on_the_command_line_select_code_and_defaults() {
+	build other -s CONFIG_SOURCE_PERF=n CONFIG_FAST_ENGINE=n CONFIG_SAMPLES=n CONFIG_ZSTD=n \
+		CONFIG_ADDRESS="unix:$scratch/socket" &&
+		has_commands other "probe run replay report mark top record diff" &&
+		passes_ptest "$scratch/other" 5 &&
+		! has_object other decode/engine/fast.c && ! has_object other ports/linux/perf_mode.c &&
+		refuses "$scratch/socket" other/coretap mark default label
+}
+
+check board_has_the_agent_and_reads_captures
+check tiny_has_only_the_perf_source
+check host_has_everything_but_live_trace
+check options_on_the_command_line_select_code_and_defaults
+finish

@@ -1,0 +1,48 @@
+#!/bin/sh
+# The board build is small and links little, and the source suits other compilers and C libraries.
+# shellcheck source=tests/packaging/lib.sh disable=SC2317
+. "$(dirname "$0")/lib.sh"
+
+: "${BUILD:?use make packaging-test}" "${CROSS_SYSROOT:?use make packaging-test}"
+
+the_arm64_board_build_fits_in_256_KiB() {
+	aarch64-linux-gnu-strip -o stripped "$BUILD/arm64/coretap" &&
+		echo "it has $(wc -c <stripped) bytes" && [ "$(wc -c <stripped)" -le $((256 * 1024)) ]
+}
+
+the_board_builds_link_only_opencsd_libelf_and_libuv() {
+	equals "$(libraries "$BUILD/arm64/coretap")" "libelf libopencsd_c_api libuv" &&
+		equals "$(libraries "$BUILD/armhf/coretap")" "libelf libopencsd_c_api libuv"
+}
+
+# builds_with_clang TRIPLET
+builds_with_clang() {
+	folder=$CROSS_SYSROOT/usr/lib/$1
+	build "$1" -s KCONFIG_CONFIG=ports/kconfig/board.config CC="clang --target=$1" \
+		CPPFLAGS="-idirafter $CROSS_SYSROOT/usr/include" \
+		LDFLAGS="-L$folder -Wl,-rpath-link,$folder,-rpath-link,$CROSS_SYSROOT/lib/$1"
+}
+
+# Debian has the other libraries only for glibc. So this proves that our code finds all that it
+# needs in musl's headers and library, but the result cannot run.
+everything_compiles_and_links_with_musl() {
+	triplet=$(gcc -dumpmachine)
+	mkdir include lib
+	for name in linux asm-generic "$triplet/asm" opencsd uv.h uv libelf.h gelf.h dwarf.h elfutils \
+		json-c zlib.h zconf.h zstd.h zstd_errors.h curses.h ncurses.h ncurses_dll.h unctrl.h; do
+		ln -s "/usr/include/$name" include/
+	done
+	for name in opencsd elf uv dw json-c z.so zstd ncurses tinfo; do
+		ln -s "/usr/lib/$triplet/lib$name"* lib/
+	done
+	build musl -s CC=musl-gcc CPPFLAGS="-isystem $scratch/include" PKG_CONFIG=false \
+		LDFLAGS="-L$scratch/lib -Wl,--allow-shlib-undefined" &&
+		readelf -l musl/coretap | grep ld-musl
+}
+
+check the_arm64_board_build_fits_in_256_KiB
+check the_board_builds_link_only_opencsd_libelf_and_libuv
+check "clang builds for arm64" builds_with_clang aarch64-linux-gnu
+check "clang builds for armhf" builds_with_clang arm-linux-gnueabihf
+check everything_compiles_and_links_with_musl
+finish
