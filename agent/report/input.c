@@ -1,12 +1,16 @@
 #include "agent/report/input.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/session/pipeline.h"
 #include "agent/stream/address.h"
+#include "decode/base/bytes.h"
 #include "decode/base/file.h"
 #include "ports/perf/file_format.h"
 
@@ -16,6 +20,11 @@ struct input_settings input_defaults(void)
 
 	settings.decode.memory = HOST_MEMORY;
 	return settings;
+}
+
+size_t input_spare_memory(const struct input_settings *settings)
+{
+	return min_size(SIZE_MAX, settings->decode.memory / 100 * (100 - INPUT_MEMORY_PERCENT));
 }
 
 /* Copies the first bytes that arrive in a pipe or socket, leaving them there. */
@@ -80,13 +89,39 @@ static int read_capture(const char *name, const struct input_settings *settings,
 	return result;
 }
 
+static int read_stream(const char *name, const struct input_settings *settings,
+		       struct row_sink *sink, struct error *error)
+{
+	if (!named_input_read)
+		return fail(error, "%s: reading recordings and agents needs CONFIG_HOST_TOOLS",
+			    name);
+	return named_input_read(name, settings, sink, error);
+}
+
+static int is_recording(const struct dirent *entry)
+{
+	const char *ending = strrchr(entry->d_name, '.');
+
+	return ending && !strcmp(ending, ".ctap");
+}
+
 int input_read(const char *name, const struct input_settings *settings, struct row_sink *sink,
 	       struct error *error)
 {
-	if (input_kind_of(name) == INPUT_CAPTURE)
-		return read_capture(name, settings, sink, error);
-	if (!stream_input_read)
-		return fail(error, "%s: reading recordings and agents needs CONFIG_HOST_TOOLS",
-			    name);
-	return stream_input_read(name, settings, sink, error);
+	if (input_kind_of(name) != INPUT_CAPTURE)
+		return read_stream(name, settings, sink, error);
+
+	struct dirent **entries = NULL;
+	int count = scandir(name, &entries, is_recording, alphasort);
+	int result = count > 0 ? 0 : read_capture(name, settings, sink, error);
+
+	for (int i = 0; i < count; i++) {
+		char path[PATH_MAX];
+
+		snprintf(path, sizeof(path), "%s/%s", name, entries[i]->d_name);
+		result = result ? result : read_stream(path, settings, sink, error);
+		free(entries[i]);
+	}
+	free(entries);
+	return result;
 }

@@ -20,15 +20,25 @@ enum { INPUT_MEMORY_PERCENT = 35 };
 
 struct input_settings input_defaults(void);
 
+/* What --memory leaves for the caller. */
+size_t input_spare_memory(const struct input_settings *settings);
+
 /* "-" counts as a recording if standard input begins like one; no byte of it is used up. */
 enum input_kind input_kind_of(const char *name);
 
-/* Sends all of its rows to the sink. A failure names the input; rows may have come before it. */
+/*
+ * Sends all of its rows to the sink. A folder of .ctap files stands for all of them. A failure
+ * names the input; rows may have come before it.
+ */
 int input_read(const char *name, const struct input_settings *settings, struct row_sink *sink,
 	       struct error *error);
 
 /* The same for recordings and agents alone; linked only with the host tools. */
 int stream_input_read(const char *name, const struct input_settings *settings,
 		      struct row_sink *sink, struct error *error) OPTIONAL_PART;
+
+/* That again, naming what the board left unnamed (agent/symbols/symbolizer.h). */
+int named_input_read(const char *name, const struct input_settings *settings, struct row_sink *sink,
+		     struct error *error) OPTIONAL_PART;
 
 #endif

@@ -1,90 +1,174 @@
-/* coretap report: one profile, as a table or as JSON. */
+/* coretap report: one profile, as a table or in an export format. */
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "agent/report/input.h"
+#include "agent/report/collector.h"
+#include "agent/report/filter.h"
+#include "agent/report/format.h"
+#include "agent/stream/output_file.h"
 #include "agent/view/report_json.h"
 #include "agent/view/table.h"
 #include "agent/view/verdict.h"
-#include "decode/base/bytes.h"
-
-enum format { FORMAT_TABLE, FORMAT_JSON };
-
-struct report_settings {
-	unsigned format;
-	struct view_settings view;
-	struct input_settings input;
-};
 
 #define REPORT(field) offsetof(struct report_settings, field)
 
 static const struct option_spec report_options[] = {
-	{ "format", 0, OPTION_CHOICE, REPORT(format), "table|json", "what to print" },
-	{ "view", 0, OPTION_CHOICE, REPORT(view.view), VIEW_NAMES, "which lists to print" },
+	{ "format", 0, OPTION_CHOICE, REPORT(format), FORMAT_NAMES, "what to write" },
+	{ "output", 'o', OPTION_PATH, REPORT(output), "FILE", "write to FILE" },
+	{ "view", 0, OPTION_CHOICE, REPORT(view.view), REPORT_VIEW_NAMES, "which lists to print" },
 	{ "top", 0, OPTION_NUMBER, REPORT(view.top), "N",
 	  "rows in each list (default 20; 0 for all)" },
+	{ "image", 0, OPTION_TEXT, REPORT(image), "PATH",
+	  "the binary for lcov, autofdo, llvm and bolt: its path or name on the board, or the "
+	  "host's copy" },
 	{ "duration", 0, OPTION_DURATION, REPORT(input.duration_ns), "SECONDS",
 	  "listen to an agent for this long (default: until it ends, or Ctrl-C)" },
+	{ "mark", 0, OPTION_TEXT, REPORT(mark), "LABEL", "count only the test with this label" },
 	{ 0 },
 };
 
-/* Passes rows on to the profile, and shows each warning as it first comes. */
-struct collector {
-	struct row_sink sink;
-	struct profile profile;
+struct report {
+	struct report_settings settings;
+	struct filter filter;
+	struct collector collector; /* its observer is the export, if there is one */
 };
 
-static void collect(struct row_sink *sink, const struct row *row)
+static bool is_export(const struct report_settings *settings)
 {
-	struct profile *profile = &CONTAINER_OF(sink, struct collector, sink)->profile;
-
-	if (row->type == ROW_WARNING &&
-	    !tally_find(&profile->tables[PROFILE_WARNINGS], row->warning, strlen(row->warning) + 1))
-		say_warning(row->warning);
-	profile->sink.put(&profile->sink, row);
+	return settings->format > FORMAT_JSON || settings->view.view == VIEW_LINES;
 }
 
-static int write_report(struct collector *collector, const struct operands *inputs,
-			const struct report_settings *settings, struct error *error)
+static bool is_for_one_image(const struct report_settings *settings)
 {
+	return settings->format >= FORMAT_LCOV;
+}
+
+static bool needs_paths(const struct report_settings *settings)
+{
+	if (settings->format > FORMAT_JSON)
+		return !is_for_one_image(settings);
+	return view_shows(&settings->view, VIEW_CALLS) || view_shows(&settings->view, VIEW_PATHS);
+}
+
+static bool needs_blocks(const struct report_settings *settings)
+{
+	if (settings->format > FORMAT_JSON)
+		return settings->format != FORMAT_FOLDED && settings->format != FORMAT_PPROF;
+	return settings->view.view != VIEW_FUNCTIONS && settings->view.view != VIEW_CALLS;
+}
+
+/* Returns what is wrong with the options together, or NULL. */
+static const char *find_mistake(const struct report *report)
+{
+	const struct report_settings *settings = &report->settings;
+
+	if (is_export(settings) && !export_new)
+		return "this build has only the formats table and json, without --view lines; the "
+		       "others need CONFIG_HOST_TOOLS";
+	if (settings->image && !is_for_one_image(settings))
+		return "--image is for the formats lcov, autofdo, llvm and bolt";
+	if (owner_filter_is_set(&report->filter.owner) && needs_blocks(settings))
+		return "blocks are not kept by process or CPU, so --pid and --cpu go only with the "
+		       "views functions and calls, and the formats folded and pprof";
+	if (settings->format == FORMAT_PPROF && !settings->output && isatty(STDOUT_FILENO))
+		return "pprof's format is binary; give -o FILE";
+	for (int i = 0; i < settings->inputs.count; i++)
+		if (output_file_is(settings->output, settings->inputs.items[i]))
+			return "the output would replace an input";
+	return NULL;
+}
+
+static int write_report(struct report *report, FILE *to, struct error *error)
+{
+	const struct report_settings *settings = &report->settings;
+	struct collector *collector = &report->collector;
 	const struct profile *profile = &collector->profile;
 
-	for (int i = 0; i < inputs->count; i++)
-		if (input_read(inputs->items[i], &settings->input, &collector->sink, error))
+	for (int i = 0; i < settings->inputs.count; i++)
+		if (input_read(settings->inputs.items[i], &settings->input,
+			       filter_start(&report->filter, &collector->sink), error))
 			return -1;
+	if (filter_check(&report->filter, profile->instructions, error))
+		return -1;
 	if (settings->format != FORMAT_TABLE)
 		verdict_warn_of_loss(profile);
-	if ((settings->format == FORMAT_TABLE ? table_write : report_json_write)(
-		    stdout, profile, &settings->view, error))
+	if (settings->format > FORMAT_JSON && verdict_check(profile, error))
 		return -1;
-	return verdict_check(profile, error);
+	if (collector->observer)
+		return export_write(collector->observer, to, profile, error);
+	return (settings->format == FORMAT_TABLE ? table_write : report_json_write)(
+		to, profile, &settings->view, error);
+}
+
+static int write_report_file(struct report *report, const char *name, struct error *error)
+{
+	struct output_file file;
+	struct error ignored;
+
+	if (output_file_open(&file, name, error))
+		return -1;
+
+	FILE *to = fdopen(dup(file.fd), "w");
+	int result = to ? write_report(report, to, error) : 0;
+	bool has_failed = !to || ferror(to);
+
+	if (((to && fclose(to)) || has_failed) && !result)
+		result = fail(error, "cannot write %s: %s", name, strerror(errno));
+	if (!result)
+		result = output_file_commit(&file, error);
+	return output_file_close(&file, result ? &ignored : error) ? -1 : result;
+}
+
+static int make_report(struct report *report, struct error *error)
+{
+	struct report_settings *settings = &report->settings;
+	struct collector *collector = &report->collector;
+
+	report->filter.mark = settings->mark;
+	settings->input.wants_paths =
+		needs_paths(settings) || owner_filter_is_set(&report->filter.owner);
+	if (collector_init(collector, input_spare_memory(&settings->input),
+			   settings->input.wants_paths ? DETAIL_ALL : DETAIL_BLOCKS, error))
+		return -1;
+	if (is_export(settings))
+		collector->observer = export_new(settings, error);
+
+	bool has_failed = (is_export(settings) && !collector->observer) ||
+			  (settings->output ? write_report_file(report, settings->output, error)
+					    : write_report(report, stdout, error)) ||
+			  verdict_check(&collector->profile, error);
+
+	if (collector->observer)
+		export_free(collector->observer);
+	profile_fini(&collector->profile);
+	return has_failed ? -1 : 0;
 }
 
 static int run(int argc, char **argv)
 {
-	struct report_settings settings = { .view.top = 20, .input = input_defaults() };
-	const struct option_group groups[] = { { report_options, &settings },
-					       { decode_options, &settings.input.decode },
-					       { capture_options, &settings.input.capture },
-					       { client_options, &settings.input.client },
+	struct report report = { .settings = { .view.top = 20, .input = input_defaults() },
+				 .filter.owner = { FILTER_ANY, FILTER_ANY } };
+	struct report_settings *settings = &report.settings;
+	const struct option_group groups[] = { { report_options, settings },
+					       { owner_options, &report.filter.owner },
+					       { decode_options, &settings->input.decode },
+					       { capture_options, &settings->input.capture },
+					       { client_options, &settings->input.client },
 					       { 0 } };
-	struct collector collector = { .sink.put = collect };
-	struct operands operands;
 	struct error error;
 	int status;
 
-	if (!options_parse(&command_report, groups, argc, argv, &operands, &status))
+	if (!options_parse(&command_report, groups, argc, argv, &settings->inputs, &status))
 		return status;
-	settings.input.wants_paths =
-		view_shows(&settings.view, VIEW_CALLS) || view_shows(&settings.view, VIEW_PATHS);
-	if (profile_init(&collector.profile,
-			 min_size(SIZE_MAX, settings.input.decode.memory / 100 *
-						    (100 - INPUT_MEMORY_PERCENT)),
-			 settings.input.wants_paths ? DETAIL_ALL : DETAIL_BLOCKS, &error))
-		return say_failure(&error);
-	status = write_report(&collector, &operands, &settings, &error) ? say_failure(&error)
-									: STATUS_OK;
-	profile_fini(&collector.profile);
-	return status;
+	if (settings->output && !strcmp(settings->output, "-"))
+		settings->output = NULL;
+
+	const char *mistake = find_mistake(&report);
+
+	if (mistake)
+		return say_misuse(&command_report, "%s", mistake);
+	return make_report(&report, &error) ? say_failure(&error) : STATUS_OK;
 }
 
 const struct command command_report = {
@@ -93,8 +177,8 @@ const struct command command_report = {
 	.min_operands = 1,
 	.max_operands = INT_MAX,
 	.description =
-		"Prints one profile of all its inputs. Each is a capture, a recording, or an "
-		"agent's address (HOST:PORT or unix:PATH).",
+		"Prints or exports one profile of all its inputs. Each is a capture, a recording, "
+		"a folder of recordings, or an agent's address (HOST:PORT or unix:PATH).",
 	.example = "coretap report perf.data --sysroot rootfs --view calls",
 	.run = run,
 };

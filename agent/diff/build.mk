@@ -1,0 +1,1 @@
+sources-$(CONFIG_HOST_TOOLS) += $(wildcard agent/diff/*.c)

@@ -1,0 +1,110 @@
+#include "agent/export/export.h"
+
+#include <curses.h>
+#include <elfutils/libdwfl.h>
+#include <json-c/json.h>
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "decode/base/bytes.h"
+
+void print_host_library_versions(void);
+
+void print_host_library_versions(void)
+{
+	printf("libdw %s\njson-c %s\nzlib %s\n%s\n", dwfl_version(NULL), json_c_version(),
+	       zlibVersion(), curses_version());
+}
+
+struct row_sink *export_new(const struct report_settings *settings, struct error *error)
+{
+	struct export *export = calloc(1, sizeof(*export));
+
+	if (!export) {
+		error_set(error, "out of memory");
+		return NULL;
+	}
+	if (binaries_init(&export->binaries, &settings->input.decode, error)) {
+		free(export);
+		return NULL;
+	}
+	export->settings = settings;
+	export->binaries.named_file = settings->image;
+	history_init(&export->history);
+	return &export->history.sink;
+}
+
+void export_free(struct row_sink *export)
+{
+	struct export *whole = CONTAINER_OF(export, struct export, history.sink);
+
+	binaries_fini(&whole->binaries);
+	free(whole);
+}
+
+int export_write(struct row_sink *export, FILE *to, const struct profile *profile,
+		 struct error *error)
+{
+	static export_writer *const writers[FORMATS] = {
+		[FORMAT_TABLE] = lines_write,       [FORMAT_JSON] = lines_write,
+		[FORMAT_HTML] = html_write,         [FORMAT_FOLDED] = folded_write,
+		[FORMAT_PPROF] = pprof_write,       [FORMAT_CALLGRIND] = callgrind_write,
+		[FORMAT_LCOV] = lcov_write,         [FORMAT_AUTOFDO] = offset_lists_write,
+		[FORMAT_LLVM] = offset_lists_write, [FORMAT_BOLT] = bolt_write,
+	};
+	struct export *whole = CONTAINER_OF(export, struct export, history.sink);
+
+	whole->to = to;
+	whole->profile = profile;
+	return writers[whole->settings->format](whole, error);
+}
+
+struct debug_info *export_debug_info(struct export *export, uint64_t image)
+{
+	return binaries_debug_info(&export->binaries, profile_image(export->profile, image));
+}
+
+unsigned export_declaration(struct export *export, const struct function_info *function,
+			    char path[NAME_MAX_BYTES])
+{
+	struct source_frame frame;
+
+	*path = '\0';
+	if (!debug_info_function(export_debug_info(export, function->image), function->start,
+				 &frame))
+		return 0;
+	source_path(&frame, path);
+	return frame.line;
+}
+
+bool export_wants_image(const struct export *export, const struct image_info *image)
+{
+	const char *wanted = export->settings->image, *slash = strrchr(image->path, '/');
+
+	return !wanted || !strcmp(wanted, image->path) || (slash && !strcmp(wanted, slash + 1)) ||
+	       binary_has_build_id(wanted, &image->build_id);
+}
+
+int export_choose_image(const struct export *export, uint64_t *image, struct error *error)
+{
+	const struct tally_row *hottest = NULL;
+
+	tally_for_each(row, &export->profile->tables[PROFILE_IMAGES])
+		if (row->weight > (hottest ? hottest->weight : 0) &&
+		    export_wants_image(export, tally_value(row)))
+			hottest = row;
+	if (!hottest)
+		return fail(error,
+			    "no code ran in %s; \"coretap report --format json\" lists the images",
+			    export->settings->image ? export->settings->image : "any image");
+	*image = load64(tally_key(hottest));
+	return 0;
+}
+
+uint64_t export_remainder(const struct profile *profile, enum profile_table table)
+{
+	const struct tally *tally = &profile->tables[table];
+
+	return profile->instructions -
+	       min64(profile->instructions, tally->total - tally->folded_weight);
+}

@@ -1,0 +1,190 @@
+// Draws the report. Names come from the board, so they only ever become text nodes and titles.
+'use strict';
+
+const byId = id => document.getElementById(id);
+const data = JSON.parse(byId('data').textContent);
+const grouped = number => number.toLocaleString('en-US');
+const percent = (ratio, places = 1) => `${(100 * ratio).toFixed(places)}%`;
+const share = instructions => percent(instructions / data.instructions, 2);
+const lastPart = path => path.slice(path.lastIndexOf('/') + 1);
+const sum = (items, valueOf) => items.reduce((total, item) => total + valueOf(item), 0);
+
+function add(parent, tag, text = '', className = '') {
+  const child = parent.appendChild(document.createElement(tag));
+  child.textContent = text;
+  if (className) child.className = className;
+  return child;
+}
+
+// Each cell is [text, class].
+function addRow(table, ...cells) {
+  const row = add(table, 'tr');
+  for (const cell of cells) add(row, 'td', ...cell);
+  return row;
+}
+
+function drawTotals() {
+  const tile = (value, label, className) => {
+    const box = add(byId('totals'), 'div', '', className);
+    add(box, 'b', value);
+    box.append(label);
+  };
+  const hasLoss = data.loss.some(loss => loss.affects_totals);
+  const subject = data.inputs.join(', ') + (data.mark ? `, test ${data.mark}` : '');
+
+  byId('inputs').textContent = subject;
+  document.title = `coretap: ${subject}`;
+  tile(grouped(data.instructions), 'instructions');
+  tile(grouped(data.trace_bytes), 'bytes of trace');
+  if (data.marks.length) tile(data.marks.length, data.marks.length > 1 ? 'tests' : 'test');
+  if (data.coverage !== null) {
+    tile(percent(data.coverage), 'of the time traced');
+    tile(percent(data.agent_load), 'of a core for the agent');
+  }
+  tile(hasLoss ? 'Some' : 'No', 'trace lost', hasLoss ? 'bad' : '');
+}
+
+function describeSlice(slice) {
+  return [slice.mark, `${grouped(slice.instructions)} instructions`,
+    slice.duration_ns && `${grouped(slice.duration_ns / 1e6)} ms`,
+    slice.coverage !== null && `${percent(slice.coverage)} traced`,
+    slice.has_loss && 'trace was lost'].filter(Boolean).join('\n');
+}
+
+// A bar's area is its instructions.
+function drawTimeline() {
+  const slices = data.timeline;
+  const isTimed = slices.every(slice => slice.duration_ns || !slice.instructions);
+  const lengthOf = slice => (isTimed ? slice.duration_ns : slice.windows);
+  const rateOf = slice => (slice.instructions && slice.instructions / lengthOf(slice));
+  const whole = sum(slices, lengthOf), peak = Math.max(...slices.map(rateOf));
+  let label, labelLength;
+
+  byId('timeline-note').textContent =
+    !slices.length ? 'A capture has no windows; "coretap replay -o" makes a recording that has.'
+      : isTimed ? `Instructions a second, over ${grouped(whole / 1e6)} ms. Red: trace was lost.`
+        : `Instructions in each of ${grouped(whole)} windows. Red: trace was lost.`;
+  byId('timeline').classList.toggle('dense', slices.length > 200);
+  slices.forEach((slice, i) => {
+    const bar = add(byId('timeline'), 'div', '', slice.has_loss ? 'bad' : '');
+
+    bar.style.width = percent(lengthOf(slice) / whole, 4);
+    bar.style.height = percent(rateOf(slice) / peak);
+    bar.title = describeSlice(slice);
+    if (!i || slice.mark !== slices[i - 1].mark) {
+      label = add(byId('marks'), 'div', slice.mark);
+      label.title = slice.mark;
+      labelLength = 0;
+    }
+    labelLength += lengthOf(slice);
+    label.style.width = percent(labelLength / whole, 4);
+  });
+}
+
+function buildTree() {
+  const root = { name: 'all', inclusive: data.instructions, self: 0, depth: 0, children: [] };
+  const nodes = new Map([[0, root]]);
+
+  for (const [number, caller, name, inclusive, self, calls] of data.frames) {
+    const parent = nodes.get(caller);
+    if (!parent) continue;
+    const node = { name, inclusive, self, calls, parent, depth: parent.depth + 1, children: [] };
+    nodes.set(number, node);
+    parent.children.push(node);
+  }
+  return root;
+}
+
+const ROW_PIXELS = 20, NARROWEST = 0.001;
+const tree = buildTree();
+let zoomed = tree;
+
+function colourOf(name) {
+  let hash = 0;
+  for (const character of name) hash = (hash * 31 + character.codePointAt(0)) % 9973;
+  return `hsl(${12 + hash % 38} 88% ${66 + hash % 13}%)`;
+}
+
+function describeFrame(node) {
+  const own = node.parent ? `, ${grouped(node.self)} its own, ${grouped(node.calls)} calls` : '';
+  return `${node.name}: ${grouped(node.inclusive)} instructions (${share(node.inclusive)})${own}`;
+}
+
+const isFound = node => byId('search').value && node.name.includes(byId('search').value);
+const foundIn = node => (isFound(node) ? node.inclusive : sum(node.children, foundIn));
+
+function drawFrame(node, left, width, className) {
+  const frame = add(byId('flame'), 'button', node.name, className);
+
+  Object.assign(frame.style, {
+    left: percent(left, 4), width: percent(width, 4), top: `${node.depth * ROW_PIXELS}px`,
+    background: colourOf(node.name),
+  });
+  frame.classList.toggle('found', Boolean(isFound(node)));
+  frame.title = describeFrame(node);
+  frame.onmouseenter = frame.onfocus = () => { byId('frame').textContent = frame.title; };
+  frame.onclick = () => drawFlame(node);
+}
+
+// Returns the greatest depth that it drew.
+function drawSubtree(node, left) {
+  let deepest = node.depth;
+
+  drawFrame(node, left, node.inclusive / zoomed.inclusive);
+  for (const child of node.children) {
+    const width = child.inclusive / zoomed.inclusive;
+    if (width >= NARROWEST) deepest = Math.max(deepest, drawSubtree(child, left));
+    left += width;
+  }
+  return deepest;
+}
+
+function drawFlame(node) {
+  zoomed = node;
+  byId('flame').replaceChildren();
+  for (let above = node.parent; above; above = above.parent) drawFrame(above, 0, 1, 'above');
+  byId('flame').style.height = `${(drawSubtree(node, 0) + 1) * ROW_PIXELS}px`;
+  byId('frame').textContent =
+    byId('search').value ? `Found in ${share(foundIn(tree))} of all` : describeFrame(node);
+}
+
+function drawPath(path, i) {
+  const details = add(byId('paths'), 'details'), summary = add(details, 'summary');
+  const table = add(details, 'table');
+
+  details.open = i < 3;
+  add(summary, 'b', `${share(path.instructions)} ${path.function} `);
+  add(summary, 'span', `${grouped(path.count)} times, ${lastPart(path.image)}`, 'faint');
+  for (const line of path.lines)
+    addRow(table, [`${lastPart(line.file)}:${line.line}`, 'number faint'],
+      [line.text ?? '', 'source'], [line.inlined ? `inlined ${line.inlined}` : '', 'faint'])
+      .title = line.file;
+  add(details, 'p', path.blocks.map(block => block.join('-')).join(' > '), 'faint');
+}
+
+function drawList(id, rows, cellsOf) {
+  byId(id).parentNode.hidden = !rows.length;
+  for (const row of rows)
+    addRow(byId(id), [share(row.instructions), 'number'], [grouped(row.instructions), 'number'],
+      ...cellsOf(row));
+}
+
+function drawLoss() {
+  for (const loss of data.loss)
+    addRow(byId('loss'), [grouped(loss.count), 'number'],
+      [loss.meaning, loss.affects_totals ? 'bad' : '']);
+  for (const warning of data.warnings) addRow(byId('loss'), ['Warning', 'number'], [warning]);
+  if (!byId('loss').hasChildNodes()) addRow(byId('loss'), ['No loss.']);
+}
+
+drawTotals();
+drawTimeline();
+drawFlame(tree);
+data.paths.forEach(drawPath);
+drawList('functions', data.functions.filter(row => row.instructions),
+  row => [[row.name], [lastPart(row.image), 'faint']]);
+drawList('tests', data.marks, row => [[row.label]]);
+drawList('processes', data.processes, row => [[row.comm], [row.pid, 'number faint']]);
+drawLoss();
+byId('search').oninput = () => drawFlame(zoomed);
+document.onkeydown = event => { if (event.key === 'Escape') drawFlame(tree); };

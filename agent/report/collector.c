@@ -1,0 +1,24 @@
+#include "agent/report/collector.h"
+
+#include "agent/cli/command.h"
+#include "decode/base/bytes.h"
+
+static void put(struct row_sink *sink, const struct row *row)
+{
+	struct collector *collector = CONTAINER_OF(sink, struct collector, sink);
+	struct profile *profile = &collector->profile;
+
+	if (row->type == ROW_WARNING &&
+	    !tally_find(&profile->tables[PROFILE_WARNINGS], row->warning, strlen(row->warning) + 1))
+		say_warning(row->warning);
+	profile->sink.put(&profile->sink, row);
+	if (collector->observer)
+		collector->observer->put(collector->observer, row);
+}
+
+int collector_init(struct collector *collector, size_t bytes, enum profile_detail detail,
+		   struct error *error)
+{
+	*collector = (struct collector){ .sink.put = put };
+	return profile_init(&collector->profile, bytes, detail, error);
+}

@@ -1,0 +1,17 @@
+/* A profile that shows each warning as it first comes, and lets one more sink see its rows. */
+#ifndef AGENT_REPORT_COLLECTOR_H
+#define AGENT_REPORT_COLLECTOR_H
+
+#include "decode/profile/profile.h"
+
+struct collector {
+	struct row_sink sink;
+	struct profile profile;
+	struct row_sink *observer; /* optional; gets each row after the profile */
+};
+
+/* Release it with profile_fini(). */
+int collector_init(struct collector *collector, size_t bytes, enum profile_detail detail,
+		   struct error *error);
+
+#endif

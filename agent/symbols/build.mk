@@ -1,0 +1,2 @@
+sources-$(CONFIG_HOST_TOOLS) += $(wildcard agent/symbols/*.c)
+libs-$(CONFIG_HOST_TOOLS) += -ldw
