@@ -5,6 +5,19 @@
 #include "decode/registers.h"
 #include "ports/linux/state.h"
 
+/* For all CPUs together, within limits for each. An exec takes about a kilobyte. */
+#define RECORD_BYTES (256 * KIB)
+#define SMALLEST_RING (32 * KIB)
+
+size_t live_ring_size(const struct live *live)
+{
+	size_t size = RECORD_BYTES / 2;
+
+	while (size > SMALLEST_RING && size * (size_t)live->topology.cpu_count > RECORD_BYTES)
+		size /= 2;
+	return size;
+}
+
 static int trace_cpu(struct live *live, struct live_cpu *cpu, struct error *error)
 {
 	struct event described = { .type = EVENT_TRACER };

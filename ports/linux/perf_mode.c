@@ -12,8 +12,7 @@
 #include "ports/linux/pmu.h"
 #include "ports/linux/state.h"
 
-/* A thread's event makes two records each time that it is scheduled; a CPU's, two a burst. */
-#define THREAD_RECORD_BYTES (64 * KIB)
+/* A CPU's event makes two records a burst; a thread's, two each time that it is scheduled. */
 #define CPU_RECORD_BYTES (8 * KIB)
 #define SMALLEST_AUX_BYTES (16 * KIB)
 
@@ -83,7 +82,7 @@ static bool awaits_exec(const struct live *live)
 static int perf_add_cpu(struct live *live, struct live_cpu *cpu, struct tracer *tracer, uint8_t *id,
 			struct error *error)
 {
-	size_t size = live->family.count ? THREAD_RECORD_BYTES : CPU_RECORD_BYTES;
+	size_t size = live->family.count ? live_ring_size(live) : CPU_RECORD_BYTES;
 	struct perf_event_attr attr = { .disabled = true,
 					.enable_on_exec = awaits_exec(live),
 					.wakeup_watermark = (uint32_t)size / 4,

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "ports/linux/kernel.h"
 
@@ -46,6 +47,8 @@ static bool is_in_family(const struct family *family, int32_t pid)
 {
 	if (!family->count)
 		return true;
+	if (pid == getpid())
+		return false;
 	do {
 		for (size_t i = 0; i < family->count; i++)
 			if (family->roots[i] == pid)

@@ -8,7 +8,7 @@
 
 #include "decode/event.h"
 
-/* Some processes with all their descendants; with no roots, every process. */
+/* Some processes with all their descendants but coretap; with no roots, every process. */
 struct family {
 	const int32_t *roots;
 	size_t count;

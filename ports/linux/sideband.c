@@ -8,10 +8,6 @@
 #include "ports/linux/kernel_text.h"
 #include "ports/linux/state.h"
 
-/* For all CPUs together, within limits for each. An exec takes about a kilobyte. */
-#define SIDEBAND_BYTES (256 * KIB)
-#define SMALLEST_RING (32 * KIB)
-
 static void take_record(struct order *order, const struct record *record)
 {
 	struct live *live = CONTAINER_OF(order, struct live, order);
@@ -36,7 +32,7 @@ int sideband_init(struct live *live)
 
 int sideband_open(struct live *live, struct live_cpu *cpu, struct error *error)
 {
-	size_t size = SIDEBAND_BYTES / 2;
+	size_t size = live_ring_size(live);
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
 					.config = PERF_COUNT_SW_DUMMY,
 					.exclude_kernel = true,
@@ -47,8 +43,6 @@ int sideband_open(struct live *live, struct live_cpu *cpu, struct error *error)
 					.task = true,
 					.context_switch = cpu->has_switches };
 
-	while (size > SMALLEST_RING && size * (size_t)live->topology.cpu_count > SIDEBAND_BYTES)
-		size /= 2;
 	/* A few processes' mappings are read at once, to get hold of their files in time. */
 	attr.wakeup_watermark = live->family.count && !cpu->has_switches ? 1 : (uint32_t)size / 4;
 	return event_ring_open(&cpu->sideband, &attr, &live->family, cpu->number, size, error);

@@ -84,8 +84,8 @@ struct live {
 	uint64_t burst_began_ns, counted_ns, next_survey_ns;
 };
 
-#define FOR_EACH_CPU(cpu, live)                   \
-	for (struct live_cpu *cpu = (live)->cpus; \
+#define FOR_EACH_CPU(cpu, live)                      \
+	for (struct live_cpu * (cpu) = (live)->cpus; \
 	     (cpu) < (live)->cpus + (live)->topology.cpu_count; (cpu)++)
 
 /* plan.c: picks the mode and the CPUs, and checks that each has a sink that it can reach. */
@@ -94,6 +94,8 @@ struct sink *live_sink_for(const struct live *live, int32_t cpu);
 
 /* members.c: CPUs join when they are online, and leave when they have been offline. */
 int live_add_cpus(struct live *live, struct error *error);
+/* The size of each CPU's data ring, for an event that is busy. */
+size_t live_ring_size(const struct live *live);
 void live_remove_cpu(struct live *live, struct live_cpu *cpu);
 void live_follow_hotplug(struct live *live, void (*stop_tracing)(struct live *live));
 

@@ -118,8 +118,9 @@ void run_machine(struct gen_machine *machine, unsigned rounds)
 {
 	struct gen_thread *threads[FAKE_CPUS];
 	struct gen_random random = { 1 };
+	size_t count = machine->cpu_count;
 
-	for (unsigned i = 0; i < machine->cpu_count; i++) {
+	for (unsigned i = 0; i < count; i++) {
 		char *path = gen_format("/bin/job%u", i);
 
 		threads[i] = gen_spawn(machine, FIRST_FAKE_PID + i, "shell");
@@ -130,7 +131,7 @@ void run_machine(struct gen_machine *machine, unsigned rounds)
 		free(path);
 	}
 	while (rounds--) {
-		for (size_t i = 0; i < machine->cpu_count; i++)
+		for (size_t i = 0; i < count; i++)
 			gen_wander(threads[i], &random, 2000 + gen_random_below(&random, 4000));
 		gen_drain(machine, 0);
 	}

@@ -182,10 +182,9 @@ tee_writes_what_replay_and_stock_perf_read() {
 	got_every_byte
 	perf report -D -i tee.data >dump 2>errors.txt
 	contains dump I_ATOM_F
-	cp tee.data "/host/tee-$build.data"
 }
 
-a_small_budget_leaves_tracing_off_for_a_while() {
+under_a_budget_windows_state_their_coverage() {
 	trace -a --cpu-budget 10 --window 1 -- $W alpha=5
 	counts alpha 20000
 	contains stream.txt '"agent_cpu_ns":'
@@ -214,6 +213,6 @@ for build in arm64 armhf; do
 	check a_filter_selects_a_function_or_a_file
 	check the_kernel_and_its_modules_are_decoded
 	check tee_writes_what_replay_and_stock_perf_read
-	check a_small_budget_leaves_tracing_off_for_a_while
+	check under_a_budget_windows_state_their_coverage
 done
 echo "1..$count"

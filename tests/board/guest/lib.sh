@@ -6,6 +6,7 @@ RECEIVED=/sys/module/csmodel/parameters/received
 PATIENCE=60 # seconds; reached only by a check that is going to fail
 read -r pattern </test/pattern
 count=0
+build='' coretap='' # set by checks.sh
 
 # Whatever a failed check has left running would make the next fail too.
 clean_up() {
@@ -97,12 +98,13 @@ refused() {
 
 # Starts an agent and a client on its socket, and returns once it is tracing.
 serve() {
-	rm -f stream.txt
+	rm -f stream.txt errors.txt
 	(coretap_run --listen 127.0.0.1:7878 --wait "$@") &
 	agent=$!
+	eventually contains errors.txt listening
 	# The FIFO keeps the client's own side of the connection open.
 	[ -p silence ] || mkfifo silence
-	(eventually sh -c 'nc 127.0.0.1 7878 <>silence >stream.txt' || true) &
+	(nc 127.0.0.1 7878 <>silence >stream.txt || true) &
 	client=$!
 	eventually contains stream.txt '"type":"window"'
 }

@@ -133,11 +133,16 @@ static int on_poll(struct kprobe *probe, struct pt_regs *regs)
 	return 0;
 }
 
-static int return_zero(struct kprobe *probe, struct pt_regs *regs)
+static int return_early(struct pt_regs *regs, unsigned long value)
 {
-	regs->regs[0] = 0;
+	regs->regs[0] = value;
 	instruction_pointer_set(regs, procedure_link_pointer(regs));
 	return 1;
+}
+
+static int return_zero(struct kprobe *probe, struct pt_regs *regs)
+{
+	return return_early(regs, 0);
 }
 
 static struct kprobe core_probes[] = {
@@ -165,6 +170,21 @@ static int on_load(struct kprobe *probe, struct pt_regs *regs)
 	return 0;
 }
 
+static unsigned long being_probed;
+
+/*
+ * kprobes takes a load-acquire for the start of an exclusive sequence, and refuses any probe soon
+ * after it. It does not look back beyond a function's start, so it is told that this is one.
+ */
+static int on_lookup(struct kprobe *probe, struct pt_regs *regs)
+{
+	if (regs->regs[0] != being_probed)
+		return 0;
+	*(unsigned long *)regs->regs[1] = sizeof(u32);
+	*(unsigned long *)regs->regs[2] = 0;
+	return return_early(regs, true);
+}
+
 static void probe_loads(const char *function)
 {
 	static struct kprobe loads[MAX_LOADS];
@@ -186,18 +206,23 @@ static void probe_loads(const char *function)
 			continue;
 		loads[count] = (struct kprobe){ .addr = (kprobe_opcode_t *)&code[i],
 						.pre_handler = on_load };
+		being_probed = (unsigned long)&code[i];
 		WARN_ON(register_kprobe(&loads[count++]));
 	}
 }
 
 static int on_module(struct notifier_block *block, unsigned long state, void *data)
 {
+	static struct kprobe lookup = { .symbol_name = "kallsyms_lookup_size_offset",
+					.pre_handler = on_lookup };
 	const struct module *module = data;
 
 	if (state == MODULE_STATE_LIVE && !strcmp(module->name, "coresight_tmc")) {
+		WARN_ON(register_kprobe(&lookup));
 		probe_loads("tmc_update_etf_buffer");
 		probe_loads("tmc_etb_dump_hw");
 		probe_loads("__tmc_etb_disable_hw");
+		unregister_kprobe(&lookup);
 	}
 	return NOTIFY_DONE;
 }
