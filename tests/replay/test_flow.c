@@ -99,6 +99,17 @@ static void no_edge_spans_an_overflow_and_each_is_counted(void **state)
 	assert_int_equal(member_number(scenario->json, "loss.overflows"), 5);
 }
 
+static void an_overflow_at_the_end_of_a_record_is_counted(void **state)
+{
+	struct scenario *scenario = *state;
+
+	check_flow(scenario, TWO_LOOPS, "@first T T !overflow !drain !on T T !overflow", 16);
+	FOR_EACH_ENGINE(engine) {
+		scenario_report(scenario, CAPTURE " --engine %s", engine);
+		assert_int_equal(member_number(scenario->json, "loss.overflows"), 2);
+	}
+}
+
 /* The atom of `br` is in the trace, and its target is not: the next address is not the target. */
 static void an_indirect_branch_whose_target_was_lost_has_no_edge(void **state)
 {
@@ -180,6 +191,7 @@ int main(void)
 		SCENARIO(an_indirect_branch_has_an_edge_for_each_target),
 		SCENARIO(no_edge_spans_a_gap),
 		SCENARIO(no_edge_spans_an_overflow_and_each_is_counted),
+		SCENARIO(an_overflow_at_the_end_of_a_record_is_counted),
 		SCENARIO(an_indirect_branch_whose_target_was_lost_has_no_edge),
 		SCENARIO(instructions_after_the_last_atom_are_not_guessed),
 		SCENARIO(instructions_up_to_an_exception_count_once),
