@@ -56,8 +56,15 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-pr
 	-Wformat=2 -Wundef -Wvla $(if $(filter-out 0,$(WERROR)),-Werror)
 ALL_CPPFLAGS = -I. -include $(O)/config.h -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(INCLUDES) $(CPPFLAGS)
 ALL_CFLAGS = -std=c11 -pthread -ffunction-sections -fdata-sections \
-	$(call quote,-ffile-prefix-map=$(CURDIR)=.) $(WARNINGS) $(CFLAGS)
-ALL_LDFLAGS = -Wl,--gc-sections,--as-needed $(LDFLAGS)
+	$(call quote,-ffile-prefix-map=$(CURDIR)=.) $(WARNINGS) $(SMALL_CFLAGS) $(CFLAGS)
+ALL_LDFLAGS = -Wl,--gc-sections,--as-needed $(SMALL_LDFLAGS) $(LDFLAGS)
+
+ifeq ($(CONFIG_SMALL),y)
+SMALL_CFLAGS := -fno-asynchronous-unwind-tables -fno-unwind-tables
+SMALL_LDFLAGS := -Wl,-z,norelro
+# Every byte of trace passes through the rest, so that keeps the level that CFLAGS asks for.
+$(O)/agent/%.o $(O)/ports/%.o $(O)/decode/image/%.o: ALL_CFLAGS += $(if $(filter -O2 -O3,$(CFLAGS)),-Os)
+endif
 
 $(O)/coretap: $(O)/agent/main.o $(OBJECTS)
 	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(libs-y) $(LDLIBS)

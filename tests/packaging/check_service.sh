@@ -19,7 +19,7 @@ configure() {
 }
 
 the_unit_is_valid_and_names_the_installed_files() {
-	systemd-analyze verify --man=no "$unit" >out 2>&1 && equals "$(cat out)" "" &&
+	systemd-analyze verify --man=no "$unit" >complaints 2>&1 && equals "$(cat complaints)" "" &&
 		contains "$unit" "ExecStart=$scratch/bin/coretap run --config $scratch/etc/coretap.conf"
 }
 

@@ -17,10 +17,9 @@ the_board_builds_link_only_opencsd_libelf_and_libuv() {
 
 # builds_with_clang TRIPLET
 builds_with_clang() {
-	folder=$CROSS_SYSROOT/usr/lib/$1
 	build "$1" -s KCONFIG_CONFIG=ports/kconfig/board.config CC="clang --target=$1" \
-		CPPFLAGS="-idirafter $CROSS_SYSROOT/usr/include" \
-		LDFLAGS="-L$folder -Wl,-rpath-link,$folder,-rpath-link,$CROSS_SYSROOT/lib/$1"
+		CPPFLAGS="--sysroot=$CROSS_SYSROOT" \
+		LDFLAGS="--sysroot=$CROSS_SYSROOT --gcc-toolchain=/usr -L$CROSS_SYSROOT/usr/lib/$1"
 }
 
 # Debian has the other libraries only for glibc. So this proves that our code finds all that it

@@ -25,7 +25,7 @@ endif
 # Each of coretap's Kconfig options has a Buildroot option of the same name.
 CORETAP_OPTIONS = \
 	SOURCE_PERF SOURCE_SYSFS CAPTURE_FILES ZSTD FAST_ENGINE SAMPLES HOST_TOOLS \
-	MEMORY_KIB AUX_RING_KIB PACKET_RING ADDRESS
+	SMALL MEMORY_KIB AUX_RING_KIB PACKET_RING ADDRESS
 
 CORETAP_MAKE_OPTS = \
 	O=build PREFIX=/usr DESTDIR=$(TARGET_DIR) \
@@ -34,6 +34,11 @@ CORETAP_MAKE_OPTS = \
 # 64-bit atomics are library calls before ARMv6K.
 ifeq ($(BR2_TOOLCHAIN_HAS_LIBATOMIC),y)
 CORETAP_MAKE_OPTS += LDLIBS=-latomic
+endif
+
+# The toolchain wrapper's flags come first, so CONFIG_SMALL would undo its RELRO.
+ifneq ($(BR2_RELRO_NONE),y)
+CORETAP_MAKE_OPTS += LDFLAGS="$(TARGET_LDFLAGS) -Wl,-z,relro"
 endif
 
 CORETAP_MAKE = $(TARGET_MAKE_ENV) $(TARGET_CONFIGURE_OPTS) $(MAKE) -C $(@D) $(CORETAP_MAKE_OPTS)
