@@ -22,7 +22,7 @@ _coretap_options() {
 _coretap_offer_value() {
 	case $1 in
 	DIR) _coretap_offer_paths -d ;;
-	*FILE*) _coretap_offer_paths -f ;;
+	*FILE* | PATH) _coretap_offer_paths -f ;;
 	ADDRESS) _coretap_offer -W default ;;
 	PID*) _coretap_offer -W "$(cd /proc && echo [0-9]*)" ;;
 	*'|'*) _coretap_offer -W "${1//|/ }" ;;
