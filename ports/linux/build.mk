@@ -5,3 +5,6 @@ sources-$(CONFIG_LIVE) += $(filter-out $(PERF_MODE_SOURCES) $(SYSFS_MODE_SOURCES
 	$(wildcard ports/linux/*.c))
 sources-$(CONFIG_SOURCE_PERF) += $(PERF_MODE_SOURCES)
 sources-$(CONFIG_SOURCE_SYSFS) += $(SYSFS_MODE_SOURCES)
+
+# Nothing here runs for each byte of trace, so it is built for size.
+$(O)/ports/linux/%.o $(O)/agent/live/%.o: private CFLAGS += -Os

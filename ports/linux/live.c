@@ -334,7 +334,7 @@ static int prepare(struct live *live, struct error *error)
 	if (!access(board_path(&live->kcore, "/proc/kcore"), F_OK))
 		live->source.kcore = live->kcore.text;
 	if (live->settings.tee)
-		live->tee = tee_open(live->settings.tee, &live->chosen, error);
+		live->tee = tee_open(&live->settings, &live->chosen, error);
 	return live->settings.tee && !live->tee ? -1 : 0;
 }
 

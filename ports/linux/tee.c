@@ -177,10 +177,15 @@ static void deliver(struct intake *intake, const struct event *event)
 	tee->next->deliver(tee->next, event);
 }
 
-static int begin_file(struct tee *tee, struct error *error)
+static int begin_file(struct tee *tee, const struct live_settings *settings, struct error *error)
 {
+	/* perf orders CPUs by their timestamps only if the event has this bit. */
+	enum { EVENT_HAS_TIMESTAMPS = 1 << 28 };
 	struct perf_event_attr attrs[2] = {
 		{ .type = tee->metadata->pmu_type,
+		  .config = settings->wants_timestamps ? EVENT_HAS_TIMESTAMPS : 0,
+		  .exclude_user = !settings->traces_user,
+		  .exclude_kernel = !settings->traces_kernel,
 		  .sample_period = 1,
 		  .sample_type = LIVE_SAMPLE_TYPE | SAMPLE_IP | SAMPLE_IDENTIFIER,
 		  .sample_id_all = true },
@@ -233,7 +238,8 @@ static void tee_free(struct tee *tee)
 	free(tee);
 }
 
-struct tee *tee_open(const char *path, const cpu_set_t *cpus, struct error *error)
+struct tee *tee_open(const struct live_settings *settings, const cpu_set_t *cpus,
+		     struct error *error)
 {
 	struct tee *tee = calloc(1, sizeof(*tee));
 
@@ -241,14 +247,14 @@ struct tee *tee_open(const char *path, const cpu_set_t *cpus, struct error *erro
 	if (!tee)
 		return NULL;
 	tee->intake.deliver = deliver;
-	tee->path = path;
+	tee->path = settings->tee;
 	tee->metadata = new_metadata(cpus);
 	tee->index = file_open_scratch(error);
-	if (tee->metadata && tee->index >= 0 && !begin_file(tee, error)) {
+	if (tee->metadata && tee->index >= 0 && !begin_file(tee, settings, error)) {
 		lseek(tee->index, sizeof(tee->chunks), SEEK_SET);
 		return tee;
 	}
-	error_prefix(error, "cannot write %s", path);
+	error_prefix(error, "cannot write %s", tee->path);
 	tee_free(tee);
 	return NULL;
 }

@@ -5,13 +5,14 @@
 #ifndef PORTS_LINUX_TEE_H
 #define PORTS_LINUX_TEE_H
 
-#include "decode/event.h"
 #include "ports/linux/cpus.h"
+#include "ports/linux/live.h"
 
 struct tee;
 
-/* Creates the file, for trace from `cpus`. Returns NULL on failure. */
-struct tee *tee_open(const char *path, const cpu_set_t *cpus, struct error *error);
+/* Creates the file that the settings name, for trace from `cpus`. Returns NULL on failure. */
+struct tee *tee_open(const struct live_settings *settings, const cpu_set_t *cpus,
+		     struct error *error);
 
 /* Returns the intake to use in place of `next`. */
 struct intake *tee_insert(struct tee *tee, struct intake *next);

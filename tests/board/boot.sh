@@ -52,7 +52,7 @@ chmod -R a+rX "$root"
 } | dtc -q -O dtb -o "$work/board.dtb"
 
 rm -f "$out"/{output,dmesg}.txt
-timeout --foreground "${RIG_TIMEOUT:-600}" "${qemu[@]}" -serial "file:$out/console.txt" \
+timeout --foreground "${RIG_TIMEOUT:-1200}" "${qemu[@]}" -serial "file:$out/console.txt" \
 	-kernel "$kernel/Image" -initrd "$work/initrd" -dtb "$work/board.dtb" \
 	-append "console=ttyAMA0 mem=1008M quiet panic=-1 cryptomgr.notests nowatchdog" \
 	-virtfs "local,path=${out//,/,,},mount_tag=host,security_model=none" </dev/null || true

@@ -180,7 +180,6 @@ static int on_lookup(struct kprobe *probe, struct pt_regs *regs)
 {
 	if (regs->regs[0] != being_probed)
 		return 0;
-	*(unsigned long *)regs->regs[1] = sizeof(u32);
 	*(unsigned long *)regs->regs[2] = 0;
 	return return_early(regs, true);
 }
