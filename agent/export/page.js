@@ -53,7 +53,8 @@ function describeSlice(slice) {
 
 // A bar's area is its instructions.
 function drawTimeline() {
-  const slices = data.timeline;
+  const slices = data.timeline.filter(
+    slice => slice.instructions || slice.duration_ns || slice.mark || slice.has_loss);
   const isTimed = slices.every(slice => slice.duration_ns || !slice.instructions);
   const lengthOf = slice => (isTimed ? slice.duration_ns : slice.windows);
   const rateOf = slice => (slice.instructions && slice.instructions / lengthOf(slice));
@@ -95,7 +96,7 @@ function buildTree() {
   return root;
 }
 
-const ROW_PIXELS = 20, NARROWEST = 0.001;
+const ROW_PIXELS = 20, NARROWEST = 0.001, NARROWEST_NAMED = 0.025;
 const tree = buildTree();
 let zoomed = tree;
 
@@ -120,6 +121,7 @@ function drawFrame(node, left, width, className) {
     left: percent(left, 4), width: percent(width, 4), top: `${node.depth * ROW_PIXELS}px`,
     background: colourOf(node.name),
   });
+  frame.classList.toggle('narrow', width < NARROWEST_NAMED);
   frame.classList.toggle('found', Boolean(isFound(node)));
   frame.title = describeFrame(node);
   frame.onmouseenter = frame.onfocus = () => { byId('frame').textContent = frame.title; };
@@ -157,7 +159,7 @@ function drawPath(path, i) {
   add(summary, 'span', `${grouped(path.count)} times, ${lastPart(path.image)}`, 'faint');
   for (const line of path.lines)
     addRow(table, [`${lastPart(line.file)}:${line.line}`, 'number faint'],
-      [line.text ?? '', 'source'], [line.inlined ? `inlined ${line.inlined}` : '', 'faint'])
+      [line.text?.trim() ?? '', 'source'], [line.inlined ? `inlined ${line.inlined}` : '', 'faint'])
       .title = line.file;
   add(details, 'p', path.blocks.map(block => block.join('-')).join(' > '), 'faint');
 }

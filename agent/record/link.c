@@ -80,8 +80,7 @@ static void greet(struct link *link)
 			   ? snprintf(opening, sizeof(opening), "auth %s\n", link->token.text)
 			   : 0;
 
-	/* An agent that dials may have closed windows before it got through. */
-	uint64_t first = link->reader.has_ended ? 0 : max64(link->reader.next_window, !link->dials);
+	uint64_t first = link->reader.has_ended ? 0 : link->reader.next_window;
 
 	size += snprintf(opening + size, sizeof(opening) - (size_t)size, "detail\nlossless\n");
 	if (first)

@@ -7,11 +7,12 @@
 enum { MAX_IMAGES = 1 << 14, MAX_RUNS = 1 << 16, MAX_ENTRIES = 1 << 18 };
 
 #define SEVERAL_ENTRIES UINT64_MAX
+#define ANY_CALLER UINT64_MAX
 
 struct known_image {
 	uint64_t id;
 	struct build_id build_id;
-	bool has_warned;
+	bool is_missing, has_unnamed_frames; /* and has been warned of */
 	char path[NAME_MAX_BYTES];
 };
 
@@ -64,7 +65,7 @@ static const struct binary *binary_of(struct symbolizer *symbolizer, uint64_t im
 	char id[2 * BUILD_ID_MAX + 1];
 	struct error warning;
 
-	if (!image || image->has_warned)
+	if (!image || image->is_missing)
 		return NULL;
 
 	const struct binary *binary =
@@ -72,7 +73,7 @@ static const struct binary *binary_of(struct symbolizer *symbolizer, uint64_t im
 
 	if (binary->fd >= 0)
 		return binary;
-	image->has_warned = true;
+	image->is_missing = true;
 	error_set(&warning, "%s (build ID %s) has unnamed functions: %s", image->path,
 		  image->build_id.size ? build_id_text(&image->build_id, id) : "unknown",
 		  binary->problem.text);
@@ -142,40 +143,61 @@ static bool resolve(struct symbolizer *symbolizer, struct function_ref *ref, uin
 	return true;
 }
 
-static void resolve_edge(struct symbolizer *symbolizer, struct edge_row *edge)
+static void note_entry(struct symbolizer *symbolizer, uint64_t caller, uint64_t run, uint64_t start)
 {
-	struct entry key = { .caller = edge->from_function.id, .run = edge->to_function.id };
-	bool enters = branch_is_call(edge->kind) ||
-		      (key.caller != key.run && edge->kind != BRANCH_RETURN);
-
-	resolve(symbolizer, &edge->from_function, edge->from, 0);
-	if (!resolve(symbolizer, &edge->to_function, edge->to, 0) || !enters)
-		return;
-
-	struct entry *entry = row_or_new(&symbolizer->entries, &key);
-	uint64_t start = edge->to_function.start;
+	struct entry *entry =
+		row_or_new(&symbolizer->entries, &(struct entry){ .caller = caller, .run = run });
 
 	if (entry)
 		entry->start = entry->start && entry->start != start ? SEVERAL_ENTRIES : start;
 }
 
+static void resolve_edge(struct symbolizer *symbolizer, struct edge_row *edge)
+{
+	uint64_t caller = edge->from_function.id, run = edge->to_function.id;
+	bool enters = branch_is_call(edge->kind) || (caller != run && edge->kind != BRANCH_RETURN);
+
+	resolve(symbolizer, &edge->from_function, edge->from, 0);
+	if (!resolve(symbolizer, &edge->to_function, edge->to, 0) || !enters)
+		return;
+	note_entry(symbolizer, caller, run, edge->to_function.start);
+	note_entry(symbolizer, ANY_CALLER, run, edge->to_function.start);
+}
+
 /* Stands for a whole run, under an id that differs from its first function's. */
 static void leave_unnamed(const struct symbolizer *symbolizer, struct function_ref *ref)
 {
+	struct known_image *image = row_for(&symbolizer->images, &ref->image_id);
+	struct error warning;
+
 	ref->id = function_id_of(ref->id, ref->start);
 	pass(symbolizer,
 	     &(struct row){ .type = ROW_FUNCTION,
 			    .function = { .ref = *ref, .end = ref->start, .name = "" } });
+	if (!image || image->has_unnamed_frames)
+		return;
+	image->has_unnamed_frames = true;
+	error_set(&warning,
+		  "%s lacks unwind entries, so some frames of its call paths stay addresses; build "
+		  "it with -funwind-tables -Wl,--eh-frame-hdr, or leave it its symbols",
+		  image->path);
+	pass(symbolizer, &(struct row){ .type = ROW_WARNING, .warning = warning.text });
 }
 
-/* No branch from the caller leads to what a PLT stub calls, nor to a thread's first function. */
-static uint64_t entry_of(const struct symbolizer *symbolizer, uint64_t caller,
-			 const struct function_ref *run)
+/* No branch from the caller leads to what a PLT stub calls, nor to an outermost frame. */
+static uint64_t entry_of(struct symbolizer *symbolizer, const struct function_ref *caller,
+			 const struct function_ref *ref)
 {
-	const struct entry *entry =
-		row_for(&symbolizer->entries, &(struct entry){ .caller = caller, .run = run->id });
+	const struct run *run = row_for(&symbolizer->runs, &ref->id);
+	const struct binary *binary = run && !caller ? binary_of(symbolizer, ref->image_id) : NULL;
+	struct entry key = { .caller = caller ? caller->id : ANY_CALLER, .run = ref->id };
+	const struct entry *entry = row_for(&symbolizer->entries, &key);
 
-	return entry ? entry->start : run->start;
+	if (binary && binary->elf.entry >= run->start && binary->elf.entry < run->end)
+		return binary->elf.entry;
+	key.caller = ANY_CALLER;
+	entry = entry ? entry : row_for(&symbolizer->entries, &key);
+	return entry ? entry->start : ref->start;
 }
 
 static void resolve_frames(struct symbolizer *symbolizer, const struct call_row *call,
@@ -183,7 +205,7 @@ static void resolve_frames(struct symbolizer *symbolizer, const struct call_row 
 {
 	for (uint32_t i = 0; i < call->depth; i++) {
 		uint64_t entry =
-			entry_of(symbolizer, i ? call->frames[i - 1].id : 0, &call->frames[i]);
+			entry_of(symbolizer, i ? &call->frames[i - 1] : NULL, &call->frames[i]);
 
 		frames[i] = call->frames[i];
 		if (entry == SEVERAL_ENTRIES)

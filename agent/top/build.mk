@@ -1,2 +1,2 @@
 sources-$(CONFIG_HOST_TOOLS) += $(wildcard agent/top/*.c)
-libs-$(CONFIG_HOST_TOOLS) += $(shell $(PKG_CONFIG) --libs ncursesw 2>/dev/null || echo -lncursesw)
+libs-$(CONFIG_HOST_TOOLS) += -lncursesw -ltinfo

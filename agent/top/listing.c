@@ -251,7 +251,7 @@ static void list_function(const struct draft *draft)
 	add_to_sum(draft, draft->query->function, (struct sum){ 0 }, false);
 	add_function_heading(draft);
 	add_function_line(
-		draft, LINE_OF_TEXT,
+		draft, LINE_OF_HEADING,
 		tally_find(&draft->listing->sums, &draft->query->function, sizeof(uint64_t)));
 	list_neighbours(draft, true);
 	list_neighbours(draft, false);
@@ -336,7 +336,7 @@ static void summarise_health(const struct draft *draft, char *line)
 		       percent_of(profile->traced_ns, profile->live_ns),
 		       percent_of(profile->agent_cpu_ns, profile->live_ns));
 	else
-		append(line, "coverage -   agent load -");
+		append(line, "coverage n/a   agent load n/a");
 	if (profile->tables[PROFILE_WARNINGS].count)
 		append(line, "   warnings %" PRIu32, profile->tables[PROFILE_WARNINGS].count);
 	append(line, "   loss");

@@ -81,7 +81,7 @@ static void draw(struct screen *screen, const char *title)
 	struct place *place = &screen->place;
 	char text[LISTING_LINE_BYTES];
 
-	place->first = min_size(max64(place->first, 1), max64(place->cursor, 1));
+	place->first = place->cursor <= list_rows() ? 1 : min_size(place->first, place->cursor);
 	if (place->cursor >= place->first + list_rows())
 		place->first = place->cursor + 1 - list_rows();
 	erase();
