@@ -1,0 +1,23 @@
+// Appended to a report. It acts as a user would, and leaves what it saw in the page, as JSON.
+{
+  const all = selector => [...document.querySelectorAll(selector)];
+  const texts = selector => all(selector).map(element => element.textContent);
+  const frame = name => all('#flame button').find(button => button.textContent === name);
+  const width = name => frame(name)?.offsetWidth / frame('all').offsetWidth;
+  const seen = {
+    totals: texts('#totals b'), marks: texts('#marks div'), functions: texts('#functions td'),
+    source: texts('#paths td'), loss: texts('#loss td'), lossyBars: all('#timeline .bad').length,
+    injected: all('img').length, title: document.title, width: width('checksum'),
+  };
+
+  if (frame('checksum')) {
+    frame('checksum').click();
+    seen.zoomed = { width: width('checksum'), hasOthers: Boolean(frame('sort')) };
+    frame('all').click();
+    seen.widthAfter = width('checksum');
+    all('#search')[0].value = 'inser';
+    all('#search')[0].dispatchEvent(new Event('input'));
+    seen.found = texts('#flame .found');
+  }
+  document.body.textContent = `\nSEEN ${btoa(JSON.stringify(seen))}\n`;
+}

@@ -1,0 +1,16 @@
+"""Sends each FILE to one client in turn and hangs up. Prints what the clients sent.
+
+usage: mock_agent.py SOCKET FILE...
+"""
+import socket
+import sys
+from pathlib import Path
+
+socket.setdefaulttimeout(30)
+with socket.socket(socket.AF_UNIX) as listener:
+    listener.bind(sys.argv[1])
+    listener.listen()
+    for name in sys.argv[2:]:
+        with listener.accept()[0] as client:
+            print(client.recv(1024).decode(), end="", flush=True)
+            client.sendall(Path(name).read_bytes())
