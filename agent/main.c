@@ -3,6 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <uv.h>
+#if __has_include(<elfutils/version.h>)
+#include <elfutils/version.h>
+#endif
 
 #include "agent/cli/command.h"
 #include "agent/stream/protocol.h"
@@ -50,6 +53,9 @@ static void print_version(void)
 {
 	printf("coretap %s (stream protocol %d)\nOpenCSD %s\nlibuv %s\n", CORETAP_VERSION,
 	       PROTOCOL_VERSION, opencsd_version(), uv_version_string());
+#ifdef _ELFUTILS_VERSION
+	printf("libelf 0.%d (as compiled)\n", _ELFUTILS_VERSION);
+#endif
 	if (print_host_library_versions)
 		print_host_library_versions();
 }

@@ -1,13 +1,13 @@
-# Every tests/*/test_*.c is a cmocka program and every tests/*/test_*.sh a TAP script.
-# TESTS=PATTERN runs those whose path contains it.
+# Every tests/*/test_*.c is a cmocka program and every test_*.sh or test_*.py a TAP script.
+# TESTS='WORD...' runs those whose path contains one of the words.
 
 TEST_SOURCES := $(wildcard tests/*/test_*.c)
 TEST_PROGRAMS := $(TEST_SOURCES:%.c=$(O)/%)
-TEST_SCRIPTS := $(wildcard tests/*/test_*.sh)
+TEST_SCRIPTS := $(wildcard tests/*/test_*.sh tests/*/test_*.py)
 TEST_TOOLS := $(patsubst tests/generator/tools/%.c,$(O)/tests/%,$(wildcard tests/generator/tools/*.c))
 GENERATOR_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard tests/generator/*.c))
 SUPPORT_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard tests/support/*.c))
-TEST_ENVIRONMENT = CORETAP=$(abspath $(O)/coretap) TEST_TOOLS=$(abspath $(O)/tests)
+TEST_ENVIRONMENT = PYTHONDONTWRITEBYTECODE=1 CORETAP=$(abspath $(O)/coretap) TEST_TOOLS=$(abspath $(O)/tests)
 
 $(TEST_PROGRAMS): %: %.o $(SUPPORT_OBJECTS) $(GENERATOR_OBJECTS) $(OBJECTS)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(libs-y) -lcmocka -ljson-c -lzstd
@@ -20,7 +20,7 @@ test-programs: $(O)/coretap $(TEST_PROGRAMS) $(TEST_TOOLS)
 
 run-tests: test-programs
 	@$(TEST_ENVIRONMENT) tests/run.sh $(foreach test,$(TEST_PROGRAMS) $(TEST_SCRIPTS),\
-		$(if $(findstring $(or $(TESTS),/),$(test)),$(test)))
+		$(if $(strip $(foreach part,$(or $(TESTS),/),$(findstring $(part),$(test)))),$(test)))
 
 test:
 	@tests/install-packages.sh build test

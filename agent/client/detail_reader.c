@@ -5,7 +5,7 @@
 #include "agent/stream/detail.h"
 #include "ports/text/number.h"
 
-enum { MAX_IMAGES = 1 << 17, MAX_FUNCTIONS = 1 << 20 };
+enum { MAX_IMAGES = 1 << 14, MAX_FUNCTIONS = 1 << 17 };
 
 struct declared {
 	uint32_t index;          /* the key */

@@ -49,7 +49,8 @@ static bool on_batch(void *context, size_t bytes)
 		return true;
 	if (!driver->capture_time && driver->pipeline.bytes - driver->start.bytes >= WINDOW_BYTES)
 		close_window(driver);
-	return !should_stop(driver);
+	/* A pipe is drained like a live source, but the rest of a file can wait for another run. */
+	return !driver->source->bytes_total || !should_stop(driver);
 }
 
 static void on_event(void *context, const struct event *event)
@@ -144,6 +145,9 @@ static int run_source(struct driver *driver)
 				: source->ops->step(source, keep_time(driver), &driver->error);
 	if (state == SOURCE_RUNNING && !source->is_live && source->ops->drain)
 		source->ops->drain(source, &stop_error);
+	if (source->bytes_total && should_stop(driver))
+		intake_warn(&driver->pipeline.intake,
+			    "stopped early, so the capture may not be decoded whole");
 	if (source->ops->stop && source->ops->stop(source, &stop_error) && state != SOURCE_FAILED) {
 		driver->error = stop_error;
 		state = SOURCE_FAILED;

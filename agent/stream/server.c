@@ -111,13 +111,15 @@ static void on_connection(uv_poll_t *poll, int status, int events)
 		uv_timer_start(&server->tick, on_tick, BUSY_TICK_MS, 0);
 }
 
-/* The first drains and ends the stream. Another gives up on clients that are slow to take it. */
+/* The first drains and ends the stream, the second gives up on slow clients, and a third kills. */
 static void on_signal(uv_signal_t *handle, int number)
 {
 	struct server *server = handle->data;
 
 	(void)number;
-	server->is_impatient = server->peers.feed->is_stopping && server->peers.feed->is_closed;
+	server->is_impatient = server->peers.feed->is_stopping;
+	if (server->is_impatient)
+		uv_signal_stop(handle);
 	feed_stop(server->peers.feed);
 	attend(server);
 }

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -202,10 +203,13 @@ static int perf_data_drain(struct source *source, struct error *error)
 {
 	struct perf_data *data = CONTAINER_OF(source, struct perf_data, source);
 	enum source_state state = SOURCE_RUNNING;
+	int in_pipe = 0;
 
 	if (can_seek(data))
 		return 0;
-	while (state == SOURCE_RUNNING && perf_reader_wait(&data->reader, 0))
+	ioctl(data->fd, FIONREAD, &in_pipe);
+	for (uint64_t end = data->reader.position + (uint64_t)in_pipe;
+	     state == SOURCE_RUNNING && perf_reader_offset(&data->reader) < end;)
 		state = perf_data_step(source, 0, error);
 	order_release(&data->order, UINT64_MAX);
 	return state == SOURCE_FAILED ? -1 : 0;

@@ -1,0 +1,35 @@
+/* A client's bytes, sent through a real socket to the agent's side of a connection. */
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "agent/stream/peer.h"
+#include "tests/fuzz/harness.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	uv_loop_t loop;
+	struct feed feed;
+	struct peers peers = { .loop = &loop, .feed = &feed, .limit = 1, .has_samples = true };
+	int ends[2];
+
+	if (size % 2)
+		peers.token = (struct token){ "open-sesame" };
+	fuzz_require(!uv_loop_init(&loop) && !feed_init(&feed, 0, "fuzz", true) &&
+			     !socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends),
+		     "a connection");
+	peers_add(&peers, ends[0], false);
+	send(ends[1], data, size, MSG_NOSIGNAL);
+	for (size_t turn = 0; turn < 2 + size / 256; turn++) {
+		uv_run(&loop, UV_RUN_NOWAIT);
+		feed_publish(&feed, turn % CHANNELS, "{}\n", 3);
+		feed_next_window(&feed, 1);
+		peers_serve(&peers);
+	}
+	peers_drop(&peers);
+	uv_run(&loop, UV_RUN_DEFAULT);
+	fuzz_require(!feed.subscribers && !feed.sample_period && !uv_loop_close(&loop),
+		     "nothing left behind");
+	close(ends[1]);
+	feed_fini(&feed);
+	return 0;
+}

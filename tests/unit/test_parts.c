@@ -1,0 +1,176 @@
+/* The small parts, each against a plain model of it. */
+#include "tests/generator/elf_writer.h"
+#include "tests/support/scenario.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#undef fail /* cmocka's; the product has its own */
+#include "agent/stream/json.h"
+#include "decode/base/bytes.h"
+#include "decode/base/tally.h"
+#include "decode/frames.h"
+#include "decode/image/images.h"
+#include "ports/text/number.h"
+#include "ringbuf/line_ring.h"
+
+static void a_tally_stays_within_its_error_bound(void **state)
+{
+	enum { KEYS = 5000 };
+	static uint64_t exact[KEYS];
+	struct gen_random random = { 1 };
+	const struct tally_row *heaviest[2];
+	struct tally tally;
+	uint64_t total = 0, shown = 0;
+
+	(void)state;
+	assert_int_equal(tally_init(&tally, TALLY_MIN_BYTES), 0);
+	for (unsigned i = 0; i < 100000; i++) {
+		uint32_t key = gen_random_below(&random, i % 2 ? KEYS : 4);
+
+		tally_add(&tally, &key, sizeof(key), key % 40, key % 7);
+		exact[key] += key % 7;
+		total += key % 7;
+	}
+	for (uint32_t key = 0; key < KEYS; key++) {
+		const struct tally_row *row = tally_find(&tally, &key, sizeof(key));
+		uint64_t weight = row ? row->weight : 0;
+
+		assert_in_range(exact[key], weight, weight + tally.error_bound);
+		shown += weight;
+	}
+	assert_true(tally.folded_rows > 0);
+	assert_int_equal(shown + tally.folded_weight, total);
+	assert_int_equal(tally_heaviest(&tally, heaviest, 2), 2);
+	assert_int_equal(heaviest[0]->weight, exact[3]);
+	assert_int_equal(heaviest[1]->weight, exact[2]);
+	tally_fini(&tally);
+}
+
+static void a_line_ring_keeps_the_newest_lines_whole(void **state)
+{
+	struct line_ring ring;
+	char line[32], wanted[32];
+	unsigned lines = 0;
+
+	(void)state;
+	assert_int_equal(line_ring_init(&ring, 250), 0);
+	for (unsigned i = 0; i < 1000; i++)
+		line_ring_add(
+			&ring,
+			&(struct line_label){
+				.group = i,
+				.size = (uint32_t)snprintf(line, sizeof(line), "%u", i * i) + 1 },
+			line);
+	for (uint64_t at = ring.oldest; at < ring.end; lines++) {
+		unsigned group = (unsigned)line_ring_label(&ring, at).group;
+
+		at = line_ring_read(&ring, at, line);
+		snprintf(wanted, sizeof(wanted), "%u", group * group);
+		assert_string_equal(line, wanted);
+	}
+	assert_string_equal(line, "998001");
+	assert_int_equal(lines, 250 / (sizeof(struct line_label) + sizeof("998001")));
+	line_ring_fini(&ring);
+}
+
+static void an_id_may_apply_before_or_after_the_next_byte(void **state)
+{
+	/* ID 1 at once, ID 2 delayed, then ID 1 in the last place. The flags restore two low bits.
+	 */
+	static const uint8_t frames[2 * FRAME_SIZE + FRAME_SLACK] = {
+		0x03, 'a', 'b', 'd', 0x05, 'e',  'f',  'g', 'h',
+		'j',  'l', 'm', 'n', 'o',  0x03, 0x16, 'p', 'q',
+	};
+	uint8_t bytes[3][64];
+	struct lane lanes[3];
+	struct deframer deframer = { .id = NO_TRACE_ID };
+
+	(void)state;
+	for (unsigned i = 0; i < 3; i++) {
+		lanes[i] = (struct lane){ bytes[i], bytes[i], NULL };
+		deframer.lanes[i ? i : NO_TRACE_ID] = &lanes[i];
+	}
+	assert_int_equal(deframe(&deframer, frames, 2), 2);
+	assert_int_equal(lanes[1].out - bytes[1], 4 + 15);
+	assert_memory_equal(bytes[1], "acdepq", 6);
+	assert_int_equal(lanes[2].out - bytes[2], 8);
+	assert_memory_equal(bytes[2], "fgijlmno", 8);
+}
+
+static void json_strings_are_valid_and_harmless_whatever_the_bytes(void **state)
+{
+	char buffer[128] = "";
+	struct json json = json_start(buffer, sizeof(buffer), NULL);
+
+	(void)state;
+	json_string(&json, NULL, "\"\\\n\x1b[2J \xc3\xa9 \xc3( \xc0\x80 \xc2\x9b \xed\xa0\x80");
+	assert_string_equal(buffer,
+			    "\"\\\"\\\\\\u000a\\u001b[2J \u00e9 \ufffd( \ufffd\ufffd \\u009b "
+			    "\ufffd\ufffd\ufffd\"");
+}
+
+static void sizes_and_times_are_read_as_typed_or_refused(void **state)
+{
+	static const char *const refused[] = {
+		"", "-1", "1X", "K", "1 2", "99999999999999999999", "20000000000G"
+	};
+	uint64_t value;
+
+	(void)state;
+	assert_true(parse_size("1.5 MiB", &value));
+	assert_int_equal(value, 3 << 19);
+	assert_true(parse_size("010k", &value));
+	assert_int_equal(value, 10240);
+	assert_true(parse_duration(".25", &value));
+	assert_int_equal(value, 250000000);
+	for (size_t i = 0; i < COUNT_OF(refused); i++)
+		assert_false(parse_size(refused[i], &value));
+}
+
+static void keep_warning(struct row_sink *sink, const struct row *row)
+{
+	(void)sink;
+	check_expected(row->warning);
+}
+
+static void an_image_that_shrinks_while_in_use_only_stops_being_decoded(void **state)
+{
+	struct gen_image *program = gen_assemble(APP_PATH, APP_ADDRESS, "main: nop 5000; ret");
+	struct ledger ledger = { .sink = &(struct row_sink){ keep_warning } };
+	struct images images;
+	size_t size;
+
+	(void)state;
+	gen_elf_save(program, GEN_ELF_COMPLETE, "sysroot", NULL);
+	gen_image_free(program);
+	assert_int_equal(system("touch -d yesterday sysroot" APP_PATH), 0);
+	assert_int_equal(images_init(&images,
+				     &(struct images_budget){ 64 * KIB, 64 * KIB, 64 * KIB },
+				     &(struct image_search){ .sysroot = "sysroot" }, &ledger),
+			 0);
+
+	uint32_t image = images_intern(&images, &(struct mapping_event){ .path = APP_PATH });
+
+	assert_non_null(images_code(&images, image, APP_ADDRESS, &size));
+	assert_int_equal(truncate("sysroot" APP_PATH, 100), 0);
+	expect_string(keep_warning, row->warning,
+		      APP_PATH " was rewritten while in use, and is no longer decoded");
+	assert_null(images_code(&images, image, APP_ADDRESS + 16384, &size));
+	images_fini(&images);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_tally_stays_within_its_error_bound),
+		cmocka_unit_test(a_line_ring_keeps_the_newest_lines_whole),
+		cmocka_unit_test(an_id_may_apply_before_or_after_the_next_byte),
+		cmocka_unit_test(json_strings_are_valid_and_harmless_whatever_the_bytes),
+		cmocka_unit_test(sizes_and_times_are_read_as_typed_or_refused),
+		SCENARIO(an_image_that_shrinks_while_in_use_only_stops_being_decoded),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
