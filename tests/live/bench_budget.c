@@ -14,7 +14,7 @@
 #include "tests/generator/random_run.h"
 #include "tests/live/fake_kernel.h"
 
-#define RUN_NS (4 * NS_PER_SECOND)
+#define RUN_NS (8 * NS_PER_SECOND)
 #define RING_BYTES (4 * MIB)
 #define TOLERANCE 1.1
 
