@@ -157,10 +157,13 @@ function drawPath(path, i) {
   details.open = i < 3;
   add(summary, 'b', `${share(path.instructions)} ${path.function} `);
   add(summary, 'span', `${grouped(path.count)} times, ${lastPart(path.image)}`, 'faint');
-  for (const line of path.lines)
-    addRow(table, [`${lastPart(line.file)}:${line.line}`, 'number faint'],
-      [line.text?.trim() ?? '', 'source'], [line.inlined ? `inlined ${line.inlined}` : '', 'faint'])
-      .title = line.file;
+  for (const line of path.lines) {
+    const row = addRow(table, [`${lastPart(line.file)}:${line.line}`, 'number faint'],
+      [line.text?.trim() ?? '']);
+
+    row.title = line.file;
+    if (line.inlined) add(row.lastChild, 'span', `inlined ${line.inlined}`, 'note faint');
+  }
   add(details, 'p', path.blocks.map(block => block.join('-')).join(' > '), 'faint');
 }
 

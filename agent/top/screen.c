@@ -13,7 +13,7 @@ enum { FIRST_ROW = LISTING_SUMMARY_LINES + 2, ESCAPE = 27, DELETE = 127, ESCAPE_
 enum { COLOUR_OF_LOSS = 1 };
 
 static const char key_help[] =
-	"q quit  Enter open  Esc back  Space pause  p pid  c cpu  w window  s sort  l loss  z zero";
+	"q quit  Enter open  Space pause  p pid  c cpu  w window  s sort  l loss  z zero";
 
 int screen_open(struct screen *screen, struct model *model, struct listing *listing,
 		const struct query *query, struct error *error)

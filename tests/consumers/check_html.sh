@@ -30,7 +30,7 @@ the_flame_graph_zooms_and_searches() {
 
 hot_paths_show_their_source() {
 	saw "any(.source[]; . == \"job.c:$(line_of mixes)\") and any(.source[]; contains(\"/* mixes */\")) and
-		any(.source[]; . == \"inlined mix\")"
+		any(.source[]; endswith(\"inlined mix\"))"
 }
 
 the_timeline_has_the_marks() {
