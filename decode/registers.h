@@ -39,6 +39,13 @@ static inline bool tracer_has_thread_in_vmid(const struct tracer *tracer)
 	       (tracer->config & CONFIG_VMID_IS_CONTEXT);
 }
 
+/* Whether decode/engine/etm4_packet.h knows the size of every packet that it can write. */
+static inline bool tracer_has_plain_packets(const struct tracer *tracer)
+{
+	return tracer_is_etm4(tracer) && tracer->profile != CORE_PROFILE_M &&
+	       !(tracer->config & (CONFIG_LOADS_AND_STORES | CONFIG_CONDITIONALS | CONFIG_DATA));
+}
+
 static inline bool tracer_speculates(const struct tracer *tracer)
 {
 	return tracer->idr[8];

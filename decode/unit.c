@@ -7,8 +7,7 @@
 enum {
 	/* The kernel asks for a sync every 4 KiB. Trace with far fewer goes to OpenCSD. */
 	MAX_SYNC_DISTANCE = 32 << 10,
-	/* Kept behind the read position, where OpenCSD may find that a sync began. */
-	LOOK_BEHIND = 64,
+
 	ETM4_SYNC_SIZE = 12,
 	ETM3_SYNC_SIZE = 6,
 };
@@ -78,7 +77,7 @@ static void skip(struct unit *unit, size_t to)
 void unit_end(struct unit *unit)
 {
 	if (unit->state == UNIT_OPENCSD)
-		opencsd_finish(unit->opencsd, &unit->input);
+		opencsd_finish(unit->opencsd);
 	else if (unit->state == UNIT_SEEKING)
 		skip(unit, unit->input.end);
 	flow_end(&unit->flow);
@@ -89,8 +88,7 @@ static size_t first_needed(const struct unit *unit)
 {
 	const struct trace_bytes *input = &unit->input;
 
-	return unit->state == UNIT_FAST ? input->sync
-					: input->at - min_size(input->at, LOOK_BEHIND);
+	return unit->state == UNIT_FAST ? input->sync : input->at;
 }
 
 size_t unit_backlog(const struct unit *unit)
@@ -181,7 +179,7 @@ static void hand_over(struct unit *unit)
 	if (!start_opencsd(unit))
 		return;
 	flow->is_muted = true;
-	if (opencsd_decode(unit->opencsd, &seen, false) == ENGINE_LOST_SYNC)
+	if (opencsd_decode(unit->opencsd, &seen, NO_TURNS) == ENGINE_LOST_SYNC)
 		unit->state = UNIT_SEEKING;
 	flow->is_muted = false;
 	flow->knows_next = knew_next;
@@ -218,16 +216,11 @@ static const struct lane_mark *mark_at(struct unit *unit, size_t offset)
 /* OpenCSD cannot stop before a given packet, so its turn is one run of bytes. */
 static enum engine_stop run_opencsd(struct unit *unit, bool takes_turns)
 {
-	struct trace_bytes *input = &unit->input;
-	size_t end = input->end;
+	size_t turn_end = takes_turns ? NO_TURNS - 1 : NO_TURNS;
 
-	if (takes_turns && mark_at(unit, input->at) + 1 < unit->lane.mark)
-		input->end = unit->current_mark[1].offset;
-
-	enum engine_stop stop = opencsd_decode(unit->opencsd, input, takes_turns);
-
-	input->end = end;
-	return stop == ENGINE_NEEDS_BYTES && input->at < end ? ENGINE_WAITS : stop;
+	if (takes_turns && mark_at(unit, unit->input.at) + 1 < unit->lane.mark)
+		turn_end = unit->current_mark[1].offset;
+	return opencsd_decode(unit->opencsd, &unit->input, turn_end);
 }
 
 bool unit_decode(struct unit *unit, bool takes_turns)

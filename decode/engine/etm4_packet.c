@@ -1,6 +1,7 @@
 #include "decode/engine/etm4_packet.h"
 
 #include "decode/engine/atoms.h"
+#include "decode/registers.h"
 
 enum { FORM_NONE, FORM_SAME_0, FORM_SAME_1, FORM_SAME_2, FORM_9, FORM_17, FORM_32, FORM_64 };
 
@@ -33,6 +34,8 @@ void etm4_parser_init(struct etm4_parser *parser, const struct tracer *tracer)
 		.context_id_size = context_id_size == 4 ? 4 : 0,
 		.vmid_size = (uint8_t)(vmid_size == 3 ? 0 : vmid_size),
 		.commits_in_cycle_counts = !bits_of(tracer->idr[0], 29, 29),
+		.speculates = tracer_speculates(tracer),
+		.has_q_elements = bits_of(tracer->idr[0], 16, 15),
 		.is_ete = tracer->protocol == PROTOCOL_ETE,
 		.has_ignore_packets = bits_of(tracer->idr[1], 11, 4) >= FIRST_WITH_IGNORE,
 	};
@@ -136,7 +139,7 @@ static void parse_exception(const struct etm4_parser *parser, const uint8_t *byt
 	packet->type = parser->is_ete && (number == RESET || number == TRANSACTION_FAILED)
 			       ? ETM4_FOREIGN
 			       : ETM4_EXCEPTION;
-	packet->size = bytes[1] & 0x80 ? 3 : 2;
+	packet->size = (bytes[1] & 0x80) || packet->type == ETM4_FOREIGN ? 3 : 2;
 	packet->is_at_target = (bytes[1] & ADDRESS_MEANING) == AT_TARGET;
 }
 
@@ -168,21 +171,41 @@ static bool is_within(uint8_t header, uint8_t first, uint8_t last)
 	return header >= first && header <= last;
 }
 
-/* For packets without a payload, and those of which only the header matters. */
-static enum etm4_packet_type type_of(const struct etm4_parser *parser, uint8_t header)
+/* Packets that the fast engine leaves to OpenCSD are only measured. */
+static void measure_foreign(const struct etm4_parser *parser, const uint8_t *bytes,
+			    struct etm4_packet *packet)
 {
-	/* Exception return, cycle count, event, unchanged context, padding, timestamp marker. */
-	if (header == 0x07 || is_within(header, 0x10, 0x1f) || is_within(header, 0x71, 0x80) ||
-	    (header == 0x70 && parser->has_ignore_packets) || (header == 0x88 && parser->is_ete))
-		return ETM4_IGNORED;
-	/* Commit, cancel and mispredict; Thumb addresses; Q elements. */
-	if (is_within(header, 0x2d, 0x3f) || header == 0x96 || header == 0x9b || header == 0x9e ||
-	    is_within(header, 0xa0, 0xaf))
-		return ETM4_FOREIGN;
-	/* Instrumentation and transactions; source addresses. */
-	if (parser->is_ete && (is_within(header, 0x09, 0x0b) || is_within(header, 0xb0, 0xb9)))
-		return ETM4_FOREIGN;
-	return header >= FIRST_ATOM_HEADER ? ETM4_ATOMS : ETM4_BAD;
+	enum { MAX_FIELD = 5, INSTRUMENTATION = 0x09, Q_WITHOUT_COUNT = 0xaf, SHORT = 2 };
+	/* By the low four bits of the header, for Thumb, Q and source addresses. 0 is reserved. */
+	static const uint8_t thumb[16] = { [0x6] = SHORT, [0xb] = 5, [0xe] = 9 };
+	static const uint8_t q[16] = { 1, 1, 1, 0, 0, SHORT, SHORT, 0, 0, 0, 5, 5, 1, 0, 0, 1 };
+	static const uint8_t source[16] = { 1, 1, 1, 0, SHORT, SHORT, 5, 5, 9, 9 };
+	uint8_t header = bytes[0];
+	bool is_q = header >> 4 == 0xa && parser->has_q_elements;
+	unsigned size = 0;
+
+	if (header >> 4 == 0x9)
+		size = thumb[header & 15];
+	else if (is_q)
+		size = q[header & 15];
+	else if (header >> 4 == 0xb && parser->is_ete)
+		size = source[header & 15];
+	else if (is_within(header, INSTRUMENTATION, 0x0b) && parser->is_ete) /* or a transaction */
+		size = header == INSTRUMENTATION ? 10 : 1;
+	else if (is_within(header, 0x2d, 0x3f) &&
+		 parser->speculates) /* commit, cancel, mispredict */
+		size = 1;
+	packet->type = size ? ETM4_FOREIGN : ETM4_BAD;
+	packet->size = size == SHORT ? SHORT + (bytes[1] >> 7U & 1U) : (unsigned)max64(size, 1);
+	if (size && ((is_q && header != Q_WITHOUT_COUNT) || is_within(header, 0x2d, 0x2f)))
+		skip_field(bytes, packet, MAX_FIELD);
+}
+
+/* Exception return, cycle count, event, unchanged context, padding, timestamp marker. */
+static bool is_ignored(const struct etm4_parser *parser, uint8_t header)
+{
+	return header == 0x07 || is_within(header, 0x10, 0x1f) || is_within(header, 0x71, 0x80) ||
+	       (header == 0x70 && parser->has_ignore_packets) || (header == 0x88 && parser->is_ete);
 }
 
 void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct etm4_packet *packet)
@@ -228,10 +251,14 @@ void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct e
 		parse_context(parser, bytes, packet);
 		break;
 	default:
-		if (address_sizes[bytes[0]])
+		if (bytes[0] >= FIRST_ATOM_HEADER)
+			packet->type = ETM4_ATOMS;
+		else if (address_sizes[bytes[0]])
 			parse_address(parser, bytes, bytes[0], packet);
+		else if (is_ignored(parser, bytes[0]))
+			packet->type = ETM4_IGNORED;
 		else
-			packet->type = type_of(parser, bytes[0]);
+			measure_foreign(parser, bytes, packet);
 	}
 }
 
@@ -245,4 +272,18 @@ void etm4_accept(struct etm4_parser *parser, const struct etm4_packet *packet)
 		parser->history = (struct address_history){ 0 };
 		parser->timestamp = 0;
 	}
+}
+
+enum engine_stop etm4_lose_sync(struct flow *flow, const struct etm4_packet *packet,
+				struct trace_bytes *input)
+{
+	bool is_announced = packet->type == ETM4_OVERFLOW || packet->type == ETM4_DISCARD;
+
+	if (packet->type != ETM4_DISCARD)
+		ledger_lose(&flow->workspace->ledger,
+			    is_announced ? LOSS_OVERFLOWS : LOSS_BAD_PACKETS, 1);
+	/* What looked like the rest of a bad packet may be the start of a sync. */
+	input->at += is_announced ? packet->size : 1;
+	flow_gap(flow);
+	return ENGINE_LOST_SYNC;
 }

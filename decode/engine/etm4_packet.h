@@ -2,6 +2,7 @@
 #ifndef DECODE_ENGINE_ETM4_PACKET_H
 #define DECODE_ENGINE_ETM4_PACKET_H
 
+#include "decode/engine/engine.h"
 #include "decode/flow.h"
 
 /* Parsing may look this far ahead, so a buffer needs as many readable bytes after its end. */
@@ -44,7 +45,7 @@ struct etm4_parser {
 	struct address_history history;
 	uint64_t timestamp;
 	uint8_t context_id_size, vmid_size;
-	bool commits_in_cycle_counts, is_ete, has_ignore_packets;
+	bool commits_in_cycle_counts, is_ete, has_ignore_packets, speculates, has_q_elements;
 };
 
 /* How an address packet's payload is laid over an earlier address. */
@@ -82,6 +83,10 @@ void etm4_parser_init(struct etm4_parser *parser, const struct tracer *tracer);
 
 /* Reads the packet at `bytes` and changes nothing: it may turn out to be incomplete. */
 void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct etm4_packet *packet);
+
+/* Counts a packet after which the trace cannot go on, and skips it. */
+enum engine_stop etm4_lose_sync(struct flow *flow, const struct etm4_packet *packet,
+				struct trace_bytes *input);
 
 /* Updates the state for a packet that has been accepted. */
 void etm4_accept(struct etm4_parser *parser, const struct etm4_packet *packet);

@@ -5,10 +5,8 @@
 
 bool fast_supports(const struct tracer *tracer)
 {
-	return tracer_is_etm4(tracer) && tracer->profile != CORE_PROFILE_M &&
-	       !tracer_speculates(tracer) &&
-	       !(tracer->config &
-		 (CONFIG_LOADS_AND_STORES | CONFIG_CONDITIONALS | CONFIG_Q_ELEMENTS | CONFIG_DATA));
+	return tracer_has_plain_packets(tracer) && !tracer_speculates(tracer) &&
+	       !(tracer->config & CONFIG_Q_ELEMENTS);
 }
 
 void fast_start(struct fast_engine *engine, struct flow *flow)
@@ -71,20 +69,6 @@ static bool take_packet(struct fast_engine *engine, const struct etm4_packet *pa
 	}
 }
 
-static enum engine_stop lose_sync(struct flow *flow, const struct etm4_packet *packet,
-				  struct trace_bytes *input)
-{
-	bool is_announced = packet->type == ETM4_OVERFLOW || packet->type == ETM4_DISCARD;
-
-	if (packet->type != ETM4_DISCARD)
-		ledger_lose(&flow->workspace->ledger,
-			    is_announced ? LOSS_OVERFLOWS : LOSS_BAD_PACKETS, 1);
-	/* What looked like the rest of a bad packet may be the start of a sync. */
-	input->at += is_announced ? packet->size : 1;
-	flow_gap(flow);
-	return ENGINE_LOST_SYNC;
-}
-
 enum engine_stop fast_decode(struct fast_engine *engine, struct trace_bytes *input,
 			     bool takes_turns)
 {
@@ -113,6 +97,6 @@ enum engine_stop fast_decode(struct fast_engine *engine, struct trace_bytes *inp
 		etm4_accept(&engine->parser, &packet);
 		if (packet.type == ETM4_BAD ||
 		    (engine->has_info && !take_packet(engine, &packet, input->bytes[input->at])))
-			return lose_sync(engine->walk.flow, &packet, input);
+			return etm4_lose_sync(engine->walk.flow, &packet, input);
 	}
 }

@@ -2,15 +2,13 @@
 
 #include <stdlib.h>
 
-#include "decode/engine/etm4_packet.h"
 #include "decode/engine/opencsd_tree.h"
+#include "decode/engine/screen.h"
 #include "decode/registers.h"
 #include "ringbuf/packet_ring.h"
 
 /* OpenCSD calls this many times for a few elements; far more means that it is stuck. */
 enum { MAX_IDLE_FLUSHES = 1000 };
-
-enum { DISCARD_PACKET = 0x0300, OVERFLOW_PACKET = 0x0500 };
 
 struct queued_element {
 	ocsd_trc_index_t index;
@@ -21,14 +19,11 @@ struct opencsd_engine {
 	dcd_tree_handle_t tree;
 	struct flow *flow;
 	struct packet_ring ring;
-	uint32_t index;                  /* of the next byte, counted from the start */
-	uint32_t cached_tag;             /* the view that OpenCSD's code cache was filled from */
-	const struct trace_bytes *input; /* whose read position is at `index` */
-	uint64_t ticks;                  /* of the last timestamp */
+	uint32_t index;      /* of the next byte, counted from the start */
+	uint32_t cached_tag; /* the view that OpenCSD's code cache was filled from */
+	struct screen screen;
 	ocsd_datapath_resp_t
 		response; /* the last; WAIT if a turn ended with elements still to come */
-	bool has_lost_sync;
-	uint32_t lost_at; /* the index at which it did */
 };
 
 const char *opencsd_version(void)
@@ -168,46 +163,16 @@ static void take_context(struct flow *flow, const ocsd_pe_context *context)
 		     });
 }
 
-/*
- * A timestamp right after the context packet at `index` may decide whose code comes next. OpenCSD
- * reads that code before it gives the timestamp's element, so it is taken from the bytes here.
- */
-static void take_next_timestamp(struct opencsd_engine *engine, uint32_t index)
+static void take_no_sync(struct flow *flow, const struct queued_element *queued)
 {
-	const struct tracer *tracer = &engine->flow->tracer;
-	const struct trace_bytes *input = engine->input;
-	struct etm4_packet packet = { .type = ETM4_IGNORED };
-	struct etm4_parser parser;
-	size_t back = engine->index - index;
-
-	if (!tracer_is_etm4(tracer) || tracer_speculates(tracer) || back > input->at)
-		return;
-	etm4_parser_init(&parser, tracer);
-	parser.timestamp = engine->ticks;
-	for (size_t at = input->at - back; at < input->at; at += packet.size) {
-		etm4_parse(&parser, input->bytes + at, &packet);
-		if (packet.type == ETM4_TIMESTAMP)
-			flow_timestamp(engine->flow, packet.value);
-		if (at > input->at - back && packet.type != ETM4_ADDRESS &&
-		    packet.type != ETM4_IGNORED)
-			return;
-	}
-}
-
-static void take_no_sync(struct opencsd_engine *engine, const struct queued_element *queued)
-{
-	struct flow *flow = engine->flow;
-	unsync_info_t reason = queued->element.unsync_eot_info;
-
 	/* Every start is announced like this too. */
 	if (!queued->index || flow->is_muted)
 		return;
-	if (reason != UNSYNC_DISCARD)
-		ledger_lose(&flow->workspace->ledger,
-			    reason == UNSYNC_OVERFLOW ? LOSS_OVERFLOWS : LOSS_BAD_PACKETS, 1);
+	ledger_lose(&flow->workspace->ledger,
+		    queued->element.unsync_eot_info == UNSYNC_OVERFLOW ? LOSS_OVERFLOWS
+								       : LOSS_BAD_PACKETS,
+		    1);
 	flow_gap(flow);
-	engine->has_lost_sync = tracer_is_etm4(&flow->tracer);
-	engine->lost_at = (uint32_t)queued->index;
 }
 
 static void take_element(struct opencsd_engine *engine, const struct queued_element *queued)
@@ -222,11 +187,11 @@ static void take_element(struct opencsd_engine *engine, const struct queued_elem
 		break;
 	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
 		take_context(flow, &element->context);
-		take_next_timestamp(engine, (uint32_t)queued->index);
+		flow_timestamp(flow, screen_take_timestamp(&engine->screen));
 		break;
 	case OCSD_GEN_TRC_ELEM_TIMESTAMP:
 		flow_timestamp(flow, element->timestamp);
-		engine->ticks = element->timestamp;
+
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION:
 		flow_exception(flow, element->excep_ret_addr ? &element->en_addr : NULL);
@@ -248,7 +213,7 @@ static void take_element(struct opencsd_engine *engine, const struct queued_elem
 		flow_trace_on(flow);
 		break;
 	case OCSD_GEN_TRC_ELEM_NO_SYNC:
-		take_no_sync(engine, queued);
+		take_no_sync(flow, queued);
 		break;
 	case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
 		ledger_lose(ledger, LOSS_PATHLESS_INSTRUCTIONS, element->num_instr_range);
@@ -279,7 +244,7 @@ static void drain(struct opencsd_engine *engine, bool takes_turns)
 			idle = 0;
 		}
 		refresh_code_cache(engine);
-		if (!OCSD_DATA_RESP_IS_WAIT(engine->response) || engine->has_lost_sync ||
+		if (!OCSD_DATA_RESP_IS_WAIT(engine->response) ||
 		    (takes_turns && flow_knows_when(engine->flow)))
 			return;
 		engine->response =
@@ -294,13 +259,13 @@ void opencsd_start(struct opencsd_engine *engine)
 	while (packet_ring_pop(&engine->ring))
 		continue;
 	engine->index = engine->cached_tag = 0;
-	engine->ticks = 0;
+	screen_start(&engine->screen, &engine->flow->tracer);
 	engine->response = OCSD_RESP_CONT;
-	engine->has_lost_sync = false;
+
 	refresh_code_cache(engine);
 }
 
-/* Gives OpenCSD its next bytes, or if it was left waiting, lets it go on. */
+/* Gives OpenCSD the bytes that have passed the screen, or if it was left waiting, lets it go on. */
 static void advance(struct opencsd_engine *engine, struct trace_bytes *input)
 {
 	bool is_waiting = OCSD_DATA_RESP_IS_WAIT(engine->response);
@@ -308,36 +273,35 @@ static void advance(struct opencsd_engine *engine, struct trace_bytes *input)
 
 	engine->response = ocsd_dt_process_data(
 		engine->tree, is_waiting ? OCSD_OP_FLUSH : OCSD_OP_DATA, engine->index,
-		(uint32_t)(input->end - input->at), input->bytes + input->at, &used);
+		(uint32_t)engine->screen.passed, input->bytes + input->at, &used);
 	if (!is_waiting && !used && OCSD_DATA_RESP_IS_CONT(engine->response))
 		engine->response = OCSD_RESP_FATAL_SYS_ERR;
 	input->at += used;
 	engine->index += used;
-}
-
-/* OpenCSD says so only on the packet after the one at fault, and that may be a sync. */
-static void rewind_to_loss(const struct opencsd_engine *engine, struct trace_bytes *input)
-{
-	size_t back = min_size(input->at, engine->index - engine->lost_at);
-	uint16_t packet = load16(input->bytes + input->at - back);
-
-	input->at -= back - (back >= sizeof(packet) &&
-					     (packet == DISCARD_PACKET || packet == OVERFLOW_PACKET)
-				     ? sizeof(packet)
-				     : 0);
+	engine->screen.passed -= used;
 }
 
 enum engine_stop opencsd_decode(struct opencsd_engine *engine, struct trace_bytes *input,
-				bool takes_turns)
+				size_t turn_end)
 {
-	engine->input = input;
-	while (input->at < input->end || OCSD_DATA_RESP_IS_WAIT(engine->response)) {
-		advance(engine, input);
-		drain(engine, takes_turns);
-		if (engine->has_lost_sync) {
-			rewind_to_loss(engine, input);
-			return ENGINE_LOST_SYNC;
+	struct screen *screen = &engine->screen;
+
+	for (;;) {
+		if (!screen->passed && !OCSD_DATA_RESP_IS_WAIT(engine->response)) {
+			if (input->at >= turn_end)
+				return ENGINE_WAITS;
+
+			enum screen_result result = screen_packets(screen, input, turn_end);
+
+			if (result == SCREEN_NEEDS_BYTES)
+				return ENGINE_NEEDS_BYTES;
+			if (result == SCREEN_STOPS) {
+				opencsd_finish(engine);
+				return etm4_lose_sync(engine->flow, &screen->stopper, input);
+			}
 		}
+		advance(engine, input);
+		drain(engine, turn_end != NO_TURNS);
 		if (OCSD_DATA_RESP_IS_FATAL(engine->response)) {
 			ledger_lose(&engine->flow->workspace->ledger, LOSS_BAD_PACKETS, 1);
 			flow_gap(engine->flow);
@@ -347,16 +311,10 @@ enum engine_stop opencsd_decode(struct opencsd_engine *engine, struct trace_byte
 		if (OCSD_DATA_RESP_IS_WAIT(engine->response))
 			return ENGINE_WAITS;
 	}
-	return ENGINE_NEEDS_BYTES;
 }
 
-void opencsd_finish(struct opencsd_engine *engine, const struct trace_bytes *input)
+void opencsd_finish(struct opencsd_engine *engine)
 {
-	/* OpenCSD mentions an overflow only when another packet follows it. */
-	if (tracer_is_etm4(&engine->flow->tracer) && input->at >= 2 &&
-	    load16(input->bytes + input->at - 2) == OVERFLOW_PACKET)
-		ledger_lose(&engine->flow->workspace->ledger, LOSS_OVERFLOWS, 1);
-	engine->input = input;
 	engine->response = ocsd_dt_process_data(engine->tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
 	drain(engine, false);
 }

@@ -20,12 +20,17 @@ void opencsd_free(struct opencsd_engine *engine);
 /* Forgets everything. The next byte must be the first of a sync packet. */
 void opencsd_start(struct opencsd_engine *engine);
 
-/* With `takes_turns` it stops with ENGINE_WAITS whenever flow_knows_when(). */
+#define NO_TURNS SIZE_MAX
+
+/*
+ * Unless `turn_end` is NO_TURNS, it stops with ENGINE_WAITS at the first packet from there on, and
+ * whenever flow_knows_when(). The input needs ETM4_MAX_PACKET readable bytes after its end.
+ */
 enum engine_stop opencsd_decode(struct opencsd_engine *engine, struct trace_bytes *input,
-				bool takes_turns);
+				size_t turn_end);
 
 /* Says that no more trace follows, so that what is held back comes out. */
-void opencsd_finish(struct opencsd_engine *engine, const struct trace_bytes *input);
+void opencsd_finish(struct opencsd_engine *engine);
 
 const char *opencsd_version(void);
 

@@ -1,0 +1,34 @@
+/*
+ * Looks at ETMv4 and ETE packets before OpenCSD does, and lets through only whole ones that this
+ * tracer can have written. OpenCSD trusts its input, and some releases crash on damaged trace.
+ * Other protocols pass unseen.
+ */
+#ifndef DECODE_ENGINE_SCREEN_H
+#define DECODE_ENGINE_SCREEN_H
+
+#include "decode/engine/etm4_packet.h"
+
+struct screen {
+	struct etm4_parser parser;
+	bool is_on;
+	size_t passed; /* bytes from the read position on; the engine counts them off */
+	struct etm4_packet stopper; /* after SCREEN_STOPS */
+	bool follows_context;       /* no atoms have come since a context packet */
+	uint64_t early_ticks;
+};
+
+enum screen_result { SCREEN_PASSES, SCREEN_NEEDS_BYTES, SCREEN_STOPS };
+
+void screen_start(struct screen *screen, const struct tracer *tracer);
+
+/* Sets `passed`, which must be 0, to some packets that start before `limit`. */
+enum screen_result screen_packets(struct screen *screen, const struct trace_bytes *input,
+				  size_t limit);
+
+/*
+ * Returns the timestamp that directly follows the last context packet to pass, or 0. It may decide
+ * whose code comes next, and OpenCSD reads that code before it gives the timestamp's element.
+ */
+uint64_t screen_take_timestamp(struct screen *screen);
+
+#endif
