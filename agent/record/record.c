@@ -130,7 +130,8 @@ static int admit_agents(struct recorder *recorder, struct error *error)
 	return 0;
 }
 
-static void await_input(const struct recorder *recorder)
+/* Returns whether any came. */
+static bool await_input(const struct recorder *recorder, int wait_ms)
 {
 	enum { HELLO_POLL_MS = 5 };
 	struct pollfd waits[MAX_BOARDS + 1];
@@ -140,7 +141,19 @@ static void await_input(const struct recorder *recorder)
 		waits[i] = link_pollfd(&recorder->boards[i]->link);
 	waits[recorder->count] =
 		(struct pollfd){ has_callers ? -1 : recorder->doorway.fd, POLLIN, 0 };
-	poll(waits, recorder->count + 1, has_callers ? HELLO_POLL_MS : LINK_POLL_MS);
+	return poll(waits, recorder->count + 1, has_callers ? HELLO_POLL_MS : wait_ms) > 0;
+}
+
+/* A script may stop it right after a mark, when the window that this closed is still on its way. */
+static void drain(struct recorder *recorder)
+{
+	enum { QUIET_MS = 250, MOST_SECONDS = 3 };
+	uint64_t deadline = monotonic_ns() + MOST_SECONDS * NS_PER_SECOND;
+
+	doorway_close(&recorder->doorway);
+	while (monotonic_ns() < deadline && await_input(recorder, QUIET_MS))
+		for (size_t i = 0; i < recorder->count; i++)
+			board_advance(recorder->boards[i], recorder->settings.patience_ns);
 }
 
 static int record(struct recorder *recorder, struct error *error)
@@ -160,8 +173,10 @@ static int record(struct recorder *recorder, struct error *error)
 		}
 		if (done == recorder->expected)
 			break;
-		await_input(recorder);
+		await_input(recorder, LINK_POLL_MS);
 	}
+	if (*is_stopping)
+		drain(recorder);
 	if (recorder->count < recorder->expected)
 		return fail(error, "%zu of the agents never connected",
 			    recorder->expected - recorder->count);

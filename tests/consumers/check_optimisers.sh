@@ -46,6 +46,13 @@ the_ranges_and_addresses_add_up_to_the_total() {
 		END { print "$ranges $addresses" }' autofdo)" "$total $total"
 }
 
+lines_and_inlining_are_read_from_clangs_dwarf_5() {
+	build_job recent -gdwarf-5 && trace_job recent checksum &&
+		"$CORETAP" report recent/checksum.data --sysroot recent/host --view lines >out &&
+		contains out "job.c:$(line_of mixes) in mix" &&
+		contains out "inlined at $job_source:$(line_of "calls mix") in checksum"
+}
+
 bolt_has_both_ways_out_of_each_branch() {
 	export_as usual bolt && perf2bolt usual/host/usr/bin/job -pa -p bolt -o fdata >out 2>&1 &&
 		grep -E 'traces mismatching disassembled function contents: [0-9]+( \(0.0%\))?$' out &&
@@ -57,5 +64,6 @@ bolt_has_both_ways_out_of_each_branch() {
 check llvm_profgen_makes_a_profile_that_clang_uses
 check autofdo_makes_profiles_for_clang_and_gcc
 check the_ranges_and_addresses_add_up_to_the_total
+check lines_and_inlining_are_read_from_clangs_dwarf_5
 check bolt_has_both_ways_out_of_each_branch
 finish

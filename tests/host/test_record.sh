@@ -88,8 +88,23 @@ a_signal_ends_the_recording_cleanly() {
 	mkfifo line || return
 	"$CORETAP" record line -o stopped.ctap &
 	exec 3>line
-	head -n $(($(window_line 1) + 3)) three.ctap >&3 && eventually test -f stopped.ctap &&
-		kill -TERM $! && wait $! && is_whole stopped.ctap
+	head -n "$(window_line 1)" three.ctap >&3 && eventually test -f stopped.ctap && kill -STOP $! &&
+		sed -n "$(($(window_line 1) + 1)),$(($(window_line 2) + 3))p" three.ctap >&3 &&
+		kill -TERM $! && kill -CONT $! && wait $! &&
+		equals "$(report_field '[.instructions, .loss.missed_windows, .warnings]' stopped.ctap)" \
+			"[$((2 * each)),0,[]]"
+}
+
+a_serial_line_is_recorded_until_the_end() {
+	python3 -c '
+import os, subprocess, sys, tty
+board, host = os.openpty()
+tty.setraw(host)
+recorder = subprocess.Popen([sys.argv[1], "record", os.ttyname(host), "-o", "serial.ctap"])
+with open(board, "wb", closefd=False) as line:
+    line.write(sys.stdin.buffer.read())
+sys.exit(recorder.wait(60))
+' "$CORETAP" <one.ctap && is_whole serial.ctap
 }
 
 failures_name_their_cause() {
@@ -111,5 +126,6 @@ check the_token_is_given_and_a_refusal_keeps_the_old_file
 check a_broken_connection_resumes_with_nothing_counted_twice
 check an_agent_that_never_returns_leaves_its_whole_windows
 check a_signal_ends_the_recording_cleanly
+check a_serial_line_is_recorded_until_the_end
 check failures_name_their_cause
 finish
