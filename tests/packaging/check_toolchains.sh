@@ -34,7 +34,7 @@ everything_compiles_and_links_with_musl() {
 	for name in opencsd elf uv dw json-c z.so zstd ncurses tinfo; do
 		ln -s "/usr/lib/$triplet/lib$name"* lib/
 	done
-	build musl -s CC=musl-gcc CPPFLAGS="-isystem $scratch/include" PKG_CONFIG=false \
+	build musl -sk CC=musl-gcc CPPFLAGS="-isystem $scratch/include" PKG_CONFIG=false \
 		LDFLAGS="-L$scratch/lib -Wl,--allow-shlib-undefined" &&
 		readelf -l musl/coretap | grep ld-musl
 }
