@@ -105,6 +105,7 @@ void unit_make_room(struct unit *unit, bool takes_turns)
 		memmove(unit->lane.start, unit->lane.start + dead, live);
 		input->at -= dead;
 		input->sync = 0;
+		input->moves++;
 		input->end = live;
 		unit->lane.out = unit->lane.start + live;
 	}
@@ -172,7 +173,9 @@ static void start_engine(struct unit *unit)
 #ifdef CONFIG_FAST_ENGINE
 static void hand_over(struct unit *unit)
 {
-	struct trace_bytes seen = { unit->input.bytes, unit->input.sync, unit->input.at, 0 };
+	struct trace_bytes seen = { .bytes = unit->input.bytes,
+				    .at = unit->input.sync,
+				    .end = unit->input.at };
 	struct flow *flow = &unit->flow;
 	bool knew_next = flow->knows_next;
 

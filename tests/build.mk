@@ -8,6 +8,7 @@ TEST_TOOLS := $(patsubst tests/generator/tools/%.c,$(O)/tests/%,$(wildcard tests
 GENERATOR_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard tests/generator/*.c))
 SUPPORT_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard tests/support/*.c))
 TEST_ENVIRONMENT = PYTHONDONTWRITEBYTECODE=1 CORETAP=$(abspath $(O)/coretap) TEST_TOOLS=$(abspath $(O)/tests)
+SUBMAKE = $(MAKE) --no-print-directory -s -j$$(nproc)
 
 $(TEST_PROGRAMS): %: %.o $(SUPPORT_OBJECTS) $(GENERATOR_OBJECTS) $(OBJECTS)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(libs-y) -lcmocka -ljson-c -lzstd
@@ -24,9 +25,9 @@ run-tests: test-programs
 
 test:
 	@tests/install-packages.sh build test
-	@$(MAKE) --no-print-directory -s -j$$(nproc) run-tests
+	+@$(SUBMAKE) run-tests
 
 demo:
 	@tests/install-packages.sh build
-	@$(MAKE) --no-print-directory -s -j$$(nproc) all
+	+@$(SUBMAKE) all
 	@$(TEST_ENVIRONMENT) tests/demo/run.sh

@@ -9,7 +9,8 @@
 struct trace_bytes {
 	const uint8_t *bytes;
 	size_t at, end;
-	size_t sync; /* where the last sync packet starts; kept by the fast engine */
+	unsigned moves; /* goes up whenever the bytes are shifted in their buffer */
+	size_t sync;    /* where the last sync packet starts; kept by the fast engine */
 };
 
 enum engine_stop {

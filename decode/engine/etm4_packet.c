@@ -6,23 +6,22 @@
 enum { FORM_NONE, FORM_SAME_0, FORM_SAME_1, FORM_SAME_2, FORM_9, FORM_17, FORM_32, FORM_64 };
 
 const struct address_form address_forms[] = {
-	[FORM_SAME_0] = { UINT64_MAX, 0, 0, 0, 1 },
-	[FORM_SAME_1] = { UINT64_MAX, 0, 0, 1, 1 },
-	[FORM_SAME_2] = { UINT64_MAX, 0, 0, 2, 1 },
-	[FORM_9] = { ~UINT64_C(0x1ff), 0, 0x1fc, 0, 1 },
-	[FORM_17] = { ~UINT64_C(0x1ffff), 0, 0x1fffc, 0, 1 },
-	[FORM_32] = { ~UINT64_C(0xffffffff), 0xffff0000, 0xfffc, 0, 1 },
-	[FORM_64] = { 0, ~UINT64_C(0xffff), 0xfffc, 0, 1 },
+	[FORM_SAME_0] = { UINT64_MAX, 0, 0, 0, 1, 1 },
+	[FORM_SAME_1] = { UINT64_MAX, 0, 0, 1, 1, 1 },
+	[FORM_SAME_2] = { UINT64_MAX, 0, 0, 2, 1, 1 },
+	[FORM_9] = { ~UINT64_C(0x1ff), 0, 0x1fc, 0, 1, 2 },
+	[FORM_17] = { ~UINT64_C(0x1ffff), 0, 0x1fffc, 0, 1, 3 },
+	[FORM_32] = { ~UINT64_C(0xffffffff), 0xffff0000, 0xfffc, 0, 1, 5 },
+	[FORM_64] = { 0, ~UINT64_C(0xffff), 0xfffc, 0, 1, 9 },
 };
 
-const uint8_t address_form_numbers[256] = {
-	[0x90] = FORM_SAME_0, [0x91] = FORM_SAME_1, [0x92] = FORM_SAME_2,
-	[0x95] = FORM_9,      [0x9a] = FORM_32,     [0x9d] = FORM_64,
-};
+#define FORMS(short_form)                                                         \
+	{                                                                         \
+		[0x90] = FORM_SAME_0, [0x91] = FORM_SAME_1, [0x92] = FORM_SAME_2, \
+		[0x95] = (short_form), [0x9a] = FORM_32, [0x9d] = FORM_64         \
+	}
 
-const uint8_t address_sizes[256] = {
-	[0x90] = 1, [0x91] = 1, [0x92] = 1, [0x95] = 2, [0x9a] = 5, [0x9d] = 9,
-};
+const uint8_t address_form_numbers[2][256] = { FORMS(FORM_9), FORMS(FORM_17) };
 
 void etm4_parser_init(struct etm4_parser *parser, const struct tracer *tracer)
 {
@@ -158,12 +157,11 @@ static void parse_cycle_count(const struct etm4_parser *parser, const uint8_t *b
 static void parse_address(const struct etm4_parser *parser, const uint8_t *bytes, uint8_t like,
 			  struct etm4_packet *packet)
 {
-	unsigned extension = address_extension(bytes);
+	const struct address_form *form = address_form_of(bytes, like);
 
 	packet->type = ETM4_ADDRESS;
-	packet->size = address_sizes[like] + extension;
-	packet->value = address_expand(&address_forms[address_form_numbers[like] + extension],
-				       &parser->history, parser->history.top, bytes);
+	packet->size = form->size;
+	packet->value = address_expand(form, &parser->history, parser->history.top, bytes);
 }
 
 static bool is_within(uint8_t header, uint8_t first, uint8_t last)
@@ -208,9 +206,18 @@ static bool is_ignored(const struct etm4_parser *parser, uint8_t header)
 	       (header == 0x70 && parser->has_ignore_packets) || (header == 0x88 && parser->is_ete);
 }
 
+static bool starts_address(uint8_t header)
+{
+	return header >> 4 == 0x9 || is_within(header, 0x82, 0x86);
+}
+
 void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct etm4_packet *packet)
 {
 	packet->size = 1;
+	if (parser->in_exception && !starts_address(bytes[0])) {
+		packet->type = ETM4_BAD;
+		return;
+	}
 	switch (bytes[0]) {
 	case 0x00:
 		parse_extension(bytes, packet);
@@ -253,7 +260,7 @@ void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct e
 	default:
 		if (bytes[0] >= FIRST_ATOM_HEADER)
 			packet->type = ETM4_ATOMS;
-		else if (address_sizes[bytes[0]])
+		else if (address_form_of(bytes, bytes[0])->is_address)
 			parse_address(parser, bytes, bytes[0], packet);
 		else if (is_ignored(parser, bytes[0]))
 			packet->type = ETM4_IGNORED;
@@ -264,6 +271,7 @@ void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct e
 
 void etm4_accept(struct etm4_parser *parser, const struct etm4_packet *packet)
 {
+	parser->in_exception = packet->type == ETM4_EXCEPTION;
 	if (packet->type == ETM4_ADDRESS || packet->type == ETM4_ADDRESS_AND_CONTEXT) {
 		parser->history.ring[++parser->history.top % 4] = packet->value;
 	} else if (packet->type == ETM4_TIMESTAMP) {

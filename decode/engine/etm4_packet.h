@@ -44,6 +44,7 @@ struct address_history {
 struct etm4_parser {
 	struct address_history history;
 	uint64_t timestamp;
+	bool in_exception; /* its address must come next */
 	uint8_t context_id_size, vmid_size;
 	bool commits_in_cycle_counts, is_ete, has_ignore_packets, speculates, has_q_elements;
 };
@@ -51,21 +52,20 @@ struct etm4_parser {
 /* How an address packet's payload is laid over an earlier address. */
 struct address_form {
 	uint64_t kept, high; /* masks: of the earlier address, and of the payload as it lies */
-	uint32_t low;        /* mask of the bits that the first two bytes give */
-	uint8_t age;         /* which earlier address */
+	uint64_t low;        /* mask of the bits that the first two bytes give */
+	uint32_t age;        /* which earlier address */
 	uint8_t is_address;
+	uint8_t size; /* of the packet */
 };
 
-/* Both are 0 for a byte that does not start a plain A64 address packet. */
-extern const uint8_t address_form_numbers[256], address_sizes[256];
+/* By header, and by whether the next byte has its top bit set. All zero but for A64 addresses. */
+extern const uint8_t address_form_numbers[2][256];
 extern const struct address_form address_forms[];
 
-enum { SHORT_ADDRESS_HEADER = 0x95 };
-
-/* 1 if this is a short address with a second byte, which has the next form and size; else 0. */
-static inline unsigned address_extension(const uint8_t *packet)
+/* `header` is the packet's own, or that of the plain address packet that it begins like. */
+static inline const struct address_form *address_form_of(const uint8_t *packet, uint8_t header)
 {
-	return (unsigned)(packet[0] == SHORT_ADDRESS_HEADER) & packet[1] >> 7;
+	return &address_forms[address_form_numbers[packet[1] >> 7][header]];
 }
 
 static inline uint64_t address_expand(const struct address_form *form,

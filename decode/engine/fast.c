@@ -41,7 +41,7 @@ static bool take_packet(struct fast_engine *engine, const struct etm4_packet *pa
 
 	switch (packet->type) {
 	case ETM4_ATOMS:
-		return !engine->in_exception && (!engine->has_context || walk_atoms(walk, header));
+		return !engine->has_context || walk_atoms(walk, header);
 	case ETM4_ADDRESS_AND_CONTEXT:
 		take_context(engine, &packet->context);
 		return take_address(engine, packet->value);
@@ -54,13 +54,13 @@ static bool take_packet(struct fast_engine *engine, const struct etm4_packet *pa
 		flow_timestamp(walk->flow, packet->value);
 		return true;
 	case ETM4_EXCEPTION:
-		engine->in_exception = !engine->in_exception;
+		engine->in_exception = true;
 		engine->exception_is_at_target = packet->is_at_target;
-		return engine->in_exception;
+		return true;
 	case ETM4_TRACE_ON:
 		flow_trace_on(walk->flow);
 		walk_forget_returns(walk);
-		return !engine->in_exception;
+		return true;
 	case ETM4_TRACE_INFO:
 		walk_forget_returns(walk);
 		return true;
@@ -74,12 +74,15 @@ enum engine_stop fast_decode(struct fast_engine *engine, struct trace_bytes *inp
 {
 	struct etm4_packet packet;
 
+	if (engine->laid_out_for != input->moves)
+		engine->layout.end = NULL;
+	engine->laid_out_for = input->moves;
 	for (;; input->at += packet.size) {
 		bool resumes = takes_turns && flow_knows_when(engine->walk.flow);
 
 		if (engine->uses_cache && engine->has_context && !engine->in_exception &&
 		    !engine->walk.has_address && !resumes)
-			hot_loop(&engine->walk, &engine->parser.history, input);
+			hot_loop(&engine->walk, &engine->layout, &engine->parser.history, input);
 		etm4_parse(&engine->parser, input->bytes + input->at, &packet);
 		if (packet.size > input->end - input->at)
 			return ENGINE_NEEDS_BYTES;

@@ -7,11 +7,14 @@
 
 #include "decode/engine/engine.h"
 #include "decode/engine/etm4_packet.h"
+#include "decode/engine/layout.h"
 #include "decode/engine/walk.h"
 
 struct fast_engine {
 	struct etm4_parser parser;
 	struct walk walk;
+	struct layout layout;
+	unsigned laid_out_for; /* the input's `moves` */
 	bool has_info, has_context;
 	bool in_exception, exception_is_at_target; /* its address is the next */
 	bool uses_cache;

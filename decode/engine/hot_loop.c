@@ -1,10 +1,8 @@
 #include "decode/engine/hot_loop.h"
 
-enum { MAX_SEGMENT = 9 + 4 };
-
 /* What a run of cache hits has changed. It lives in registers until the flow is needed again. */
 struct progress {
-	const uint8_t *at;
+	size_t at; /* in the layout */
 	uint64_t state;
 	uint64_t instructions;
 	uint32_t top;
@@ -20,43 +18,43 @@ struct parsed_segment {
  * There is no branch on the kind of packet here. Which kind comes next is as good as random, and
  * one misprediction costs more than this whole function.
  */
-static inline struct parsed_segment parse_segment(const struct address_history *history,
+static inline struct parsed_segment parse_segment(const struct layout *layout, const uint8_t *start,
+						  const struct address_history *history,
 						  const struct progress *now)
 {
-	unsigned extension = address_extension(now->at);
-	unsigned address_size = address_sizes[now->at[0]] + extension;
-	const struct address_form *form =
-		&address_forms[address_form_numbers[now->at[0]] + extension];
-	uint64_t address = address_expand(form, history, now->top, now->at);
-	uint64_t packets = load32(now->at + address_size);
-	/* An atom header has its top two bits set. The fifth byte, being zero, never does. */
-	uint64_t others = ~(packets & packets << 1) & UINT64_C(0x8080808080);
-	uint32_t atoms = (uint32_t)(packets & ((others ^ (others - 1)) >> 8));
+	static const uint32_t first_bytes[] = { 0, 0xff, 0xffff, 0xffffff, 0xffffffff };
+	const uint8_t *packet = start + now->at;
+	const struct address_form *form = address_form_of(packet, packet[0]);
+	uint64_t address = address_expand(form, history, now->top, packet);
+	unsigned size = layout->sizes[now->at];
 
 	return (struct parsed_segment){
-		.key = { address + form->is_address, now->state, atoms },
+		.key = { address + form->is_address, now->state,
+			 load32(packet + form->size) & first_bytes[size - form->size] },
 		.address = address,
-		.size = address_size + (unsigned)__builtin_ctzll(others) / 8,
+		.size = size,
 		.is_address = form->is_address,
 	};
 }
 
-/* Returns the home of the segment that stopped it, or NULL if what comes next is no segment. */
-static __attribute__((noinline)) struct segment *run_hits(struct segments *segments,
+/* Returns the home of the segment that stopped it, or NULL if the layout's end did. */
+static __attribute__((noinline)) struct segment *run_hits(const struct segments *segments,
+							  const struct layout *layout,
 							  struct address_history *history,
-							  struct progress *progress,
-							  const uint8_t *stop)
+							  struct progress *progress)
 {
 	struct segment *entries = segments->entries, *missed = NULL;
+	const uint8_t *start = layout->start;
+	size_t end = (size_t)(layout->end - start);
 	uint32_t shift = segments->shift;
 	struct progress now = *progress;
 
-	while (now.at < stop) {
-		struct parsed_segment next = parse_segment(history, &now);
+	while (now.at < end) {
+		struct parsed_segment next = parse_segment(layout, start, history, &now);
 		struct segment *entry = segments_home(entries, shift, &next.key);
 
 		if (UNLIKELY(!segment_matches(entry, &next.key) || entry->hits == UINT16_MAX)) {
-			missed = next.key.atoms ? entry : NULL;
+			missed = entry;
 			break;
 		}
 		entry->hits++;
@@ -125,31 +123,44 @@ static uint64_t state_of(const struct flow *flow)
 	return state ? state : 1;
 }
 
-void hot_loop(struct walk *walk, struct address_history *history, struct trace_bytes *input)
+/* Deals with the segment that run_hits() stopped at. Returns false if it is no segment. */
+static bool take_miss(struct walk *walk, const struct layout *layout,
+		      struct address_history *history, struct segment *home, struct progress *now)
 {
-	struct flow *flow = walk->flow;
-	struct segments *segments = &flow->workspace->segments;
-	struct progress now = { input->bytes + input->at, state_of(flow), 0, history->top };
+	struct segments *segments = &walk->flow->workspace->segments;
+	struct parsed_segment next = parse_segment(layout, layout->start, history, now);
 
-	if (input->end - input->at < MAX_SEGMENT)
-		return;
-
-	const uint8_t *stop = input->bytes + input->end - MAX_SEGMENT;
-
-	for (struct segment *home; (home = run_hits(segments, history, &now, stop));) {
-		struct parsed_segment next = parse_segment(history, &now);
-
-		if (segment_matches(home, &next.key)) {
-			segments_expand(segments, home);
-		} else if (!segments_promote(segments, home, &next.key)) {
-			apply(flow, history, &now);
-			history->ring[(history->top + 1) % 4] = next.address;
-			history->top += next.is_address;
-			learn(walk, home, &next);
-			now = (struct progress){ now.at + next.size, state_of(flow), 0,
-						 history->top };
-		}
+	if (!next.key.atoms)
+		return false;
+	if (segment_matches(home, &next.key)) {
+		segments_expand(segments, home);
+	} else if (!segments_promote(segments, home, &next.key)) {
+		apply(walk->flow, history, now);
+		history->ring[(history->top + 1) % 4] = next.address;
+		history->top += next.is_address;
+		learn(walk, home, &next);
+		*now = (struct progress){ now->at + next.size, state_of(walk->flow), 0,
+					  history->top };
 	}
-	apply(flow, history, &now);
-	input->at = (size_t)(now.at - input->bytes);
+	return true;
+}
+
+void hot_loop(struct walk *walk, struct layout *layout, struct address_history *history,
+	      struct trace_bytes *input)
+{
+	const struct segments *segments = &walk->flow->workspace->segments;
+	struct progress now = { .state = state_of(walk->flow), .top = history->top };
+
+	for (bool goes_on = true; goes_on && input->end - input->at > SEGMENT_MAX_SIZE;) {
+		const uint8_t *next = input->bytes + input->at;
+
+		if (!layout->end || next >= layout->end)
+			layout_measure(layout, next, input->bytes + input->end - SEGMENT_MAX_SIZE);
+		now.at = (size_t)(next - layout->start);
+		for (struct segment *home;
+		     goes_on && (home = run_hits(segments, layout, history, &now));)
+			goes_on = take_miss(walk, layout, history, home, &now);
+		input->at = (size_t)(layout->start - input->bytes) + now.at;
+	}
+	apply(walk->flow, history, &now);
 }

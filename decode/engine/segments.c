@@ -1,11 +1,12 @@
 #include "decode/engine/segments.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "decode/count/step.h"
 #include "decode/engine/atoms.h"
 
-enum { CACHE_LINE = 64, MIN_BITS = 6, MAX_BITS = 17 };
+enum { HUGE_PAGE = 2 << 20, MIN_BITS = 6, MAX_BITS = 17 };
 
 static size_t entry_count(const struct segments *segments)
 {
@@ -19,18 +20,23 @@ int segments_init(struct segments *segments, size_t bytes, struct counters *coun
 	while (bits > MIN_BITS && (sizeof(struct segment) + sizeof(uint32_t)) << bits > bytes)
 		bits--;
 	*segments = (struct segments){ .shift = 64 - bits, .counters = counters };
-	segments->memory = calloc(1, entry_count(segments) * sizeof(struct segment) + CACHE_LINE);
+
+	size_t size = entry_count(segments) * sizeof(struct segment);
+
+	/* Probes land all over it. In a huge page they miss no TLB, and take one fault, not
+	 * hundreds. */
+	segments->entries = aligned_alloc(min_size(HUGE_PAGE, size), size);
 	segments->first_blocks = calloc(entry_count(segments), sizeof(uint32_t));
-	if (!segments->memory || !segments->first_blocks)
+	if (!segments->entries || !segments->first_blocks)
 		return -1;
-	segments->entries = (void *)((char *)segments->memory +
-				     (-(uintptr_t)segments->memory & (CACHE_LINE - 1)));
+	madvise(segments->entries, size, MADV_HUGEPAGE);
+	memset(segments->entries, 0, size);
 	return 0;
 }
 
 void segments_fini(struct segments *segments)
 {
-	free(segments->memory);
+	free(segments->entries);
 	free(segments->first_blocks);
 }
 

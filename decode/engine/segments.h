@@ -28,8 +28,7 @@ struct segment {
 struct segments {
 	struct segment *entries;
 	uint32_t *first_blocks; /* kept apart, because a hit does not need them */
-	void *memory;
-	uint32_t shift; /* takes a hash to an index */
+	uint32_t shift;         /* takes a hash to an index */
 	bool is_used;
 	struct counters *counters;
 };
@@ -54,14 +53,14 @@ bool segments_promote(struct segments *segments, struct segment *home,
 void segments_insert(struct segments *segments, struct segment *home, const struct segment *entry,
 		     uint32_t first_block);
 
-/* The state is the last input to be known, so it has the shortest way to the index. */
+/* The state comes from the entry before, so nothing slow may stand between it and the index. */
 static inline struct segment *segments_home(struct segment *entries, uint32_t shift,
 					    const struct segment_key *key)
 {
 	uint64_t packets =
 		(key->address ^ (uint64_t)key->atoms << 29) * UINT64_C(0xc2b2ae3d27d4eb4f);
 
-	return &entries[(packets + key->state * UINT64_C(0x9e3779b97f4a7c15)) >> shift];
+	return &entries[(packets + key->state) >> shift];
 }
 
 static inline bool segment_matches(const struct segment *entry, const struct segment_key *key)
@@ -70,17 +69,23 @@ static inline bool segment_matches(const struct segment *entry, const struct seg
 	       entry->atoms == key->atoms;
 }
 
+/* A state is kept multiplied by an odd number, which makes it its own hash and loses nothing. */
+#define STATE_SCRAMBLE UINT64_C(0x9e3779b97f4a7c15)
+#define STATE_UNSCRAMBLE UINT64_C(0xf1de83e19937733d)
+
 /* An open path implies its last block, so one field holds whichever there is. */
 static inline uint64_t segment_state(const struct cursor *at, uint32_t tag)
 {
 	uint64_t position = at->path ? at->path << 2 | 2 : at->block << 2;
 
-	return (((uint64_t)tag << FRAME_BITS | at->frame) << (POSITION_BITS + 2)) | position |
-	       at->taken;
+	return ((((uint64_t)tag << FRAME_BITS | at->frame) << (POSITION_BITS + 2)) | position |
+		at->taken) *
+	       STATE_SCRAMBLE;
 }
 
-static inline struct cursor segment_cursor(const struct counters *counters, uint64_t state)
+static inline struct cursor segment_cursor(const struct counters *counters, uint64_t scrambled)
 {
+	uint64_t state = scrambled * STATE_UNSCRAMBLE;
 	uint32_t position = bits_of(state, POSITION_BITS + 1, 2);
 	bool is_path = state & 2;
 

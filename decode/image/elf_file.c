@@ -92,6 +92,8 @@ static void read_section(struct elf_file *file, Elf *elf, int fd, const GElf_Shd
 		file->dynstr = linked_extent(elf, section);
 	} else if (section->sh_type == SHT_NOTE) {
 		read_build_id(file, fd, section->sh_offset, section->sh_size);
+	} else if (!strcmp(name, ".eh_frame")) {
+		file->eh_frame = extent_of(section);
 	} else if (!strcmp(name, ".plt")) {
 		file->plt = extent_of(section);
 	} else if (!strcmp(name, ".rela.plt") || !strcmp(name, ".rel.plt")) {

@@ -23,7 +23,8 @@ struct elf_file {
 	struct extent segments[ELF_MAX_SEGMENTS]; /* the executable ones */
 	unsigned segment_count;
 	/* Sections; the size is zero if one is absent. */
-	struct extent symtab, strtab, dynsym, dynstr, plt, plt_relocations, eh_frame_hdr, exidx;
+	struct extent symtab, strtab, dynsym, dynstr, plt, plt_relocations, eh_frame_hdr, eh_frame,
+		exidx;
 	bool plt_has_addends;
 	char debug_link[128];
 };

@@ -183,6 +183,27 @@ static void add_eh_frame_entries(struct symbols *symbols, int fd, const struct e
 			    SYMBOL_UNNAMED, 0);
 }
 
+/* For static programs, which get no table. Compilers write each start as a 32-bit distance. */
+static void add_frame_descriptions(struct symbols *symbols, int fd, const struct elf_file *file)
+{
+	enum { LENGTH, CIE_POINTER, START, WORDS };
+	const struct extent *section = &file->eh_frame;
+	uint32_t words[WORDS];
+
+	for (uint64_t at = 0; at + sizeof(words) <= section->size;
+	     at += sizeof(*words) + words[LENGTH]) {
+		if (file_read_at(fd, words, sizeof(words), section->offset + at) < sizeof(words) ||
+		    !words[LENGTH])
+			return;
+
+		uint64_t start = section->address + at + START * sizeof(*words) +
+				 (uint64_t)(int64_t)(int32_t)words[START];
+
+		if (words[CIE_POINTER] && is_in_code(file, start))
+			symbols_add(symbols, start, 0, SYMBOL_UNNAMED, 0);
+	}
+}
+
 static void add_exidx_entries(struct symbols *symbols, int fd, const struct extent *index)
 {
 	enum { ENTRY_SIZE = 8 };
@@ -200,7 +221,10 @@ static void add_exidx_entries(struct symbols *symbols, int fd, const struct exte
 
 void elf_add_unwind_entries(struct symbols *symbols, int fd, const struct elf_file *file)
 {
-	add_eh_frame_entries(symbols, fd, &file->eh_frame_hdr);
+	if (file->eh_frame_hdr.size)
+		add_eh_frame_entries(symbols, fd, &file->eh_frame_hdr);
+	else
+		add_frame_descriptions(symbols, fd, file);
 	add_exidx_entries(symbols, fd, &file->exidx);
 }
 

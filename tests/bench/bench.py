@@ -1,0 +1,188 @@
+#!/usr/bin/env python3
+"""Measures coretap beside OpenCSD and perf, in one run. docs/performance.md explains the figures.
+
+    bench.py BUILD FOLDER [PART...]
+
+FOLDER holds NAME.data and sysroot/. The parts are speed, cost, scaling, perf and memory.
+"""
+import json
+import os
+import resource
+import shutil
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+BUILD, FOLDER = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()
+CORETAP, SYSROOT = BUILD / "coretap", FOLDER / "sysroot"
+LONG_ENOUGH = 4 << 20
+AUX, FINISHED_ROUND, AUXTRACE = 11, 68, 71
+
+
+def run(*command):
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
+
+
+def timed(*command, runs=7):
+    """The median CPU and wall-clock seconds of the whole process."""
+    cpu, wall = [], []
+    for _ in range(runs):
+        before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
+        run(*command)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        wall.append(time.monotonic() - start)
+        cpu.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+    return statistics.median(cpu), statistics.median(wall)
+
+
+def peak_mib(*command):
+    return int(run("/usr/bin/time", "-f", "%M", *command).stderr.split()[-1]) / 1024
+
+
+def report(capture, *options, program=(CORETAP,)):
+    return (*program, "report", capture, "--sysroot", SYSROOT, "--format", "json", *options)
+
+
+def replay(capture, *options, program=(CORETAP,)):
+    return (*program, "replay", capture, "--sysroot", SYSROOT, *options)
+
+
+def repeated(capture, laps):
+    """A copy that has its trace again and again, each time a little later."""
+    data = capture.read_bytes()
+    attrs, _, first, size = struct.unpack_from("<4Q", data, 24)
+    is_timed = struct.unpack_from("<Q", data, attrs + 24)[0] & 4
+    at, lap = first, []
+    while at < first + size:
+        kind, _, length, payload = struct.unpack_from("<IHHQ", data, at)
+        length += payload if kind == AUXTRACE else 0
+        if kind in (AUX, AUXTRACE, FINISHED_ROUND):
+            lap.append((kind, bytearray(data[at:at + length])))
+        at += length
+    path = Path(f"{capture.stem}-{laps}.data")
+    with open(path, "wb") as out:
+        out.write(data[:72] + bytes(32) + data[104:first + size])
+        for _ in range(laps - 1):
+            for kind, record in lap:
+                if kind == AUX and is_timed:
+                    later = struct.unpack_from("<Q", record, 40)[0] + 10**7
+                    struct.pack_into("<Q", record, 40, later)
+                out.write(record)
+        size = out.tell() - first
+        out.seek(48)
+        out.write(struct.pack("<Q", size))
+    return path
+
+
+def row(name, *cells):
+    print(f"{name:<44}" + "".join(f"{cell:>11}" for cell in cells), flush=True)
+
+
+class Capture:
+    def __init__(self, path):
+        profile = json.loads(run(*report(path)).stdout)
+        self.path, self.bytes = path, profile["trace_bytes"]
+        self.instructions, self.cpus = profile["instructions"], len(profile["cpus"])
+        self.processes = len(profile["processes"])
+
+
+def speed(captures):
+    baselines = []
+    for capture in captures:
+        command = BUILD / "tests/bench/baseline", capture.path, SYSROOT
+        assert int(run(*command).stdout) == capture.instructions
+        baselines.append(timed(*command, runs=1)[0])
+    row("OpenCSD alone: MB/s", *(f"{c.bytes / s / 1e6:.1f}" for c, s in zip(captures, baselines)))
+    for name, command, *options in (("report", report),
+                                    ("report with paths", report, "--view", "calls"),
+                                    ("replay (paths and windows)", replay)):
+        seconds = [timed(*command(c.path, *options))[0] for c in captures]
+        row(f"{name}: MB/s", *(f"{c.bytes / s / 1e6:.0f}" for c, s in zip(captures, seconds)))
+        row("  times OpenCSD's speed", *(f"{b / s:.0f}" for b, s in zip(baselines, seconds)))
+    row("--engine opencsd: times the baseline's cost",
+        *(f"{timed(*report(c.path, '--engine', 'opencsd'), runs=1)[0] / b:.2f}"
+          for c, b in zip(captures, baselines)))
+    row("replay: peak RSS, MiB", *(f"{peak_mib(*replay(c.path, '-o', 'r')):.1f}" for c in captures))
+    for name, option in ("summary", "--stdout"), ("recording", "--output=-"):
+        row(f"{name} bytes per trace byte",
+            *(f"{len(run(*replay(c.path, option)).stdout) / c.bytes:.4f}" for c in captures))
+
+
+def cost(captures):
+    """Instructions that coretap runs for each that it decodes, counted under QEMU."""
+    counter = "-plugin", BUILD / "tests/bench/count_plugin.so"
+    arm_root = Path(os.environ.get("RIG_CACHE", BUILD / "rig")) / "sysroot"
+    for name, program in (
+            (os.uname().machine, (f"qemu-{os.uname().machine}", *counter, CORETAP)),
+            ("arm64", ("qemu-aarch64", *counter, "-L", arm_root, BUILD / "arm64/coretap"))):
+        for kind, command in ("report", report), ("replay", replay):
+            counts = [int(run(*command(c.path, program=program)).stderr.split()[-1])
+                      for c in captures]
+            row(f"{name} {kind}: per traced instruction",
+                *(f"{n / c.instructions:.1f}" for n, c in zip(counts, captures)))
+
+
+def perf(captures):
+    """perf's nearest job: every branch, which exact counts need."""
+    commands = [("perf", "report", "-i", c.path, "--symfs", SYSROOT, "--stdio", "--itrace=b")
+                for c in captures]
+    figures = [run("/usr/bin/time", "-f", "%U %S %M", *command).stderr.split()[-3:]
+               for command in commands]
+    row("perf report --itrace=b: MB/s",
+        *(f"{c.bytes / (float(f[0]) + float(f[1])) / 1e6:.1f}" for c, f in zip(captures, figures)))
+    row("  peak RSS, MiB", *(f"{int(f[2]) / 1024:.0f}" for f in figures))
+
+
+def scaling(everything):
+    """On long copies, so that learning the code counts for little."""
+    print()
+    for capture in everything:
+        laps = max(1, (150 << 20) // capture.bytes)
+        path = repeated(capture.path, laps)
+        size = json.loads(run(*report(path)).stdout)["trace_bytes"]
+        for name, options in ("", ()), (" with paths", ("--view", "calls")):
+            cpu, alone = timed(*report(path, *options), runs=3)
+            together = timed(*report(path, *options, "--jobs", 2), runs=3)[1]
+            print(f"{capture.path.stem} x{laps} ({capture.cpus} CPUs){name}: "
+                  f"{cpu / size * 1e9:.2f} ns a byte; --jobs 2: {alone / together:.2f} times")
+        path.unlink()
+
+
+def memory():
+    """The agent's peak RSS at its default budget, under workloads that fill its tables."""
+    print()
+    for workload in "processes", "binary":
+        run(BUILD / "tests/bench/heavy_capture", workload)
+        command = CORETAP, "replay", "perf.data", "--sysroot", "sysroot", "-o", "run.ctap"
+        peak = peak_mib(*command)
+        profile = json.loads(run(CORETAP, "report", "run.ctap", "--format", "json").stdout)
+        assert profile["instructions"] == json.load(open("truth.json"))["instructions"]
+        loss = ", ".join(f"{name} {n}" for name, n in profile["loss"].items() if n)
+        print(f"{workload}: exact total, peak RSS {peak:.1f} MiB; {loss}")
+        shutil.rmtree("sysroot")
+
+
+def main():
+    parts = sys.argv[3:] or ["speed", "cost", "perf", "scaling", "memory"]
+    everything = [Capture(path) for path in sorted(FOLDER.glob("*.data"))]
+    if all(c.bytes < LONG_ENOUGH for c in everything):
+        everything = [Capture(repeated(c.path, 4 * LONG_ENOUGH // c.bytes)) for c in everything]
+    everything = [c for c in everything if c.bytes >= LONG_ENOUGH]
+    captures = [c for c in everything if c.processes == 1]
+    row("", *(c.path.stem for c in captures))
+    for part in speed, cost, perf:
+        if part.__name__ in parts:
+            part(captures)
+    if "scaling" in parts:
+        scaling(everything)
+    if "memory" in parts:
+        memory()
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    os.chdir(scratch)
+    main()
