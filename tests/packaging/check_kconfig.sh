@@ -35,7 +35,7 @@ the_header_has_the_values_and_follows_dependencies() {
 	CONFIG_SAMPLES=y header values KCONFIG_CONFIG=ports/kconfig/tiny.config CONFIG_HOST_TOOLS=y \
 		CONFIG_SOURCE_PERF=n CONFIG_MEMORY_KIB=2048 'CONFIG_ADDRESS="[::1]:1"' &&
 		equals "$(sed -n 's/^#define CONFIG_//p' values/config.h | tr '\n' ,)" \
-			'FAST_ENGINE 1,MEMORY_KIB 2048,AUX_RING_KIB 1024,PACKET_RING 64,ADDRESS "[::1]:1",'
+			'FAST_ENGINE 1,SMALL 1,MEMORY_KIB 2048,AUX_RING_KIB 1024,PACKET_RING 64,ADDRESS "[::1]:1",'
 }
 
 mistakes_are_named() {
