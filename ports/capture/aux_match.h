@@ -33,7 +33,7 @@ int aux_match_init(struct aux_match *match);
 void aux_match_fini(struct aux_match *match);
 
 void aux_match_record(struct aux_match *match, const struct waiting_aux *record);
-void aux_match_payload(struct aux_match *match, const struct payload *payload);
+void aux_match_payload(struct aux_match *match, const struct payload *arrived);
 
 /* Counts all that is still waiting as loss. */
 void aux_match_finish(struct aux_match *match);

@@ -145,14 +145,15 @@ static int raw_start(struct source *source, struct intake *intake, struct error 
 	for (; images && *images; images++)
 		if (deliver_image(intake, *images, error))
 			return -1;
-	for (uint8_t id = 0; id < TRACE_IDS; id++) {
+	for (unsigned id = 0; id < TRACE_IDS; id++) {
 		if (dump->cpu_of[id] == NO_CPU)
 			continue;
 		dump->tracer.cpu = dump->cpu_of[id];
 		intake->deliver(intake,
 				&(struct event){ .type = EVENT_TRACER, .tracer = dump->tracer });
-		intake->deliver(intake, &(struct event){ .type = EVENT_ROUTE,
-							 .route = { dump->tracer.cpu, 0, id } });
+		intake->deliver(intake,
+				&(struct event){ .type = EVENT_ROUTE,
+						 .route = { dump->tracer.cpu, 0, (uint8_t)id } });
 	}
 	return 0;
 }

@@ -93,6 +93,10 @@ static void assign_cpus(struct snapshot *snapshot)
 		const struct device *core = device_named(snapshot, entry->key);
 		struct device *source = device_named(snapshot, entry->value);
 
+		if (!core || !source)
+			intake_warn(snapshot->intake, "%s:%u: no device is named \"%s\"",
+				    metadata->path, entry->line,
+				    core && entry->value ? entry->value : entry->key);
 		if (core && source && core->role == DEVICE_CORE) {
 			source->tracer.cpu = core->tracer.cpu;
 			source->tracer.profile = core->tracer.profile;
@@ -143,7 +147,7 @@ static bool feeds(const struct snapshot *snapshot, const struct device *device, 
 static int32_t connect_tracers(struct snapshot *snapshot, const char *buffer)
 {
 	struct intake *intake = snapshot->intake;
-	const char *other_type = "unknown";
+	const char *other_type = "not in [source_buffers]";
 	int32_t cpu = NO_CPU;
 
 	snapshot->sink++;

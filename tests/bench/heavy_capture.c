@@ -20,7 +20,7 @@ static void run_short_lived_processes(struct gen_thread *shell)
 	}
 }
 
-/* 100 MB of code, with a third of its functions run from all over it. */
+/* A file of 100 MB, with a third of its functions run. Simulating it takes 3 GB of memory. */
 static void run_large_binary(struct gen_thread *app)
 {
 	struct gen_bytes source = { 0 };

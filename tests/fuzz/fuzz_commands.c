@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	uv_loop_t loop;
 	struct feed feed;
 	struct peers peers = { .loop = &loop, .feed = &feed, .limit = 1, .has_samples = true };
-	int ends[2];
+	int ends[2] = { -1, -1 };
 
 	if (size % 2)
 		peers.token = (struct token){ "open-sesame" };

@@ -27,11 +27,19 @@ void gen_image_free(struct gen_image *image)
 	free(image);
 }
 
+static size_t bucket_of(const char *name)
+{
+	return (size_t)(gen_hash(name, strlen(name)) % GEN_SYMBOL_BUCKETS);
+}
+
 void gen_image_add_symbol(struct gen_image *image, const char *name, uint64_t address,
 			  uint64_t size, bool is_function)
 {
+	uint32_t *bucket = &image->buckets[bucket_of(name)];
+
 	*GEN_APPEND(image->symbols, image->symbol_count) =
-		(struct gen_symbol){ gen_format("%s", name), address, size, is_function };
+		(struct gen_symbol){ gen_format("%s", name), address, size, is_function, *bucket };
+	*bucket = (uint32_t)image->symbol_count;
 }
 
 void gen_image_index(struct gen_image *image)
@@ -54,10 +62,12 @@ void gen_image_index(struct gen_image *image)
 
 const struct gen_symbol *gen_image_symbol(const struct gen_image *image, const char *name)
 {
-	for (size_t i = 0; i < image->symbol_count; i++)
-		if (!strcmp(image->symbols[i].name, name))
-			return &image->symbols[i];
-	return NULL;
+	const struct gen_symbol *first = NULL;
+
+	for (uint32_t at = image->buckets[bucket_of(name)]; at; at = image->symbols[at - 1].earlier)
+		if (!strcmp(image->symbols[at - 1].name, name))
+			first = &image->symbols[at - 1];
+	return first;
 }
 
 uint64_t gen_image_address(const struct gen_image *image, const char *name)

@@ -6,6 +6,7 @@
 
 #define GEN_BUILD_ID_SIZE 20
 #define GEN_PLT_HEADER_SIZE 32
+#define GEN_SYMBOL_BUCKETS 4096
 
 enum gen_isa { GEN_A64, GEN_A32, GEN_T32 };
 
@@ -27,6 +28,7 @@ struct gen_symbol {
 	char *name;
 	uint64_t address, size;
 	bool is_function; /* otherwise a label, which ELF files leave out */
+	uint32_t earlier; /* in its bucket, counting from 1 */
 };
 
 struct gen_instruction {
@@ -46,8 +48,9 @@ struct gen_image {
 	struct gen_instruction *instructions; /* a slot for every two bytes of code */
 	struct gen_symbol *symbols;
 	size_t symbol_count;
-	uint64_t entry;                /* of the program: `_start` if assembled; or 0 */
-	uint64_t plt_address, plt_end; /* 0 without a .plt */
+	uint32_t buckets[GEN_SYMBOL_BUCKETS]; /* the latest symbol with each hash */
+	uint64_t entry;                       /* of the program: `_start` if assembled; or 0 */
+	uint64_t plt_address, plt_end;        /* 0 without a .plt */
 	uint8_t build_id[GEN_BUILD_ID_SIZE];
 
 	/* For the test to change, before the image runs. */
