@@ -288,10 +288,10 @@ const struct region *flow_locate(struct flow *flow, uint64_t pc)
 	return region;
 }
 
-static void disagree(struct flow *flow, const struct block *block)
+void flow_disagree(struct flow *flow, uint32_t image_number)
 {
 	struct workspace *workspace = flow->workspace;
-	struct image *image = &workspace->images.slots[block->image];
+	struct image *image = &workspace->images.slots[image_number];
 
 	ledger_lose(&workspace->ledger, LOSS_DISAGREEMENTS, 1);
 	if (!image->has_disagreed)
@@ -346,7 +346,7 @@ bool flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken)
 	counters->call_site = flow->call_site;
 
 	if (UNLIKELY(flow->knows_next && pc != flow->next_pc && flow->at.block)) {
-		disagree(flow, block_at(counters, flow->at.block));
+		flow_disagree(flow, block_at(counters, flow->at.block)->image);
 		flow_gap(flow);
 	}
 	if (UNLIKELY(!flow->at.block)) {
@@ -355,7 +355,7 @@ bool flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken)
 		is_plain = false;
 	}
 	if (UNLIKELY(!taken && block->kind >= BRANCH_JUMP && !(block->flags & BLOCK_CONDITIONAL))) {
-		disagree(flow, block);
+		flow_disagree(flow, block->image);
 		is_plain = false;
 	}
 	step(counters, &flow->at, number, taken, 1);

@@ -97,6 +97,9 @@ void flow_timestamp(struct flow *flow, uint64_t ticks);
 /* The instructions before `return_address` must have been reported. It is NULL if unknown. */
 void flow_exception(struct flow *flow, const uint64_t *return_address);
 
+/* Counts a place where the trace cannot have come from this image's code. */
+void flow_disagree(struct flow *flow, uint32_t image);
+
 /* Counts a jump to code that cannot be read, and waits for an address that can. */
 void flow_undecodable(struct flow *flow, uint64_t pc);
 

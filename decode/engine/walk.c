@@ -193,22 +193,38 @@ bool walk_atoms(struct walk *walk, uint8_t header)
 	return true;
 }
 
-/* How many bytes from `pc` towards `end` are code that can be read. */
-static uint64_t readable(struct flow *flow, uint64_t pc, uint64_t end)
+static bool has_branch(const struct walk *walk, const uint8_t *code, size_t size)
 {
+	for (size_t at = 0; at < size; at += A64_SIZE)
+		if (a64_may_branch(load32(code + at)) &&
+		    a64_classify(load32(code + at), walk->form == BLOCK_SCANNED_WITH_WAITS).kind)
+			return true;
+	return false;
+}
+
+/* How many bytes from `pc` towards `end` can be read. A branch there would have had an atom. */
+static uint64_t straight_run(const struct walk *walk, uint64_t pc, uint64_t end)
+{
+	struct flow *flow = walk->flow;
+	bool agrees = true;
 	uint64_t at = pc;
 
 	while (at < end) {
 		uint32_t image;
-		size_t available = 0;
+		size_t size = 0;
 		const struct region *region = address_space_find(&flow->space, at, &image);
+		const uint8_t *code = region ? images_code(&flow->workspace->images, region->image,
+							   at - region->bias, &size)
+					     : NULL;
 
-		if (region)
-			images_code(&flow->workspace->images, region->image, at - region->bias,
-				    &available);
-		if (available < A64_SIZE)
+		size = min_size(size, end - at) / A64_SIZE * A64_SIZE;
+		if (!code || !size)
 			break;
-		at += min64(end - at, available / A64_SIZE * A64_SIZE);
+		if (agrees && has_branch(walk, code, size)) {
+			flow_disagree(flow, region->image);
+			agrees = false;
+		}
+		at += size;
 	}
 	return at - pc;
 }
@@ -223,7 +239,8 @@ bool walk_exception(struct walk *walk, uint64_t return_address)
 	uint64_t pc = walk->has_address ? walk->address : flow->next_pc;
 
 	if ((walk->has_address || flow->knows_next) && pc < return_address && !flow->is_ignored) {
-		uint64_t size = readable(flow, pc, min64(return_address, pc + UINT32_MAX / 2 + 1));
+		uint64_t size =
+			straight_run(walk, pc, min64(return_address, pc + UINT32_MAX / 2 + 1));
 		struct range range = { .start = pc,
 				       .end = pc + size,
 				       .instructions = (uint32_t)(size / A64_SIZE),

@@ -1,4 +1,5 @@
 #!/bin/sh
+# shellcheck disable=SC2317 # called through check
 # Includes between the top folders run one way: ringbuf, decode, ports, agent.
 # shellcheck source=tests/support/tap.sh
 . "$(dirname "$0")/../support/tap.sh"
