@@ -8,7 +8,7 @@ struct budget budget_divide(size_t bytes, bool wants_paths)
 
 	/* Beyond their ceilings the caches gain no hits, and cost more to touch than they save. */
 	return (struct budget){
-		.segments = min_size(wants_paths ? 5 * MIB : 3 * MIB, 29 * percent),
+		.segments = min_size(wants_paths ? 5 * MIB : 3 * MIB / 2, 29 * percent),
 		.counters = 46 * percent,
 		.tasks = 7 * percent,
 		.switches_per_cpu = percent / 4,

@@ -15,7 +15,8 @@ enum {
 struct unit *unit_new(struct workspace *workspace, const struct tracer *tracer,
 		      const struct unit_settings *settings, size_t switch_bytes)
 {
-	size_t bytes = UNIT_MAX_BACKLOG + settings->batch_bytes + 2 * ETM4_MAX_PACKET;
+	size_t bytes =
+		UNIT_MAX_BACKLOG + settings->batch_bytes + LAYOUT_READS_PAST + ETM4_MAX_PACKET;
 	struct unit *unit = calloc(1, sizeof(*unit));
 
 	if (!unit)

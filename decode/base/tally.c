@@ -78,10 +78,19 @@ static uint32_t *slot_for(const struct tally *tally, const void *key, size_t key
 	}
 }
 
+static uint32_t slot_value(const struct tally *tally, const struct tally_row *row)
+{
+	return (uint32_t)((size_t)((const char *)row - tally->arena) / ALIGNMENT + 1);
+}
+
+/* The key is known to be new, so no other row need be looked at. */
 static void index_row(struct tally *tally, const struct tally_row *row)
 {
-	*slot_for(tally, row->data, row->key_size) =
-		(uint32_t)((size_t)((const char *)row - tally->arena) / ALIGNMENT + 1);
+	uint32_t at = (uint32_t)hash_bytes(0, row->data, row->key_size);
+
+	while (tally->slots[at & tally->slot_mask])
+		at++;
+	tally->slots[at & tally->slot_mask] = slot_value(tally, row);
 }
 
 static void reindex(struct tally *tally)
@@ -165,6 +174,21 @@ static void fold(struct tally *tally)
 	reindex(tally);
 }
 
+/* Returns whether it had to rebuild the index. */
+static bool make_room(struct tally *tally, size_t bytes)
+{
+	bool has_changed = false;
+
+	for (; tally->count == tally->max_count || tally->size - tally->used < bytes;
+	     has_changed = true)
+		fold(tally);
+	/* Half full for as long as the index can grow, which keeps probes short. */
+	if (tally->count < tally->slot_mask / 2 || tally->slot_mask >= tally->max_count)
+		return has_changed;
+	grow_index(tally);
+	return true;
+}
+
 struct tally_row *tally_find(const struct tally *tally, const void *key, size_t key_size)
 {
 	return row_in(tally, *slot_for(tally, key, key_size));
@@ -173,16 +197,15 @@ struct tally_row *tally_find(const struct tally *tally, const void *key, size_t 
 struct tally_row *tally_add(struct tally *tally, const void *key, size_t key_size,
 			    size_t value_size, uint64_t weight)
 {
-	struct tally_row *row = tally_find(tally, key, key_size);
+	uint32_t *slot = slot_for(tally, key, key_size);
+	struct tally_row *row = row_in(tally, *slot);
 
 	if (!row) {
 		size_t bytes = row_bytes(key_size, value_size);
 
 		assert(key_size + value_size <= TALLY_MAX_ROW);
-		while (tally->count == tally->max_count || tally->size - tally->used < bytes)
-			fold(tally);
-		if (tally->count >= (tally->slot_mask + 1) / 4 * 3)
-			grow_index(tally);
+		if (make_room(tally, bytes))
+			slot = slot_for(tally, key, key_size);
 		row = row_at(tally, tally->used);
 		memset(row, 0, bytes);
 		row->key_size = (uint16_t)key_size;
@@ -190,7 +213,7 @@ struct tally_row *tally_add(struct tally *tally, const void *key, size_t key_siz
 		memcpy(row->data, key, key_size);
 		tally->used += bytes;
 		tally->count++;
-		index_row(tally, row);
+		*slot = slot_value(tally, row);
 	}
 	row->weight += weight;
 	tally->total += weight;

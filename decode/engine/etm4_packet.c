@@ -3,25 +3,17 @@
 #include "decode/engine/atoms.h"
 #include "decode/registers.h"
 
-enum { FORM_NONE, FORM_SAME_0, FORM_SAME_1, FORM_SAME_2, FORM_9, FORM_17, FORM_32, FORM_64 };
-
-const struct address_form address_forms[] = {
+const struct address_form address_forms[ADDRESS_FORMS] = {
 	[FORM_SAME_0] = { UINT64_MAX, 0, 0, 0, 1, 1 },
-	[FORM_SAME_1] = { UINT64_MAX, 0, 0, 1, 1, 1 },
-	[FORM_SAME_2] = { UINT64_MAX, 0, 0, 2, 1, 1 },
-	[FORM_9] = { ~UINT64_C(0x1ff), 0, 0x1fc, 0, 1, 2 },
-	[FORM_17] = { ~UINT64_C(0x1ffff), 0, 0x1fffc, 0, 1, 3 },
-	[FORM_32] = { ~UINT64_C(0xffffffff), 0xffff0000, 0xfffc, 0, 1, 5 },
-	[FORM_64] = { 0, ~UINT64_C(0xffff), 0xfffc, 0, 1, 9 },
+	[FORM_SAME_1] = { UINT64_MAX, 0, 0, -1, 1, 1 },
+	[FORM_SAME_2] = { UINT64_MAX, 0, 0, -2, 1, 1 },
+	[FORM_9] = { ~UINT64_C(0x7f), 0x7f, 0, 0, 1, 2 },
+	[FORM_17] = { ~UINT64_C(0x17f7f), 0xff7f, 0x8000, 0, 1, 3 },
+	[FORM_32] = { ~UINT64_C(0xffff7f7f), 0xffff7f7f, 0, 0, 1, 5 },
+	[FORM_64] = { PACKED_ZERO, ~UINT64_C(0x8080), 0, 0, 1, 9 },
 };
 
-#define FORMS(short_form)                                                         \
-	{                                                                         \
-		[0x90] = FORM_SAME_0, [0x91] = FORM_SAME_1, [0x92] = FORM_SAME_2, \
-		[0x95] = (short_form), [0x9a] = FORM_32, [0x9d] = FORM_64         \
-	}
-
-const uint8_t address_form_numbers[2][256] = { FORMS(FORM_9), FORMS(FORM_17) };
+static const struct address_history no_history = { { PACKED_ZERO, PACKED_ZERO, PACKED_ZERO } };
 
 void etm4_parser_init(struct etm4_parser *parser, const struct tracer *tracer)
 {
@@ -30,6 +22,7 @@ void etm4_parser_init(struct etm4_parser *parser, const struct tracer *tracer)
 	unsigned vmid_size = bits_of(tracer->idr[2], 14, 10);
 
 	*parser = (struct etm4_parser){
+		.history = no_history,
 		.context_id_size = context_id_size == 4 ? 4 : 0,
 		.vmid_size = (uint8_t)(vmid_size == 3 ? 0 : vmid_size),
 		.commits_in_cycle_counts = !bits_of(tracer->idr[0], 29, 29),
@@ -96,17 +89,28 @@ static void parse_extension(const uint8_t *bytes, struct etm4_packet *packet)
 	packet->size++;
 }
 
-static void parse_trace_info(const uint8_t *bytes, struct etm4_packet *packet)
+static void parse_trace_info(const struct etm4_parser *parser, const uint8_t *bytes,
+			     struct etm4_packet *packet)
 {
-	enum { SECTIONS = 5, MAX_FIELD = 5, HAS_INFO = 1, IN_TRANSACTION = 0x40 };
+	enum {
+		SECTIONS = 5,
+		SPECULATION_SECTION = 2,
+		MAX_FIELD = 5,
+		HAS_INFO = 1,
+		IN_TRANSACTION = 0x40
+	};
 
 	packet->type = ETM4_TRACE_INFO;
 	skip_field(bytes, packet, MAX_FIELD);
 	if ((bytes[1] & HAS_INFO) && (bytes[packet->size] & IN_TRANSACTION))
 		packet->type = ETM4_FOREIGN;
-	for (unsigned section = 0; section < SECTIONS; section++)
-		if (bytes[1] >> section & 1)
-			skip_field(bytes, packet, MAX_FIELD);
+	for (unsigned section = 0; section < SECTIONS; section++) {
+		if (!(bytes[1] >> section & 1))
+			continue;
+		if (section == SPECULATION_SECTION && bytes[packet->size] && !parser->speculates)
+			packet->type = ETM4_BAD;
+		skip_field(bytes, packet, MAX_FIELD);
+	}
 }
 
 static void parse_timestamp(const struct etm4_parser *parser, const uint8_t *bytes,
@@ -154,14 +158,13 @@ static void parse_cycle_count(const struct etm4_parser *parser, const uint8_t *b
 		skip_field(bytes, packet, MAX_COUNT);
 }
 
-static void parse_address(const struct etm4_parser *parser, const uint8_t *bytes, uint8_t like,
-			  struct etm4_packet *packet)
+static void parse_address(const struct etm4_parser *parser, const uint8_t *bytes,
+			  enum address_form_number form, struct etm4_packet *packet)
 {
-	const struct address_form *form = address_form_of(bytes, like);
-
 	packet->type = ETM4_ADDRESS;
-	packet->size = form->size;
-	packet->value = address_expand(form, &parser->history, parser->history.top, bytes);
+	packet->size = address_forms[form].size;
+	packet->value = address_apply(&address_forms[form],
+				      &parser->history.packed[ADDRESS_HISTORY - 1], bytes);
 }
 
 static bool is_within(uint8_t header, uint8_t first, uint8_t last)
@@ -223,7 +226,7 @@ void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct e
 		parse_extension(bytes, packet);
 		break;
 	case 0x01:
-		parse_trace_info(bytes, packet);
+		parse_trace_info(parser, bytes, packet);
 		break;
 	case 0x02:
 	case 0x03:
@@ -252,16 +255,26 @@ void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct e
 	case 0x83:
 	case 0x85:
 	case 0x86:
-		parse_address(parser, bytes, bytes[0] <= 0x83 ? 0x9a : 0x9d, packet);
+		parse_address(parser, bytes, bytes[0] <= 0x83 ? FORM_32 : FORM_64, packet);
 		packet->type = bytes[0] == 0x82 || bytes[0] == 0x85 ? ETM4_ADDRESS_AND_CONTEXT
 								    : ETM4_FOREIGN;
 		parse_context(parser, bytes, packet);
 		break;
+	case 0x90:
+	case 0x91:
+	case 0x92:
+		parse_address(parser, bytes, FORM_SAME_0 + (bytes[0] & 3), packet);
+		break;
+	case 0x95:
+		parse_address(parser, bytes, bytes[1] & 0x80 ? FORM_17 : FORM_9, packet);
+		break;
+	case 0x9a:
+	case 0x9d:
+		parse_address(parser, bytes, bytes[0] == 0x9a ? FORM_32 : FORM_64, packet);
+		break;
 	default:
 		if (bytes[0] >= FIRST_ATOM_HEADER)
 			packet->type = ETM4_ATOMS;
-		else if (address_form_of(bytes, bytes[0])->is_address)
-			parse_address(parser, bytes, bytes[0], packet);
 		else if (is_ignored(parser, bytes[0]))
 			packet->type = ETM4_IGNORED;
 		else
@@ -273,11 +286,11 @@ void etm4_accept(struct etm4_parser *parser, const struct etm4_packet *packet)
 {
 	parser->in_exception = packet->type == ETM4_EXCEPTION;
 	if (packet->type == ETM4_ADDRESS || packet->type == ETM4_ADDRESS_AND_CONTEXT) {
-		parser->history.ring[++parser->history.top % 4] = packet->value;
+		address_remember(&parser->history, packet->value);
 	} else if (packet->type == ETM4_TIMESTAMP) {
 		parser->timestamp = packet->value;
 	} else if (packet->type == ETM4_TRACE_INFO) {
-		parser->history = (struct address_history){ 0 };
+		parser->history = no_history;
 		parser->timestamp = 0;
 	}
 }

@@ -2,6 +2,7 @@
 #ifndef DECODE_ENGINE_ETM4_PACKET_H
 #define DECODE_ENGINE_ETM4_PACKET_H
 
+#include "decode/engine/address.h"
 #include "decode/engine/engine.h"
 #include "decode/flow.h"
 
@@ -30,15 +31,9 @@ enum etm4_packet_type {
 struct etm4_packet {
 	enum etm4_packet_type type;
 	unsigned size;
-	uint64_t value; /* the address or timestamp */
+	uint64_t value; /* the packed address, or the timestamp */
 	struct trace_context context;
 	bool is_at_target; /* an exception that came before a branch's target could run */
-};
-
-/* The last three addresses. A fourth slot lets a new one be written before it is kept. */
-struct address_history {
-	uint64_t ring[4];
-	uint32_t top;
 };
 
 struct etm4_parser {
@@ -48,36 +43,6 @@ struct etm4_parser {
 	uint8_t context_id_size, vmid_size;
 	bool commits_in_cycle_counts, is_ete, has_ignore_packets, speculates, has_q_elements;
 };
-
-/* How an address packet's payload is laid over an earlier address. */
-struct address_form {
-	uint64_t kept, high; /* masks: of the earlier address, and of the payload as it lies */
-	uint64_t low;        /* mask of the bits that the first two bytes give */
-	uint32_t age;        /* which earlier address */
-	uint8_t is_address;
-	uint8_t size; /* of the packet */
-};
-
-/* By header, and by whether the next byte has its top bit set. All zero but for A64 addresses. */
-extern const uint8_t address_form_numbers[2][256];
-extern const struct address_form address_forms[];
-
-/* `header` is the packet's own, or that of the plain address packet that it begins like. */
-static inline const struct address_form *address_form_of(const uint8_t *packet, uint8_t header)
-{
-	return &address_forms[address_form_numbers[packet[1] >> 7][header]];
-}
-
-static inline uint64_t address_expand(const struct address_form *form,
-				      const struct address_history *history, uint32_t top,
-				      const uint8_t *packet)
-{
-	uint64_t payload = load64(packet + 1);
-	uint64_t low = (payload & 0x7f) << 2 | (payload & 0xff00) << 1;
-
-	return (history->ring[(top - form->age) % 4] & form->kept) | (low & form->low) |
-	       (payload & form->high);
-}
 
 void etm4_parser_init(struct etm4_parser *parser, const struct tracer *tracer);
 

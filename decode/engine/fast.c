@@ -12,6 +12,7 @@ bool fast_supports(const struct tracer *tracer)
 void fast_start(struct fast_engine *engine, struct flow *flow)
 {
 	*engine = (struct fast_engine){ 0 };
+	hot_loop_prepare();
 	etm4_parser_init(&engine->parser, &flow->tracer);
 	walk_init(&engine->walk, flow);
 	engine->uses_cache = !engine->walk.returns.is_enabled && !flow->workspace->observer;
@@ -44,9 +45,9 @@ static bool take_packet(struct fast_engine *engine, const struct etm4_packet *pa
 		return !engine->has_context || walk_atoms(walk, header);
 	case ETM4_ADDRESS_AND_CONTEXT:
 		take_context(engine, &packet->context);
-		return take_address(engine, packet->value);
+		return take_address(engine, address_unpack(packet->value));
 	case ETM4_ADDRESS:
-		return take_address(engine, packet->value);
+		return take_address(engine, address_unpack(packet->value));
 	case ETM4_CONTEXT:
 		take_context(engine, &packet->context);
 		return true;

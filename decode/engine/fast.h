@@ -28,7 +28,7 @@ bool fast_supports(const struct tracer *tracer);
 void fast_start(struct fast_engine *engine, struct flow *flow);
 
 /*
- * The input needs ETM4_MAX_PACKET readable bytes after its end. With `takes_turns` it stops with
+ * The input needs LAYOUT_READS_PAST readable bytes after its end. With `takes_turns` it stops with
  * ENGINE_WAITS before each packet that may move a call stack, and goes on at the next call.
  */
 enum engine_stop fast_decode(struct fast_engine *engine, struct trace_bytes *input,

@@ -1,75 +1,120 @@
 #include "decode/engine/hot_loop.h"
 
-/* What a run of cache hits has changed. It lives in registers until the flow is needed again. */
+#include <pthread.h>
+
+/* All that the loop needs to know about one shape. Its size is a power of two. */
+struct shape {
+	struct address_form address;
+	uint32_t atoms_mask;
+	uint32_t history_step; /* in bytes */
+};
+
+static struct shape shapes[SHAPE(SEGMENT_MAX_SIZE + 1, 0)];
+static pthread_once_t shapes_once = PTHREAD_ONCE_INIT;
+
+/* What a run of cache hits has changed. The flow is told only when it is needed again. */
 struct progress {
 	size_t at; /* in the layout */
 	uint64_t state;
 	uint64_t instructions;
-	uint32_t top;
+	bool has_address;
 };
 
-struct parsed_segment {
-	struct segment_key key;
-	uint64_t address;
-	unsigned size, is_address;
-};
+static void describe_shapes(void)
+{
+	for (unsigned form = 0; form < ADDRESS_FORMS; form++) {
+		const struct address_form *address = &address_forms[form];
+
+		for (unsigned atoms = 1; atoms <= SEGMENT_MAX_ATOM_PACKETS; atoms++)
+			shapes[SHAPE(address->size + atoms, form)] =
+				(struct shape){ *address, UINT32_MAX >> (32 - 8 * atoms),
+						address->is_address * (uint32_t)sizeof(uint64_t) };
+	}
+}
+
+void hot_loop_prepare(void)
+{
+	pthread_once(&shapes_once, describe_shapes);
+}
 
 /*
  * There is no branch on the kind of packet here. Which kind comes next is as good as random, and
- * one misprediction costs more than this whole function.
+ * one misprediction costs more than a whole turn of the loop. The atoms are 0 if it is no segment.
  */
-static inline struct parsed_segment parse_segment(const struct layout *layout, const uint8_t *start,
-						  const struct address_history *history,
-						  const struct progress *now)
+static inline struct segment_key read_key(const struct shape *shape, const uint8_t *packet,
+					  const uint64_t *newest, uint64_t state)
 {
-	static const uint32_t first_bytes[] = { 0, 0xff, 0xffff, 0xffffff, 0xffffffff };
-	const uint8_t *packet = start + now->at;
-	const struct address_form *form = address_form_of(packet, packet[0]);
-	uint64_t address = address_expand(form, history, now->top, packet);
-	unsigned size = layout->sizes[now->at];
-
-	return (struct parsed_segment){
-		.key = { address + form->is_address, now->state,
-			 load32(packet + form->size) & first_bytes[size - form->size] },
-		.address = address,
-		.size = size,
-		.is_address = form->is_address,
-	};
+	return (struct segment_key){ address_apply(&shape->address, newest, packet), state,
+				     load32(packet + shape->address.size) & shape->atoms_mask };
 }
 
-/* Returns the home of the segment that stopped it, or NULL if the layout's end did. */
-static __attribute__((noinline)) struct segment *run_hits(const struct segments *segments,
-							  const struct layout *layout,
-							  struct address_history *history,
-							  struct progress *progress)
+static inline uint32_t count_hit(struct segments *segments, struct segment *entry)
 {
-	struct segment *entries = segments->entries, *missed = NULL;
-	const uint8_t *start = layout->start;
-	size_t end = (size_t)(layout->end - start);
-	uint32_t shift = segments->shift;
-	struct progress now = *progress;
+	if (UNLIKELY(!++entry->hits))
+		segments_expand(segments, entry, UINT16_MAX + 1);
+	return entry->instructions;
+}
 
-	while (now.at < end) {
-		struct parsed_segment next = parse_segment(layout, start, history, &now);
-		struct segment *entry = segments_home(entries, shift, &next.key);
+/*
+ * Returns their instructions. Hits are counted apart from the lookups, because many cores hold each
+ * load back until the addresses of all earlier stores are known, and an entry's is known last.
+ */
+static __attribute__((noinline)) uint32_t count_hits(struct segments *segments,
+						     struct segment *const *hits, size_t count)
+{
+	uint32_t instructions = 0;
 
-		if (UNLIKELY(!segment_matches(entry, &next.key) || entry->hits == UINT16_MAX)) {
-			missed = entry;
-			break;
-		}
-		entry->hits++;
-		history->ring[(now.top + 1) % 4] = next.address;
-		now.top += next.is_address;
-		now.at += next.size;
-		now.state = entry->next_state;
-		now.instructions += entry->instructions;
+	for (; count >= 4; count -= 4, hits += 4) {
+		struct segment *a = hits[0], *b = hits[1], *c = hits[2], *d = hits[3];
+
+		instructions += count_hit(segments, a);
+		instructions += count_hit(segments, b);
+		instructions += count_hit(segments, c);
+		instructions += count_hit(segments, d);
 	}
-	*progress = now;
-	return missed;
+	while (count--)
+		instructions += count_hit(segments, *hits++);
+	return instructions;
+}
+
+/* Stops at the layout's end, or before a segment that is not in its first place. */
+static __attribute__((noinline)) void run_hits(struct segments *segments,
+					       const struct layout *layout,
+					       struct address_history *history,
+					       struct progress *now)
+{
+	/* The history grows along this, which takes fewer instructions than shifting it. */
+	uint64_t addresses[ADDRESS_HISTORY + LAYOUT_BYTES / 2 + 1];
+	uint64_t *newest = &addresses[ADDRESS_HISTORY - 1];
+	struct segment *hits[LAYOUT_BYTES], **hit = hits;
+	const struct segments cache = *segments;
+	const uint8_t *trace = layout->start;
+	uint64_t state = now->state;
+	size_t at = now->at;
+
+	memcpy(addresses, history, sizeof(*history));
+	for (;;) {
+		size_t number = layout->shapes[at];
+		struct segment_key key = read_key(&shapes[number], trace + at, newest, state);
+		struct segment *entry = segments_home(&cache, &key);
+
+		if (UNLIKELY(!segment_matches(entry, &key)))
+			break;
+		newest[1] = key.address;
+		newest = (void *)((char *)newest + shapes[number].history_step);
+		at += number / ADDRESS_FORMS;
+		state = entry->next_state;
+		*hit++ = entry;
+	}
+	memcpy(history, newest + 1 - ADDRESS_HISTORY, sizeof(*history));
+	now->has_address |= newest != &addresses[ADDRESS_HISTORY - 1];
+	now->at = at;
+	now->state = state;
+	now->instructions += count_hits(segments, hits, (size_t)(hit - hits));
 }
 
 /* Brings the flow up to date with the hits. */
-static void apply(struct flow *flow, struct address_history *history, struct progress *now)
+static void apply(struct flow *flow, const struct address_history *history, struct progress *now)
 {
 	const struct counters *counters = &flow->workspace->counters;
 	uint32_t image;
@@ -77,20 +122,19 @@ static void apply(struct flow *flow, struct address_history *history, struct pro
 	if (!now->instructions)
 		return;
 	/* A segment stays within one image, so the last address tells where that is loaded. */
-	if (now->top != history->top) {
-		const struct region *region =
-			address_space_find(&flow->space, history->ring[now->top % 4], &image);
+	if (now->has_address) {
+		const struct region *region = address_space_find(
+			&flow->space, address_unpack(history->packed[ADDRESS_HISTORY - 1]), &image);
 
 		flow->bias = region ? region->bias : flow->bias;
 	}
-	history->top = now->top;
 	flow->at = segment_cursor(counters, now->state);
 	flow->instructions += now->instructions;
 	flow_predict(flow, block_at(counters, flow->at.block));
-	now->instructions = 0;
 }
 
-static void learn(struct walk *walk, struct segment *home, const struct parsed_segment *segment)
+/* Decodes a segment the long way, and caches it if doing so again would do the same. */
+static void learn(struct walk *walk, struct segment *home, const struct segment_key *key)
 {
 	struct flow *flow = walk->flow;
 	struct workspace *workspace = flow->workspace;
@@ -98,58 +142,58 @@ static void learn(struct walk *walk, struct segment *home, const struct parsed_s
 	uint32_t collections = workspace->collections, tag = flow->space.tag;
 
 	walk_begin_segment(walk);
-	if (segment->is_address)
-		walk_set_address(walk, segment->address);
-	for (uint32_t packets = segment->key.atoms; packets; packets >>= 8)
+	if (key->address)
+		walk_set_address(walk, address_unpack(key->address));
+	for (uint32_t packets = key->atoms; packets; packets >>= 8)
 		walk_atoms(walk, (uint8_t)packets);
 	instructions = flow->instructions - instructions;
 	if (!walk->is_repeatable || collections != workspace->collections ||
 	    tag != flow->space.tag || !tag || instructions > UINT16_MAX)
 		return;
 	segments_insert(&workspace->segments, home,
-			&(struct segment){ .address = segment->key.address,
-					   .state = segment->key.state,
-					   .atoms = segment->key.atoms,
+			&(struct segment){ .address = key->address,
+					   .state = key->state,
+					   .atoms = key->atoms,
 					   .instructions = (uint16_t)instructions,
 					   .next_state = segment_state(&flow->at, tag) },
 			walk->first_block);
 }
 
-/* Bit 0 of a state without a block is never set, so an empty entry could match only this one. */
-static uint64_t state_of(const struct flow *flow)
+/* The state 0 would match an empty entry. No entry is ever made for the one that replaces it. */
+static struct progress progress_from(const struct flow *flow, size_t at)
 {
 	uint64_t state = segment_state(&flow->at, flow->space.tag);
 
-	return state ? state : 1;
+	return (struct progress){ .at = at, .state = state ? state : STATE_SCRAMBLE };
 }
 
-/* Deals with the segment that run_hits() stopped at. Returns false if it is no segment. */
+/* Deals with the segment that run_hits() stopped before. Returns false if it is no segment. */
 static bool take_miss(struct walk *walk, const struct layout *layout,
-		      struct address_history *history, struct segment *home, struct progress *now)
+		      struct address_history *history, struct progress *now)
 {
 	struct segments *segments = &walk->flow->workspace->segments;
-	struct parsed_segment next = parse_segment(layout, layout->start, history, now);
+	size_t number = layout->shapes[now->at];
+	struct segment_key key = read_key(&shapes[number], layout->start + now->at,
+					  &history->packed[ADDRESS_HISTORY - 1], now->state);
+	struct segment *home = segments_home(segments, &key);
 
-	if (!next.key.atoms)
+	if (!key.atoms)
 		return false;
-	if (segment_matches(home, &next.key)) {
-		segments_expand(segments, home);
-	} else if (!segments_promote(segments, home, &next.key)) {
-		apply(walk->flow, history, now);
-		history->ring[(history->top + 1) % 4] = next.address;
-		history->top += next.is_address;
-		learn(walk, home, &next);
-		*now = (struct progress){ now->at + next.size, state_of(walk->flow), 0,
-					  history->top };
-	}
+	if (segments_promote(segments, home, &key))
+		return true;
+	apply(walk->flow, history, now);
+	if (key.address)
+		address_remember(history, key.address);
+	learn(walk, home, &key);
+	*now = progress_from(walk->flow, now->at + number / ADDRESS_FORMS);
 	return true;
 }
 
 void hot_loop(struct walk *walk, struct layout *layout, struct address_history *history,
 	      struct trace_bytes *input)
 {
-	const struct segments *segments = &walk->flow->workspace->segments;
-	struct progress now = { .state = state_of(walk->flow), .top = history->top };
+	struct segments *segments = &walk->flow->workspace->segments;
+	struct progress now = progress_from(walk->flow, 0);
 
 	for (bool goes_on = true; goes_on && input->end - input->at > SEGMENT_MAX_SIZE;) {
 		const uint8_t *next = input->bytes + input->at;
@@ -157,9 +201,9 @@ void hot_loop(struct walk *walk, struct layout *layout, struct address_history *
 		if (!layout->end || next >= layout->end)
 			layout_measure(layout, next, input->bytes + input->end - SEGMENT_MAX_SIZE);
 		now.at = (size_t)(next - layout->start);
-		for (struct segment *home;
-		     goes_on && (home = run_hits(segments, layout, history, &now));)
-			goes_on = take_miss(walk, layout, history, home, &now);
+		run_hits(segments, layout, history, &now);
+		if (layout->start + now.at < layout->end)
+			goes_on = take_miss(walk, layout, history, &now);
 		input->at = (size_t)(layout->start - input->bytes) + now.at;
 	}
 	apply(walk->flow, history, &now);

@@ -7,6 +7,9 @@
 #include "decode/engine/layout.h"
 #include "decode/engine/walk.h"
 
+/* Call it before hot_loop(), as often as you like. */
+void hot_loop_prepare(void);
+
 /*
  * Decodes segments until it meets any other packet, or comes near the end. The walk must have no
  * address pending, and no return stack. The layout is kept between calls; clear its `end` when the

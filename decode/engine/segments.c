@@ -10,7 +10,7 @@ enum { HUGE_PAGE = 2 << 20, MIN_BITS = 6, MAX_BITS = 17 };
 
 static size_t entry_count(const struct segments *segments)
 {
-	return (size_t)1 << (64 - segments->shift);
+	return segments->offset_mask / sizeof(struct segment) + 1;
 }
 
 int segments_init(struct segments *segments, size_t bytes, struct counters *counters)
@@ -19,7 +19,9 @@ int segments_init(struct segments *segments, size_t bytes, struct counters *coun
 
 	while (bits > MIN_BITS && (sizeof(struct segment) + sizeof(uint32_t)) << bits > bytes)
 		bits--;
-	*segments = (struct segments){ .shift = 64 - bits, .counters = counters };
+	*segments = (struct segments){ .offset_mask =
+					       (((size_t)1 << bits) - 1) * sizeof(struct segment),
+				       .counters = counters };
 
 	size_t size = entry_count(segments) * sizeof(struct segment);
 
@@ -40,7 +42,7 @@ void segments_fini(struct segments *segments)
 	free(segments->first_blocks);
 }
 
-void segments_expand(struct segments *segments, struct segment *entry)
+void segments_expand(struct segments *segments, struct segment *entry, uint32_t hits)
 {
 	struct counters *counters = segments->counters;
 	struct cursor at = segment_cursor(counters, entry->state);
@@ -51,7 +53,7 @@ void segments_expand(struct segments *segments, struct segment *entry)
 			const struct block *block = block_at(counters, number);
 			bool taken = (atoms & 1) && block->kind >= BRANCH_JUMP;
 
-			step(counters, &at, number, taken, entry->hits);
+			step(counters, &at, number, taken, hits);
 			atoms >>= block->kind != BRANCH_NONE;
 			number = block->next[taken];
 		}
@@ -63,7 +65,7 @@ void segments_flush(struct segments *segments)
 {
 	for (size_t i = 0, count = entry_count(segments); segments->is_used && i < count; i++)
 		if (segments->entries[i].hits)
-			segments_expand(segments, &segments->entries[i]);
+			segments_expand(segments, &segments->entries[i], segments->entries[i].hits);
 }
 
 void segments_clear(struct segments *segments)
@@ -107,7 +109,7 @@ void segments_insert(struct segments *segments, struct segment *home, const stru
 	if (home->atoms && home->hits >= neighbour_of(segments, home)->hits)
 		swap_with_neighbour(segments, home);
 	if (home->hits)
-		segments_expand(segments, home);
+		segments_expand(segments, home, home->hits);
 	*home = *entry;
 	segments->first_blocks[home - segments->entries] = first_block;
 	segments->is_used = true;

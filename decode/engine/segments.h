@@ -11,8 +11,12 @@
 
 #include "decode/count/counters.h"
 
+/* A state is kept multiplied by an odd number, which makes it its own hash and loses nothing. */
+#define STATE_SCRAMBLE UINT64_C(0x9e3779b97f4a7c15)
+#define STATE_UNSCRAMBLE UINT64_C(0xf1de83e19937733d)
+
 struct segment_key {
-	uint64_t address; /* run-time, plus one; 0 if there is no address packet */
+	uint64_t address; /* packed (decode/engine/address.h); 0 if there is no address packet */
 	uint64_t state;   /* from segment_state() */
 	uint32_t atoms;   /* up to four packets, the first lowest; never 0 */
 };
@@ -28,7 +32,7 @@ struct segment {
 struct segments {
 	struct segment *entries;
 	uint32_t *first_blocks; /* kept apart, because a hit does not need them */
-	uint32_t shift;         /* takes a hash to an index */
+	size_t offset_mask;     /* takes a hash to an entry's offset in bytes */
 	bool is_used;
 	struct counters *counters;
 };
@@ -42,8 +46,8 @@ void segments_flush(struct segments *segments);
 /* Forgets all entries, which must have been flushed. */
 void segments_clear(struct segments *segments);
 
-/* Counts one entry's hits into the tables, as it must be before they overflow. */
-void segments_expand(struct segments *segments, struct segment *entry);
+/* Counts `hits` runs of one entry into the tables, and zeroes its own count. */
+void segments_expand(struct segments *segments, struct segment *entry, uint32_t hits);
 
 /* For a key that is not in `home`, its first place: moves it there if it is in its second. */
 bool segments_promote(struct segments *segments, struct segment *home,
@@ -54,13 +58,14 @@ void segments_insert(struct segments *segments, struct segment *home, const stru
 		     uint32_t first_block);
 
 /* The state comes from the entry before, so nothing slow may stand between it and the index. */
-static inline struct segment *segments_home(struct segment *entries, uint32_t shift,
+static inline struct segment *segments_home(const struct segments *segments,
 					    const struct segment_key *key)
 {
-	uint64_t packets =
-		(key->address ^ (uint64_t)key->atoms << 29) * UINT64_C(0xc2b2ae3d27d4eb4f);
+	enum { BEST_BITS = 42 };
+	uint64_t packets = (key->address ^ (uint64_t)key->atoms << 25) * STATE_SCRAMBLE;
 
-	return &entries[(packets + key->state) >> shift];
+	return (void *)((char *)segments->entries +
+			((size_t)((packets ^ key->state) >> BEST_BITS) & segments->offset_mask));
 }
 
 static inline bool segment_matches(const struct segment *entry, const struct segment_key *key)
@@ -68,10 +73,6 @@ static inline bool segment_matches(const struct segment *entry, const struct seg
 	return entry->state == key->state && entry->address == key->address &&
 	       entry->atoms == key->atoms;
 }
-
-/* A state is kept multiplied by an odd number, which makes it its own hash and loses nothing. */
-#define STATE_SCRAMBLE UINT64_C(0x9e3779b97f4a7c15)
-#define STATE_UNSCRAMBLE UINT64_C(0xf1de83e19937733d)
 
 /* An open path implies its last block, so one field holds whichever there is. */
 static inline uint64_t segment_state(const struct cursor *at, uint32_t tag)

@@ -73,10 +73,35 @@ static bool comes_before(const struct symbol *a, const struct symbol *b)
 	return a->origin != b->origin ? a->origin < b->origin : a->name < b->name;
 }
 
-/* Shell's sort: in place, where qsort may take as much memory again, and quick on sorted runs. */
+/* Sorts by address alone, a byte at a time. Returns false if the copy would take much memory. */
+static bool sort_by_start(struct symbol *entries, uint32_t count)
+{
+	enum { MAX_COPIED = 16384 };
+	struct symbol *copy = count && count <= MAX_COPIED ? malloc(count * sizeof(*copy)) : NULL;
+
+	for (unsigned shift = 0; copy && shift < 32; shift += 8) {
+		struct symbol *from = shift % 16 ? copy : entries,
+			      *to = shift % 16 ? entries : copy;
+		uint32_t places[257] = { 0 };
+
+		for (uint32_t i = 0; i < count; i++)
+			places[(from[i].start >> shift & 0xff) + 1]++;
+		for (unsigned byte = 1; byte < 256; byte++)
+			places[byte] += places[byte - 1];
+		for (uint32_t i = 0; i < count; i++)
+			to[places[from[i].start >> shift & 0xff]++] = from[i];
+	}
+
+	bool is_sorted = copy;
+
+	free(copy);
+	return is_sorted;
+}
+
+/* Shell's sort, which needs no memory, and only its last pass if just ties are left. */
 static void sort_entries(struct symbol *entries, uint32_t count)
 {
-	uint32_t gap = count;
+	uint32_t gap = sort_by_start(entries, count) ? 1 : count;
 
 	do {
 		gap = gap < 8 ? 1 : (gap / 3) | 1;

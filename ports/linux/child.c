@@ -54,8 +54,12 @@ int child_fork(struct child *child, char *const *argv, struct error *error)
 static bool reap(struct child *child, int flags)
 {
 	int status = 0;
+	pid_t ended;
 
-	if (!TEMP_FAILURE_RETRY(waitpid(child->pid, &status, flags)))
+	do
+		ended = waitpid(child->pid, &status, flags);
+	while (ended < 0 && errno == EINTR);
+	if (!ended)
 		return false;
 	child->pid = 0;
 	child->status = WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
@@ -72,11 +76,14 @@ static void hang_up(struct child *child)
 int child_release(struct child *child, struct error *error)
 {
 	int cause;
+	ssize_t size;
 
 	send(child->socket, "", 1, MSG_NOSIGNAL);
 
 	/* A successful exec closes the other end. */
-	ssize_t size = TEMP_FAILURE_RETRY(read(child->socket, &cause, sizeof(cause)));
+	do
+		size = read(child->socket, &cause, sizeof(cause));
+	while (size < 0 && errno == EINTR);
 
 	hang_up(child);
 	if (size != sizeof(cause))

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -27,7 +26,8 @@ static void *map_event(int fd, size_t size, size_t offset)
 
 static int control_event(int fd, unsigned long request, uintptr_t argument)
 {
-	return ioctl(fd, request, argument);
+	/* glibc and musl give the request different types. */
+	return (int)syscall(SYS_ioctl, fd, request, argument);
 }
 
 /* The event's read_format is PERF_FORMAT_TOTAL_TIME_ENABLED. */

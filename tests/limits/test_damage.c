@@ -26,8 +26,9 @@ static uint64_t bad_packets_from(struct scenario *scenario, const struct gen_tra
 	return count;
 }
 
-static void a_mispredict_from_a_tracer_that_never_speculates_is_a_bad_packet(void **state)
+static void speculation_from_a_tracer_that_has_none_is_a_bad_packet(void **state)
 {
+	assert_int_equal(bad_packets_from(*state, TRACE(0), "\x01\x04\x25\x06\x2b"), 1);
 	assert_int_equal(bad_packets_from(*state, TRACE(0), "\x90\x90\x30"), 1);
 }
 
@@ -47,7 +48,7 @@ static void a_context_id_that_was_never_asked_for_changes_no_thread(void **state
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENARIO(a_mispredict_from_a_tracer_that_never_speculates_is_a_bad_packet),
+		SCENARIO(speculation_from_a_tracer_that_has_none_is_a_bad_packet),
 		SCENARIO(an_exception_without_its_address_is_a_bad_packet),
 		SCENARIO(a_context_id_that_was_never_asked_for_changes_no_thread),
 	};
