@@ -2,13 +2,12 @@
 
 #include "decode/base/bytes.h"
 
-struct budget budget_divide(size_t bytes, bool wants_paths)
+struct budget budget_divide(size_t bytes)
 {
 	size_t percent = bytes / 100;
 
-	/* Beyond their ceilings the caches gain no hits, and cost more to touch than they save. */
 	return (struct budget){
-		.segments = min_size(wants_paths ? 5 * MIB : 3 * MIB / 2, 29 * percent),
+		.segments = 29 * percent,
 		.counters = 46 * percent,
 		.tasks = 7 * percent,
 		.switches_per_cpu = percent / 4,

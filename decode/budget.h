@@ -12,6 +12,6 @@ struct budget {
 };
 
 /* `bytes` is at least DECODER_MIN_BYTES. */
-struct budget budget_divide(size_t bytes, bool wants_paths);
+struct budget budget_divide(size_t bytes);
 
 #endif

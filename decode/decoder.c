@@ -20,7 +20,7 @@ struct decoder {
 struct decoder *decoder_new(const struct decoder_settings *settings, struct row_sink *sink,
 			    struct error *error)
 {
-	struct budget budget = budget_divide(settings->memory, settings->wants_paths);
+	struct budget budget = budget_divide(settings->memory);
 	struct decoder *decoder = calloc(1, sizeof(*decoder));
 
 	if (!decoder ||

@@ -79,7 +79,28 @@ static uint32_t first_block_of(struct counters *counters, const struct region *r
 	return number;
 }
 
-void flow_execute_range(struct flow *flow, const struct range *range)
+/* The block that came next last time, if it is the whole of this range. It saves two lookups. */
+static uint32_t linked_block(const struct flow *flow, const struct range *range)
+{
+	const struct counters *counters = &flow->workspace->counters;
+	uint32_t number = block_at(counters, flow->at.block)->next[flow->at.taken];
+	const struct block *block = block_at(counters, number);
+	bool is_same = block->form >= BLOCK_STATED && block->start + flow->bias == range->start &&
+		       block->size == range->end - range->start;
+
+	return is_same && !counters->is_tight && !flow->is_muted ? number : 0;
+}
+
+static void link_block(struct flow *flow, const struct region *region, uint32_t number)
+{
+	struct block *from = block_at(&flow->workspace->counters, flow->at.block);
+
+	if (from->form >= BLOCK_STATED && !from->next[flow->at.taken] &&
+	    from->image == region->image && flow->bias == region->bias)
+		from->next[flow->at.taken] = number;
+}
+
+static void execute_in_pieces(struct flow *flow, const struct range *range)
 {
 	struct counters *counters = &flow->workspace->counters;
 	struct range rest = *range;
@@ -95,8 +116,22 @@ void flow_execute_range(struct flow *flow, const struct range *range)
 
 		const struct block *block = block_at(counters, number);
 
+		link_block(flow, region, number);
 		flow_execute(flow, number, rest.start, rest.is_taken && block->kind >= BRANCH_JUMP);
 		rest.start += block->size;
 		rest.instructions -= block->instructions;
 	} while (rest.start != rest.end && rest.end - rest.start <= range->end - range->start);
+}
+
+void flow_execute_range(struct flow *flow, const struct range *range)
+{
+	uint32_t number = linked_block(flow, range);
+
+	if (number)
+		flow_execute(flow, number, range->start,
+			     range->is_taken &&
+				     block_at(&flow->workspace->counters, number)->kind >=
+					     BRANCH_JUMP);
+	else
+		execute_in_pieces(flow, range);
 }

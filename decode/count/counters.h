@@ -27,7 +27,7 @@ struct block {
 	uint32_t function;
 	uint32_t runs, taken;
 	uint32_t followed; /* edges to next[1] */
-	uint32_t next[2];  /* by outcome, once known; only scanned blocks are linked */
+	uint32_t next[2];  /* by outcome, once known; a scanned block links only to another */
 	int32_t target;    /* of a direct branch, from `start` */
 	uint16_t size, instructions;
 	uint8_t kind; /* enum branch_kind */

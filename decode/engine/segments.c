@@ -1,12 +1,12 @@
 #include "decode/engine/segments.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "decode/count/step.h"
 #include "decode/engine/atoms.h"
 
-enum { HUGE_PAGE = 2 << 20, MIN_BITS = 6, MAX_BITS = 17 };
+/* It starts small, so that a short run touches little memory. */
+enum { CACHE_LINE = 64, FIRST_ENTRIES = 1 << 12, MAX_ENTRIES = 1 << 17 };
 
 static size_t entry_count(const struct segments *segments)
 {
@@ -15,24 +15,19 @@ static size_t entry_count(const struct segments *segments)
 
 int segments_init(struct segments *segments, size_t bytes, struct counters *counters)
 {
-	unsigned bits = MAX_BITS;
+	size_t most = MAX_ENTRIES;
 
-	while (bits > MIN_BITS && (sizeof(struct segment) + sizeof(uint32_t)) << bits > bytes)
-		bits--;
-	*segments = (struct segments){ .offset_mask =
-					       (((size_t)1 << bits) - 1) * sizeof(struct segment),
+	while (most > FIRST_ENTRIES && (sizeof(struct segment) + sizeof(uint32_t)) * most > bytes)
+		most /= 2;
+	*segments = (struct segments){ .entries = aligned_alloc(CACHE_LINE,
+								most * sizeof(struct segment)),
+				       .first_blocks = calloc(most, sizeof(uint32_t)),
+				       .offset_mask = (FIRST_ENTRIES - 1) * sizeof(struct segment),
+				       .max_entries = most,
 				       .counters = counters };
-
-	size_t size = entry_count(segments) * sizeof(struct segment);
-
-	/* Probes land all over it. In a huge page they miss no TLB, and take one fault, not
-	 * hundreds. */
-	segments->entries = aligned_alloc(min_size(HUGE_PAGE, size), size);
-	segments->first_blocks = calloc(entry_count(segments), sizeof(uint32_t));
 	if (!segments->entries || !segments->first_blocks)
 		return -1;
-	madvise(segments->entries, size, MADV_HUGEPAGE);
-	memset(segments->entries, 0, size);
+	segments_clear(segments);
 	return 0;
 }
 
@@ -63,16 +58,15 @@ void segments_expand(struct segments *segments, struct segment *entry, uint32_t 
 
 void segments_flush(struct segments *segments)
 {
-	for (size_t i = 0, count = entry_count(segments); segments->is_used && i < count; i++)
+	for (size_t i = 0, count = entry_count(segments); i < count; i++)
 		if (segments->entries[i].hits)
 			segments_expand(segments, &segments->entries[i], segments->entries[i].hits);
 }
 
 void segments_clear(struct segments *segments)
 {
-	if (segments->is_used)
-		memset(segments->entries, 0, entry_count(segments) * sizeof(struct segment));
-	segments->is_used = false;
+	memset(segments->entries, 0, entry_count(segments) * sizeof(struct segment));
+	segments->inserted = 0;
 }
 
 /* A key's second place is the other half of its cache line. */
@@ -102,6 +96,25 @@ bool segments_promote(struct segments *segments, struct segment *home,
 	return true;
 }
 
+/* Doubles the table in place. Each entry stays, or moves up by the old size. */
+static void grow(struct segments *segments)
+{
+	size_t count = entry_count(segments);
+
+	memset(segments->entries + count, 0, count * sizeof(struct segment));
+	segments->offset_mask = (2 * count - 1) * sizeof(struct segment);
+	for (size_t i = 0; i < count; i++) {
+		struct segment *entry = &segments->entries[i];
+		struct segment_key key = { entry->address, entry->state, entry->atoms };
+
+		if (!entry->atoms || segments_home(segments, &key) < segments->entries + count)
+			continue;
+		entry[count] = *entry;
+		segments->first_blocks[i + count] = segments->first_blocks[i];
+		*entry = (struct segment){ 0 };
+	}
+}
+
 void segments_insert(struct segments *segments, struct segment *home, const struct segment *entry,
 		     uint32_t first_block)
 {
@@ -112,5 +125,7 @@ void segments_insert(struct segments *segments, struct segment *home, const stru
 		segments_expand(segments, home, home->hits);
 	*home = *entry;
 	segments->first_blocks[home - segments->entries] = first_block;
-	segments->is_used = true;
+	if (++segments->inserted > entry_count(segments) / 2 &&
+	    entry_count(segments) < segments->max_entries)
+		grow(segments);
 }

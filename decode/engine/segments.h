@@ -33,7 +33,7 @@ struct segments {
 	struct segment *entries;
 	uint32_t *first_blocks; /* kept apart, because a hit does not need them */
 	size_t offset_mask;     /* takes a hash to an entry's offset in bytes */
-	bool is_used;
+	size_t max_entries, inserted;
 	struct counters *counters;
 };
 

@@ -9,7 +9,6 @@ import json
 import os
 import resource
 import shutil
-import statistics
 import struct
 import subprocess
 import sys
@@ -20,6 +19,7 @@ from pathlib import Path
 BUILD, FOLDER = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()
 CORETAP, SYSROOT = BUILD / "coretap", FOLDER / "sysroot"
 LONG_ENOUGH = 4 << 20
+ROUNDS, SECONDS_A_TURN = 4, 0.3
 AUX, FINISHED_ROUND, AUXTRACE = 11, 68, 71
 
 
@@ -27,16 +27,24 @@ def run(*command):
     return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
 
 
-def timed(*command, runs=7):
-    """The median CPU and wall-clock seconds of the whole process."""
-    cpu, wall = [], []
-    for _ in range(runs):
-        before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
-        run(*command)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        wall.append(time.monotonic() - start)
-        cpu.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-    return statistics.median(cpu), statistics.median(wall)
+def timed(command):
+    """The CPU and wall-clock seconds of the whole process."""
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
+    run(*command)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return cpu, time.monotonic() - start
+
+
+def fastest(commands):
+    """Runs them in turns and keeps each one's best times, as other load only ever slows a run."""
+    times = {name: [] for name in commands}
+    for _ in range(ROUNDS):
+        for name, command in commands.items():
+            start = time.monotonic()
+            while time.monotonic() - start < SECONDS_A_TURN:
+                times[name].append(timed(command))
+    return {name: tuple(map(min, zip(*runs))) for name, runs in times.items()}
 
 
 def peak_mib(*command):
@@ -91,21 +99,20 @@ class Capture:
 
 
 def speed(captures):
-    baselines = []
-    for capture in captures:
-        command = BUILD / "tests/bench/baseline", capture.path, SYSROOT
-        assert int(run(*command).stdout) == capture.instructions
-        baselines.append(timed(*command, runs=1)[0])
-    row("OpenCSD alone: MB/s", *(f"{c.bytes / s / 1e6:.1f}" for c, s in zip(captures, baselines)))
-    for name, command, *options in (("report", report),
-                                    ("report with paths", report, "--view", "calls"),
-                                    ("replay (paths and windows)", replay)):
-        seconds = [timed(*command(c.path, *options))[0] for c in captures]
-        row(f"{name}: MB/s", *(f"{c.bytes / s / 1e6:.0f}" for c, s in zip(captures, seconds)))
-        row("  times OpenCSD's speed", *(f"{b / s:.0f}" for b, s in zip(baselines, seconds)))
-    row("--engine opencsd: times the baseline's cost",
-        *(f"{timed(*report(c.path, '--engine', 'opencsd'), runs=1)[0] / b:.2f}"
-          for c, b in zip(captures, baselines)))
+    best = []
+    for c in captures:
+        baseline = BUILD / "tests/bench/baseline", c.path, SYSROOT
+        assert int(run(*baseline).stdout) == c.instructions
+        best.append(fastest({"OpenCSD alone": baseline,
+                             "report": report(c.path),
+                             "report with paths": report(c.path, "--view", "calls"),
+                             "replay (paths and windows)": replay(c.path),
+                             "--engine opencsd": report(c.path, "--engine", "opencsd")}))
+    for name in best[0]:
+        row(f"{name}: MB/s", *(f"{c.bytes / b[name][0] / 1e6:.1f}" for c, b in zip(captures, best)))
+        if name != "OpenCSD alone":
+            row("  times OpenCSD's speed",
+                *(f"{b['OpenCSD alone'][0] / b[name][0]:.2f}" for b in best))
     row("replay: peak RSS, MiB", *(f"{peak_mib(*replay(c.path, '-o', 'r')):.1f}" for c in captures))
     for name, option in ("summary", "--stdout"), ("recording", "--output=-"):
         row(f"{name} bytes per trace byte",
@@ -145,8 +152,8 @@ def scaling(everything):
         path = repeated(capture.path, laps)
         size = json.loads(run(*report(path)).stdout)["trace_bytes"]
         for name, options in ("", ()), (" with paths", ("--view", "calls")):
-            cpu, alone = timed(*report(path, *options), runs=3)
-            together = timed(*report(path, *options, "--jobs", 2), runs=3)[1]
+            best = fastest({jobs: report(path, *options, "--jobs", jobs) for jobs in (1, 2)})
+            (cpu, alone), together = best[1], best[2][1]
             print(f"{capture.path.stem} x{laps} ({capture.cpus} CPUs){name}: "
                   f"{cpu / size * 1e9:.2f} ns a byte; --jobs 2: {alone / together:.2f} times")
         path.unlink()
