@@ -11,6 +11,7 @@ static void put(struct row_sink *sink, const struct row *row)
 	if (row->type == ROW_WARNING &&
 	    !tally_find(&profile->tables[PROFILE_WARNINGS], row->warning, strlen(row->warning) + 1))
 		say_warning(row->warning);
+	collector->has_rows = true;
 	profile->sink.put(&profile->sink, row);
 	if (collector->observer)
 		collector->observer->put(collector->observer, row);

@@ -7,6 +7,7 @@
 struct collector {
 	struct row_sink sink;
 	struct profile profile;
+	bool has_rows;             /* so some input could be read */
 	struct row_sink *observer; /* optional; gets each row after the profile */
 };
 

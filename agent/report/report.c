@@ -85,10 +85,15 @@ static int write_report(struct report *report, FILE *to, struct error *error)
 	struct collector *collector = &report->collector;
 	const struct profile *profile = &collector->profile;
 
-	for (int i = 0; i < settings->inputs.count; i++)
-		if (input_read(settings->inputs.items[i], &settings->input,
-			       filter_start(&report->filter, &collector->sink), error))
-			return -1;
+	for (int i = 0; i < settings->inputs.count; i++) {
+		if (!input_read(settings->inputs.items[i], &settings->input,
+				filter_start(&report->filter, &collector->sink), error))
+			continue;
+		/* A script gets its object whenever anything could be read. */
+		if (settings->format == FORMAT_JSON && collector->has_rows)
+			report_json_write(to, profile, &settings->view, &(struct error){ "" });
+		return -1;
+	}
 	if (filter_check(&report->filter, profile->instructions, error))
 		return -1;
 	if (settings->format != FORMAT_TABLE)

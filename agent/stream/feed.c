@@ -185,6 +185,16 @@ bool feed_take_mark(struct feed *feed, char label[MARK_MAX_BYTES + 1])
 	return has_one;
 }
 
+uint64_t feed_open_window(struct feed *feed)
+{
+	pthread_mutex_lock(&feed->lock);
+
+	uint64_t window = feed->window;
+
+	pthread_mutex_unlock(&feed->lock);
+	return window;
+}
+
 void feed_subscribe(struct feed *feed, struct subscriber *subscriber, enum channel channel,
 		    uint64_t window, bool is_lossless)
 {

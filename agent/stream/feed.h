@@ -68,6 +68,8 @@ bool feed_await_start(struct feed *feed);
 /* Takes the oldest label that waits. Returns false if there is none. */
 bool feed_take_mark(struct feed *feed, char label[MARK_MAX_BYTES + 1]);
 
+uint64_t feed_open_window(struct feed *feed);
+
 /* The readers' side. `window` is the first that is wanted, or 0 for the open one. */
 void feed_subscribe(struct feed *feed, struct subscriber *subscriber, enum channel channel,
 		    uint64_t window, bool is_lossless);

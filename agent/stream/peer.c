@@ -311,6 +311,8 @@ void peers_add(struct peers *peers, int fd, bool is_dialled)
 	peer->fd = fd;
 	peer->peers = peers;
 	peer->is_dialled = is_dialled;
+	/* Windows that close while it is still choosing are its own. */
+	peer->first_window = feed_open_window(peers->feed);
 	peer->next = peers->first;
 	peer->filled = (size_t)snprintf(peer->output, sizeof(peer->output), "%s,\"auth\":%s}\n",
 					peers->feed->hello, needs_token ? "true" : "false");

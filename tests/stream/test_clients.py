@@ -28,6 +28,15 @@ def test_a_silent_client_gets_numbered_summaries_that_add_up(capture):
             assert listed + window["other_" + name] == window["instructions"]
 
 
+def test_windows_that_close_before_a_client_has_chosen_are_not_lost(capture):
+    agent = Agent(capture)
+    client = Client(agent)
+    client.until("hello")
+    agent.feed(3)
+    agent.finish()
+    assert client.until("end")["instructions"] == client.total() == 3 * capture.instructions
+
+
 def test_a_client_that_closes_its_own_direction_still_reads(capture):
     agent = Agent(capture, "--wait", address="127.0.0.1:0")
     client = Client(agent)

@@ -121,6 +121,14 @@ def test_a_run_that_fails_leaves_the_old_recording(capture):
     assert sorted(os.listdir()) == ["bad.data", "run.ctap"]
 
 
+def test_json_is_printed_for_any_input_that_could_be_read(capture):
+    Path("other.data").write_bytes(capture.prelude[:16])
+    done = run("report", "other.data", "--format", "json")
+    assert done.returncode == 1 and "no CoreSight trace" in done.stderr
+    assert json.loads(done.stdout)["instructions"] == 0
+    assert run("report", "absent.data", "--format", "json").stdout == ""
+
+
 def test_a_recording_of_the_first_format_opens_whole(capture):
     profile = report(DEMO.parent / "stream/protocol-1.ctap", "--view", "all")
     assert profile["instructions"] == 1263816 and not any(profile["loss"].values())
