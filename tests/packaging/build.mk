@@ -2,7 +2,7 @@
 
 .PHONY: packaging-test board-downloads
 packaging-test:
-	@tests/install-packages.sh build cross ci-packaging
+	@tests/install-packages.sh build test cross ci-packaging
 	@$(MAKE) --no-print-directory -s $(RIG_JOBS) all cross-arm64 cross-armhf
 	@$(TEST_ENVIRONMENT) BUILD=$(abspath $(O)) CROSS_SYSROOT=$(RIG)/sysroot \
 		tests/run.sh $(sort $(wildcard tests/packaging/check_*$(TESTS)*.sh))

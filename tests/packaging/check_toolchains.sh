@@ -15,6 +15,17 @@ the_board_builds_link_only_opencsd_libelf_and_libuv() {
 		equals "$(libraries "$BUILD/armhf/coretap")" "libelf libopencsd_c_api libuv"
 }
 
+report_by() {
+	"$@" report "$root/tests/demo/demo.data" --sysroot "$root/tests/demo/sysroot" --format json \
+		--view all --top 0
+}
+
+# decodes_alike BUILD EMULATOR: arm64 has NEON code, and armhf the portable kind.
+decodes_alike() {
+	report_by "$CORETAP" >here && report_by "$2" -L "$CROSS_SYSROOT" "$BUILD/$1/coretap" >there &&
+		cmp here there
+}
+
 # builds_with_clang TRIPLET
 builds_with_clang() {
 	build "$1" -s KCONFIG_CONFIG=ports/kconfig/board.config CC="clang --target=$1" \
@@ -41,6 +52,8 @@ everything_compiles_and_links_with_musl() {
 
 check the_arm64_board_build_fits_in_256_KiB
 check the_board_builds_link_only_opencsd_libelf_and_libuv
+check "the arm64 build decodes as this one does" decodes_alike arm64 qemu-aarch64
+check "the armhf build decodes as this one does" decodes_alike armhf qemu-arm
 check "clang builds for arm64" builds_with_clang aarch64-linux-gnu
 check "clang builds for armhf" builds_with_clang arm-linux-gnueabihf
 check everything_compiles_and_links_with_musl
