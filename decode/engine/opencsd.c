@@ -80,11 +80,14 @@ static ocsd_datapath_resp_t queue_element(const void *context, ocsd_trc_index_t 
 /* Replacing the accessor is the one way that every release has to empty its code cache. */
 static void refresh_code_cache(struct opencsd_engine *engine)
 {
+	/* Its cache takes a read that wraps past the last address for a hit, and crashes. */
+	const uint64_t last_address = UINT64_MAX - sizeof(uint32_t);
+
 	if (engine->cached_tag && engine->cached_tag == engine->flow->space.tag)
 		return;
 	engine->cached_tag = engine->flow->space.tag;
 	ocsd_dt_remove_mem_acc(engine->tree, 0, OCSD_MEM_SPACE_ANY);
-	ocsd_dt_add_callback_mem_acc(engine->tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, read_code,
+	ocsd_dt_add_callback_mem_acc(engine->tree, 0, last_address, OCSD_MEM_SPACE_ANY, read_code,
 				     engine);
 }
 

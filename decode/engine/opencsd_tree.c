@@ -4,8 +4,6 @@
 
 #include "decode/registers.h"
 
-#define VERSION(major, minor, patch) ((major) << 16 | (minor) << 8 | (patch))
-
 /* A tree sees one tracer, so any valid ID does. */
 enum { TRACE_ID = 0x10 };
 
@@ -89,13 +87,13 @@ static void warn_of_known_faults(const struct tracer *tracer, struct ledger *led
 
 	if (!tracer_is_etm4(tracer))
 		return;
-	if (version < VERSION(1, 6, 1) && tracer_speculates(tracer) &&
+	if (version < OPENCSD_RELEASE(1, 6, 1) && tracer_speculates(tracer) &&
 	    (tracer->config & CONFIG_CYCLE_COUNTS))
 		ledger_warn(ledger,
 			    "OpenCSD %s mis-decodes speculative trace with cycle counts, so "
 			    "instructions may be missing; use 1.6.1 or later",
 			    ocsd_get_version_str());
-	if (version <= VERSION(1, 8, 1) && (tracer->config & CONFIG_RETURN_STACK))
+	if (version <= OPENCSD_RELEASE(1, 8, 1) && (tracer->config & CONFIG_RETURN_STACK))
 		ledger_warn(ledger,
 			    "OpenCSD %s mis-decodes some trace that uses the return stack; use a "
 			    "release after 1.8.1, or record without retstack",

@@ -6,6 +6,9 @@
 
 #include "decode/ledger.h"
 
+/* For comparing with ocsd_get_version(). */
+#define OPENCSD_RELEASE(major, minor, patch) ((major) << 16 | (minor) << 8 | (patch))
+
 /* Returns NULL with a warning. Also warns of faults that this library has with this tracer. */
 dcd_tree_handle_t opencsd_tree_new(const struct tracer *tracer, struct ledger *ledger);
 void opencsd_tree_free(dcd_tree_handle_t tree);

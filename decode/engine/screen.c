@@ -1,11 +1,14 @@
 #include "decode/engine/screen.h"
 
+#include "decode/engine/opencsd_tree.h"
 #include "decode/registers.h"
 
 void screen_start(struct screen *screen, const struct tracer *tracer)
 {
 	*screen = (struct screen){ .is_on = tracer_has_plain_packets(tracer) };
 	etm4_parser_init(&screen->parser, tracer);
+	if (ocsd_get_version() < OPENCSD_RELEASE(1, 4, 1))
+		screen->speculation.max_depth = tracer->idr[8];
 }
 
 /* Returns whether OpenCSD must catch up now, so that no later timestamp is taken for this one. */
@@ -44,6 +47,12 @@ enum screen_result screen_packets(struct screen *screen, const struct trace_byte
 		if (must_stop ||
 		    (at > input->at && packet->type >= ETM4_CONTEXT && !screen->follows_context))
 			break;
+		if (screen->speculation.max_depth &&
+		    !speculation_follow(&screen->speculation, packet, input->bytes + at)) {
+			packet->type = ETM4_BAD;
+			must_stop = true;
+			break;
+		}
 		at += packet->size;
 		if (note_packet(screen, packet, input->bytes[at - packet->size]))
 			break;

@@ -6,10 +6,11 @@
 #ifndef DECODE_ENGINE_SCREEN_H
 #define DECODE_ENGINE_SCREEN_H
 
-#include "decode/engine/etm4_packet.h"
+#include "decode/engine/speculation.h"
 
 struct screen {
 	struct etm4_parser parser;
+	struct speculation speculation; /* followed only if it has a depth */
 	bool is_on;
 	size_t passed; /* bytes from the read position on; the engine counts them off */
 	struct etm4_packet stopper; /* after SCREEN_STOPS */

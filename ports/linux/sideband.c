@@ -48,6 +48,9 @@ int sideband_open(struct live *live, struct live_cpu *cpu, struct error *error)
 	return event_ring_open(&cpu->sideband, &attr, &live->family, cpu->number, size, error);
 }
 
+/* No later load may pass this one, which is what a reader under a sequence lock needs. */
+#define ACQUIRE(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+
 static void describe_clock(struct live *live, const volatile struct perf_event_mmap_page *page)
 {
 	enum { HAS_ZERO = 1 << 4, IS_SHORT = 1 << 5 };
@@ -58,12 +61,12 @@ static void describe_clock(struct live *live, const volatile struct perf_event_m
 	uint32_t sequence;
 
 	do {
-		sequence = __atomic_load_n(&page->lock, __ATOMIC_ACQUIRE);
-		event.clock =
-			(struct trace_clock){ page->time_zero, page->time_mult, page->time_shift,
-					      words[CYCLES],
-					      page->capabilities & IS_SHORT ? words[MASK] : 0 };
-		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+		sequence = ACQUIRE(page->lock);
+		event.clock = (struct trace_clock){
+			ACQUIRE(page->time_zero), ACQUIRE(page->time_mult),
+			ACQUIRE(page->time_shift), ACQUIRE(words[CYCLES]),
+			ACQUIRE(page->capabilities) & IS_SHORT ? ACQUIRE(words[MASK]) : 0
+		};
 	} while (sequence != page->lock);
 	if (page->capabilities & HAS_ZERO)
 		live->intake->deliver(live->intake, &event);

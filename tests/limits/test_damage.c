@@ -32,6 +32,14 @@ static void speculation_from_a_tracer_that_has_none_is_a_bad_packet(void **state
 	assert_int_equal(bad_packets_from(*state, TRACE(0), "\x90\x90\x30"), 1);
 }
 
+static void a_mispredict_with_no_atom_to_flip_is_a_bad_packet(void **state)
+{
+	const struct gen_trace_options *speculating = TRACE(.speculation = true);
+
+	assert_int_equal(bad_packets_from(*state, speculating, "\x90\x30"), 1);
+	assert_int_equal(bad_packets_from(*state, speculating, "\x90\xf7\x34"), 1);
+}
+
 static void an_exception_without_its_address_is_a_bad_packet(void **state)
 {
 	assert_int_equal(bad_packets_from(*state, TRACE(0), "\x06\x05\x06\x05\x90\xf7"), 1);
@@ -45,12 +53,24 @@ static void a_context_id_that_was_never_asked_for_changes_no_thread(void **state
 			 0);
 }
 
+static void a_jump_to_the_last_address_is_unmapped_code(void **state)
+{
+	struct scenario *scenario = *state;
+
+	assert_int_equal(
+		bad_packets_from(scenario, TRACE(0), "\x9d\x7f\x7f\xff\xff\xff\xff\xff\xff\xf7"),
+		0);
+	assert_int_equal(member_number(scenario->json, "loss.unmapped"), 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SCENARIO(speculation_from_a_tracer_that_has_none_is_a_bad_packet),
+		SCENARIO(a_mispredict_with_no_atom_to_flip_is_a_bad_packet),
 		SCENARIO(an_exception_without_its_address_is_a_bad_packet),
 		SCENARIO(a_context_id_that_was_never_asked_for_changes_no_thread),
+		SCENARIO(a_jump_to_the_last_address_is_unmapped_code),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
