@@ -4,6 +4,7 @@
 . "$(dirname "$0")/../host/fixtures.sh"
 PATH=/usr/lib/llvm-19/bin:$PATH
 JOB_CC="clang --target=aarch64-linux-gnu -fdebug-info-for-profiling"
+export GLOG_log_dir="$scratch" # AutoFDO would leave its logs in /tmp
 
 # AutoFDO reads no DWARF 5. Code in a segment of its own moves the base that offsets count from.
 build_job usual -gdwarf-4 -Wl,--emit-relocs && trace_job usual sort

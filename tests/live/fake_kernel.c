@@ -1,6 +1,7 @@
 #include "tests/live/fake_kernel.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -36,16 +37,18 @@ static void forget(struct fake_event *event)
 static int open_event(const struct perf_event_attr *attr, int32_t tid, int32_t cpu)
 {
 	int fd = fake.open_error ? -1 : memfd_create("event", MFD_CLOEXEC);
+	bool is_second_thread = tid > 0 && tgkill(tid, tid, 0);
 
-	(void)tid;
 	errno = fake.open_error;
-	/* One without records is only a question of permission. */
-	if (fd < 0 || !attr->sample_type)
+	if (fd < 0)
+		return fd;
+	forget(event_of(fd));
+	/* One without records only asks for permission. A thread, such as TSan's, never runs here. */
+	if (!attr->sample_type || is_second_thread)
 		return fd;
 
 	struct fake_event *event = (attr->type == FAKE_PMU_TYPE ? fake.trace : fake.sideband) + cpu;
 
-	forget(event_of(fd));
 	forget(event);
 	*event = (struct fake_event){ .fd = fd, .attr = *attr, .is_enabled = !attr->disabled };
 	return fd;
@@ -108,6 +111,8 @@ static int control_event(int fd, unsigned long request, uintptr_t argument)
 {
 	struct fake_event *event = event_of(fd);
 
+	if (!event)
+		return 0;
 	pthread_mutex_lock(&fake.lock);
 	if (request == PERF_EVENT_IOC_ENABLE)
 		start(event);
@@ -123,7 +128,7 @@ static uint64_t event_age(int fd)
 {
 	struct fake_event *event = event_of(fd);
 
-	return event->age += !event->is_dead;
+	return event ? event->age += !event->is_dead : 0;
 }
 
 /* A memory file is always ready, so it cannot be polled. */

@@ -83,7 +83,8 @@ probe_only_reads_and_neither_command_opens_physical_memory() {
 		strace -fo probe.calls -e trace=%file "$CORETAP" probe --root board >out
 	strace -fo run.calls -e trace=%file "$CORETAP" run --root board --source sysfs -- true
 	contains probe.calls trcidr1 && contains run.calls enable_source &&
-		! grep -E 'O_WRONLY|O_RDWR|O_CREAT|/dev/' probe.calls && ! grep -E '/dev/k?mem' run.calls
+		! grep -v /tsan.rodata probe.calls | grep -E 'O_WRONLY|O_RDWR|O_CREAT|/dev/' &&
+		! grep -E '/dev/k?mem' run.calls
 }
 
 a_command_keeps_its_exit_status_and_sysfs_is_put_back() {
