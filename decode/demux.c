@@ -71,10 +71,8 @@ void demux_begin(struct demux *demux, const struct chunk *chunk, uint64_t time)
 	demux->turns.units = demux->units;
 	demux->turns.keeps_order =
 		chunk->is_formatted && workspace->counters.wants_paths && demux->units->count > 1;
-	if (tags_recycle(&workspace->tags, &workspace->tasks)) {
-		segments_flush(&workspace->segments);
-		segments_clear(&workspace->segments);
-	}
+	if (tags_recycle(&workspace->tags, &workspace->tasks))
+		workspace_clear_caches(workspace);
 }
 
 static void end_units(struct demux *demux)

@@ -12,7 +12,7 @@
 #include "decode/task/switches.h"
 #include "decode/workspace.h"
 
-/* Sees every block in order, which turns the segment cache off. */
+/* Sees every block in order, which turns the fast engine's caches off. */
 struct flow_observer {
 	/* `block` has run at `pc`. It is empty if an exception came first. */
 	void (*ran)(struct flow_observer *observer, struct flow *flow, const struct block *block,

@@ -53,38 +53,58 @@ static inline struct lane *enter_lane(struct deframer *deframer, unsigned id, si
 	return lane;
 }
 
+static inline bool has_ids(const uint8_t *frame)
+{
+	return (load64(frame) | load64(frame + 8)) & EVEN_LOW_BITS;
+}
+
+/* Most frames name no ID. Returns the first that does. */
+static inline const uint8_t *copy_plain(struct lane *lane, const uint8_t *frame, const uint8_t *end)
+{
+	uint8_t *out = lane->out;
+
+	for (; frame < end && !has_ids(frame); frame += FRAME_SIZE, out += DATA_BYTES)
+		copy_data(out, frame, 0);
+	lane->out = out;
+	return frame;
+}
+
+/* Returns the lane that the frame ends in. */
+static inline struct lane *copy_mixed(struct deframer *deframer, struct lane *lane,
+				      const uint8_t *frame, size_t number)
+{
+	unsigned from = 0;
+
+	for (unsigned ids = gather_ids(load64(frame)) | gather_ids(load64(frame + 8)) << 4; ids;
+	     ids &= ids - 1) {
+		unsigned pair = (unsigned)__builtin_ctz(ids), at = 2 * pair;
+		/* The flag of an ID says that the next byte is still the old ID's. */
+		unsigned delay = (frame[DATA_BYTES] & 0x7fU) >> pair & 1;
+		uint8_t *out = lane->out;
+
+		copy_data(out, frame, from);
+		out[at - from] = frame[at + 1];
+		lane->out = out + (at - from) + delay;
+		from = at + 1 + delay;
+		lane = enter_lane(deframer, frame[at] >> 1, number);
+	}
+
+	uint8_t *out = lane->out;
+
+	copy_data(out, frame, from);
+	lane->out = out + (DATA_BYTES - from);
+	return lane;
+}
+
 size_t deframe(struct deframer *deframer, const uint8_t *frames, size_t count)
 {
 	struct lane *lane = enter_lane(deframer, deframer->id, 0);
-	uint8_t *out = lane->out;
-	size_t done = 0;
+	const uint8_t *frame = frames, *end = frames + count * FRAME_SIZE;
 
-	for (const uint8_t *frame = frames; done < count; done++, frame += FRAME_SIZE) {
-		uint64_t first = load64(frame), second = load64(frame + 8);
-		unsigned from = 0;
-
-		if ((first | second) & EVEN_LOW_BITS) {
-			if (UNLIKELY(first == BARRIER && second == BARRIER))
-				break;
-			for (unsigned ids = gather_ids(first) | gather_ids(second) << 4; ids;
-			     ids &= ids - 1) {
-				unsigned pair = (unsigned)__builtin_ctz(ids), at = 2 * pair;
-				/* The flag of an ID says that the next byte is still the old ID's.
-				 */
-				unsigned delay = (frame[DATA_BYTES] & 0x7fU) >> pair & 1;
-
-				copy_data(out, frame, from);
-				out += at - from;
-				*out = frame[at + 1];
-				lane->out = out + delay;
-				from = at + 1 + delay;
-				lane = enter_lane(deframer, frame[at] >> 1, done);
-				out = lane->out;
-			}
-		}
-		copy_data(out, frame, from);
-		out += DATA_BYTES - from;
+	while ((frame = copy_plain(lane, frame, end)) < end &&
+	       (load64(frame) != BARRIER || load64(frame + 8) != BARRIER)) {
+		lane = copy_mixed(deframer, lane, frame, (size_t)(frame - frames) / FRAME_SIZE);
+		frame += FRAME_SIZE;
 	}
-	lane->out = out;
-	return done;
+	return (size_t)(frame - frames) / FRAME_SIZE;
 }

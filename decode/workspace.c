@@ -12,13 +12,15 @@ int workspace_init(struct workspace *workspace, const struct budget *budget, boo
 	    tasks_init(&workspace->tasks, budget->tasks, &workspace->images) ||
 	    counters_init(&workspace->counters, budget->counters, wants_paths,
 			  &workspace->images) ||
-	    segments_init(&workspace->segments, budget->segments, &workspace->counters))
+	    segments_init(&workspace->segments, budget->segments, &workspace->counters) ||
+	    phrases_init(&workspace->phrases, budget->phrases, &workspace->segments))
 		return -1;
 	return 0;
 }
 
 void workspace_fini(struct workspace *workspace)
 {
+	phrases_fini(&workspace->phrases);
 	segments_fini(&workspace->segments);
 	counters_fini(&workspace->counters);
 	tasks_fini(&workspace->tasks);
@@ -49,9 +51,22 @@ void workspace_credit(struct workspace *workspace, const struct owner *owner)
 	cached->instructions += before;
 }
 
+static void flush_caches(struct workspace *workspace)
+{
+	phrases_flush(&workspace->phrases);
+	segments_flush(&workspace->segments);
+}
+
+void workspace_clear_caches(struct workspace *workspace)
+{
+	flush_caches(workspace);
+	phrases_clear(&workspace->phrases);
+	segments_clear(&workspace->segments);
+}
+
 void workspace_flush(struct workspace *workspace)
 {
-	segments_flush(&workspace->segments);
+	flush_caches(workspace);
 	emit_counts(&workspace->counters, workspace->ledger.sink, workspace->index_base);
 	for (struct flow *flow = workspace->flows; flow; flow = flow->next)
 		flow_settle(flow);
@@ -196,7 +211,7 @@ void workspace_collect(struct workspace *workspace)
 		step_end_path(counters, &flow->at, 1);
 	ledger_lose(&workspace->ledger, LOSS_CACHE_RESETS, 1);
 	workspace_flush(workspace);
-	segments_clear(&workspace->segments);
+	workspace_clear_caches(workspace);
 	keep_live_rows(workspace);
 	workspace->collections++;
 	if (!counters->is_tight)

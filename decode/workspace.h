@@ -3,7 +3,7 @@
 #define DECODE_WORKSPACE_H
 
 #include "decode/budget.h"
-#include "decode/engine/segments.h"
+#include "decode/engine/phrases.h"
 #include "decode/task/address_space.h"
 
 struct flow;
@@ -25,6 +25,7 @@ struct workspace {
 	struct tags tags;
 	struct counters counters;
 	struct segments segments;
+	struct phrases phrases;
 	struct owner owners[OWNERS_CACHED];
 	struct trace_clock clock; /* mult is 0 if there is none */
 	struct flow *flows;       /* one for each CPU */
@@ -42,6 +43,9 @@ void workspace_credit(struct workspace *workspace, const struct owner *owner);
 
 /* Sends all counts so far as one batch of rows. */
 void workspace_flush(struct workspace *workspace);
+
+/* Empties the phrase and segment caches, with no count lost. */
+void workspace_clear_caches(struct workspace *workspace);
 
 /*
  * Flushes, then empties the tables of all but the CPUs' positions and the threads' call stacks.

@@ -49,6 +49,11 @@ static inline uint64_t address_apply(const struct address_form *form, const uint
 	       (payload & form->carried);
 }
 
+static inline const uint64_t *address_newest(const struct address_history *history)
+{
+	return &history->packed[ADDRESS_HISTORY - 1];
+}
+
 static inline uint64_t address_unpack(uint64_t packed)
 {
 	return (packed & 0x7f) << 2 | (packed & 0x7f00) << 1 | (packed & ~UINT64_C(0xffff));

@@ -163,8 +163,8 @@ static void parse_address(const struct etm4_parser *parser, const uint8_t *bytes
 {
 	packet->type = ETM4_ADDRESS;
 	packet->size = address_forms[form].size;
-	packet->value = address_apply(&address_forms[form],
-				      &parser->history.packed[ADDRESS_HISTORY - 1], bytes);
+	packet->value =
+		address_apply(&address_forms[form], address_newest(&parser->history), bytes);
 }
 
 static bool is_within(uint8_t header, uint8_t first, uint8_t last)

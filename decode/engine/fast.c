@@ -1,6 +1,7 @@
 #include "decode/engine/fast.h"
 
 #include "decode/engine/hot_loop.h"
+#include "decode/engine/shape.h"
 #include "decode/registers.h"
 
 bool fast_supports(const struct tracer *tracer)
@@ -12,7 +13,7 @@ bool fast_supports(const struct tracer *tracer)
 void fast_start(struct fast_engine *engine, struct flow *flow)
 {
 	*engine = (struct fast_engine){ 0 };
-	hot_loop_prepare();
+	shapes_prepare();
 	etm4_parser_init(&engine->parser, &flow->tracer);
 	walk_init(&engine->walk, flow);
 	engine->uses_cache = !engine->walk.returns.is_enabled && !flow->workspace->observer;

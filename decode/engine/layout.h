@@ -17,7 +17,7 @@ enum {
 	SEGMENT_MAX_SIZE = 9 + SEGMENT_MAX_ATOM_PACKETS,
 };
 
-/* A shape is the segment's size and its address form. It is 0 where no segment starts. */
+/* A shape is the segment's size and its address form. It is 0 at any other packet. */
 #define SHAPE(size, form) ((size)*ADDRESS_FORMS + (form))
 
 struct layout {

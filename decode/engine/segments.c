@@ -37,13 +37,13 @@ void segments_fini(struct segments *segments)
 	free(segments->first_blocks);
 }
 
-void segments_expand(struct segments *segments, struct segment *entry, uint32_t hits)
+/* Counts `hits` runs of a segment into the tables, and returns where they end. */
+static struct cursor expand(struct counters *counters, uint64_t state, uint32_t packets,
+			    uint32_t number, uint32_t hits)
 {
-	struct counters *counters = segments->counters;
-	struct cursor at = segment_cursor(counters, entry->state);
-	uint32_t number = segments->first_blocks[entry - segments->entries];
+	struct cursor at = segment_cursor(counters, state);
 
-	for (uint32_t packets = entry->atoms; packets; packets >>= 8) {
+	for (; packets; packets >>= 8) {
 		for (uint32_t atoms = atoms_of((uint8_t)packets); atoms > 1;) {
 			const struct block *block = block_at(counters, number);
 			bool taken = (atoms & 1) && block->kind >= BRANCH_JUMP;
@@ -53,6 +53,13 @@ void segments_expand(struct segments *segments, struct segment *entry, uint32_t 
 			number = block->next[taken];
 		}
 	}
+	return at;
+}
+
+void segments_expand(struct segments *segments, struct segment *entry, uint32_t hits)
+{
+	expand(segments->counters, entry->state, entry->atoms,
+	       segments_first_block(segments, entry), hits);
 	entry->hits = 0;
 }
 
@@ -94,6 +101,26 @@ bool segments_promote(struct segments *segments, struct segment *home,
 		return false;
 	swap_with_neighbour(segments, home);
 	return true;
+}
+
+uint64_t segments_credit(struct segments *segments, const struct segment_key *key,
+			 uint32_t first_block, uint32_t hits)
+{
+	struct segment *entry = segments_home(segments, key);
+
+	if (!segment_matches(entry, key))
+		entry = neighbour_of(segments, entry);
+	if (!segment_matches(entry, key)) {
+		struct cursor at =
+			expand(segments->counters, key->state, key->atoms, first_block, hits);
+
+		return segment_state(&at, segment_tag(key->state));
+	}
+	hits += entry->hits;
+	entry->hits = (uint16_t)hits;
+	if (hits > UINT16_MAX)
+		segments_expand(segments, entry, hits);
+	return entry->next_state;
 }
 
 /* Doubles the table in place. Each entry stays, or moves up by the old size. */

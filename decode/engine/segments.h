@@ -1,5 +1,5 @@
 /*
- * The segment cache, which is where the speed comes from.
+ * The segment cache.
  *
  * A segment is an optional address packet and the few atom packets after it. From a given cursor
  * (block, open block path, call stack and view) the same bytes always run the same blocks. So the
@@ -49,6 +49,10 @@ void segments_clear(struct segments *segments);
 /* Counts `hits` runs of one entry into the tables, and zeroes its own count. */
 void segments_expand(struct segments *segments, struct segment *entry, uint32_t hits);
 
+/* Adds hits to a segment that has been cached since the last clear. Returns the state after it. */
+uint64_t segments_credit(struct segments *segments, const struct segment_key *key,
+			 uint32_t first_block, uint32_t hits);
+
 /* For a key that is not in `home`, its first place: moves it there if it is in its second. */
 bool segments_promote(struct segments *segments, struct segment *home,
 		      const struct segment_key *key);
@@ -68,6 +72,12 @@ static inline struct segment *segments_home(const struct segments *segments,
 			((size_t)((packets ^ key->state) >> BEST_BITS) & segments->offset_mask));
 }
 
+static inline uint32_t segments_first_block(const struct segments *segments,
+					    const struct segment *entry)
+{
+	return segments->first_blocks[entry - segments->entries];
+}
+
 static inline bool segment_matches(const struct segment *entry, const struct segment_key *key)
 {
 	return entry->state == key->state && entry->address == key->address &&
@@ -82,6 +92,11 @@ static inline uint64_t segment_state(const struct cursor *at, uint32_t tag)
 	return ((((uint64_t)tag << FRAME_BITS | at->frame) << (POSITION_BITS + 2)) | position |
 		at->taken) *
 	       STATE_SCRAMBLE;
+}
+
+static inline uint32_t segment_tag(uint64_t scrambled)
+{
+	return (uint32_t)(scrambled * STATE_UNSCRAMBLE >> (FRAME_BITS + POSITION_BITS + 2));
 }
 
 static inline struct cursor segment_cursor(const struct counters *counters, uint64_t scrambled)
