@@ -138,8 +138,8 @@ static void repeats_that_outgrow_the_caches_lose_no_count(void **state)
 	gen_map(app, assemble_handlers("/lib/more.so", 1), 0x70000000);
 	gen_run(app, "@.h0");
 	for (uint64_t seed = 1; seed <= 60; seed++)
-		for (unsigned lap = 0; lap < 8; lap++)
-			interpret(app, seed, 300);
+		for (unsigned lap = 0; lap < 20; lap++)
+			interpret(app, seed, 150);
 	interpret(app, 100, 8000);
 	scenario_save(scenario, PERF(0));
 	scenario_check(scenario, CAPTURE);
