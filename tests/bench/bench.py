@@ -3,7 +3,8 @@
 
     bench.py BUILD FOLDER [PART...]
 
-FOLDER holds NAME.data and sysroot/. The parts are speed, cost, scaling, perf and memory.
+FOLDER holds NAME.data and sysroot/. The parts are speed, cost, perf, scaling, interleaving and
+memory.
 """
 import json
 import os
@@ -20,6 +21,7 @@ BUILD, FOLDER = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()
 CORETAP, SYSROOT = BUILD / "coretap", FOLDER / "sysroot"
 LONG_ENOUGH = 4 << 20
 ROUNDS, SECONDS_A_TURN = 4, 0.3
+VIEWS = ("", ()), (" with paths", ("--view", "calls"))
 AUX, FINISHED_ROUND, AUXTRACE = 11, 68, 71
 
 
@@ -133,15 +135,20 @@ def cost(captures):
                 *(f"{n / c.instructions:.1f}" for n, c in zip(counts, captures)))
 
 
+def perf_figures(capture):
+    """perf's nearest job is every branch, which exact counts need. 6.1 cannot read TRBE's trace."""
+    done = run("/usr/bin/time", "-f", "%U %S %M", "perf", "report", "-i", capture.path,
+               "--symfs", SYSROOT, "--stdio", "--itrace=b")
+    if "# Samples:" not in done.stdout:
+        return "n/a", "n/a"
+    user, system, kib = map(float, done.stderr.split()[-3:])
+    return f"{capture.bytes / (user + system) / 1e6:.1f}", f"{kib / 1024:.0f}"
+
+
 def perf(captures):
-    """perf's nearest job: every branch, which exact counts need."""
-    commands = [("perf", "report", "-i", c.path, "--symfs", SYSROOT, "--stdio", "--itrace=b")
-                for c in captures]
-    figures = [run("/usr/bin/time", "-f", "%U %S %M", *command).stderr.split()[-3:]
-               for command in commands]
-    row("perf report --itrace=b: MB/s",
-        *(f"{c.bytes / (float(f[0]) + float(f[1])) / 1e6:.1f}" for c, f in zip(captures, figures)))
-    row("  peak RSS, MiB", *(f"{int(f[2]) / 1024:.0f}" for f in figures))
+    speeds, peaks = zip(*map(perf_figures, captures))
+    row("perf report --itrace=b: MB/s", *speeds)
+    row("  peak RSS, MiB", *peaks)
 
 
 def scaling(everything):
@@ -151,12 +158,30 @@ def scaling(everything):
         laps = max(1, (150 << 20) // capture.bytes)
         path = repeated(capture.path, laps)
         size = json.loads(run(*report(path)).stdout)["trace_bytes"]
-        for name, options in ("", ()), (" with paths", ("--view", "calls")):
+        for name, options in VIEWS:
             best = fastest({jobs: report(path, *options, "--jobs", jobs) for jobs in (1, 2)})
             (cpu, alone), together = best[1], best[2][1]
             print(f"{capture.path.stem} x{laps} ({capture.cpus} CPUs){name}: "
                   f"{cpu / size * 1e9:.2f} ns a byte; --jobs 2: {alone / together:.2f} times")
         path.unlink()
+
+
+def interleaving():
+    """The same execution, traced on one CPU and on three, so that only the interleaving differs."""
+    print()
+    paths, sizes = {}, {}
+    for workload in "in-a-row", "interleaved":
+        run(BUILD / "tests/bench/heavy_capture", workload)
+        paths[workload] = repeated(Path("perf.data"), 30).rename(workload)
+        profile = run(*report(paths[workload], "--sysroot", "sysroot")).stdout
+        sizes[workload] = json.loads(profile)["trace_bytes"]
+    for name, options in VIEWS:
+        best = fastest({workload: report(path, "--sysroot", "sysroot", *options)
+                        for workload, path in paths.items()})
+        alone, mixed = (best[workload][0] / sizes[workload] * 1e9 for workload in paths)
+        print(f"one CPU{name}: {alone:.2f} ns a byte; three, interleaved: {mixed:.2f}, "
+              f"which is {mixed / alone:.2f} times")
+    shutil.rmtree("sysroot")
 
 
 def memory():
@@ -174,7 +199,7 @@ def memory():
 
 
 def main():
-    parts = sys.argv[3:] or ["speed", "cost", "perf", "scaling", "memory"]
+    parts = sys.argv[3:] or ["speed", "cost", "perf", "scaling", "interleaving", "memory"]
     everything = [Capture(path) for path in sorted(FOLDER.glob("*.data"))]
     if all(c.bytes < LONG_ENOUGH for c in everything):
         everything = [Capture(repeated(c.path, 4 * LONG_ENOUGH // c.bytes)) for c in everything]
@@ -186,8 +211,9 @@ def main():
             part(captures)
     if "scaling" in parts:
         scaling(everything)
-    if "memory" in parts:
-        memory()
+    for part in interleaving, memory:
+        if part.__name__ in parts:
+            part()
 
 
 with tempfile.TemporaryDirectory() as scratch:

@@ -1,4 +1,4 @@
-# A folder of NAME.data and sysroot/. BENCH picks parts: speed, cost, perf, scaling, memory.
+# A folder of NAME.data and sysroot/. BENCH picks some of the parts that bench.py lists.
 CAPTURES ?= $(firstword $(wildcard ../shared/captures/truth) tests/demo)
 BENCH_TOOLS := $(O)/tests/bench/baseline $(O)/tests/bench/heavy_capture
 
