@@ -43,7 +43,7 @@ static int open_event(const struct perf_event_attr *attr, int32_t tid, int32_t c
 	if (fd < 0)
 		return fd;
 	forget(event_of(fd));
-	/* One without records only asks for permission. A thread, such as TSan's, never runs here. */
+	/* One without records only asks for permission. Threads, such as TSan's, never run. */
 	if (!attr->sample_type || is_second_thread)
 		return fd;
 
