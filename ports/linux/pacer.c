@@ -9,6 +9,12 @@
 /* A burst may cost this much time's budget, and no more can be saved up. */
 #define PERIOD_NS (100 * NS_PER_MS)
 
+/*
+ * A smaller debt is carried into the next burst. Waking up from a rest runs up a little debt of its
+ * own, and resting for that too would never end.
+ */
+#define SHORTEST_REST_NS (PERIOD_NS / 4)
+
 /* Below this the cost is that of switching, and trace is mostly sync packets. */
 #define USEFUL_BYTES (16 * KIB)
 
@@ -63,7 +69,9 @@ void pacer_update(struct pacer *pacer, uint64_t now_ns, uint64_t cpu_ns)
 
 uint64_t pacer_rest_ns(const struct pacer *pacer)
 {
-	return pacer->credit_ns < 0 ? (uint64_t)-pacer->credit_ns * 100 / pacer->percent : 0;
+	if (pacer->credit_ns > -(int64_t)allowance(pacer, SHORTEST_REST_NS))
+		return 0;
+	return (uint64_t)-pacer->credit_ns * 100 / pacer->percent;
 }
 
 bool pacer_can_afford_burst(const struct pacer *pacer)

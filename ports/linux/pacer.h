@@ -33,7 +33,7 @@ struct burst {
 void pacer_init(struct pacer *pacer, unsigned percent, uint64_t now_ns, uint64_t cpu_ns);
 void pacer_update(struct pacer *pacer, uint64_t now_ns, uint64_t cpu_ns);
 
-/* How long tracing must stay off; zero if it may be on. */
+/* How long tracing must stay off; zero if it may be on, as it may with a small debt. */
 uint64_t pacer_rest_ns(const struct pacer *pacer);
 
 /* Whether no rest will be due after decoding another burst like the last. */

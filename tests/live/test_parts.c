@@ -45,14 +45,14 @@ static void cpu_lists_are_read_and_written(void **state)
 }
 
 struct outcome {
-	uint64_t now_ns, cpu_ns, traced_ns;
+	uint64_t now_ns, cpu_ns, traced_ns, waking_ns;
 	unsigned last_fill_percent;
 };
 
 /* Ten simulated seconds of 250 MB/s, into a sink of `room` bytes. */
 static struct outcome pace(unsigned percent, uint64_t decode_ns_per_byte, uint64_t room)
 {
-	enum { NS_PER_BYTE = 4, SWITCHING_NS = 50000 };
+	enum { NS_PER_BYTE = 4, SWITCHING_NS = 50000, WAKING_NS = 100000 };
 	struct outcome outcome = { 0 };
 	struct pacer pacer;
 
@@ -67,8 +67,13 @@ static struct outcome pace(unsigned percent, uint64_t decode_ns_per_byte, uint64
 		outcome.now_ns += length + cost;
 		pacer_update(&pacer, outcome.now_ns, outcome.cpu_ns);
 		pacer_learn(&pacer, &(struct burst){ length, bytes, outcome.last_fill_percent });
-		outcome.now_ns += pacer_rest_ns(&pacer);
-		pacer_update(&pacer, outcome.now_ns, outcome.cpu_ns);
+		while (pacer_rest_ns(&pacer) && !pacer.is_hopeless) {
+			outcome.now_ns += pacer_rest_ns(&pacer);
+			outcome.cpu_ns += WAKING_NS;
+			outcome.waking_ns += WAKING_NS;
+			pacer_update(&pacer, outcome.now_ns, outcome.cpu_ns);
+		}
+		assert_false(pacer.is_hopeless);
 	}
 	return outcome;
 }
@@ -83,6 +88,16 @@ static void the_budget_is_used_and_not_exceeded(void **state)
 			assert_in_range(outcome.cpu_ns * 1000 / outcome.now_ns, percent * 9,
 					percent * 10 + percent / 5);
 		}
+	}
+}
+
+static void the_budget_goes_on_decoding_and_not_on_waking_up(void **state)
+{
+	(void)state;
+	for (unsigned percent = 1; percent <= 50; percent += 7) {
+		struct outcome outcome = pace(percent, 10, 4 * MIB);
+
+		assert_in_range(outcome.waking_ns * 100 / outcome.cpu_ns, 0, 20 / percent + 1);
 	}
 }
 
@@ -174,6 +189,7 @@ int main(void)
 		cmocka_unit_test(records_wrap_and_damage_is_skipped),
 		cmocka_unit_test(cpu_lists_are_read_and_written),
 		cmocka_unit_test(the_budget_is_used_and_not_exceeded),
+		cmocka_unit_test(the_budget_goes_on_decoding_and_not_on_waking_up),
 		cmocka_unit_test(bursts_shrink_to_fit_a_small_sink),
 		cmocka_unit_test(the_whole_budget_never_rests),
 		cmocka_unit_test(tracing_resumes_even_if_idling_costs_more_than_the_budget),
