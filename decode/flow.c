@@ -238,6 +238,16 @@ void flow_exception(struct flow *flow, const uint64_t *return_address)
 	pause_flow(flow, PAUSE_EXCEPTION);
 }
 
+void flow_exception_return(struct flow *flow, bool is_a64)
+{
+	/* AArch32 has many instructions for this. A64 has ERET, which has already paused. */
+	if (!flow->at.block)
+		return;
+	if (is_a64)
+		flow_disagree(flow, block_at(&flow->workspace->counters, flow->at.block)->image);
+	pause_flow(flow, PAUSE_EXCEPTION);
+}
+
 static void count_undecodable(struct flow *flow, uint32_t image)
 {
 	struct workspace *workspace = flow->workspace;

@@ -97,6 +97,9 @@ void flow_timestamp(struct flow *flow, uint64_t ticks);
 /* The instructions before `return_address` must have been reported. It is NULL if unknown. */
 void flow_exception(struct flow *flow, const uint64_t *return_address);
 
+/* The trace says that the last instruction returned from an exception. */
+void flow_exception_return(struct flow *flow, bool is_a64);
+
 /* Counts a place where the trace cannot have come from this image's code. */
 void flow_disagree(struct flow *flow, uint32_t image);
 

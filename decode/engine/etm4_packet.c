@@ -202,10 +202,10 @@ static void measure_foreign(const struct etm4_parser *parser, const uint8_t *byt
 		skip_field(bytes, packet, MAX_FIELD);
 }
 
-/* Exception return, cycle count, event, unchanged context, padding, timestamp marker. */
+/* Cycle count, event, unchanged context, padding, timestamp marker. */
 static bool is_ignored(const struct etm4_parser *parser, uint8_t header)
 {
-	return header == 0x07 || is_within(header, 0x10, 0x1f) || is_within(header, 0x71, 0x80) ||
+	return is_within(header, 0x10, 0x1f) || is_within(header, 0x71, 0x80) ||
 	       (header == 0x70 && parser->has_ignore_packets) || (header == 0x88 && parser->is_ete);
 }
 
@@ -237,6 +237,9 @@ void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct e
 		break;
 	case 0x06:
 		parse_exception(parser, bytes, packet);
+		break;
+	case 0x07:
+		packet->type = parser->is_ete ? ETM4_IGNORED : ETM4_EXCEPTION_RETURN;
 		break;
 	case 0x0c:
 	case 0x0d:

@@ -14,6 +14,7 @@ enum etm4_packet_type {
 	ETM4_ATOMS,
 	ETM4_ADDRESS,
 	ETM4_TIMESTAMP,
+	ETM4_EXCEPTION_RETURN,
 	ETM4_IGNORED, /* says nothing about the flow: cycle counts, events, padding */
 	ETM4_SYNC,
 	ETM4_TRACE_INFO,

@@ -59,6 +59,9 @@ static bool take_packet(struct fast_engine *engine, const struct etm4_packet *pa
 		engine->in_exception = true;
 		engine->exception_is_at_target = packet->is_at_target;
 		return true;
+	case ETM4_EXCEPTION_RETURN:
+		flow_exception_return(walk->flow, true);
+		return true;
 	case ETM4_TRACE_ON:
 		flow_trace_on(walk->flow);
 		walk_forget_returns(walk);

@@ -200,9 +200,7 @@ static void take_element(struct opencsd_engine *engine, const struct queued_elem
 		flow_exception(flow, element->excep_ret_addr ? &element->en_addr : NULL);
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION_RET:
-		/* AArch32 has many instructions that return from one; A64's is a branch kind. */
-		if (flow->at.block)
-			flow_exception(flow, NULL);
+		flow_exception_return(flow, element->isa == ocsd_isa_aarch64);
 		break;
 	case OCSD_GEN_TRC_ELEM_ADDR_NACC:
 		flow_undecodable(flow, element->st_addr);

@@ -165,6 +165,24 @@ static void a_rebuilt_image_without_a_build_id_is_noticed_by_its_flow(void **sta
 	}
 }
 
+static void an_exception_return_that_the_code_lacks_is_noticed_and_makes_no_edge(void **state)
+{
+	struct scenario *scenario = *state;
+	struct gen_image *rebuilt = gen_assemble(APP_PATH, APP_ADDRESS, "main: nop 2; br");
+
+	gen_run(scenario_start(scenario, TRACE(0), "main: nop 2; eret"), "@main <main*20 +2 !irq");
+	scenario_save(scenario, PERF(.build_ids = GEN_BUILD_IDS_NONE));
+	rebuilt->has_build_id = false;
+	gen_elf_save(rebuilt, GEN_ELF_COMPLETE, "sysroot", NULL);
+	gen_image_free(rebuilt);
+	FOR_EACH_ENGINE(engine) {
+		scenario_report(scenario, CAPTURE " --engine %s", engine);
+		assert_int_equal(member_number(scenario->json, "instructions"), 62);
+		assert_int_equal(member_number(scenario->json, "loss.disagreements"), 20);
+		assert_int_equal(list_length(scenario->json, "edges"), 0);
+	}
+}
+
 static void jit_code_is_counted_by_mapping_and_decoding_resumes_after_it(void **state)
 {
 	run_with_library(*state, "//anon", PERF(.build_ids = GEN_BUILD_IDS_NONE));
@@ -290,6 +308,7 @@ int main(void)
 		SCENARIO(a_missing_image_gets_one_line_and_the_rest_is_reported),
 		SCENARIO(an_image_with_the_wrong_build_id_is_refused),
 		SCENARIO(a_rebuilt_image_without_a_build_id_is_noticed_by_its_flow),
+		SCENARIO(an_exception_return_that_the_code_lacks_is_noticed_and_makes_no_edge),
 		SCENARIO(jit_code_is_counted_by_mapping_and_decoding_resumes_after_it),
 		SCENARIO(plt_stubs_are_named_after_their_targets),
 		SCENARIO(cxx_names_are_demangled),
