@@ -241,7 +241,7 @@ void flow_exception(struct flow *flow, const uint64_t *return_address)
 void flow_exception_return(struct flow *flow, bool is_a64)
 {
 	/* AArch32 has many instructions for this. A64 has ERET, which has already paused. */
-	if (!flow->at.block)
+	if (!flow->at.block || flow->is_muted)
 		return;
 	if (is_a64)
 		flow_disagree(flow, block_at(&flow->workspace->counters, flow->at.block)->image);

@@ -136,6 +136,19 @@ static void a_transaction_is_handed_over_between_two_atoms(void **state)
 	}
 }
 
+static void an_exception_return_before_a_hand_over_is_not_taken_twice(void **state)
+{
+	static const uint8_t transaction[] = { 0x0a, 0x0b };
+	struct scenario *scenario = *state;
+	struct gen_thread *app = scenario_start(scenario, TRACE(.ete = true),
+						"handler: nop; eret; main: nop 2; b.ne main");
+
+	gen_run(app, "@handler <main T*5");
+	gen_encode_raw(&app->cpu->encoder, transaction, sizeof(transaction));
+	gen_run(app, "T*5");
+	assert_int_equal(check_shares(scenario, 32), 15);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -143,6 +156,7 @@ int main(void)
 		SCENARIO(an_a32_process_is_handed_over_in_mid_stream),
 		SCENARIO(a_t32_process_is_handed_over_in_mid_stream),
 		SCENARIO(a_hand_over_keeps_addresses_context_and_time),
+		SCENARIO(an_exception_return_before_a_hand_over_is_not_taken_twice),
 		SCENARIO(a32_and_t32_call_each_other),
 		SCENARIO(a_64_bit_kernel_serves_a_32_bit_process),
 		SCENARIO(the_fast_engine_takes_over_again_in_the_next_record),
