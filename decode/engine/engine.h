@@ -10,7 +10,8 @@ struct trace_bytes {
 	const uint8_t *bytes;
 	size_t at, end;
 	unsigned moves; /* goes up whenever the bytes are shifted in their buffer */
-	size_t sync;    /* where the last sync packet starts; kept by the fast engine */
+	size_t sync; /* the last sync packet that OpenCSD could start from; the fast engine keeps it
+		      */
 };
 
 enum engine_stop {

@@ -144,6 +144,8 @@ static void parse_exception(const struct etm4_parser *parser, const uint8_t *byt
 			       : ETM4_EXCEPTION;
 	packet->size = (bytes[1] & 0x80) || packet->type == ETM4_FOREIGN ? 3 : 2;
 	packet->is_at_target = (bytes[1] & ADDRESS_MEANING) == AT_TARGET;
+	if (parser->is_adrift && packet->type == ETM4_EXCEPTION && !packet->is_at_target)
+		packet->type = ETM4_BAD;
 }
 
 static void parse_cycle_count(const struct etm4_parser *parser, const uint8_t *bytes,
@@ -277,7 +279,7 @@ void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct e
 		break;
 	default:
 		if (bytes[0] >= FIRST_ATOM_HEADER)
-			packet->type = ETM4_ATOMS;
+			packet->type = parser->is_adrift ? ETM4_BAD : ETM4_ATOMS;
 		else if (is_ignored(parser, bytes[0]))
 			packet->type = ETM4_IGNORED;
 		else
@@ -290,6 +292,10 @@ void etm4_accept(struct etm4_parser *parser, const struct etm4_packet *packet)
 	parser->in_exception = packet->type == ETM4_EXCEPTION;
 	if (packet->type == ETM4_ADDRESS || packet->type == ETM4_ADDRESS_AND_CONTEXT) {
 		address_remember(&parser->history, packet->value);
+		parser->is_adrift = false;
+	} else if (packet->type == ETM4_TRACE_ON || packet->type == ETM4_FOREIGN) {
+		/* A foreign packet may hold an address. */
+		parser->is_adrift = packet->type == ETM4_TRACE_ON;
 	} else if (packet->type == ETM4_TIMESTAMP) {
 		parser->timestamp = packet->value;
 	} else if (packet->type == ETM4_TRACE_INFO) {

@@ -41,6 +41,7 @@ struct etm4_parser {
 	struct address_history history;
 	uint64_t timestamp;
 	bool in_exception; /* its address must come next */
+	bool is_adrift;    /* trace has come on, and an address must come before any instruction */
 	uint8_t context_id_size, vmid_size;
 	bool commits_in_cycle_counts, is_ete, has_ignore_packets, speculates, has_q_elements;
 };

@@ -21,7 +21,7 @@ void fast_start(struct fast_engine *engine, struct flow *flow)
 
 static bool take_address(struct fast_engine *engine, uint64_t address)
 {
-	if (!engine->in_exception || engine->exception_is_at_target)
+	if (!engine->in_exception || engine->exception_is_at_target || !engine->has_context)
 		walk_set_address(&engine->walk, address);
 	if (!engine->in_exception)
 		return true;
@@ -74,6 +74,22 @@ static bool take_packet(struct fast_engine *engine, const struct etm4_packet *pa
 	}
 }
 
+/* OpenCSD can take over from a sync only once trace information and a context have followed it. */
+static void follow_sync(struct fast_engine *engine, enum etm4_packet_type type,
+			struct trace_bytes *input)
+{
+	if (type == ETM4_SYNC) {
+		engine->newer_sync = input->at - input->sync;
+		engine->newer_sync_has_info = false;
+	} else if (type == ETM4_TRACE_INFO) {
+		engine->newer_sync_has_info = true;
+	} else if ((type == ETM4_CONTEXT || type == ETM4_ADDRESS_AND_CONTEXT) &&
+		   engine->newer_sync_has_info) {
+		input->sync += engine->newer_sync;
+		engine->newer_sync = 0;
+	}
+}
+
 enum engine_stop fast_decode(struct fast_engine *engine, struct trace_bytes *input,
 			     bool takes_turns)
 {
@@ -86,7 +102,7 @@ enum engine_stop fast_decode(struct fast_engine *engine, struct trace_bytes *inp
 		bool resumes = takes_turns && flow_knows_when(engine->walk.flow);
 
 		if (engine->uses_cache && engine->has_context && !engine->in_exception &&
-		    !engine->walk.has_address && !resumes)
+		    !engine->parser.is_adrift && !engine->walk.has_address && !resumes)
 			hot_loop(&engine->walk, &engine->layout, &engine->parser.history, input);
 		etm4_parse(&engine->parser, input->bytes + input->at, &packet);
 		if (packet.size > input->end - input->at)
@@ -99,8 +115,7 @@ enum engine_stop fast_decode(struct fast_engine *engine, struct trace_bytes *inp
 		engine->waiting_size = 0;
 		if (packet.type == ETM4_FOREIGN)
 			return ENGINE_GIVES_UP;
-		if (packet.type == ETM4_SYNC)
-			input->sync = input->at;
+		follow_sync(engine, packet.type, input);
 		engine->has_info |= packet.type == ETM4_TRACE_INFO;
 		etm4_accept(&engine->parser, &packet);
 		if (packet.type == ETM4_BAD ||

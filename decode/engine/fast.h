@@ -18,6 +18,8 @@ struct fast_engine {
 	bool has_info, has_context;
 	bool in_exception, exception_is_at_target; /* its address is the next */
 	bool uses_cache;
+	size_t newer_sync; /* its distance from the input's `sync`, until that moves up to it */
+	bool newer_sync_has_info;
 	size_t waiting_size; /* of the packet that ENGINE_WAITS is about */
 };
 

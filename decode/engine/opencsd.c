@@ -186,7 +186,8 @@ static void take_element(struct opencsd_engine *engine, const struct queued_elem
 
 	switch (element->elem_type) {
 	case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
-		take_range(flow, element);
+		if (screen_trusts_range(&engine->screen, queued->index))
+			take_range(flow, element);
 		break;
 	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
 		take_context(flow, &element->context);

@@ -11,13 +11,40 @@ void screen_start(struct screen *screen, const struct tracer *tracer)
 		screen->speculation.max_depth = tracer->idr[8];
 }
 
+static bool gives_context(uint8_t header)
+{
+	return header >= 0x81 && header <= 0x86;
+}
+
+/* Q and source-address packets give one too. */
+static bool gives_address(uint8_t header)
+{
+	return (header >= 0x82 && header <= 0x86) || (header >= 0x90 && header <= 0xb9);
+}
+
+static void take_bearings(struct bearings *bearings, const struct etm4_packet *packet,
+			  uint8_t header, bool ends_exception)
+{
+	enum { TRACE_INFO_HEADER = 0x01 };
+
+	bearings->offset += packet->size;
+	bearings->has_info |= header == TRACE_INFO_HEADER;
+	if (!bearings->has_info)
+		return;
+	bearings->has_context |= gives_context(header);
+	bearings->has_address |=
+		gives_address(header) && (!ends_exception || bearings->is_at_target);
+	bearings->is_at_target = packet->type == ETM4_EXCEPTION && packet->is_at_target;
+	if (ends_exception && !(bearings->has_context && bearings->has_address))
+		bearings->blind_until = bearings->offset;
+}
+
 /* Returns whether OpenCSD must catch up now, so that no later timestamp is taken for this one. */
 static bool note_packet(struct screen *screen, const struct etm4_packet *packet, uint8_t header)
 {
-	enum { FIRST_CONTEXT = 0x81, LAST_CONTEXT = 0x86 };
-
+	take_bearings(&screen->bearings, packet, header, screen->parser.in_exception);
 	etm4_accept(&screen->parser, packet);
-	if (header >= FIRST_CONTEXT && header <= LAST_CONTEXT) {
+	if (gives_context(header)) {
 		screen->follows_context = !screen->parser.speculates;
 		screen->early_ticks = 0;
 	} else if (screen->follows_context && packet->type == ETM4_TIMESTAMP) {
@@ -61,6 +88,14 @@ enum screen_result screen_packets(struct screen *screen, const struct trace_byte
 	if (screen->passed)
 		return SCREEN_PASSES;
 	return must_stop ? SCREEN_STOPS : SCREEN_NEEDS_BYTES;
+}
+
+bool screen_trusts_range(struct screen *screen, uint32_t index)
+{
+	if (index < screen->bearings.blind_until)
+		return false;
+	screen->bearings.blind_until = 0; /* the index wraps */
+	return true;
 }
 
 uint64_t screen_take_timestamp(struct screen *screen)
