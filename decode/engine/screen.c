@@ -22,6 +22,12 @@ static bool gives_address(uint8_t header)
 	return (header >= 0x82 && header <= 0x86) || (header >= 0x90 && header <= 0xb9);
 }
 
+/* An exception; then Q elements, source addresses and atoms. */
+static bool runs_instructions(uint8_t header)
+{
+	return header == 0x06 || header >= 0xa0;
+}
+
 static void take_bearings(struct bearings *bearings, const struct etm4_packet *packet,
 			  uint8_t header, bool ends_exception)
 {
@@ -49,8 +55,7 @@ static bool note_packet(struct screen *screen, const struct etm4_packet *packet,
 		screen->early_ticks = 0;
 	} else if (screen->follows_context && packet->type == ETM4_TIMESTAMP) {
 		screen->early_ticks = packet->value;
-	} else if (screen->follows_context &&
-		   (packet->type == ETM4_ATOMS || packet->type == ETM4_EXCEPTION)) {
+	} else if (screen->follows_context && runs_instructions(header)) {
 		screen->follows_context = false;
 		return true;
 	}

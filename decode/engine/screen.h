@@ -22,7 +22,7 @@ struct screen {
 	bool is_on;
 	size_t passed; /* bytes from the read position on; the engine counts them off */
 	struct etm4_packet stopper; /* after SCREEN_STOPS */
-	bool follows_context;       /* no atoms have come since a context packet */
+	bool follows_context;       /* nothing has run since a context packet */
 	uint64_t early_ticks;
 };
 

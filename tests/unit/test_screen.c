@@ -1,0 +1,39 @@
+/* Which timestamp the screen takes to belong to a context packet. */
+#include "decode/engine/screen.h"
+#include "tests/support/scenario.h"
+
+/* Screens a context, `header` and a timestamp of 5, up to the first pause for OpenCSD. */
+static uint64_t timestamp_taken_after(uint8_t header)
+{
+	const uint8_t bytes[2 * ETM4_MAX_PACKET] = { 0x81, 0x30, header, 0x02, 0x05 };
+	struct gen_registers registers = gen_registers_for(TRACE(.ete = true));
+	struct tracer tracer = { .protocol = PROTOCOL_ETE,
+				 .config = registers.configr,
+				 .idr = { registers.idr0, registers.idr1, registers.idr2 },
+				 .devarch = registers.devarch };
+	struct trace_bytes input = { .bytes = bytes, .end = 5 };
+	struct screen screen;
+
+	screen_start(&screen, &tracer);
+	assert_int_equal(screen_packets(&screen, &input, input.end), SCREEN_PASSES);
+	return screen_take_timestamp(&screen);
+}
+
+static void only_a_timestamp_before_any_instruction_belongs_to_the_context(void **state)
+{
+	enum { SAME_ADDRESS = 0x90, SAME_SOURCE_ADDRESS = 0xb0, ATOM = 0xf7 };
+
+	(void)state;
+	assert_int_equal(timestamp_taken_after(SAME_ADDRESS), 5);
+	assert_int_equal(timestamp_taken_after(ATOM), 0);
+	assert_int_equal(timestamp_taken_after(SAME_SOURCE_ADDRESS), 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(only_a_timestamp_before_any_instruction_belongs_to_the_context),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
