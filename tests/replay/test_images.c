@@ -146,17 +146,22 @@ static void an_image_with_the_wrong_build_id_is_refused(void **state)
 	}
 }
 
-static void a_rebuilt_image_without_a_build_id_is_noticed_by_its_flow(void **state)
+static void save_with_another_build(struct scenario *scenario, const char *source)
 {
-	struct scenario *scenario = *state;
-	struct gen_image *rebuilt = gen_assemble(APP_PATH, APP_ADDRESS,
-						 "main: nop 2; b .on; .on: bl main; nop 8; b main");
+	struct gen_image *rebuilt = gen_assemble(APP_PATH, APP_ADDRESS, source);
 
-	gen_run(scenario_start(scenario, TRACE(0), LOOP_PROGRAM), "@main ( T N )*20");
 	scenario_save(scenario, PERF(.build_ids = GEN_BUILD_IDS_NONE));
 	rebuilt->has_build_id = false;
 	gen_elf_save(rebuilt, GEN_ELF_COMPLETE, "sysroot", NULL);
 	gen_image_free(rebuilt);
+}
+
+static void a_rebuilt_image_without_a_build_id_is_noticed_by_its_flow(void **state)
+{
+	struct scenario *scenario = *state;
+
+	gen_run(scenario_start(scenario, TRACE(0), LOOP_PROGRAM), "@main ( T N )*20");
+	save_with_another_build(scenario, "main: nop 2; b .on; .on: bl main; nop 8; b main");
 	FOR_EACH_ENGINE(engine) {
 		scenario_report(scenario, CAPTURE " --engine %s", engine);
 		assert_true(member_number(scenario->json, "loss.disagreements") > 0);
@@ -168,13 +173,9 @@ static void a_rebuilt_image_without_a_build_id_is_noticed_by_its_flow(void **sta
 static void an_exception_return_that_the_code_lacks_is_noticed_and_makes_no_edge(void **state)
 {
 	struct scenario *scenario = *state;
-	struct gen_image *rebuilt = gen_assemble(APP_PATH, APP_ADDRESS, "main: nop 2; br");
 
 	gen_run(scenario_start(scenario, TRACE(0), "main: nop 2; eret"), "@main <main*20 +2 !irq");
-	scenario_save(scenario, PERF(.build_ids = GEN_BUILD_IDS_NONE));
-	rebuilt->has_build_id = false;
-	gen_elf_save(rebuilt, GEN_ELF_COMPLETE, "sysroot", NULL);
-	gen_image_free(rebuilt);
+	save_with_another_build(scenario, "main: nop 2; br");
 	FOR_EACH_ENGINE(engine) {
 		scenario_report(scenario, CAPTURE " --engine %s", engine);
 		assert_int_equal(member_number(scenario->json, "instructions"), 62);
