@@ -244,7 +244,7 @@ void flow_exception_return(struct flow *flow, bool is_a64)
 	if (!flow->at.block || flow->is_muted)
 		return;
 	if (is_a64)
-		flow_disagree(flow, block_at(&flow->workspace->counters, flow->at.block)->image);
+		flow_disagree_here(flow);
 	pause_flow(flow, PAUSE_EXCEPTION);
 }
 
@@ -313,6 +313,11 @@ void flow_disagree(struct flow *flow, uint32_t image_number)
 	image->has_disagreed = true;
 }
 
+void flow_disagree_here(struct flow *flow)
+{
+	flow_disagree(flow, block_at(&flow->workspace->counters, flow->at.block)->image);
+}
+
 /* Whether the thread can have run since, in trace that is not in this chunk or not yet decoded. */
 static bool is_stale(const struct flow *flow, const struct parked_stack *stack)
 {
@@ -356,7 +361,7 @@ bool flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken)
 	counters->call_site = flow->call_site;
 
 	if (UNLIKELY(flow->knows_next && pc != flow->next_pc && flow->at.block)) {
-		flow_disagree(flow, block_at(counters, flow->at.block)->image);
+		flow_disagree_here(flow);
 		flow_gap(flow);
 	}
 	if (UNLIKELY(!flow->at.block)) {

@@ -103,6 +103,9 @@ void flow_exception_return(struct flow *flow, bool is_a64);
 /* Counts a place where the trace cannot have come from this image's code. */
 void flow_disagree(struct flow *flow, uint32_t image);
 
+/* The same, for the block that ran last. */
+void flow_disagree_here(struct flow *flow);
+
 /* Counts a jump to code that cannot be read, and waits for an address that can. */
 void flow_undecodable(struct flow *flow, uint64_t pc);
 

@@ -10,8 +10,7 @@ struct trace_bytes {
 	const uint8_t *bytes;
 	size_t at, end;
 	unsigned moves; /* goes up whenever the bytes are shifted in their buffer */
-	size_t sync; /* the last sync packet that OpenCSD could start from; the fast engine keeps it
-		      */
+	size_t sync;    /* where OpenCSD would take over from; kept by the fast engine */
 };
 
 enum engine_stop {

@@ -211,7 +211,7 @@ static bool is_ignored(const struct etm4_parser *parser, uint8_t header)
 	       (header == 0x70 && parser->has_ignore_packets) || (header == 0x88 && parser->is_ete);
 }
 
-static bool starts_address(uint8_t header)
+bool etm4_starts_address(uint8_t header)
 {
 	return header >> 4 == 0x9 || is_within(header, 0x82, 0x86);
 }
@@ -219,7 +219,7 @@ static bool starts_address(uint8_t header)
 void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct etm4_packet *packet)
 {
 	packet->size = 1;
-	if (parser->in_exception && !starts_address(bytes[0])) {
+	if (parser->in_exception && !etm4_starts_address(bytes[0])) {
 		packet->type = ETM4_BAD;
 		return;
 	}

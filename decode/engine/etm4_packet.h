@@ -48,6 +48,9 @@ struct etm4_parser {
 
 void etm4_parser_init(struct etm4_parser *parser, const struct tracer *tracer);
 
+/* Whether the header is that of an address packet, with or without a context. */
+bool etm4_starts_address(uint8_t header);
+
 /* Reads the packet at `bytes` and changes nothing: it may turn out to be incomplete. */
 void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct etm4_packet *packet);
 

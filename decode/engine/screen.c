@@ -19,7 +19,7 @@ static bool gives_context(uint8_t header)
 /* Q and source-address packets give one too. */
 static bool gives_address(uint8_t header)
 {
-	return (header >= 0x82 && header <= 0x86) || (header >= 0x90 && header <= 0xb9);
+	return etm4_starts_address(header) || (header >= 0xa0 && header <= 0xb9);
 }
 
 /* An exception; then Q elements, source addresses and atoms. */

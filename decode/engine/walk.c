@@ -240,7 +240,7 @@ bool walk_exception(struct walk *walk, uint64_t return_address)
 
 	/* The code has an indirect branch here, and the trace has no target for it. */
 	if (!walk->has_address && !flow->knows_next && flow->at.taken)
-		flow_disagree(flow, block_at(&flow->workspace->counters, flow->at.block)->image);
+		flow_disagree_here(flow);
 	if ((walk->has_address || flow->knows_next) && pc < return_address && !flow->is_ignored) {
 		uint64_t size =
 			straight_run(walk, pc, min64(return_address, pc + UINT32_MAX / 2 + 1));

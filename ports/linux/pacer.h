@@ -36,7 +36,7 @@ void pacer_update(struct pacer *pacer, uint64_t now_ns, uint64_t cpu_ns);
 /* How long tracing must stay off; zero if it may be on, as it may with a small debt. */
 uint64_t pacer_rest_ns(const struct pacer *pacer);
 
-/* Whether no rest will be due after decoding another burst like the last. */
+/* Whether decoding another burst like the last would leave no debt. */
 bool pacer_can_afford_burst(const struct pacer *pacer);
 
 /* Sizes the next burst. Call it after decoding one, and after an update. */

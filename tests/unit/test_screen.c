@@ -6,11 +6,7 @@
 static uint64_t timestamp_taken_after(uint8_t header)
 {
 	const uint8_t bytes[2 * ETM4_MAX_PACKET] = { 0x81, 0x30, header, 0x02, 0x05 };
-	struct gen_registers registers = gen_registers_for(TRACE(.ete = true));
-	struct tracer tracer = { .protocol = PROTOCOL_ETE,
-				 .config = registers.configr,
-				 .idr = { registers.idr0, registers.idr1, registers.idr2 },
-				 .devarch = registers.devarch };
+	struct tracer tracer = { .protocol = PROTOCOL_ETE };
 	struct trace_bytes input = { .bytes = bytes, .end = 5 };
 	struct screen screen;
 
