@@ -10,7 +10,7 @@
 #include "agent/cli/command.h"
 #include "agent/stream/protocol.h"
 #include "decode/base/bytes.h"
-#include "decode/engine/opencsd.h"
+#include "decode/opencsd/opencsd.h"
 
 /* Each further library says its own version, if it is linked. */
 extern void print_host_library_versions(void) OPTIONAL_PART;

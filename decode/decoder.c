@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "decode/demux.h"
-#include "decode/registers.h"
+#include "decode/demux/demux.h"
+#include "decode/model/registers.h"
 
 /* A byte holds at most 24 atoms, so within this much trace no 32-bit count can overflow. */
 #define MAX_BYTES_PER_FLUSH (64 * MIB)

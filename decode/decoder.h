@@ -7,7 +7,7 @@
 #define DECODE_DECODER_H
 
 #include "decode/image/search.h"
-#include "decode/row.h"
+#include "decode/model/row.h"
 
 struct flow_observer;
 

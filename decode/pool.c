@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "decode/count/counters.h"
-#include "decode/ledger.h"
+#include "decode/model/diagnostics.h"
 
 enum { QUEUE_SLOTS = 256 };
 

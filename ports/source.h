@@ -7,8 +7,8 @@
 #ifndef PORTS_SOURCE_H
 #define PORTS_SOURCE_H
 
-#include "decode/event.h"
 #include "decode/image/search.h"
+#include "decode/model/event.h"
 
 enum source_state { SOURCE_FAILED = -1, SOURCE_FINISHED, SOURCE_RUNNING };
 

@@ -5,7 +5,7 @@
 #include <json-c/json.h>
 
 #include "decode/base/table.h"
-#include "decode/row.h"
+#include "decode/model/row.h"
 
 struct detail_reader {
 	struct table images, functions; /* by index, as declared in this window */

@@ -3,7 +3,7 @@
 #define AGENT_EXPORT_HISTORY_H
 
 #include "agent/stream/protocol.h"
-#include "decode/row.h"
+#include "decode/model/row.h"
 
 enum { HISTORY_MAX_SLICES = 1024 };
 

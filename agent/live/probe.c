@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "agent/live/root.h"
-#include "decode/registers.h"
+#include "decode/model/registers.h"
 #include "ports/linux/event_ring.h"
 #include "ports/linux/journal.h"
 #include "ports/linux/live.h"

@@ -6,7 +6,7 @@
 #define AGENT_REPORT_FILTER_H
 
 #include "agent/cli/options.h"
-#include "decode/row.h"
+#include "decode/model/row.h"
 
 #define FILTER_ANY UINT64_MAX
 

@@ -3,7 +3,7 @@
 #define AGENT_REPORT_INPUT_H
 
 #include "agent/session/settings.h"
-#include "decode/row.h"
+#include "decode/model/row.h"
 
 enum input_kind { INPUT_CAPTURE, INPUT_RECORDING, INPUT_AGENT };
 

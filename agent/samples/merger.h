@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-#include "decode/event.h"
+#include "decode/model/event.h"
 
 struct merger {
 	FILE *spools[MAX_CPUS];

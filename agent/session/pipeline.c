@@ -7,7 +7,7 @@
 #include "agent/cli/progress.h"
 #include "decode/base/bytes.h"
 #include "decode/budget.h"
-#include "decode/frames.h"
+#include "decode/demux/deformatter.h"
 #include "ports/capture/capture.h"
 
 #define MIN_MEMORY (2 * MIB)

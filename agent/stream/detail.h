@@ -4,7 +4,7 @@
 
 #include "agent/stream/json.h"
 #include "agent/stream/protocol.h"
-#include "decode/row.h"
+#include "decode/model/row.h"
 
 /* The name of the array for each type of row; NULL for types that are not detail. */
 extern const char *const detail_names[ROW_WINDOW + 1];

@@ -5,7 +5,7 @@
 
 #include "agent/stream/json.h"
 #include "decode/base/clock.h"
-#include "decode/engine/opencsd.h"
+#include "decode/opencsd/opencsd.h"
 
 static void write_hello(struct feed *feed, const char *source_kind, bool is_live)
 {

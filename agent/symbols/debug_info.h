@@ -2,7 +2,7 @@
 #ifndef AGENT_SYMBOLS_DEBUG_INFO_H
 #define AGENT_SYMBOLS_DEBUG_INFO_H
 
-#include "decode/row.h"
+#include "decode/model/row.h"
 
 enum { SOURCE_MAX_FRAMES = 32 };
 

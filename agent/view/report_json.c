@@ -5,7 +5,7 @@
 #include "agent/view/call_graph.h"
 #include "agent/view/flow_graph.h"
 #include "agent/view/row_json.h"
-#include "decode/engine/opencsd.h"
+#include "decode/opencsd/opencsd.h"
 
 static int write_list(struct json *json, const struct profile *profile, enum profile_table table,
 		      uint64_t top, struct error *error)

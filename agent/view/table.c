@@ -5,7 +5,7 @@
 
 #include "decode/base/bytes.h"
 #include "decode/base/utf8.h"
-#include "decode/engine/opencsd.h"
+#include "decode/opencsd/opencsd.h"
 
 enum { NAME_WIDTH = 32 };
 

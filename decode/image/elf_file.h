@@ -5,7 +5,7 @@
 #ifndef DECODE_IMAGE_ELF_FILE_H
 #define DECODE_IMAGE_ELF_FILE_H
 
-#include "decode/event.h"
+#include "decode/model/event.h"
 
 enum { ELF_MAX_SEGMENTS = 8 };
 

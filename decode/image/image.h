@@ -6,7 +6,7 @@
 
 #include "decode/image/search.h"
 #include "decode/image/symbols.h"
-#include "decode/ledger.h"
+#include "decode/model/diagnostics.h"
 
 enum image_state { IMAGE_UNTRIED, IMAGE_USABLE, IMAGE_UNUSABLE };
 

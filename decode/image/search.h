@@ -2,7 +2,7 @@
 #ifndef DECODE_IMAGE_SEARCH_H
 #define DECODE_IMAGE_SEARCH_H
 
-#include "decode/event.h"
+#include "decode/model/event.h"
 
 /* Lets a live source find files that a path alone does not: deleted, replaced, in a container. */
 struct image_opener {

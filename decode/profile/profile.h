@@ -1,12 +1,12 @@
 /*
  * Rows summed up, in fixed memory. The instruction total and the loss are always exact; each table
- * keeps its heaviest rows and states its own error bound (decode/base/tally.h).
+ * keeps its heaviest rows and states its own error bound (decode/base/top_k.h).
  */
 #ifndef DECODE_PROFILE_PROFILE_H
 #define DECODE_PROFILE_PROFILE_H
 
-#include "decode/base/tally.h"
-#include "decode/row.h"
+#include "decode/base/top_k.h"
+#include "decode/model/row.h"
 
 /* Each table, with its key, its value and its weight. */
 enum profile_table {

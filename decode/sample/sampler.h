@@ -7,7 +7,7 @@
 #ifndef DECODE_SAMPLE_SAMPLER_H
 #define DECODE_SAMPLE_SAMPLER_H
 
-#include "decode/flow.h"
+#include "decode/flow/flow.h"
 #include "decode/sample/sample.h"
 
 struct sample_sink {

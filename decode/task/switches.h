@@ -2,7 +2,7 @@
 #ifndef DECODE_TASK_SWITCHES_H
 #define DECODE_TASK_SWITCHES_H
 
-#include "decode/event.h"
+#include "decode/model/event.h"
 
 struct switch_record {
 	uint64_t time;

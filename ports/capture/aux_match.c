@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "decode/base/bytes.h"
-#include "decode/frames.h"
+#include "decode/demux/deformatter.h"
 
 enum { MAX_WAITING = 4096, PAYLOAD_ALIGNMENT = 8 };
 

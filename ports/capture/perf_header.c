@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "decode/base/file.h"
-#include "decode/row.h"
+#include "decode/model/row.h"
 
 enum {
 	ATTR_SAMPLE_TYPE = 24,

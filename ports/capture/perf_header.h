@@ -3,7 +3,7 @@
 #define PORTS_CAPTURE_PERF_HEADER_H
 
 #include "decode/base/table.h"
-#include "decode/base/tally.h"
+#include "decode/base/top_k.h"
 #include "ports/perf/file_format.h"
 #include "ports/perf/record.h"
 

@@ -7,8 +7,8 @@
 
 #include "decode/base/file.h"
 #include "decode/image/elf_file.h"
-#include "decode/registers.h"
-#include "decode/row.h"
+#include "decode/model/registers.h"
+#include "decode/model/row.h"
 #include "ports/capture/capture.h"
 #include "ports/capture/raw_survey.h"
 #include "ports/text/number.h"

@@ -2,7 +2,7 @@
 #ifndef PORTS_CAPTURE_RAW_SURVEY_H
 #define PORTS_CAPTURE_RAW_SURVEY_H
 
-#include "decode/frames.h"
+#include "decode/demux/deformatter.h"
 
 struct raw_survey {
 	bool is_formatted;

@@ -4,7 +4,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "decode/registers.h"
+#include "decode/model/registers.h"
 #include "ports/capture/snapshot_path.h"
 #include "ports/text/number.h"
 

@@ -2,7 +2,7 @@
 #ifndef PORTS_CAPTURE_SNAPSHOT_DEVICE_H
 #define PORTS_CAPTURE_SNAPSHOT_DEVICE_H
 
-#include "decode/event.h"
+#include "decode/model/event.h"
 #include "ports/text/ini.h"
 
 enum device_role { DEVICE_OTHER, DEVICE_CORE, DEVICE_TRACER, DEVICE_OTHER_SOURCE };

@@ -2,7 +2,7 @@
 #ifndef PORTS_LINUX_KERNEL_TEXT_H
 #define PORTS_LINUX_KERNEL_TEXT_H
 
-#include "decode/event.h"
+#include "decode/model/event.h"
 
 struct kernel_symbol {
 	uint64_t start, end; /* the end is where the next symbol starts */

@@ -2,7 +2,7 @@
  * Which CPUs take part. Every online CPU is watched for sideband, since a traced process may map
  * its code on any of them; the chosen ones are traced too.
  */
-#include "decode/registers.h"
+#include "decode/model/registers.h"
 #include "ports/linux/state.h"
 
 /* For all CPUs together, within limits for each. An exec takes about a kilobyte. */

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "decode/registers.h"
+#include "decode/model/registers.h"
 #include "ports/linux/filter.h"
 #include "ports/linux/pmu.h"
 #include "ports/linux/state.h"

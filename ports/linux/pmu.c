@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "decode/registers.h"
+#include "decode/model/registers.h"
 
 enum { ETMCR_TIMESTAMPS = 1 << 28 };
 

@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "decode/event.h"
+#include "decode/model/event.h"
 
 /* Some processes with all their descendants but coretap; with no roots, every process. */
 struct family {

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "decode/registers.h"
+#include "decode/model/registers.h"
 #include "ports/linux/journal.h"
 #include "ports/linux/state.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "decode/base/file.h"
-#include "decode/registers.h"
+#include "decode/model/registers.h"
 #include "ports/linux/event_ring.h"
 #include "ports/perf/metadata.h"
 #include "ports/perf/writer.h"

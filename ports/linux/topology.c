@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "decode/registers.h"
+#include "decode/model/registers.h"
 #include "ports/linux/kernel.h"
 
 /* Deeper than any real chain of funnels and replicators. */

@@ -3,7 +3,7 @@
 #ifndef PORTS_LINUX_TOPOLOGY_H
 #define PORTS_LINUX_TOPOLOGY_H
 
-#include "decode/event.h"
+#include "decode/model/event.h"
 #include "ports/linux/cpus.h"
 
 enum { DEVICE_NAME_SIZE = 32 };

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "decode/registers.h"
+#include "decode/model/registers.h"
 
 /* Where each register is among a CPU's parameters. */
 enum { CONFIG, TRACE_ID };

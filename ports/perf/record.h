@@ -2,7 +2,7 @@
 #ifndef PORTS_PERF_RECORD_H
 #define PORTS_PERF_RECORD_H
 
-#include "decode/event.h"
+#include "decode/model/event.h"
 
 /* Spelled out, because a board's kernel headers may be older than its kernel or its captures. */
 enum record_type {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "decode/base/bytes.h"
-#include "decode/row.h"
+#include "decode/model/row.h"
 
 /* Later fields are left out, so that a perf older than our kernel headers still takes the file. */
 enum { ATTR_SIZE = PERF_ATTR_SIZE_VER5, MAX_FEATURES = 8 };

@@ -10,7 +10,7 @@
 #include <linux/perf_event.h>
 #include <stdio.h>
 
-#include "decode/base/tally.h"
+#include "decode/base/top_k.h"
 #include "ports/perf/file_format.h"
 #include "ports/perf/record.h"
 

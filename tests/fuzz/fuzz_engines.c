@@ -4,8 +4,8 @@
  */
 #include "decode/budget.h"
 #include "decode/decoder.h"
-#include "decode/flow.h"
-#include "decode/registers.h"
+#include "decode/flow/flow.h"
+#include "decode/model/registers.h"
 #include "tests/fuzz/harness.h"
 
 struct outcome {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "decode/base/bytes.h"
-#include "decode/frames.h"
+#include "decode/demux/deformatter.h"
 #include "tests/fuzz/harness.h"
 
 enum { MAX_SIZE = 1024 };

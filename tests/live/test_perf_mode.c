@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "decode/registers.h"
+#include "decode/model/registers.h"
 #include "tests/generator/elf_writer.h"
 #include "tests/live/live_test.h"
 

@@ -49,7 +49,7 @@ options_on_the_command_line_select_code_and_defaults() {
 		CONFIG_ADDRESS="unix:$scratch/socket" &&
 		has_commands other "probe run replay report mark top record diff" &&
 		passes_ptest "$scratch/other" 5 &&
-		! has_object other decode/engine/fast.c && ! has_object other ports/linux/perf_mode.c &&
+		! has_object other decode/fast/fast.c && ! has_object other ports/linux/perf_mode.c &&
 		refuses "$scratch/socket" other/coretap mark default label
 }
 

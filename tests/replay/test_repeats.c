@@ -1,5 +1,5 @@
 /* Trace that repeats, as most does, goes through the phrase cache. That must change no count. */
-#include "decode/engine/phrases.h"
+#include "decode/fast/sequence_cache.h"
 #include "tests/generator/random_run.h"
 #include "tests/support/hot_paths.h"
 

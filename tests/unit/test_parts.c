@@ -9,8 +9,8 @@
 #undef fail /* cmocka's; the product has its own */
 #include "agent/stream/json.h"
 #include "decode/base/bytes.h"
-#include "decode/base/tally.h"
-#include "decode/frames.h"
+#include "decode/base/top_k.h"
+#include "decode/demux/deformatter.h"
 #include "decode/image/images.h"
 #include "ports/text/number.h"
 #include "ringbuf/line_ring.h"

@@ -1,5 +1,5 @@
 /* Which timestamp the screen takes to belong to a context packet. */
-#include "decode/engine/screen.h"
+#include "decode/opencsd/packet_validator.h"
 #include "tests/support/scenario.h"
 
 /* Screens a context, `header` and a timestamp of 5, up to the first pause for OpenCSD. */

@@ -1,0 +1,24 @@
+/* Just enough of the A64 instruction set to follow branches. */
+#ifndef DECODE_ARCH_A64_H
+#define DECODE_ARCH_A64_H
+
+#include "decode/model/row.h"
+
+enum { A64_SIZE = 4 };
+
+struct a64_branch {
+	enum branch_kind kind; /* BRANCH_NONE if the tracer says nothing of this instruction */
+	bool is_conditional;
+	int32_t offset; /* of a direct branch's target, from the instruction */
+};
+
+/* Rules out most instructions at a glance: all that matter are in one encoding group. */
+static inline bool a64_may_branch(uint32_t instruction)
+{
+	return (instruction & 0x1c000000) == 0x14000000;
+}
+
+/* `traces_waits` is whether the tracer reports WFI and WFE. */
+struct a64_branch a64_classify(uint32_t instruction, bool traces_waits);
+
+#endif

@@ -1,0 +1,24 @@
+/*
+ * Decides which CPU's bytes are decoded next. A call stack follows its thread to another CPU, so
+ * with call paths on, the CPUs must be decoded in the order in which things happened.
+ *
+ * That is the order of their frames in the sink. A CPU whose timestamp says that it resumes later
+ * than others have come also waits for those, over several batches if it has room.
+ */
+#ifndef DECODE_DEMUX_CPU_MERGE_H
+#define DECODE_DEMUX_CPU_MERGE_H
+
+#include "decode/demux/unit_map.h"
+
+struct turns {
+	const struct unit_map *units;
+	struct unit *waiting; /* those with bytes to decode */
+	bool keeps_order;
+};
+
+void turns_add(struct turns *turns, struct unit *unit);
+
+/* Decodes all that may be. With `is_final` no more trace is coming, so that is everything. */
+void turns_run(struct turns *turns, bool is_final);
+
+#endif

@@ -1,0 +1,110 @@
+#include "decode/demux/deformatter.h"
+
+#include "decode/base/bytes.h"
+
+/* The compiler makes SSE or NEON of this where there is one, and word operations elsewhere. */
+typedef uint8_t frame_vector __attribute__((vector_size(FRAME_SIZE)));
+
+enum { DATA_BYTES = FRAME_SIZE - 1 };
+
+#define EVEN_LOW_BITS UINT64_C(0x0001000100010001)
+#define BARRIER UINT64_C(0x7fffffff7fffffff)
+
+/* For each flag byte, the bits that it gives the even bytes. A row is spare, for reading past. */
+#define BITS(f)                                                                                 \
+	{                                                                                       \
+		(f) & 1, 0, (f) >> 1 & 1, 0, (f) >> 2 & 1, 0, (f) >> 3 & 1, 0, (f) >> 4 & 1, 0, \
+			(f) >> 5 & 1, 0, (f) >> 6 & 1, 0, (f) >> 7 & 1, 0                       \
+	}
+#define BITS_4(f) BITS(f), BITS((f) + 1), BITS((f) + 2), BITS((f) + 3)
+#define BITS_16(f) BITS_4(f), BITS_4((f) + 4), BITS_4((f) + 8), BITS_4((f) + 12)
+#define BITS_64(f) BITS_16(f), BITS_16((f) + 16), BITS_16((f) + 32), BITS_16((f) + 48)
+static const uint8_t low_bits[257][FRAME_SIZE] = { BITS_64(0), BITS_64(64), BITS_64(128),
+						   BITS_64(192) };
+
+/* Copies a whole vector of data from byte `from` on; the caller keeps as much as is its own. */
+static inline void copy_data(uint8_t *out, const uint8_t *frame, unsigned from)
+{
+	frame_vector data, bits;
+
+	memcpy(&data, frame + from, sizeof(data));
+	memcpy(&bits, (const uint8_t *)low_bits + (size_t)frame[DATA_BYTES] * FRAME_SIZE + from,
+	       sizeof(bits));
+	data |= bits;
+	memcpy(out, &data, sizeof(data));
+}
+
+/* Moves the low bits of a word's even bytes to bits 0 to 3. */
+static inline unsigned gather_ids(uint64_t word)
+{
+	return (unsigned)((word & EVEN_LOW_BITS) * UINT64_C(0x0001000200040008) >> 48) & 15;
+}
+
+static inline struct lane *enter_lane(struct deframer *deframer, unsigned id, size_t frame)
+{
+	struct lane *lane = deframer->lanes[id];
+
+	if (UNLIKELY(!lane))
+		lane = deframer->lanes[id] = deframer->open_lane(deframer, id);
+	if (lane->mark && lane->mark[-1].frame != frame)
+		*lane->mark++ =
+			(struct lane_mark){ (uint32_t)(lane->out - lane->start), (uint32_t)frame };
+	deframer->id = id;
+	return lane;
+}
+
+static inline bool has_ids(const uint8_t *frame)
+{
+	return (load64(frame) | load64(frame + 8)) & EVEN_LOW_BITS;
+}
+
+/* Most frames name no ID. Returns the first that does. */
+static inline const uint8_t *copy_plain(struct lane *lane, const uint8_t *frame, const uint8_t *end)
+{
+	uint8_t *out = lane->out;
+
+	for (; frame < end && !has_ids(frame); frame += FRAME_SIZE, out += DATA_BYTES)
+		copy_data(out, frame, 0);
+	lane->out = out;
+	return frame;
+}
+
+/* Returns the lane that the frame ends in. */
+static inline struct lane *copy_mixed(struct deframer *deframer, struct lane *lane,
+				      const uint8_t *frame, size_t number)
+{
+	unsigned from = 0;
+
+	for (unsigned ids = gather_ids(load64(frame)) | gather_ids(load64(frame + 8)) << 4; ids;
+	     ids &= ids - 1) {
+		unsigned pair = (unsigned)__builtin_ctz(ids), at = 2 * pair;
+		/* The flag of an ID says that the next byte is still the old ID's. */
+		unsigned delay = (frame[DATA_BYTES] & 0x7fU) >> pair & 1;
+		uint8_t *out = lane->out;
+
+		copy_data(out, frame, from);
+		out[at - from] = frame[at + 1];
+		lane->out = out + (at - from) + delay;
+		from = at + 1 + delay;
+		lane = enter_lane(deframer, frame[at] >> 1, number);
+	}
+
+	uint8_t *out = lane->out;
+
+	copy_data(out, frame, from);
+	lane->out = out + (DATA_BYTES - from);
+	return lane;
+}
+
+size_t deframe(struct deframer *deframer, const uint8_t *frames, size_t count)
+{
+	struct lane *lane = enter_lane(deframer, deframer->id, 0);
+	const uint8_t *frame = frames, *end = frames + count * FRAME_SIZE;
+
+	while ((frame = copy_plain(lane, frame, end)) < end &&
+	       (load64(frame) != BARRIER || load64(frame + 8) != BARRIER)) {
+		lane = copy_mixed(deframer, lane, frame, (size_t)(frame - frames) / FRAME_SIZE);
+		frame += FRAME_SIZE;
+	}
+	return (size_t)(frame - frames) / FRAME_SIZE;
+}

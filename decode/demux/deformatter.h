@@ -1,0 +1,50 @@
+/*
+ * Takes CoreSight's 16-byte frames apart into each tracer's bytes.
+ *
+ * The last byte of a frame holds a flag for each even byte. An even byte is a new trace ID if its
+ * low bit is set; otherwise it is data, and the flag is its true low bit.
+ */
+#ifndef DECODE_DEMUX_DEFORMATTER_H
+#define DECODE_DEMUX_DEFORMATTER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+	FRAME_SIZE = 16,
+	FRAME_SLACK = 16, /* bytes that may be read after the input, and written after a lane's */
+	TRACE_IDS = 128,
+	NO_TRACE_ID = TRACE_IDS, /* until the first frame that names one */
+};
+
+/* Says which frame a lane's bytes came from, from `offset` on. */
+struct lane_mark {
+	uint32_t offset, frame;
+};
+
+/* Where one tracer's bytes go. */
+struct lane {
+	uint8_t *start, *out;
+	struct lane_mark *mark; /* the next to write, at each change to this lane; may be NULL */
+};
+
+struct deframer {
+	struct lane *lanes[TRACE_IDS + 1];
+	/* Finds the lane for an ID that has none. It must have room for the rest of the input. */
+	struct lane *(*open_lane)(struct deframer *deframer, unsigned id);
+	unsigned id;
+};
+
+static inline bool trace_id_is_valid(uint64_t id)
+{
+	return id > 0 && id < 0x70;
+}
+
+/*
+ * Unpacks `count` frames, or up to a barrier: the frame that a driver writes where trace was lost.
+ * Returns how many came before it. A lane gets at most one mark a frame.
+ */
+size_t deframe(struct deframer *deframer, const uint8_t *frames, size_t count);
+
+#endif

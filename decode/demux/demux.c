@@ -1,0 +1,206 @@
+#include "decode/demux/demux.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "decode/base/file.h"
+
+static struct lane *join_batch(struct demux *demux, struct unit *unit)
+{
+	if (!unit->is_in_chunk)
+		unit_begin(unit, &demux->facts);
+	unit_make_room(unit, demux->turns.keeps_order);
+	turns_add(&demux->turns, unit);
+	return &unit->lane;
+}
+
+static struct lane *open_lane(struct deframer *deframer, unsigned id)
+{
+	struct demux *demux = CONTAINER_OF(deframer, struct demux, deframer);
+	struct unit *unit = unit_map_by_id(demux->units, demux->owner, id);
+
+	if (unit)
+		return join_batch(demux, unit);
+	if (id == NO_TRACE_ID)
+		return &demux->unsynced;
+	if (!trace_id_is_valid(id))
+		return &demux->padding;
+	demux->unknown_ids[id / 64] |= UINT64_C(1) << id % 64;
+	return &demux->unknown;
+}
+
+int demux_init(struct demux *demux, struct unit_map *units, struct workspace *workspace,
+	       size_t batch_bytes)
+{
+	size_t size = batch_bytes + FRAME_SLACK;
+	uint8_t *memory = calloc(2, size);
+
+	/* The three lanes can share their bytes, since only their lengths are ever read. */
+	*demux = (struct demux){ .deframer.open_lane = open_lane,
+				 .units = units,
+				 .workspace = workspace,
+				 .buffer = memory,
+				 .batch_bytes = batch_bytes };
+	if (!memory)
+		return -1;
+	demux->padding = (struct lane){ memory + size, memory + size, NULL };
+	demux->unsynced = demux->unknown = demux->padding;
+	return 0;
+}
+
+void demux_fini(struct demux *demux)
+{
+	free(demux->buffer);
+}
+
+void demux_begin(struct demux *demux, const struct chunk *chunk, uint64_t time)
+{
+	struct workspace *workspace = demux->workspace;
+
+	demux->facts = (struct chunk_facts){ .number = demux->facts.number + 1,
+					     .begin_time = chunk->begin_time,
+					     .end_time = time ? time : UINT64_MAX,
+					     .cpu = chunk->cpu,
+					     .pid = chunk->pid,
+					     .tid = chunk->tid,
+					     .is_timed = chunk->is_timed };
+	demux->owner = unit_map_by_cpu(demux->units, chunk->cpu);
+	demux->facts.has_all_cpus =
+		chunk->is_formatted && !(demux->owner && demux->owner->route.sink);
+	demux->deframer.id = NO_TRACE_ID;
+	demux->turns.units = demux->units;
+	demux->turns.keeps_order =
+		chunk->is_formatted && workspace->counters.wants_paths && demux->units->count > 1;
+	if (tags_recycle(&workspace->tags, &workspace->tasks))
+		workspace_clear_caches(workspace);
+}
+
+static void end_units(struct demux *demux)
+{
+	turns_run(&demux->turns, true);
+	for (struct flow *flow = demux->workspace->flows; flow; flow = flow->next) {
+		struct unit *unit = CONTAINER_OF(flow, struct unit, flow);
+
+		if (unit->is_in_chunk)
+			unit_end(unit);
+	}
+}
+
+static uint64_t empty_lane(struct lane *lane)
+{
+	uint64_t size = (uint64_t)(lane->out - lane->start);
+
+	lane->out = lane->start;
+	return size;
+}
+
+static void decode_frames(struct demux *demux, const uint8_t *frames, size_t count)
+{
+	struct ledger *ledger = &demux->workspace->ledger;
+
+	for (size_t done = 0; done < count; done++) {
+		memset(demux->deframer.lanes, 0, sizeof(demux->deframer.lanes));
+		done += deframe(&demux->deframer, frames + done * FRAME_SIZE, count - done);
+		turns_run(&demux->turns, false);
+		empty_lane(&demux->padding);
+		ledger_lose(ledger, LOSS_UNSYNCED_BYTES, empty_lane(&demux->unsynced));
+		ledger_lose(ledger, LOSS_UNKNOWN_ID_BYTES, empty_lane(&demux->unknown));
+		if (done < count) {
+			ledger_lose(ledger, LOSS_WRAPS, 1);
+			end_units(demux);
+			demux->deframer.id = NO_TRACE_ID;
+		}
+	}
+}
+
+static size_t read_chunk(const struct chunk *chunk, uint64_t offset, uint8_t *to, size_t size)
+{
+	if (!chunk->pieces[0])
+		return file_read_at(chunk->fd, to, size, chunk->file_offset + offset);
+
+	size_t first_size = chunk->pieces[1] ? chunk->first_piece_size : (size_t)chunk->size;
+	size_t from_first = offset < first_size ? min_size(size, first_size - offset) : 0;
+
+	if (from_first)
+		memcpy(to, chunk->pieces[0] + offset, from_first);
+	if (from_first < size && chunk->pieces[1])
+		memcpy(to + from_first, chunk->pieces[1] + (offset + from_first - first_size),
+		       size - from_first);
+	return size;
+}
+
+static size_t decode_bare(struct demux *demux, const struct chunk *chunk, uint64_t offset,
+			  size_t size)
+{
+	/* A thread's buffer does not say which CPU wrote it. */
+	struct unit *unit = chunk->cpu == NO_CPU ? demux->units->first : demux->owner;
+
+	if (!unit) {
+		ledger_lose(&demux->workspace->ledger, LOSS_UNKNOWN_ID_BYTES, size);
+		ledger_warn(&demux->workspace->ledger,
+			    "there is trace from CPU %d, which has no tracer", chunk->cpu);
+		return size;
+	}
+
+	struct lane *lane = join_batch(demux, unit);
+
+	size = read_chunk(chunk, offset, lane->out, size);
+	lane->out += size;
+	turns_run(&demux->turns, false);
+	return size;
+}
+
+size_t demux_batch(struct demux *demux, const struct chunk *chunk, uint64_t offset)
+{
+	size_t size = min_size(demux->batch_bytes, chunk->size - offset);
+
+	if (!chunk->is_formatted)
+		return decode_bare(demux, chunk, offset, size);
+	size = read_chunk(chunk, offset, demux->buffer, size);
+	decode_frames(demux, demux->buffer, size / FRAME_SIZE);
+	ledger_lose(&demux->workspace->ledger, LOSS_UNCLAIMED_BYTES, size % FRAME_SIZE);
+	return size;
+}
+
+/* Appends " 0x10" for each ID in the set. */
+static void list_ids(char *text, size_t size, const uint64_t *set)
+{
+	size_t used = 0;
+
+	text[0] = '\0';
+	for (unsigned id = 0; id < TRACE_IDS && used < size; id++)
+		if (set[id / 64] >> id % 64 & 1)
+			used += (size_t)snprintf(text + used, size - used, " 0x%02x", id);
+}
+
+static void warn_of_unknown_ids(struct demux *demux)
+{
+	uint64_t known_ids[TRACE_IDS / 64] = { 0 };
+	char seen[200], known[200];
+
+	for (unsigned id = 0; id < TRACE_IDS; id++)
+		if (unit_map_by_id(demux->units, demux->owner, id))
+			known_ids[id / 64] |= UINT64_C(1) << id % 64;
+	list_ids(seen, sizeof(seen), demux->unknown_ids);
+	list_ids(known, sizeof(known), known_ids);
+	ledger_warn(&demux->workspace->ledger,
+		    "unknown trace ID:%s (instruction tracers on this sink:%s)", seen,
+		    *known ? known : " none");
+	for (struct flow *flow = demux->workspace->flows; flow; flow = flow->next) {
+		const struct unit *unit = CONTAINER_OF(flow, struct unit, flow);
+
+		if (!trace_id_is_valid(unit->route.id))
+			ledger_warn(
+				&demux->workspace->ledger,
+				"CPU %d: its trace ID (TRCTRACEIDR) is 0x%02x, which is not valid",
+				flow->cpu, unit->route.id);
+	}
+}
+
+void demux_end(struct demux *demux)
+{
+	end_units(demux);
+	if (demux->unknown_ids[0] || demux->unknown_ids[1])
+		warn_of_unknown_ids(demux);
+	memset(demux->unknown_ids, 0, sizeof(demux->unknown_ids));
+}

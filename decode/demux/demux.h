@@ -1,0 +1,33 @@
+/* Shares a chunk's bytes out among trace units, a batch at a time, and runs them. */
+#ifndef DECODE_DEMUX_DEMUX_H
+#define DECODE_DEMUX_DEMUX_H
+
+#include "decode/demux/cpu_merge.h"
+
+struct demux {
+	struct deframer deframer;
+	struct unit_map *units;
+	struct workspace *workspace;
+	struct chunk_facts facts;
+	struct unit *owner; /* of the buffer; NULL if it is a thread's */
+	struct turns turns;
+	/* Bytes from no tracer are dropped here: padding, from before any ID, and with an unknown
+	 * ID. */
+	struct lane padding, unsynced, unknown;
+	uint64_t unknown_ids[TRACE_IDS / 64];
+	uint8_t *buffer;
+	size_t batch_bytes;
+};
+
+int demux_init(struct demux *demux, struct unit_map *units, struct workspace *workspace,
+	       size_t batch_bytes);
+void demux_fini(struct demux *demux);
+
+void demux_begin(struct demux *demux, const struct chunk *chunk, uint64_t time);
+
+/* Decodes one batch from `offset`. Returns its size, or 0 if the rest cannot be read. */
+size_t demux_batch(struct demux *demux, const struct chunk *chunk, uint64_t offset);
+
+void demux_end(struct demux *demux);
+
+#endif

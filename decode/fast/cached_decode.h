@@ -1,0 +1,18 @@
+/* The fast engine's inner loop: address and atom packets, through the two caches. */
+#ifndef DECODE_FAST_CACHED_DECODE_H
+#define DECODE_FAST_CACHED_DECODE_H
+
+#include "decode/etm4/packet.h"
+#include "decode/fast/run_scan.h"
+#include "decode/fast/walk.h"
+#include "decode/flow/engine.h"
+
+/*
+ * Decodes segments until it meets any other packet, or comes near the end. The walk must have no
+ * address pending, and no return stack. The layout is kept between calls; clear its `end` when the
+ * input moves. shapes_prepare() must have run.
+ */
+void hot_loop(struct walk *walk, struct layout *layout, struct address_history *history,
+	      struct trace_bytes *input);
+
+#endif

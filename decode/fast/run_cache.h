@@ -1,0 +1,116 @@
+/*
+ * The segment cache.
+ *
+ * A segment is an optional address packet and the few atom packets after it. From a given cursor
+ * (block, open block path, call stack and view) the same bytes always run the same blocks. So the
+ * second time that they are seen, decoding is one probe and one increment. The blocks, edges, paths
+ * and calls behind an entry are counted only when it is replaced or flushed, all its hits at once.
+ */
+#ifndef DECODE_FAST_RUN_CACHE_H
+#define DECODE_FAST_RUN_CACHE_H
+
+#include "decode/count/counters.h"
+
+/* A state is kept multiplied by an odd number, which makes it its own hash and loses nothing. */
+#define STATE_SCRAMBLE UINT64_C(0x9e3779b97f4a7c15)
+#define STATE_UNSCRAMBLE UINT64_C(0xf1de83e19937733d)
+
+struct segment_key {
+	uint64_t address; /* packed (decode/etm4/address.h); 0 if there is no address packet */
+	uint64_t state;   /* from segment_state() */
+	uint32_t atoms;   /* up to four packets, the first lowest; never 0 */
+};
+
+/* Half a cache line. */
+struct segment {
+	uint64_t address, state;
+	uint32_t atoms;
+	uint16_t hits, instructions;
+	uint64_t next_state;
+};
+
+struct segments {
+	struct segment *entries;
+	uint32_t *first_blocks; /* kept apart, because a hit does not need them */
+	size_t offset_mask;     /* takes a hash to an entry's offset in bytes */
+	size_t max_entries, inserted;
+	struct counters *counters;
+};
+
+int segments_init(struct segments *segments, size_t bytes, struct counters *counters);
+void segments_fini(struct segments *segments);
+
+/* Counts every entry's hits into the tables. The entries stay. */
+void segments_flush(struct segments *segments);
+
+/* Forgets all entries, which must have been flushed. */
+void segments_clear(struct segments *segments);
+
+/* Counts `hits` runs of one entry into the tables, and zeroes its own count. */
+void segments_expand(struct segments *segments, struct segment *entry, uint32_t hits);
+
+/* Adds hits to a segment that has been cached since the last clear. Returns the state after it. */
+uint64_t segments_credit(struct segments *segments, const struct segment_key *key,
+			 uint32_t first_block, uint32_t hits);
+
+/* For a key that is not in `home`, its first place: moves it there if it is in its second. */
+bool segments_promote(struct segments *segments, struct segment *home,
+		      const struct segment_key *key);
+
+/* Remembers a segment that has just been run and counted. `entry` has no hits. */
+void segments_insert(struct segments *segments, struct segment *home, const struct segment *entry,
+		     uint32_t first_block);
+
+/* The state comes from the entry before, so nothing slow may stand between it and the index. */
+static inline struct segment *segments_home(const struct segments *segments,
+					    const struct segment_key *key)
+{
+	enum { BEST_BITS = 42 };
+	uint64_t packets = (key->address ^ (uint64_t)key->atoms << 25) * STATE_SCRAMBLE;
+
+	return (void *)((char *)segments->entries +
+			((size_t)((packets ^ key->state) >> BEST_BITS) & segments->offset_mask));
+}
+
+static inline uint32_t segments_first_block(const struct segments *segments,
+					    const struct segment *entry)
+{
+	return segments->first_blocks[entry - segments->entries];
+}
+
+static inline bool segment_matches(const struct segment *entry, const struct segment_key *key)
+{
+	return entry->state == key->state && entry->address == key->address &&
+	       entry->atoms == key->atoms;
+}
+
+/* An open path implies its last block, so one field holds whichever there is. */
+static inline uint64_t segment_state(const struct cursor *at, uint32_t tag)
+{
+	uint64_t position = at->path ? at->path << 2 | 2 : at->block << 2;
+
+	return ((((uint64_t)tag << FRAME_BITS | at->frame) << (POSITION_BITS + 2)) | position |
+		at->taken) *
+	       STATE_SCRAMBLE;
+}
+
+static inline uint32_t segment_tag(uint64_t scrambled)
+{
+	return (uint32_t)(scrambled * STATE_UNSCRAMBLE >> (FRAME_BITS + POSITION_BITS + 2));
+}
+
+static inline struct cursor segment_cursor(const struct counters *counters, uint64_t scrambled)
+{
+	uint64_t state = scrambled * STATE_UNSCRAMBLE;
+	uint32_t position = bits_of(state, POSITION_BITS + 1, 2);
+	bool is_path = state & 2;
+
+	return (struct cursor){
+		.block = is_path ? path_at(counters, position)->block : position,
+		.path = is_path ? position : 0,
+		.frame = bits_of(state, POSITION_BITS + FRAME_BITS + 1, POSITION_BITS + 2),
+		.taken = state & 1,
+	};
+}
+
+#endif

@@ -1,0 +1,60 @@
+#include "decode/model/event.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void intake_loss(struct intake *intake, enum loss_cause cause, uint64_t amount)
+{
+	struct event event = { .type = EVENT_LOSS, .loss = { cause, amount } };
+
+	if (amount)
+		intake->deliver(intake, &event);
+}
+
+void intake_warn(struct intake *intake, const char *format, ...)
+{
+	struct error sentence;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(sentence.text, sizeof(sentence.text), format, arguments);
+	va_end(arguments);
+	intake->deliver(intake, &(struct event){ .type = EVENT_WARNING, .warning = sentence.text });
+}
+
+uint64_t trace_clock_ns(const struct trace_clock *clock, uint64_t ticks)
+{
+	unsigned shift = clock->shift & 63;
+
+	if (clock->mask)
+		ticks = clock->cycles + ((ticks - clock->cycles) & clock->mask);
+
+	/* In two parts, because ticks times mult does not fit 64 bits. */
+	uint64_t whole = ticks >> shift;
+	uint64_t fraction = ticks - (whole << shift);
+
+	return clock->zero + whole * clock->mult + (fraction * clock->mult >> shift);
+}
+
+const char *build_id_text(const struct build_id *id, char text[2 * BUILD_ID_MAX + 1])
+{
+	static const char digits[] = "0123456789abcdef";
+	char *at = text;
+
+	for (size_t i = 0; i < id->size; i++) {
+		*at++ = digits[id->bytes[i] >> 4];
+		*at++ = digits[id->bytes[i] & 15];
+	}
+	*at = '\0';
+	return text;
+}
+
+bool build_id_agrees(const struct build_id *a, const struct build_id *b)
+{
+	if (!a->size || !b->size)
+		return true;
+	for (size_t i = 0; i < BUILD_ID_MAX; i++)
+		if ((i < a->size ? a->bytes[i] : 0) != (i < b->size ? b->bytes[i] : 0))
+			return false;
+	return true;
+}

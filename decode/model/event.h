@@ -1,0 +1,163 @@
+/*
+ * What every source gives the decoder, live or from a file: a description of the tracers, then
+ * chunks of trace and the sideband events that explain them.
+ *
+ * Times are nanoseconds on perf's clock; a source without a clock counts upwards instead, or leaves
+ * them zero. Send sideband in time order, and before the chunks that it explains. Pointers in an
+ * event need only last until it has been delivered.
+ */
+#ifndef DECODE_MODEL_EVENT_H
+#define DECODE_MODEL_EVENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "decode/base/error.h"
+#include "decode/model/loss.h"
+
+enum {
+	NO_CPU = -1,
+	NO_TASK = -1,    /* as a mapping's pid: the kernel, which every process sees */
+	MAX_CPUS = 4096, /* CPU numbers are below this */
+	BUILD_ID_MAX = 20,
+	COMM_SIZE = 16,
+};
+
+enum trace_protocol { PROTOCOL_ETM3, PROTOCOL_PTM, PROTOCOL_ETM4, PROTOCOL_ETE };
+enum core_profile { CORE_PROFILE_A, CORE_PROFILE_R, CORE_PROFILE_M };
+
+/* One CPU's tracer. Sending a CPU again replaces its description. */
+struct tracer {
+	int32_t cpu;
+	enum trace_protocol protocol;
+	enum core_profile profile;
+	uint32_t config;       /* TRCCONFIGR, or ETMCR */
+	uint32_t idr[14];      /* TRCIDR0-13; for ETMv3 and PTM, idr[0] is ETMIDR */
+	uint32_t ccer;         /* ETMv3 and PTM */
+	uint32_t devarch;      /* ETE */
+	bool counts_perf_time; /* ts_source is 1, so that struct trace_clock applies */
+};
+
+/* Says that a CPU's trace reaches `sink` under `id`. Sink 0 stands for every sink not named. */
+struct trace_route {
+	int32_t cpu;
+	uint32_t sink;
+	uint8_t id;
+};
+
+/* perf's conversion from counter ticks to nanoseconds (TIME_CONV, or the ring's first page). */
+struct trace_clock {
+	uint64_t zero, mult, shift;
+	uint64_t cycles, mask; /* mask is zero unless the counter is short */
+};
+
+struct build_id {
+	uint8_t size; /* zero if unknown */
+	uint8_t bytes[BUILD_ID_MAX];
+};
+
+enum mapping_kind {
+	MAPPING_FILE,   /* an ELF file, or anonymous code if the path names no file */
+	MAPPING_KERNEL, /* the kernel's text; `offset` is the run-time address of `anchor` */
+	MAPPING_MODULE, /* a kernel module's text */
+	MAPPING_DUMP,   /* raw memory; `path` is a file on this machine */
+	MAPPING_ELF,    /* an ELF file on this machine, its addresses moved up by `offset` */
+};
+
+/* Which security states and exception levels see a dump. Zero means all. */
+enum { SPACE_SECURE = 1, SPACE_NONSECURE = 2, SPACE_HYPERVISOR = 4, SPACE_MONITOR = 8 };
+
+/* Executable memory. */
+struct mapping_event {
+	int32_t pid;
+	enum mapping_kind kind;
+	uint64_t start, size, offset;
+	const char *path;   /* as the board knows it */
+	const char *anchor; /* MAPPING_KERNEL: a symbol, such as "_text" */
+	struct build_id build_id;
+	uint64_t inode;  /* zero if unknown; tells a replaced file from its predecessor */
+	int32_t cpu;     /* MAPPING_DUMP: the CPU that sees it, or NO_CPU for all */
+	uint8_t spaces;  /* MAPPING_DUMP: SPACE_ flags */
+	bool is_preview; /* read ahead of its place in the input; used only if nothing else fits */
+};
+
+struct task_event {
+	int32_t pid, tid;
+	int32_t parent_pid, parent_tid; /* EVENT_FORK */
+	int32_t cpu;                    /* EVENT_SWITCH: where `tid` runs from now on */
+	bool is_cpu_wide;               /* EVENT_SWITCH: the CPU is traced whichever thread runs */
+	bool is_exec;                   /* EVENT_COMM */
+	char comm[COMM_SIZE];           /* EVENT_COMM; terminated */
+};
+
+/* Trace that was collected without a break: one AUX record, or one read of a sink. */
+struct chunk {
+	int32_t cpu;         /* whose buffer held it, or NO_CPU; frames may hold any CPU's trace */
+	int32_t pid, tid;    /* the thread that it belongs to if nothing else says, or NO_TASK */
+	bool is_formatted;   /* CoreSight frames, not one tracer's bare bytes */
+	bool is_timed;       /* the event's time and `begin_time` are real nanoseconds */
+	uint64_t begin_time; /* no trace in it is older; the event's time is its end */
+	uint64_t size;
+	/* The bytes: in memory if pieces[0] is set (two pieces if a ring wrapped), else in a file.
+	 */
+	const uint8_t *pieces[2];
+	size_t first_piece_size;
+	int fd;
+	uint64_t file_offset;
+	bool outlives_delivery; /* the bytes stay in place until the next EVENT_BARRIER */
+};
+
+enum event_type {
+	EVENT_TRACER,
+	EVENT_ROUTE,
+	EVENT_CLOCK,
+	EVENT_MAPPING,
+	EVENT_COMM,
+	EVENT_FORK,
+	EVENT_EXIT,
+	EVENT_SWITCH,
+	EVENT_IGNORE, /* leave process `task.pid` out of the profile: the agent itself */
+	EVENT_CHUNK,
+	EVENT_BARRIER, /* returns once every chunk so far has been decoded */
+	EVENT_LOSS,
+	EVENT_WARNING,
+};
+
+struct event {
+	enum event_type type;
+	uint64_t time;
+	union {
+		struct tracer tracer;
+		struct trace_route route;
+		struct trace_clock clock;
+		struct mapping_event mapping;
+		struct task_event task;
+		struct chunk chunk;
+		struct {
+			enum loss_cause cause;
+			uint64_t amount;
+		} loss;
+		const char *warning; /* a sentence for the user; repeats are shown once */
+	};
+};
+
+/* Where a source sends its events. Delivery cannot fail: what goes wrong is counted as loss. */
+struct intake {
+	void (*deliver)(struct intake *intake, const struct event *event);
+};
+
+/* Shorthands for EVENT_LOSS and EVENT_WARNING. */
+void intake_loss(struct intake *intake, enum loss_cause cause, uint64_t amount);
+void intake_warn(struct intake *intake, const char *format, ...) PRINTF_LIKE(2);
+
+/* Nanoseconds on perf's clock for a trace timestamp. */
+uint64_t trace_clock_ns(const struct trace_clock *clock, uint64_t ticks);
+
+/* Writes lower-case hex and a terminator, and returns `text`. */
+const char *build_id_text(const struct build_id *id, char text[2 * BUILD_ID_MAX + 1]);
+
+/* True unless both are known and differ. Old perf pads a short ID with zeros. */
+bool build_id_agrees(const struct build_id *a, const struct build_id *b);
+
+#endif

@@ -1,0 +1,50 @@
+/* Every reason for which trace was not decoded, or detail was not kept. */
+#ifndef DECODE_MODEL_LOSS_H
+#define DECODE_MODEL_LOSS_H
+
+#include <stdbool.h>
+
+enum loss_cause {
+	/* Trace that never reached coretap. */
+	LOSS_OVERFLOWS,
+	LOSS_TRUNCATED,
+	LOSS_COLLISIONS,
+	LOSS_PARTIAL,
+	LOSS_WRAPS,
+	LOSS_FAILED_STARTS,
+	LOSS_MISSING_BYTES,
+	LOSS_SIDEBAND_RECORDS,
+	/* Trace that arrived and could not be decoded. */
+	LOSS_DAMAGED_RECORDS,
+	LOSS_UNCLAIMED_BYTES,
+	LOSS_UNKNOWN_ID_BYTES,
+	LOSS_UNSYNCED_BYTES,
+	LOSS_BAD_PACKETS,
+	LOSS_NO_IMAGE,
+	LOSS_UNMAPPED,
+	LOSS_DISAGREEMENTS,
+	LOSS_PATHLESS_INSTRUCTIONS,
+	LOSS_GUESSED_THREADS,
+	/* Detail given up to stay within the memory budget. */
+	LOSS_CACHE_RESETS,
+	LOSS_EVICTED_PROCESSES,
+	LOSS_EVICTED_MAPPINGS,
+	LOSS_EVICTED_IMAGES,
+	LOSS_EVICTED_SYMBOLS,
+	LOSS_EVICTED_STACKS,
+	LOSS_FOLDED_ROWS,
+	/* Results that did not reach this reader. */
+	LOSS_MISSED_WINDOWS,
+	LOSS_DROPPED_SAMPLES,
+	LOSS_CAUSES
+};
+
+struct loss_description {
+	const char *name;    /* the JSON field, which never changes */
+	const char *meaning; /* what is counted, for people */
+	bool affects_totals; /* false if only detail was lost */
+};
+
+extern const struct loss_description loss_descriptions[LOSS_CAUSES];
+
+#endif

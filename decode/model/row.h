@@ -1,0 +1,164 @@
+/*
+ * What the decoder finds, as a stream of rows. Rows add up: the same block may come many times, and
+ * a consumer sums them. A profile, a recording and a client are all consumers, and a recording is
+ * read back as the same rows.
+ *
+ * Rows come in batches. In each, an image is declared before its functions, and a function before
+ * the rows that refer to it. Addresses are the ELF file's own. Pointers last for the call only.
+ */
+#ifndef DECODE_MODEL_ROW_H
+#define DECODE_MODEL_ROW_H
+
+#include "decode/model/event.h"
+
+enum {
+	NAME_MAX_BYTES = 1000, /* longer paths and symbols are cut, terminator included */
+	PATH_MAX_BLOCKS = 64,  /* a longer block path is counted as several */
+	CALL_MAX_DEPTH = 128,  /* a deeper call path has FUNCTION_ELIDED for its middle */
+};
+
+/* Stand-ins within call paths. They are never declared, and their id equals their index. */
+enum { FUNCTION_UNKNOWN, FUNCTION_ELIDED, FUNCTION_FIRST_REAL };
+
+/* How a block ends. The numbers are part of the recording format. */
+enum branch_kind {
+	BRANCH_NONE,    /* runs into the next block, or was interrupted */
+	BRANCH_BARRIER, /* no branch, but the tracer reports it like one: ISB, WFI */
+	BRANCH_JUMP,
+	BRANCH_CALL,
+	BRANCH_INDIRECT_JUMP,
+	BRANCH_INDIRECT_CALL,
+	BRANCH_RETURN,
+	BRANCH_EXCEPTION_RETURN,
+	BRANCH_KINDS
+};
+
+static inline bool branch_is_call(enum branch_kind kind)
+{
+	return kind == BRANCH_CALL || kind == BRANCH_INDIRECT_CALL;
+}
+
+/*
+ * `id` is the same in every batch and every run. `index` is short, for the wire, and means this
+ * function only until another is declared with it.
+ */
+struct function_ref {
+	uint64_t id, image_id;
+	uint64_t start;
+	uint32_t index;
+};
+
+struct image_row {
+	uint64_t id;
+	uint32_t index;
+	const char *path;
+	struct build_id build_id;
+	uint64_t undecoded; /* jumps into it that could not be followed */
+};
+
+struct function_row {
+	struct function_ref ref;
+	uint32_t image_index;
+	uint64_t end;
+	const char *name;      /* "" if no symbol covers it */
+	uint64_t instructions; /* its own, in this batch */
+};
+
+struct block_row {
+	struct function_ref function;
+	uint64_t start, end;
+	uint64_t count, taken;
+	uint32_t instructions; /* in one run */
+	uint8_t last_size;     /* bytes in its last instruction */
+	enum branch_kind kind;
+	bool is_conditional;
+};
+
+struct edge_row {
+	struct function_ref from_function, to_function;
+	uint64_t from, to, count;
+	enum branch_kind kind;
+};
+
+struct call_row {
+	int32_t pid, cpu;
+	const struct function_ref *frames; /* outermost first */
+	uint32_t depth;
+	uint64_t self, calls; /* instructions in, and entries to, the innermost frame */
+};
+
+struct span {
+	uint64_t start, end;
+};
+
+struct path_row {
+	struct function_ref function;
+	const struct span *blocks;
+	uint32_t length;
+	uint32_t instructions; /* in one run */
+	uint64_t count;
+};
+
+/* Every instruction is in exactly one of these rows, which makes them the totals. */
+struct owner_row {
+	int32_t pid, cpu;
+	const char *comm;
+	uint64_t instructions;
+};
+
+enum engine_kind { ENGINE_FAST, ENGINE_OPENCSD, ENGINE_KINDS };
+
+struct totals {
+	uint64_t trace_bytes;
+	uint64_t by_engine[ENGINE_KINDS]; /* instructions */
+	uint64_t loss[LOSS_CAUSES];
+};
+
+/* A stretch of a session. Read from a stream, it comes before the rows that belong to it. */
+struct window_row {
+	uint64_t number;  /* from 1 */
+	const char *mark; /* the test that was running, or "" */
+	uint64_t instructions;
+	uint64_t duration_ns; /* 0 in a capture without time */
+	bool is_live;
+	uint64_t traced_ns, agent_cpu_ns; /* if it is */
+};
+
+enum row_type {
+	ROW_IMAGE,
+	ROW_FUNCTION,
+	ROW_BLOCK,
+	ROW_EDGE,
+	ROW_CALL,
+	ROW_PATH,
+	ROW_OWNER,
+	ROW_TOTALS,
+	ROW_WARNING,
+	ROW_WINDOW,
+};
+
+struct row {
+	enum row_type type;
+	union {
+		struct image_row image;
+		struct function_row function;
+		struct block_row block;
+		struct edge_row edge;
+		struct call_row call;
+		struct path_row path;
+		struct owner_row owner;
+		const struct totals *totals;
+		const char *warning;
+		struct window_row window;
+	};
+};
+
+struct row_sink {
+	void (*put)(struct row_sink *sink, const struct row *row);
+};
+
+uint64_t image_id_of(const char *path, const struct build_id *build_id);
+uint64_t function_id_of(uint64_t image_id, uint64_t start);
+void totals_add(struct totals *sum, const struct totals *part);
+
+#endif
