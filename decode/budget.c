@@ -7,8 +7,8 @@ struct budget budget_divide(size_t bytes)
 	size_t percent = bytes / 100;
 
 	return (struct budget){
-		.phrases = 14 * percent,
-		.segments = 15 * percent,
+		.sequences = 14 * percent,
+		.runs = 15 * percent,
 		.counters = 46 * percent,
 		.tasks = 7 * percent,
 		.switches_per_cpu = percent / 4,

@@ -7,7 +7,7 @@
 #define DECODER_MIN_BYTES ((size_t)768 << 10)
 
 struct budget {
-	size_t phrases, segments, counters, tasks, switches_per_cpu;
+	size_t sequences, runs, counters, tasks, switches_per_cpu;
 	struct images_budget images;
 };
 

@@ -17,7 +17,7 @@ struct decoder {
 	size_t switch_bytes;
 };
 
-struct decoder *decoder_new(const struct decoder_settings *settings, struct row_sink *sink,
+struct decoder *decoder_new(const struct decoder_settings *settings, struct row_consumer *consumer,
 			    struct error *error)
 {
 	struct budget budget = budget_divide(settings->memory);
@@ -25,7 +25,7 @@ struct decoder *decoder_new(const struct decoder_settings *settings, struct row_
 
 	if (!decoder ||
 	    workspace_init(&decoder->workspace, &budget, settings->wants_paths, &settings->search,
-			   sink) ||
+			   consumer) ||
 	    unit_map_init(&decoder->units) ||
 	    demux_init(&decoder->demux, &decoder->units, &decoder->workspace,
 		       settings->batch_bytes)) {
@@ -66,23 +66,25 @@ void decoder_observe(struct decoder *decoder, struct flow_observer *observer)
 
 static void take_tracer(struct decoder *decoder, const struct tracer *tracer)
 {
-	struct ledger *ledger = &decoder->workspace.ledger;
+	struct diagnostics *diagnostics = &decoder->workspace.diagnostics;
 	struct unit *unit = unit_map_by_cpu(&decoder->units, tracer->cpu);
 	struct error error;
 
 	if (tracer_check(tracer, &error)) {
-		ledger_warn(ledger, "%s; its trace is not decoded", error.text);
+		diagnostics_warn(diagnostics, "%s; its trace is not decoded", error.text);
 	} else if (unit) {
 		unit_configure(unit, tracer);
 	} else if (tracer->cpu < 0 || tracer->cpu >= MAX_CPUS) {
-		ledger_warn(ledger, "CPU %d is beyond the limit of %d", tracer->cpu, MAX_CPUS);
+		diagnostics_warn(diagnostics, "CPU %d is beyond the limit of %d", tracer->cpu,
+				 MAX_CPUS);
 	} else {
 		unit = unit_new(&decoder->workspace, tracer, &decoder->unit_settings,
 				decoder->switch_bytes);
 		if (unit)
 			unit_map_add(&decoder->units, unit);
 		else
-			ledger_warn(ledger, "CPU %d: out of memory for its trace", tracer->cpu);
+			diagnostics_warn(diagnostics, "CPU %d: out of memory for its trace",
+					 tracer->cpu);
 	}
 }
 
@@ -108,9 +110,9 @@ static void take_mapping(struct workspace *workspace, const struct mapping_event
 	struct mapping_event mapping = *event;
 
 	if (strlen(mapping.path) >= NAME_MAX_BYTES) {
-		ledger_warn(&workspace->ledger,
-			    "%.80s... is not decoded: its path is over %d bytes", mapping.path,
-			    NAME_MAX_BYTES);
+		diagnostics_warn(&workspace->diagnostics,
+				 "%.80s... is not decoded: its path is over %d bytes", mapping.path,
+				 NAME_MAX_BYTES);
 		return;
 	}
 	mapping.size = min64(mapping.size, UINT64_MAX - mapping.start);
@@ -127,7 +129,7 @@ static void take_mapping(struct workspace *workspace, const struct mapping_event
 	if (image)
 		tasks_map(&workspace->tasks, &mapping, image, time);
 	else
-		ledger_lose(&workspace->ledger, LOSS_EVICTED_MAPPINGS, 1);
+		diagnostics_lose(&workspace->diagnostics, LOSS_EVICTED_MAPPINGS, 1);
 	if (mapping.pid == NO_TASK)
 		tags_lapse(&workspace->tags);
 }
@@ -153,7 +155,7 @@ static void take_switch(struct decoder *decoder, const struct task_event *task, 
 
 static void take_chunk(struct decoder *decoder, const struct chunk *chunk, uint64_t time)
 {
-	struct ledger *ledger = &decoder->workspace.ledger;
+	struct diagnostics *diagnostics = &decoder->workspace.diagnostics;
 	const struct decoder_settings *settings = &decoder->settings;
 
 	demux_begin(&decoder->demux, chunk, time);
@@ -161,12 +163,12 @@ static void take_chunk(struct decoder *decoder, const struct chunk *chunk, uint6
 		size_t size = demux_batch(&decoder->demux, chunk, offset);
 
 		if (!size) {
-			ledger_lose(ledger, LOSS_MISSING_BYTES, chunk->size - offset);
+			diagnostics_lose(diagnostics, LOSS_MISSING_BYTES, chunk->size - offset);
 			break;
 		}
 		offset += size;
-		ledger->totals.trace_bytes += size;
-		if (ledger->totals.trace_bytes >= MAX_BYTES_PER_FLUSH)
+		diagnostics->totals.trace_bytes += size;
+		if (diagnostics->totals.trace_bytes >= MAX_BYTES_PER_FLUSH)
 			decoder_flush(decoder);
 		if (settings->on_batch && !settings->on_batch(settings->context, size))
 			break;
@@ -210,10 +212,10 @@ void decoder_deliver(struct decoder *decoder, const struct event *event)
 		take_chunk(decoder, &event->chunk, event->time);
 		break;
 	case EVENT_LOSS:
-		ledger_lose(&workspace->ledger, event->loss.cause, event->loss.amount);
+		diagnostics_lose(&workspace->diagnostics, event->loss.cause, event->loss.amount);
 		break;
 	case EVENT_WARNING:
-		ledger_warn(&workspace->ledger, "%s", event->warning);
+		diagnostics_warn(&workspace->diagnostics, "%s", event->warning);
 		break;
 	case EVENT_BARRIER:
 		break;

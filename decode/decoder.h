@@ -29,13 +29,13 @@ struct decoder_settings {
 
 struct decoder;
 
-struct decoder *decoder_new(const struct decoder_settings *settings, struct row_sink *sink,
+struct decoder *decoder_new(const struct decoder_settings *settings, struct row_consumer *consumer,
 			    struct error *error);
 void decoder_free(struct decoder *decoder);
 
 void decoder_deliver(struct decoder *decoder, const struct event *event);
 
-/* Sends all counts so far to the sink. */
+/* Sends all counts so far to the consumer. */
 void decoder_flush(struct decoder *decoder);
 
 /* Starts or, with NULL, ends observing. Call it between events. It must not want call sites. */

@@ -25,10 +25,10 @@ struct job {
 };
 
 struct pool {
-	struct row_sink shared_sink;
-	struct ledger warnings; /* so that one given by several jobs is passed on once */
+	struct row_consumer shared_consumer;
+	struct diagnostics warnings; /* so that one given by several jobs is passed on once */
 	struct decoder_settings settings;
-	pthread_mutex_t lock, sink_lock;
+	pthread_mutex_t lock, consumer_lock;
 	pthread_cond_t has_work, has_room;
 	struct slot *slots;
 	uint64_t queued;
@@ -37,16 +37,16 @@ struct pool {
 	struct job jobs[];
 };
 
-static void put_shared(struct row_sink *sink, const struct row *row)
+static void put_shared(struct row_consumer *consumer, const struct row *row)
 {
-	struct pool *pool = CONTAINER_OF(sink, struct pool, shared_sink);
+	struct pool *pool = CONTAINER_OF(consumer, struct pool, shared_consumer);
 
-	pthread_mutex_lock(&pool->sink_lock);
+	pthread_mutex_lock(&pool->consumer_lock);
 	if (row->type == ROW_WARNING)
-		ledger_warn(&pool->warnings, "%s", row->warning);
+		diagnostics_warn(&pool->warnings, "%s", row->warning);
 	else
-		pool->warnings.sink->put(pool->warnings.sink, row);
-	pthread_mutex_unlock(&pool->sink_lock);
+		pool->warnings.consumer->put(pool->warnings.consumer, row);
+	pthread_mutex_unlock(&pool->consumer_lock);
 }
 
 static bool is_for_one_job(const struct event *event)
@@ -97,7 +97,7 @@ static int start_jobs(struct pool *pool, struct error *error)
 
 		settings.index_base = i << POSITION_BITS;
 		job->pool = pool;
-		job->decoder = decoder_new(&settings, &pool->shared_sink, error);
+		job->decoder = decoder_new(&settings, &pool->shared_consumer, error);
 		if (!job->decoder)
 			return -1;
 		job->is_running = pool->slots && !pthread_create(&job->thread, NULL, work, job);
@@ -107,8 +107,8 @@ static int start_jobs(struct pool *pool, struct error *error)
 	return 0;
 }
 
-struct pool *pool_new(const struct decoder_settings *settings, unsigned jobs, struct row_sink *sink,
-		      struct error *error)
+struct pool *pool_new(const struct decoder_settings *settings, unsigned jobs,
+		      struct row_consumer *consumer, struct error *error)
 {
 	struct pool *pool = calloc(1, sizeof(*pool) + jobs * sizeof(struct job));
 
@@ -116,15 +116,15 @@ struct pool *pool_new(const struct decoder_settings *settings, unsigned jobs, st
 		error_set(error, "out of memory");
 		return NULL;
 	}
-	*pool = (struct pool){ .shared_sink.put = put_shared,
-			       .warnings.sink = sink,
+	*pool = (struct pool){ .shared_consumer.put = put_shared,
+			       .warnings.consumer = consumer,
 			       .settings = *settings,
 			       .lock = PTHREAD_MUTEX_INITIALIZER,
-			       .sink_lock = PTHREAD_MUTEX_INITIALIZER,
+			       .consumer_lock = PTHREAD_MUTEX_INITIALIZER,
 			       .has_work = PTHREAD_COND_INITIALIZER,
 			       .has_room = PTHREAD_COND_INITIALIZER,
 			       .count = jobs };
-	if (jobs == 1 ? !!(pool->jobs[0].decoder = decoder_new(settings, sink, error))
+	if (jobs == 1 ? !!(pool->jobs[0].decoder = decoder_new(settings, consumer, error))
 		      : !start_jobs(pool, error))
 		return pool;
 	pool_free(pool);

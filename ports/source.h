@@ -16,7 +16,7 @@ struct source;
 
 struct source_ops {
 	/* Describes the tracers and starts tracing. A failure leaves nothing changed. */
-	int (*start)(struct source *source, struct intake *intake, struct error *error);
+	int (*start)(struct source *source, struct event_consumer *consumer, struct error *error);
 	/*
 	 * Delivers what is ready. With nothing to do it waits for at most `wait_ms`, so that the
 	 * caller can close windows and answer clients.

@@ -255,7 +255,7 @@ static size_t length_of(struct json_object *array)
 }
 
 void detail_reader_take(struct detail_reader *reader, struct json_object *message,
-			struct row_sink *sink)
+			struct row_consumer *consumer)
 {
 	struct row_storage storage;
 
@@ -278,7 +278,7 @@ void detail_reader_take(struct detail_reader *reader, struct json_object *messag
 			if (fields.is_spoilt)
 				reader->damaged++;
 			else
-				sink->put(sink, &row);
+				consumer->put(consumer, &row);
 		}
 	}
 }

@@ -21,6 +21,6 @@ void detail_reader_next_window(struct detail_reader *reader);
 
 /* Arrays that it does not know, and further elements in rows, are left for later versions. */
 void detail_reader_take(struct detail_reader *reader, struct json_object *message,
-			struct row_sink *sink);
+			struct row_consumer *consumer);
 
 #endif

@@ -62,18 +62,18 @@ static int read_stream(struct connection *connection, struct stream_reader *read
 	stream_reader_finish(reader);
 	if (!reader->has_ended) {
 		error_set(&warning, "%s is cut off; its complete windows are reported", name);
-		reader->sink->put(reader->sink,
-				  &(struct row){ .type = ROW_WARNING, .warning = warning.text });
+		reader->consumer->put(reader->consumer, &(struct row){ .type = ROW_WARNING,
+								       .warning = warning.text });
 	}
 	return 0;
 }
 
 int stream_input_read(const char *name, const struct input_settings *settings,
-		      struct row_sink *sink, struct error *error)
+		      struct row_consumer *consumer, struct error *error)
 {
 	struct connection *connection = malloc(sizeof(*connection));
 	struct stream_reader reader;
-	int result = connection ? stream_reader_init(&reader, sink, error)
+	int result = connection ? stream_reader_init(&reader, consumer, error)
 				: fail(error, "out of memory");
 
 	if (!result) {

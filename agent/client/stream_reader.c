@@ -8,10 +8,11 @@
 
 enum { MAX_NESTING = 8 };
 
-int stream_reader_init(struct stream_reader *reader, struct row_sink *sink, struct error *error)
+int stream_reader_init(struct stream_reader *reader, struct row_consumer *consumer,
+		       struct error *error)
 {
-	*reader =
-		(struct stream_reader){ .sink = sink, .tokener = json_tokener_new_ex(MAX_NESTING) };
+	*reader = (struct stream_reader){ .consumer = consumer,
+					  .tokener = json_tokener_new_ex(MAX_NESTING) };
 	if (reader->tokener && !detail_reader_init(&reader->detail))
 		return 0;
 	stream_reader_fini(reader);
@@ -56,7 +57,7 @@ static const char *text_in(struct json_object *object, const char *name)
 
 static void put(const struct stream_reader *reader, const struct row *row)
 {
-	reader->sink->put(reader->sink, row);
+	reader->consumer->put(reader->consumer, row);
 }
 
 static void warn(const struct stream_reader *reader, const char *text)
@@ -95,7 +96,7 @@ static void replay_pending(struct stream_reader *reader, uint64_t window)
 		struct json_object *message = parse(reader, reader->pending + at);
 
 		if (message && number_in(message, "window") == window)
-			detail_reader_take(&reader->detail, message, reader->sink);
+			detail_reader_take(&reader->detail, message, reader->consumer);
 		else
 			reader->damaged++;
 		json_object_put(message);

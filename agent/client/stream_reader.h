@@ -14,7 +14,7 @@
 #define STREAM_MAX_WINDOW_BYTES ((size_t)128 << 20)
 
 struct stream_reader {
-	struct row_sink *sink;
+	struct row_consumer *consumer;
 	struct json_tokener *tokener;
 	struct detail_reader detail;
 	char *pending; /* the open window's detail lines, each terminated */
@@ -28,7 +28,8 @@ struct stream_reader {
 	uint64_t next_window; /* what to resume from, or 0 */
 };
 
-int stream_reader_init(struct stream_reader *reader, struct row_sink *sink, struct error *error);
+int stream_reader_init(struct stream_reader *reader, struct row_consumer *consumer,
+		       struct error *error);
 void stream_reader_fini(struct stream_reader *reader);
 
 /*

@@ -29,7 +29,7 @@ static void add(struct comparison *comparison, enum change_table table, const ch
 {
 	char key[MARK_MAX_BYTES + 1 + NAME_MAX_BYTES];
 	struct pair *pair =
-		tally_value(tally_add(&comparison->tables[table], key,
+		top_k_value(top_k_add(&comparison->tables[table], key,
 				      write_key(key, test, function), sizeof(*pair), instructions));
 
 	pair->counts[comparison->side] += instructions;
@@ -66,9 +66,9 @@ static void add_function(struct comparison *comparison, const struct function_ro
 		    function->instructions);
 }
 
-static void put(struct row_sink *sink, const struct row *row)
+static void put(struct row_consumer *consumer, const struct row *row)
 {
-	struct comparison *comparison = CONTAINER_OF(sink, struct comparison, sink);
+	struct comparison *comparison = CONTAINER_OF(consumer, struct comparison, consumer);
 
 	if (row->type == ROW_FUNCTION && row->function.instructions) {
 		add_function(comparison, &row->function);
@@ -118,9 +118,9 @@ static int read_run(struct comparison *comparison, const char *name, const char 
 
 	if (collector_init(run, input_spare_memory(settings) / 8, 0, error))
 		return -1;
-	run->observer = &comparison->sink;
+	run->observer = &comparison->consumer;
 	comparison->mark[0] = '\0';
-	if (input_read(name, settings, filter_start(&filter, &run->sink), error))
+	if (input_read(name, settings, filter_start(&filter, &run->consumer), error))
 		return -1;
 	if (filter_check(&filter, profile->instructions, error) || verdict_check(profile, error))
 		return fail_within(error, "%s", name);
@@ -138,15 +138,15 @@ static int read_run(struct comparison *comparison, const char *name, const char 
 	return 0;
 }
 
-static struct change change_in(const struct comparison *comparison, const struct tally_row *row)
+static struct change change_in(const struct comparison *comparison, const struct top_k_row *row)
 {
-	const struct pair *pair = tally_value(row);
-	const char *test = tally_key(row), *function = test + strlen(test) + 1;
+	const struct pair *pair = top_k_value(row);
+	const char *test = top_k_key(row), *function = test + strlen(test) + 1;
 	char key[MARK_MAX_BYTES + 2];
-	const struct tally_row *whole = *function ? tally_find(&comparison->tables[CHANGES_TESTS],
+	const struct top_k_row *whole = *function ? top_k_find(&comparison->tables[CHANGES_TESTS],
 							       key, write_key(key, test, ""))
 						  : NULL;
-	const uint64_t *totals = whole ? ((const struct pair *)tally_value(whole))->counts
+	const uint64_t *totals = whole ? ((const struct pair *)top_k_value(whole))->counts
 				       : comparison->total.counts;
 
 	return (struct change){ .test = test,
@@ -169,17 +169,17 @@ static int compare_changes(const void *left, const void *right, void *comparison
 
 static int list_changes(struct comparison *comparison, enum change_table table, struct error *error)
 {
-	const struct tally *tally = &comparison->tables[table];
+	const struct top_k *top_k = &comparison->tables[table];
 	struct changes *changes = &comparison->changes[table];
 
-	if (tally->folded_rows)
+	if (top_k->folded_rows)
 		say("warning: a table was full, so a count may be short by up to %" PRIu64
 		    "; raise --memory",
-		    tally->error_bound);
-	changes->items = calloc((size_t)tally->count + 1, sizeof(struct change));
+		    top_k->error_bound);
+	changes->items = calloc((size_t)top_k->count + 1, sizeof(struct change));
 	if (!changes->items)
 		return fail(error, "out of memory");
-	tally_for_each(row, tally)
+	top_k_for_each(row, top_k)
 		changes->items[changes->count++] = change_in(comparison, row);
 	qsort_r(changes->items, changes->count, sizeof(struct change), compare_changes, comparison);
 	return 0;
@@ -188,10 +188,10 @@ static int list_changes(struct comparison *comparison, enum change_table table, 
 int comparison_make(struct comparison *comparison, char *const names[SIDES], const char *mark,
 		    const struct input_settings *settings, struct error *error)
 {
-	*comparison = (struct comparison){ .sink.put = put,
+	*comparison = (struct comparison){ .consumer.put = put,
 					   .total = { "", "", { 0 }, { true, true }, 100, 100 } };
 	for (size_t i = 0; i < CHANGE_TABLES; i++)
-		if (tally_init(&comparison->tables[i], input_spare_memory(settings) / 4))
+		if (top_k_init(&comparison->tables[i], input_spare_memory(settings) / 4))
 			return fail(error, "out of memory; lower --memory");
 	for (comparison->side = BASE; comparison->side < SIDES; comparison->side++)
 		if (read_run(comparison, names[comparison->side], mark, settings, error))
@@ -206,7 +206,7 @@ void comparison_fini(struct comparison *comparison)
 {
 	for (size_t i = 0; i < CHANGE_TABLES; i++) {
 		free(comparison->changes[i].items);
-		tally_fini(&comparison->tables[i]);
+		top_k_fini(&comparison->tables[i]);
 	}
 	for (size_t side = 0; side < SIDES; side++)
 		profile_fini(&comparison->runs[side].profile);

@@ -27,12 +27,12 @@ struct changes {
 };
 
 struct comparison {
-	struct row_sink sink;
+	struct row_consumer consumer;
 	enum side side; /* that is being read */
 	char mark[MARK_MAX_BYTES + 1];
 	struct collector runs[SIDES];
 	bool is_cut_off[SIDES];
-	struct tally tables[CHANGE_TABLES];
+	struct top_k tables[CHANGE_TABLES];
 
 	/* The results. */
 	struct error partial[SIDES]; /* why a run's count is short of what ran; "" if it is not */

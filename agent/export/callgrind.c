@@ -90,10 +90,10 @@ static int write_costs(struct callgrind *callgrind, struct error *error)
 	return 0;
 }
 
-static bool is_recursive(const struct call_graph *graph, const struct call_node *node)
+static bool is_recursive(const struct call_graph *graph, const struct graph_node *node)
 {
-	for (uint32_t at = node->parent; at; at = call_node_at(graph, at)->parent)
-		if (call_node_at(graph, at)->function == node->function)
+	for (uint32_t at = node->parent; at; at = graph_node_at(graph, at)->parent)
+		if (graph_node_at(graph, at)->function == node->function)
 			return true;
 	return false;
 }
@@ -103,8 +103,8 @@ static void gather_arcs(struct table *arcs, const struct call_graph *graph,
 			const struct profile *profile)
 {
 	for (uint32_t i = 0; i + 1 < graph->nodes.count; i++) {
-		const struct call_node *node = graph->by_weight[i];
-		struct arc key = { .caller = call_node_at(graph, node->parent)->function,
+		const struct graph_node *node = graph->by_weight[i];
+		struct arc key = { .caller = graph_node_at(graph, node->parent)->function,
 				   .callee = node->function };
 
 		if (!node->parent)
@@ -115,9 +115,9 @@ static void gather_arcs(struct table *arcs, const struct call_graph *graph,
 		arc->calls += node->calls;
 		arc->inclusive += is_recursive(graph, node) ? 0 : node->inclusive;
 	}
-	tally_for_each(row, &profile->tables[PROFILE_EDGES]) {
-		const struct edge_info *edge = tally_value(row);
-		uint64_t from = ((const struct edge_key *)tally_key(row))->from;
+	top_k_for_each(row, &profile->tables[PROFILE_EDGES]) {
+		const struct edge_info *edge = top_k_value(row);
+		uint64_t from = ((const struct edge_key *)top_k_key(row))->from;
 		struct arc key = { .caller = edge->from_function, .callee = edge->to_function };
 		struct arc *arc = table_row(arcs, table_find(arcs, &key, ARC_KEY));
 		bool is_call = branch_is_call(edge->kind) ||

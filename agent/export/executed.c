@@ -4,18 +4,18 @@
 
 enum { MAX_INSTRUCTIONS = 1 << 22, KEY_SIZE = offsetof(struct executed, function), HALFWORD = 2 };
 
-uint64_t block_length(const struct tally_row *block)
+uint64_t block_length(const struct top_k_row *block)
 {
-	const struct block_key *key = tally_key(block);
-	const struct block_info *info = tally_value(block);
+	const struct block_key *key = top_k_key(block);
+	const struct block_info *info = top_k_value(block);
 
 	return info->count ? min64(block->weight / info->count, (key->end - key->start) / HALFWORD)
 			   : 0;
 }
 
-uint64_t block_address(const struct tally_row *block, uint64_t index)
+uint64_t block_address(const struct top_k_row *block, uint64_t index)
 {
-	const struct block_key *key = tally_key(block);
+	const struct block_key *key = top_k_key(block);
 	uint64_t halfwords = (key->end - key->start) / HALFWORD;
 
 	return key->start + halfwords * index / max64(block_length(block), 1) * HALFWORD;
@@ -29,9 +29,9 @@ static int compare_executed(const void *left, const void *right)
 				    : compare64(a->address, b->address);
 }
 
-static bool add_block(struct table *table, const struct tally_row *block)
+static bool add_block(struct table *table, const struct top_k_row *block)
 {
-	const struct block_key *key = tally_key(block);
+	const struct block_key *key = top_k_key(block);
 	uint64_t length = block_length(block);
 
 	if (table_room(table) < length)
@@ -41,7 +41,7 @@ static bool add_block(struct table *table, const struct tally_row *block)
 		struct executed *row = table_row(table, table_find_or_add(table, &place, KEY_SIZE));
 
 		row->function = key->function;
-		row->count += ((const struct block_info *)tally_value(block))->count;
+		row->count += ((const struct block_info *)top_k_value(block))->count;
 	}
 	return true;
 }
@@ -52,7 +52,7 @@ int executed_build(struct table *table, const struct profile *profile, struct er
 		table_fini(table);
 		return fail(error, "out of memory");
 	}
-	tally_for_each(block, &profile->tables[PROFILE_BLOCKS]) {
+	top_k_for_each(block, &profile->tables[PROFILE_BLOCKS]) {
 		if (!add_block(table, block)) {
 			table_fini(table);
 			return fail(error,

@@ -25,7 +25,7 @@ static inline const struct executed *executed_at(const struct table *table, uint
 uint64_t executed_count(const struct table *table, uint64_t image, uint64_t address);
 
 /* The addresses of a block's instructions are block_address(0) to block_address(length - 1). */
-uint64_t block_length(const struct tally_row *block);
-uint64_t block_address(const struct tally_row *block, uint64_t index);
+uint64_t block_length(const struct top_k_row *block);
+uint64_t block_address(const struct top_k_row *block, uint64_t index);
 
 #endif

@@ -16,7 +16,7 @@ void print_host_library_versions(void)
 	       zlibVersion(), curses_version());
 }
 
-struct row_sink *export_new(const struct report_settings *settings, struct error *error)
+struct row_consumer *export_new(const struct report_settings *settings, struct error *error)
 {
 	struct export *export = calloc(1, sizeof(*export));
 
@@ -31,18 +31,18 @@ struct row_sink *export_new(const struct report_settings *settings, struct error
 	export->settings = settings;
 	export->binaries.named_file = settings->image;
 	history_init(&export->history);
-	return &export->history.sink;
+	return &export->history.consumer;
 }
 
-void export_free(struct row_sink *export)
+void export_free(struct row_consumer *export)
 {
-	struct export *whole = CONTAINER_OF(export, struct export, history.sink);
+	struct export *whole = CONTAINER_OF(export, struct export, history.consumer);
 
 	binaries_fini(&whole->binaries);
 	free(whole);
 }
 
-int export_write(struct row_sink *export, FILE *to, const struct profile *profile,
+int export_write(struct row_consumer *export, FILE *to, const struct profile *profile,
 		 struct error *error)
 {
 	static export_writer *const writers[FORMATS] = {
@@ -52,7 +52,7 @@ int export_write(struct row_sink *export, FILE *to, const struct profile *profil
 		[FORMAT_LCOV] = lcov_write,         [FORMAT_AUTOFDO] = offset_lists_write,
 		[FORMAT_LLVM] = offset_lists_write, [FORMAT_BOLT] = bolt_write,
 	};
-	struct export *whole = CONTAINER_OF(export, struct export, history.sink);
+	struct export *whole = CONTAINER_OF(export, struct export, history.consumer);
 
 	whole->to = to;
 	whole->profile = profile;
@@ -87,24 +87,24 @@ bool export_wants_image(const struct export *export, const struct image_info *im
 
 int export_choose_image(const struct export *export, uint64_t *image, struct error *error)
 {
-	const struct tally_row *hottest = NULL;
+	const struct top_k_row *hottest = NULL;
 
-	tally_for_each(row, &export->profile->tables[PROFILE_IMAGES])
+	top_k_for_each(row, &export->profile->tables[PROFILE_IMAGES])
 		if (row->weight > (hottest ? hottest->weight : 0) &&
-		    export_wants_image(export, tally_value(row)))
+		    export_wants_image(export, top_k_value(row)))
 			hottest = row;
 	if (!hottest)
 		return fail(error,
 			    "no code ran in %s; \"coretap report --format json\" lists the images",
 			    export->settings->image ? export->settings->image : "any image");
-	*image = load64(tally_key(hottest));
+	*image = load64(top_k_key(hottest));
 	return 0;
 }
 
 uint64_t export_remainder(const struct profile *profile, enum profile_table table)
 {
-	const struct tally *tally = &profile->tables[table];
+	const struct top_k *top_k = &profile->tables[table];
 
 	return profile->instructions -
-	       min64(profile->instructions, tally->total - tally->folded_weight);
+	       min64(profile->instructions, top_k->total - top_k->folded_weight);
 }

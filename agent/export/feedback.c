@@ -8,7 +8,7 @@
 struct feedback {
 	FILE *to;
 	uint64_t image;
-	const struct tally_row **blocks, **edges; /* those that touch the image, heaviest first */
+	const struct top_k_row **blocks, **edges; /* those that touch the image, heaviest first */
 	size_t block_count, edge_count;
 };
 
@@ -26,11 +26,11 @@ static bool is_inside(const struct feedback *feedback, const struct edge_key *ed
 static void keep_own_rows(struct feedback *feedback, size_t blocks, size_t edges)
 {
 	for (size_t i = 0; i < blocks; i++)
-		if (((const struct block_key *)tally_key(feedback->blocks[i]))->image ==
+		if (((const struct block_key *)top_k_key(feedback->blocks[i]))->image ==
 		    feedback->image)
 			feedback->blocks[feedback->block_count++] = feedback->blocks[i];
 	for (size_t i = 0; i < edges; i++) {
-		const struct edge_key *edge = tally_key(feedback->edges[i]);
+		const struct edge_key *edge = top_k_key(feedback->edges[i]);
 
 		if (edge->from_image == feedback->image || edge->to_image == feedback->image)
 			feedback->edges[feedback->edge_count++] = feedback->edges[i];
@@ -60,22 +60,22 @@ static int feedback_init(struct feedback *feedback, const struct export *export,
 }
 
 /* These formats end a range at its last instruction. */
-static uint64_t last_address(const struct tally_row *block)
+static uint64_t last_address(const struct top_k_row *block)
 {
-	return ((const struct block_key *)tally_key(block))->end -
-	       ((const struct block_info *)tally_value(block))->last_size;
+	return ((const struct block_key *)top_k_key(block))->end -
+	       ((const struct block_info *)top_k_value(block))->last_size;
 }
 
 static void write_ranges(const struct feedback *feedback, uint64_t base)
 {
 	fprintf(feedback->to, "%zu\n", feedback->block_count);
 	for (size_t i = 0; i < feedback->block_count; i++) {
-		const struct tally_row *block = feedback->blocks[i];
+		const struct top_k_row *block = feedback->blocks[i];
 
 		fprintf(feedback->to, "%" PRIx64 "-%" PRIx64 ":%" PRIu64 "\n",
-			((const struct block_key *)tally_key(block))->start - base,
+			((const struct block_key *)top_k_key(block))->start - base,
 			last_address(block) - base,
-			((const struct block_info *)tally_value(block))->count);
+			((const struct block_info *)top_k_value(block))->count);
 	}
 }
 
@@ -84,10 +84,10 @@ static void write_branches(const struct feedback *feedback, uint64_t base)
 	size_t count = 0;
 
 	for (size_t i = 0; i < feedback->edge_count; i++)
-		count += is_inside(feedback, tally_key(feedback->edges[i]));
+		count += is_inside(feedback, top_k_key(feedback->edges[i]));
 	fprintf(feedback->to, "%zu\n", count);
 	for (size_t i = 0; i < feedback->edge_count; i++) {
-		const struct edge_key *edge = tally_key(feedback->edges[i]);
+		const struct edge_key *edge = top_k_key(feedback->edges[i]);
 
 		if (is_inside(feedback, edge))
 			fprintf(feedback->to, "%" PRIx64 "->%" PRIx64 ":%" PRIu64 "\n",
@@ -162,10 +162,10 @@ static void write_fall_through(FILE *to, char kind, uint64_t start, uint64_t las
 }
 
 /* BOLT counts the boundaries that a range crosses, so running on from a block is a range too. */
-static void write_bolt_block(FILE *to, const struct tally_row *block)
+static void write_bolt_block(FILE *to, const struct top_k_row *block)
 {
-	const struct block_key *key = tally_key(block);
-	const struct block_info *info = tally_value(block);
+	const struct block_key *key = top_k_key(block);
+	const struct block_info *info = top_k_value(block);
 
 	write_fall_through(to, 'F', key->start, last_address(block), info->count);
 	if (info->is_conditional)
@@ -174,14 +174,14 @@ static void write_bolt_block(FILE *to, const struct tally_row *block)
 }
 
 /* Address zero stands for another binary. An "f" range carries a count on past a call. */
-static void write_bolt_edge(const struct feedback *feedback, const struct tally_row *row)
+static void write_bolt_edge(const struct feedback *feedback, const struct top_k_row *row)
 {
-	const struct edge_key *edge = tally_key(row);
+	const struct edge_key *edge = top_k_key(row);
 	uint64_t from = edge->from_image == feedback->image ? edge->from : 0;
 	uint64_t to = edge->to_image == feedback->image ? edge->to : 0;
 
 	fprintf(feedback->to, "B %" PRIx64 " %" PRIx64 " %" PRIu64 " 0\n", from, to, row->weight);
-	if (to && ((const struct edge_info *)tally_value(row))->kind == BRANCH_RETURN)
+	if (to && ((const struct edge_info *)top_k_value(row))->kind == BRANCH_RETURN)
 		write_fall_through(feedback->to, 'f', to, to, row->weight);
 }
 

@@ -24,7 +24,7 @@ int folded_write(struct export *export, struct error *error)
 	const struct profile *profile = export->profile;
 	uint64_t remainder = export_remainder(profile, PROFILE_CALLS);
 	size_t count;
-	const struct tally_row **rows = profile_heaviest(profile, PROFILE_CALLS, 0, &count);
+	const struct top_k_row **rows = profile_heaviest(profile, PROFILE_CALLS, 0, &count);
 
 	if (!rows)
 		return fail(error, "out of memory");

@@ -43,9 +43,9 @@ static void add_window(struct history *history, const struct window_row *window)
 	history->slices[history->count++] = slice;
 }
 
-static void put(struct row_sink *sink, const struct row *row)
+static void put(struct row_consumer *consumer, const struct row *row)
 {
-	struct history *history = CONTAINER_OF(sink, struct history, sink);
+	struct history *history = CONTAINER_OF(consumer, struct history, consumer);
 
 	if (row->type == ROW_WINDOW)
 		add_window(history, &row->window);
@@ -58,6 +58,6 @@ static void put(struct row_sink *sink, const struct row *row)
 
 void history_init(struct history *history)
 {
-	history->sink.put = put;
+	history->consumer.put = put;
 	history->stride = 1;
 }

@@ -15,7 +15,7 @@ struct slice {
 };
 
 struct history {
-	struct row_sink sink;
+	struct row_consumer consumer;
 	size_t count;
 	uint64_t stride; /* windows in a full slice */
 	struct slice slices[HISTORY_MAX_SLICES];

@@ -24,7 +24,7 @@ static void write_list(struct json *json, const struct profile *profile, enum pr
 		       uint64_t top)
 {
 	size_t count;
-	const struct tally_row **rows = profile_heaviest(profile, table, top, &count);
+	const struct top_k_row **rows = profile_heaviest(profile, table, top, &count);
 
 	json_open(json, table_names[table], '[');
 	for (size_t i = 0; i < count; i++) {
@@ -52,8 +52,8 @@ static void write_loss(struct json *json, const struct profile *profile)
 	}
 	json_close(json, ']');
 	json_open(json, "warnings", '[');
-	tally_for_each(row, &profile->tables[PROFILE_WARNINGS])
-		json_string(json, NULL, tally_key(row));
+	top_k_for_each(row, &profile->tables[PROFILE_WARNINGS])
+		json_string(json, NULL, top_k_key(row));
 	json_close(json, ']');
 }
 
@@ -80,10 +80,10 @@ static void write_frames(struct json *json, const struct profile *profile,
 {
 	json_open(json, "frames", '[');
 	for (size_t i = 0; i < min64(graph->nodes.count - 1, MAX_FRAMES); i++) {
-		const struct call_node *node = graph->by_weight[i];
+		const struct graph_node *node = graph->by_weight[i];
 
 		json_open(json, NULL, '[');
-		json_signed(json, NULL, node - call_node_at(graph, 0));
+		json_signed(json, NULL, node - graph_node_at(graph, 0));
 		json_number(json, NULL, node->parent);
 		json_string(json, NULL, profile_function(profile, node->function)->name);
 		json_number(json, NULL, node->inclusive);
@@ -151,10 +151,10 @@ static bool is_among(const struct source_frame *frame, const struct source_frame
 }
 
 /* Each line once, in the order in which the path first comes to it. */
-static void write_path_lines(struct export *export, struct json *json, const struct tally_row *row)
+static void write_path_lines(struct export *export, struct json *json, const struct top_k_row *row)
 {
 	enum { SHORTEST_INSTRUCTION = 2 };
-	const struct path_key *key = tally_key(row);
+	const struct path_key *key = top_k_key(row);
 	struct debug_info *info = export_debug_info(export, key->image);
 	struct source_frame seen[MAX_PATH_LINES], frames[SOURCE_MAX_FRAMES];
 	size_t count = 0;
@@ -179,7 +179,7 @@ static void write_path_lines(struct export *export, struct json *json, const str
 static void write_paths(struct export *export, struct json *json)
 {
 	size_t count;
-	const struct tally_row **rows =
+	const struct top_k_row **rows =
 		profile_heaviest(export->profile, PROFILE_PATHS,
 				 view_limit(&export->settings->view, MAX_PATHS), &count);
 

@@ -176,7 +176,7 @@ static void write_remainder(struct pprof *pprof, uint64_t instructions)
 	write_sample(pprof, &sample, 0, instructions);
 }
 
-static void write_profile(struct pprof *pprof, const struct tally_row **rows, size_t count)
+static void write_profile(struct pprof *pprof, const struct top_k_row **rows, size_t count)
 {
 	const struct profile *profile = pprof->export->profile;
 	uint64_t remainder = export_remainder(profile, PROFILE_CALLS), main_image;
@@ -197,7 +197,7 @@ static void write_profile(struct pprof *pprof, const struct tally_row **rows, si
 		for (size_t frame = call_depth(rows[i]); frame--;)
 			add_number(&sample, SAMPLE_LOCATION,
 				   location_for(pprof, rows[i]->data[frame]));
-		write_sample(pprof, &sample, load64(tally_value(rows[i])), rows[i]->weight);
+		write_sample(pprof, &sample, load64(top_k_value(rows[i])), rows[i]->weight);
 	}
 	if (remainder)
 		write_remainder(pprof, remainder);
@@ -206,10 +206,10 @@ static void write_profile(struct pprof *pprof, const struct tally_row **rows, si
 int pprof_write(struct export *export, struct error *error)
 {
 	enum { SPARE_ROWS = FUNCTION_FIRST_REAL + 2 };
-	const struct tally *tables = export->profile->tables;
+	const struct top_k *tables = export->profile->tables;
 	struct pprof pprof = { .export = export };
 	size_t count;
-	const struct tally_row **rows = profile_heaviest(export->profile, PROFILE_CALLS, 0, &count);
+	const struct top_k_row **rows = profile_heaviest(export->profile, PROFILE_CALLS, 0, &count);
 	int result = 0;
 
 	if (rows &&

@@ -11,9 +11,9 @@
 #include "decode/base/clock.h"
 #include "decode/base/file.h"
 
-static void put(struct row_sink *sink, const struct row *row)
+static void put(struct row_consumer *consumer, const struct row *row)
 {
-	struct board *board = CONTAINER_OF(sink, struct board, sink);
+	struct board *board = CONTAINER_OF(consumer, struct board, consumer);
 
 	if (row->type == ROW_WARNING)
 		say("warning: %s: %s", board->name, row->warning);
@@ -63,8 +63,8 @@ struct board *board_new(const char *name, const char *path, struct error *error)
 	}
 	snprintf(board->name, sizeof(board->name), "%s", name);
 	snprintf(board->path, sizeof(board->path), "%s", path);
-	board->sink.put = put;
-	if (link_init(&board->link, board->name, &board->sink, error) ||
+	board->consumer.put = put;
+	if (link_init(&board->link, board->name, &board->consumer, error) ||
 	    (strcmp(path, "-") != 0 && output_file_open(&board->file, board->path, error))) {
 		board_discard(board);
 		return NULL;

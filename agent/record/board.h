@@ -7,7 +7,7 @@
 
 struct board {
 	struct link link;
-	struct row_sink sink;
+	struct row_consumer consumer;
 	struct output_file file; /* not open if the stream goes to standard output */
 	int fd;
 	uint64_t size, whole_size; /* written, and up to the last whole window */

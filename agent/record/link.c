@@ -15,11 +15,12 @@
 #define REDIAL_NS (200 * NS_PER_MS)
 #define DIAL_NS (5 * NS_PER_SECOND)
 
-int link_init(struct link *link, const char *name, struct row_sink *sink, struct error *error)
+int link_init(struct link *link, const char *name, struct row_consumer *consumer,
+	      struct error *error)
 {
 	*link = (struct link){ .name = name, .down_since = monotonic_ns(), .connection.fd = -1 };
 	error_set(&link->problem, "no answer from %s", name);
-	return stream_reader_init(&link->reader, sink, error);
+	return stream_reader_init(&link->reader, consumer, error);
 }
 
 void link_fini(struct link *link)

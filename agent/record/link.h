@@ -41,7 +41,8 @@ struct link {
 };
 
 /* Makes one that is down. `name` must outlive it. */
-int link_init(struct link *link, const char *name, struct row_sink *sink, struct error *error);
+int link_init(struct link *link, const char *name, struct row_consumer *consumer,
+	      struct error *error);
 void link_fini(struct link *link);
 
 /* Starts on its name, which is an address, or a file, pipe or serial line, or "-". */

@@ -3,16 +3,16 @@
 #include "agent/cli/command.h"
 #include "decode/base/bytes.h"
 
-static void put(struct row_sink *sink, const struct row *row)
+static void put(struct row_consumer *consumer, const struct row *row)
 {
-	struct collector *collector = CONTAINER_OF(sink, struct collector, sink);
+	struct collector *collector = CONTAINER_OF(consumer, struct collector, consumer);
 	struct profile *profile = &collector->profile;
 
 	if (row->type == ROW_WARNING &&
-	    !tally_find(&profile->tables[PROFILE_WARNINGS], row->warning, strlen(row->warning) + 1))
+	    !top_k_find(&profile->tables[PROFILE_WARNINGS], row->warning, strlen(row->warning) + 1))
 		say_warning(row->warning);
 	collector->has_rows = true;
-	profile->sink.put(&profile->sink, row);
+	profile->consumer.put(&profile->consumer, row);
 	if (collector->observer)
 		collector->observer->put(collector->observer, row);
 }
@@ -20,6 +20,6 @@ static void put(struct row_sink *sink, const struct row *row)
 int collector_init(struct collector *collector, size_t bytes, enum profile_detail detail,
 		   struct error *error)
 {
-	*collector = (struct collector){ .sink.put = put };
+	*collector = (struct collector){ .consumer.put = put };
 	return profile_init(&collector->profile, bytes, detail, error);
 }

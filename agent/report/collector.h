@@ -1,14 +1,14 @@
-/* A profile that shows each warning as it first comes, and lets one more sink see its rows. */
+/* A profile that shows each warning as it first comes, and lets one more consumer see its rows. */
 #ifndef AGENT_REPORT_COLLECTOR_H
 #define AGENT_REPORT_COLLECTOR_H
 
 #include "decode/profile/profile.h"
 
 struct collector {
-	struct row_sink sink;
+	struct row_consumer consumer;
 	struct profile profile;
-	bool has_rows;             /* so some input could be read */
-	struct row_sink *observer; /* optional; gets each row after the profile */
+	bool has_rows;                 /* so some input could be read */
+	struct row_consumer *observer; /* optional; gets each row after the profile */
 };
 
 /* Release it with profile_fini(). */

@@ -92,9 +92,9 @@ static void put_by_owner(struct filter *filter, struct row row)
 	}
 }
 
-static void put(struct row_sink *sink, const struct row *row)
+static void put(struct row_consumer *consumer, const struct row *row)
 {
-	struct filter *filter = CONTAINER_OF(sink, struct filter, sink);
+	struct filter *filter = CONTAINER_OF(consumer, struct filter, consumer);
 
 	if (filter->mark && row->type == ROW_WINDOW)
 		enter_window(filter, row->window.mark);
@@ -108,13 +108,13 @@ static void put(struct row_sink *sink, const struct row *row)
 	}
 }
 
-struct row_sink *filter_start(struct filter *filter, struct row_sink *next)
+struct row_consumer *filter_start(struct filter *filter, struct row_consumer *next)
 {
-	filter->sink.put = put;
+	filter->consumer.put = put;
 	filter->next = next;
 	filter->is_in_mark = !filter->mark;
 	filter->is_in_unmarked = false;
-	return filter->mark || owner_filter_is_set(&filter->owner) ? &filter->sink : next;
+	return filter->mark || owner_filter_is_set(&filter->owner) ? &filter->consumer : next;
 }
 
 int filter_check(const struct filter *filter, uint64_t instructions, struct error *error)

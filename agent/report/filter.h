@@ -29,8 +29,8 @@ static inline bool owner_filter_accepts(const struct owner_filter *filter, int32
 }
 
 struct filter {
-	struct row_sink sink;
-	struct row_sink *next;
+	struct row_consumer consumer;
+	struct row_consumer *next;
 	const char *mark; /* NULL for all */
 	struct owner_filter owner;
 	bool is_in_mark, is_in_unmarked, has_seen_mark, has_seen_instructions;
@@ -38,8 +38,9 @@ struct filter {
 	char other_marks[512];
 };
 
-/* Call before each input. Returns the sink to feed: `next` itself if there is nothing to filter. */
-struct row_sink *filter_start(struct filter *filter, struct row_sink *next);
+/* Call before each input. Returns the consumer to feed: `next` itself if there is nothing to
+ * filter. */
+struct row_consumer *filter_start(struct filter *filter, struct row_consumer *next);
 
 /* Fails if it was the filter that left the profile empty, saying what there is to choose from. */
 int filter_check(const struct filter *filter, uint64_t instructions, struct error *error);

@@ -34,13 +34,13 @@ struct report_settings {
 };
 
 /*
- * The writer of every format and view that is not in a board's build. It is a sink, which must see
- * the profile's rows. `settings` must outlive it.
+ * The writer of every format and view that is not in a board's build. It is a consumer, which must
+ * see the profile's rows. `settings` must outlive it.
  */
-struct row_sink *export_new(const struct report_settings *settings,
-			    struct error *error) OPTIONAL_PART;
-int export_write(struct row_sink *export, FILE *to, const struct profile *profile,
+struct row_consumer *export_new(const struct report_settings *settings,
+				struct error *error) OPTIONAL_PART;
+int export_write(struct row_consumer *export, FILE *to, const struct profile *profile,
 		 struct error *error) OPTIONAL_PART;
-void export_free(struct row_sink *export) OPTIONAL_PART;
+void export_free(struct row_consumer *export) OPTIONAL_PART;
 
 #endif

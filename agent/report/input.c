@@ -69,9 +69,9 @@ enum input_kind input_kind_of(const char *name)
 }
 
 static int read_capture(const char *name, const struct input_settings *settings,
-			struct row_sink *sink, struct error *error)
+			struct row_consumer *consumer, struct error *error)
 {
-	struct pipeline_plan plan = { .sink = sink,
+	struct pipeline_plan plan = { .consumer = consumer,
 				      .memory_percent = INPUT_MEMORY_PERCENT,
 				      .wants_paths = settings->wants_paths };
 	struct pipeline pipeline;
@@ -90,12 +90,12 @@ static int read_capture(const char *name, const struct input_settings *settings,
 }
 
 static int read_stream(const char *name, const struct input_settings *settings,
-		       struct row_sink *sink, struct error *error)
+		       struct row_consumer *consumer, struct error *error)
 {
 	if (!named_input_read)
 		return fail(error, "%s: reading recordings and agents needs CONFIG_HOST_TOOLS",
 			    name);
-	return named_input_read(name, settings, sink, error);
+	return named_input_read(name, settings, consumer, error);
 }
 
 static int is_recording(const struct dirent *entry)
@@ -105,21 +105,21 @@ static int is_recording(const struct dirent *entry)
 	return ending && !strcmp(ending, ".ctap");
 }
 
-int input_read(const char *name, const struct input_settings *settings, struct row_sink *sink,
-	       struct error *error)
+int input_read(const char *name, const struct input_settings *settings,
+	       struct row_consumer *consumer, struct error *error)
 {
 	if (input_kind_of(name) != INPUT_CAPTURE)
-		return read_stream(name, settings, sink, error);
+		return read_stream(name, settings, consumer, error);
 
 	struct dirent **entries = NULL;
 	int count = scandir(name, &entries, is_recording, alphasort);
-	int result = count > 0 ? 0 : read_capture(name, settings, sink, error);
+	int result = count > 0 ? 0 : read_capture(name, settings, consumer, error);
 
 	for (int i = 0; i < count; i++) {
 		char path[PATH_MAX];
 
 		snprintf(path, sizeof(path), "%s/%s", name, entries[i]->d_name);
-		result = result ? result : read_stream(path, settings, sink, error);
+		result = result ? result : read_stream(path, settings, consumer, error);
 		free(entries[i]);
 	}
 	free(entries);

@@ -27,18 +27,18 @@ size_t input_spare_memory(const struct input_settings *settings);
 enum input_kind input_kind_of(const char *name);
 
 /*
- * Sends all of its rows to the sink. A folder of .ctap files stands for all of them. A failure
+ * Sends all of its rows to the consumer. A folder of .ctap files stands for all of them. A failure
  * names the input; rows may have come before it.
  */
-int input_read(const char *name, const struct input_settings *settings, struct row_sink *sink,
-	       struct error *error);
+int input_read(const char *name, const struct input_settings *settings,
+	       struct row_consumer *consumer, struct error *error);
 
 /* The same for recordings and agents alone; linked only with the host tools. */
 int stream_input_read(const char *name, const struct input_settings *settings,
-		      struct row_sink *sink, struct error *error) OPTIONAL_PART;
+		      struct row_consumer *consumer, struct error *error) OPTIONAL_PART;
 
 /* That again, naming what the board left unnamed (agent/symbols/symbolizer.h). */
-int named_input_read(const char *name, const struct input_settings *settings, struct row_sink *sink,
-		     struct error *error) OPTIONAL_PART;
+int named_input_read(const char *name, const struct input_settings *settings,
+		     struct row_consumer *consumer, struct error *error) OPTIONAL_PART;
 
 #endif

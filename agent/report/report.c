@@ -87,7 +87,7 @@ static int write_report(struct report *report, FILE *to, struct error *error)
 
 	for (int i = 0; i < settings->inputs.count; i++) {
 		if (!input_read(settings->inputs.items[i], &settings->input,
-				filter_start(&report->filter, &collector->sink), error))
+				filter_start(&report->filter, &collector->consumer), error))
 			continue;
 		/* A script gets its object whenever anything could be read. */
 		if (settings->format == FORMAT_JSON && collector->has_rows)

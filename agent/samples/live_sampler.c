@@ -6,22 +6,22 @@
 #include "decode/sample/sampler.h"
 
 struct live_sampler {
-	struct sample_sink sink;
+	struct sample_consumer consumer;
 	struct sampler sampler;
 	struct name_cache names;
 	struct feed *feed;
 	uint64_t period;
 };
 
-static uint64_t next_due(struct sample_sink *sink, int32_t cpu, uint64_t position)
+static uint64_t next_due(struct sample_consumer *consumer, int32_t cpu, uint64_t position)
 {
 	(void)cpu;
-	return position + CONTAINER_OF(sink, struct live_sampler, sink)->period;
+	return position + CONTAINER_OF(consumer, struct live_sampler, consumer)->period;
 }
 
-static void publish(struct sample_sink *sink, const struct sample *sample)
+static void publish(struct sample_consumer *consumer, const struct sample *sample)
 {
-	struct live_sampler *live = CONTAINER_OF(sink, struct live_sampler, sink);
+	struct live_sampler *live = CONTAINER_OF(consumer, struct live_sampler, consumer);
 	char line[STREAM_MAX_LINE];
 	struct json json = json_start(line, sizeof(line), NULL);
 
@@ -29,7 +29,7 @@ static void publish(struct sample_sink *sink, const struct sample *sample)
 	sample_json(&json, sample, 0, &live->names);
 	json_end_line(&json);
 	if (json.has_overflowed)
-		ledger_lose(sample->images->ledger, LOSS_DROPPED_SAMPLES, 1);
+		diagnostics_lose(sample->images->diagnostics, LOSS_DROPPED_SAMPLES, 1);
 	else
 		feed_publish(live->feed, CHANNEL_SAMPLES, line, json.used);
 }
@@ -44,10 +44,11 @@ void live_sampler_update(struct live_sampler **sampler, struct decoder *decoder,
 		*sampler = calloc(1, sizeof(**sampler));
 		if (!*sampler)
 			return;
-		(*sampler)->sink = (struct sample_sink){ .sample = publish, .next_due = next_due };
+		(*sampler)->consumer =
+			(struct sample_consumer){ .sample = publish, .next_due = next_due };
 		(*sampler)->feed = feed;
 		sampler_init(&(*sampler)->sampler, &(struct sampler_settings){ 0 },
-			     &(*sampler)->sink);
+			     &(*sampler)->consumer);
 	}
 	(*sampler)->period = period;
 	sampler_reschedule(&(*sampler)->sampler);

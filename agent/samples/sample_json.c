@@ -1,14 +1,14 @@
 #include "agent/samples/sample_json.h"
 
 static void place_json(struct json *json, const char *image, const char *address,
-		       const struct sample *sample, const struct place *place)
+		       const struct sample *sample, const struct code_location *place)
 {
 	json_string(json, image, place_image(sample, place));
 	json_address(json, address, place->address);
 }
 
-static void function_json(struct json *json, const struct sample *sample, const struct place *place,
-			  struct name_cache *names)
+static void function_json(struct json *json, const struct sample *sample,
+			  const struct code_location *place, struct name_cache *names)
 {
 	uint64_t offset;
 

@@ -76,7 +76,7 @@ static void announce_thread(struct perf_export *export, const struct sample *sam
 }
 
 static void announce_place(struct perf_export *export, const struct sample *sample,
-			   const struct place *place, uint64_t time)
+			   const struct code_location *place, uint64_t time)
 {
 	const struct image *image = place->image ? images_open(sample->images, place->image) : NULL;
 	const struct extent *segment =
@@ -109,7 +109,7 @@ static void announce(struct perf_export *export, const struct sample *sample, ui
 		announce_place(export, sample, &sample->callers[i], time);
 }
 
-static bool is_in_kernel(const struct sample *sample, const struct place *place)
+static bool is_in_kernel(const struct sample *sample, const struct code_location *place)
 {
 	return is_kernel(sample->images->slots[place->image].kind);
 }
@@ -119,7 +119,7 @@ static uint64_t *put_call_chain(uint64_t *at, const struct sample *sample)
 	uint64_t *count = at++, context = 0;
 
 	for (uint32_t i = 0; i <= sample->caller_count; i++) {
-		const struct place *place = i ? &sample->callers[i - 1] : &sample->at;
+		const struct code_location *place = i ? &sample->callers[i - 1] : &sample->at;
 		uint64_t wanted = (uint64_t)(is_in_kernel(sample, place) ? PERF_CONTEXT_KERNEL
 									 : PERF_CONTEXT_USER);
 

@@ -22,7 +22,7 @@ static const char *kind_of(unsigned flags)
 	return flags ? "jmp" : "";
 }
 
-static void write_place(FILE *to, const struct sample *sample, const struct place *place,
+static void write_place(FILE *to, const struct sample *sample, const struct code_location *place,
 			struct name_cache *names)
 {
 	uint64_t offset;

@@ -52,10 +52,10 @@ static int write_samples(const struct samples_settings *settings, struct profile
 	if (settings->output && output_file_open(&file, settings->output, error))
 		return -1;
 
-	bool has_failed = synthesize(&settings->synthesis, file.fd, &totals->sink, error);
+	bool has_failed = synthesize(&settings->synthesis, file.fd, &totals->consumer, error);
 
-	tally_for_each(row, &totals->tables[PROFILE_WARNINGS])
-		say_warning(tally_key(row));
+	top_k_for_each(row, &totals->tables[PROFILE_WARNINGS])
+		say_warning(top_k_key(row));
 	verdict_warn_of_loss(totals);
 	has_failed = has_failed || verdict_check(totals, error) || output_file_commit(&file, error);
 	return output_file_close(&file, has_failed ? &ignored : error) || has_failed ? -1 : 0;

@@ -14,7 +14,7 @@
 enum { DECODER_PERCENT = 50 };
 
 struct synthesis {
-	struct sample_sink sink;
+	struct sample_consumer consumer;
 	const struct synthesis_settings *settings;
 	struct error *error;
 	bool has_failed;
@@ -33,9 +33,9 @@ struct synthesis {
 	struct perf_export export;
 };
 
-static struct synthesis *owner_of(struct sample_sink *sink)
+static struct synthesis *owner_of(struct sample_consumer *consumer)
 {
-	return CONTAINER_OF(sink, struct synthesis, sink);
+	return CONTAINER_OF(consumer, struct synthesis, consumer);
 }
 
 static bool has_perf_time(const struct synthesis *synthesis)
@@ -43,9 +43,10 @@ static bool has_perf_time(const struct synthesis *synthesis)
 	return synthesis->has_time && !synthesis->has_raw_ticks;
 }
 
-static void note_timestamp(struct sample_sink *sink, const struct flow *flow, uint64_t position)
+static void note_timestamp(struct sample_consumer *consumer, const struct flow *flow,
+			   uint64_t position)
 {
-	struct synthesis *synthesis = owner_of(sink);
+	struct synthesis *synthesis = owner_of(consumer);
 	struct timeline **timeline = &synthesis->timelines[flow->cpu];
 
 	synthesis->has_time = true;
@@ -60,18 +61,18 @@ static void note_timestamp(struct sample_sink *sink, const struct flow *flow, ui
 			*timeline, (struct anchor){ position, flow->time }, synthesis->error);
 }
 
-static uint64_t never_due(struct sample_sink *sink, int32_t cpu, uint64_t position)
+static uint64_t never_due(struct sample_consumer *consumer, int32_t cpu, uint64_t position)
 {
-	(void)sink;
+	(void)consumer;
 	(void)cpu;
 	(void)position;
 	return UINT64_MAX;
 }
 
-static uint64_t next_due(struct sample_sink *sink, int32_t cpu, uint64_t position)
+static uint64_t next_due(struct sample_consumer *consumer, int32_t cpu, uint64_t position)
 {
-	const struct itrace *itrace = &owner_of(sink)->settings->itrace;
-	struct timeline *timeline = owner_of(sink)->timelines[cpu];
+	const struct itrace *itrace = &owner_of(consumer)->settings->itrace;
+	struct timeline *timeline = owner_of(consumer)->timelines[cpu];
 
 	if (!itrace->is_period_in_ns)
 		return itrace->period ? position + itrace->period : UINT64_MAX;
@@ -107,9 +108,9 @@ static void format(struct synthesis *synthesis, const struct sample *sample, uin
 	fflush(synthesis->piece);
 }
 
-static void take_sample(struct sample_sink *sink, const struct sample *sample)
+static void take_sample(struct sample_consumer *consumer, const struct sample *sample)
 {
-	struct synthesis *synthesis = owner_of(sink);
+	struct synthesis *synthesis = owner_of(consumer);
 	struct timeline *timeline = synthesis->timelines[sample->cpu];
 	uint64_t time = timeline ? timeline_time(timeline, sample->position) : 0;
 
@@ -142,14 +143,14 @@ static bool on_batch(void *context, size_t bytes)
 }
 
 static int run_pass(struct synthesis *synthesis, const struct sampler_settings *wanted,
-		    struct row_sink *rows)
+		    struct row_consumer *rows)
 {
 	const struct synthesis_settings *settings = synthesis->settings;
 	struct source *source =
 		pipeline_open_capture(settings->capture, &settings->raw, synthesis->error);
 	struct sampler sampler;
 	struct pipeline pipeline;
-	struct pipeline_plan plan = { .sink = rows,
+	struct pipeline_plan plan = { .consumer = rows,
 				      .memory_percent = DECODER_PERCENT,
 				      .wants_paths = wanted->callers,
 				      .observer = &sampler.observer,
@@ -159,7 +160,7 @@ static int run_pass(struct synthesis *synthesis, const struct sampler_settings *
 
 	if (!source)
 		return -1;
-	sampler_init(&sampler, wanted, &synthesis->sink);
+	sampler_init(&sampler, wanted, &synthesis->consumer);
 	if (pipeline_init(&pipeline, source, &settings->decode, &plan, synthesis->error) ||
 	    pipeline_run(&pipeline, synthesis->error))
 		synthesis->has_failed = true;
@@ -172,17 +173,18 @@ static int run_pass(struct synthesis *synthesis, const struct sampler_settings *
 	return synthesis->has_failed ? -1 : 0;
 }
 
-static void ignore_row(struct row_sink *sink, const struct row *row)
+static void ignore_row(struct row_consumer *consumer, const struct row *row)
 {
-	(void)sink;
+	(void)consumer;
 	(void)row;
 }
 
 static int collect_timestamps(struct synthesis *synthesis)
 {
-	synthesis->sink =
-		(struct sample_sink){ .next_due = never_due, .timestamp = note_timestamp };
-	if (run_pass(synthesis, &(struct sampler_settings){ 0 }, &(struct row_sink){ ignore_row }))
+	synthesis->consumer =
+		(struct sample_consumer){ .next_due = never_due, .timestamp = note_timestamp };
+	if (run_pass(synthesis, &(struct sampler_settings){ 0 },
+		     &(struct row_consumer){ ignore_row }))
 		return -1;
 	for (size_t cpu = 0; cpu < MAX_CPUS; cpu++)
 		if (synthesis->timelines[cpu] &&
@@ -199,7 +201,7 @@ static int collect_timestamps(struct synthesis *synthesis)
 	return 0;
 }
 
-static int write_samples(struct synthesis *synthesis, int fd, struct row_sink *totals)
+static int write_samples(struct synthesis *synthesis, int fd, struct row_consumer *totals)
 {
 	const struct synthesis_settings *settings = synthesis->settings;
 	struct error *error = synthesis->error, late;
@@ -212,7 +214,8 @@ static int write_samples(struct synthesis *synthesis, int fd, struct row_sink *t
 	if (is_perf && perf_export_open(&synthesis->export, dup(fd), &settings->itrace,
 					has_perf_time(synthesis), synthesis->has_kernel, error))
 		return -1;
-	synthesis->sink = (struct sample_sink){ .sample = take_sample, .next_due = next_due };
+	synthesis->consumer =
+		(struct sample_consumer){ .sample = take_sample, .next_due = next_due };
 
 	bool has_failed = run_pass(synthesis, &settings->itrace.sampler, totals) ||
 			  merger_run(&synthesis->merger, write_out, synthesis, error) ||
@@ -225,7 +228,7 @@ static int write_samples(struct synthesis *synthesis, int fd, struct row_sink *t
 	return has_failed ? -1 : 0;
 }
 
-int synthesize(const struct synthesis_settings *settings, int fd, struct row_sink *totals,
+int synthesize(const struct synthesis_settings *settings, int fd, struct row_consumer *totals,
 	       struct error *error)
 {
 	struct synthesis *synthesis = calloc(1, sizeof(*synthesis));

@@ -21,7 +21,7 @@ struct synthesis_settings {
 };
 
 /* Writes to `fd`, which stays the caller's. `totals` gets the second pass's rows. */
-int synthesize(const struct synthesis_settings *settings, int fd, struct row_sink *totals,
+int synthesize(const struct synthesis_settings *settings, int fd, struct row_consumer *totals,
 	       struct error *error);
 
 #endif

@@ -76,7 +76,7 @@ int driver_init(struct driver *driver, struct source *source, struct publisher *
 		const struct decode_settings *decode, const struct serve_settings *serve,
 		struct error *error)
 {
-	struct pipeline_plan plan = { .sink = &publisher->sink,
+	struct pipeline_plan plan = { .consumer = &publisher->consumer,
 				      .memory_percent = DRIVER_MEMORY,
 				      .wants_paths = true,
 				      .on_event = on_event,
@@ -134,7 +134,7 @@ static int run_source(struct driver *driver)
 	struct error stop_error;
 
 	driver->start = measure(driver);
-	if (source->ops->start(source, &driver->pipeline.intake, &driver->error))
+	if (source->ops->start(source, &driver->pipeline.consumer, &driver->error))
 		return -1;
 	driver->has_started = true;
 	driver->start.time = measure(driver).time;
@@ -146,8 +146,8 @@ static int run_source(struct driver *driver)
 	if (state == SOURCE_RUNNING && !source->is_live && source->ops->drain)
 		source->ops->drain(source, &stop_error);
 	if (source->bytes_total && should_stop(driver))
-		intake_warn(&driver->pipeline.intake,
-			    "stopped early, so the capture may not be decoded whole");
+		event_consumer_warn(&driver->pipeline.consumer,
+				    "stopped early, so the capture may not be decoded whole");
 	if (source->ops->stop && source->ops->stop(source, &stop_error) && state != SOURCE_FAILED) {
 		driver->error = stop_error;
 		state = SOURCE_FAILED;

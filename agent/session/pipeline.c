@@ -15,9 +15,9 @@
 
 enum { MAX_PACKET_RING = 65536 };
 
-static void deliver(struct intake *intake, const struct event *event)
+static void deliver(struct event_consumer *consumer, const struct event *event)
 {
-	struct pipeline *pipeline = CONTAINER_OF(intake, struct pipeline, intake);
+	struct pipeline *pipeline = CONTAINER_OF(consumer, struct pipeline, consumer);
 
 	if (pipeline->plan.on_event)
 		pipeline->plan.on_event(pipeline->plan.context, event);
@@ -93,11 +93,12 @@ int pipeline_init(struct pipeline *pipeline, struct source *source,
 		.context = pipeline,
 	};
 
-	*pipeline = (struct pipeline){ .intake.deliver = deliver, .source = source, .plan = *plan };
+	*pipeline =
+		(struct pipeline){ .consumer.deliver = deliver, .source = source, .plan = *plan };
 	if (check_settings(settings, plan->memory_percent, error))
 		return -1;
 	pipeline->pool = pool_new(&decoder, plan->observer ? 1 : (unsigned)settings->jobs,
-				  plan->sink, error);
+				  plan->consumer, error);
 	return pipeline->pool ? 0 : -1;
 }
 
@@ -111,7 +112,7 @@ int pipeline_run(struct pipeline *pipeline, struct error *error)
 {
 	enum { WAIT_MS = 1000 };
 	struct source *source = pipeline->source;
-	enum source_state state = source->ops->start(source, &pipeline->intake, error)
+	enum source_state state = source->ops->start(source, &pipeline->consumer, error)
 					  ? SOURCE_FAILED
 					  : SOURCE_RUNNING;
 

@@ -6,9 +6,9 @@
 #include "decode/pool.h"
 #include "ports/source.h"
 
-/* What the caller decides. Only the sink and the share are required. */
+/* What the caller decides. Only the consumer and the share are required. */
 struct pipeline_plan {
-	struct row_sink *sink;
+	struct row_consumer *consumer;
 	unsigned memory_percent; /* of --memory, for the decoders */
 	bool wants_paths;
 	struct flow_observer *observer;
@@ -18,7 +18,7 @@ struct pipeline_plan {
 };
 
 struct pipeline {
-	struct intake intake;
+	struct event_consumer consumer;
 	struct pool *pool;
 	struct source *source;
 	struct pipeline_plan plan;

@@ -72,9 +72,9 @@ static void emit_text(struct publisher *publisher, const char *type, const char 
 	emit_to_all(publisher, line, json.used);
 }
 
-static void put(struct row_sink *sink, const struct row *row)
+static void put(struct row_consumer *consumer, const struct row *row)
 {
-	struct publisher *publisher = CONTAINER_OF(sink, struct publisher, sink);
+	struct publisher *publisher = CONTAINER_OF(consumer, struct publisher, consumer);
 
 	if (row->type == ROW_WARNING) {
 		say_warning(row->warning);
@@ -84,8 +84,8 @@ static void put(struct row_sink *sink, const struct row *row)
 	if (!publisher->has_rows)
 		publisher->has_detail = publisher->feed->wants_detail;
 	publisher->has_rows = true;
-	publisher->window.sink.put(&publisher->window.sink, row);
-	publisher->total.sink.put(&publisher->total.sink, row);
+	publisher->window.consumer.put(&publisher->window.consumer, row);
+	publisher->total.consumer.put(&publisher->total.consumer, row);
 	if (publisher->has_detail || publisher->recording.name)
 		detail_put(&publisher->detail, row);
 }
@@ -93,7 +93,7 @@ static void put(struct row_sink *sink, const struct row *row)
 int publisher_init(struct publisher *publisher, struct feed *feed, size_t bytes,
 		   const char *recording, struct error *error)
 {
-	*publisher = (struct publisher){ .sink.put = put,
+	*publisher = (struct publisher){ .consumer.put = put,
 					 .feed = feed,
 					 .detail = { .emit = emit_detail, .window = 1 } };
 	if (profile_init(&publisher->window, bytes / 5 * 3, DETAIL_PATHS, error) ||
@@ -121,8 +121,8 @@ void publisher_close_window(struct publisher *publisher, struct window_row *wind
 	window->number = publisher->detail.window;
 	window->mark = publisher->mark;
 	window->instructions = publisher->window.instructions;
-	publisher->total.sink.put(&publisher->total.sink,
-				  &(struct row){ .type = ROW_WINDOW, .window = *window });
+	publisher->total.consumer.put(&publisher->total.consumer,
+				      &(struct row){ .type = ROW_WINDOW, .window = *window });
 	detail_flush(&publisher->detail);
 	emit_to_all(publisher, line,
 		    summary_write(line, window, &publisher->window, publisher->detail.lines));

@@ -11,7 +11,7 @@
 #include "decode/profile/profile.h"
 
 struct publisher {
-	struct row_sink sink;
+	struct row_consumer consumer;
 	struct feed *feed;
 	struct profile window, total;
 	struct detail_writer detail;

@@ -21,8 +21,8 @@ static const struct {
 static void write_list(struct json *json, const struct profile *profile, size_t list)
 {
 	enum profile_table table = lists[list].table;
-	const struct tally_row *rows[MAX_ROWS];
-	size_t count = tally_heaviest(&profile->tables[table], rows, lists[list].rows);
+	const struct top_k_row *rows[MAX_ROWS];
+	size_t count = top_k_heaviest(&profile->tables[table], rows, lists[list].rows);
 	size_t limit = json->used + (json->size - json->used) * lists[list].percent / 100;
 	uint64_t left = profile->instructions;
 

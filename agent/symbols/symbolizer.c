@@ -215,9 +215,9 @@ static void resolve_frames(struct symbolizer *symbolizer, const struct call_row 
 	}
 }
 
-static void put(struct row_sink *sink, const struct row *original)
+static void put(struct row_consumer *consumer, const struct row *original)
 {
-	struct symbolizer *symbolizer = CONTAINER_OF(sink, struct symbolizer, sink);
+	struct symbolizer *symbolizer = CONTAINER_OF(consumer, struct symbolizer, consumer);
 	struct function_ref frames[CALL_MAX_DEPTH];
 	struct row row = *original;
 
@@ -253,10 +253,10 @@ static void put(struct row_sink *sink, const struct row *original)
 }
 
 int symbolizer_init(struct symbolizer *symbolizer, const struct decode_settings *settings,
-		    struct row_sink *next, struct error *error)
+		    struct row_consumer *next, struct error *error)
 {
 	*symbolizer =
-		(struct symbolizer){ .sink.put = put,
+		(struct symbolizer){ .consumer.put = put,
 				     .next = next,
 				     .is_wanted = settings->sysroot || settings->debug_dirs.count ||
 						  settings->vmlinux };
@@ -279,15 +279,15 @@ void symbolizer_fini(struct symbolizer *symbolizer)
 	binaries_fini(&symbolizer->binaries);
 }
 
-int named_input_read(const char *name, const struct input_settings *settings, struct row_sink *sink,
-		     struct error *error)
+int named_input_read(const char *name, const struct input_settings *settings,
+		     struct row_consumer *consumer, struct error *error)
 {
 	struct symbolizer symbolizer;
 
-	if (symbolizer_init(&symbolizer, &settings->decode, sink, error))
+	if (symbolizer_init(&symbolizer, &settings->decode, consumer, error))
 		return -1;
 
-	int result = stream_input_read(name, settings, &symbolizer.sink, error);
+	int result = stream_input_read(name, settings, &symbolizer.consumer, error);
 
 	symbolizer_fini(&symbolizer);
 	return result;

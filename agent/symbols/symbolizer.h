@@ -12,8 +12,8 @@
 #include "decode/base/table.h"
 
 struct symbolizer {
-	struct row_sink sink;
-	struct row_sink *next;
+	struct row_consumer consumer;
+	struct row_consumer *next;
 	bool is_wanted; /* the user has said where symbols are; otherwise rows pass unchanged */
 	struct binaries binaries;
 	/* When one is full, further images stay unnamed, and further runs unsplit. */
@@ -21,7 +21,7 @@ struct symbolizer {
 };
 
 int symbolizer_init(struct symbolizer *symbolizer, const struct decode_settings *settings,
-		    struct row_sink *next, struct error *error);
+		    struct row_consumer *next, struct error *error);
 void symbolizer_fini(struct symbolizer *symbolizer);
 
 #endif

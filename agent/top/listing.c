@@ -28,14 +28,14 @@ struct draft {
 int listing_init(struct listing *listing, struct error *error)
 {
 	*listing = (struct listing){ .lines = calloc(LISTING_MAX_LINES, sizeof(*listing->lines)) };
-	return !listing->lines || tally_init(&listing->sums, SUMS_BYTES)
+	return !listing->lines || top_k_init(&listing->sums, SUMS_BYTES)
 		       ? fail(error, "out of memory")
 		       : 0;
 }
 
 void listing_fini(struct listing *listing)
 {
-	tally_fini(&listing->sums);
+	top_k_fini(&listing->sums);
 	free(listing->lines);
 }
 
@@ -85,16 +85,16 @@ static void append_function(const struct draft *draft, char *line, uint64_t call
 			       : "");
 }
 
-static bool is_wanted(const struct draft *draft, const struct tally_row *row)
+static bool is_wanted(const struct draft *draft, const struct top_k_row *row)
 {
-	const struct owner_key *owner = tally_key(row);
+	const struct owner_key *owner = top_k_key(row);
 
 	return owner_filter_accepts(&draft->query->owner, owner->pid, owner->cpu);
 }
 
 static void add_to_sum(const struct draft *draft, uint64_t id, struct sum part, bool by_total)
 {
-	struct sum *sum = tally_value(tally_add(&draft->listing->sums, &id, sizeof(id),
+	struct sum *sum = top_k_value(top_k_add(&draft->listing->sums, &id, sizeof(id),
 						sizeof(*sum), by_total ? part.total : part.self));
 
 	sum->self += part.self;
@@ -115,8 +115,8 @@ static void sum_functions(const struct draft *draft)
 	bool is_filtered = owner_filter_is_set(&draft->query->owner);
 	bool by_total = draft->query->sorts_by_total;
 
-	tally_clear(&draft->listing->sums);
-	tally_for_each(row, &draft->period->stacks) {
+	top_k_clear(&draft->listing->sums);
+	top_k_for_each(row, &draft->period->stacks) {
 		const uint64_t *frames = stack_frames(row);
 		size_t depth = is_wanted(draft, row) ? stack_depth(row) : 0;
 
@@ -126,7 +126,7 @@ static void sum_functions(const struct draft *draft)
 
 			if (i + 1 == depth) {
 				part.self = is_filtered ? row->weight : 0;
-				part.calls = load64(tally_value(row));
+				part.calls = load64(top_k_value(row));
 			}
 			add_to_sum(draft, frames[i], part, by_total);
 		}
@@ -134,16 +134,16 @@ static void sum_functions(const struct draft *draft)
 	if (is_filtered)
 		return;
 	/* These stay exact for longer than the stacks, which are many more. */
-	tally_for_each(row, &draft->profile->tables[PROFILE_FUNCTIONS])
+	top_k_for_each(row, &draft->profile->tables[PROFILE_FUNCTIONS])
 		if (row->weight)
 			add_to_sum(draft, row->data[0], (struct sum){ .self = row->weight },
 				   by_total);
 }
 
 static void add_function_line(const struct draft *draft, enum line_kind kind,
-			      const struct tally_row *row)
+			      const struct top_k_row *row)
 {
-	const struct sum *sum = tally_value(row);
+	const struct sum *sum = top_k_value(row);
 	char *line = add_line(draft, kind, row->data[0]);
 
 	append_weight(line, sum->self, draft->instructions);
@@ -159,17 +159,17 @@ static void add_function_heading(const struct draft *draft)
 
 static void list_functions(const struct draft *draft)
 {
-	const struct tally_row *rows[LISTING_MAX_LINES - 1];
+	const struct top_k_row *rows[LISTING_MAX_LINES - 1];
 
 	sum_functions(draft);
 	add_function_heading(draft);
-	for (size_t i = 0, count = tally_heaviest(&draft->listing->sums, rows, COUNT_OF(rows));
+	for (size_t i = 0, count = top_k_heaviest(&draft->listing->sums, rows, COUNT_OF(rows));
 	     i < count; i++)
 		add_function_line(draft, LINE_OF_FUNCTION, rows[i]);
 }
 
 /* Sums, for each neighbour of the function, the stacks that have the two next to each other. */
-static void sum_neighbours(const struct draft *draft, const struct tally_row *row, bool of_callers)
+static void sum_neighbours(const struct draft *draft, const struct top_k_row *row, bool of_callers)
 {
 	const uint64_t *frames = stack_frames(row);
 	uint64_t seen[CALL_MAX_DEPTH];
@@ -183,7 +183,7 @@ static void sum_neighbours(const struct draft *draft, const struct tally_row *ro
 		add_to_sum(draft, other,
 			   (struct sum){ .total = is_among(other, seen, count) ? 0 : row->weight,
 					 .calls = callee + 1 == stack_depth(row)
-							  ? load64(tally_value(row))
+							  ? load64(top_k_value(row))
 							  : 0 },
 			   true);
 		seen[count++] = other;
@@ -192,17 +192,17 @@ static void sum_neighbours(const struct draft *draft, const struct tally_row *ro
 
 static void list_neighbours(const struct draft *draft, bool of_callers)
 {
-	const struct tally_row *rows[MAX_NEIGHBOURS];
+	const struct top_k_row *rows[MAX_NEIGHBOURS];
 
-	tally_clear(&draft->listing->sums);
-	tally_for_each(row, &draft->period->stacks)
+	top_k_clear(&draft->listing->sums);
+	top_k_for_each(row, &draft->period->stacks)
 		if (is_wanted(draft, row))
 			sum_neighbours(draft, row, of_callers);
 	add_heading(draft, of_callers ? "  Total    Instructions       Calls  Callers"
 				      : "  Total    Instructions       Calls  Callees");
-	for (size_t i = 0, count = tally_heaviest(&draft->listing->sums, rows, COUNT_OF(rows));
+	for (size_t i = 0, count = top_k_heaviest(&draft->listing->sums, rows, COUNT_OF(rows));
 	     i < count; i++) {
-		const struct sum *sum = tally_value(rows[i]);
+		const struct sum *sum = top_k_value(rows[i]);
 		char *line = add_line(draft, LINE_OF_FUNCTION, rows[i]->data[0]);
 
 		append_weight(line, sum->total, draft->instructions);
@@ -210,14 +210,14 @@ static void list_neighbours(const struct draft *draft, bool of_callers)
 	}
 }
 
-static void add_path_line(const struct draft *draft, const struct tally_row *row)
+static void add_path_line(const struct draft *draft, const struct top_k_row *row)
 {
-	const struct span *blocks = ((const struct path_key *)tally_key(row))->blocks;
+	const struct span *blocks = ((const struct path_key *)top_k_key(row))->blocks;
 	const struct span *end = blocks + path_length(row);
 	char *line = add_line(draft, LINE_OF_TEXT, 0), text[GROUPED_SIZE];
 
 	append_weight(line, row->weight, draft->profile->instructions);
-	append(line, " %11s  ", grouped(text, load64(tally_value(row))));
+	append(line, " %11s  ", grouped(text, load64(top_k_value(row))));
 	for (const struct span *first = blocks, *last; first < end; first = last + 1) {
 		for (last = first; last + 1 < end && last[1].start == last->end;)
 			last++;
@@ -229,14 +229,14 @@ static void add_path_line(const struct draft *draft, const struct tally_row *row
 static void list_paths(const struct draft *draft)
 {
 	size_t count, shown = 0;
-	const struct tally_row **rows = profile_heaviest(draft->profile, PROFILE_PATHS, 0, &count);
+	const struct top_k_row **rows = profile_heaviest(draft->profile, PROFILE_PATHS, 0, &count);
 
 	add_heading(draft, owner_filter_is_set(&draft->query->owner)
 				   ? "  Share    Instructions       Count  Hot paths (of all "
 				     "processes and CPUs)"
 				   : "  Share    Instructions       Count  Hot paths");
 	for (size_t i = 0; i < count && shown < MAX_PATHS; i++) {
-		if (((const struct path_key *)tally_key(rows[i]))->function !=
+		if (((const struct path_key *)top_k_key(rows[i]))->function !=
 		    draft->query->function)
 			continue;
 		add_path_line(draft, rows[i]);
@@ -252,7 +252,7 @@ static void list_function(const struct draft *draft)
 	add_function_heading(draft);
 	add_function_line(
 		draft, LINE_OF_HEADING,
-		tally_find(&draft->listing->sums, &draft->query->function, sizeof(uint64_t)));
+		top_k_find(&draft->listing->sums, &draft->query->function, sizeof(uint64_t)));
 	list_neighbours(draft, true);
 	list_neighbours(draft, false);
 	list_paths(draft);
@@ -262,7 +262,7 @@ static void list_owners(const struct draft *draft, enum profile_table table, enu
 {
 	uint64_t whole = draft->profile->instructions;
 	size_t count;
-	const struct tally_row **rows =
+	const struct top_k_row **rows =
 		profile_heaviest(draft->profile, table, LISTING_MAX_LINES - 2, &count);
 
 	add_heading(draft, kind == LINE_OF_CPU ? "  Share    Instructions  CPU"
@@ -273,12 +273,12 @@ static void list_owners(const struct draft *draft, enum profile_table table, enu
 	append_weight(line, whole, whole);
 	append(line, "  all");
 	for (size_t i = 0; i < count; i++) {
-		uint32_t id = load32(tally_key(rows[i]));
+		uint32_t id = load32(top_k_key(rows[i]));
 
 		line = add_line(draft, kind, id);
 		append_weight(line, rows[i]->weight, whole);
 		append(line, "  %" PRId32 " %s", (int32_t)id,
-		       kind == LINE_OF_CPU ? "" : (const char *)tally_value(rows[i]));
+		       kind == LINE_OF_CPU ? "" : (const char *)top_k_value(rows[i]));
 	}
 	free(rows);
 }
@@ -302,8 +302,8 @@ static void list_loss(const struct draft *draft)
 			append(add_line(draft, LINE_OF_TEXT, 0), "%15s  %s",
 			       grouped(text, totals.loss[cause]), loss_descriptions[cause].meaning);
 	add_heading(draft, "Warnings");
-	tally_for_each(row, &draft->profile->tables[PROFILE_WARNINGS])
-		append(add_line(draft, LINE_OF_TEXT, 0), "%s", (const char *)tally_key(row));
+	top_k_for_each(row, &draft->profile->tables[PROFILE_WARNINGS])
+		append(add_line(draft, LINE_OF_TEXT, 0), "%s", (const char *)top_k_key(row));
 }
 
 static void summarise_scope(const struct draft *draft, char *line)
@@ -356,7 +356,7 @@ void listing_build(struct listing *listing, const struct model *model, const str
 	const struct period *period = model_period(model, query->period);
 	struct draft draft = { listing, query, period, &period->profile, period->owners.total };
 
-	tally_for_each(row, &period->owners)
+	top_k_for_each(row, &period->owners)
 		draft.instructions -= is_wanted(&draft, row) ? 0 : row->weight;
 	listing->count = 0;
 	listing->has_loss = false;

@@ -31,7 +31,7 @@ struct listing {
 	bool has_loss;
 	struct listing_line *lines; /* the first is a heading; lighter ones are left out */
 	size_t count;
-	struct tally sums; /* scratch */
+	struct top_k sums; /* scratch */
 };
 
 /* Call listing_fini() even if it fails. */

@@ -8,7 +8,7 @@ static int period_init(struct period *period, size_t bytes, struct error *error)
 {
 	if (profile_init(&period->profile, bytes / 16 * 9, DETAIL_PATHS, error))
 		return -1;
-	if (tally_init(&period->owners, bytes / 16) || tally_init(&period->stacks, bytes / 16 * 6))
+	if (top_k_init(&period->owners, bytes / 16) || top_k_init(&period->stacks, bytes / 16 * 6))
 		return fail(error, "out of memory; lower --memory");
 	return 0;
 }
@@ -16,15 +16,15 @@ static int period_init(struct period *period, size_t bytes, struct error *error)
 static void period_fini(struct period *period)
 {
 	profile_fini(&period->profile);
-	tally_fini(&period->owners);
-	tally_fini(&period->stacks);
+	top_k_fini(&period->owners);
+	top_k_fini(&period->stacks);
 }
 
 static void period_clear(struct period *period)
 {
 	profile_clear(&period->profile);
-	tally_clear(&period->owners);
-	tally_clear(&period->stacks);
+	top_k_clear(&period->owners);
+	top_k_clear(&period->stacks);
 	period->windows = 0;
 }
 
@@ -37,7 +37,7 @@ static void add_stack(struct period *period, const struct call_row *call)
 		key[1 + i] = call->frames[i].id;
 
 	uint64_t *calls =
-		tally_value(tally_add(&period->stacks, key, (1 + call->depth) * sizeof(*key),
+		top_k_value(top_k_add(&period->stacks, key, (1 + call->depth) * sizeof(*key),
 				      sizeof(*calls), call->self));
 
 	*calls += call->calls;
@@ -45,11 +45,11 @@ static void add_stack(struct period *period, const struct call_row *call)
 
 static void period_put(struct period *period, const struct row *row)
 {
-	period->profile.sink.put(&period->profile.sink, row);
+	period->profile.consumer.put(&period->profile.consumer, row);
 	if (row->type == ROW_CALL) {
 		add_stack(period, &row->call);
 	} else if (row->type == ROW_OWNER) {
-		tally_add(&period->owners, &(struct owner_key){ row->owner.pid, row->owner.cpu },
+		top_k_add(&period->owners, &(struct owner_key){ row->owner.pid, row->owner.cpu },
 			  sizeof(struct owner_key), 0, row->owner.instructions);
 	} else if (row->type == ROW_WINDOW) {
 		period->windows++;
@@ -57,13 +57,13 @@ static void period_put(struct period *period, const struct row *row)
 	}
 }
 
-static void put(struct row_sink *sink, const struct row *row)
+static void put(struct row_consumer *consumer, const struct row *row)
 {
-	struct model *model = CONTAINER_OF(sink, struct model, sink);
-	const struct tally *warnings = &model->running[PERIOD_ALL].profile.tables[PROFILE_WARNINGS];
+	struct model *model = CONTAINER_OF(consumer, struct model, consumer);
+	const struct top_k *warnings = &model->running[PERIOD_ALL].profile.tables[PROFILE_WARNINGS];
 
 	if (row->type == ROW_WARNING && model->on_warning &&
-	    !tally_find(warnings, row->warning, strlen(row->warning) + 1))
+	    !top_k_find(warnings, row->warning, strlen(row->warning) + 1))
 		model->on_warning(row->warning);
 	if (row->type == ROW_WINDOW)
 		period_clear(&model->running[PERIOD_LAST]);
@@ -78,7 +78,7 @@ int model_init(struct model *model, size_t bytes, struct error *error)
 {
 	static const size_t eighths[PERIODS] = { [PERIOD_ALL] = 3, [PERIOD_LAST] = 1 };
 
-	*model = (struct model){ .sink.put = put, .has_changed = true };
+	*model = (struct model){ .consumer.put = put, .has_changed = true };
 	for (size_t i = 0; i < PERIODS; i++)
 		if (period_init(&model->running[i], bytes / 8 * eighths[i], error) ||
 		    period_init(&model->frozen[i], bytes / 8 * eighths[i], error))
@@ -103,13 +103,13 @@ void model_clear(struct model *model)
 }
 
 /* The two are of one size, so nothing is folded on the way. */
-static void copy_tally(struct tally *to, const struct tally *from)
+static void copy_top_k(struct top_k *to, const struct top_k *from)
 {
-	tally_clear(to);
-	tally_for_each(row, from)
-		memcpy(tally_value(tally_add(to, tally_key(row), row->key_size, row->value_size,
+	top_k_clear(to);
+	top_k_for_each(row, from)
+		memcpy(top_k_value(top_k_add(to, top_k_key(row), row->key_size, row->value_size,
 					     row->weight)),
-		       tally_value(row), row->value_size);
+		       top_k_value(row), row->value_size);
 	to->folded_rows = from->folded_rows;
 }
 
@@ -120,11 +120,11 @@ static void copy_period(struct period *to, const struct period *from)
 	*to = *from;
 	to->owners = own.owners;
 	to->stacks = own.stacks;
-	copy_tally(&to->owners, &from->owners);
-	copy_tally(&to->stacks, &from->stacks);
+	copy_top_k(&to->owners, &from->owners);
+	copy_top_k(&to->stacks, &from->stacks);
 	for (size_t i = 0; i < PROFILE_TABLES; i++) {
 		to->profile.tables[i] = own.profile.tables[i];
-		copy_tally(&to->profile.tables[i], &from->profile.tables[i]);
+		copy_top_k(&to->profile.tables[i], &from->profile.tables[i]);
 	}
 }
 

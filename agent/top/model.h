@@ -12,8 +12,8 @@ struct owner_key {
 
 struct period {
 	struct profile profile;
-	struct tally owners; /* no value; instructions */
-	struct tally stacks; /* uint64_t calls; its own instructions */
+	struct top_k owners; /* no value; instructions */
+	struct top_k stacks; /* uint64_t calls; its own instructions */
 	uint64_t windows;
 	char mark[MARK_MAX_BYTES + 1]; /* of its last window */
 };
@@ -21,7 +21,7 @@ struct period {
 enum period_kind { PERIOD_ALL, PERIOD_LAST, PERIODS };
 
 struct model {
-	struct row_sink sink;
+	struct row_consumer consumer;
 	struct period running[PERIODS];
 	struct period frozen[PERIODS]; /* what is shown while it is paused; counting goes on */
 	bool is_paused, has_changed;
@@ -41,12 +41,12 @@ static inline const struct period *model_period(const struct model *model, enum 
 	return model->is_paused ? &model->frozen[kind] : &model->running[kind];
 }
 
-static inline const uint64_t *stack_frames(const struct tally_row *row)
+static inline const uint64_t *stack_frames(const struct top_k_row *row)
 {
 	return row->data + 1;
 }
 
-static inline size_t stack_depth(const struct tally_row *row)
+static inline size_t stack_depth(const struct top_k_row *row)
 {
 	return (row->key_size - sizeof(struct owner_key)) / sizeof(uint64_t);
 }

@@ -147,11 +147,11 @@ static int open_input(struct top *top, struct error *error)
 
 	top->model.on_warning = say_warning;
 	if (!comes_gradually(top->name))
-		return input_read(top->name, input, &top->model.sink, error)
+		return input_read(top->name, input, &top->model.consumer, error)
 			       ? -1
 			       : verdict_check(&top->model.running[PERIOD_ALL].profile, error);
-	if (symbolizer_init(&top->symbolizer, &input->decode, &top->model.sink, error) ||
-	    link_init(&top->link, top->name, &top->symbolizer.sink, error))
+	if (symbolizer_init(&top->symbolizer, &input->decode, &top->model.consumer, error) ||
+	    link_init(&top->link, top->name, &top->symbolizer.consumer, error))
 		return -1;
 	return link_open(&top->link, &input->client, error);
 }

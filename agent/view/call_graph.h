@@ -5,7 +5,7 @@
 #include "decode/base/table.h"
 #include "decode/profile/profile.h"
 
-struct call_node {
+struct graph_node {
 	uint64_t function;
 	uint32_t parent;                    /* 0 for an outermost frame; the key ends here */
 	uint32_t depth;                     /* 1 for an outermost frame */
@@ -16,13 +16,13 @@ struct call_node {
 /* Node 0 stands above the outermost frames, and includes everything. */
 struct call_graph {
 	struct table nodes;
-	struct call_node **by_weight; /* nodes.count - 1 of them, by inclusive instructions */
+	struct graph_node **by_weight; /* nodes.count - 1 of them, by inclusive instructions */
 };
 
 int call_graph_build(struct call_graph *graph, const struct profile *profile, struct error *error);
 void call_graph_fini(struct call_graph *graph);
 
-static inline struct call_node *call_node_at(const struct call_graph *graph, uint32_t number)
+static inline struct graph_node *graph_node_at(const struct call_graph *graph, uint32_t number)
 {
 	return table_row(&graph->nodes, number);
 }

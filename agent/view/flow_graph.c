@@ -81,9 +81,9 @@ int flow_graph_branches(const struct profile *profile, struct flow_points *branc
 {
 	if (allocate_points(branches, profile->tables[PROFILE_BLOCKS].count, error))
 		return -1;
-	tally_for_each(row, &profile->tables[PROFILE_BLOCKS]) {
-		const struct block_key *key = tally_key(row);
-		const struct block_info *block = tally_value(row);
+	top_k_for_each(row, &profile->tables[PROFILE_BLOCKS]) {
+		const struct block_key *key = top_k_key(row);
+		const struct block_info *block = top_k_value(row);
 
 		if (block->is_conditional)
 			branches->items[branches->count++] =
@@ -98,9 +98,9 @@ int flow_graph_branches(const struct profile *profile, struct flow_points *branc
 /* Each point's count is the change in runs there, and its part how many runs left for good. */
 static void list_boundaries(const struct profile *profile, struct flow_points *points)
 {
-	tally_for_each(row, &profile->tables[PROFILE_BLOCKS]) {
-		const struct block_key *key = tally_key(row);
-		const struct block_info *block = tally_value(row);
+	top_k_for_each(row, &profile->tables[PROFILE_BLOCKS]) {
+		const struct block_key *key = top_k_key(row);
+		const struct block_info *block = top_k_value(row);
 		uint64_t left = branch_is_call(block->kind) ? 0 : block->taken;
 
 		points->items[points->count++] =
@@ -139,9 +139,9 @@ static int compare_jumps(const void *left, const void *right)
 
 static void add_jumps(struct graph *graph, const struct profile *profile)
 {
-	tally_for_each(row, &profile->tables[PROFILE_EDGES]) {
-		const struct edge_key *key = tally_key(row);
-		const struct edge_info *edge = tally_value(row);
+	top_k_for_each(row, &profile->tables[PROFILE_EDGES]) {
+		const struct edge_key *key = top_k_key(row);
+		const struct edge_info *edge = top_k_value(row);
 		struct jump jump = { piece_at(graph, edge->from_function, key->from),
 				     piece_at(graph, edge->to_function, key->to), row->weight };
 

@@ -12,8 +12,8 @@ static void write_subtree(FILE *to, const struct profile *profile, const struct 
 {
 	char self[GROUPED_SIZE], calls[GROUPED_SIZE];
 
-	for (; number; number = call_node_at(graph, number)->next_sibling) {
-		const struct call_node *node = call_node_at(graph, number);
+	for (; number; number = graph_node_at(graph, number)->next_sibling) {
+		const struct graph_node *node = graph_node_at(graph, number);
 
 		if (!is_shown[number])
 			continue;
@@ -37,10 +37,10 @@ static int write_calls(FILE *to, const struct profile *profile,
 	bool *is_shown = calloc(graph.nodes.count, sizeof(*is_shown));
 
 	for (size_t i = 0; is_shown && i < view_limit(settings, graph.nodes.count - 1); i++)
-		is_shown[graph.by_weight[i] - call_node_at(&graph, 0)] = true;
+		is_shown[graph.by_weight[i] - graph_node_at(&graph, 0)] = true;
 	fprintf(to, "\n  Share       Inclusive             Self        Calls  Call path\n");
 	if (is_shown)
-		write_subtree(to, profile, &graph, is_shown, call_node_at(&graph, 0)->first_child);
+		write_subtree(to, profile, &graph, is_shown, graph_node_at(&graph, 0)->first_child);
 	table_put_error_bound(to, profile, PROFILE_CALLS);
 	call_graph_fini(&graph);
 
@@ -51,13 +51,13 @@ static int write_calls(FILE *to, const struct profile *profile,
 }
 
 /* Blocks that run into each other are shown as one range. */
-static void write_path(FILE *to, const struct profile *profile, const struct tally_row *row)
+static void write_path(FILE *to, const struct profile *profile, const struct top_k_row *row)
 {
-	const struct path_key *key = tally_key(row);
+	const struct path_key *key = top_k_key(row);
 	char count[GROUPED_SIZE];
 
 	table_put_weight(to, profile, row->weight);
-	fprintf(to, "%12s  ", grouped(count, load64(tally_value(row))));
+	fprintf(to, "%12s  ", grouped(count, load64(top_k_value(row))));
 	table_put_name(to, profile_function(profile, key->function)->name, 0);
 	for (size_t i = 0, length = path_length(row); i < length; i++) {
 		if (!i || key->blocks[i].start != key->blocks[i - 1].end)
@@ -72,7 +72,7 @@ static int write_paths(FILE *to, const struct profile *profile,
 		       const struct view_settings *settings, struct error *error)
 {
 	size_t count;
-	const struct tally_row **rows =
+	const struct top_k_row **rows =
 		profile_heaviest(profile, PROFILE_PATHS, settings->top, &count);
 
 	if (!rows)

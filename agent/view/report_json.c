@@ -11,7 +11,7 @@ static int write_list(struct json *json, const struct profile *profile, enum pro
 		      uint64_t top, struct error *error)
 {
 	size_t count;
-	const struct tally_row **rows = profile_heaviest(profile, table, top, &count);
+	const struct top_k_row **rows = profile_heaviest(profile, table, top, &count);
 
 	if (!rows)
 		return fail(error, "out of memory");
@@ -29,14 +29,14 @@ static int write_list(struct json *json, const struct profile *profile, enum pro
 static int write_images(struct json *json, const struct profile *profile, struct error *error)
 {
 	size_t count;
-	const struct tally_row **rows = profile_heaviest(profile, PROFILE_IMAGES, 0, &count);
+	const struct top_k_row **rows = profile_heaviest(profile, PROFILE_IMAGES, 0, &count);
 	char id[2 * BUILD_ID_MAX + 1];
 
 	if (!rows)
 		return fail(error, "out of memory");
 	json_open(json, "images", '[');
 	for (size_t i = 0; i < count; i++) {
-		const struct image_info *image = tally_value(rows[i]);
+		const struct image_info *image = top_k_value(rows[i]);
 
 		json_open(json, NULL, '{');
 		json_string(json, "image", image->path);
@@ -52,10 +52,10 @@ static int write_images(struct json *json, const struct profile *profile, struct
 }
 
 static void write_stack(struct json *json, const struct profile *profile,
-			const struct call_graph *graph, const struct call_node *node)
+			const struct call_graph *graph, const struct graph_node *node)
 {
 	if (node->parent)
-		write_stack(json, profile, graph, call_node_at(graph, node->parent));
+		write_stack(json, profile, graph, graph_node_at(graph, node->parent));
 	json_string(json, NULL, profile_function(profile, node->function)->name);
 }
 
@@ -68,7 +68,7 @@ static int write_calls(struct json *json, const struct profile *profile,
 		return -1;
 	json_open(json, "calls", '[');
 	for (size_t i = 0; i < view_limit(settings, graph.nodes.count - 1); i++) {
-		const struct call_node *node = graph.by_weight[i];
+		const struct graph_node *node = graph.by_weight[i];
 
 		json_open(json, NULL, '{');
 		json_open(json, "stack", '[');
@@ -149,8 +149,8 @@ int report_json_write(FILE *to, const struct profile *profile, const struct view
 		return -1;
 	folded_json(&json, profile);
 	json_open(&json, "warnings", '[');
-	tally_for_each(row, &profile->tables[PROFILE_WARNINGS])
-		json_string(&json, NULL, tally_key(row));
+	top_k_for_each(row, &profile->tables[PROFILE_WARNINGS])
+		json_string(&json, NULL, top_k_key(row));
 	json_close(&json, ']');
 	json_end_line(&json);
 	return 0;

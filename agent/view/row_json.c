@@ -33,14 +33,14 @@ static void own_json(struct json *json, const struct profile *profile,
 }
 
 static void block_json(struct json *json, const struct profile *profile,
-		       const struct tally_row *row)
+		       const struct top_k_row *row)
 {
-	const struct block_key *key = tally_key(row);
+	const struct block_key *key = top_k_key(row);
 
 	image_json(json, "image", profile, key->image);
 	json_address(json, "start", key->start);
 	json_address(json, "end", key->end);
-	json_number(json, "count", ((const struct block_info *)tally_value(row))->count);
+	json_number(json, "count", ((const struct block_info *)top_k_value(row))->count);
 }
 
 static void edge_json(struct json *json, const struct profile *profile, const struct edge_key *key)
@@ -51,18 +51,18 @@ static void edge_json(struct json *json, const struct profile *profile, const st
 	json_address(json, "to", key->to);
 }
 
-static void call_json(struct json *json, const struct profile *profile, const struct tally_row *row)
+static void call_json(struct json *json, const struct profile *profile, const struct top_k_row *row)
 {
 	json_open(json, "stack", '[');
 	for (size_t i = 0; i < call_depth(row); i++)
 		json_string(json, NULL, profile_function(profile, row->data[i])->name);
 	json_close(json, ']');
-	json_number(json, "calls", load64(tally_value(row)));
+	json_number(json, "calls", load64(top_k_value(row)));
 }
 
-static void path_json(struct json *json, const struct profile *profile, const struct tally_row *row)
+static void path_json(struct json *json, const struct profile *profile, const struct top_k_row *row)
 {
-	const struct path_key *key = tally_key(row);
+	const struct path_key *key = top_k_key(row);
 
 	function_json(json, profile, key->function);
 	json_open(json, "blocks", '[');
@@ -73,34 +73,34 @@ static void path_json(struct json *json, const struct profile *profile, const st
 		json_close(json, ']');
 	}
 	json_close(json, ']');
-	json_number(json, "count", load64(tally_value(row)));
+	json_number(json, "count", load64(top_k_value(row)));
 	json_ratio(json, "share", row->weight, profile->instructions);
 }
 
 void row_json(struct json *json, const struct profile *profile, enum profile_table table,
-	      const struct tally_row *row)
+	      const struct top_k_row *row)
 {
 	const char *weight = "instructions";
 
 	switch (table) {
 	case PROFILE_CPUS:
-		json_signed(json, "cpu", (int32_t)load32(tally_key(row)));
+		json_signed(json, "cpu", (int32_t)load32(top_k_key(row)));
 		break;
 	case PROFILE_PROCESSES:
-		json_signed(json, "pid", (int32_t)load32(tally_key(row)));
-		json_string(json, "comm", tally_value(row));
+		json_signed(json, "pid", (int32_t)load32(top_k_key(row)));
+		json_string(json, "comm", top_k_value(row));
 		break;
 	case PROFILE_FUNCTIONS:
-		own_json(json, profile, tally_value(row));
+		own_json(json, profile, top_k_value(row));
 		break;
 	case PROFILE_MARKS:
-		json_string(json, "label", tally_key(row));
+		json_string(json, "label", top_k_key(row));
 		break;
 	case PROFILE_BLOCKS:
 		block_json(json, profile, row);
 		break;
 	case PROFILE_EDGES:
-		edge_json(json, profile, tally_key(row));
+		edge_json(json, profile, top_k_key(row));
 		weight = "count";
 		break;
 	case PROFILE_CALLS:
@@ -134,14 +134,14 @@ void folded_json(struct json *json, const struct profile *profile)
 {
 	json_open(json, "folded", '{');
 	for (size_t table = 0; table < PROFILE_TABLES; table++) {
-		const struct tally *tally = &profile->tables[table];
+		const struct top_k *top_k = &profile->tables[table];
 
-		if (!tally->folded_rows)
+		if (!top_k->folded_rows)
 			continue;
 		json_open(json, table_names[table], '{');
-		json_number(json, "rows", tally->folded_rows);
-		json_number(json, "remainder", tally->folded_weight);
-		json_number(json, "error_bound", tally->error_bound);
+		json_number(json, "rows", top_k->folded_rows);
+		json_number(json, "remainder", top_k->folded_weight);
+		json_number(json, "error_bound", top_k->error_bound);
 		json_close(json, '}');
 	}
 	json_close(json, '}');

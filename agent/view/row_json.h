@@ -10,7 +10,7 @@ extern const char *const table_names[PROFILE_TABLES];
 
 /* Writes the members of one row's object. Images and warnings have none. */
 void row_json(struct json *json, const struct profile *profile, enum profile_table table,
-	      const struct tally_row *row);
+	      const struct top_k_row *row);
 
 /* Writes "image" and "function". */
 void function_json(struct json *json, const struct profile *profile, uint64_t function);

@@ -39,14 +39,14 @@ void table_put_weight(FILE *to, const struct profile *profile, uint64_t instruct
 
 void table_put_error_bound(FILE *to, const struct profile *profile, enum profile_table table)
 {
-	const struct tally *tally = &profile->tables[table];
+	const struct top_k *top_k = &profile->tables[table];
 	char text[GROUPED_SIZE];
 
-	if (tally->folded_rows)
+	if (top_k->folded_rows)
 		fprintf(to,
 			"This table was full: each count may be short by up to %s. Raise "
 			"--memory.\n",
-			grouped(text, tally->error_bound));
+			grouped(text, top_k->error_bound));
 }
 
 static void write_totals(FILE *to, const struct profile *profile)
@@ -80,8 +80,8 @@ static void write_loss(FILE *to, const struct profile *profile)
 			grouped(text, totals.loss[cause]), loss_descriptions[cause].meaning);
 		has_any = true;
 	}
-	tally_for_each(row, &profile->tables[PROFILE_IMAGES]) {
-		const struct image_info *image = tally_value(row);
+	top_k_for_each(row, &profile->tables[PROFILE_IMAGES]) {
+		const struct image_info *image = top_k_value(row);
 
 		if (!image->undecoded)
 			continue;
@@ -94,9 +94,9 @@ static void write_loss(FILE *to, const struct profile *profile)
 }
 
 static void write_row(FILE *to, const struct profile *profile, enum profile_table table,
-		      const struct tally_row *row)
+		      const struct top_k_row *row)
 {
-	const struct function_info *function = tally_value(row);
+	const struct function_info *function = top_k_value(row);
 
 	table_put_weight(to, profile, row->weight);
 	if (table == PROFILE_FUNCTIONS) {
@@ -104,11 +104,11 @@ static void write_row(FILE *to, const struct profile *profile, enum profile_tabl
 		fputs("  ", to);
 		table_put_name(to, profile_image(profile, function->image)->path, 0);
 	} else if (table == PROFILE_MARKS) {
-		table_put_name(to, tally_key(row), 0);
+		table_put_name(to, top_k_key(row), 0);
 	} else {
-		fprintf(to, "%" PRId32 "%s", (int32_t)load32(tally_key(row)),
+		fprintf(to, "%" PRId32 "%s", (int32_t)load32(top_k_key(row)),
 			table == PROFILE_CPUS ? "" : " ");
-		table_put_name(to, table == PROFILE_CPUS ? "" : tally_value(row), 0);
+		table_put_name(to, table == PROFILE_CPUS ? "" : top_k_value(row), 0);
 	}
 	fputc('\n', to);
 }
@@ -117,7 +117,7 @@ static int write_list(FILE *to, const struct profile *profile, enum profile_tabl
 		      const char *heading, uint64_t top)
 {
 	size_t count;
-	const struct tally_row **rows = profile_heaviest(profile, table, top, &count);
+	const struct top_k_row **rows = profile_heaviest(profile, table, top, &count);
 	uint64_t left = profile->instructions;
 
 	if (!rows)
@@ -138,7 +138,7 @@ static int write_list(FILE *to, const struct profile *profile, enum profile_tabl
 
 static int write_overview(FILE *to, const struct profile *profile, uint64_t top)
 {
-	const struct tally *tables = profile->tables;
+	const struct top_k *tables = profile->tables;
 
 	return write_list(to, profile, PROFILE_FUNCTIONS, "Function                          Image",
 			  top) ||

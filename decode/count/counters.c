@@ -30,8 +30,8 @@ int counters_init(struct counters *counters, size_t bytes, bool wants_paths, str
 		       EDGE_KEY) ||
 	    init_share(&counters->paths, 20 * percent, POSITION_BITS, sizeof(struct path_node),
 		       PATH_KEY) ||
-	    init_share(&counters->frames, 25 * percent, FRAME_BITS, sizeof(struct frame),
-		       FRAME_KEY))
+	    init_share(&counters->call_nodes, 25 * percent, CALL_NODE_BITS,
+		       sizeof(struct call_node), CALL_NODE_KEY))
 		return -1;
 	counters_clear(counters);
 	return 0;
@@ -43,7 +43,7 @@ void counters_fini(struct counters *counters)
 	table_fini(&counters->functions);
 	table_fini(&counters->edges);
 	table_fini(&counters->paths);
-	table_fini(&counters->frames);
+	table_fini(&counters->call_nodes);
 	free(counters->names);
 }
 
@@ -53,10 +53,10 @@ void counters_clear(struct counters *counters)
 	table_clear(&counters->functions);
 	table_clear(&counters->edges);
 	table_clear(&counters->paths);
-	table_clear(&counters->frames);
+	table_clear(&counters->call_nodes);
 	counters->names[0] = '\0';
 	counters->names_used = 1;
-	counters->is_tight = false;
+	counters->needs_compaction = false;
 	/* Takes up the number of FUNCTION_ELIDED, so that row numbers can serve as indexes. */
 	table_add(&counters->functions, &(struct function){ 0 });
 }
@@ -64,16 +64,16 @@ void counters_clear(struct counters *counters)
 void counters_check_room(struct counters *counters)
 {
 	const struct table *tables[] = { &counters->blocks, &counters->functions, &counters->edges,
-					 &counters->paths, &counters->frames };
+					 &counters->paths, &counters->call_nodes };
 
-	counters->is_tight = counters->names_size - counters->names_used < NAME_MAX_BYTES;
+	counters->needs_compaction = counters->names_size - counters->names_used < NAME_MAX_BYTES;
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
-		counters->is_tight |= table_room(tables[i]) < ROWS_IN_RESERVE;
+		counters->needs_compaction |= table_room(tables[i]) < ROWS_IN_RESERVE;
 }
 
 uint32_t counters_add(struct counters *counters, struct table *table, const void *key)
 {
-	counters->is_tight |= table_room(table) <= ROWS_IN_RESERVE;
+	counters->needs_compaction |= table_room(table) <= ROWS_IN_RESERVE;
 	return table_add(table, key);
 }
 

@@ -3,8 +3,8 @@
  * since the last flush. All are in images' own addresses, so processes share them and no change of
  * mapping makes them stale.
  *
- * When one runs short, `is_tight` is set while there is still room for one more block to run. The
- * owner must then flush and collect (decode/flow/workspace.h).
+ * When one runs short, `needs_compaction` is set while there is still room for one more block to
+ * run. The owner must then flush and collect (decode/flow/workspace.h).
  */
 #ifndef DECODE_COUNT_COUNTERS_H
 #define DECODE_COUNT_COUNTERS_H
@@ -57,17 +57,17 @@ struct path_node {
 	uint32_t length;
 };
 
-enum frame_kind { FRAME_ROOT, FRAME_CALL, FRAME_TAIL_CALL, FRAME_INTERRUPT };
+enum call_kind { NODE_ROOT, NODE_CALL, NODE_TAIL_CALL, NODE_INTERRUPT };
 
 /* A node of the call tree, and with its ancestors a whole call stack. */
-struct frame {
+struct call_node {
 	uint64_t site;     /* run-time address of the call, if sites are kept */
 	uint32_t parent;   /* 0 for a root */
 	uint32_t function; /* in a root, the pid */
 	uint16_t kind;
 	int16_t cpu; /* in a root; the key ends here */
 	uint32_t depth;
-	uint32_t trunk; /* itself, or its ancestor at half of CALL_MAX_DEPTH */
+	uint32_t elision_anchor; /* itself, or its ancestor at half of CALL_MAX_DEPTH */
 	uint32_t calls;
 	uint64_t self;
 };
@@ -76,25 +76,25 @@ struct frame {
 #define FUNCTION_KEY offsetof(struct function, name)
 #define EDGE_KEY offsetof(struct edge, count)
 #define PATH_KEY offsetof(struct path_node, count)
-#define FRAME_KEY offsetof(struct frame, depth)
+#define CALL_NODE_KEY offsetof(struct call_node, depth)
 
 /* Row numbers fit these widths, so that a cursor packs into a word. */
-enum { POSITION_BITS = 22, FRAME_BITS = 20 };
+enum { POSITION_BITS = 22, CALL_NODE_BITS = 20 };
 
 /* Where one CPU is. The branch that ends `block` has run; where it led is not yet counted. */
 struct cursor {
 	uint32_t block; /* 0 after a break in the flow */
 	uint32_t path;  /* the open block path, or 0 */
-	uint32_t frame;
+	uint32_t node;
 	bool taken;
 };
 
 struct counters {
-	struct table blocks, functions, edges, paths, frames;
+	struct table blocks, functions, edges, paths, call_nodes;
 	char *names;
 	size_t names_used, names_size;
 	bool wants_paths; /* block paths and call paths */
-	bool is_tight;
+	bool needs_compaction;
 	uint64_t call_site; /* for frames made next */
 	struct images *images;
 };
@@ -108,7 +108,7 @@ void counters_clear(struct counters *counters);
 /* Adds a row to one of the tables above. */
 uint32_t counters_add(struct counters *counters, struct table *table, const void *key);
 
-/* Recomputes `is_tight` after rows were removed. */
+/* Recomputes `needs_compaction` after rows were removed. */
 void counters_check_room(struct counters *counters);
 
 /* Returns the function at an address, or 0 if the image has become unusable. */
@@ -137,9 +137,9 @@ static inline struct path_node *path_at(const struct counters *counters, uint32_
 	return (struct path_node *)counters->paths.rows + number;
 }
 
-static inline struct frame *frame_at(const struct counters *counters, uint32_t number)
+static inline struct call_node *call_node_at(const struct counters *counters, uint32_t number)
 {
-	return (struct frame *)counters->frames.rows + number;
+	return (struct call_node *)counters->call_nodes.rows + number;
 }
 
 static inline uint64_t block_last_address(const struct block *block)

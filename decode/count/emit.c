@@ -2,7 +2,7 @@
 
 struct batch {
 	struct counters *counters;
-	struct row_sink *sink;
+	struct row_consumer *consumer;
 	uint32_t index_base;
 };
 
@@ -20,7 +20,7 @@ static void declare_image(const struct batch *batch, uint32_t number)
 					.undecoded = image->undecoded };
 	image->is_declared = true;
 	image->undecoded = 0;
-	batch->sink->put(batch->sink, &row);
+	batch->consumer->put(batch->consumer, &row);
 }
 
 static void declare_function(const struct batch *batch, struct function *function, uint32_t number)
@@ -37,7 +37,7 @@ static void declare_function(const struct batch *batch, struct function *functio
 					      .name = batch->counters->names + function->name,
 					      .instructions = function->instructions };
 	function->instructions = 0;
-	batch->sink->put(batch->sink, &row);
+	batch->consumer->put(batch->consumer, &row);
 }
 
 static struct function_ref refer_to(const struct batch *batch, uint32_t number)
@@ -90,7 +90,7 @@ static void emit_block(const struct batch *batch, struct block *block)
 					    .last_size = block->last_size,
 					    .kind = block->kind,
 					    .is_conditional = block->flags & BLOCK_CONDITIONAL };
-		batch->sink->put(batch->sink, &row);
+		batch->consumer->put(batch->consumer, &row);
 	}
 	block->runs = block->taken = 0;
 }
@@ -111,7 +111,7 @@ static void emit_edge(const struct batch *batch, uint32_t from_number, uint32_t 
 	row.edge.from_function = refer_to(batch, from->function);
 	row.edge.to_function = refer_to(batch, to->function);
 	*count = 0;
-	batch->sink->put(batch->sink, &row);
+	batch->consumer->put(batch->consumer, &row);
 }
 
 static void emit_path(const struct batch *batch, struct path_node *last)
@@ -136,14 +136,14 @@ static void emit_path(const struct batch *batch, struct path_node *last)
 		row.path.instructions += block->instructions;
 	}
 	last->count = 0;
-	batch->sink->put(batch->sink, &row);
+	batch->consumer->put(batch->consumer, &row);
 }
 
-static void emit_call(const struct batch *batch, struct frame *innermost)
+static void emit_call(const struct batch *batch, struct call_node *innermost)
 {
 	const struct counters *counters = batch->counters;
 	struct function_ref frames[CALL_MAX_DEPTH];
-	const struct frame *frame = innermost;
+	const struct call_node *node = innermost;
 	struct row row = { .type = ROW_CALL };
 
 	if (!innermost->self && !innermost->calls)
@@ -155,21 +155,21 @@ static void emit_call(const struct batch *batch, struct frame *innermost)
 	for (uint32_t at = row.call.depth; at--;) {
 		if (innermost->depth > CALL_MAX_DEPTH && at == CALL_MAX_DEPTH / 2) {
 			frames[at] = refer_to(batch, FUNCTION_ELIDED);
-			frame = frame_at(counters, frame->trunk);
+			node = call_node_at(counters, node->elision_anchor);
 		} else {
-			frames[at] = refer_to(batch, frame->function);
-			frame = frame_at(counters, frame->parent);
+			frames[at] = refer_to(batch, node->function);
+			node = call_node_at(counters, node->parent);
 		}
 	}
-	row.call.pid = (int32_t)frame->function;
-	row.call.cpu = frame->cpu;
+	row.call.pid = (int32_t)node->function;
+	row.call.cpu = node->cpu;
 	innermost->self = innermost->calls = 0;
-	batch->sink->put(batch->sink, &row);
+	batch->consumer->put(batch->consumer, &row);
 }
 
-void emit_counts(struct counters *counters, struct row_sink *sink, uint32_t index_base)
+void emit_counts(struct counters *counters, struct row_consumer *consumer, uint32_t index_base)
 {
-	struct batch batch = { counters, sink, index_base };
+	struct batch batch = { counters, consumer, index_base };
 
 	declare_active(&batch);
 	for (uint32_t i = 1; i < counters->blocks.count; i++)
@@ -184,6 +184,6 @@ void emit_counts(struct counters *counters, struct row_sink *sink, uint32_t inde
 	}
 	for (uint32_t i = 1; i < counters->paths.count; i++)
 		emit_path(&batch, path_at(counters, i));
-	for (uint32_t i = 1; i < counters->frames.count; i++)
-		emit_call(&batch, frame_at(counters, i));
+	for (uint32_t i = 1; i < counters->call_nodes.count; i++)
+		emit_call(&batch, call_node_at(counters, i));
 }

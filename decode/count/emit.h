@@ -6,8 +6,8 @@
 
 /*
  * Sends one batch and zeroes the counts; the tables keep their rows. `index_base` is added to
- * indexes, so that several decoders can share a sink.
+ * indexes, so that several decoders can share a consumer.
  */
-void emit_counts(struct counters *counters, struct row_sink *sink, uint32_t index_base);
+void emit_counts(struct counters *counters, struct row_consumer *consumer, uint32_t index_base);
 
 #endif

@@ -43,15 +43,15 @@ static inline void step_path(struct counters *counters, struct cursor *at, uint3
 		step_end_path(counters, at, weight);
 }
 
-static inline void step_frame(struct counters *counters, struct cursor *at,
-			      const struct block *block, uint32_t weight)
+static inline void step_call_node(struct counters *counters, struct cursor *at,
+				  const struct block *block, uint32_t weight)
 {
 	enum branch_kind kind = at->taken ? block_at(counters, at->block)->kind : BRANCH_NONE;
 
 	if (branch_is_call(kind) || kind == BRANCH_RETURN ||
-	    block->function != frame_at(counters, at->frame)->function)
-		at->frame = call_tree_follow(counters, at->frame, kind, block, weight);
-	frame_at(counters, at->frame)->self += (uint64_t)block->instructions * weight;
+	    block->function != call_node_at(counters, at->node)->function)
+		at->node = call_tree_follow(counters, at->node, kind, block, weight);
+	call_node_at(counters, at->node)->self += (uint64_t)block->instructions * weight;
 }
 
 static inline void step_edge(struct counters *counters, uint32_t from, uint32_t to, uint32_t weight)
@@ -64,7 +64,7 @@ static inline void step_edge(struct counters *counters, uint32_t from, uint32_t 
 	edge_at(counters, number)->count += weight;
 }
 
-/* `taken` is false unless the block ends with a branch. With paths on, `at` must have a frame. */
+/* `taken` is false unless the block ends with a branch. With paths on, `at` must have a node. */
 static inline void step(struct counters *counters, struct cursor *at, uint32_t number, bool taken,
 			uint32_t weight)
 {
@@ -77,7 +77,7 @@ static inline void step(struct counters *counters, struct cursor *at, uint32_t n
 	block->runs += weight;
 	block->taken += taken ? weight : 0;
 	if (counters->wants_paths) {
-		step_frame(counters, at, block, weight);
+		step_call_node(counters, at, block, weight);
 		step_path(counters, at, number, taken, weight);
 	}
 	at->block = number;

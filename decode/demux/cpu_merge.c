@@ -2,13 +2,13 @@
 
 #define ALL_BACKLOGS (512 * KIB)
 
-void turns_add(struct turns *turns, struct unit *unit)
+void cpu_merge_add(struct cpu_merge *merge, struct unit *unit)
 {
-	if (unit->has_turns)
+	if (unit->is_queued)
 		return;
-	unit->has_turns = true;
-	unit->next_with_turns = turns->waiting;
-	turns->waiting = unit;
+	unit->is_queued = true;
+	unit->next_queued = merge->waiting;
+	merge->waiting = unit;
 }
 
 /* Units that know when they resume go after all others, by that time. The rest go by frame. */
@@ -20,14 +20,14 @@ static bool goes_before(struct unit *a, struct unit *b)
 	if (!order && is_timed)
 		order = compare64(a->flow.time, b->flow.time);
 	if (!order)
-		order = compare64(unit_next_turn(a), unit_next_turn(b));
+		order = compare64(unit_next_frame(a), unit_next_frame(b));
 	return order ? order < 0 : a->flow.cpu < b->flow.cpu;
 }
 
 /* Whether trace that is still to come may be older than this unit's next. */
-static bool should_wait(const struct turns *turns, const struct unit *next)
+static bool should_wait(const struct cpu_merge *merge, const struct unit *next)
 {
-	size_t most = min_size(UNIT_MAX_BACKLOG, ALL_BACKLOGS / turns->units->count);
+	size_t most = min_size(UNIT_MAX_BACKLOG, ALL_BACKLOGS / merge->units->count);
 	bool is_early = false;
 
 	if (!flow_knows_when(&next->flow))
@@ -35,28 +35,28 @@ static bool should_wait(const struct turns *turns, const struct unit *next)
 	for (const struct flow *flow = next->flow.workspace->flows; flow; flow = flow->next) {
 		const struct unit *unit = CONTAINER_OF(flow, struct unit, flow);
 
-		if (unit->has_turns && unit_backlog(unit) > most)
+		if (unit->is_queued && unit_backlog(unit) > most)
 			return false;
-		is_early |= !unit->has_turns && unit->route.sink == next->route.sink &&
+		is_early |= !unit->is_queued && unit->route.sink == next->route.sink &&
 			    (!unit->is_in_chunk || !flow->has_time || flow->time < next->flow.time);
 	}
 	return is_early;
 }
 
-void turns_run(struct turns *turns, bool is_final)
+void cpu_merge_run(struct cpu_merge *merge, bool is_final)
 {
-	while (turns->waiting) {
-		struct unit **next = &turns->waiting;
+	while (merge->waiting) {
+		struct unit **next = &merge->waiting;
 
-		for (struct unit **link = next; turns->keeps_order && *link;
-		     link = &(*link)->next_with_turns)
+		for (struct unit **link = next; merge->keeps_order && *link;
+		     link = &(*link)->next_queued)
 			if (goes_before(*link, *next))
 				next = link;
-		if (turns->keeps_order && !is_final && should_wait(turns, *next))
+		if (merge->keeps_order && !is_final && should_wait(merge, *next))
 			return;
-		if (!unit_decode(*next, turns->keeps_order)) {
-			(*next)->has_turns = false;
-			*next = (*next)->next_with_turns;
+		if (!unit_decode(*next, merge->keeps_order)) {
+			(*next)->is_queued = false;
+			*next = (*next)->next_queued;
 		}
 	}
 }

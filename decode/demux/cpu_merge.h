@@ -10,15 +10,15 @@
 
 #include "decode/demux/unit_map.h"
 
-struct turns {
+struct cpu_merge {
 	const struct unit_map *units;
 	struct unit *waiting; /* those with bytes to decode */
 	bool keeps_order;
 };
 
-void turns_add(struct turns *turns, struct unit *unit);
+void cpu_merge_add(struct cpu_merge *merge, struct unit *unit);
 
 /* Decodes all that may be. With `is_final` no more trace is coming, so that is everything. */
-void turns_run(struct turns *turns, bool is_final);
+void cpu_merge_run(struct cpu_merge *merge, bool is_final);
 
 #endif

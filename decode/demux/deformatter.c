@@ -40,17 +40,19 @@ static inline unsigned gather_ids(uint64_t word)
 	return (unsigned)((word & EVEN_LOW_BITS) * UINT64_C(0x0001000200040008) >> 48) & 15;
 }
 
-static inline struct lane *enter_lane(struct deframer *deframer, unsigned id, size_t frame)
+static inline struct id_stream *enter_stream(struct deformatter *deformatter, unsigned id,
+					     size_t frame)
 {
-	struct lane *lane = deframer->lanes[id];
+	struct id_stream *id_stream = deformatter->id_streams[id];
 
-	if (UNLIKELY(!lane))
-		lane = deframer->lanes[id] = deframer->open_lane(deframer, id);
-	if (lane->mark && lane->mark[-1].frame != frame)
-		*lane->mark++ =
-			(struct lane_mark){ (uint32_t)(lane->out - lane->start), (uint32_t)frame };
-	deframer->id = id;
-	return lane;
+	if (UNLIKELY(!id_stream))
+		id_stream = deformatter->id_streams[id] = deformatter->open_stream(deformatter, id);
+	if (id_stream->mark && id_stream->mark[-1].frame != frame)
+		*id_stream->mark++ =
+			(struct frame_mark){ (uint32_t)(id_stream->out - id_stream->start),
+					     (uint32_t)frame };
+	deformatter->id = id;
+	return id_stream;
 }
 
 static inline bool has_ids(const uint8_t *frame)
@@ -59,19 +61,21 @@ static inline bool has_ids(const uint8_t *frame)
 }
 
 /* Most frames name no ID. Returns the first that does. */
-static inline const uint8_t *copy_plain(struct lane *lane, const uint8_t *frame, const uint8_t *end)
+static inline const uint8_t *copy_plain(struct id_stream *id_stream, const uint8_t *frame,
+					const uint8_t *end)
 {
-	uint8_t *out = lane->out;
+	uint8_t *out = id_stream->out;
 
 	for (; frame < end && !has_ids(frame); frame += FRAME_SIZE, out += DATA_BYTES)
 		copy_data(out, frame, 0);
-	lane->out = out;
+	id_stream->out = out;
 	return frame;
 }
 
-/* Returns the lane that the frame ends in. */
-static inline struct lane *copy_mixed(struct deframer *deframer, struct lane *lane,
-				      const uint8_t *frame, size_t number)
+/* Returns the id_stream that the frame ends in. */
+static inline struct id_stream *copy_mixed(struct deformatter *deformatter,
+					   struct id_stream *id_stream, const uint8_t *frame,
+					   size_t number)
 {
 	unsigned from = 0;
 
@@ -80,30 +84,31 @@ static inline struct lane *copy_mixed(struct deframer *deframer, struct lane *la
 		unsigned pair = (unsigned)__builtin_ctz(ids), at = 2 * pair;
 		/* The flag of an ID says that the next byte is still the old ID's. */
 		unsigned delay = (frame[DATA_BYTES] & 0x7fU) >> pair & 1;
-		uint8_t *out = lane->out;
+		uint8_t *out = id_stream->out;
 
 		copy_data(out, frame, from);
 		out[at - from] = frame[at + 1];
-		lane->out = out + (at - from) + delay;
+		id_stream->out = out + (at - from) + delay;
 		from = at + 1 + delay;
-		lane = enter_lane(deframer, frame[at] >> 1, number);
+		id_stream = enter_stream(deformatter, frame[at] >> 1, number);
 	}
 
-	uint8_t *out = lane->out;
+	uint8_t *out = id_stream->out;
 
 	copy_data(out, frame, from);
-	lane->out = out + (DATA_BYTES - from);
-	return lane;
+	id_stream->out = out + (DATA_BYTES - from);
+	return id_stream;
 }
 
-size_t deframe(struct deframer *deframer, const uint8_t *frames, size_t count)
+size_t deformat(struct deformatter *deformatter, const uint8_t *frames, size_t count)
 {
-	struct lane *lane = enter_lane(deframer, deframer->id, 0);
+	struct id_stream *id_stream = enter_stream(deformatter, deformatter->id, 0);
 	const uint8_t *frame = frames, *end = frames + count * FRAME_SIZE;
 
-	while ((frame = copy_plain(lane, frame, end)) < end &&
+	while ((frame = copy_plain(id_stream, frame, end)) < end &&
 	       (load64(frame) != BARRIER || load64(frame + 8) != BARRIER)) {
-		lane = copy_mixed(deframer, lane, frame, (size_t)(frame - frames) / FRAME_SIZE);
+		id_stream = copy_mixed(deformatter, id_stream, frame,
+				       (size_t)(frame - frames) / FRAME_SIZE);
 		frame += FRAME_SIZE;
 	}
 	return (size_t)(frame - frames) / FRAME_SIZE;

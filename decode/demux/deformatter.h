@@ -13,26 +13,29 @@
 
 enum {
 	FRAME_SIZE = 16,
-	FRAME_SLACK = 16, /* bytes that may be read after the input, and written after a lane's */
+	FRAME_SLACK =
+		16, /* bytes that may be read after the input, and written after a id_stream's */
 	TRACE_IDS = 128,
 	NO_TRACE_ID = TRACE_IDS, /* until the first frame that names one */
 };
 
-/* Says which frame a lane's bytes came from, from `offset` on. */
-struct lane_mark {
+/* Says which frame a id_stream's bytes came from, from `offset` on. */
+struct frame_mark {
 	uint32_t offset, frame;
 };
 
 /* Where one tracer's bytes go. */
-struct lane {
+struct id_stream {
 	uint8_t *start, *out;
-	struct lane_mark *mark; /* the next to write, at each change to this lane; may be NULL */
+	struct frame_mark
+		*mark; /* the next to write, at each change to this id_stream; may be NULL */
 };
 
-struct deframer {
-	struct lane *lanes[TRACE_IDS + 1];
-	/* Finds the lane for an ID that has none. It must have room for the rest of the input. */
-	struct lane *(*open_lane)(struct deframer *deframer, unsigned id);
+struct deformatter {
+	struct id_stream *id_streams[TRACE_IDS + 1];
+	/* Finds the id_stream for an ID that has none. It must have room for the rest of the input.
+	 */
+	struct id_stream *(*open_stream)(struct deformatter *deformatter, unsigned id);
 	unsigned id;
 };
 
@@ -43,8 +46,8 @@ static inline bool trace_id_is_valid(uint64_t id)
 
 /*
  * Unpacks `count` frames, or up to a barrier: the frame that a driver writes where trace was lost.
- * Returns how many came before it. A lane gets at most one mark a frame.
+ * Returns how many came before it. A id_stream gets at most one mark a frame.
  */
-size_t deframe(struct deframer *deframer, const uint8_t *frames, size_t count);
+size_t deformat(struct deformatter *deformatter, const uint8_t *frames, size_t count);
 
 #endif

@@ -5,18 +5,18 @@
 
 #include "decode/base/file.h"
 
-static struct lane *join_batch(struct demux *demux, struct unit *unit)
+static struct id_stream *join_batch(struct demux *demux, struct unit *unit)
 {
 	if (!unit->is_in_chunk)
 		unit_begin(unit, &demux->facts);
-	unit_make_room(unit, demux->turns.keeps_order);
-	turns_add(&demux->turns, unit);
-	return &unit->lane;
+	unit_make_room(unit, demux->merge.keeps_order);
+	cpu_merge_add(&demux->merge, unit);
+	return &unit->id_stream;
 }
 
-static struct lane *open_lane(struct deframer *deframer, unsigned id)
+static struct id_stream *open_stream(struct deformatter *deformatter, unsigned id)
 {
-	struct demux *demux = CONTAINER_OF(deframer, struct demux, deframer);
+	struct demux *demux = CONTAINER_OF(deformatter, struct demux, deformatter);
 	struct unit *unit = unit_map_by_id(demux->units, demux->owner, id);
 
 	if (unit)
@@ -35,15 +35,15 @@ int demux_init(struct demux *demux, struct unit_map *units, struct workspace *wo
 	size_t size = batch_bytes + FRAME_SLACK;
 	uint8_t *memory = calloc(2, size);
 
-	/* The three lanes can share their bytes, since only their lengths are ever read. */
-	*demux = (struct demux){ .deframer.open_lane = open_lane,
+	/* The three id_streams can share their bytes, since only their lengths are ever read. */
+	*demux = (struct demux){ .deformatter.open_stream = open_stream,
 				 .units = units,
 				 .workspace = workspace,
 				 .buffer = memory,
 				 .batch_bytes = batch_bytes };
 	if (!memory)
 		return -1;
-	demux->padding = (struct lane){ memory + size, memory + size, NULL };
+	demux->padding = (struct id_stream){ memory + size, memory + size, NULL };
 	demux->unsynced = demux->unknown = demux->padding;
 	return 0;
 }
@@ -67,9 +67,9 @@ void demux_begin(struct demux *demux, const struct chunk *chunk, uint64_t time)
 	demux->owner = unit_map_by_cpu(demux->units, chunk->cpu);
 	demux->facts.has_all_cpus =
 		chunk->is_formatted && !(demux->owner && demux->owner->route.sink);
-	demux->deframer.id = NO_TRACE_ID;
-	demux->turns.units = demux->units;
-	demux->turns.keeps_order =
+	demux->deformatter.id = NO_TRACE_ID;
+	demux->merge.units = demux->units;
+	demux->merge.keeps_order =
 		chunk->is_formatted && workspace->counters.wants_paths && demux->units->count > 1;
 	if (tags_recycle(&workspace->tags, &workspace->tasks))
 		workspace_clear_caches(workspace);
@@ -77,7 +77,7 @@ void demux_begin(struct demux *demux, const struct chunk *chunk, uint64_t time)
 
 static void end_units(struct demux *demux)
 {
-	turns_run(&demux->turns, true);
+	cpu_merge_run(&demux->merge, true);
 	for (struct flow *flow = demux->workspace->flows; flow; flow = flow->next) {
 		struct unit *unit = CONTAINER_OF(flow, struct unit, flow);
 
@@ -86,29 +86,29 @@ static void end_units(struct demux *demux)
 	}
 }
 
-static uint64_t empty_lane(struct lane *lane)
+static uint64_t empty_stream(struct id_stream *id_stream)
 {
-	uint64_t size = (uint64_t)(lane->out - lane->start);
+	uint64_t size = (uint64_t)(id_stream->out - id_stream->start);
 
-	lane->out = lane->start;
+	id_stream->out = id_stream->start;
 	return size;
 }
 
 static void decode_frames(struct demux *demux, const uint8_t *frames, size_t count)
 {
-	struct ledger *ledger = &demux->workspace->ledger;
+	struct diagnostics *diagnostics = &demux->workspace->diagnostics;
 
 	for (size_t done = 0; done < count; done++) {
-		memset(demux->deframer.lanes, 0, sizeof(demux->deframer.lanes));
-		done += deframe(&demux->deframer, frames + done * FRAME_SIZE, count - done);
-		turns_run(&demux->turns, false);
-		empty_lane(&demux->padding);
-		ledger_lose(ledger, LOSS_UNSYNCED_BYTES, empty_lane(&demux->unsynced));
-		ledger_lose(ledger, LOSS_UNKNOWN_ID_BYTES, empty_lane(&demux->unknown));
+		memset(demux->deformatter.id_streams, 0, sizeof(demux->deformatter.id_streams));
+		done += deformat(&demux->deformatter, frames + done * FRAME_SIZE, count - done);
+		cpu_merge_run(&demux->merge, false);
+		empty_stream(&demux->padding);
+		diagnostics_lose(diagnostics, LOSS_UNSYNCED_BYTES, empty_stream(&demux->unsynced));
+		diagnostics_lose(diagnostics, LOSS_UNKNOWN_ID_BYTES, empty_stream(&demux->unknown));
 		if (done < count) {
-			ledger_lose(ledger, LOSS_WRAPS, 1);
+			diagnostics_lose(diagnostics, LOSS_WRAPS, 1);
 			end_units(demux);
-			demux->deframer.id = NO_TRACE_ID;
+			demux->deformatter.id = NO_TRACE_ID;
 		}
 	}
 }
@@ -136,17 +136,17 @@ static size_t decode_bare(struct demux *demux, const struct chunk *chunk, uint64
 	struct unit *unit = chunk->cpu == NO_CPU ? demux->units->first : demux->owner;
 
 	if (!unit) {
-		ledger_lose(&demux->workspace->ledger, LOSS_UNKNOWN_ID_BYTES, size);
-		ledger_warn(&demux->workspace->ledger,
-			    "there is trace from CPU %d, which has no tracer", chunk->cpu);
+		diagnostics_lose(&demux->workspace->diagnostics, LOSS_UNKNOWN_ID_BYTES, size);
+		diagnostics_warn(&demux->workspace->diagnostics,
+				 "there is trace from CPU %d, which has no tracer", chunk->cpu);
 		return size;
 	}
 
-	struct lane *lane = join_batch(demux, unit);
+	struct id_stream *id_stream = join_batch(demux, unit);
 
-	size = read_chunk(chunk, offset, lane->out, size);
-	lane->out += size;
-	turns_run(&demux->turns, false);
+	size = read_chunk(chunk, offset, id_stream->out, size);
+	id_stream->out += size;
+	cpu_merge_run(&demux->merge, false);
 	return size;
 }
 
@@ -158,7 +158,7 @@ size_t demux_batch(struct demux *demux, const struct chunk *chunk, uint64_t offs
 		return decode_bare(demux, chunk, offset, size);
 	size = read_chunk(chunk, offset, demux->buffer, size);
 	decode_frames(demux, demux->buffer, size / FRAME_SIZE);
-	ledger_lose(&demux->workspace->ledger, LOSS_UNCLAIMED_BYTES, size % FRAME_SIZE);
+	diagnostics_lose(&demux->workspace->diagnostics, LOSS_UNCLAIMED_BYTES, size % FRAME_SIZE);
 	return size;
 }
 
@@ -183,15 +183,15 @@ static void warn_of_unknown_ids(struct demux *demux)
 			known_ids[id / 64] |= UINT64_C(1) << id % 64;
 	list_ids(seen, sizeof(seen), demux->unknown_ids);
 	list_ids(known, sizeof(known), known_ids);
-	ledger_warn(&demux->workspace->ledger,
-		    "unknown trace ID:%s (instruction tracers on this sink:%s)", seen,
-		    *known ? known : " none");
+	diagnostics_warn(&demux->workspace->diagnostics,
+			 "unknown trace ID:%s (instruction tracers on this sink:%s)", seen,
+			 *known ? known : " none");
 	for (struct flow *flow = demux->workspace->flows; flow; flow = flow->next) {
 		const struct unit *unit = CONTAINER_OF(flow, struct unit, flow);
 
 		if (!trace_id_is_valid(unit->route.id))
-			ledger_warn(
-				&demux->workspace->ledger,
+			diagnostics_warn(
+				&demux->workspace->diagnostics,
 				"CPU %d: its trace ID (TRCTRACEIDR) is 0x%02x, which is not valid",
 				flow->cpu, unit->route.id);
 	}

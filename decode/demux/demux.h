@@ -5,15 +5,15 @@
 #include "decode/demux/cpu_merge.h"
 
 struct demux {
-	struct deframer deframer;
+	struct deformatter deformatter;
 	struct unit_map *units;
 	struct workspace *workspace;
 	struct chunk_facts facts;
 	struct unit *owner; /* of the buffer; NULL if it is a thread's */
-	struct turns turns;
+	struct cpu_merge merge;
 	/* Bytes from no tracer are dropped here: padding, from before any ID, and with an unknown
 	 * ID. */
-	struct lane padding, unsynced, unknown;
+	struct id_stream padding, unsynced, unknown;
 	uint64_t unknown_ids[TRACE_IDS / 64];
 	uint8_t *buffer;
 	size_t batch_bytes;

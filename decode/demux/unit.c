@@ -15,15 +15,14 @@ enum {
 struct unit *unit_new(struct workspace *workspace, const struct tracer *tracer,
 		      const struct unit_settings *settings, size_t switch_bytes)
 {
-	size_t bytes =
-		UNIT_MAX_BACKLOG + settings->batch_bytes + LAYOUT_READS_PAST + ETM4_MAX_PACKET;
+	size_t bytes = UNIT_MAX_BACKLOG + settings->batch_bytes + SCAN_READS_PAST + ETM4_MAX_PACKET;
 	struct unit *unit = calloc(1, sizeof(*unit));
 
 	if (!unit)
 		return NULL;
-	unit->lane.start = calloc(1, bytes);
+	unit->id_stream.start = calloc(1, bytes);
 	unit->marks = calloc(settings->batch_bytes / FRAME_SIZE + 2, sizeof(*unit->marks));
-	if (!unit->lane.start || !unit->marks) {
+	if (!unit->id_stream.start || !unit->marks) {
 		unit_free(unit);
 		return NULL;
 	}
@@ -40,7 +39,7 @@ void unit_free(struct unit *unit)
 	opencsd_free(unit->opencsd);
 	flow_fini(&unit->flow);
 	free(unit->marks);
-	free(unit->lane.start);
+	free(unit->id_stream.start);
 	free(unit);
 }
 
@@ -57,8 +56,8 @@ void unit_begin(struct unit *unit, const struct chunk_facts *chunk)
 	unit->is_in_chunk = true;
 	unit->has_skipped = false;
 	unit->state = UNIT_SEEKING;
-	unit->lane.out = unit->lane.start;
-	unit->input = (struct trace_bytes){ .bytes = unit->lane.start };
+	unit->id_stream.out = unit->id_stream.start;
+	unit->input = (struct trace_bytes){ .bytes = unit->id_stream.start };
 	flow_begin(&unit->flow, chunk);
 }
 
@@ -71,7 +70,7 @@ static void skip(struct unit *unit, size_t to)
 	for (; input->at < to; input->at++)
 		lost += input->bytes[input->at] != TRBE_PADDING ||
 			unit->flow.tracer.protocol != PROTOCOL_ETE;
-	ledger_lose(&unit->flow.workspace->ledger, LOSS_UNSYNCED_BYTES, lost);
+	diagnostics_lose(&unit->flow.workspace->diagnostics, LOSS_UNSYNCED_BYTES, lost);
 	unit->has_skipped |= lost > 0;
 }
 
@@ -94,23 +93,23 @@ static size_t first_needed(const struct unit *unit)
 
 size_t unit_backlog(const struct unit *unit)
 {
-	return (size_t)(unit->lane.out - unit->lane.start) - first_needed(unit);
+	return (size_t)(unit->id_stream.out - unit->id_stream.start) - first_needed(unit);
 }
 
-void unit_make_room(struct unit *unit, bool takes_turns)
+void unit_make_room(struct unit *unit, bool is_merging)
 {
 	struct trace_bytes *input = &unit->input;
 	size_t dead = first_needed(unit), live = unit_backlog(unit);
 
 	if (dead >= live || dead + live > UNIT_MAX_BACKLOG) {
-		memmove(unit->lane.start, unit->lane.start + dead, live);
+		memmove(unit->id_stream.start, unit->id_stream.start + dead, live);
 		input->at -= dead;
 		input->sync = 0;
 		input->moves++;
 		input->end = live;
-		unit->lane.out = unit->lane.start + live;
+		unit->id_stream.out = unit->id_stream.start + live;
 	}
-	unit->lane.mark = takes_turns ? unit->marks + 1 : NULL;
+	unit->id_stream.mark = is_merging ? unit->marks + 1 : NULL;
 	unit->current_mark = unit->marks;
 }
 
@@ -182,54 +181,55 @@ static void hand_over(struct unit *unit)
 
 	if (!start_opencsd(unit))
 		return;
-	flow->is_muted = true;
-	if (opencsd_decode(unit->opencsd, &seen, NO_TURNS) == ENGINE_LOST_SYNC)
+	flow->is_replaying = true;
+	if (opencsd_decode(unit->opencsd, &seen, NO_MERGE) == ENGINE_LOST_SYNC)
 		unit->state = UNIT_SEEKING;
-	flow->is_muted = false;
+	flow->is_replaying = false;
 	flow->knows_next = knew_next;
 	unit->has_skipped = unit->state == UNIT_SEEKING;
 }
 
-static enum engine_stop run_fast(struct unit *unit, bool takes_turns)
+static enum engine_stop run_fast(struct unit *unit, bool is_merging)
 {
-	enum engine_stop stop = fast_decode(&unit->fast, &unit->input, takes_turns);
+	enum engine_stop stop = fast_decode(&unit->fast, &unit->input, is_merging);
 
 	if (stop == ENGINE_NEEDS_BYTES && unit->input.end - unit->input.sync > MAX_SYNC_DISTANCE)
-		stop = ENGINE_GIVES_UP;
-	if (stop == ENGINE_GIVES_UP)
+		stop = ENGINE_FALLBACK;
+	if (stop == ENGINE_FALLBACK)
 		hand_over(unit);
 	return stop;
 }
 #else
-static enum engine_stop run_fast(struct unit *unit, bool takes_turns)
+static enum engine_stop run_fast(struct unit *unit, bool is_merging)
 {
 	(void)unit;
-	(void)takes_turns;
+	(void)is_merging;
 	return ENGINE_LOST_SYNC;
 }
 #endif
 
 /* The mark that covers the byte at `offset`, which is never before the last one asked about. */
-static const struct lane_mark *mark_at(struct unit *unit, size_t offset)
+static const struct frame_mark *mark_at(struct unit *unit, size_t offset)
 {
-	while (unit->current_mark + 1 < unit->lane.mark && unit->current_mark[1].offset <= offset)
+	while (unit->current_mark + 1 < unit->id_stream.mark &&
+	       unit->current_mark[1].offset <= offset)
 		unit->current_mark++;
 	return unit->current_mark;
 }
 
 /* OpenCSD cannot stop before a given packet, so its turn is one run of bytes. */
-static enum engine_stop run_opencsd(struct unit *unit, bool takes_turns)
+static enum engine_stop run_opencsd(struct unit *unit, bool is_merging)
 {
-	size_t turn_end = takes_turns ? NO_TURNS - 1 : NO_TURNS;
+	size_t slice_end = is_merging ? NO_MERGE - 1 : NO_MERGE;
 
-	if (takes_turns && mark_at(unit, unit->input.at) + 1 < unit->lane.mark)
-		turn_end = unit->current_mark[1].offset;
-	return opencsd_decode(unit->opencsd, &unit->input, turn_end);
+	if (is_merging && mark_at(unit, unit->input.at) + 1 < unit->id_stream.mark)
+		slice_end = unit->current_mark[1].offset;
+	return opencsd_decode(unit->opencsd, &unit->input, slice_end);
 }
 
-bool unit_decode(struct unit *unit, bool takes_turns)
+bool unit_decode(struct unit *unit, bool is_merging)
 {
-	unit->input.end = (size_t)(unit->lane.out - unit->lane.start);
+	unit->input.end = (size_t)(unit->id_stream.out - unit->id_stream.start);
 	for (;;) {
 		if (unit->state == UNIT_SEEKING) {
 			if (!find_sync(unit))
@@ -238,8 +238,8 @@ bool unit_decode(struct unit *unit, bool takes_turns)
 			continue;
 		}
 
-		enum engine_stop stop = unit->state == UNIT_FAST ? run_fast(unit, takes_turns)
-								 : run_opencsd(unit, takes_turns);
+		enum engine_stop stop = unit->state == UNIT_FAST ? run_fast(unit, is_merging)
+								 : run_opencsd(unit, is_merging);
 
 		if (stop == ENGINE_NEEDS_BYTES || stop == ENGINE_WAITS)
 			return stop == ENGINE_WAITS;
@@ -248,7 +248,7 @@ bool unit_decode(struct unit *unit, bool takes_turns)
 	}
 }
 
-uint32_t unit_next_turn(struct unit *unit)
+uint32_t unit_next_frame(struct unit *unit)
 {
 	size_t waiting = unit->state == UNIT_FAST ? unit->fast.waiting_size : 0;
 

@@ -25,18 +25,18 @@ enum unit_state { UNIT_SEEKING, UNIT_FAST, UNIT_OPENCSD };
 
 struct unit {
 	struct flow flow;
-	struct lane lane; /* trace is appended here */
+	struct id_stream id_stream; /* trace is appended here */
 	struct trace_bytes input;
 	enum unit_state state;
-	bool is_in_chunk, has_turns, has_skipped;
+	bool is_in_chunk, is_queued, has_skipped;
 	struct fast_engine fast;
 	struct opencsd_engine *opencsd; /* made when first needed */
 	bool is_refused;                /* by OpenCSD */
-	struct lane_mark *marks;        /* the first is a dummy */
-	const struct lane_mark *current_mark;
+	struct frame_mark *marks;       /* the first is a dummy */
+	const struct frame_mark *current_mark;
 	struct trace_route route;
 	const struct unit_settings *settings;
-	struct unit *next_with_turns;
+	struct unit *next_queued;
 };
 
 /* Returns NULL if memory is short. */
@@ -50,16 +50,18 @@ void unit_configure(struct unit *unit, const struct tracer *tracer);
 void unit_begin(struct unit *unit, const struct chunk_facts *chunk);
 void unit_end(struct unit *unit);
 
-/* The bytes in the lane that are still needed. At most UNIT_MAX_BACKLOG may be, between batches. */
+/* The bytes in the id_stream that are still needed. At most UNIT_MAX_BACKLOG may be, between
+ * batches. */
 size_t unit_backlog(const struct unit *unit);
 
-/* Makes room in the lane for one batch, and has it keep marks if the unit will take turns. */
-void unit_make_room(struct unit *unit, bool takes_turns);
+/* Makes room in the id_stream for one batch, and has it keep marks if the unit will take merge. */
+void unit_make_room(struct unit *unit, bool is_merging);
 
-/* Decodes the lane. With `takes_turns` it may stop for other units' sake, and then returns true. */
-bool unit_decode(struct unit *unit, bool takes_turns);
+/* Decodes the id_stream. With `is_merging` it may stop for other units' sake, and then returns
+ * true. */
+bool unit_decode(struct unit *unit, bool is_merging);
 
 /* Where in the batch's frames the unit's next turn begins. Lower is earlier. */
-uint32_t unit_next_turn(struct unit *unit);
+uint32_t unit_next_frame(struct unit *unit);
 
 #endif

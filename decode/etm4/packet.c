@@ -68,7 +68,7 @@ static void parse_context(const struct etm4_parser *parser, const uint8_t *bytes
 	if (context->has_context_id)
 		context->context_id = take_id(bytes, packet, parser->context_id_size);
 	if (!(info & IS_64BIT))
-		packet->type = ETM4_FOREIGN;
+		packet->type = ETM4_UNSUPPORTED;
 }
 
 static void parse_extension(const uint8_t *bytes, struct etm4_packet *packet)
@@ -103,7 +103,7 @@ static void parse_trace_info(const struct etm4_parser *parser, const uint8_t *by
 	packet->type = ETM4_TRACE_INFO;
 	skip_field(bytes, packet, MAX_FIELD);
 	if ((bytes[1] & HAS_INFO) && (bytes[packet->size] & IN_TRANSACTION))
-		packet->type = ETM4_FOREIGN;
+		packet->type = ETM4_UNSUPPORTED;
 	for (unsigned section = 0; section < SECTIONS; section++) {
 		if (!(bytes[1] >> section & 1))
 			continue;
@@ -140,11 +140,11 @@ static void parse_exception(const struct etm4_parser *parser, const uint8_t *byt
 	unsigned number = bits_of(bytes[1], 5, 1);
 
 	packet->type = parser->is_ete && (number == RESET || number == TRANSACTION_FAILED)
-			       ? ETM4_FOREIGN
+			       ? ETM4_UNSUPPORTED
 			       : ETM4_EXCEPTION;
-	packet->size = (bytes[1] & 0x80) || packet->type == ETM4_FOREIGN ? 3 : 2;
+	packet->size = (bytes[1] & 0x80) || packet->type == ETM4_UNSUPPORTED ? 3 : 2;
 	packet->is_at_target = (bytes[1] & ADDRESS_MEANING) == AT_TARGET;
-	if (parser->is_adrift && packet->type == ETM4_EXCEPTION && !packet->is_at_target)
+	if (parser->needs_address && packet->type == ETM4_EXCEPTION && !packet->is_at_target)
 		packet->type = ETM4_BAD;
 }
 
@@ -175,8 +175,8 @@ static bool is_within(uint8_t header, uint8_t first, uint8_t last)
 }
 
 /* Packets that the fast engine leaves to OpenCSD are only measured. */
-static void measure_foreign(const struct etm4_parser *parser, const uint8_t *bytes,
-			    struct etm4_packet *packet)
+static void measure_unsupported(const struct etm4_parser *parser, const uint8_t *bytes,
+				struct etm4_packet *packet)
 {
 	enum { MAX_FIELD = 5, INSTRUMENTATION = 0x09, Q_WITHOUT_COUNT = 0xaf, SHORT = 2 };
 	/* By the low four bits of the header, for Thumb, Q and source addresses. 0 is reserved. */
@@ -198,7 +198,7 @@ static void measure_foreign(const struct etm4_parser *parser, const uint8_t *byt
 	else if (is_within(header, 0x2d, 0x3f) &&
 		 parser->speculates) /* commit, cancel, mispredict */
 		size = 1;
-	packet->type = size ? ETM4_FOREIGN : ETM4_BAD;
+	packet->type = size ? ETM4_UNSUPPORTED : ETM4_BAD;
 	packet->size = size == SHORT ? SHORT + (bytes[1] >> 7U & 1U) : (unsigned)max64(size, 1);
 	if (size && ((is_q && header != Q_WITHOUT_COUNT) || is_within(header, 0x2d, 0x2f)))
 		skip_field(bytes, packet, MAX_FIELD);
@@ -262,7 +262,7 @@ void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct e
 	case 0x86:
 		parse_address(parser, bytes, bytes[0] <= 0x83 ? FORM_32 : FORM_64, packet);
 		packet->type = bytes[0] == 0x82 || bytes[0] == 0x85 ? ETM4_ADDRESS_AND_CONTEXT
-								    : ETM4_FOREIGN;
+								    : ETM4_UNSUPPORTED;
 		parse_context(parser, bytes, packet);
 		break;
 	case 0x90:
@@ -279,11 +279,11 @@ void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct e
 		break;
 	default:
 		if (bytes[0] >= FIRST_ATOM_HEADER)
-			packet->type = parser->is_adrift ? ETM4_BAD : ETM4_ATOMS;
+			packet->type = parser->needs_address ? ETM4_BAD : ETM4_ATOMS;
 		else if (is_ignored(parser, bytes[0]))
 			packet->type = ETM4_IGNORED;
 		else
-			measure_foreign(parser, bytes, packet);
+			measure_unsupported(parser, bytes, packet);
 	}
 }
 
@@ -292,10 +292,10 @@ void etm4_accept(struct etm4_parser *parser, const struct etm4_packet *packet)
 	parser->in_exception = packet->type == ETM4_EXCEPTION;
 	if (packet->type == ETM4_ADDRESS || packet->type == ETM4_ADDRESS_AND_CONTEXT) {
 		address_remember(&parser->history, packet->value);
-		parser->is_adrift = false;
-	} else if (packet->type == ETM4_TRACE_ON || packet->type == ETM4_FOREIGN) {
+		parser->needs_address = false;
+	} else if (packet->type == ETM4_TRACE_ON || packet->type == ETM4_UNSUPPORTED) {
 		/* A foreign packet may hold an address. */
-		parser->is_adrift = packet->type == ETM4_TRACE_ON;
+		parser->needs_address = packet->type == ETM4_TRACE_ON;
 	} else if (packet->type == ETM4_TIMESTAMP) {
 		parser->timestamp = packet->value;
 	} else if (packet->type == ETM4_TRACE_INFO) {
@@ -310,8 +310,8 @@ enum engine_stop etm4_lose_sync(struct flow *flow, const struct etm4_packet *pac
 	bool is_announced = packet->type == ETM4_OVERFLOW || packet->type == ETM4_DISCARD;
 
 	if (packet->type != ETM4_DISCARD)
-		ledger_lose(&flow->workspace->ledger,
-			    is_announced ? LOSS_OVERFLOWS : LOSS_BAD_PACKETS, 1);
+		diagnostics_lose(&flow->workspace->diagnostics,
+				 is_announced ? LOSS_OVERFLOWS : LOSS_BAD_PACKETS, 1);
 	/* What looked like the rest of a bad packet may be the start of a sync. */
 	input->at += is_announced ? packet->size : 1;
 	flow_gap(flow);

@@ -25,7 +25,7 @@ enum etm4_packet_type {
 	ETM4_TRACE_ON,
 	ETM4_OVERFLOW,
 	ETM4_DISCARD,
-	ETM4_FOREIGN, /* valid, but beyond the fast engine */
+	ETM4_UNSUPPORTED, /* valid, but beyond the fast engine */
 	ETM4_BAD,
 };
 
@@ -40,8 +40,8 @@ struct etm4_packet {
 struct etm4_parser {
 	struct address_history history;
 	uint64_t timestamp;
-	bool in_exception; /* its address must come next */
-	bool is_adrift;    /* trace has come on, and an address must come before any instruction */
+	bool in_exception;  /* its address must come next */
+	bool needs_address; /* trace has come on, and an address must come before any instruction */
 	uint8_t context_id_size, vmid_size;
 	bool commits_in_cycle_counts, is_ete, has_ignore_packets, speculates, has_q_elements;
 };

@@ -2,10 +2,10 @@
 
 #include "decode/fast/run_format.h"
 
-static inline uint32_t count_hit(struct segments *segments, struct segment *entry)
+static inline uint32_t count_hit(struct run_cache *runs, struct atom_run *entry)
 {
 	if (UNLIKELY(!++entry->hits))
-		segments_expand(segments, entry, UINT16_MAX + 1);
+		run_cache_expand(runs, entry, UINT16_MAX + 1);
 	return entry->instructions;
 }
 
@@ -13,60 +13,61 @@ static inline uint32_t count_hit(struct segments *segments, struct segment *entr
  * Returns their instructions. Hits are counted apart from the lookups, because many cores hold each
  * load back until the addresses of all earlier stores are known, and an entry's is known last.
  */
-static __attribute__((noinline)) uint32_t count_hits(struct segments *segments,
-						     struct segment *const *hits, size_t count)
+static __attribute__((noinline)) uint32_t count_hits(struct run_cache *runs,
+						     struct atom_run *const *hits, size_t count)
 {
 	uint32_t instructions = 0;
 
 	for (; count >= 4; count -= 4, hits += 4) {
-		struct segment *a = hits[0], *b = hits[1], *c = hits[2], *d = hits[3];
+		struct atom_run *a = hits[0], *b = hits[1], *c = hits[2], *d = hits[3];
 
-		instructions += count_hit(segments, a);
-		instructions += count_hit(segments, b);
-		instructions += count_hit(segments, c);
-		instructions += count_hit(segments, d);
+		instructions += count_hit(runs, a);
+		instructions += count_hit(runs, b);
+		instructions += count_hit(runs, c);
+		instructions += count_hit(runs, d);
 	}
 	while (count--)
-		instructions += count_hit(segments, *hits++);
+		instructions += count_hit(runs, *hits++);
 	return instructions;
 }
 
 /*
- * Runs cached segments from `at` in the layout, and lists them in `hits`. It stops at the layout's
+ * Runs cached runs from `at` in the scan, and lists them in `hits`. It stops at the scan's
  * end, or before one that is not in its first place, and returns where.
  */
-static __attribute__((noinline)) size_t run_hits(struct segments *segments,
-						 const struct layout *layout, size_t at,
-						 struct progress *now, struct segment **hits)
+static __attribute__((noinline)) size_t decode_hits(struct run_cache *runs,
+						    const struct run_scan *scan, size_t at,
+						    struct progress *now, struct atom_run **hits)
 {
 	/* The history grows along this, which takes fewer instructions than shifting it. */
-	uint64_t addresses[ADDRESS_HISTORY + LAYOUT_BYTES / 2 + 1];
+	uint64_t addresses[ADDRESS_HISTORY + SCAN_BYTES / 2 + 1];
 	uint64_t *newest = &addresses[ADDRESS_HISTORY - 1];
-	struct address_history *history = &now->situation.history;
-	struct segment **hit = hits;
-	const struct segments cache = *segments;
-	const uint8_t *trace = layout->start;
-	uint64_t state = now->situation.state;
+	struct address_history *history = &now->cache_state.history;
+	struct atom_run **hit = hits;
+	const struct run_cache cache = *runs;
+	const uint8_t *trace = scan->start;
+	uint64_t state = now->cache_state.state;
 
 	memcpy(addresses, history, sizeof(*history));
 	for (;;) {
-		size_t number = layout->shapes[at];
-		struct segment_key key = shape_read(&shapes[number], trace + at, newest, state);
-		struct segment *entry = segments_home(&cache, &key);
+		size_t number = scan->formats[at];
+		struct run_key key =
+			run_format_read(&run_formats[number], trace + at, newest, state);
+		struct atom_run *entry = run_cache_home(&cache, &key);
 
-		if (UNLIKELY(!segment_matches(entry, &key)))
+		if (UNLIKELY(!run_matches(entry, &key)))
 			break;
 		newest[1] = key.address;
-		newest = (void *)((char *)newest + shapes[number].history_step);
-		at += shape_size(number);
+		newest = (void *)((char *)newest + run_formats[number].history_step);
+		at += run_format_size(number);
 		state = entry->next_state;
 		*hit++ = entry;
 	}
 	for (int i = 0; i < ADDRESS_HISTORY; i++)
 		history->packed[i] = newest[i + 1 - ADDRESS_HISTORY];
 	now->has_address |= newest != &addresses[ADDRESS_HISTORY - 1];
-	now->situation.state = state;
-	now->instructions += count_hits(segments, hits, (size_t)(hit - hits));
+	now->cache_state.state = state;
+	now->instructions += count_hits(runs, hits, (size_t)(hit - hits));
 	return at;
 }
 
@@ -78,28 +79,28 @@ static void apply(struct flow *flow, const struct progress *now)
 
 	if (!now->instructions)
 		return;
-	/* A segment stays within one image, so the last address tells where that is loaded. */
+	/* A run stays within one image, so the last address tells where that is loaded. */
 	if (now->has_address) {
 		const struct region *region = address_space_find(
-			&flow->space, address_unpack(*address_newest(&now->situation.history)),
+			&flow->space, address_unpack(*address_newest(&now->cache_state.history)),
 			&image);
 
 		flow->bias = region ? region->bias : flow->bias;
 	}
-	flow->at = segment_cursor(counters, now->situation.state);
+	flow->at = run_state_cursor(counters, now->cache_state.state);
 	flow->instructions += now->instructions;
 	flow_predict(flow, block_at(counters, flow->at.block));
 }
 
-/* Decodes a segment the long way, and caches it if doing so again would do the same. */
-static void learn(struct walk *walk, struct segment *home, const struct segment_key *key)
+/* Decodes a run the long way, and caches it if doing so again would do the same. */
+static void learn(struct walk *walk, struct atom_run *home, const struct run_key *key)
 {
 	struct flow *flow = walk->flow;
 	struct workspace *workspace = flow->workspace;
 	uint64_t instructions = flow->instructions;
 	uint32_t collections = workspace->collections, tag = flow->space.tag;
 
-	walk_begin_segment(walk);
+	walk_begin_run(walk);
 	if (key->address)
 		walk_set_address(walk, address_unpack(key->address));
 	for (uint32_t packets = key->atoms; packets; packets >>= 8)
@@ -108,142 +109,142 @@ static void learn(struct walk *walk, struct segment *home, const struct segment_
 	if (!walk->is_repeatable || collections != workspace->collections ||
 	    tag != flow->space.tag || !tag || instructions > UINT16_MAX)
 		return;
-	segments_insert(&workspace->segments, home,
-			&(struct segment){ .address = key->address,
-					   .state = key->state,
-					   .atoms = key->atoms,
-					   .instructions = (uint16_t)instructions,
-					   .next_state = segment_state(&flow->at, tag) },
-			walk->first_block);
+	run_cache_insert(&workspace->runs, home,
+			 &(struct atom_run){ .address = key->address,
+					     .state = key->state,
+					     .atoms = key->atoms,
+					     .instructions = (uint16_t)instructions,
+					     .next_state = run_state(&flow->at, tag) },
+			 walk->first_block);
 }
 
 /* The state 0 would match an empty entry. No entry is ever made for the one that replaces it. */
 static struct progress progress_from(const struct flow *flow, const struct address_history *history)
 {
-	uint64_t state = segment_state(&flow->at, flow->space.tag);
+	uint64_t state = run_state(&flow->at, flow->space.tag);
 
-	return (struct progress){ .situation = { state ? state : STATE_SCRAMBLE, *history } };
+	return (struct progress){ .cache_state = { state ? state : STATE_SCRAMBLE, *history } };
 }
 
-/* Deals with a segment that run_hits() stopped before, and returns how many bytes that took. */
-static size_t take_miss(struct walk *walk, size_t shape, const uint8_t *packet,
+/* Deals with a run that decode_hits() stopped before, and returns how many bytes that took. */
+static size_t take_miss(struct walk *walk, size_t format, const uint8_t *packet,
 			struct progress *now)
 {
-	struct segments *segments = &walk->flow->workspace->segments;
-	struct address_history history = now->situation.history;
-	struct segment_key key =
-		shape_read(&shapes[shape], packet, address_newest(&history), now->situation.state);
-	struct segment *home = segments_home(segments, &key);
+	struct run_cache *runs = &walk->flow->workspace->runs;
+	struct address_history history = now->cache_state.history;
+	struct run_key key = run_format_read(&run_formats[format], packet, address_newest(&history),
+					     now->cache_state.state);
+	struct atom_run *home = run_cache_home(runs, &key);
 
-	if (segments_promote(segments, home, &key))
+	if (run_cache_promote(runs, home, &key))
 		return 0;
 	apply(walk->flow, now);
 	if (key.address)
 		address_remember(&history, key.address);
 	learn(walk, home, &key);
 	*now = progress_from(walk->flow, &history);
-	return shape_size(shape);
+	return run_format_size(format);
 }
 
-/* Runs segments from `next` to the layout's end or another kind of packet, and returns where. */
-static const uint8_t *run_segments(struct walk *walk, const struct layout *layout,
-				   const uint8_t *next, struct progress *now)
+/* Runs runs from `next` to the scan's end or another kind of packet, and returns where. */
+static const uint8_t *decode_runs(struct walk *walk, const struct run_scan *scan,
+				  const uint8_t *next, struct progress *now)
 {
-	struct segment *hits[LAYOUT_BYTES];
-	size_t at = (size_t)(next - layout->start);
+	struct atom_run *hits[SCAN_BYTES];
+	size_t at = (size_t)(next - scan->start);
 
-	while (shape_is_segment(layout->shapes[at])) {
-		at = run_hits(&walk->flow->workspace->segments, layout, at, now, hits);
-		if (shape_is_segment(layout->shapes[at]))
-			at += take_miss(walk, layout->shapes[at], layout->start + at, now);
+	while (run_format_is_run(scan->formats[at])) {
+		at = decode_hits(&walk->flow->workspace->runs, scan, at, now, hits);
+		if (run_format_is_run(scan->formats[at]))
+			at += take_miss(walk, scan->formats[at], scan->start + at, now);
 	}
-	return layout->start + at;
+	return scan->start + at;
 }
 
-/* Lays out the phrase at `start`, and gives it its size and its segments' shapes. */
-static void measure_phrase(struct layout *layout, const uint8_t *start, struct phrase *phrase,
-			   struct phrase_detail *detail)
+/* Lays out the sequence at `start`, and gives it its size and its runs' formats. */
+static void measure_sequence(struct run_scan *scan, const uint8_t *start,
+			     struct run_sequence *sequence, struct sequence_detail *detail)
 {
 	size_t size = 0, count = 0;
 
-	layout_measure(layout, start, start + PHRASE_BYTES);
-	for (uint8_t shape; shape_is_segment(shape = layout->shapes[size]);
-	     size += shape_size(shape)) {
-		if (count == PHRASE_MAX_SEGMENTS || size + shape_size(shape) > PHRASE_BYTES) {
-			layout->end = start + size;
-			layout->shapes[size] = 0;
+	run_scan_measure(scan, start, start + SEQUENCE_BYTES);
+	for (uint8_t format; run_format_is_run(format = scan->formats[size]);
+	     size += run_format_size(format)) {
+		if (count == SEQUENCE_MAX_RUNS || size + run_format_size(format) > SEQUENCE_BYTES) {
+			scan->end = start + size;
+			scan->formats[size] = 0;
 			break;
 		}
-		detail->segments[count++].shape = shape;
+		detail->runs[count++].format = format;
 	}
-	phrase->size = (uint8_t)size;
-	phrase->segment_count = (uint8_t)count;
+	sequence->size = (uint8_t)size;
+	sequence->run_count = (uint8_t)count;
 }
 
-/* Runs as much of the phrase at `start` as the segment cache has, and returns where that ends. */
-static const uint8_t *take_new_phrase(struct workspace *workspace, struct layout *layout,
-				      const uint8_t *start, struct progress *now)
+/* Runs as much of the sequence at `start` as the run cache has, and returns where that ends. */
+static const uint8_t *take_new_sequence(struct workspace *workspace, struct run_scan *scan,
+					const uint8_t *start, struct progress *now)
 {
-	struct segment *hits[PHRASE_MAX_SEGMENTS];
-	struct progress made = { .situation = now->situation };
-	struct phrase phrase = { 0 };
-	struct phrase_detail detail = { .before = now->situation };
-	bool is_wanted = phrases_miss(&workspace->phrases, start, &detail.before);
+	struct atom_run *hits[SEQUENCE_MAX_RUNS];
+	struct progress made = { .cache_state = now->cache_state };
+	struct run_sequence sequence = { 0 };
+	struct sequence_detail detail = { .before = now->cache_state };
+	bool is_wanted = sequence_cache_miss(&workspace->sequences, start, &detail.before);
 
-	measure_phrase(layout, start, &phrase, &detail);
-	if (!is_wanted || !phrase.size)
+	measure_sequence(scan, start, &sequence, &detail);
+	if (!is_wanted || !sequence.size)
 		return start;
 
-	size_t size = run_hits(&workspace->segments, layout, 0, &made, hits);
+	size_t size = decode_hits(&workspace->runs, scan, 0, &made, hits);
 
-	if (size == phrase.size) {
-		memcpy(phrase.bytes, start, PHRASE_BYTES);
-		detail.after = made.situation;
-		phrase.instructions = (uint32_t)made.instructions;
-		phrase.has_address = made.has_address;
-		for (size_t i = 0; i < phrase.segment_count; i++)
-			detail.segments[i].first_block =
-				segments_first_block(&workspace->segments, hits[i]) &
+	if (size == sequence.size) {
+		memcpy(sequence.bytes, start, SEQUENCE_BYTES);
+		detail.after = made.cache_state;
+		sequence.instructions = (uint32_t)made.instructions;
+		sequence.has_address = made.has_address;
+		for (size_t i = 0; i < sequence.run_count; i++)
+			detail.runs[i].first_block =
+				run_cache_first_block(&workspace->runs, hits[i]) &
 				((1U << POSITION_BITS) - 1);
-		phrases_add(&workspace->phrases, &phrase, &detail);
+		sequence_cache_add(&workspace->sequences, &sequence, &detail);
 	}
-	*now = (struct progress){ made.situation, now->instructions + made.instructions,
+	*now = (struct progress){ made.cache_state, now->instructions + made.instructions,
 				  now->has_address || made.has_address };
 	return start + size;
 }
 
-/* Runs what phrases it can from `next`, and lays out what follows them, up to `end`. */
-static const uint8_t *lay_out(struct workspace *workspace, struct layout *layout,
-			      const uint8_t *next, const uint8_t *end, struct progress *now)
+/* Runs what sequences it can from `next`, and lays out what follows them, up to `end`. */
+static const uint8_t *scan_ahead(struct workspace *workspace, struct run_scan *scan,
+				 const uint8_t *next, const uint8_t *end, struct progress *now)
 {
-	struct phrases *phrases = &workspace->phrases;
+	struct sequence_cache *sequences = &workspace->sequences;
 
-	if (!phrases->rest && end - next > PHRASE_BYTES) {
-		next = phrases_run(phrases, next, end - PHRASE_BYTES - 1, now);
-		if (end - next > PHRASE_BYTES)
-			return take_new_phrase(workspace, layout, next, now);
+	if (!sequences->rest && end - next > SEQUENCE_BYTES) {
+		next = sequence_cache_run(sequences, next, end - SEQUENCE_BYTES - 1, now);
+		if (end - next > SEQUENCE_BYTES)
+			return take_new_sequence(workspace, scan, next, now);
 	}
-	layout_measure(layout, next, end);
-	phrases_rest(phrases, (size_t)(layout->end - next));
+	run_scan_measure(scan, next, end);
+	sequence_cache_rest(sequences, (size_t)(scan->end - next));
 	return next;
 }
 
-void hot_loop(struct walk *walk, struct layout *layout, struct address_history *history,
-	      struct trace_bytes *input)
+void cached_decode(struct walk *walk, struct run_scan *scan, struct address_history *history,
+		   struct trace_bytes *input)
 {
-	if (input->end - input->at <= SEGMENT_MAX_SIZE)
+	if (input->end - input->at <= RUN_MAX_SIZE)
 		return;
 
 	const uint8_t *next = input->bytes + input->at;
-	const uint8_t *end = input->bytes + input->end - SEGMENT_MAX_SIZE;
+	const uint8_t *end = input->bytes + input->end - RUN_MAX_SIZE;
 	struct progress now = progress_from(walk->flow, history);
 
 	do {
-		if (!layout->end || next >= layout->end)
-			next = lay_out(walk->flow->workspace, layout, next, end, &now);
-		next = run_segments(walk, layout, next, &now);
-	} while (next >= layout->end && next < end);
+		if (!scan->end || next >= scan->end)
+			next = scan_ahead(walk->flow->workspace, scan, next, end, &now);
+		next = decode_runs(walk, scan, next, &now);
+	} while (next >= scan->end && next < end);
 	apply(walk->flow, &now);
-	*history = now.situation.history;
+	*history = now.cache_state.history;
 	input->at = (size_t)(next - input->bytes);
 }

@@ -8,11 +8,11 @@
 #include "decode/flow/engine.h"
 
 /*
- * Decodes segments until it meets any other packet, or comes near the end. The walk must have no
- * address pending, and no return stack. The layout is kept between calls; clear its `end` when the
- * input moves. shapes_prepare() must have run.
+ * Decodes runs until it meets any other packet, or comes near the end. The walk must have no
+ * address pending, and no return stack. The scan is kept between calls; clear its `end` when the
+ * input moves. run_formats_prepare() must have run.
  */
-void hot_loop(struct walk *walk, struct layout *layout, struct address_history *history,
-	      struct trace_bytes *input);
+void cached_decode(struct walk *walk, struct run_scan *scan, struct address_history *history,
+		   struct trace_bytes *input);
 
 #endif

@@ -13,7 +13,7 @@ bool fast_supports(const struct tracer *tracer)
 void fast_start(struct fast_engine *engine, struct flow *flow)
 {
 	*engine = (struct fast_engine){ 0 };
-	shapes_prepare();
+	run_formats_prepare();
 	etm4_parser_init(&engine->parser, &flow->tracer);
 	walk_init(&engine->walk, flow);
 	engine->uses_cache = !engine->walk.returns.is_enabled && !flow->workspace->observer;
@@ -90,31 +90,30 @@ static void follow_sync(struct fast_engine *engine, enum etm4_packet_type type,
 	}
 }
 
-enum engine_stop fast_decode(struct fast_engine *engine, struct trace_bytes *input,
-			     bool takes_turns)
+enum engine_stop fast_decode(struct fast_engine *engine, struct trace_bytes *input, bool is_merging)
 {
 	struct etm4_packet packet;
 
-	if (engine->laid_out_for != input->moves)
-		engine->layout.end = NULL;
-	engine->laid_out_for = input->moves;
+	if (engine->scanned_for != input->moves)
+		engine->scan.end = NULL;
+	engine->scanned_for = input->moves;
 	for (;; input->at += packet.size) {
-		bool resumes = takes_turns && flow_knows_when(engine->walk.flow);
+		bool resumes = is_merging && flow_knows_when(engine->walk.flow);
 
 		if (engine->uses_cache && engine->has_context && !engine->in_exception &&
-		    !engine->parser.is_adrift && !engine->walk.has_address && !resumes)
-			hot_loop(&engine->walk, &engine->layout, &engine->parser.history, input);
+		    !engine->parser.needs_address && !engine->walk.has_address && !resumes)
+			cached_decode(&engine->walk, &engine->scan, &engine->parser.history, input);
 		etm4_parse(&engine->parser, input->bytes + input->at, &packet);
 		if (packet.size > input->end - input->at)
 			return ENGINE_NEEDS_BYTES;
-		if (takes_turns && !engine->waiting_size &&
+		if (is_merging && !engine->waiting_size &&
 		    (packet.type >= ETM4_CONTEXT || (resumes && packet.type == ETM4_ATOMS))) {
 			engine->waiting_size = packet.size;
 			return ENGINE_WAITS;
 		}
 		engine->waiting_size = 0;
-		if (packet.type == ETM4_FOREIGN)
-			return ENGINE_GIVES_UP;
+		if (packet.type == ETM4_UNSUPPORTED)
+			return ENGINE_FALLBACK;
 		follow_sync(engine, packet.type, input);
 		engine->has_info |= packet.type == ETM4_TRACE_INFO;
 		etm4_accept(&engine->parser, &packet);

@@ -13,8 +13,8 @@
 struct fast_engine {
 	struct etm4_parser parser;
 	struct walk walk;
-	struct layout layout;
-	unsigned laid_out_for; /* the input's `moves` */
+	struct run_scan scan;
+	unsigned scanned_for; /* the input's `moves` */
 	bool has_info, has_context;
 	bool in_exception, exception_is_at_target; /* its address is the next */
 	bool uses_cache;
@@ -30,10 +30,10 @@ bool fast_supports(const struct tracer *tracer);
 void fast_start(struct fast_engine *engine, struct flow *flow);
 
 /*
- * The input needs LAYOUT_READS_PAST readable bytes after its end. With `takes_turns` it stops with
+ * The input needs SCAN_READS_PAST readable bytes after its end. With `is_merging` it stops with
  * ENGINE_WAITS before each packet that may move a call stack, and goes on at the next call.
  */
 enum engine_stop fast_decode(struct fast_engine *engine, struct trace_bytes *input,
-			     bool takes_turns);
+			     bool is_merging);
 
 #endif

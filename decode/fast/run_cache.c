@@ -8,40 +8,40 @@
 /* It starts small, so that a short run touches little memory. */
 enum { CACHE_LINE = 64, FIRST_ENTRIES = 1 << 12, MAX_ENTRIES = 1 << 17 };
 
-static size_t entry_count(const struct segments *segments)
+static size_t entry_count(const struct run_cache *runs)
 {
-	return segments->offset_mask / sizeof(struct segment) + 1;
+	return runs->offset_mask / sizeof(struct atom_run) + 1;
 }
 
-int segments_init(struct segments *segments, size_t bytes, struct counters *counters)
+int run_cache_init(struct run_cache *runs, size_t bytes, struct counters *counters)
 {
 	size_t most = MAX_ENTRIES;
 
-	while (most > FIRST_ENTRIES && (sizeof(struct segment) + sizeof(uint32_t)) * most > bytes)
+	while (most > FIRST_ENTRIES && (sizeof(struct atom_run) + sizeof(uint32_t)) * most > bytes)
 		most /= 2;
-	*segments = (struct segments){ .entries = aligned_alloc(CACHE_LINE,
-								most * sizeof(struct segment)),
-				       .first_blocks = calloc(most, sizeof(uint32_t)),
-				       .offset_mask = (FIRST_ENTRIES - 1) * sizeof(struct segment),
-				       .max_entries = most,
-				       .counters = counters };
-	if (!segments->entries || !segments->first_blocks)
+	*runs = (struct run_cache){ .entries = aligned_alloc(CACHE_LINE,
+							     most * sizeof(struct atom_run)),
+				    .first_blocks = calloc(most, sizeof(uint32_t)),
+				    .offset_mask = (FIRST_ENTRIES - 1) * sizeof(struct atom_run),
+				    .max_entries = most,
+				    .counters = counters };
+	if (!runs->entries || !runs->first_blocks)
 		return -1;
-	segments_clear(segments);
+	run_cache_clear(runs);
 	return 0;
 }
 
-void segments_fini(struct segments *segments)
+void run_cache_fini(struct run_cache *runs)
 {
-	free(segments->entries);
-	free(segments->first_blocks);
+	free(runs->entries);
+	free(runs->first_blocks);
 }
 
-/* Counts `hits` runs of a segment into the tables, and returns where they end. */
+/* Counts `hits` runs of a run into the tables, and returns where they end. */
 static struct cursor expand(struct counters *counters, uint64_t state, uint32_t packets,
 			    uint32_t number, uint32_t hits)
 {
-	struct cursor at = segment_cursor(counters, state);
+	struct cursor at = run_state_cursor(counters, state);
 
 	for (; packets; packets >>= 8) {
 		for (uint32_t atoms = atoms_of((uint8_t)packets); atoms > 1;) {
@@ -56,103 +56,101 @@ static struct cursor expand(struct counters *counters, uint64_t state, uint32_t 
 	return at;
 }
 
-void segments_expand(struct segments *segments, struct segment *entry, uint32_t hits)
+void run_cache_expand(struct run_cache *runs, struct atom_run *entry, uint32_t hits)
 {
-	expand(segments->counters, entry->state, entry->atoms,
-	       segments_first_block(segments, entry), hits);
+	expand(runs->counters, entry->state, entry->atoms, run_cache_first_block(runs, entry),
+	       hits);
 	entry->hits = 0;
 }
 
-void segments_flush(struct segments *segments)
+void run_cache_flush(struct run_cache *runs)
 {
-	for (size_t i = 0, count = entry_count(segments); i < count; i++)
-		if (segments->entries[i].hits)
-			segments_expand(segments, &segments->entries[i], segments->entries[i].hits);
+	for (size_t i = 0, count = entry_count(runs); i < count; i++)
+		if (runs->entries[i].hits)
+			run_cache_expand(runs, &runs->entries[i], runs->entries[i].hits);
 }
 
-void segments_clear(struct segments *segments)
+void run_cache_clear(struct run_cache *runs)
 {
-	memset(segments->entries, 0, entry_count(segments) * sizeof(struct segment));
-	segments->inserted = 0;
+	memset(runs->entries, 0, entry_count(runs) * sizeof(struct atom_run));
+	runs->inserted = 0;
 }
 
 /* A key's second place is the other half of its cache line. */
-static void swap_with_neighbour(struct segments *segments, struct segment *home)
+static void swap_with_neighbour(struct run_cache *runs, struct atom_run *home)
 {
-	size_t here = (size_t)(home - segments->entries), there = here ^ 1;
-	struct segment entry = *home;
-	uint32_t first_block = segments->first_blocks[here];
+	size_t here = (size_t)(home - runs->entries), there = here ^ 1;
+	struct atom_run entry = *home;
+	uint32_t first_block = runs->first_blocks[here];
 
-	*home = segments->entries[there];
-	segments->entries[there] = entry;
-	segments->first_blocks[here] = segments->first_blocks[there];
-	segments->first_blocks[there] = first_block;
+	*home = runs->entries[there];
+	runs->entries[there] = entry;
+	runs->first_blocks[here] = runs->first_blocks[there];
+	runs->first_blocks[there] = first_block;
 }
 
-static struct segment *neighbour_of(const struct segments *segments, const struct segment *home)
+static struct atom_run *neighbour_of(const struct run_cache *runs, const struct atom_run *home)
 {
-	return &segments->entries[(home - segments->entries) ^ 1];
+	return &runs->entries[(home - runs->entries) ^ 1];
 }
 
-bool segments_promote(struct segments *segments, struct segment *home,
-		      const struct segment_key *key)
+bool run_cache_promote(struct run_cache *runs, struct atom_run *home, const struct run_key *key)
 {
-	if (!segment_matches(neighbour_of(segments, home), key))
+	if (!run_matches(neighbour_of(runs, home), key))
 		return false;
-	swap_with_neighbour(segments, home);
+	swap_with_neighbour(runs, home);
 	return true;
 }
 
-uint64_t segments_credit(struct segments *segments, const struct segment_key *key,
-			 uint32_t first_block, uint32_t hits)
+uint64_t run_cache_credit(struct run_cache *runs, const struct run_key *key, uint32_t first_block,
+			  uint32_t hits)
 {
-	struct segment *entry = segments_home(segments, key);
+	struct atom_run *entry = run_cache_home(runs, key);
 
-	if (!segment_matches(entry, key))
-		entry = neighbour_of(segments, entry);
-	if (!segment_matches(entry, key)) {
+	if (!run_matches(entry, key))
+		entry = neighbour_of(runs, entry);
+	if (!run_matches(entry, key)) {
 		struct cursor at =
-			expand(segments->counters, key->state, key->atoms, first_block, hits);
+			expand(runs->counters, key->state, key->atoms, first_block, hits);
 
-		return segment_state(&at, segment_tag(key->state));
+		return run_state(&at, run_state_tag(key->state));
 	}
 	hits += entry->hits;
 	entry->hits = (uint16_t)hits;
 	if (hits > UINT16_MAX)
-		segments_expand(segments, entry, hits);
+		run_cache_expand(runs, entry, hits);
 	return entry->next_state;
 }
 
 /* Doubles the table in place. Each entry stays, or moves up by the old size. */
-static void grow(struct segments *segments)
+static void grow(struct run_cache *runs)
 {
-	size_t count = entry_count(segments);
+	size_t count = entry_count(runs);
 
-	memset(segments->entries + count, 0, count * sizeof(struct segment));
-	segments->offset_mask = (2 * count - 1) * sizeof(struct segment);
+	memset(runs->entries + count, 0, count * sizeof(struct atom_run));
+	runs->offset_mask = (2 * count - 1) * sizeof(struct atom_run);
 	for (size_t i = 0; i < count; i++) {
-		struct segment *entry = &segments->entries[i];
-		struct segment_key key = { entry->address, entry->state, entry->atoms };
+		struct atom_run *entry = &runs->entries[i];
+		struct run_key key = { entry->address, entry->state, entry->atoms };
 
-		if (!entry->atoms || segments_home(segments, &key) < segments->entries + count)
+		if (!entry->atoms || run_cache_home(runs, &key) < runs->entries + count)
 			continue;
 		entry[count] = *entry;
-		segments->first_blocks[i + count] = segments->first_blocks[i];
-		*entry = (struct segment){ 0 };
+		runs->first_blocks[i + count] = runs->first_blocks[i];
+		*entry = (struct atom_run){ 0 };
 	}
 }
 
-void segments_insert(struct segments *segments, struct segment *home, const struct segment *entry,
-		     uint32_t first_block)
+void run_cache_insert(struct run_cache *runs, struct atom_run *home, const struct atom_run *entry,
+		      uint32_t first_block)
 {
 	/* Of the two in the line, the one with more hits stays. */
-	if (home->atoms && home->hits >= neighbour_of(segments, home)->hits)
-		swap_with_neighbour(segments, home);
+	if (home->atoms && home->hits >= neighbour_of(runs, home)->hits)
+		swap_with_neighbour(runs, home);
 	if (home->hits)
-		segments_expand(segments, home, home->hits);
+		run_cache_expand(runs, home, home->hits);
 	*home = *entry;
-	segments->first_blocks[home - segments->entries] = first_block;
-	if (++segments->inserted > entry_count(segments) / 2 &&
-	    entry_count(segments) < segments->max_entries)
-		grow(segments);
+	runs->first_blocks[home - runs->entries] = first_block;
+	if (++runs->inserted > entry_count(runs) / 2 && entry_count(runs) < runs->max_entries)
+		grow(runs);
 }

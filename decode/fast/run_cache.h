@@ -1,10 +1,11 @@
 /*
- * The segment cache.
+ * The run cache.
  *
- * A segment is an optional address packet and the few atom packets after it. From a given cursor
- * (block, open block path, call stack and view) the same bytes always run the same blocks. So the
- * second time that they are seen, decoding is one probe and one increment. The blocks, edges, paths
- * and calls behind an entry are counted only when it is replaced or flushed, all its hits at once.
+ * A run is an optional address packet and the few atom packets after it. From a given cursor
+ * (block, open block path, call stack and mapping_set) the same bytes always run the same blocks.
+ * So the second time that they are seen, decoding is one probe and one increment. The blocks,
+ * edges, paths and calls behind an entry are counted only when it is replaced or flushed, all its
+ * hits at once.
  */
 #ifndef DECODE_FAST_RUN_CACHE_H
 #define DECODE_FAST_RUN_CACHE_H
@@ -15,91 +16,90 @@
 #define STATE_SCRAMBLE UINT64_C(0x9e3779b97f4a7c15)
 #define STATE_UNSCRAMBLE UINT64_C(0xf1de83e19937733d)
 
-struct segment_key {
+struct run_key {
 	uint64_t address; /* packed (decode/etm4/address.h); 0 if there is no address packet */
-	uint64_t state;   /* from segment_state() */
+	uint64_t state;   /* from run_state() */
 	uint32_t atoms;   /* up to four packets, the first lowest; never 0 */
 };
 
 /* Half a cache line. */
-struct segment {
+struct atom_run {
 	uint64_t address, state;
 	uint32_t atoms;
 	uint16_t hits, instructions;
 	uint64_t next_state;
 };
 
-struct segments {
-	struct segment *entries;
+struct run_cache {
+	struct atom_run *entries;
 	uint32_t *first_blocks; /* kept apart, because a hit does not need them */
 	size_t offset_mask;     /* takes a hash to an entry's offset in bytes */
 	size_t max_entries, inserted;
 	struct counters *counters;
 };
 
-int segments_init(struct segments *segments, size_t bytes, struct counters *counters);
-void segments_fini(struct segments *segments);
+int run_cache_init(struct run_cache *runs, size_t bytes, struct counters *counters);
+void run_cache_fini(struct run_cache *runs);
 
 /* Counts every entry's hits into the tables. The entries stay. */
-void segments_flush(struct segments *segments);
+void run_cache_flush(struct run_cache *runs);
 
 /* Forgets all entries, which must have been flushed. */
-void segments_clear(struct segments *segments);
+void run_cache_clear(struct run_cache *runs);
 
 /* Counts `hits` runs of one entry into the tables, and zeroes its own count. */
-void segments_expand(struct segments *segments, struct segment *entry, uint32_t hits);
+void run_cache_expand(struct run_cache *runs, struct atom_run *entry, uint32_t hits);
 
-/* Adds hits to a segment that has been cached since the last clear. Returns the state after it. */
-uint64_t segments_credit(struct segments *segments, const struct segment_key *key,
-			 uint32_t first_block, uint32_t hits);
+/* Adds hits to a run that has been cached since the last clear. Returns the state after it. */
+uint64_t run_cache_credit(struct run_cache *runs, const struct run_key *key, uint32_t first_block,
+			  uint32_t hits);
 
 /* For a key that is not in `home`, its first place: moves it there if it is in its second. */
-bool segments_promote(struct segments *segments, struct segment *home,
-		      const struct segment_key *key);
+bool run_cache_promote(struct run_cache *runs, struct atom_run *home, const struct run_key *key);
 
-/* Remembers a segment that has just been run and counted. `entry` has no hits. */
-void segments_insert(struct segments *segments, struct segment *home, const struct segment *entry,
-		     uint32_t first_block);
+/* Remembers a run that has just been run and counted. `entry` has no hits. */
+void run_cache_insert(struct run_cache *runs, struct atom_run *home, const struct atom_run *entry,
+		      uint32_t first_block);
 
 /* The state comes from the entry before, so nothing slow may stand between it and the index. */
-static inline struct segment *segments_home(const struct segments *segments,
-					    const struct segment_key *key)
+static inline struct atom_run *run_cache_home(const struct run_cache *runs,
+					      const struct run_key *key)
 {
 	enum { BEST_BITS = 42 };
 	uint64_t packets = (key->address ^ (uint64_t)key->atoms << 25) * STATE_SCRAMBLE;
 
-	return (void *)((char *)segments->entries +
-			((size_t)((packets ^ key->state) >> BEST_BITS) & segments->offset_mask));
+	return (void *)((char *)runs->entries +
+			((size_t)((packets ^ key->state) >> BEST_BITS) & runs->offset_mask));
 }
 
-static inline uint32_t segments_first_block(const struct segments *segments,
-					    const struct segment *entry)
+static inline uint32_t run_cache_first_block(const struct run_cache *runs,
+					     const struct atom_run *entry)
 {
-	return segments->first_blocks[entry - segments->entries];
+	return runs->first_blocks[entry - runs->entries];
 }
 
-static inline bool segment_matches(const struct segment *entry, const struct segment_key *key)
+static inline bool run_matches(const struct atom_run *entry, const struct run_key *key)
 {
 	return entry->state == key->state && entry->address == key->address &&
 	       entry->atoms == key->atoms;
 }
 
 /* An open path implies its last block, so one field holds whichever there is. */
-static inline uint64_t segment_state(const struct cursor *at, uint32_t tag)
+static inline uint64_t run_state(const struct cursor *at, uint32_t tag)
 {
 	uint64_t position = at->path ? at->path << 2 | 2 : at->block << 2;
 
-	return ((((uint64_t)tag << FRAME_BITS | at->frame) << (POSITION_BITS + 2)) | position |
+	return ((((uint64_t)tag << CALL_NODE_BITS | at->node) << (POSITION_BITS + 2)) | position |
 		at->taken) *
 	       STATE_SCRAMBLE;
 }
 
-static inline uint32_t segment_tag(uint64_t scrambled)
+static inline uint32_t run_state_tag(uint64_t scrambled)
 {
-	return (uint32_t)(scrambled * STATE_UNSCRAMBLE >> (FRAME_BITS + POSITION_BITS + 2));
+	return (uint32_t)(scrambled * STATE_UNSCRAMBLE >> (CALL_NODE_BITS + POSITION_BITS + 2));
 }
 
-static inline struct cursor segment_cursor(const struct counters *counters, uint64_t scrambled)
+static inline struct cursor run_state_cursor(const struct counters *counters, uint64_t scrambled)
 {
 	uint64_t state = scrambled * STATE_UNSCRAMBLE;
 	uint32_t position = bits_of(state, POSITION_BITS + 1, 2);
@@ -108,7 +108,7 @@ static inline struct cursor segment_cursor(const struct counters *counters, uint
 	return (struct cursor){
 		.block = is_path ? path_at(counters, position)->block : position,
 		.path = is_path ? position : 0,
-		.frame = bits_of(state, POSITION_BITS + FRAME_BITS + 1, POSITION_BITS + 2),
+		.node = bits_of(state, POSITION_BITS + CALL_NODE_BITS + 1, POSITION_BITS + 2),
 		.taken = state & 1,
 	};
 }

@@ -1,4 +1,4 @@
-/* Reads a segment, given the shape that the layout (decode/fast/run_scan.h) found for it. */
+/* Reads a run, given the format that the scan (decode/fast/run_scan.h) found for it. */
 #ifndef DECODE_FAST_RUN_FORMAT_H
 #define DECODE_FAST_RUN_FORMAT_H
 
@@ -6,37 +6,37 @@
 #include "decode/fast/run_scan.h"
 
 /* Its size is a power of two. */
-struct shape {
+struct run_format {
 	struct address_form address;
 	uint32_t atoms_mask;
 	uint32_t history_step; /* in bytes */
 };
 
-extern struct shape shapes[SHAPE(SEGMENT_MAX_SIZE + 1, 0)];
+extern struct run_format run_formats[RUN_FORMAT(RUN_MAX_SIZE + 1, 0)];
 
-/* Fills `shapes`. Any thread may call it, as often as it likes. */
-void shapes_prepare(void);
+/* Fills `formats`. Any thread may call it, as often as it likes. */
+void run_formats_prepare(void);
 
-/* An address packet with no atoms after it has a shape too, but is no segment. */
-static inline bool shape_is_segment(size_t number)
+/* An address packet with no atoms after it has a format too, but is no run. */
+static inline bool run_format_is_run(size_t number)
 {
-	return shapes[number].atoms_mask;
+	return run_formats[number].atoms_mask;
 }
 
-static inline size_t shape_size(size_t number)
+static inline size_t run_format_size(size_t number)
 {
 	return number / ADDRESS_FORMS;
 }
 
 /*
  * There is no branch on the kind of packet here. Which kind comes next is as good as random, and
- * one misprediction costs more than a whole segment. The atoms are 0 if it is no segment.
+ * one misprediction costs more than a whole run. The atoms are 0 if it is no run.
  */
-static inline struct segment_key shape_read(const struct shape *shape, const uint8_t *packet,
-					    const uint64_t *newest, uint64_t state)
+static inline struct run_key run_format_read(const struct run_format *format, const uint8_t *packet,
+					     const uint64_t *newest, uint64_t state)
 {
-	return (struct segment_key){ address_apply(&shape->address, newest, packet), state,
-				     load32(packet + shape->address.size) & shape->atoms_mask };
+	return (struct run_key){ address_apply(&format->address, newest, packet), state,
+				 load32(packet + format->address.size) & format->atoms_mask };
 }
 
 #endif

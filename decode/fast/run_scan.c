@@ -2,19 +2,19 @@
 #define VECTOR_CODE static inline
 #include "decode/fast/run_scan_vectors.h"
 
-void layout_measure(struct layout *layout, const uint8_t *start, const uint8_t *end)
+void run_scan_measure(struct run_scan *scan, const uint8_t *start, const uint8_t *end)
 {
-	size_t size = min_size(LAYOUT_BYTES, (size_t)(end - start));
+	size_t size = min_size(SCAN_BYTES, (size_t)(end - start));
 
-	layout->start = start;
-	layout->end = start + size;
+	scan->start = start;
+	scan->end = start + size;
 #ifdef __x86_64__
 	/* The last, short stretch of each batch goes the narrow way, which keeps both ways tested.
 	 */
-	if (size == LAYOUT_BYTES && __builtin_cpu_supports("avx2"))
-		layout_shapes_avx2(layout->shapes, start, size);
+	if (size == SCAN_BYTES && __builtin_cpu_supports("avx2"))
+		run_scan_avx2(scan->formats, start, size);
 	else
 #endif
-		find_shapes(layout->shapes, start, size);
-	memset(layout->shapes + size, 0, SEGMENT_MAX_SIZE);
+		find_formats(scan->formats, start, size);
+	memset(scan->formats + size, 0, RUN_MAX_SIZE);
 }

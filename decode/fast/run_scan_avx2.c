@@ -5,9 +5,9 @@
 #define VECTOR_CODE static inline __attribute__((target("avx2")))
 #include "decode/fast/run_scan_vectors.h"
 
-__attribute__((target("avx2"))) void layout_shapes_avx2(uint8_t *shapes, const uint8_t *trace,
-							size_t size)
+__attribute__((target("avx2"))) void run_scan_avx2(uint8_t *formats, const uint8_t *trace,
+						   size_t size)
 {
-	find_shapes(shapes, trace, size);
+	find_formats(formats, trace, size);
 }
 #endif

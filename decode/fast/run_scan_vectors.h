@@ -1,4 +1,4 @@
-/* The work of layout.h, for any width of vector. Define VECTOR_BYTES and VECTOR_CODE first. */
+/* The work of scan.h, for any width of vector. Define VECTOR_BYTES and VECTOR_CODE first. */
 #ifndef DECODE_FAST_RUN_SCAN_VECTORS_H
 #define DECODE_FAST_RUN_SCAN_VECTORS_H
 
@@ -20,41 +20,42 @@ VECTOR_CODE vector is_atom(const uint8_t *at)
 	return (load(at) & (int8_t)0xc0) == (int8_t)0xc0;
 }
 
-/* The shape of the atom packets alone that start at each byte. */
-VECTOR_CODE vector shape_atoms(const uint8_t *at)
+/* The format of the atom packets alone that start at each byte. */
+VECTOR_CODE vector atom_formats(const uint8_t *at)
 {
-	vector one = is_atom(at) & SHAPE(1, 0), two = one & is_atom(at + 1);
+	vector one = is_atom(at) & RUN_FORMAT(1, 0), two = one & is_atom(at + 1);
 	vector three = two & is_atom(at + 2), four = three & is_atom(at + 3);
 
 	return one + two + three + four;
 }
 
-VECTOR_CODE vector shape_segments(const uint8_t *at, const int8_t *atoms)
+VECTOR_CODE vector scan_formats(const uint8_t *at, const int8_t *atoms)
 {
 	vector bytes = load(at);
 	vector is_same = (bytes > (int8_t)0x8f) & (bytes < (int8_t)0x93);
 	vector is_short = bytes == (int8_t)0x95, is_17 = is_short & (load(at + 1) < 0);
 
-	return load(atoms) | (is_same & (load(atoms + 1) + (bytes & 3) + SHAPE(1, FORM_SAME_0))) |
-	       ((is_short ^ is_17) & (load(atoms + 2) + SHAPE(2, FORM_9))) |
-	       (is_17 & (load(atoms + 3) + SHAPE(3, FORM_17))) |
-	       ((bytes == (int8_t)0x9a) & (load(atoms + 5) + SHAPE(5, FORM_32))) |
-	       ((bytes == (int8_t)0x9d) & (load(atoms + 9) + SHAPE(9, FORM_64)));
+	return load(atoms) |
+	       (is_same & (load(atoms + 1) + (bytes & 3) + RUN_FORMAT(1, FORM_SAME_0))) |
+	       ((is_short ^ is_17) & (load(atoms + 2) + RUN_FORMAT(2, FORM_9))) |
+	       (is_17 & (load(atoms + 3) + RUN_FORMAT(3, FORM_17))) |
+	       ((bytes == (int8_t)0x9a) & (load(atoms + 5) + RUN_FORMAT(5, FORM_32))) |
+	       ((bytes == (int8_t)0x9d) & (load(atoms + 9) + RUN_FORMAT(9, FORM_64)));
 }
 
-VECTOR_CODE void find_shapes(uint8_t *shapes, const uint8_t *trace, size_t size)
+VECTOR_CODE void find_formats(uint8_t *formats, const uint8_t *trace, size_t size)
 {
-	int8_t atoms[LAYOUT_BYTES + VECTOR_BYTES];
+	int8_t atoms[SCAN_BYTES + VECTOR_BYTES];
 
 	for (size_t at = 0; at < size + VECTOR_BYTES; at += VECTOR_BYTES) {
-		vector found = shape_atoms(trace + at);
+		vector found = atom_formats(trace + at);
 
 		memcpy(atoms + at, &found, sizeof(found));
 	}
 	for (size_t at = 0; at < size; at += VECTOR_BYTES) {
-		vector found = shape_segments(trace + at, atoms + at);
+		vector found = scan_formats(trace + at, atoms + at);
 
-		memcpy(shapes + at, &found, sizeof(found));
+		memcpy(formats + at, &found, sizeof(found));
 	}
 }
 

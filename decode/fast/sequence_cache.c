@@ -12,69 +12,70 @@ enum { MISS_COST = 2, FRESH_CREDIT = 512 * MISS_COST, MAX_CREDIT = 4 * FRESH_CRE
 #define FIRST_REST (32 * KIB)
 #define MAX_REST (512 * KIB)
 
-static size_t slot_count(const struct phrases *phrases)
+static size_t slot_count(const struct sequence_cache *sequences)
 {
-	return ((size_t)1 << (32 - phrases->slot_shift)) + MAX_PROBES;
+	return ((size_t)1 << (32 - sequences->slot_shift)) + MAX_PROBES;
 }
 
-int phrases_init(struct phrases *phrases, size_t bytes, struct segments *segments)
+int sequence_cache_init(struct sequence_cache *sequences, size_t bytes, struct run_cache *runs)
 {
-	size_t cost = sizeof(struct phrase) + sizeof(struct phrase_detail) +
-		      sizeof(struct phrase_slot) * 2 * MIN_SLOTS_AN_ENTRY;
+	size_t cost = sizeof(struct run_sequence) + sizeof(struct sequence_detail) +
+		      sizeof(struct sequence_slot) * 2 * MIN_SLOTS_AN_ENTRY;
 
-	*phrases = (struct phrases){ .count = 1,
-				     .capacity = min_size(MAX_ENTRIES, bytes / cost),
-				     .slot_shift = 31,
-				     .credit = FRESH_CREDIT,
-				     .next_rest = FIRST_REST,
-				     .segments = segments };
-	while (slot_count(phrases) < phrases->capacity * MIN_SLOTS_AN_ENTRY)
-		phrases->slot_shift--;
-	phrases->entries =
-		aligned_alloc(_Alignof(struct phrase), phrases->capacity * sizeof(struct phrase));
-	phrases->details = malloc(phrases->capacity * sizeof(struct phrase_detail));
-	phrases->slots = calloc(slot_count(phrases), sizeof(struct phrase_slot));
-	return phrases->entries && phrases->details && phrases->slots ? 0 : -1;
+	*sequences = (struct sequence_cache){ .count = 1,
+					      .capacity = min_size(MAX_ENTRIES, bytes / cost),
+					      .slot_shift = 31,
+					      .credit = FRESH_CREDIT,
+					      .next_rest = FIRST_REST,
+					      .runs = runs };
+	while (slot_count(sequences) < sequences->capacity * MIN_SLOTS_AN_ENTRY)
+		sequences->slot_shift--;
+	sequences->entries = aligned_alloc(_Alignof(struct run_sequence),
+					   sequences->capacity * sizeof(struct run_sequence));
+	sequences->details = malloc(sequences->capacity * sizeof(struct sequence_detail));
+	sequences->slots = calloc(slot_count(sequences), sizeof(struct sequence_slot));
+	return sequences->entries && sequences->details && sequences->slots ? 0 : -1;
 }
 
-void phrases_fini(struct phrases *phrases)
+void sequence_cache_fini(struct sequence_cache *sequences)
 {
-	free(phrases->entries);
-	free(phrases->details);
-	free(phrases->slots);
+	free(sequences->entries);
+	free(sequences->details);
+	free(sequences->slots);
 }
 
-static void pass_on_hits(struct segments *segments, struct phrase *phrase,
-			 const struct phrase_detail *detail)
+static void pass_on_hits(struct run_cache *runs, struct run_sequence *sequence,
+			 const struct sequence_detail *detail)
 {
-	struct situation now = detail->before;
-	const uint8_t *packet = phrase->bytes;
+	struct cache_state now = detail->before;
+	const uint8_t *packet = sequence->bytes;
 
-	for (unsigned i = 0; i < phrase->segment_count; i++) {
-		struct phrase_segment segment = detail->segments[i];
-		struct segment_key key = shape_read(&shapes[segment.shape], packet,
-						    address_newest(&now.history), now.state);
+	for (unsigned i = 0; i < sequence->run_count; i++) {
+		struct sequence_run run = detail->runs[i];
+		struct run_key key = run_format_read(&run_formats[run.format], packet,
+						     address_newest(&now.history), now.state);
 
 		if (key.address)
 			address_remember(&now.history, key.address);
-		now.state = segments_credit(segments, &key, segment.first_block, phrase->hits);
-		packet += shape_size(segment.shape);
+		now.state = run_cache_credit(runs, &key, run.first_block, sequence->hits);
+		packet += run_format_size(run.format);
 	}
-	phrase->hits = 0;
+	sequence->hits = 0;
 }
 
-void phrases_flush(struct phrases *phrases)
+void sequence_cache_flush(struct sequence_cache *sequences)
 {
-	for (size_t i = 1; i < phrases->count; i++)
-		if (phrases->entries[i].hits)
-			pass_on_hits(phrases->segments, &phrases->entries[i], &phrases->details[i]);
+	for (size_t i = 1; i < sequences->count; i++)
+		if (sequences->entries[i].hits)
+			pass_on_hits(sequences->runs, &sequences->entries[i],
+				     &sequences->details[i]);
 }
 
-void phrases_clear(struct phrases *phrases)
+void sequence_cache_clear(struct sequence_cache *sequences)
 {
-	if (phrases->count > 1)
-		memset(phrases->slots, 0, slot_count(phrases) * sizeof(struct phrase_slot));
-	phrases->count = 1;
+	if (sequences->count > 1)
+		memset(sequences->slots, 0, slot_count(sequences) * sizeof(struct sequence_slot));
+	sequences->count = 1;
 }
 
 static inline uint64_t rotate(uint64_t word, unsigned bits)
@@ -82,16 +83,16 @@ static inline uint64_t rotate(uint64_t word, unsigned bits)
 	return word << bits | word >> (64 - bits);
 }
 
-static inline uint32_t hash_situation(const struct situation *situation)
+static inline uint32_t hash_cache_state(const struct cache_state *cache_state)
 {
-	const uint64_t *history = situation->history.packed;
+	const uint64_t *history = cache_state->history.packed;
 	uint64_t addresses = history[0] + rotate(history[1], 13) + rotate(history[2], 26);
 
-	return (uint32_t)((addresses * STATE_SCRAMBLE + situation->state) >> 32);
+	return (uint32_t)((addresses * STATE_SCRAMBLE + cache_state->state) >> 32);
 }
 
 /* The two products do not wait for each other. */
-static inline uint32_t hash_phrase(const uint8_t *bytes, uint32_t situation_hash)
+static inline uint32_t hash_sequence(const uint8_t *bytes, uint32_t situation_hash)
 {
 	uint64_t hash = (load64(bytes) + rotate(load64(bytes + 8), 29)) * STATE_SCRAMBLE +
 			(load64(bytes + 16) + rotate(load64(bytes + 24), 29)) * STATE_UNSCRAMBLE;
@@ -99,9 +100,10 @@ static inline uint32_t hash_phrase(const uint8_t *bytes, uint32_t situation_hash
 	return (uint32_t)(hash >> 32) + situation_hash;
 }
 
-static inline struct phrase_slot *first_slot(const struct phrases *phrases, uint32_t hash)
+static inline struct sequence_slot *first_slot(const struct sequence_cache *sequences,
+					       uint32_t hash)
 {
-	return &phrases->slots[hash >> phrases->slot_shift];
+	return &sequences->slots[hash >> sequences->slot_shift];
 }
 
 static inline uint64_t difference(const void *left, const void *right)
@@ -112,107 +114,113 @@ static inline uint64_t difference(const void *left, const void *right)
 	       (load64(a + 16) ^ load64(b + 16)) | (load64(a + 24) ^ load64(b + 24));
 }
 
-_Static_assert(PHRASE_BYTES == 32 && sizeof(struct situation) == 32, "four words are compared");
+_Static_assert(SEQUENCE_BYTES == 32 && sizeof(struct cache_state) == 32, "four words are compared");
 
-static inline struct phrase *find(const struct phrases *phrases, const uint8_t *bytes,
-				  const struct situation *before, uint32_t before_hash)
+static inline struct run_sequence *find(const struct sequence_cache *sequences,
+					const uint8_t *bytes, const struct cache_state *before,
+					uint32_t before_hash)
 {
-	const struct phrase_slot *slot = first_slot(phrases, hash_phrase(bytes, before_hash));
+	const struct sequence_slot *slot = first_slot(sequences, hash_sequence(bytes, before_hash));
 
-	for (const struct phrase_slot *end = slot + MAX_PROBES; slot < end && slot->number; slot++)
-		if (LIKELY(!(difference(phrases->entries[slot->number].bytes, bytes) |
-			     difference(&phrases->details[slot->number].before, before))))
-			return &phrases->entries[slot->number];
+	for (const struct sequence_slot *end = slot + MAX_PROBES; slot < end && slot->number;
+	     slot++)
+		if (LIKELY(!(difference(sequences->entries[slot->number].bytes, bytes) |
+			     difference(&sequences->details[slot->number].before, before))))
+			return &sequences->entries[slot->number];
 	return NULL;
 }
 
-static inline const struct situation *situation_after(const struct phrases *phrases,
-						      const struct phrase *phrase)
+static inline const struct cache_state *cache_state_after(const struct sequence_cache *sequences,
+							  const struct run_sequence *sequence)
 {
-	return &phrases->details[phrase - phrases->entries].after;
+	return &sequences->details[sequence - sequences->entries].after;
 }
 
-/* A linked phrase starts in the situation that this one leaves, so only its bytes need to match. */
-static inline struct phrase *successor(const struct phrases *phrases, struct phrase *phrase,
-				       const uint8_t *bytes)
+/* A linked sequence starts in the cache_state that this one leaves, so only its bytes need to
+ * match. */
+static inline struct run_sequence *successor(const struct sequence_cache *sequences,
+					     struct run_sequence *sequence, const uint8_t *bytes)
 {
-	struct phrase *latest = phrase->next[0], *next = phrase->next[1];
+	struct run_sequence *latest = sequence->next[0], *next = sequence->next[1];
 
 	if (LIKELY(latest && !difference(latest->bytes, bytes)))
 		return latest;
 	if (!next || difference(next->bytes, bytes))
-		next = find(phrases, bytes, situation_after(phrases, phrase), phrase->after_hash);
+		next = find(sequences, bytes, cache_state_after(sequences, sequence),
+			    sequence->after_hash);
 	if (next) {
-		phrase->next[0] = next;
-		phrase->next[1] = latest;
+		sequence->next[0] = next;
+		sequence->next[1] = latest;
 	}
 	return next;
 }
 
-const uint8_t *phrases_run(struct phrases *phrases, const uint8_t *at, const uint8_t *last,
-			   struct progress *now)
+const uint8_t *sequence_cache_run(struct sequence_cache *sequences, const uint8_t *at,
+				  const uint8_t *last, struct progress *now)
 {
-	struct phrase *phrase,
-		*next = find(phrases, at, &now->situation, hash_situation(&now->situation));
+	struct run_sequence *sequence,
+		*next = find(sequences, at, &now->cache_state, hash_cache_state(&now->cache_state));
 	uint64_t instructions = now->instructions;
 	bool has_address = now->has_address;
-	int64_t credit = phrases->credit;
+	int64_t credit = sequences->credit;
 
 	if (!next)
 		return at;
 	do {
-		phrase = next;
-		at += phrase->size;
-		instructions += phrase->instructions;
-		has_address |= phrase->has_address;
-		phrase->hits++;
+		sequence = next;
+		at += sequence->size;
+		instructions += sequence->instructions;
+		has_address |= sequence->has_address;
+		sequence->hits++;
 		credit++;
-	} while (at <= last && (next = successor(phrases, phrase, at)));
-	*now = (struct progress){ *situation_after(phrases, phrase), instructions, has_address };
-	phrases->credit = credit;
+	} while (at <= last && (next = successor(sequences, sequence, at)));
+	*now = (struct progress){ *cache_state_after(sequences, sequence), instructions,
+				  has_address };
+	sequences->credit = credit;
 	return at;
 }
 
-static void charge_for_miss(struct phrases *phrases)
+static void charge_for_miss(struct sequence_cache *sequences)
 {
-	if (phrases->credit > MAX_CREDIT) {
-		phrases->credit = MAX_CREDIT;
-		phrases->next_rest = FIRST_REST;
+	if (sequences->credit > MAX_CREDIT) {
+		sequences->credit = MAX_CREDIT;
+		sequences->next_rest = FIRST_REST;
 	}
-	phrases->credit -= MISS_COST;
-	if (phrases->credit >= 0)
+	sequences->credit -= MISS_COST;
+	if (sequences->credit >= 0)
 		return;
-	phrases->credit = FRESH_CREDIT;
-	phrases->rest = phrases->next_rest;
-	phrases->next_rest = min_size(MAX_REST, 2 * phrases->rest);
+	sequences->credit = FRESH_CREDIT;
+	sequences->rest = sequences->next_rest;
+	sequences->next_rest = min_size(MAX_REST, 2 * sequences->rest);
 }
 
-bool phrases_miss(struct phrases *phrases, const uint8_t *bytes, const struct situation *before)
+bool sequence_cache_miss(struct sequence_cache *sequences, const uint8_t *bytes,
+			 const struct cache_state *before)
 {
-	uint32_t hash = hash_phrase(bytes, hash_situation(before));
-	struct phrase_slot *slot = first_slot(phrases, hash);
+	uint32_t hash = hash_sequence(bytes, hash_cache_state(before));
+	struct sequence_slot *slot = first_slot(sequences, hash);
 	uint16_t earlier = slot->sighted;
 
-	charge_for_miss(phrases);
+	charge_for_miss(sequences);
 	slot->sighted = (uint16_t)hash;
 	return slot->sighted == earlier;
 }
 
-void phrases_add(struct phrases *phrases, const struct phrase *phrase,
-		 const struct phrase_detail *detail)
+void sequence_cache_add(struct sequence_cache *sequences, const struct run_sequence *sequence,
+			const struct sequence_detail *detail)
 {
-	struct phrase_slot *slot =
-		first_slot(phrases, hash_phrase(phrase->bytes, hash_situation(&detail->before)));
+	struct sequence_slot *slot = first_slot(
+		sequences, hash_sequence(sequence->bytes, hash_cache_state(&detail->before)));
 
-	if (phrases->count == phrases->capacity) {
-		phrases_flush(phrases);
-		phrases_clear(phrases);
+	if (sequences->count == sequences->capacity) {
+		sequence_cache_flush(sequences);
+		sequence_cache_clear(sequences);
 	}
 	/* If all its places are taken, it takes the last. The loser's hits wait for a flush. */
 	for (unsigned probes = 1; probes < MAX_PROBES && slot->number; probes++)
 		slot++;
-	slot->number = (uint16_t)phrases->count;
-	phrases->details[phrases->count] = *detail;
-	phrases->entries[phrases->count] = *phrase;
-	phrases->entries[phrases->count++].after_hash = hash_situation(&detail->after);
+	slot->number = (uint16_t)sequences->count;
+	sequences->details[sequences->count] = *detail;
+	sequences->entries[sequences->count] = *sequence;
+	sequences->entries[sequences->count++].after_hash = hash_cache_state(&detail->after);
 }

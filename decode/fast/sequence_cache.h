@@ -1,10 +1,10 @@
 /*
- * The phrase cache, in front of the segment cache.
+ * The sequence cache, in front of the run cache.
  *
- * A phrase is the whole segments in the next PHRASE_BYTES of trace. It is found by those bytes as
- * they stand, so a hit parses nothing. Its hits go to its segments when it is flushed.
+ * A sequence is the whole runs in the next SEQUENCE_BYTES of trace. It is found by those bytes as
+ * they stand, so a hit parses nothing. Its hits go to its runs when it is flushed.
  *
- * Trace that does not repeat at this length would only pay for the misses. So a phrase is kept
+ * Trace that does not repeat at this length would only pay for the misses. So a sequence is kept
  * from its second sighting, and the cache rests while it misses too often.
  */
 #ifndef DECODE_FAST_SEQUENCE_CACHE_H
@@ -13,84 +13,86 @@
 #include "decode/etm4/address.h"
 #include "decode/fast/run_cache.h"
 
-enum { PHRASE_BYTES = 32, PHRASE_MAX_SEGMENTS = 13 };
+enum { SEQUENCE_BYTES = 32, SEQUENCE_MAX_RUNS = 13 };
 
-/* All that the meaning of the next segment's bytes depends on. */
-struct situation {
-	uint64_t state; /* from segment_state() */
+/* All that the meaning of the next run's bytes depends on. */
+struct cache_state {
+	uint64_t state; /* from run_state() */
 	struct address_history history;
 };
 
 /* What a run of cache hits has changed. The flow is told only when it is needed again. */
 struct progress {
-	struct situation situation;
+	struct cache_state cache_state;
 	uint64_t instructions;
 	bool has_address;
 };
 
-struct phrase_segment {
-	uint32_t shape : 8;
+struct sequence_run {
+	uint32_t format : 8;
 	uint32_t first_block : POSITION_BITS;
 };
 
 /* All that a hit needs when it follows a link. It is one cache line. */
-struct phrase {
-	_Alignas(64) uint8_t bytes[PHRASE_BYTES];
-	struct phrase *next[2]; /* what came after it, the latest first; or NULL */
+struct run_sequence {
+	_Alignas(64) uint8_t bytes[SEQUENCE_BYTES];
+	struct run_sequence *next[2]; /* what came after it, the latest first; or NULL */
 	uint32_t hits, instructions;
 	uint32_t after_hash; /* saves a search the wait for the detail */
-	uint8_t size, segment_count;
+	uint8_t size, run_count;
 	bool has_address;
 };
 
-struct phrase_detail {
-	struct situation before, after;
-	struct phrase_segment segments[PHRASE_MAX_SEGMENTS];
+struct sequence_detail {
+	struct cache_state before, after;
+	struct sequence_run runs[SEQUENCE_MAX_RUNS];
 };
 
-struct phrase_slot {
-	uint16_t number;  /* of a phrase, from 1 */
+struct sequence_slot {
+	uint16_t number;  /* of a sequence, from 1 */
 	uint16_t sighted; /* more of the hash of the last one that missed here */
 };
 
-struct phrases {
-	struct phrase *entries;
-	struct phrase_detail *details;
-	struct phrase_slot *slots;
+struct sequence_cache {
+	struct run_sequence *entries;
+	struct sequence_detail *details;
+	struct sequence_slot *slots;
 	size_t count, capacity; /* entry 0 included */
 	unsigned slot_shift;    /* takes a hash to a slot */
 	int64_t credit;         /* what recent hits saved, less what misses cost */
 	size_t rest, next_rest; /* bytes for which it is not asked: now, and when next in debt */
-	struct segments *segments;
+	struct run_cache *runs;
 };
 
-int phrases_init(struct phrases *phrases, size_t bytes, struct segments *segments);
-void phrases_fini(struct phrases *phrases);
+int sequence_cache_init(struct sequence_cache *sequences, size_t bytes, struct run_cache *runs);
+void sequence_cache_fini(struct sequence_cache *sequences);
 
-/* Moves all hits to the segments, which must be flushed next. The entries stay. */
-void phrases_flush(struct phrases *phrases);
+/* Moves all hits to the runs, which must be flushed next. The entries stay. */
+void sequence_cache_flush(struct sequence_cache *sequences);
 
-/* Forgets all entries, which must have been flushed. Do it whenever the segments are cleared. */
-void phrases_clear(struct phrases *phrases);
+/* Forgets all entries, which must have been flushed. Do it whenever the runs are cleared. */
+void sequence_cache_clear(struct sequence_cache *sequences);
 
 /*
- * Runs the cached phrases that start at `at`, and returns where it stopped: at a miss, or after
- * `last`. PHRASE_BYTES of trace must follow `last`.
+ * Runs the cached sequences that start at `at`, and returns where it stopped: at a miss, or after
+ * `last`. SEQUENCE_BYTES of trace must follow `last`.
  */
-const uint8_t *phrases_run(struct phrases *phrases, const uint8_t *at, const uint8_t *last,
-			   struct progress *now);
+const uint8_t *sequence_cache_run(struct sequence_cache *sequences, const uint8_t *at,
+				  const uint8_t *last, struct progress *now);
 
-/* Notes a miss, and returns whether the phrase is worth phrases_add() this time. */
-bool phrases_miss(struct phrases *phrases, const uint8_t *bytes, const struct situation *before);
+/* Notes a miss, and returns whether the sequence is worth sequence_cache_add() this time. */
+bool sequence_cache_miss(struct sequence_cache *sequences, const uint8_t *bytes,
+			 const struct cache_state *before);
 
-/* Remembers a phrase that has just been run and counted. If the cache is full, it starts again. */
-void phrases_add(struct phrases *phrases, const struct phrase *phrase,
-		 const struct phrase_detail *detail);
+/* Remembers a sequence that has just been run and counted. If the cache is full, it starts again.
+ */
+void sequence_cache_add(struct sequence_cache *sequences, const struct run_sequence *sequence,
+			const struct sequence_detail *detail);
 
 /* Says that so many bytes are being decoded without asking. */
-static inline void phrases_rest(struct phrases *phrases, size_t bytes)
+static inline void sequence_cache_rest(struct sequence_cache *sequences, size_t bytes)
 {
-	phrases->rest -= min_size(phrases->rest, bytes);
+	sequences->rest -= min_size(sequences->rest, bytes);
 }
 
 #endif

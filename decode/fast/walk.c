@@ -160,7 +160,7 @@ static uint32_t next_block(struct walk *walk, uint64_t *pc)
 
 	uint32_t linked = block_at(counters, flow->at.block)->next[flow->at.taken];
 
-	return LIKELY(linked && !counters->is_tight) ? linked : link_successor(walk);
+	return LIKELY(linked && !counters->needs_compaction) ? linked : link_successor(walk);
 }
 
 bool walk_atoms(struct walk *walk, uint8_t header)

@@ -21,7 +21,7 @@ struct walk {
 	bool has_address;
 	enum block_form form;
 	struct return_stack returns;
-	/* About the blocks since walk_begin_segment(). */
+	/* About the blocks since walk_begin_run(). */
 	uint32_t first_block;
 	bool is_repeatable;
 };
@@ -36,7 +36,7 @@ bool walk_atoms(struct walk *walk, uint8_t header);
 /* Runs what is left before an exception, and takes it. The result is as above. */
 bool walk_exception(struct walk *walk, uint64_t return_address);
 
-static inline void walk_begin_segment(struct walk *walk)
+static inline void walk_begin_run(struct walk *walk)
 {
 	walk->first_block = 0;
 	walk->is_repeatable = true;

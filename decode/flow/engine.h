@@ -17,7 +17,7 @@ enum engine_stop {
 	ENGINE_NEEDS_BYTES,
 	ENGINE_LOST_SYNC, /* counted already; start again at a sync packet from `at` on */
 	ENGINE_WAITS,     /* the next packet must not overtake other CPUs' trace */
-	ENGINE_GIVES_UP,  /* the next packet is for OpenCSD */
+	ENGINE_FALLBACK,  /* the next packet is for OpenCSD */
 };
 
 #endif

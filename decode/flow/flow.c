@@ -34,14 +34,15 @@ void flow_settle(struct flow *flow)
 	if (named)
 		memcpy(owner.comm, named->comm, COMM_SIZE);
 	workspace_credit(flow->workspace, &owner);
-	flow->workspace->ledger.totals.by_engine[flow->engine] += flow->instructions;
+	flow->workspace->diagnostics.totals.by_engine[flow->engine] += flow->instructions;
 	flow->instructions = 0;
 	if (flow->is_thread_guessed) {
-		ledger_lose(&flow->workspace->ledger, LOSS_GUESSED_THREADS, 1);
-		ledger_warn(&flow->workspace->ledger,
-			    "CPU %d: the trace does not say which thread ran, so some of it may be "
-			    "misattributed; record with context IDs or timestamps",
-			    flow->cpu);
+		diagnostics_lose(&flow->workspace->diagnostics, LOSS_GUESSED_THREADS, 1);
+		diagnostics_warn(
+			&flow->workspace->diagnostics,
+			"CPU %d: the trace does not say which thread ran, so some of it may be "
+			"misattributed; record with context IDs or timestamps",
+			flow->cpu);
 		flow->is_thread_guessed = false;
 	}
 }
@@ -59,14 +60,14 @@ static void pause_flow(struct flow *flow, enum pause why)
 	struct counters *counters = &workspace->counters;
 	struct cursor *at = &flow->at;
 
-	if (flow->is_muted)
+	if (flow->is_replaying)
 		return;
-	if (at->frame) {
+	if (at->node) {
 		enum branch_kind pending =
 			at->taken ? block_at(counters, at->block)->kind : BRANCH_NONE;
 
 		*parking_place(flow) =
-			(struct parked_stack){ call_tree_leave(counters, at->frame, pending),
+			(struct parked_stack){ call_tree_leave(counters, at->node, pending),
 					       workspace->stack_epoch, (uint8_t)why,
 					       flow->has_time ? flow->time : 0 };
 	}
@@ -81,7 +82,7 @@ static void pause_flow(struct flow *flow, enum pause why)
 static void enter_space(struct flow *flow)
 {
 	const struct trace_context *context = &flow->context;
-	struct whereabouts where = {
+	struct exec_context where = {
 		.process = context->level > 0 ? NULL : flow->process,
 		.not_before = flow->has_perf_time ? flow->time : flow->chunk.begin_time,
 		.not_after = flow->has_perf_time ? flow->time : flow->chunk.end_time,
@@ -126,7 +127,7 @@ void flow_begin(struct flow *flow, const struct chunk_facts *chunk)
 
 	flow->chunk = *chunk;
 	flow->context = (struct trace_context){ .level = -1 };
-	flow->has_time = flow->has_perf_time = flow->is_time_fresh = flow->is_muted =
+	flow->has_time = flow->has_perf_time = flow->is_time_fresh = flow->is_replaying =
 		flow->knows_next = false;
 	flow->is_thread_guessed = !sole && flow->switches.count && chunk->cpu != NO_CPU;
 	if (sole && chunk->cpu != NO_CPU)
@@ -139,7 +140,7 @@ void flow_begin(struct flow *flow, const struct chunk_facts *chunk)
 
 void flow_end(struct flow *flow)
 {
-	flow->is_muted = false;
+	flow->is_replaying = false;
 	flow_gap(flow);
 	flow_settle(flow);
 	flow->thread = flow->process = NULL;
@@ -147,7 +148,7 @@ void flow_end(struct flow *flow)
 
 void flow_gap(struct flow *flow)
 {
-	if (flow->is_muted)
+	if (flow->is_replaying)
 		return;
 	pause_flow(flow, PAUSE_GAP);
 	/* Any thread that is off its CPU may have run here meanwhile. */
@@ -161,7 +162,7 @@ void flow_trace_on(struct flow *flow)
 	/* After an exception it only marks the way back from code that is not being traced. */
 	if (flow->at.block || flow->knows_next)
 		flow_gap(flow);
-	else if (observer && !flow->is_muted)
+	else if (observer && !flow->is_replaying)
 		observer->paused(observer, flow, PAUSE_GAP);
 }
 
@@ -214,7 +215,7 @@ void flow_timestamp(struct flow *flow, uint64_t ticks)
 	flow->has_perf_time =
 		flow->tracer.counts_perf_time && workspace->clock.mult && flow->chunk.is_timed;
 	flow->time = flow->has_perf_time ? trace_clock_ns(&workspace->clock, ticks) : ticks;
-	if (workspace->observer && !flow->is_muted)
+	if (workspace->observer && !flow->is_replaying)
 		workspace->observer->timed(workspace->observer, flow);
 	if (!flow->has_perf_time)
 		return;
@@ -241,7 +242,7 @@ void flow_exception(struct flow *flow, const uint64_t *return_address)
 void flow_exception_return(struct flow *flow, bool is_a64)
 {
 	/* AArch32 has many instructions for this. A64 has ERET, which has already paused. */
-	if (!flow->at.block || flow->is_muted)
+	if (!flow->at.block || flow->is_replaying)
 		return;
 	if (is_a64)
 		flow_disagree_here(flow);
@@ -252,11 +253,11 @@ static void count_undecodable(struct flow *flow, uint32_t image)
 {
 	struct workspace *workspace = flow->workspace;
 
-	if (flow->is_muted)
+	if (flow->is_replaying)
 		return;
-	ledger_lose(&workspace->ledger, image ? LOSS_NO_IMAGE : LOSS_UNMAPPED, 1);
+	diagnostics_lose(&workspace->diagnostics, image ? LOSS_NO_IMAGE : LOSS_UNMAPPED, 1);
 	workspace->images.slots[image].undecoded++;
-	pause_flow(flow, PAUSE_OPAQUE);
+	pause_flow(flow, PAUSE_NO_IMAGE);
 }
 
 void flow_undecodable(struct flow *flow, uint64_t pc)
@@ -274,19 +275,20 @@ static bool has_room_to_resume(struct flow *flow)
 	const struct parked_stack *stack = parking_place(flow);
 
 	return stack->epoch != flow->workspace->stack_epoch ||
-	       table_room(&counters->frames) / 2 > frame_at(counters, stack->frame)->depth ||
-	       counters->frames.count < counters->frames.capacity / 2;
+	       table_room(&counters->call_nodes) / 2 > call_node_at(counters, stack->node)->depth ||
+	       counters->call_nodes.count < counters->call_nodes.capacity / 2;
 }
 
 const struct region *flow_locate(struct flow *flow, uint64_t pc)
 {
 	uint32_t image = 0;
 
-	if (flow->is_ignored || flow->is_muted) {
+	if (flow->is_ignored || flow->is_replaying) {
 		flow->knows_next = false;
 		return NULL;
 	}
-	if (flow->workspace->counters.is_tight || (!flow->at.block && !has_room_to_resume(flow)))
+	if (flow->workspace->counters.needs_compaction ||
+	    (!flow->at.block && !has_room_to_resume(flow)))
 		workspace_collect(flow->workspace);
 	if (!flow->at.block && !flow->has_perf_time)
 		address_space_notice_exec(&flow->space, pc);
@@ -303,10 +305,10 @@ void flow_disagree(struct flow *flow, uint32_t image_number)
 	struct workspace *workspace = flow->workspace;
 	struct image *image = &workspace->images.slots[image_number];
 
-	ledger_lose(&workspace->ledger, LOSS_DISAGREEMENTS, 1);
+	diagnostics_lose(&workspace->diagnostics, LOSS_DISAGREEMENTS, 1);
 	if (!image->has_disagreed)
-		ledger_warn(
-			&workspace->ledger,
+		diagnostics_warn(
+			&workspace->diagnostics,
 			"trace and code disagree in %s: the file may not be the build that ran, or "
 			"the trace is damaged, so some paths there may never have run",
 			image->path);
@@ -341,14 +343,14 @@ static void resume_stack(struct flow *flow, const struct block *block)
 	struct counters *counters = &workspace->counters;
 	struct parked_stack *stack = parking_place(flow);
 	uint32_t root = call_tree_root(counters, flow->pid, flow->cpu);
-	uint32_t frame = 0;
+	uint32_t node = 0;
 
-	if (stack->frame && !is_stale(flow, stack)) {
-		frame = call_tree_move(counters, stack->frame, root);
-		ledger_lose(&workspace->ledger, LOSS_EVICTED_STACKS, !frame);
+	if (stack->node && !is_stale(flow, stack)) {
+		node = call_tree_move(counters, stack->node, root);
+		diagnostics_lose(&workspace->diagnostics, LOSS_EVICTED_STACKS, !node);
 	}
 	stack->epoch = 0;
-	flow->at.frame = call_tree_resume(counters, root, frame, stack->pause, block);
+	flow->at.node = call_tree_resume(counters, root, node, stack->pause, block);
 }
 
 bool flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken)

@@ -63,7 +63,7 @@ struct flow {
 	struct trace_context context;
 	bool is_ignored;
 	bool is_thread_guessed;
-	bool is_muted; /* replaying trace that was already counted: only contexts matter */
+	bool is_replaying; /* replaying trace that was already counted: only contexts matter */
 	enum engine_kind engine;
 
 	struct chunk_facts chunk;

@@ -19,13 +19,13 @@ struct owner {
 enum { OWNERS_CACHED = 256 };
 
 struct workspace {
-	struct ledger ledger;
+	struct diagnostics diagnostics;
 	struct images images;
 	struct tasks tasks;
 	struct tags tags;
 	struct counters counters;
-	struct segments segments;
-	struct phrases phrases;
+	struct run_cache runs;
+	struct sequence_cache sequences;
 	struct owner owners[OWNERS_CACHED];
 	struct trace_clock clock; /* mult is 0 if there is none */
 	struct flow *flows;       /* one for each CPU */
@@ -36,7 +36,7 @@ struct workspace {
 };
 
 int workspace_init(struct workspace *workspace, const struct budget *budget, bool wants_paths,
-		   const struct image_search *search, struct row_sink *sink);
+		   const struct image_search *search, struct row_consumer *consumer);
 void workspace_fini(struct workspace *workspace);
 
 void workspace_credit(struct workspace *workspace, const struct owner *owner);
@@ -44,7 +44,7 @@ void workspace_credit(struct workspace *workspace, const struct owner *owner);
 /* Sends all counts so far as one batch of rows. */
 void workspace_flush(struct workspace *workspace);
 
-/* Empties the phrase and segment caches, with no count lost. */
+/* Empties the sequence and run caches, with no count lost. */
 void workspace_clear_caches(struct workspace *workspace);
 
 /*

@@ -152,8 +152,8 @@ static int open_elf(struct image *image, const struct image_search *search, stru
 }
 
 /* Addresses count from the start of the kernel or module, which keeps KASLR's secret. */
-static int open_core(struct image *image, const struct image_search *search, struct ledger *ledger,
-		     struct error *error)
+static int open_core(struct image *image, const struct image_search *search,
+		     struct diagnostics *diagnostics, struct error *error)
 {
 	struct image_files *files = image->files;
 	struct extent *text = &files->segments[0];
@@ -171,7 +171,7 @@ static int open_core(struct image *image, const struct image_search *search, str
 		files->names_fd = kallsyms_load(&files->symbols, search->kallsyms,
 						image->first_mapping.address, text->size, error);
 		if (files->names_fd < 0)
-			ledger_warn(ledger, "%s", error->text);
+			diagnostics_warn(diagnostics, "%s", error->text);
 	}
 	return 0;
 }
@@ -187,8 +187,8 @@ static int open_dump(struct image *image, struct error *error)
 	return files->code_fd < 0 ? -1 : 0;
 }
 
-static int open_files(struct image *image, const struct image_search *search, struct ledger *ledger,
-		      struct error *error)
+static int open_files(struct image *image, const struct image_search *search,
+		      struct diagnostics *diagnostics, struct error *error)
 {
 	bool is_kernel = image->kind == MAPPING_KERNEL || image->kind == MAPPING_MODULE;
 	bool prefers_vmlinux = image->kind == MAPPING_KERNEL && search->vmlinux;
@@ -196,12 +196,12 @@ static int open_files(struct image *image, const struct image_search *search, st
 	if (image->kind == MAPPING_DUMP)
 		return open_dump(image, error);
 	if (is_kernel && search->kcore && !prefers_vmlinux)
-		return open_core(image, search, ledger, error);
+		return open_core(image, search, diagnostics, error);
 	return open_elf(image, search, error);
 }
 
 void image_open(struct image *image, const struct image_search *search, size_t symbol_limit,
-		struct ledger *ledger)
+		struct diagnostics *diagnostics)
 {
 	struct error error = { "out of memory" };
 	char id[2 * BUILD_ID_MAX + 1];
@@ -212,10 +212,11 @@ void image_open(struct image *image, const struct image_search *search, size_t s
 		*image->files = (struct image_files){ .code_fd = -1, .names_fd = -1 };
 		symbols_init(&image->files->symbols, 0, symbol_limit);
 	}
-	if (!image->files || open_files(image, search, ledger, &error)) {
-		ledger_warn(ledger, "%s (build ID %s) is not decoded: %s", image->path,
-			    image->build_id.size ? build_id_text(&image->build_id, id) : "unknown",
-			    error.text);
+	if (!image->files || open_files(image, search, diagnostics, &error)) {
+		diagnostics_warn(diagnostics, "%s (build ID %s) is not decoded: %s", image->path,
+				 image->build_id.size ? build_id_text(&image->build_id, id)
+						      : "unknown",
+				 error.text);
 		image_close(image);
 		image->state = IMAGE_UNUSABLE;
 		return;
@@ -225,11 +226,12 @@ void image_open(struct image *image, const struct image_search *search, size_t s
 
 	symbols_sort(symbols);
 	if (symbols->dropped && image->state == IMAGE_UNTRIED) {
-		ledger_lose(ledger, LOSS_EVICTED_SYMBOLS, symbols->dropped);
-		ledger_warn(ledger,
-			    "%s: functions under %" PRIu32 " bytes go unnamed, for lack of memory; "
-			    "raise --memory, or name them on the host with --sysroot",
-			    image->path, symbols->least);
+		diagnostics_lose(diagnostics, LOSS_EVICTED_SYMBOLS, symbols->dropped);
+		diagnostics_warn(diagnostics,
+				 "%s: functions under %" PRIu32
+				 " bytes go unnamed, for lack of memory; "
+				 "raise --memory, or name them on the host with --sysroot",
+				 image->path, symbols->least);
 	}
 	if (!fstat(image->files->code_fd, &status))
 		image->files->modified = status.st_mtim;

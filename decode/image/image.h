@@ -46,7 +46,7 @@ struct image {
  * with one warning that says why.
  */
 void image_open(struct image *image, const struct image_search *search, size_t symbol_limit,
-		struct ledger *ledger);
+		struct diagnostics *diagnostics);
 void image_close(struct image *image);
 
 /* Writes "" if the match has no name. The image must be open. */

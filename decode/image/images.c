@@ -10,7 +10,7 @@
 enum { USUAL_PATH_BYTES = 64 };
 
 int images_init(struct images *images, const struct images_budget *budget,
-		const struct image_search *search, struct ledger *ledger)
+		const struct image_search *search, struct diagnostics *diagnostics)
 {
 	size_t capacity =
 		min_size(UINT16_MAX, budget->images / (sizeof(struct image) + USUAL_PATH_BYTES));
@@ -22,7 +22,7 @@ int images_init(struct images *images, const struct images_budget *budget,
 				 .symbol_limit = budget->symbols / sizeof(struct symbol),
 				 .page_count = (uint32_t)(budget->code / sizeof(struct code_page)),
 				 .search = *search,
-				 .ledger = ledger };
+				 .diagnostics = diagnostics };
 	images->slots = calloc(capacity, sizeof(struct image));
 	images->pages = calloc(images->page_count, sizeof(struct code_page));
 	return images->slots && images->pages ? 0 : -1;
@@ -100,7 +100,7 @@ void images_sweep(struct images *images)
 	for (uint32_t i = 1; i < images->end; i++) {
 		if (images->slots[i].path && !images->slots[i].mappings) {
 			forget(images, &images->slots[i]);
-			ledger_lose(images->ledger, LOSS_EVICTED_IMAGES, 1);
+			diagnostics_lose(images->diagnostics, LOSS_EVICTED_IMAGES, 1);
 		}
 	}
 	for (uint32_t i = 0; i < images->page_count; i++)
@@ -137,7 +137,8 @@ struct image *images_open(struct images *images, uint32_t number)
 	if (!image->files && image->state != IMAGE_UNUSABLE) {
 		/* A quarter is held back, so that one huge image does not push out all the others.
 		 */
-		image_open(image, &images->search, images->symbol_limit / 4 * 3, images->ledger);
+		image_open(image, &images->search, images->symbol_limit / 4 * 3,
+			   images->diagnostics);
 		close_surplus(images, image);
 	}
 	image->last_used = ++images->clock;
@@ -209,15 +210,16 @@ static bool load_page(struct images *images, struct code_page *page, uint32_t nu
 	page->size = (uint32_t)file_read_at(image->files->code_fd, page->bytes, wanted,
 					    segment->offset + skipped);
 	if (has_changed(image->files)) {
-		ledger_warn(images->ledger,
-			    "%s was rewritten while in use, and is no longer decoded", image->path);
+		diagnostics_warn(images->diagnostics,
+				 "%s was rewritten while in use, and is no longer decoded",
+				 image->path);
 		image_close(image);
 		image->state = IMAGE_UNUSABLE;
 		return false;
 	}
 	if (page->size < wanted)
-		ledger_warn(images->ledger, "%s is cut short: part of its code is missing",
-			    image->path);
+		diagnostics_warn(images->diagnostics,
+				 "%s is cut short: part of its code is missing", image->path);
 	page->image = number;
 	return address - start < page->size;
 }

@@ -26,7 +26,7 @@ struct images {
 	uint32_t page_count;
 	uint64_t clock;
 	struct image_search search;
-	struct ledger *ledger;
+	struct diagnostics *diagnostics;
 };
 
 struct images_budget {
@@ -34,7 +34,7 @@ struct images_budget {
 };
 
 int images_init(struct images *images, const struct images_budget *budget,
-		const struct image_search *search, struct ledger *ledger);
+		const struct image_search *search, struct diagnostics *diagnostics);
 void images_fini(struct images *images);
 
 /* Returns the number of the mapping's image, which may be new; 0 if there is no room. */

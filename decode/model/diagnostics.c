@@ -5,13 +5,13 @@
 
 #include "decode/base/bytes.h"
 
-void ledger_warn(struct ledger *ledger, const char *format, ...)
+void diagnostics_warn(struct diagnostics *diagnostics, const char *format, ...)
 {
 	char text[NAME_MAX_BYTES];
 	struct row row = { .type = ROW_WARNING, .warning = text };
 	va_list arguments;
 
-	if (ledger->warning_count == LEDGER_MAX_WARNINGS)
+	if (diagnostics->warning_count == DIAGNOSTICS_MAX_WARNINGS)
 		return;
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
@@ -19,18 +19,19 @@ void ledger_warn(struct ledger *ledger, const char *format, ...)
 
 	uint64_t hash = hash_bytes(0, text, strlen(text));
 
-	for (unsigned i = 0; i < ledger->warning_count; i++)
-		if (ledger->warned[i] == hash)
+	for (unsigned i = 0; i < diagnostics->warning_count; i++)
+		if (diagnostics->warned[i] == hash)
 			return;
-	ledger->warned[ledger->warning_count++] = hash;
-	if (ledger->warning_count == LEDGER_MAX_WARNINGS)
+	diagnostics->warned[diagnostics->warning_count++] = hash;
+	if (diagnostics->warning_count == DIAGNOSTICS_MAX_WARNINGS)
 		row.warning = "further warnings are left out; loss is still counted";
-	ledger->sink->put(ledger->sink, &row);
+	diagnostics->consumer->put(diagnostics->consumer, &row);
 }
 
-void ledger_flush(struct ledger *ledger)
+void diagnostics_flush(struct diagnostics *diagnostics)
 {
-	ledger->sink->put(ledger->sink,
-			  &(struct row){ .type = ROW_TOTALS, .totals = &ledger->totals });
-	ledger->totals = (struct totals){ 0 };
+	diagnostics->consumer->put(
+		diagnostics->consumer,
+		&(struct row){ .type = ROW_TOTALS, .totals = &diagnostics->totals });
+	diagnostics->totals = (struct totals){ 0 };
 }

@@ -4,24 +4,25 @@
 
 #include "decode/model/row.h"
 
-enum { LEDGER_MAX_WARNINGS = 256 };
+enum { DIAGNOSTICS_MAX_WARNINGS = 256 };
 
-struct ledger {
-	struct row_sink *sink;
-	struct totals totals; /* since the last ledger_flush() */
-	uint64_t warned[LEDGER_MAX_WARNINGS];
+struct diagnostics {
+	struct row_consumer *consumer;
+	struct totals totals; /* since the last diagnostics_flush() */
+	uint64_t warned[DIAGNOSTICS_MAX_WARNINGS];
 	unsigned warning_count;
 };
 
-static inline void ledger_lose(struct ledger *ledger, enum loss_cause cause, uint64_t amount)
+static inline void diagnostics_lose(struct diagnostics *diagnostics, enum loss_cause cause,
+				    uint64_t amount)
 {
-	ledger->totals.loss[cause] += amount;
+	diagnostics->totals.loss[cause] += amount;
 }
 
 /* Sends a warning row, unless the same was sent before. The last that fits says that more came. */
-void ledger_warn(struct ledger *ledger, const char *format, ...) PRINTF_LIKE(2);
+void diagnostics_warn(struct diagnostics *diagnostics, const char *format, ...) PRINTF_LIKE(2);
 
 /* Sends the totals as a row, and starts them again from zero. */
-void ledger_flush(struct ledger *ledger);
+void diagnostics_flush(struct diagnostics *diagnostics);
 
 #endif

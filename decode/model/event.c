@@ -3,15 +3,15 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void intake_loss(struct intake *intake, enum loss_cause cause, uint64_t amount)
+void event_consumer_loss(struct event_consumer *consumer, enum loss_cause cause, uint64_t amount)
 {
 	struct event event = { .type = EVENT_LOSS, .loss = { cause, amount } };
 
 	if (amount)
-		intake->deliver(intake, &event);
+		consumer->deliver(consumer, &event);
 }
 
-void intake_warn(struct intake *intake, const char *format, ...)
+void event_consumer_warn(struct event_consumer *consumer, const char *format, ...)
 {
 	struct error sentence;
 	va_list arguments;
@@ -19,7 +19,8 @@ void intake_warn(struct intake *intake, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(sentence.text, sizeof(sentence.text), format, arguments);
 	va_end(arguments);
-	intake->deliver(intake, &(struct event){ .type = EVENT_WARNING, .warning = sentence.text });
+	consumer->deliver(consumer,
+			  &(struct event){ .type = EVENT_WARNING, .warning = sentence.text });
 }
 
 uint64_t trace_clock_ns(const struct trace_clock *clock, uint64_t ticks)

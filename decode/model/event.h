@@ -143,13 +143,13 @@ struct event {
 };
 
 /* Where a source sends its events. Delivery cannot fail: what goes wrong is counted as loss. */
-struct intake {
-	void (*deliver)(struct intake *intake, const struct event *event);
+struct event_consumer {
+	void (*deliver)(struct event_consumer *consumer, const struct event *event);
 };
 
 /* Shorthands for EVENT_LOSS and EVENT_WARNING. */
-void intake_loss(struct intake *intake, enum loss_cause cause, uint64_t amount);
-void intake_warn(struct intake *intake, const char *format, ...) PRINTF_LIKE(2);
+void event_consumer_loss(struct event_consumer *consumer, enum loss_cause cause, uint64_t amount);
+void event_consumer_warn(struct event_consumer *consumer, const char *format, ...) PRINTF_LIKE(2);
 
 /* Nanoseconds on perf's clock for a trace timestamp. */
 uint64_t trace_clock_ns(const struct trace_clock *clock, uint64_t ticks);

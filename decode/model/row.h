@@ -153,8 +153,8 @@ struct row {
 	};
 };
 
-struct row_sink {
-	void (*put)(struct row_sink *sink, const struct row *row);
+struct row_consumer {
+	void (*put)(struct row_consumer *consumer, const struct row *row);
 };
 
 uint64_t image_id_of(const char *path, const struct build_id *build_id);

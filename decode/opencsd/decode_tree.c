@@ -81,7 +81,7 @@ static ocsd_err_t add_for_protocol(dcd_tree_handle_t tree, const struct tracer *
 	}
 }
 
-static void warn_of_known_faults(const struct tracer *tracer, struct ledger *ledger)
+static void warn_of_known_faults(const struct tracer *tracer, struct diagnostics *diagnostics)
 {
 	uint32_t version = ocsd_get_version();
 
@@ -89,18 +89,19 @@ static void warn_of_known_faults(const struct tracer *tracer, struct ledger *led
 		return;
 	if (version < OPENCSD_RELEASE(1, 6, 1) && tracer_speculates(tracer) &&
 	    (tracer->config & CONFIG_CYCLE_COUNTS))
-		ledger_warn(ledger,
-			    "OpenCSD %s mis-decodes speculative trace with cycle counts, so "
-			    "instructions may be missing; use 1.6.1 or later",
-			    ocsd_get_version_str());
+		diagnostics_warn(diagnostics,
+				 "OpenCSD %s mis-decodes speculative trace with cycle counts, so "
+				 "instructions may be missing; use 1.6.1 or later",
+				 ocsd_get_version_str());
 	if (version <= OPENCSD_RELEASE(1, 8, 1) && (tracer->config & CONFIG_RETURN_STACK))
-		ledger_warn(ledger,
-			    "OpenCSD %s mis-decodes some trace that uses the return stack; use a "
-			    "release after 1.8.1, or record without retstack",
-			    ocsd_get_version_str());
+		diagnostics_warn(
+			diagnostics,
+			"OpenCSD %s mis-decodes some trace that uses the return stack; use a "
+			"release after 1.8.1, or record without retstack",
+			ocsd_get_version_str());
 }
 
-dcd_tree_handle_t opencsd_tree_new(const struct tracer *tracer, struct ledger *ledger)
+dcd_tree_handle_t opencsd_tree_new(const struct tracer *tracer, struct diagnostics *diagnostics)
 {
 	char reason[256];
 
@@ -111,12 +112,12 @@ dcd_tree_handle_t opencsd_tree_new(const struct tracer *tracer, struct ledger *l
 
 	pthread_mutex_unlock(&tree_list_lock);
 	if (result == OCSD_OK) {
-		warn_of_known_faults(tracer, ledger);
+		warn_of_known_faults(tracer, diagnostics);
 		return tree;
 	}
 	ocsd_err_str(result, reason, sizeof(reason));
-	ledger_warn(ledger, "CPU %d: OpenCSD %s refuses this tracer's configuration: %s",
-		    tracer->cpu, ocsd_get_version_str(), reason);
+	diagnostics_warn(diagnostics, "CPU %d: OpenCSD %s refuses this tracer's configuration: %s",
+			 tracer->cpu, ocsd_get_version_str(), reason);
 	opencsd_tree_free(tree);
 	return NULL;
 }

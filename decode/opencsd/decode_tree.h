@@ -10,7 +10,7 @@
 #define OPENCSD_RELEASE(major, minor, patch) ((major) << 16 | (minor) << 8 | (patch))
 
 /* Returns NULL with a warning. Also warns of faults that this library has with this tracer. */
-dcd_tree_handle_t opencsd_tree_new(const struct tracer *tracer, struct ledger *ledger);
+dcd_tree_handle_t opencsd_tree_new(const struct tracer *tracer, struct diagnostics *diagnostics);
 void opencsd_tree_free(dcd_tree_handle_t tree);
 
 #endif

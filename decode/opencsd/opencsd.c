@@ -20,8 +20,8 @@ struct opencsd_engine {
 	struct flow *flow;
 	struct packet_ring ring;
 	uint32_t index;      /* of the next byte, counted from the start */
-	uint32_t cached_tag; /* the view that OpenCSD's code cache was filled from */
-	struct screen screen;
+	uint32_t cached_tag; /* the mapping_set that OpenCSD's code cache was filled from */
+	struct packet_validator validator;
 	ocsd_datapath_resp_t
 		response; /* the last; WAIT if a turn ended with elements still to come */
 };
@@ -96,7 +96,7 @@ struct opencsd_engine *opencsd_new(struct flow *flow, size_t ring_packets)
 	struct opencsd_engine *engine = calloc(1, sizeof(*engine));
 
 	if (engine && !packet_ring_init(&engine->ring, ring_packets, sizeof(struct queued_element)))
-		engine->tree = opencsd_tree_new(&flow->tracer, &flow->workspace->ledger);
+		engine->tree = opencsd_tree_new(&flow->tracer, &flow->workspace->diagnostics);
 	if (!engine || !engine->tree) {
 		opencsd_free(engine);
 		return NULL;
@@ -169,12 +169,12 @@ static void take_context(struct flow *flow, const ocsd_pe_context *context)
 static void take_no_sync(struct flow *flow, const struct queued_element *queued)
 {
 	/* Every start is announced like this too. */
-	if (!queued->index || flow->is_muted)
+	if (!queued->index || flow->is_replaying)
 		return;
-	ledger_lose(&flow->workspace->ledger,
-		    queued->element.unsync_eot_info == UNSYNC_OVERFLOW ? LOSS_OVERFLOWS
-								       : LOSS_BAD_PACKETS,
-		    1);
+	diagnostics_lose(&flow->workspace->diagnostics,
+			 queued->element.unsync_eot_info == UNSYNC_OVERFLOW ? LOSS_OVERFLOWS
+									    : LOSS_BAD_PACKETS,
+			 1);
 	flow_gap(flow);
 }
 
@@ -182,16 +182,16 @@ static void take_element(struct opencsd_engine *engine, const struct queued_elem
 {
 	const ocsd_generic_trace_elem *element = &queued->element;
 	struct flow *flow = engine->flow;
-	struct ledger *ledger = &flow->workspace->ledger;
+	struct diagnostics *diagnostics = &flow->workspace->diagnostics;
 
 	switch (element->elem_type) {
 	case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
-		if (screen_trusts_range(&engine->screen, queued->index))
+		if (packet_validator_trusts_range(&engine->validator, queued->index))
 			take_range(flow, element);
 		break;
 	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
 		take_context(flow, &element->context);
-		flow_timestamp(flow, screen_take_timestamp(&engine->screen));
+		flow_timestamp(flow, packet_validator_take_timestamp(&engine->validator));
 		break;
 	case OCSD_GEN_TRC_ELEM_TIMESTAMP:
 		flow_timestamp(flow, element->timestamp);
@@ -209,7 +209,7 @@ static void take_element(struct opencsd_engine *engine, const struct queued_elem
 	case OCSD_GEN_TRC_ELEM_TRACE_ON:
 		if (element->trace_on_reason == TRACE_ON_OVERFLOW &&
 		    !tracer_is_etm4(&flow->tracer)) {
-			ledger_lose(ledger, LOSS_OVERFLOWS, 1);
+			diagnostics_lose(diagnostics, LOSS_OVERFLOWS, 1);
 			flow_gap(flow);
 		}
 		flow_trace_on(flow);
@@ -218,7 +218,7 @@ static void take_element(struct opencsd_engine *engine, const struct queued_elem
 		take_no_sync(flow, queued);
 		break;
 	case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
-		ledger_lose(ledger, LOSS_PATHLESS_INSTRUCTIONS, element->num_instr_range);
+		diagnostics_lose(diagnostics, LOSS_PATHLESS_INSTRUCTIONS, element->num_instr_range);
 		flow_gap(flow);
 		break;
 	case OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN:
@@ -234,10 +234,10 @@ static void take_element(struct opencsd_engine *engine, const struct queued_elem
 }
 
 /*
- * Empties the ring, and flushes OpenCSD for as long as it waits. With `takes_turns`, it leaves it
+ * Empties the ring, and flushes OpenCSD for as long as it waits. With `is_merging`, it leaves it
  * waiting once the flow is about to resume at a known time.
  */
-static void drain(struct opencsd_engine *engine, bool takes_turns)
+static void drain(struct opencsd_engine *engine, bool is_merging)
 {
 	for (unsigned idle = 0; idle < MAX_IDLE_FLUSHES; idle++) {
 		for (const struct queued_element *queued;
@@ -247,7 +247,7 @@ static void drain(struct opencsd_engine *engine, bool takes_turns)
 		}
 		refresh_code_cache(engine);
 		if (!OCSD_DATA_RESP_IS_WAIT(engine->response) ||
-		    (takes_turns && flow_knows_when(engine->flow)))
+		    (is_merging && flow_knows_when(engine->flow)))
 			return;
 		engine->response =
 			ocsd_dt_process_data(engine->tree, OCSD_OP_FLUSH, 0, 0, NULL, NULL);
@@ -261,13 +261,14 @@ void opencsd_start(struct opencsd_engine *engine)
 	while (packet_ring_pop(&engine->ring))
 		continue;
 	engine->index = engine->cached_tag = 0;
-	screen_start(&engine->screen, &engine->flow->tracer);
+	packet_validator_start(&engine->validator, &engine->flow->tracer);
 	engine->response = OCSD_RESP_CONT;
 
 	refresh_code_cache(engine);
 }
 
-/* Gives OpenCSD the bytes that have passed the screen, or if it was left waiting, lets it go on. */
+/* Gives OpenCSD the bytes that have passed the validator, or if it was left waiting, lets it go on.
+ */
 static void advance(struct opencsd_engine *engine, struct trace_bytes *input)
 {
 	bool is_waiting = OCSD_DATA_RESP_IS_WAIT(engine->response);
@@ -275,37 +276,38 @@ static void advance(struct opencsd_engine *engine, struct trace_bytes *input)
 
 	engine->response = ocsd_dt_process_data(
 		engine->tree, is_waiting ? OCSD_OP_FLUSH : OCSD_OP_DATA, engine->index,
-		(uint32_t)engine->screen.passed, input->bytes + input->at, &used);
+		(uint32_t)engine->validator.passed, input->bytes + input->at, &used);
 	if (!is_waiting && !used && OCSD_DATA_RESP_IS_CONT(engine->response))
 		engine->response = OCSD_RESP_FATAL_SYS_ERR;
 	input->at += used;
 	engine->index += used;
-	engine->screen.passed -= used;
+	engine->validator.passed -= used;
 }
 
 enum engine_stop opencsd_decode(struct opencsd_engine *engine, struct trace_bytes *input,
-				size_t turn_end)
+				size_t slice_end)
 {
-	struct screen *screen = &engine->screen;
+	struct packet_validator *validator = &engine->validator;
 
 	for (;;) {
-		if (!screen->passed && !OCSD_DATA_RESP_IS_WAIT(engine->response)) {
-			if (input->at >= turn_end)
+		if (!validator->passed && !OCSD_DATA_RESP_IS_WAIT(engine->response)) {
+			if (input->at >= slice_end)
 				return ENGINE_WAITS;
 
-			enum screen_result result = screen_packets(screen, input, turn_end);
+			enum validation result = packet_validator_pass(validator, input, slice_end);
 
-			if (result == SCREEN_NEEDS_BYTES)
+			if (result == VALIDATION_NEEDS_BYTES)
 				return ENGINE_NEEDS_BYTES;
-			if (result == SCREEN_STOPS) {
+			if (result == VALIDATION_STOPS) {
 				opencsd_finish(engine);
-				return etm4_lose_sync(engine->flow, &screen->stopper, input);
+				return etm4_lose_sync(engine->flow, &validator->stopper, input);
 			}
 		}
 		advance(engine, input);
-		drain(engine, turn_end != NO_TURNS);
+		drain(engine, slice_end != NO_MERGE);
 		if (OCSD_DATA_RESP_IS_FATAL(engine->response)) {
-			ledger_lose(&engine->flow->workspace->ledger, LOSS_BAD_PACKETS, 1);
+			diagnostics_lose(&engine->flow->workspace->diagnostics, LOSS_BAD_PACKETS,
+					 1);
 			flow_gap(engine->flow);
 			input->at += !engine->index;
 			return ENGINE_LOST_SYNC;

@@ -20,14 +20,14 @@ void opencsd_free(struct opencsd_engine *engine);
 /* Forgets everything. The next byte must be the first of a sync packet. */
 void opencsd_start(struct opencsd_engine *engine);
 
-#define NO_TURNS SIZE_MAX
+#define NO_MERGE SIZE_MAX
 
 /*
- * Unless `turn_end` is NO_TURNS, it stops with ENGINE_WAITS at the first packet from there on, and
+ * Unless `slice_end` is NO_MERGE, it stops with ENGINE_WAITS at the first packet from there on, and
  * whenever flow_knows_when(). The input needs ETM4_MAX_PACKET readable bytes after its end.
  */
 enum engine_stop opencsd_decode(struct opencsd_engine *engine, struct trace_bytes *input,
-				size_t turn_end);
+				size_t slice_end);
 
 /* Says that no more trace follows, so that what is held back comes out. */
 void opencsd_finish(struct opencsd_engine *engine);

@@ -6,21 +6,21 @@
 
 #include "decode/base/bytes.h"
 
-static void protect(const struct tally *tally, uint64_t id, uint64_t weight)
+static void protect(const struct top_k *top_k, uint64_t id, uint64_t weight)
 {
-	struct tally_row *row = tally_find(tally, &id, sizeof(id));
+	struct top_k_row *row = top_k_find(top_k, &id, sizeof(id));
 
 	if (row)
-		tally_protect(row, weight);
+		top_k_protect(row, weight);
 }
 
 /* A caller such as main weighs nothing itself, but its name is needed as long as its paths stay. */
-static void protect_callers(struct tally *functions)
+static void protect_callers(struct top_k *functions)
 {
 	const struct profile *profile =
 		CONTAINER_OF(functions, struct profile, tables[PROFILE_FUNCTIONS]);
 
-	tally_for_each(row, &profile->tables[PROFILE_CALLS])
+	top_k_for_each(row, &profile->tables[PROFILE_CALLS])
 		for (size_t i = 0; i < call_depth(row); i++)
 			protect(functions, row->data[i], row->weight);
 }
@@ -28,13 +28,13 @@ static void protect_callers(struct tally *functions)
 static void put_image(struct profile *profile, const struct image_row *image)
 {
 	size_t size = strnlen(image->path, NAME_MAX_BYTES - 1);
-	struct tally_row *row =
-		tally_add(&profile->tables[PROFILE_IMAGES], &image->id, sizeof(image->id),
+	struct top_k_row *row =
+		top_k_add(&profile->tables[PROFILE_IMAGES], &image->id, sizeof(image->id),
 			  sizeof(struct image_info) + size + 1, 0);
-	struct image_info *info = tally_value(row);
+	struct image_info *info = top_k_value(row);
 
 	/* Its weight is yet to come, with its functions. */
-	tally_protect(row, UINT64_MAX);
+	top_k_protect(row, UINT64_MAX);
 	info->build_id = image->build_id;
 	info->undecoded += image->undecoded;
 	if (!info->path[0])
@@ -45,7 +45,7 @@ static void put_image(struct profile *profile, const struct image_row *image)
 static void put_function(struct profile *profile, const struct function_row *function)
 {
 	const struct function_ref *ref = &function->ref;
-	struct tally *images = &profile->tables[PROFILE_IMAGES];
+	struct top_k *images = &profile->tables[PROFILE_IMAGES];
 	const char *name = function->name;
 	char address[24];
 
@@ -55,17 +55,17 @@ static void put_function(struct profile *profile, const struct function_row *fun
 	}
 
 	size_t size = strnlen(name, NAME_MAX_BYTES - 1);
-	struct tally_row *row =
-		tally_add(&profile->tables[PROFILE_FUNCTIONS], &ref->id, sizeof(ref->id),
+	struct top_k_row *row =
+		top_k_add(&profile->tables[PROFILE_FUNCTIONS], &ref->id, sizeof(ref->id),
 			  sizeof(struct function_info) + size + 1, function->instructions);
-	struct function_info *info = tally_value(row);
+	struct function_info *info = top_k_value(row);
 
 	if (!info->name[0]) {
 		*info = (struct function_info){ ref->image_id, ref->start, function->end };
 		memcpy(info->name, name, size);
 	}
-	if (tally_find(images, &ref->image_id, sizeof(ref->image_id)))
-		tally_add(images, &ref->image_id, sizeof(ref->image_id), 0, function->instructions);
+	if (top_k_find(images, &ref->image_id, sizeof(ref->image_id)))
+		top_k_add(images, &ref->image_id, sizeof(ref->image_id), 0, function->instructions);
 }
 
 static void put_block(struct profile *profile, const struct block_row *block)
@@ -73,7 +73,7 @@ static void put_block(struct profile *profile, const struct block_row *block)
 	struct block_key key = { block->function.image_id, block->start, block->end,
 				 block->function.id };
 	struct block_info *info =
-		tally_value(tally_add(&profile->tables[PROFILE_BLOCKS], &key, sizeof(key),
+		top_k_value(top_k_add(&profile->tables[PROFILE_BLOCKS], &key, sizeof(key),
 				      sizeof(*info), block->count * block->instructions));
 
 	info->count += block->count;
@@ -87,7 +87,7 @@ static void put_edge(struct profile *profile, const struct edge_row *edge)
 {
 	struct edge_key key = { edge->from_function.image_id, edge->from,
 				edge->to_function.image_id, edge->to };
-	struct edge_info *info = tally_value(tally_add(&profile->tables[PROFILE_EDGES], &key,
+	struct edge_info *info = top_k_value(top_k_add(&profile->tables[PROFILE_EDGES], &key,
 						       sizeof(key), sizeof(*info), edge->count));
 
 	*info = (struct edge_info){ edge->from_function.id, edge->to_function.id, edge->kind };
@@ -101,7 +101,7 @@ static void put_call(struct profile *profile, const struct call_row *call)
 		key[i] = call->frames[i].id;
 
 	uint64_t *calls =
-		tally_value(tally_add(&profile->tables[PROFILE_CALLS], key,
+		top_k_value(top_k_add(&profile->tables[PROFILE_CALLS], key,
 				      call->depth * sizeof(*key), sizeof(*calls), call->self));
 
 	*calls += call->calls;
@@ -116,7 +116,7 @@ static void put_path(struct profile *profile, const struct path_row *path)
 	key[1] = path->function.id;
 	memcpy(key + 2, path->blocks, size);
 
-	uint64_t *count = tally_value(tally_add(&profile->tables[PROFILE_PATHS], key,
+	uint64_t *count = top_k_value(top_k_add(&profile->tables[PROFILE_PATHS], key,
 						sizeof(struct path_key) + size, sizeof(*count),
 						path->count * path->instructions));
 
@@ -125,22 +125,22 @@ static void put_path(struct profile *profile, const struct path_row *path)
 
 static void put_owner(struct profile *profile, const struct owner_row *owner)
 {
-	char *comm = tally_value(tally_add(&profile->tables[PROFILE_PROCESSES], &owner->pid,
+	char *comm = top_k_value(top_k_add(&profile->tables[PROFILE_PROCESSES], &owner->pid,
 					   sizeof(owner->pid), COMM_SIZE, owner->instructions));
 
 	if (*owner->comm)
 		snprintf(comm, COMM_SIZE, "%.*s", COMM_SIZE - 1, owner->comm);
-	tally_add(&profile->tables[PROFILE_CPUS], &owner->cpu, sizeof(owner->cpu), 0,
+	top_k_add(&profile->tables[PROFILE_CPUS], &owner->cpu, sizeof(owner->cpu), 0,
 		  owner->instructions);
 	profile->instructions += owner->instructions;
 }
 
-static void put_text(struct tally *tally, const char *text, uint64_t weight)
+static void put_text(struct top_k *top_k, const char *text, uint64_t weight)
 {
 	char key[NAME_MAX_BYTES];
 
 	snprintf(key, sizeof(key), "%s", text);
-	tally_add(tally, key, strlen(key) + 1, 0, weight);
+	top_k_add(top_k, key, strlen(key) + 1, 0, weight);
 }
 
 static void put_window(struct profile *profile, const struct window_row *window)
@@ -154,9 +154,9 @@ static void put_window(struct profile *profile, const struct window_row *window)
 	profile->agent_cpu_ns += window->agent_cpu_ns;
 }
 
-static void put(struct row_sink *sink, const struct row *row)
+static void put(struct row_consumer *consumer, const struct row *row)
 {
-	struct profile *profile = CONTAINER_OF(sink, struct profile, sink);
+	struct profile *profile = CONTAINER_OF(consumer, struct profile, consumer);
 	bool has_blocks = profile->detail & DETAIL_BLOCKS,
 	     has_paths = profile->detail & DETAIL_PATHS;
 
@@ -200,11 +200,11 @@ int profile_init(struct profile *profile, size_t bytes, enum profile_detail deta
 	};
 	unsigned sum = 0;
 
-	*profile = (struct profile){ .sink.put = put, .detail = detail };
+	*profile = (struct profile){ .consumer.put = put, .detail = detail };
 	for (size_t i = 0; i < PROFILE_TABLES; i++)
 		sum += shares[i];
 	for (size_t i = 0; i < PROFILE_TABLES; i++) {
-		if (tally_init(&profile->tables[i], bytes / sum * shares[i])) {
+		if (top_k_init(&profile->tables[i], bytes / sum * shares[i])) {
 			profile_fini(profile);
 			return fail(error, "cannot reserve %zu KiB for the profile; lower --memory",
 				    bytes / KIB);
@@ -217,7 +217,7 @@ int profile_init(struct profile *profile, size_t bytes, enum profile_detail deta
 void profile_fini(struct profile *profile)
 {
 	for (size_t i = 0; i < PROFILE_TABLES; i++)
-		tally_fini(&profile->tables[i]);
+		top_k_fini(&profile->tables[i]);
 }
 
 void profile_clear(struct profile *profile)
@@ -225,7 +225,7 @@ void profile_clear(struct profile *profile)
 	profile->instructions = profile->live_ns = profile->traced_ns = profile->agent_cpu_ns = 0;
 	profile->totals = (struct totals){ 0 };
 	for (size_t i = 0; i < PROFILE_TABLES; i++)
-		tally_clear(&profile->tables[i]);
+		top_k_clear(&profile->tables[i]);
 }
 
 /* Initialising a flexible array member is not C11; a union of it with its text is. */
@@ -240,9 +240,9 @@ void profile_clear(struct profile *profile)
 const struct image_info *profile_image(const struct profile *profile, uint64_t id)
 {
 	STAND_IN(struct image_info, path, "[unknown]") unknown = { .bytes.tail = "[unknown]" };
-	const struct tally_row *row = tally_find(&profile->tables[PROFILE_IMAGES], &id, sizeof(id));
+	const struct top_k_row *row = top_k_find(&profile->tables[PROFILE_IMAGES], &id, sizeof(id));
 
-	return row ? tally_value(row) : &unknown.info;
+	return row ? top_k_value(row) : &unknown.info;
 }
 
 const struct function_info *profile_function(const struct profile *profile, uint64_t id)
@@ -253,10 +253,10 @@ const struct function_info *profile_function(const struct profile *profile, uint
 		[FUNCTION_ELIDED] = { .bytes.tail = "[...]" },
 		[FUNCTION_FIRST_REAL] = { .bytes.tail = "[folded]" },
 	};
-	const struct tally_row *row =
-		tally_find(&profile->tables[PROFILE_FUNCTIONS], &id, sizeof(id));
+	const struct top_k_row *row =
+		top_k_find(&profile->tables[PROFILE_FUNCTIONS], &id, sizeof(id));
 
-	return row ? tally_value(row) : &stand_ins[min64(id, FUNCTION_FIRST_REAL)].info;
+	return row ? top_k_value(row) : &stand_ins[min64(id, FUNCTION_FIRST_REAL)].info;
 }
 
 struct totals profile_totals(const struct profile *profile)
@@ -268,13 +268,13 @@ struct totals profile_totals(const struct profile *profile)
 	return totals;
 }
 
-const struct tally_row **profile_heaviest(const struct profile *profile, enum profile_table table,
+const struct top_k_row **profile_heaviest(const struct profile *profile, enum profile_table table,
 					  uint64_t limit, size_t *count)
 {
-	const struct tally *tally = &profile->tables[table];
-	size_t most = min_size(tally->count, limit ? limit : UINT64_MAX);
-	const struct tally_row **rows = calloc(most + 1, sizeof(const struct tally_row *));
+	const struct top_k *top_k = &profile->tables[table];
+	size_t most = min_size(top_k->count, limit ? limit : UINT64_MAX);
+	const struct top_k_row **rows = calloc(most + 1, sizeof(const struct top_k_row *));
 
-	*count = rows ? tally_heaviest(tally, rows, most) : 0;
+	*count = rows ? top_k_heaviest(top_k, rows, most) : 0;
 	return rows;
 }

@@ -62,12 +62,12 @@ struct path_key {
 };
 
 struct profile {
-	struct row_sink sink;
+	struct row_consumer consumer;
 	uint64_t instructions;
 	struct totals totals;
 	uint64_t live_ns, traced_ns, agent_cpu_ns; /* summed over live windows */
 	enum profile_detail detail;
-	struct tally tables[PROFILE_TABLES];
+	struct top_k tables[PROFILE_TABLES];
 };
 
 int profile_init(struct profile *profile, size_t bytes, enum profile_detail detail,
@@ -84,15 +84,15 @@ struct totals profile_totals(const struct profile *profile);
 
 /* Returns an array to free() of at most `limit` rows (0 for all), heaviest first; NULL if memory is
  * short. */
-const struct tally_row **profile_heaviest(const struct profile *profile, enum profile_table table,
+const struct top_k_row **profile_heaviest(const struct profile *profile, enum profile_table table,
 					  uint64_t limit, size_t *count);
 
-static inline size_t call_depth(const struct tally_row *row)
+static inline size_t call_depth(const struct top_k_row *row)
 {
 	return row->key_size / sizeof(uint64_t);
 }
 
-static inline size_t path_length(const struct tally_row *row)
+static inline size_t path_length(const struct top_k_row *row)
 {
 	return (row->key_size - sizeof(struct path_key)) / sizeof(struct span);
 }

@@ -9,7 +9,7 @@ const char *const sample_flag_names[SAMPLE_FLAG_COUNT] = {
 };
 
 const char *name_cache_find(struct name_cache *names, struct images *images,
-			    const struct place *place, uint64_t *offset)
+			    const struct code_location *place, uint64_t *offset)
 {
 	const struct image *image = place->image ? images_open(images, place->image) : NULL;
 	char name[NAME_MAX_BYTES];

@@ -19,14 +19,14 @@ enum { SAMPLE_FLAG_COUNT = 8, SAMPLE_MAX_STACK = 1024 };
 
 extern const char *const sample_flag_names[SAMPLE_FLAG_COUNT];
 
-struct place {
+struct code_location {
 	uint64_t pc;      /* at run time */
 	uint64_t address; /* in the image */
 	uint32_t image;   /* 0 if there is no such place */
 };
 
 struct branch {
-	struct place from, to;
+	struct code_location from, to;
 };
 
 struct sample {
@@ -37,9 +37,9 @@ struct sample {
 	uint64_t period;
 	uint64_t mapped_at; /* changes whenever the process's mappings do */
 	unsigned flags;
-	struct place at, target;
-	const struct branch *branches; /* the last that were taken, newest first */
-	const struct place *callers;   /* the calls that led here, innermost first */
+	struct code_location at, target;
+	const struct branch *branches;       /* the last that were taken, newest first */
+	const struct code_location *callers; /* the calls that led here, innermost first */
 	uint32_t branch_count, caller_count;
 	struct images *images; /* which the places refer to, until the decoder's next event */
 };
@@ -54,10 +54,11 @@ struct name_cache {
 
 /* Returns the function's name, or NULL, valid until the next call. */
 const char *name_cache_find(struct name_cache *names, struct images *images,
-			    const struct place *place, uint64_t *offset);
+			    const struct code_location *place, uint64_t *offset);
 void name_cache_fini(struct name_cache *names);
 
-static inline const char *place_image(const struct sample *sample, const struct place *place)
+static inline const char *place_image(const struct sample *sample,
+				      const struct code_location *place)
 {
 	return sample->images->slots[place->image].path;
 }

@@ -12,7 +12,7 @@ struct cpu_sampler {
 	struct branch
 		*branches; /* twice the depth, filled backwards, so the newest are one array */
 	uint32_t newest, branch_count;
-	struct place *callers;
+	struct code_location *callers;
 };
 
 static struct cpu_sampler *state_of(struct sampler *sampler, struct flow *flow)
@@ -24,12 +24,12 @@ static struct cpu_sampler *state_of(struct sampler *sampler, struct flow *flow)
 	if (cpu)
 		return cpu;
 	cpu = calloc(1, sizeof(*cpu) + branches * sizeof(struct branch) +
-				settings->callers * sizeof(struct place));
+				settings->callers * sizeof(struct code_location));
 	sampler->is_short_of_memory |= !cpu;
 	if (!cpu)
 		return NULL;
 	cpu->branches = (struct branch *)(cpu + 1);
-	cpu->callers = (struct place *)(cpu->branches + branches);
+	cpu->callers = (struct code_location *)(cpu->branches + branches);
 	cpu->newest = (uint32_t)branches;
 	cpu->next = sampler->cpus;
 	sampler->cpus = flow->observer_state = cpu;
@@ -54,7 +54,7 @@ static void emit_periodic(struct sampler *sampler, struct cpu_sampler *cpu, stru
 	sample.branches = cpu->branches + cpu->newest;
 	sample.branch_count = cpu->branch_count;
 	cpu->last_sampled = sample.position;
-	sampler->sink->sample(sampler->sink, &sample);
+	sampler->consumer->sample(sampler->consumer, &sample);
 }
 
 static void emit_branch(struct sampler *sampler, struct sample sample, unsigned flags)
@@ -64,16 +64,17 @@ static void emit_branch(struct sampler *sampler, struct sample sample, unsigned 
 	sample.flags = flags;
 	sample.caller_count = 0;
 	if (flags & sampler->settings.branch_flags)
-		sampler->sink->sample(sampler->sink, &sample);
+		sampler->consumer->sample(sampler->consumer, &sample);
 }
 
 /* Says all about the held instruction. `target` is where it led if it was a taken branch. */
-static void release(struct sampler *sampler, struct cpu_sampler *cpu, const struct place *target)
+static void release(struct sampler *sampler, struct cpu_sampler *cpu,
+		    const struct code_location *target)
 {
 	struct sample *held = &cpu->held;
 	bool is_taken = held->flags & FLAG_TAKEN;
 
-	held->target = is_taken ? *target : (struct place){ 0 };
+	held->target = is_taken ? *target : (struct code_location){ 0 };
 	if (cpu->is_period_due)
 		emit_periodic(sampler, cpu, *held);
 	if (is_taken)
@@ -83,16 +84,16 @@ static void release(struct sampler *sampler, struct cpu_sampler *cpu, const stru
 			    &(struct branch){ held->at, *target });
 	cpu->is_period_due = false;
 	held->flags = 0;
-	held->target = (struct place){ 0 };
+	held->target = (struct code_location){ 0 };
 }
 
-static struct place place_of(struct address_space *space, uint64_t pc)
+static struct code_location place_of(struct address_space *space, uint64_t pc)
 {
 	uint32_t image;
 	const struct region *region = address_space_find(space, pc, &image);
 
-	return region ? (struct place){ pc, pc - region->bias, region->image }
-		      : (struct place){ 0 };
+	return region ? (struct code_location){ pc, pc - region->bias, region->image }
+		      : (struct code_location){ 0 };
 }
 
 static void collect_callers(const struct sampler *sampler, struct cpu_sampler *cpu,
@@ -100,17 +101,17 @@ static void collect_callers(const struct sampler *sampler, struct cpu_sampler *c
 {
 	const struct counters *counters = &flow->workspace->counters;
 	struct address_space space = flow->space;
-	struct whereabouts where = space.where;
+	struct exec_context where = space.where;
 
 	/* The stack of a thread in the kernel goes on in its process. */
 	where.process = flow->process;
 	if (sampler->settings.callers && where.process != space.where.process)
 		address_space_enter(&space, &where);
 	cpu->held.callers = cpu->callers;
-	for (const struct frame *frame = frame_at(counters, flow->at.frame);
-	     frame->site && cpu->held.caller_count < sampler->settings.callers;
-	     frame = frame_at(counters, frame->parent))
-		cpu->callers[cpu->held.caller_count++] = place_of(&space, frame->site);
+	for (const struct call_node *node = call_node_at(counters, flow->at.node);
+	     node->site && cpu->held.caller_count < sampler->settings.callers;
+	     node = call_node_at(counters, node->parent))
+		cpu->callers[cpu->held.caller_count++] = place_of(&space, node->site);
 }
 
 static struct sample sample_for(struct flow *flow)
@@ -119,12 +120,12 @@ static struct sample sample_for(struct flow *flow)
 	struct sample sample = { .cpu = flow->cpu,
 				 .pid = flow->pid,
 				 .tid = flow->tid,
-				 .mapped_at = flow->space.view.cutoff,
+				 .mapped_at = flow->space.mapping_set.cutoff,
 				 .images = &flow->workspace->images };
 
 	if (thread) {
 		bool is_before_exec = flow->space.where.process == thread &&
-				      flow->space.view.generation < thread->latest.generation;
+				      flow->space.mapping_set.exec_time < thread->latest.exec_time;
 
 		memcpy(sample.comm, is_before_exec ? thread->comm_before_exec : thread->comm,
 		       COMM_SIZE);
@@ -148,7 +149,7 @@ static unsigned flags_of(const struct block *block, bool taken)
 }
 
 static void arrive(struct sampler *sampler, struct cpu_sampler *cpu, struct flow *flow,
-		   const struct place *place)
+		   const struct code_location *place)
 {
 	release(sampler, cpu, place);
 	if (cpu->is_interrupted) {
@@ -163,7 +164,7 @@ static void arrive(struct sampler *sampler, struct cpu_sampler *cpu, struct flow
 static void move_to(struct sample *sample, const struct block *block, uint64_t pc, uint64_t offset,
 		    uint64_t position)
 {
-	sample->at = (struct place){ pc + offset, block->start + offset, block->image };
+	sample->at = (struct code_location){ pc + offset, block->start + offset, block->image };
 	sample->position = position;
 }
 
@@ -178,13 +179,14 @@ static void sample_periods(struct sampler *sampler, struct cpu_sampler *cpu, str
 		if (position == cpu->due) {
 			move_to(&cpu->held, block, pc, offset, position);
 			emit_periodic(sampler, cpu, cpu->held);
-			cpu->due = sampler->sink->next_due(sampler->sink, flow->cpu, position);
+			cpu->due =
+				sampler->consumer->next_due(sampler->consumer, flow->cpu, position);
 		}
 		offset += block_instruction_size(cpu->held.images, block, block->start + offset);
 	}
 	cpu->is_period_due = cpu->due == end;
 	if (cpu->is_period_due)
-		cpu->due = sampler->sink->next_due(sampler->sink, flow->cpu, end);
+		cpu->due = sampler->consumer->next_due(sampler->consumer, flow->cpu, end);
 }
 
 static void on_ran(struct flow_observer *observer, struct flow *flow, const struct block *block,
@@ -195,7 +197,7 @@ static void on_ran(struct flow_observer *observer, struct flow *flow, const stru
 
 	if (!cpu)
 		return;
-	arrive(sampler, cpu, flow, &(struct place){ pc, block->start, block->image });
+	arrive(sampler, cpu, flow, &(struct code_location){ pc, block->start, block->image });
 	if (!block->size)
 		return;
 	cpu->held = sample_for(flow);
@@ -206,7 +208,7 @@ static void on_ran(struct flow_observer *observer, struct flow *flow, const stru
 		cpu->is_tracing = true;
 	}
 	if (cpu->due <= cpu->position)
-		cpu->due = sampler->sink->next_due(sampler->sink, flow->cpu, cpu->position);
+		cpu->due = sampler->consumer->next_due(sampler->consumer, flow->cpu, cpu->position);
 	if (cpu->due <= cpu->position + block->instructions)
 		sample_periods(sampler, cpu, flow, block, pc);
 	cpu->position += block->instructions;
@@ -228,8 +230,8 @@ static void on_paused(struct flow_observer *observer, struct flow *flow, enum pa
 		return;
 
 	/* A direct branch's target is in the code, even if the trace never gets there. */
-	struct place target =
-		flow->knows_next ? place_of(&flow->space, flow->next_pc) : (struct place){ 0 };
+	struct code_location target = flow->knows_next ? place_of(&flow->space, flow->next_pc)
+						       : (struct code_location){ 0 };
 
 	release(sampler, cpu, &target);
 	if (why == PAUSE_EXCEPTION) {
@@ -247,16 +249,16 @@ static void on_timed(struct flow_observer *observer, struct flow *flow)
 	struct sampler *sampler = CONTAINER_OF(observer, struct sampler, observer);
 	const struct cpu_sampler *cpu = flow->observer_state;
 
-	if (sampler->sink->timestamp)
-		sampler->sink->timestamp(sampler->sink, flow, cpu ? cpu->position : 0);
+	if (sampler->consumer->timestamp)
+		sampler->consumer->timestamp(sampler->consumer, flow, cpu ? cpu->position : 0);
 }
 
 void sampler_init(struct sampler *sampler, const struct sampler_settings *settings,
-		  struct sample_sink *sink)
+		  struct sample_consumer *consumer)
 {
 	*sampler = (struct sampler){ .observer = { on_ran, on_paused, on_timed },
 				     .settings = *settings,
-				     .sink = sink };
+				     .consumer = consumer };
 }
 
 void sampler_fini(struct sampler *sampler)

@@ -10,12 +10,13 @@
 #include "decode/flow/flow.h"
 #include "decode/sample/sample.h"
 
-struct sample_sink {
-	void (*sample)(struct sample_sink *sink, const struct sample *sample);
+struct sample_consumer {
+	void (*sample)(struct sample_consumer *consumer, const struct sample *sample);
 	/* Which instruction to sample next: a position after `position`, or UINT64_MAX for none. */
-	uint64_t (*next_due)(struct sample_sink *sink, int32_t cpu, uint64_t position);
+	uint64_t (*next_due)(struct sample_consumer *consumer, int32_t cpu, uint64_t position);
 	/* Optional. The CPU's first `position` instructions ran before flow->time. */
-	void (*timestamp)(struct sample_sink *sink, const struct flow *flow, uint64_t position);
+	void (*timestamp)(struct sample_consumer *consumer, const struct flow *flow,
+			  uint64_t position);
 };
 
 struct sampler_settings {
@@ -26,17 +27,17 @@ struct sampler_settings {
 struct sampler {
 	struct flow_observer observer; /* for the decoder, which needs its paths on for callers */
 	struct sampler_settings settings;
-	struct sample_sink *sink;
+	struct sample_consumer *consumer;
 	struct cpu_sampler *cpus;
 	unsigned cpu_count; /* that have run anything */
 	bool is_short_of_memory;
 };
 
 void sampler_init(struct sampler *sampler, const struct sampler_settings *settings,
-		  struct sample_sink *sink);
+		  struct sample_consumer *consumer);
 void sampler_fini(struct sampler *sampler);
 
-/* Has every CPU ask the sink again when its next sample is due. */
+/* Has every CPU ask the consumer again when its next sample is due. */
 void sampler_reschedule(struct sampler *sampler);
 
 #endif

@@ -20,30 +20,31 @@ bool tags_recycle(struct tags *tags, struct tasks *tasks)
 	return true;
 }
 
-static struct view view_of(const struct address_space *space, const struct task *process)
+static struct mapping_set mapping_set_of(const struct address_space *space,
+					 const struct task *process)
 {
-	const struct whereabouts *where = &space->where;
+	const struct exec_context *where = &space->where;
 	uint64_t not_before = where->not_before;
-	struct view view = { .generation = UINT64_MAX };
+	struct mapping_set mapping_set = { .exec_time = UINT64_MAX };
 	bool has_begun = false;
 
 	if (process->reached_in == where->chunk)
 		not_before = max64(not_before, process->reached);
 	if (not_before >= process->latest.cutoff)
 		return process->latest;
-	/* The list is newest first. If no generation has begun by then, the first will do. */
+	/* The list is newest first. If no exec_time has begun by then, the first will do. */
 	for (uint32_t at = process->mappings; at; at = space->tasks->mappings[at].next) {
 		const struct mapping *mapping = &space->tasks->mappings[at];
 
 		if (mapping->is_preview)
 			continue;
 		if (!has_begun)
-			view.generation = mapping->generation;
-		has_begun |= mapping->generation <= not_before;
-		if (mapping->born <= max64(where->not_after, not_before))
-			view.cutoff = max64(view.cutoff, mapping->born);
+			mapping_set.exec_time = mapping->exec_time;
+		has_begun |= mapping->exec_time <= not_before;
+		if (mapping->map_time <= max64(where->not_after, not_before))
+			mapping_set.cutoff = max64(mapping_set.cutoff, mapping->map_time);
 	}
-	return view;
+	return mapping_set;
 }
 
 static uint32_t tag_for(struct address_space *space, struct task *owner)
@@ -52,24 +53,24 @@ static uint32_t tag_for(struct address_space *space, struct task *owner)
 
 	/* Dumps differ between CPUs and states, which a process's tag knows nothing of. */
 	if (space->tasks->has_dumps || owner->tag <= tags->floor ||
-	    memcmp(&owner->tagged_view, &space->view, sizeof(space->view)) != 0) {
+	    memcmp(&owner->tagged_set, &space->mapping_set, sizeof(space->mapping_set)) != 0) {
 		owner->tag = tags->next + 1 < TAG_LIMIT ? ++tags->next : 0;
-		owner->tagged_view = space->view;
+		owner->tagged_set = space->mapping_set;
 	}
 	return owner->tag;
 }
 
-void address_space_enter(struct address_space *space, const struct whereabouts *where)
+void address_space_enter(struct address_space *space, const struct exec_context *where)
 {
 	struct task *owner = where->process ? where->process : &space->tasks->kernel;
 	bool is_same_place = where->process == space->where.process &&
 			     where->space == space->where.space &&
 			     where->chunk == space->where.chunk;
-	struct view before = space->view;
+	struct mapping_set before = space->mapping_set;
 
 	space->where = *where;
-	space->view = view_of(space, owner);
-	if (is_same_place && !memcmp(&before, &space->view, sizeof(before)))
+	space->mapping_set = mapping_set_of(space, owner);
+	if (is_same_place && !memcmp(&before, &space->mapping_set, sizeof(before)))
 		return;
 	space->tag = tag_for(space, owner);
 	memset(space->recent, 0, sizeof(space->recent));
@@ -88,19 +89,20 @@ static bool is_visible(const struct address_space *space, const struct mapping *
 
 enum fitness { UNFIT, PREVIEWED, IN_LATER_PROGRAM, NOT_YET_MAPPED, IN_FORCE };
 
-static enum fitness fitness_of(const struct mapping *mapping, const struct view *view)
+static enum fitness fitness_of(const struct mapping *mapping, const struct mapping_set *mapping_set)
 {
 	if (mapping->is_preview)
 		return PREVIEWED;
-	if (mapping->generation != view->generation)
-		return mapping->generation > view->generation ? IN_LATER_PROGRAM : UNFIT;
-	return mapping->born <= view->cutoff ? IN_FORCE : NOT_YET_MAPPED;
+	if (mapping->exec_time != mapping_set->exec_time)
+		return mapping->exec_time > mapping_set->exec_time ? IN_LATER_PROGRAM : UNFIT;
+	return mapping->map_time <= mapping_set->cutoff ? IN_FORCE : NOT_YET_MAPPED;
 }
 
 /* Also narrows [*low, *high] to addresses around `address` that have the same answer. */
 static const struct mapping *best_mapping(const struct address_space *space,
-					  const struct task *owner, const struct view *view,
-					  uint64_t address, uint64_t *low, uint64_t *high)
+					  const struct task *owner,
+					  const struct mapping_set *mapping_set, uint64_t address,
+					  uint64_t *low, uint64_t *high)
 {
 	const struct mapping *best = NULL;
 	enum fitness best_fitness = UNFIT;
@@ -108,7 +110,7 @@ static const struct mapping *best_mapping(const struct address_space *space,
 	for (uint32_t at = owner->mappings; at && best_fitness != IN_FORCE;) {
 		const struct mapping *mapping = &space->tasks->mappings[at];
 		enum fitness fitness =
-			is_visible(space, mapping) ? fitness_of(mapping, view) : UNFIT;
+			is_visible(space, mapping) ? fitness_of(mapping, mapping_set) : UNFIT;
 		uint64_t first = mapping->extent.address, last = first + mapping->extent.size - 1;
 
 		at = mapping->next;
@@ -131,11 +133,11 @@ static const struct mapping *best_mapping(const struct address_space *space,
 	return best;
 }
 
-static void advance_to(struct address_space *space, uint64_t generation)
+static void advance_to(struct address_space *space, uint64_t exec_time)
 {
-	struct whereabouts where = space->where;
+	struct exec_context where = space->where;
 
-	where.process->reached = generation;
+	where.process->reached = exec_time;
 	where.process->reached_in = where.chunk;
 	address_space_enter(space, &where);
 }
@@ -147,14 +149,15 @@ static const struct mapping *find_mapping(struct address_space *space, uint64_t 
 	const struct mapping *mapping = NULL;
 
 	if (process)
-		mapping = best_mapping(space, process, &space->view, address, low, high);
-	if (mapping && fitness_of(mapping, &space->view) == IN_LATER_PROGRAM) {
-		advance_to(space, mapping->generation);
-		mapping = best_mapping(space, process, &space->view, address, low, high);
+		mapping = best_mapping(space, process, &space->mapping_set, address, low, high);
+	if (mapping && fitness_of(mapping, &space->mapping_set) == IN_LATER_PROGRAM) {
+		advance_to(space, mapping->exec_time);
+		mapping = best_mapping(space, process, &space->mapping_set, address, low, high);
 	}
 	if (!mapping)
-		mapping = best_mapping(space, kernel, process ? &kernel->latest : &space->view,
-				       address, low, high);
+		mapping =
+			best_mapping(space, kernel, process ? &kernel->latest : &space->mapping_set,
+				     address, low, high);
 	return mapping;
 }
 
@@ -197,17 +200,17 @@ void address_space_notice_exec(struct address_space *space, uint64_t address)
 	const struct mapping *soonest = NULL;
 	uint64_t bias;
 
-	if (!process || space->view.generation >= process->latest.generation)
+	if (!process || space->mapping_set.exec_time >= process->latest.exec_time)
 		return;
 	for (uint32_t at = process->mappings; at; at = space->tasks->mappings[at].next) {
 		const struct mapping *mapping = &space->tasks->mappings[at];
 
-		if (fitness_of(mapping, &space->view) == IN_LATER_PROGRAM &&
+		if (fitness_of(mapping, &space->mapping_set) == IN_LATER_PROGRAM &&
 		    address - mapping->extent.address < mapping->extent.size &&
 		    place(space, mapping, address, &bias) &&
 		    address - bias == space->tasks->images->slots[mapping->image].entry)
 			soonest = mapping;
 	}
 	if (soonest)
-		advance_to(space, soonest->generation);
+		advance_to(space, soonest->exec_time);
 }

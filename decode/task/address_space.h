@@ -15,7 +15,8 @@ struct region {
 	uint32_t image;
 };
 
-/* Hands out tags: numbers that stand for a view, so that a cache need not hold the view. */
+/* Hands out tags: numbers that stand for a mapping_set, so that a cache need not hold the
+ * mapping_set. */
 struct tags {
 	uint32_t next;
 	uint32_t floor; /* tags up to this one have lapsed */
@@ -24,7 +25,7 @@ struct tags {
 enum { TAG_BITS = 20, REGIONS_REMEMBERED = 4 };
 
 /* What the trace has said about where and when the CPU is running. */
-struct whereabouts {
+struct exec_context {
 	struct task *process; /* NULL if unknown, or in the kernel */
 	uint64_t not_before, not_after;
 	uint64_t chunk; /* counts chunks */
@@ -35,8 +36,8 @@ struct address_space {
 	struct tasks *tasks;
 	struct tags *tags;
 	int32_t cpu;
-	struct whereabouts where;
-	struct view view;
+	struct exec_context where;
+	struct mapping_set mapping_set;
 	uint32_t tag; /* 0 if tags have run out */
 	struct region recent[REGIONS_REMEMBERED];
 	unsigned next_recent;
@@ -48,7 +49,7 @@ void tags_lapse(struct tags *tags);
 /* Returns true if tags start again from one, which voids caches. Call it between chunks. */
 bool tags_recycle(struct tags *tags, struct tasks *tasks);
 
-void address_space_enter(struct address_space *space, const struct whereabouts *where);
+void address_space_enter(struct address_space *space, const struct exec_context *where);
 
 /*
  * Returns the region with code at `address`, valid until the next call, or NULL. In that case

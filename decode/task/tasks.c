@@ -63,15 +63,15 @@ static void unmap(struct tasks *tasks, uint32_t *link)
 	tasks->free_mapping = number;
 }
 
-/* Removes mappings from before `generation`, previews aside, and returns how many. */
-static uint64_t unmap_before(struct tasks *tasks, struct task *task, uint64_t generation)
+/* Removes mappings from before `exec_time`, previews aside, and returns how many. */
+static uint64_t unmap_before(struct tasks *tasks, struct task *task, uint64_t exec_time)
 {
 	uint64_t count = 0;
 
 	for (uint32_t *link = &task->mappings; *link;) {
 		struct mapping *mapping = &tasks->mappings[*link];
 
-		if (mapping->generation >= generation || mapping->is_preview) {
+		if (mapping->exec_time >= exec_time || mapping->is_preview) {
 			link = &mapping->next;
 			continue;
 		}
@@ -94,7 +94,7 @@ static void evict(struct tasks *tasks, struct task *task)
 		unmap(tasks, &task->mappings);
 	*task = (struct task){ .next = tasks->free };
 	tasks->free = number;
-	ledger_lose(tasks->images->ledger, LOSS_EVICTED_PROCESSES, 1);
+	diagnostics_lose(tasks->images->diagnostics, LOSS_EVICTED_PROCESSES, 1);
 }
 
 /*
@@ -128,8 +128,8 @@ static bool drop_replaced_mappings(struct tasks *tasks)
 	uint64_t count = 0;
 
 	for (uint32_t i = 1; i < tasks->end; i++)
-		count += unmap_before(tasks, &tasks->slots[i], tasks->slots[i].latest.generation);
-	ledger_lose(tasks->images->ledger, LOSS_EVICTED_MAPPINGS, count);
+		count += unmap_before(tasks, &tasks->slots[i], tasks->slots[i].latest.exec_time);
+	diagnostics_lose(tasks->images->diagnostics, LOSS_EVICTED_MAPPINGS, count);
 	return count;
 }
 
@@ -175,7 +175,7 @@ static bool has_free_mapping(const struct tasks *tasks)
 static uint32_t *insert_mapping(struct tasks *tasks, uint32_t *link, const struct mapping *mapping)
 {
 	if (!has_free_mapping(tasks)) {
-		ledger_lose(tasks->images->ledger, LOSS_EVICTED_MAPPINGS, 1);
+		diagnostics_lose(tasks->images->diagnostics, LOSS_EVICTED_MAPPINGS, 1);
 		return link;
 	}
 
@@ -210,7 +210,7 @@ static bool reconcile(struct tasks *tasks, struct task *process, const struct ma
 			unmap(tasks, link);
 			continue;
 		}
-		is_repeat |= is_same && !is_covered && old->generation == new->generation;
+		is_repeat |= is_same && !is_covered && old->exec_time == new->exec_time;
 		is_covered |= !old->is_preview && overlap(&old->extent, &new->extent);
 		link = &old->next;
 	}
@@ -229,8 +229,8 @@ void tasks_map(struct tasks *tasks, const struct mapping_event *event, uint32_t 
 		event->pid == NO_TASK ? &tasks->kernel : tasks_get(tasks, event->pid, event->pid);
 	struct mapping mapping = {
 		.extent = { event->start, event->offset, event->size },
-		.born = max64(time, process->latest.cutoff),
-		.generation = process->latest.generation,
+		.map_time = max64(time, process->latest.cutoff),
+		.exec_time = process->latest.exec_time,
 		.cpu = (int16_t)(event->kind == MAPPING_DUMP ? event->cpu : NO_CPU),
 		.image = (uint16_t)image,
 		.spaces = event->spaces,
@@ -248,11 +248,11 @@ void tasks_map(struct tasks *tasks, const struct mapping_event *event, uint32_t 
 		while (tasks->mappings[*oldest].next)
 			oldest = &tasks->mappings[*oldest].next;
 		unmap(tasks, oldest);
-		ledger_lose(tasks->images->ledger, LOSS_EVICTED_MAPPINGS, 1);
+		diagnostics_lose(tasks->images->diagnostics, LOSS_EVICTED_MAPPINGS, 1);
 	}
 	insert_mapping(tasks, &process->mappings, &mapping);
 	if (!event->is_preview)
-		process->latest.cutoff = mapping.born;
+		process->latest.cutoff = mapping.map_time;
 	process->tag = 0;
 	tasks->has_dumps |= event->kind == MAPPING_DUMP;
 }
@@ -268,8 +268,8 @@ void tasks_comm(struct tasks *tasks, const struct task_event *event, uint64_t ti
 	memcpy(task->comm, event->comm, COMM_SIZE - 1);
 	if (event->is_exec) {
 		/* Later than any mapping so far, even if the source has no clock. */
-		task->latest.generation = max64(time, task->latest.cutoff + 1);
-		task->latest.cutoff = task->latest.generation;
+		task->latest.exec_time = max64(time, task->latest.cutoff + 1);
+		task->latest.cutoff = task->latest.exec_time;
 		task->tag = 0;
 	}
 }
@@ -302,9 +302,9 @@ static void inherit_mappings(struct tasks *tasks, const struct task_event *event
 	for (uint32_t at = parent->mappings; at; at = tasks->mappings[at].next) {
 		struct mapping copy = tasks->mappings[at];
 
-		if (copy.generation != parent->latest.generation && !copy.is_preview)
+		if (copy.exec_time != parent->latest.exec_time && !copy.is_preview)
 			continue;
-		copy.born = copy.generation = time;
+		copy.map_time = copy.exec_time = time;
 		link = insert_mapping(tasks, link, &copy);
 	}
 }
@@ -326,10 +326,10 @@ void tasks_fork(struct tasks *tasks, const struct task_event *event, uint64_t ti
 	if (event->pid != event->tid || event->parent_pid == NO_TASK ||
 	    event->parent_pid == event->pid)
 		return;
-	/* If the number was used before, the old process's mappings become an older generation. */
+	/* If the number was used before, the old process's mappings become an older exec_time. */
 	if (task->mappings)
 		time = max64(time, task->latest.cutoff + 1);
-	task->latest = (struct view){ time, time };
+	task->latest = (struct mapping_set){ time, time };
 	task->tag = 0;
 	inherit_mappings(tasks, event, time);
 }

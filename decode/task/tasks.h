@@ -12,9 +12,9 @@
 
 struct mapping {
 	struct extent extent;
-	uint64_t born;       /* when it was mapped */
-	uint64_t generation; /* when its process last called exec before that */
-	uint32_t next;       /* older mappings of the process */
+	uint64_t map_time;  /* when it was mapped */
+	uint64_t exec_time; /* when its process last called exec before that */
+	uint32_t next;      /* older mappings of the process */
 	int16_t cpu;
 	uint16_t image;
 	uint8_t spaces;
@@ -22,14 +22,14 @@ struct mapping {
 };
 
 /* Which of a process's mappings are in force. Equal views resolve every address alike. */
-struct view {
-	uint64_t generation;
+struct mapping_set {
+	uint64_t exec_time;
 	uint64_t cutoff; /* the newest mapping made so far */
 };
 
 /* A thread's call stack while it is off its CPU. */
 struct parked_stack {
-	uint32_t frame;
+	uint32_t node;
 	uint32_t epoch; /* the stack is void unless this is current */
 	uint8_t pause;  /* enum pause */
 	uint64_t time;  /* on the flow's clock, or 0 */
@@ -46,10 +46,10 @@ struct task {
 	uint64_t moved_at[2]; /* when that changed: last, and the time before */
 	/* The rest is used in the main thread only. */
 	uint32_t mappings;
-	uint32_t tag; /* names `tagged_view` in caches */
-	struct view tagged_view;
-	struct view latest;
-	uint64_t reached; /* a generation that trace in chunk `reached_in` has been seen to run */
+	uint32_t tag; /* names `tagged_set` in caches */
+	struct mapping_set tagged_set;
+	struct mapping_set latest;
+	uint64_t reached; /* a exec_time that trace in chunk `reached_in` has been seen to run */
 	uint64_t reached_in;
 };
 

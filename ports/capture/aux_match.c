@@ -58,8 +58,8 @@ static bool claim(struct aux_match *match, const struct waiting_aux *record,
 	event.chunk.file_offset = payload->file_offset + start;
 	if (event.chunk.cpu == NO_CPU)
 		event.chunk.cpu = payload->cpu;
-	match->intake->deliver(match->intake, &event);
-	intake_loss(match->intake, LOSS_MISSING_BYTES, aux->size - size);
+	match->consumer->deliver(match->consumer, &event);
+	event_consumer_loss(match->consumer, LOSS_MISSING_BYTES, aux->size - size);
 	return true;
 }
 
@@ -74,14 +74,15 @@ static void retire_payload(struct aux_match *match, size_t index)
 {
 	struct payload *payload = &match->payloads[index];
 
-	intake_loss(match->intake, LOSS_UNCLAIMED_BYTES, unclaimed(payload));
+	event_consumer_loss(match->consumer, LOSS_UNCLAIMED_BYTES, unclaimed(payload));
 	memmove(payload, payload + 1, (--match->payload_count - index) * sizeof(*payload));
 }
 
 static void give_up_records(struct aux_match *match, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		intake_loss(match->intake, LOSS_MISSING_BYTES, match->waiting[i].aux.size);
+		event_consumer_loss(match->consumer, LOSS_MISSING_BYTES,
+				    match->waiting[i].aux.size);
 	match->waiting_count -= count;
 	memmove(match->waiting, match->waiting + count,
 		match->waiting_count * sizeof(*match->waiting));
@@ -124,8 +125,8 @@ void aux_match_payload(struct aux_match *match, const struct payload *arrived)
 void aux_match_finish(struct aux_match *match)
 {
 	if (match->waiting_count)
-		intake_warn(match->intake,
-			    "some AUX records announce trace that is not in the file");
+		event_consumer_warn(match->consumer,
+				    "some AUX records announce trace that is not in the file");
 	give_up_records(match, match->waiting_count);
 	while (match->payload_count)
 		retire_payload(match, match->payload_count - 1);

@@ -26,7 +26,7 @@ struct aux_match {
 	struct payload *payloads;
 	struct waiting_aux *waiting;
 	size_t payload_count, waiting_count;
-	struct intake *intake;
+	struct event_consumer *consumer;
 };
 
 int aux_match_init(struct aux_match *match);

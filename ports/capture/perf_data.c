@@ -27,7 +27,7 @@ struct last_drain {
 
 struct perf_data {
 	struct source source;
-	struct intake *intake;
+	struct event_consumer *consumer;
 	int fd, spool;
 	uint64_t spool_size, spool_released;
 	struct perf_header header;
@@ -66,7 +66,7 @@ static void take_aux(struct perf_data *data, const struct record *record)
 {
 	struct waiting_aux waiting = { .aux = record_aux(record), .time = record->time };
 
-	aux_count_loss(&waiting.aux, data->intake);
+	aux_count_loss(&waiting.aux, data->consumer);
 	if (!waiting.aux.size)
 		return;
 	waiting.chunk = (struct chunk){ .cpu = record->cpu,
@@ -93,7 +93,7 @@ static void take_in_order(struct order *order, const struct record *record)
 		perf_header_identify_image(&data->header, &event.mapping);
 	if (event.type == EVENT_ROUTE && event.route.cpu >= 0 && event.route.cpu < MAX_CPUS)
 		data->sinks[event.route.cpu] = event.route.sink;
-	data->intake->deliver(data->intake, &event);
+	data->consumer->deliver(data->consumer, &event);
 }
 
 /* Gives the disk back for trace that has been decoded, so that a pipe may run for ever. */
@@ -104,7 +104,7 @@ static void release_spool(struct perf_data *data)
 
 	if (needed - data->spool_released < 16 * MIB)
 		return;
-	data->intake->deliver(data->intake, &(struct event){ .type = EVENT_BARRIER });
+	data->consumer->deliver(data->consumer, &(struct event){ .type = EVENT_BARRIER });
 	fallocate(data->spool, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, (off_t)needed);
 	data->spool_released = needed;
 }
@@ -131,7 +131,7 @@ static int take_payload(struct perf_data *data, const struct record *record, str
 		data->spool_size += payload.size;
 	}
 	if (payload.size < body.size)
-		intake_warn(data->intake, "the file is cut short within its trace");
+		event_consumer_warn(data->consumer, "the file is cut short within its trace");
 	aux_match_payload(&data->match, &payload);
 	return 0;
 }
@@ -143,7 +143,7 @@ static int take_record(struct perf_data *data, struct record *record, struct err
 	perf_header_take(&data->header, record);
 	if (record->type == RECORD_AUXTRACE_INFO) {
 		data->has_metadata = true;
-		return metadata_deliver(record, data->intake, error);
+		return metadata_deliver(record, data->consumer, error);
 	}
 	if (record->type == RECORD_AUXTRACE)
 		return take_payload(data, record, error);
@@ -162,7 +162,7 @@ static enum source_state finish(struct perf_data *data, struct error *error)
 {
 	order_release(&data->order, UINT64_MAX);
 	aux_match_finish(&data->match);
-	intake_loss(data->intake, LOSS_DAMAGED_RECORDS, data->reader.damaged);
+	event_consumer_loss(data->consumer, LOSS_DAMAGED_RECORDS, data->reader.damaged);
 	data->reader.damaged = 0;
 	if (!data->has_metadata)
 		return fail(error,
@@ -184,7 +184,8 @@ static enum source_state perf_data_step(struct source *source, unsigned wait_ms,
 		if (result == READER_DAMAGED && !data->has_metadata)
 			return SOURCE_FAILED;
 		if (result == READER_DAMAGED) {
-			intake_warn(data->intake, "%s; the rest of it is not read", error->text);
+			event_consumer_warn(data->consumer, "%s; the rest of it is not read",
+					    error->text);
 			data->reader.damaged++;
 		}
 		if (result != READER_RECORD)
@@ -231,19 +232,21 @@ static int preview_mappings(struct perf_data *data, struct error *error)
 			continue;
 		event.mapping.is_preview = true;
 		perf_header_identify_image(&data->header, &event.mapping);
-		data->intake->deliver(data->intake, &event);
+		data->consumer->deliver(data->consumer, &event);
 	}
 	perf_reader_fini(&reader);
 	return result;
 }
 
-static int perf_data_start(struct source *source, struct intake *intake, struct error *error)
+static int perf_data_start(struct source *source, struct event_consumer *consumer,
+			   struct error *error)
 {
 	struct perf_data *data = CONTAINER_OF(source, struct perf_data, source);
 
-	data->intake = data->match.intake = intake;
+	data->consumer = data->match.consumer = consumer;
 	if (data->header.is_unfinished)
-		intake_warn(intake, "perf did not finish this file, so it has no build IDs");
+		event_consumer_warn(consumer,
+				    "perf did not finish this file, so it has no build IDs");
 	return can_seek(data) ? preview_mappings(data, error) : 0;
 }
 

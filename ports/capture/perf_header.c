@@ -28,7 +28,7 @@ int perf_header_init(struct perf_header *header, struct error *error)
 	*header = (struct perf_header){ 0 };
 	if (table_init(&header->other_layouts, MAX_OTHER_IDS, sizeof(struct layout_row),
 		       sizeof(uint64_t)) ||
-	    tally_init(&header->build_ids, BUILD_ID_BYTES))
+	    top_k_init(&header->build_ids, BUILD_ID_BYTES))
 		return fail(error, "out of memory");
 	return 0;
 }
@@ -36,7 +36,7 @@ int perf_header_init(struct perf_header *header, struct error *error)
 void perf_header_fini(struct perf_header *header)
 {
 	table_fini(&header->other_layouts);
-	tally_fini(&header->build_ids);
+	top_k_fini(&header->build_ids);
 }
 
 int perf_header_identify(struct perf_header *header, const uint8_t *bytes, size_t size,
@@ -93,7 +93,7 @@ static void take_build_id(struct perf_header *header, const struct record *recor
 	const char *path = (const char *)record->body + sizeof(body);
 	size_t length = strnlen(path, min_size(NAME_MAX_BYTES, record->size - sizeof(body)));
 	struct build_id *id =
-		tally_value(tally_add(&header->build_ids, path, length, sizeof(*id), 1));
+		top_k_value(top_k_add(&header->build_ids, path, length, sizeof(*id), 1));
 
 	id->size = record->misc & MISC_BUILD_ID_SIZE ? (uint8_t)min64(body.size, BUILD_ID_MAX)
 						     : BUILD_ID_MAX;
@@ -197,9 +197,9 @@ uint64_t perf_header_layout(const struct perf_header *header, const uint8_t *byt
 
 void perf_header_identify_image(const struct perf_header *header, struct mapping_event *mapping)
 {
-	const struct tally_row *row =
-		tally_find(&header->build_ids, mapping->path, strlen(mapping->path));
+	const struct top_k_row *row =
+		top_k_find(&header->build_ids, mapping->path, strlen(mapping->path));
 
 	if (row && !mapping->build_id.size)
-		mapping->build_id = *(const struct build_id *)tally_value(row);
+		mapping->build_id = *(const struct build_id *)top_k_value(row);
 }

@@ -15,7 +15,7 @@ struct perf_header {
 	uint64_t sample_type;       /* of the first event; 0 without sample_id_all */
 	bool is_timed;              /* every event's records have a time */
 	struct table other_layouts; /* by ID, for events whose layout differs from the first's */
-	struct tally build_ids;     /* by path */
+	struct top_k build_ids;     /* by path */
 };
 
 int perf_header_init(struct perf_header *header, struct error *error);

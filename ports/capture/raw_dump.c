@@ -16,7 +16,7 @@
 
 struct raw_dump {
 	struct source source;
-	struct intake *intake;
+	struct event_consumer *consumer;
 	int fd;
 	struct raw_settings settings;
 	struct raw_survey survey;
@@ -88,7 +88,7 @@ static int set_register(struct raw_dump *dump, const char *name, const char *tex
 }
 
 /* The address is where the file's first byte is: an ELF file's, or else a copy of memory's. */
-static int deliver_image(struct intake *intake, const char *argument, struct error *error)
+static int deliver_image(struct event_consumer *consumer, const char *argument, struct error *error)
 {
 	const char *at = strrchr(argument, '@');
 	struct event event = { .type = EVENT_MAPPING };
@@ -120,40 +120,41 @@ static int deliver_image(struct intake *intake, const char *argument, struct err
 	if (!is_elf && !has_address)
 		return fail_within(error, "--elf %s", path);
 	if (!is_elf)
-		intake->deliver(intake, &event);
+		consumer->deliver(consumer, &event);
 	for (unsigned i = 0; is_elf && i < elf.segment_count; i++) {
 		mapping->kind = MAPPING_ELF;
 		mapping->offset = has_address ? address - elf.base : 0;
 		mapping->start = elf.segments[i].address + mapping->offset;
 		mapping->size = elf.segments[i].size;
-		intake->deliver(intake, &event);
+		consumer->deliver(consumer, &event);
 	}
 	return 0;
 }
 
-static int raw_start(struct source *source, struct intake *intake, struct error *error)
+static int raw_start(struct source *source, struct event_consumer *consumer, struct error *error)
 {
 	struct raw_dump *dump = CONTAINER_OF(source, struct raw_dump, source);
 	const char *const *images = dump->settings.images;
 
-	dump->intake = intake;
+	dump->consumer = consumer;
 	if (!dump->settings.registers || !*dump->settings.registers)
-		intake_warn(intake, "read as a raw dump from a Cortex-A53's ETMv4; give --register "
+		event_consumer_warn(consumer,
+				    "read as a raw dump from a Cortex-A53's ETMv4; give --register "
 				    "if the tracer differs");
 	if (!images || !*images)
-		intake_warn(intake, "a raw dump names no code; give --elf FILE@ADDRESS");
+		event_consumer_warn(consumer, "a raw dump names no code; give --elf FILE@ADDRESS");
 	for (; images && *images; images++)
-		if (deliver_image(intake, *images, error))
+		if (deliver_image(consumer, *images, error))
 			return -1;
 	for (unsigned id = 0; id < TRACE_IDS; id++) {
 		if (dump->cpu_of[id] == NO_CPU)
 			continue;
 		dump->tracer.cpu = dump->cpu_of[id];
-		intake->deliver(intake,
-				&(struct event){ .type = EVENT_TRACER, .tracer = dump->tracer });
-		intake->deliver(intake,
-				&(struct event){ .type = EVENT_ROUTE,
-						 .route = { dump->tracer.cpu, 0, (uint8_t)id } });
+		consumer->deliver(consumer,
+				  &(struct event){ .type = EVENT_TRACER, .tracer = dump->tracer });
+		consumer->deliver(consumer,
+				  &(struct event){ .type = EVENT_ROUTE,
+						   .route = { dump->tracer.cpu, 0, (uint8_t)id } });
 	}
 	return 0;
 }
@@ -172,7 +173,7 @@ static enum source_state raw_step(struct source *source, unsigned wait_ms, struc
 				      .size = dump->survey.size,
 				      .fd = dump->fd,
 				      .outlives_delivery = true };
-	dump->intake->deliver(dump->intake, &event);
+	dump->consumer->deliver(dump->consumer, &event);
 	return SOURCE_FINISHED;
 }
 

@@ -8,8 +8,8 @@
 enum { BATCH = 4096, BARE = TRACE_IDS + 1 };
 
 struct surveyor {
-	struct deframer deframer;
-	struct lane lanes[TRACE_IDS + 1];
+	struct deformatter deformatter;
+	struct id_stream id_streams[TRACE_IDS + 1];
 	unsigned zeros[BARE + 1];
 	bool has_sync[BARE + 1];
 	uint64_t reserved_bytes;
@@ -30,15 +30,15 @@ static void find_sync(struct surveyor *surveyor, unsigned stream, const uint8_t 
 static void survey_batch(struct surveyor *surveyor, size_t size, unsigned sync_zeros)
 {
 	for (unsigned id = 0; id <= TRACE_IDS; id++) {
-		surveyor->lanes[id] =
-			(struct lane){ surveyor->output[id], surveyor->output[id], NULL };
-		surveyor->deframer.lanes[id] = &surveyor->lanes[id];
+		surveyor->id_streams[id] =
+			(struct id_stream){ surveyor->output[id], surveyor->output[id], NULL };
+		surveyor->deformatter.id_streams[id] = &surveyor->id_streams[id];
 	}
 	for (size_t done = 0; done < size / FRAME_SIZE; done++)
-		done += deframe(&surveyor->deframer, surveyor->input + done * FRAME_SIZE,
-				size / FRAME_SIZE - done);
+		done += deformat(&surveyor->deformatter, surveyor->input + done * FRAME_SIZE,
+				 size / FRAME_SIZE - done);
 	for (unsigned id = 1; id < TRACE_IDS; id++) {
-		size_t count = (size_t)(surveyor->lanes[id].out - surveyor->output[id]);
+		size_t count = (size_t)(surveyor->id_streams[id].out - surveyor->output[id]);
 
 		find_sync(surveyor, id, surveyor->output[id], count, sync_zeros);
 		surveyor->reserved_bytes += trace_id_is_valid(id) ? 0 : count;
@@ -54,7 +54,7 @@ int raw_survey(struct raw_survey *survey, int fd, unsigned sync_zeros)
 	*survey = (struct raw_survey){ 0 };
 	if (!surveyor)
 		return -1;
-	surveyor->deframer.id = NO_TRACE_ID;
+	surveyor->deformatter.id = NO_TRACE_ID;
 	for (size_t size; (size = file_read_at(fd, surveyor->input, BATCH, survey->size));) {
 		survey_batch(surveyor, size, sync_zeros);
 		survey->size += size;

@@ -15,7 +15,7 @@ enum { MAX_DEVICES = 1024 };
 
 struct snapshot {
 	struct source source;
-	struct intake *intake;
+	struct event_consumer *consumer;
 	char folder[PATH_MAX];
 	struct ini metadata;
 	struct device *devices;
@@ -94,9 +94,9 @@ static void assign_cpus(struct snapshot *snapshot)
 		struct device *source = device_named(snapshot, entry->value);
 
 		if (!core || !source)
-			intake_warn(snapshot->intake, "%s:%u: no device is named \"%s\"",
-				    metadata->path, entry->line,
-				    core && entry->value ? entry->value : entry->key);
+			event_consumer_warn(snapshot->consumer, "%s:%u: no device is named \"%s\"",
+					    metadata->path, entry->line,
+					    core && entry->value ? entry->value : entry->key);
 		if (core && source && core->role == DEVICE_CORE) {
 			source->tracer.cpu = core->tracer.cpu;
 			source->tracer.profile = core->tracer.profile;
@@ -108,11 +108,12 @@ static void assign_cpus(struct snapshot *snapshot)
 			snapshot->devices[i].tracer.cpu = snapshot->cpus++;
 }
 
-static int snapshot_start(struct source *source, struct intake *intake, struct error *error)
+static int snapshot_start(struct source *source, struct event_consumer *consumer,
+			  struct error *error)
 {
 	struct snapshot *snapshot = CONTAINER_OF(source, struct snapshot, source);
 
-	snapshot->intake = intake;
+	snapshot->consumer = consumer;
 	assign_cpus(snapshot);
 	/* Cores share memory that often only one lists, so each dump is first a fallback for all.
 	 */
@@ -121,7 +122,7 @@ static int snapshot_start(struct source *source, struct intake *intake, struct e
 			const struct device *device = &snapshot->devices[i];
 
 			if (device_deliver_dumps(device, snapshot->folder,
-						 is_own ? device->tracer.cpu : NO_CPU, intake,
+						 is_own ? device->tracer.cpu : NO_CPU, consumer,
 						 error))
 				return -1;
 		}
@@ -146,7 +147,7 @@ static bool feeds(const struct snapshot *snapshot, const struct device *device, 
 /* Delivers the tracers that feed a buffer. Returns the CPU of one, or NO_CPU. */
 static int32_t connect_tracers(struct snapshot *snapshot, const char *buffer)
 {
-	struct intake *intake = snapshot->intake;
+	struct event_consumer *consumer = snapshot->consumer;
 	const char *other_type = "not in [source_buffers]";
 	int32_t cpu = NO_CPU;
 
@@ -161,11 +162,11 @@ static int32_t connect_tracers(struct snapshot *snapshot, const char *buffer)
 			continue;
 		}
 		cpu = device->tracer.cpu;
-		intake->deliver(intake,
-				&(struct event){ .type = EVENT_TRACER, .tracer = device->tracer });
-		intake->deliver(intake, &(struct event){ .type = EVENT_ROUTE,
-							 .route = { cpu, snapshot->sink,
-								    device->trace_id } });
+		consumer->deliver(consumer, &(struct event){ .type = EVENT_TRACER,
+							     .tracer = device->tracer });
+		consumer->deliver(consumer, &(struct event){ .type = EVENT_ROUTE,
+							     .route = { cpu, snapshot->sink,
+									device->trace_id } });
 	}
 	if (cpu == NO_CPU)
 		error_set(&snapshot->skipped,
@@ -201,7 +202,7 @@ static int deliver_buffer(struct snapshot *snapshot, const char *section, struct
 	if (event.chunk.fd < 0)
 		return -1;
 	event.chunk.size = fstat(event.chunk.fd, &status) ? 0 : (uint64_t)status.st_size;
-	snapshot->intake->deliver(snapshot->intake, &event);
+	snapshot->consumer->deliver(snapshot->consumer, &event);
 	close(event.chunk.fd);
 	return 0;
 }
@@ -215,7 +216,7 @@ static enum source_state snapshot_step(struct source *source, unsigned wait_ms, 
 	if (*section && deliver_buffer(snapshot, section, error))
 		return SOURCE_FAILED;
 	if (snapshot->skipped.text[0])
-		intake_warn(snapshot->intake, "%s", snapshot->skipped.text);
+		event_consumer_warn(snapshot->consumer, "%s", snapshot->skipped.text);
 	return snapshot->buffers ? SOURCE_RUNNING : SOURCE_FINISHED;
 }
 

@@ -134,7 +134,7 @@ static uint8_t spaces_of(const struct ini_entry *entry)
 }
 
 static int deliver_dump(const struct ini *ini, const char *section, const char *folder, int32_t cpu,
-			struct intake *intake, struct error *error)
+			struct event_consumer *consumer, struct error *error)
 {
 	const struct ini_entry *file = ini_require(ini, section, "file", error);
 	const struct ini_entry *address = ini_require(ini, section, "address", error);
@@ -156,16 +156,17 @@ static int deliver_dump(const struct ini *ini, const char *section, const char *
 
 		dump->size = dump->size ? min64(dump->size, available) : available;
 	} else if (!dump->size) {
-		intake_warn(intake, "%s:%u: %s does not exist", ini->path, file->line, path);
+		event_consumer_warn(consumer, "%s:%u: %s does not exist", ini->path, file->line,
+				    path);
 	}
 	if (cpu != NO_CPU)
 		dump->spaces = spaces_of(ini_find(ini, section, "space"));
-	intake->deliver(intake, &event);
+	consumer->deliver(consumer, &event);
 	return 0;
 }
 
 int device_deliver_dumps(const struct device *device, const char *folder, int32_t cpu,
-			 struct intake *intake, struct error *error)
+			 struct event_consumer *consumer, struct error *error)
 {
 	enum { MAX_DUMPS = 1024 };
 	const struct ini *ini = &device->ini;
@@ -179,7 +180,7 @@ int device_deliver_dumps(const struct device *device, const char *folder, int32_
 			continue;
 		if (++dumps > MAX_DUMPS)
 			return fail(error, "%s has over %d dumps", ini->path, MAX_DUMPS);
-		if (deliver_dump(ini, section, folder, cpu, intake, error))
+		if (deliver_dump(ini, section, folder, cpu, consumer, error))
 			return -1;
 	}
 	return 0;

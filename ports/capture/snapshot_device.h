@@ -21,6 +21,6 @@ void device_fini(struct device *device);
 
 /* Delivers its dumps as mappings, for `cpu` in their own address spaces, or else for everything. */
 int device_deliver_dumps(const struct device *device, const char *folder, int32_t cpu,
-			 struct intake *intake, struct error *error);
+			 struct event_consumer *consumer, struct error *error);
 
 #endif

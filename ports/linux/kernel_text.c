@@ -38,24 +38,24 @@ int kernel_symbol_find(const char *name, struct kernel_symbol *symbol, struct er
 	return 0;
 }
 
-void kernel_text_describe(struct intake *intake)
+void kernel_text_describe(struct event_consumer *consumer)
 {
 	struct kernel_symbol first, last;
 	struct error error;
 
 	if (kernel_symbol_find("_stext", &first, &error) ||
 	    kernel_symbol_find("_etext", &last, &error)) {
-		intake_warn(intake, "the kernel is not decoded: %s", error.text);
+		event_consumer_warn(consumer, "the kernel is not decoded: %s", error.text);
 		return;
 	}
-	intake->deliver(intake, &(struct event){ .type = EVENT_MAPPING,
-						 .mapping = { .pid = NO_TASK,
-							      .kind = MAPPING_KERNEL,
-							      .start = first.start,
-							      .size = last.start - first.start,
-							      .offset = first.start,
-							      .path = "[kernel.kallsyms]",
-							      .anchor = "_stext" } });
+	consumer->deliver(consumer, &(struct event){ .type = EVENT_MAPPING,
+						     .mapping = { .pid = NO_TASK,
+								  .kind = MAPPING_KERNEL,
+								  .start = first.start,
+								  .size = last.start - first.start,
+								  .offset = first.start,
+								  .path = "[kernel.kallsyms]",
+								  .anchor = "_stext" } });
 }
 
 /* A line is "NAME SIZE USERS DEPENDENTS STATE 0xADDRESS". */
@@ -102,7 +102,7 @@ static uint64_t size_of_text(const struct module *module, const struct module *a
 	return size;
 }
 
-void kernel_modules_describe(uint64_t *digest, uint64_t time, struct intake *intake)
+void kernel_modules_describe(uint64_t *digest, uint64_t time, struct event_consumer *consumer)
 {
 	struct module *modules = NULL;
 	size_t count = read_modules(&modules);
@@ -116,7 +116,8 @@ void kernel_modules_describe(uint64_t *digest, uint64_t time, struct intake *int
 						 .size = size_of_text(&modules[i], modules, count),
 						 .path = modules[i].name };
 
-		intake->deliver(intake, &(struct event){ EVENT_MAPPING, time, .mapping = mapping });
+		consumer->deliver(consumer,
+				  &(struct event){ EVENT_MAPPING, time, .mapping = mapping });
 	}
 	free(modules);
 }

@@ -12,9 +12,9 @@ struct kernel_symbol {
 int kernel_symbol_find(const char *name, struct kernel_symbol *symbol, struct error *error);
 
 /* Delivers the kernel's mapping, or a warning. */
-void kernel_text_describe(struct intake *intake);
+void kernel_text_describe(struct event_consumer *consumer);
 
 /* Delivers the modules' mappings if they differ from `*digest`, which it updates. */
-void kernel_modules_describe(uint64_t *digest, uint64_t time, struct intake *intake);
+void kernel_modules_describe(uint64_t *digest, uint64_t time, struct event_consumer *consumer);
 
 #endif

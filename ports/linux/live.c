@@ -33,7 +33,8 @@ void live_deliver_chunk(struct live *live, const struct live_cpu *cpu, struct ch
 	chunk->begin_time = cpu->begin_time;
 	chunk->is_timed = live->has_sideband;
 	chunk->outlives_delivery = true;
-	live->intake->deliver(live->intake, &(struct event){ EVENT_CHUNK, time, .chunk = *chunk });
+	live->consumer->deliver(live->consumer,
+				&(struct event){ EVENT_CHUNK, time, .chunk = *chunk });
 	FOR_EACH_CPU(other, live)
 		if (other->sink == cpu->sink)
 			other->begin_time = time;
@@ -45,18 +46,19 @@ void live_deliver_chunk(struct live *live, const struct live_cpu *cpu, struct ch
 
 void live_barrier(struct live *live)
 {
-	live->intake->deliver(live->intake, &(struct event){ .type = EVENT_BARRIER });
+	live->consumer->deliver(live->consumer, &(struct event){ .type = EVENT_BARRIER });
 }
 
 void live_start_failed(struct live *live, const struct live_cpu *cpu, const char *cause)
 {
 	live->has_failed_start = true;
 	if (live->is_started)
-		intake_warn(live->intake, "tracing into %s did not start (%s); trying again",
-			    cpu->sink->name, cause);
+		event_consumer_warn(live->consumer,
+				    "tracing into %s did not start (%s); trying again",
+				    cpu->sink->name, cause);
 	else
-		intake_warn(live->intake, "CPU %d did not start tracing into %s: %s", cpu->number,
-			    cpu->sink->name, cause);
+		event_consumer_warn(live->consumer, "CPU %d did not start tracing into %s: %s",
+				    cpu->number, cpu->sink->name, cause);
 }
 
 /* Returns the time. */
@@ -82,9 +84,9 @@ static void resume_tracing(struct live *live)
 static void begin_burst(struct live *live)
 {
 	if (live->pacer.is_hopeless)
-		intake_warn(live->intake,
-			    "coretap needs more than its CPU budget even with tracing "
-			    "off; raise --cpu-budget or --window");
+		event_consumer_warn(live->consumer,
+				    "coretap needs more than its CPU budget even with tracing "
+				    "off; raise --cpu-budget or --window");
 	live->pacer.is_hopeless = false;
 	live->mode->collect(live);
 	FOR_EACH_CPU(cpu, live)
@@ -120,7 +122,7 @@ static void survey(struct live *live, uint64_t now)
 	live->next_survey_ns = now + SURVEY_NS;
 	live_follow_hotplug(live, stop_tracing);
 	if (live->settings.traces_kernel)
-		kernel_modules_describe(&live->modules_digest, live->order.newest, live->intake);
+		kernel_modules_describe(&live->modules_digest, live->order.newest, live->consumer);
 	opener_expire(&live->opener, now);
 }
 
@@ -240,7 +242,8 @@ static int undo_abandoned_changes(struct live *live, struct error *error)
 
 	if (journal < 0 || journal_undo(journal, error))
 		return -1;
-	intake_warn(live->intake, "put back the sysfs settings of a coretap that was killed");
+	event_consumer_warn(live->consumer,
+			    "put back the sysfs settings of a coretap that was killed");
 	return 0;
 }
 
@@ -262,12 +265,12 @@ static int start_tracing(struct live *live, struct error *error)
 	return 0;
 }
 
-static int live_start(struct source *source, struct intake *intake, struct error *error)
+static int live_start(struct source *source, struct event_consumer *consumer, struct error *error)
 {
 	struct live *live = live_of(source);
 	struct error unused;
 
-	live->intake = live->tee ? tee_insert(live->tee, intake) : intake;
+	live->consumer = live->tee ? tee_insert(live->tee, consumer) : consumer;
 	if (undo_abandoned_changes(live, error))
 		return -1;
 	if (!live->mode->open(live, error) && !start_tracing(live, error))

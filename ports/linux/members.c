@@ -34,8 +34,8 @@ static int trace_cpu(struct live *live, struct live_cpu *cpu, struct error *erro
 	cpu->has_switches =
 		!tracer_is_etm4(&described.tracer) ||
 		!(described.tracer.config & (CONFIG_CONTEXT_ID | CONFIG_VMID_IS_CONTEXT));
-	live->intake->deliver(live->intake, &described);
-	live->intake->deliver(live->intake, &routed);
+	live->consumer->deliver(live->consumer, &described);
+	live->consumer->deliver(live->consumer, &routed);
 	return 0;
 }
 
@@ -100,7 +100,8 @@ void live_follow_hotplug(struct live *live, void (*stop_tracing)(struct live *li
 		topology_update(&live->topology);
 		live->needs_procfs = true;
 		if (add_cpu(live, cpu, &error))
-			intake_warn(live->intake, "CPU %d came online, and is not traced: %s",
-				    cpu->number, error.text);
+			event_consumer_warn(live->consumer,
+					    "CPU %d came online, and is not traced: %s",
+					    cpu->number, error.text);
 	}
 }

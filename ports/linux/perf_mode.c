@@ -131,10 +131,11 @@ static int perf_open(struct live *live, struct error *error)
 		*size /= 2;
 	}
 	if (*size < wanted)
-		intake_warn(live->intake,
-			    "the kernel refused AUX rings of %" PRIu64 " KiB, so they have %" PRIu64
-			    " KiB; the limits are kernel.perf_event_mlock_kb, ulimit -l and cma=",
-			    wanted / KIB, *size / KIB);
+		event_consumer_warn(
+			live->consumer,
+			"the kernel refused AUX rings of %" PRIu64 " KiB, so they have %" PRIu64
+			" KiB; the limits are kernel.perf_event_mlock_kb, ulimit -l and cma=",
+			wanted / KIB, *size / KIB);
 	return 0;
 }
 
@@ -181,7 +182,7 @@ static void skip_to(struct live *live, struct live_cpu *cpu, uint64_t position)
 		size--;
 	if (size)
 		perf_ring_take(&cpu->aux, size - 1);
-	intake_loss(live->intake, LOSS_UNCLAIMED_BYTES, size);
+	event_consumer_loss(live->consumer, LOSS_UNCLAIMED_BYTES, size);
 }
 
 static void perf_take_aux(struct live *live, const struct record *record)
@@ -190,9 +191,9 @@ static void perf_take_aux(struct live *live, const struct record *record)
 	bool is_known = record->cpu >= 0 && record->cpu < live->topology.cpu_count;
 	struct live_cpu *cpu = is_known ? &live->cpus[record->cpu] : NULL;
 
-	aux_count_loss(&aux, live->intake);
+	aux_count_loss(&aux, live->consumer);
 	if (!cpu || !cpu->aux.size) {
-		intake_loss(live->intake, LOSS_MISSING_BYTES, aux.size);
+		event_consumer_loss(live->consumer, LOSS_MISSING_BYTES, aux.size);
 		return;
 	}
 	if ((aux.flags & AUX_TRUNCATED) && !aux.size)
@@ -202,7 +203,7 @@ static void perf_take_aux(struct live *live, const struct record *record)
 	live->needs_restart |= aux.flags & AUX_TRUNCATED;
 	skip_to(live, cpu, aux.offset);
 	if (perf_ring_distance(&cpu->aux, aux.offset + aux.size) != aux.size) {
-		intake_loss(live->intake, LOSS_MISSING_BYTES, aux.size);
+		event_consumer_loss(live->consumer, LOSS_MISSING_BYTES, aux.size);
 		return;
 	}
 

@@ -154,23 +154,24 @@ void map_walk_end(struct map_walk *walk)
 		fclose(walk->file);
 }
 
-static void describe_mappings(int32_t pid, uint64_t time, struct intake *intake)
+static void describe_mappings(int32_t pid, uint64_t time, struct event_consumer *consumer)
 {
 	struct event event = { .type = EVENT_MAPPING, .time = time };
 	struct map_walk walk;
 
 	map_walk_begin(&walk, pid);
 	if (!walk.file && errno == EACCES)
-		intake_warn(intake, "the mappings of some processes are not readable, so they are "
+		event_consumer_warn(consumer,
+				    "the mappings of some processes are not readable, so they are "
 				    "not decoded; that needs root or CAP_SYS_PTRACE");
 	while (map_walk_next(&walk)) {
 		event.mapping = walk.mapping;
-		intake->deliver(intake, &event);
+		consumer->deliver(consumer, &event);
 	}
 	map_walk_end(&walk);
 }
 
-void procfs_describe(const struct family *family, uint64_t time, struct intake *intake)
+void procfs_describe(const struct family *family, uint64_t time, struct event_consumer *consumer)
 {
 	struct event event = { .type = EVENT_COMM, .time = time };
 	struct thread_walk walk;
@@ -180,9 +181,9 @@ void procfs_describe(const struct family *family, uint64_t time, struct intake *
 		event.task = (struct task_event){ .pid = walk.pid, .tid = walk.tid };
 		snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", walk.pid, walk.tid);
 		if (read_line(path, event.task.comm, sizeof(event.task.comm)))
-			intake->deliver(intake, &event);
+			consumer->deliver(consumer, &event);
 		if (walk.tid == walk.pid)
-			describe_mappings(walk.pid, time, intake);
+			describe_mappings(walk.pid, time, consumer);
 	}
 	thread_walk_end(&walk);
 }

@@ -51,6 +51,6 @@ bool process_is_running(int32_t pid);
 int32_t process_of_thread(int32_t tid);
 
 /* Delivers the family's threads and mappings, as of `time`. Warns if some are not readable. */
-void procfs_describe(const struct family *family, uint64_t time, struct intake *intake);
+void procfs_describe(const struct family *family, uint64_t time, struct event_consumer *consumer);
 
 #endif

@@ -22,7 +22,7 @@ static void take_record(struct order *order, const struct record *record)
 		opener_hold(&live->opener, &event.mapping, live->pacer.now_ns);
 	}
 	live->needs_procfs |= record->type == RECORD_LOST;
-	live->intake->deliver(live->intake, &event);
+	live->consumer->deliver(live->consumer, &event);
 }
 
 int sideband_init(struct live *live)
@@ -69,7 +69,7 @@ static void describe_clock(struct live *live, const volatile struct perf_event_m
 		};
 	} while (sequence != page->lock);
 	if (page->capabilities & HAS_ZERO)
-		live->intake->deliver(live->intake, &event);
+		live->consumer->deliver(live->consumer, &event);
 }
 
 void sideband_begin(struct live *live)
@@ -82,14 +82,14 @@ void sideband_begin(struct live *live)
 			break;
 		}
 	}
-	live->intake->deliver(live->intake, &agent);
+	live->consumer->deliver(live->consumer, &agent);
 	if (live->settings.traces_kernel) {
-		kernel_text_describe(live->intake);
-		kernel_modules_describe(&live->modules_digest, 0, live->intake);
+		kernel_text_describe(live->consumer);
+		kernel_modules_describe(&live->modules_digest, 0, live->consumer);
 	}
 	/* A command's own exec will say all that there is to say. */
 	if (live->family.roots != &live->command_pid)
-		procfs_describe(&live->family, 0, live->intake);
+		procfs_describe(&live->family, 0, live->consumer);
 }
 
 static void read_rings(struct live *live)
@@ -100,13 +100,13 @@ static void read_rings(struct live *live)
 		damaged += event_ring_collect(&cpu->sideband, &live->order);
 	FOR_EACH_CPU(cpu, live)
 		damaged += event_ring_collect(&cpu->trace, &live->order);
-	intake_loss(live->intake, LOSS_DAMAGED_RECORDS, damaged);
+	event_consumer_loss(live->consumer, LOSS_DAMAGED_RECORDS, damaged);
 }
 
 static void catch_up(struct live *live)
 {
 	if (live->needs_procfs)
-		procfs_describe(&live->family, live->order.newest, live->intake);
+		procfs_describe(&live->family, live->order.newest, live->consumer);
 	live->needs_procfs = false;
 }
 

@@ -53,7 +53,7 @@ extern const struct mode perf_mode __attribute__((weak)), sysfs_mode __attribute
 
 struct live {
 	struct source source;
-	struct intake *intake;
+	struct event_consumer *consumer;
 	struct live_settings settings;
 	const struct mode *mode;
 	void *mode_state;

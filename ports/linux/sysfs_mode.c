@@ -180,9 +180,9 @@ static int try_tracer(struct live *live, const struct live_cpu *cpu, struct erro
 			return -1;
 	}
 	if (*size < wanted)
-		intake_warn(live->intake,
-			    "%s has memory for only %" PRIu64 " KiB; raise cma=", cpu->sink->name,
-			    *size / KIB);
+		event_consumer_warn(live->consumer,
+				    "%s has memory for only %" PRIu64 " KiB; raise cma=",
+				    cpu->sink->name, *size / KIB);
 	return 0;
 }
 
@@ -230,8 +230,9 @@ static int sysfs_open(struct live *live, struct error *error)
 		return fail(error, "out of memory; lower --buffer-size");
 	live->has_sideband = perf_permits(true, false);
 	if (!live->has_sideband)
-		intake_warn(live->intake, "without perf events, processes that end within a burst "
-					  "are not decoded");
+		event_consumer_warn(live->consumer,
+				    "without perf events, processes that end within a burst "
+				    "are not decoded");
 	return live_add_cpus(live, error);
 }
 
@@ -256,7 +257,7 @@ static void sysfs_resume(struct live *live)
 
 		if (!cpu_is_online(cpu->number))
 			continue;
-		intake_loss(live->intake, LOSS_FAILED_STARTS, 1);
+		event_consumer_loss(live->consumer, LOSS_FAILED_STARTS, 1);
 		live_start_failed(live, cpu, strerror(cause));
 	}
 }
@@ -283,7 +284,8 @@ static size_t read_sink(struct live *live, const struct sink *sink)
 
 	/* EINVAL means only that it has not run since the last time. */
 	if (fd < 0 && errno != EINVAL)
-		intake_warn(live->intake, "cannot read %s: %s", path.text, strerror(errno));
+		event_consumer_warn(live->consumer, "cannot read %s: %s", path.text,
+				    strerror(errno));
 	if (fd < 0)
 		return 0;
 	do {
@@ -314,7 +316,7 @@ static void sysfs_collect(struct live *live)
 		/* A sink says nothing of time, so its trace is dated just after all else. */
 		live->order.newest++;
 		if (!live->has_sideband)
-			procfs_describe(&live->family, live->order.newest, live->intake);
+			procfs_describe(&live->family, live->order.newest, live->consumer);
 		live_deliver_chunk(live, cpu, &chunk, live->order.newest);
 		live_barrier(live);
 	}

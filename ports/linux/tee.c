@@ -31,7 +31,7 @@ struct metadata {
 };
 
 struct tee {
-	struct intake intake, *next;
+	struct event_consumer consumer, *next;
 	const char *path;
 	struct writer writer;
 	int index; /* a scratch file: the count of AUXTRACE records, and a section for each */
@@ -163,16 +163,16 @@ static void save(struct tee *tee, const struct event *event)
 		writer_sideband(&tee->writer, event, SIDEBAND_EVENT_ID);
 }
 
-static void deliver(struct intake *intake, const struct event *event)
+static void deliver(struct event_consumer *consumer, const struct event *event)
 {
-	struct tee *tee = CONTAINER_OF(intake, struct tee, intake);
+	struct tee *tee = CONTAINER_OF(consumer, struct tee, consumer);
 
 	if (!tee->writer.failure) {
 		save(tee, event);
 	} else if (!tee->has_failed) {
 		tee->has_failed = true;
-		intake_warn(tee->next, "cannot write %s: %s; no more trace is saved", tee->path,
-			    strerror(tee->writer.failure));
+		event_consumer_warn(tee->next, "cannot write %s: %s; no more trace is saved",
+				    tee->path, strerror(tee->writer.failure));
 	}
 	tee->next->deliver(tee->next, event);
 }
@@ -246,7 +246,7 @@ struct tee *tee_open(const struct live_settings *settings, const cpu_set_t *cpus
 	error_set(error, "out of memory");
 	if (!tee)
 		return NULL;
-	tee->intake.deliver = deliver;
+	tee->consumer.deliver = deliver;
 	tee->path = settings->tee;
 	tee->metadata = new_metadata(cpus);
 	tee->index = file_open_scratch(error);
@@ -259,10 +259,10 @@ struct tee *tee_open(const struct live_settings *settings, const cpu_set_t *cpus
 	return NULL;
 }
 
-struct intake *tee_insert(struct tee *tee, struct intake *next)
+struct event_consumer *tee_insert(struct tee *tee, struct event_consumer *next)
 {
 	tee->next = next;
-	return &tee->intake;
+	return &tee->consumer;
 }
 
 int tee_close(struct tee *tee, struct error *error)

@@ -14,8 +14,8 @@ struct tee;
 struct tee *tee_open(const struct live_settings *settings, const cpu_set_t *cpus,
 		     struct error *error);
 
-/* Returns the intake to use in place of `next`. */
-struct intake *tee_insert(struct tee *tee, struct intake *next);
+/* Returns the consumer to use in place of `next`. */
+struct event_consumer *tee_insert(struct tee *tee, struct event_consumer *next);
 
 /* Completes the file, and frees the tee. Accepts NULL. */
 int tee_close(struct tee *tee, struct error *error);

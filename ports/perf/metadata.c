@@ -59,7 +59,7 @@ static struct tracer to_tracer(uint64_t magic, int32_t cpu, const struct words *
 	return tracer;
 }
 
-static int deliver_cpu(struct words *words, uint64_t version, struct intake *intake,
+static int deliver_cpu(struct words *words, uint64_t version, struct event_consumer *consumer,
 		       struct error *error)
 {
 	size_t head_size = version ? 3 : 2;
@@ -85,14 +85,15 @@ static int deliver_cpu(struct words *words, uint64_t version, struct intake *int
 	struct event event = { .type = EVENT_TRACER,
 			       .tracer = to_tracer(magic, (int32_t)cpu, &values) };
 
-	intake->deliver(intake, &event);
+	consumer->deliver(consumer, &event);
 	event.type = EVENT_ROUTE;
 	event.route = (struct trace_route){ (int32_t)cpu, 0, word(&values, TRACE_ID) & 0x7f };
-	intake->deliver(intake, &event);
+	consumer->deliver(consumer, &event);
 	return 0;
 }
 
-int metadata_deliver(const struct record *record, struct intake *intake, struct error *error)
+int metadata_deliver(const struct record *record, struct event_consumer *consumer,
+		     struct error *error)
 {
 	struct words words = { record->body + 8, (record->size - 8) / sizeof(uint64_t) };
 	struct words head = take(&words, 3);
@@ -112,13 +113,13 @@ int metadata_deliver(const struct record *record, struct intake *intake, struct 
 	if (!cpus)
 		return fail(error, "bad cs_etm metadata: the CPU count is 0");
 	for (uint32_t i = 0; i < cpus; i++) {
-		if (!deliver_cpu(&words, version, intake, error))
+		if (!deliver_cpu(&words, version, consumer, error))
 			continue;
 		error_prefix(error, "bad cs_etm metadata");
 		if (!i)
 			return -1;
-		intake_warn(intake, "%s; later CPUs are not decoded", error->text);
-		intake_loss(intake, LOSS_DAMAGED_RECORDS, 1);
+		event_consumer_warn(consumer, "%s; later CPUs are not decoded", error->text);
+		event_consumer_loss(consumer, LOSS_DAMAGED_RECORDS, 1);
 		break;
 	}
 	return 0;

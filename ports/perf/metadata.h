@@ -14,6 +14,7 @@ enum { AUXTRACE_CS_ETM = 3, METADATA_NEWEST_VERSION = 2 };
  * Delivers a tracer and a route for each CPU. A fault in the first CPU's block is an error; a later
  * one is a warning, and the CPUs before it stand. Both name the field and the CPU.
  */
-int metadata_deliver(const struct record *record, struct intake *intake, struct error *error);
+int metadata_deliver(const struct record *record, struct event_consumer *consumer,
+		     struct error *error);
 
 #endif

@@ -242,11 +242,11 @@ struct aux_record record_aux(const struct record *record)
 				    load64(record->body + 16) };
 }
 
-void aux_count_loss(const struct aux_record *aux, struct intake *intake)
+void aux_count_loss(const struct aux_record *aux, struct event_consumer *consumer)
 {
 	/* An enable that fails returns success, and says so only with this empty record. */
 	if (aux->flags & AUX_TRUNCATED)
-		intake_loss(intake, aux->size ? LOSS_TRUNCATED : LOSS_FAILED_STARTS, 1);
-	intake_loss(intake, LOSS_COLLISIONS, !!(aux->flags & AUX_COLLISION));
-	intake_loss(intake, LOSS_PARTIAL, !!(aux->flags & AUX_PARTIAL));
+		event_consumer_loss(consumer, aux->size ? LOSS_TRUNCATED : LOSS_FAILED_STARTS, 1);
+	event_consumer_loss(consumer, LOSS_COLLISIONS, !!(aux->flags & AUX_COLLISION));
+	event_consumer_loss(consumer, LOSS_PARTIAL, !!(aux->flags & AUX_PARTIAL));
 }

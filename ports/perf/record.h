@@ -96,7 +96,7 @@ bool record_to_event(const struct record *record, struct event *event);
 struct aux_record record_aux(const struct record *record);
 
 /* Counts what an AUX record's flags say was lost. */
-void aux_count_loss(const struct aux_record *aux, struct intake *intake);
+void aux_count_loss(const struct aux_record *aux, struct event_consumer *consumer);
 
 /* The trace ID that kernels give a CPU when they announce none. */
 static inline uint8_t legacy_trace_id(int32_t cpu)

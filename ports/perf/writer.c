@@ -43,8 +43,8 @@ int writer_open(struct writer *writer, int fd, const struct perf_event_attr *att
 	struct file_header *header = &writer->header;
 
 	*writer = (struct writer){ .file = fdopen(fd, "w"), .sample_type = attrs->sample_type };
-	if (!writer->file || tally_init(&writer->build_ids, BUILD_ID_BYTES)) {
-		tally_fini(&writer->build_ids);
+	if (!writer->file || top_k_init(&writer->build_ids, BUILD_ID_BYTES)) {
+		top_k_fini(&writer->build_ids);
 		writer->file ? fclose(writer->file) : close(fd);
 		return fail(error, "out of memory");
 	}
@@ -113,11 +113,11 @@ static void write_mapping(struct writer *writer, const struct mapping_event *map
 
 	snprintf(body.path, sizeof(body.path), "%s", mapping->path);
 	if (mapping->build_id.size) {
-		struct tally_row *row =
-			tally_add(&writer->build_ids, body.path, strlen(body.path) + 1,
+		struct top_k_row *row =
+			top_k_add(&writer->build_ids, body.path, strlen(body.path) + 1,
 				  sizeof(struct known_image), 1);
 
-		*(struct known_image *)tally_value(row) =
+		*(struct known_image *)top_k_value(row) =
 			(struct known_image){ mapping->build_id, is_kernel };
 	}
 	if (mapping->anchor)
@@ -166,15 +166,15 @@ void writer_sideband(struct writer *writer, const struct event *event, uint64_t 
 
 static void write_build_ids(struct writer *writer)
 {
-	tally_for_each(row, &writer->build_ids) {
-		const struct known_image *image = tally_value(row);
+	top_k_for_each(row, &writer->build_ids) {
+		const struct known_image *image = top_k_value(row);
 		struct {
 			struct build_id_body head;
 			char path[NAME_MAX_BYTES];
 		} body = { .head = { .pid = NO_TASK, .size = image->id.size } };
 
 		memcpy(body.head.bytes, image->id.bytes, image->id.size);
-		memcpy(body.path, tally_key(row), row->key_size);
+		memcpy(body.path, top_k_key(row), row->key_size);
 		writer_record(writer, RECORD_BUILD_ID,
 			      (image->is_kernel ? MISC_KERNEL : MISC_USER) | MISC_BUILD_ID_SIZE,
 			      &body, sizeof(body.head) + row->key_size, NULL);
@@ -226,6 +226,6 @@ int writer_finish(struct writer *writer, const struct writer_feature *features, 
 	rewrite(writer, 0, &writer->header, sizeof(writer->header));
 	if (fclose(writer->file) && !writer->failure)
 		writer->failure = errno;
-	tally_fini(&writer->build_ids);
+	top_k_fini(&writer->build_ids);
 	return writer->failure ? fail(error, "%s", strerror(writer->failure)) : 0;
 }

@@ -32,7 +32,7 @@ struct writer {
 	struct file_header header;
 	uint64_t sample_type;
 	uint64_t position; /* of the next byte in the file */
-	struct tally build_ids;
+	struct top_k build_ids;
 	int failure; /* errno */
 };
 

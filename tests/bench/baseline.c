@@ -15,7 +15,7 @@
 #include "tests/generator/base.h"
 
 struct baseline {
-	struct intake intake;
+	struct event_consumer consumer;
 	const char *sysroot;
 	struct tracer tracer;
 	dcd_tree_handle_t tree;
@@ -97,9 +97,9 @@ static void decode(struct baseline *baseline, const struct chunk *chunk)
 	free(bytes);
 }
 
-static void deliver(struct intake *intake, const struct event *event)
+static void deliver(struct event_consumer *consumer, const struct event *event)
 {
-	struct baseline *baseline = CONTAINER_OF(intake, struct baseline, intake);
+	struct baseline *baseline = CONTAINER_OF(consumer, struct baseline, consumer);
 
 	if (event->type == EVENT_TRACER) {
 		baseline->tracer = event->tracer;
@@ -117,13 +117,13 @@ static void deliver(struct intake *intake, const struct event *event)
 
 int main(int argc, char **argv)
 {
-	static struct baseline baseline = { .intake.deliver = deliver };
+	static struct baseline baseline = { .consumer.deliver = deliver };
 	struct error error = { "usage: baseline CAPTURE SYSROOT" };
 	struct source *source =
 		argc == 3 ? capture_open(argv[1], &(struct raw_settings){ 0 }, &error) : NULL;
 
 	baseline.sysroot = argv[argc - 1];
-	if (!source || source->ops->start(source, &baseline.intake, &error))
+	if (!source || source->ops->start(source, &baseline.consumer, &error))
 		gen_die("%s", error.text);
 	while (source->ops->step(source, 0, &error) == SOURCE_RUNNING)
 		continue;

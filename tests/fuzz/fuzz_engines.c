@@ -13,12 +13,12 @@ struct outcome {
 	bool is_clean;
 };
 
-static uint64_t digest(const struct tally *tally)
+static uint64_t digest(const struct top_k *top_k)
 {
 	uint64_t sum = 0;
 
-	tally_for_each(row, tally)
-		sum += hash_bytes(0, tally_key(row), row->key_size) * row->weight;
+	top_k_for_each(row, top_k)
+		sum += hash_bytes(0, top_k_key(row), row->key_size) * row->weight;
 	return sum;
 }
 
@@ -83,7 +83,7 @@ static struct outcome decode(const uint8_t *data, size_t size, bool is_cached, b
 
 	fuzz_profile_init(&profile);
 
-	struct decoder *decoder = decoder_new(&settings, &profile.sink, &error);
+	struct decoder *decoder = decoder_new(&settings, &profile.consumer, &error);
 
 	deliver_trace(decoder, data, size);
 	decoder_free(decoder);

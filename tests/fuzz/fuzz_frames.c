@@ -1,4 +1,4 @@
-/* The deframer, against the plainest reading of the frame format. */
+/* The deformatter, against the plainest reading of the frame format. */
 #include <string.h>
 
 #include "decode/base/bytes.h"
@@ -30,24 +30,24 @@ static void read_plainly(const uint8_t *frame, unsigned *id)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	uint8_t input[MAX_SIZE + FRAME_SLACK] = { 0 };
-	struct lane lanes[TRACE_IDS + 1];
-	struct deframer deframer = { .id = NO_TRACE_ID };
+	struct id_stream id_streams[TRACE_IDS + 1];
+	struct deformatter deformatter = { .id = NO_TRACE_ID };
 	unsigned id = NO_TRACE_ID;
 
 	size = min_size(MAX_SIZE, size);
 	memcpy(input, data, size);
 	memset(sizes, 0, sizeof(sizes));
 	for (size_t i = 0; i <= TRACE_IDS; i++) {
-		lanes[i] = (struct lane){ got[i], got[i], NULL };
-		deframer.lanes[i] = &lanes[i];
+		id_streams[i] = (struct id_stream){ got[i], got[i], NULL };
+		deformatter.id_streams[i] = &id_streams[i];
 	}
 
-	size_t frames = deframe(&deframer, input, size / FRAME_SIZE);
+	size_t frames = deformat(&deformatter, input, size / FRAME_SIZE);
 
 	for (size_t i = 0; i < frames; i++)
 		read_plainly(input + i * FRAME_SIZE, &id);
 	for (size_t i = 0; i <= TRACE_IDS; i++)
-		fuzz_require(lanes[i].out == got[i] + sizes[i] &&
+		fuzz_require(id_streams[i].out == got[i] + sizes[i] &&
 				     !memcmp(got[i], wanted[i], sizes[i]),
 			     "the same bytes");
 	return 0;

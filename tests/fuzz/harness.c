@@ -89,7 +89,7 @@ void fuzz_decode(struct source *source)
 	struct decode_settings settings = decode_defaults();
 	struct profile profile;
 	struct pipeline pipeline;
-	struct pipeline_plan plan = { .sink = &profile.sink,
+	struct pipeline_plan plan = { .sink = &profile.consumer,
 				      .memory_percent = 50,
 				      .wants_paths = true };
 	struct error error;

@@ -8,9 +8,9 @@
 
 enum { STEP_MS = 2, MAX_STEPS = 30000 };
 
-static void deliver(struct intake *intake, const struct event *event)
+static void deliver(struct event_consumer *consumer, const struct event *event)
 {
-	struct live_test *test = CONTAINER_OF(intake, struct live_test, intake);
+	struct live_test *test = CONTAINER_OF(consumer, struct live_test, consumer);
 
 	if (event->type == EVENT_TRACER)
 		test->tracers[event->tracer.cpu] = event->tracer;
@@ -33,7 +33,7 @@ int live_setup(void **state)
 	int result = scenario_setup(state);
 
 	test->scenario = *state;
-	test->intake.deliver = deliver;
+	test->consumer.deliver = deliver;
 	test->settings = (struct live_settings){ .traces_user = true,
 						 .buffer_size = 64 * KIB,
 						 .budget_percent = 100,
@@ -72,7 +72,7 @@ static bool try_to_start(struct live_test *test)
 {
 	struct source *source = live_open(&test->settings, &test->error);
 
-	if (source && !source->ops->start(source, &test->intake, &test->error))
+	if (source && !source->ops->start(source, &test->consumer, &test->error))
 		test->source = source;
 	else
 		source_free(source);

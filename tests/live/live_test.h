@@ -17,7 +17,7 @@ struct live_test {
 	struct source *source;
 	struct error error;
 
-	struct intake intake;
+	struct event_consumer consumer;
 	struct tracer tracers[FAKE_CPUS];
 	uint64_t loss[LOSS_CAUSES];
 	uint64_t chunks, wrapped_chunks, bytes, own_mappings;

@@ -116,7 +116,7 @@ static void positions_may_wrap_as_on_a_32_bit_kernel(void **state)
 	stream_through_trbes(*state);
 }
 
-static void copy_shared_sink(int32_t cpu)
+static void copy_shared_consumer(int32_t cpu)
 {
 	const struct gen_record *record = take_trace(machine->cpus[cpu]->sink);
 
@@ -148,7 +148,7 @@ static void each_cpu_uses_its_own_sink_though_ids_repeat(void **state)
 	assert_int_equal(fake.trace[1].attr.config2, 0xa0000002);
 	assert_int_equal(fake.trace[2].attr.config2, 0xa0000003);
 	fake_sideband(machine, 4);
-	fake.on_last_stop = copy_shared_sink;
+	fake.on_last_stop = copy_shared_consumer;
 	STEP_UNTIL(test, test->bytes == trace_size());
 	expect_truth(test);
 }
@@ -287,13 +287,13 @@ static void filters_become_offsets_in_their_file(void **state)
 }
 
 static bool was_on_while_decoding;
-static void (*count_event)(struct intake *intake, const struct event *event);
+static void (*count_event)(struct event_consumer *consumer, const struct event *event);
 
-static void watch_decoding(struct intake *intake, const struct event *event)
+static void watch_decoding(struct event_consumer *consumer, const struct event *event)
 {
 	for (size_t cpu = 0; event->type == EVENT_CHUNK && cpu < FAKE_CPUS; cpu++)
 		was_on_while_decoding |= fake.trace[cpu].is_enabled;
-	count_event(intake, event);
+	count_event(consumer, event);
 }
 
 static void copy_some_trace(int32_t cpu)
@@ -323,8 +323,8 @@ static void the_agent_never_traces_its_own_decoding(void **state)
 	if (sched_setaffinity(0, sizeof(allowed), &allowed))
 		skip();
 	make_board(test, "etm4:0 etm4:1 etr0:0,1");
-	count_event = test->intake.deliver;
-	test->intake.deliver = watch_decoding;
+	count_event = test->consumer.deliver;
+	test->consumer.deliver = watch_decoding;
 	fake.on_last_stop = copy_some_trace;
 	assert_false(decodes_while_tracing(test));
 	test->settings.command = (char *[]){ "sleep", "60", NULL };

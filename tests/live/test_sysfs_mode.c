@@ -99,7 +99,7 @@ static void an_etr_gets_the_buffer_that_there_is_memory_for(void **state)
 static void a_second_agent_undoes_nothing_of_the_first(void **state)
 {
 	struct live_test *test = begin(state, "etm4:0 etb0:0");
-	struct live_test second = { .settings = test->settings, .intake = test->intake };
+	struct live_test second = { .settings = test->settings, .consumer = test->consumer };
 
 	live_start(test);
 	second.settings.tee = NULL;

@@ -1,4 +1,4 @@
-/* Trace that repeats, as most does, goes through the phrase cache. That must change no count. */
+/* Trace that repeats, as most does, goes through the sequence cache. That must change no count. */
 #include "decode/fast/sequence_cache.h"
 #include "tests/generator/random_run.h"
 #include "tests/support/hot_paths.h"
@@ -72,12 +72,12 @@ static void the_same_bytes_after_other_addresses_lead_elsewhere(void **state)
 	check_hot_paths(*state, CAPTURE);
 }
 
-static void a_segment_may_run_more_often_than_its_own_counter_holds(void **state)
+static void a_run_may_run_more_often_than_its_own_counter_holds(void **state)
 {
 	gen_run(scenario_start(*state, SYNCED, "main: nop; br"), "@main >main*200000");
 	scenario_save(*state, PERF(0));
 	assert_int_equal(scenario_check(*state, CAPTURE), 400000);
-	/* Reads this short hold no phrase, so every hit is the segment's own. */
+	/* Reads this short hold no sequence, so every hit is the run's own. */
 	assert_int_equal(scenario_check(*state, CAPTURE " --read-size 32"), 400000);
 }
 
@@ -116,7 +116,7 @@ static void interpret(struct gen_thread *thread, uint64_t seed, unsigned handler
 {
 	struct gen_random random = { seed };
 
-	/* Laps that start alike are cut into the same phrases. */
+	/* Laps that start alike are cut into the same sequences. */
 	gen_run(thread, "!sync");
 	while (handlers--) {
 		unsigned spins = gen_random_below(&random, 40) ? 1 : gen_random_below(&random, 200);
@@ -128,7 +128,7 @@ static void interpret(struct gen_thread *thread, uint64_t seed, unsigned handler
 	}
 }
 
-/* Phrases cross images here, outlive their segments, and fill their cache, which also rests. */
+/* Phrases cross images here, outlive their runs, and fill their cache, which also rests. */
 static void repeats_that_outgrow_the_caches_lose_no_count(void **state)
 {
 	struct scenario *scenario = *state;
@@ -151,20 +151,22 @@ static void repeats_that_outgrow_the_caches_lose_no_count(void **state)
 }
 
 /* Situations this close have the same hash. */
-static void a_phrase_is_not_taken_for_one_that_only_hashes_alike(void **state)
+static void a_sequence_is_not_taken_for_one_that_only_hashes_alike(void **state)
 {
-	static const uint8_t trace[2 * PHRASE_BYTES];
-	struct progress same = { .situation.state = 2 }, other = { .situation.state = 3 };
-	struct phrases phrases;
+	static const uint8_t trace[2 * SEQUENCE_BYTES];
+	struct progress same = { .cache_state.state = 2 }, other = { .cache_state.state = 3 };
+	struct sequence_cache sequences;
 
 	(void)state;
-	assert_int_equal(phrases_init(&phrases, MIB, NULL), 0);
-	phrases_add(&phrases, &(struct phrase){ .size = PHRASE_BYTES, .instructions = 7 },
-		    &(struct phrase_detail){ .before = same.situation });
-	assert_ptr_equal(phrases_run(&phrases, trace, trace, &other), trace);
-	assert_ptr_equal(phrases_run(&phrases, trace, trace, &same), trace + PHRASE_BYTES);
+	assert_int_equal(sequence_cache_init(&sequences, MIB, NULL), 0);
+	sequence_cache_add(&sequences,
+			   &(struct run_sequence){ .size = SEQUENCE_BYTES, .instructions = 7 },
+			   &(struct sequence_detail){ .before = same.cache_state });
+	assert_ptr_equal(sequence_cache_run(&sequences, trace, trace, &other), trace);
+	assert_ptr_equal(sequence_cache_run(&sequences, trace, trace, &same),
+			 trace + SEQUENCE_BYTES);
 	assert_int_equal(same.instructions, 7);
-	phrases_fini(&phrases);
+	sequence_cache_fini(&sequences);
 }
 
 int main(void)
@@ -173,10 +175,10 @@ int main(void)
 		SCENARIO(laps_that_differ_now_and_then_keep_their_paths),
 		SCENARIO(the_same_bytes_from_another_program_count_for_that_one),
 		SCENARIO(the_same_bytes_after_other_addresses_lead_elsewhere),
-		SCENARIO(a_segment_may_run_more_often_than_its_own_counter_holds),
+		SCENARIO(a_run_may_run_more_often_than_its_own_counter_holds),
 		SCENARIO(an_interrupt_after_a_repeated_call_is_in_the_right_image),
 		SCENARIO(repeats_that_outgrow_the_caches_lose_no_count),
-		cmocka_unit_test(a_phrase_is_not_taken_for_one_that_only_hashes_alike),
+		cmocka_unit_test(a_sequence_is_not_taken_for_one_that_only_hashes_alike),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,37 +15,37 @@
 #include "ports/text/number.h"
 #include "ringbuf/line_ring.h"
 
-static void a_tally_stays_within_its_error_bound(void **state)
+static void a_top_k_stays_within_its_error_bound(void **state)
 {
 	enum { KEYS = 5000 };
 	static uint64_t exact[KEYS];
 	struct gen_random random = { 1 };
-	const struct tally_row *heaviest[2];
-	struct tally tally;
+	const struct top_k_row *heaviest[2];
+	struct top_k top_k;
 	uint64_t total = 0, shown = 0;
 
 	(void)state;
-	assert_int_equal(tally_init(&tally, TALLY_MIN_BYTES), 0);
+	assert_int_equal(top_k_init(&top_k, TOP_K_MIN_BYTES), 0);
 	for (unsigned i = 0; i < 100000; i++) {
 		uint32_t key = gen_random_below(&random, i % 2 ? KEYS : 4);
 
-		tally_add(&tally, &key, sizeof(key), key % 40, key % 7);
+		top_k_add(&top_k, &key, sizeof(key), key % 40, key % 7);
 		exact[key] += key % 7;
 		total += key % 7;
 	}
 	for (uint32_t key = 0; key < KEYS; key++) {
-		const struct tally_row *row = tally_find(&tally, &key, sizeof(key));
+		const struct top_k_row *row = top_k_find(&top_k, &key, sizeof(key));
 		uint64_t weight = row ? row->weight : 0;
 
-		assert_in_range(exact[key], weight, weight + tally.error_bound);
+		assert_in_range(exact[key], weight, weight + top_k.error_bound);
 		shown += weight;
 	}
-	assert_true(tally.folded_rows > 0);
-	assert_int_equal(shown + tally.folded_weight, total);
-	assert_int_equal(tally_heaviest(&tally, heaviest, 2), 2);
+	assert_true(top_k.folded_rows > 0);
+	assert_int_equal(shown + top_k.folded_weight, total);
+	assert_int_equal(top_k_heaviest(&top_k, heaviest, 2), 2);
 	assert_int_equal(heaviest[0]->weight, exact[3]);
 	assert_int_equal(heaviest[1]->weight, exact[2]);
-	tally_fini(&tally);
+	top_k_fini(&top_k);
 }
 
 static void a_line_ring_keeps_the_newest_lines_whole(void **state)
@@ -84,18 +84,18 @@ static void an_id_may_apply_before_or_after_the_next_byte(void **state)
 		'j',  'l', 'm', 'n', 'o',  0x03, 0x16, 'p', 'q',
 	};
 	uint8_t bytes[3][64];
-	struct lane lanes[3];
-	struct deframer deframer = { .id = NO_TRACE_ID };
+	struct id_stream id_streams[3];
+	struct deformatter deformatter = { .id = NO_TRACE_ID };
 
 	(void)state;
 	for (unsigned i = 0; i < 3; i++) {
-		lanes[i] = (struct lane){ bytes[i], bytes[i], NULL };
-		deframer.lanes[i ? i : NO_TRACE_ID] = &lanes[i];
+		id_streams[i] = (struct id_stream){ bytes[i], bytes[i], NULL };
+		deformatter.id_streams[i ? i : NO_TRACE_ID] = &id_streams[i];
 	}
-	assert_int_equal(deframe(&deframer, frames, 2), 2);
-	assert_int_equal(lanes[1].out - bytes[1], 4 + 15);
+	assert_int_equal(deformat(&deformatter, frames, 2), 2);
+	assert_int_equal(id_streams[1].out - bytes[1], 4 + 15);
 	assert_memory_equal(bytes[1], "acdepq", 6);
-	assert_int_equal(lanes[2].out - bytes[2], 8);
+	assert_int_equal(id_streams[2].out - bytes[2], 8);
 	assert_memory_equal(bytes[2], "fgijlmno", 8);
 }
 
@@ -129,7 +129,7 @@ static void sizes_and_times_are_read_as_typed_or_refused(void **state)
 		assert_false(parse_size(refused[i], &value));
 }
 
-static void keep_warning(struct row_sink *sink, const struct row *row)
+static void keep_warning(struct row_consumer *sink, const struct row *row)
 {
 	(void)sink;
 	check_expected(row->warning);
@@ -138,7 +138,7 @@ static void keep_warning(struct row_sink *sink, const struct row *row)
 static void an_image_that_shrinks_while_in_use_only_stops_being_decoded(void **state)
 {
 	struct gen_image *program = gen_assemble(APP_PATH, APP_ADDRESS, "main: nop 5000; ret");
-	struct ledger ledger = { .sink = &(struct row_sink){ keep_warning } };
+	struct diagnostics diagnostics = { .consumer = &(struct row_consumer){ keep_warning } };
 	struct images images;
 	size_t size;
 
@@ -148,7 +148,7 @@ static void an_image_that_shrinks_while_in_use_only_stops_being_decoded(void **s
 	assert_int_equal(system("touch -d yesterday sysroot" APP_PATH), 0);
 	assert_int_equal(images_init(&images,
 				     &(struct images_budget){ 64 * KIB, 64 * KIB, 64 * KIB },
-				     &(struct image_search){ .sysroot = "sysroot" }, &ledger),
+				     &(struct image_search){ .sysroot = "sysroot" }, &diagnostics),
 			 0);
 
 	uint32_t image = images_intern(&images, &(struct mapping_event){ .path = APP_PATH });
@@ -164,7 +164,7 @@ static void an_image_that_shrinks_while_in_use_only_stops_being_decoded(void **s
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_tally_stays_within_its_error_bound),
+		cmocka_unit_test(a_top_k_stays_within_its_error_bound),
 		cmocka_unit_test(a_line_ring_keeps_the_newest_lines_whole),
 		cmocka_unit_test(an_id_may_apply_before_or_after_the_next_byte),
 		cmocka_unit_test(json_strings_are_valid_and_harmless_whatever_the_bytes),

@@ -1,4 +1,4 @@
-/* Which timestamp the screen takes to belong to a context packet. */
+/* Which timestamp the validator takes to belong to a context packet. */
 #include "decode/opencsd/packet_validator.h"
 #include "tests/support/scenario.h"
 
@@ -8,11 +8,11 @@ static uint64_t timestamp_taken_after(uint8_t header)
 	const uint8_t bytes[2 * ETM4_MAX_PACKET] = { 0x81, 0x30, header, 0x02, 0x05 };
 	struct tracer tracer = { .protocol = PROTOCOL_ETE };
 	struct trace_bytes input = { .bytes = bytes, .end = 5 };
-	struct screen screen;
+	struct packet_validator validator;
 
-	screen_start(&screen, &tracer);
-	assert_int_equal(screen_packets(&screen, &input, input.end), SCREEN_PASSES);
-	return screen_take_timestamp(&screen);
+	packet_validator_start(&validator, &tracer);
+	assert_int_equal(packet_validator_pass(&validator, &input, input.end), VALIDATION_PASSES);
+	return packet_validator_take_timestamp(&validator);
 }
 
 static void only_a_timestamp_before_any_instruction_belongs_to_the_context(void **state)
