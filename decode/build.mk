@@ -1,5 +1,4 @@
-FAST_ENGINE_SOURCES := $(addprefix decode/fast/,fast.c cached_decode.c run_scan.c run_scan_avx2.c walk.c)
-
-sources-y += $(filter-out $(FAST_ENGINE_SOURCES) decode/sample/%,$(wildcard decode/*.c decode/*/*.c))
-sources-$(CONFIG_FAST_ENGINE) += $(FAST_ENGINE_SOURCES)
+sources-y += $(filter-out decode/fast/% decode/sample/%,$(wildcard decode/*.c decode/*/*.c))
+sources-y += $(if $(CONFIG_FAST_ENGINE),$(filter-out %/absent.c,$(wildcard decode/fast/*.c)),\
+	decode/fast/absent.c)
 sources-$(CONFIG_SAMPLES) += $(wildcard decode/sample/*.c)

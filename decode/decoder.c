@@ -2,46 +2,63 @@
 
 #include <stdlib.h>
 
+#include "decode/budget.h"
 #include "decode/demux/demux.h"
+#include "decode/fast/caches.h"
 #include "decode/model/registers.h"
 
 /* A byte holds at most 24 atoms, so within this much trace no 32-bit count can overflow. */
 #define MAX_BYTES_PER_FLUSH (64 * MIB)
 
 struct decoder {
-	struct workspace workspace;
+	struct diagnostics diagnostics;
+	struct images images;
+	struct tasks tasks;
+	struct counters counters;
+	struct flow_set flows;
+	struct fast_caches caches;
 	struct unit_map units;
 	struct demux demux;
 	struct unit_settings unit_settings;
 	struct decoder_settings settings;
-	size_t switch_bytes;
 };
+
+static int init_parts(struct decoder *decoder, struct row_consumer *consumer)
+{
+	const struct decoder_settings *settings = &decoder->settings;
+	struct budget budget = budget_divide(settings->memory);
+
+	decoder->diagnostics.consumer = consumer;
+	decoder->unit_settings =
+		(struct unit_settings){ settings->batch_bytes, settings->ring_packets,
+					budget.switches_per_cpu, settings->avoids_fast_engine };
+	flow_set_init(&decoder->flows, &decoder->counters, &decoder->tasks, &decoder->diagnostics);
+	decoder->flows.observer = settings->observer;
+	decoder->flows.index_base = settings->index_base;
+	if (images_init(&decoder->images, &budget.images, &settings->search,
+			&decoder->diagnostics) ||
+	    tasks_init(&decoder->tasks, budget.tasks, &decoder->images) ||
+	    counters_init(&decoder->counters, budget.counters, settings->wants_paths,
+			  &decoder->images) ||
+	    fast_caches_init(&decoder->caches, budget.runs, budget.sequences, &decoder->flows) ||
+	    unit_map_init(&decoder->units))
+		return -1;
+	return demux_init(&decoder->demux, &decoder->units, &decoder->flows, settings->batch_bytes);
+}
 
 struct decoder *decoder_new(const struct decoder_settings *settings, struct row_consumer *consumer,
 			    struct error *error)
 {
-	struct budget budget = budget_divide(settings->memory);
 	struct decoder *decoder = calloc(1, sizeof(*decoder));
 
-	if (!decoder ||
-	    workspace_init(&decoder->workspace, &budget, settings->wants_paths, &settings->search,
-			   consumer) ||
-	    unit_map_init(&decoder->units) ||
-	    demux_init(&decoder->demux, &decoder->units, &decoder->workspace,
-		       settings->batch_bytes)) {
-		decoder_free(decoder);
-		error_set(error, "cannot reserve %zu KiB for decoding; lower --memory",
-			  settings->memory / KIB);
-		return NULL;
-	}
-	decoder->settings = *settings;
-	decoder->unit_settings =
-		(struct unit_settings){ settings->batch_bytes, settings->ring_packets,
-					settings->avoids_fast_engine };
-	decoder->switch_bytes = budget.switches_per_cpu;
-	decoder->workspace.observer = settings->observer;
-	decoder->workspace.index_base = settings->index_base;
-	return decoder;
+	if (decoder)
+		decoder->settings = *settings;
+	if (decoder && !init_parts(decoder, consumer))
+		return decoder;
+	decoder_free(decoder);
+	error_set(error, "cannot reserve %zu KiB for decoding; lower --memory",
+		  settings->memory / KIB);
+	return NULL;
 }
 
 void decoder_free(struct decoder *decoder)
@@ -50,23 +67,26 @@ void decoder_free(struct decoder *decoder)
 		return;
 	demux_fini(&decoder->demux);
 	unit_map_fini(&decoder->units);
-	workspace_fini(&decoder->workspace);
+	fast_caches_fini(&decoder->caches);
+	counters_fini(&decoder->counters);
+	tasks_fini(&decoder->tasks);
+	images_fini(&decoder->images);
 	free(decoder);
 }
 
 void decoder_flush(struct decoder *decoder)
 {
-	workspace_flush(&decoder->workspace);
+	flow_set_flush(&decoder->flows);
 }
 
 void decoder_observe(struct decoder *decoder, struct flow_observer *observer)
 {
-	decoder->workspace.observer = observer;
+	decoder->flows.observer = observer;
 }
 
 static void take_tracer(struct decoder *decoder, const struct tracer *tracer)
 {
-	struct diagnostics *diagnostics = &decoder->workspace.diagnostics;
+	struct diagnostics *diagnostics = &decoder->diagnostics;
 	struct unit *unit = unit_map_by_cpu(&decoder->units, tracer->cpu);
 	struct error error;
 
@@ -78,8 +98,7 @@ static void take_tracer(struct decoder *decoder, const struct tracer *tracer)
 		diagnostics_warn(diagnostics, "CPU %d is beyond the limit of %d", tracer->cpu,
 				 MAX_CPUS);
 	} else {
-		unit = unit_new(&decoder->workspace, tracer, &decoder->unit_settings,
-				decoder->switch_bytes);
+		unit = unit_new(&decoder->flows, tracer, &decoder->unit_settings);
 		if (unit)
 			unit_map_add(&decoder->units, unit);
 		else
@@ -89,59 +108,57 @@ static void take_tracer(struct decoder *decoder, const struct tracer *tracer)
 }
 
 /* Blocks refer to images by number, so none may be left when numbers are used again. */
-static uint32_t make_room_for_image(struct workspace *workspace,
-				    const struct mapping_event *mapping)
+static uint32_t make_room_for_image(struct decoder *decoder, const struct mapping_event *mapping)
 {
 	enum { ATTEMPTS = 16 };
 	uint32_t image = 0;
 
-	workspace_collect(workspace);
+	flow_set_compact(&decoder->flows);
 	for (int attempt = 0; !image && attempt < ATTEMPTS; attempt++) {
-		tasks_make_room(&workspace->tasks);
-		images_sweep(&workspace->images);
-		image = images_intern(&workspace->images, mapping);
+		tasks_make_room(&decoder->tasks);
+		images_sweep(&decoder->images);
+		image = images_intern(&decoder->images, mapping);
 	}
 	return image;
 }
 
-static void take_mapping(struct workspace *workspace, const struct mapping_event *event,
-			 uint64_t time)
+static void take_mapping(struct decoder *decoder, const struct mapping_event *event, uint64_t time)
 {
 	struct mapping_event mapping = *event;
 
 	if (strlen(mapping.path) >= NAME_MAX_BYTES) {
-		diagnostics_warn(&workspace->diagnostics,
+		diagnostics_warn(&decoder->diagnostics,
 				 "%.80s... is not decoded: its path is over %d bytes", mapping.path,
 				 NAME_MAX_BYTES);
 		return;
 	}
 	mapping.size = min64(mapping.size, UINT64_MAX - mapping.start);
 	if (!mapping.size ||
-	    (mapping.is_preview && workspace->images.count > workspace->images.capacity / 2))
+	    (mapping.is_preview && decoder->images.count > decoder->images.capacity / 2))
 		return;
 
-	uint32_t image = images_intern(&workspace->images, &mapping);
+	uint32_t image = images_intern(&decoder->images, &mapping);
 
 	if (!image && mapping.is_preview)
 		return;
 	if (!image)
-		image = make_room_for_image(workspace, &mapping);
+		image = make_room_for_image(decoder, &mapping);
 	if (image)
-		tasks_map(&workspace->tasks, &mapping, image, time);
+		tasks_map(&decoder->tasks, &mapping, image, time);
 	else
-		diagnostics_lose(&workspace->diagnostics, LOSS_EVICTED_MAPPINGS, 1);
+		diagnostics_lose(&decoder->diagnostics, LOSS_EVICTED_MAPPINGS, 1);
 	if (mapping.pid == NO_TASK)
-		tags_lapse(&workspace->tags);
+		tags_lapse(&decoder->flows.tags);
 }
 
 static void take_switch(struct decoder *decoder, const struct task_event *task, uint64_t time)
 {
 	struct unit *unit = unit_map_by_cpu(&decoder->units, task->cpu);
-	struct task *thread = tasks_find(&decoder->workspace.tasks, task->tid);
+	struct task *thread = tasks_find(&decoder->tasks, task->tid);
 
 	if (!unit)
 		return;
-	switches_add(&unit->flow.switches, &(struct switch_record){ time, task->pid, task->tid });
+	flow_note_switch(&unit->flow, &(struct switch_record){ time, task->pid, task->tid });
 
 	/* Where sinks have no names, each CPU may have one of its own. */
 	uint64_t sink = unit->route.sink ? unit->route.sink : ~(uint64_t)task->cpu;
@@ -155,7 +172,7 @@ static void take_switch(struct decoder *decoder, const struct task_event *task, 
 
 static void take_chunk(struct decoder *decoder, const struct chunk *chunk, uint64_t time)
 {
-	struct diagnostics *diagnostics = &decoder->workspace.diagnostics;
+	struct diagnostics *diagnostics = &decoder->diagnostics;
 	const struct decoder_settings *settings = &decoder->settings;
 
 	demux_begin(&decoder->demux, chunk, time);
@@ -178,8 +195,6 @@ static void take_chunk(struct decoder *decoder, const struct chunk *chunk, uint6
 
 void decoder_deliver(struct decoder *decoder, const struct event *event)
 {
-	struct workspace *workspace = &decoder->workspace;
-
 	switch (event->type) {
 	case EVENT_TRACER:
 		take_tracer(decoder, &event->tracer);
@@ -188,34 +203,34 @@ void decoder_deliver(struct decoder *decoder, const struct event *event)
 		unit_map_route(&decoder->units, &event->route);
 		break;
 	case EVENT_CLOCK:
-		workspace->clock = event->clock;
+		decoder->flows.clock = event->clock;
 		break;
 	case EVENT_MAPPING:
-		take_mapping(workspace, &event->mapping, event->time);
+		take_mapping(decoder, &event->mapping, event->time);
 		break;
 	case EVENT_COMM:
-		tasks_comm(&workspace->tasks, &event->task, event->time);
+		tasks_comm(&decoder->tasks, &event->task, event->time);
 		break;
 	case EVENT_FORK:
-		tasks_fork(&workspace->tasks, &event->task, event->time);
+		tasks_fork(&decoder->tasks, &event->task, event->time);
 		break;
 	case EVENT_EXIT:
-		tasks_exit(&workspace->tasks, &event->task);
+		tasks_exit(&decoder->tasks, &event->task);
 		break;
 	case EVENT_SWITCH:
 		take_switch(decoder, &event->task, event->time);
 		break;
 	case EVENT_IGNORE:
-		tasks_get(&workspace->tasks, event->task.pid, event->task.pid)->is_ignored = true;
+		tasks_get(&decoder->tasks, event->task.pid, event->task.pid)->is_ignored = true;
 		break;
 	case EVENT_CHUNK:
 		take_chunk(decoder, &event->chunk, event->time);
 		break;
 	case EVENT_LOSS:
-		diagnostics_lose(&workspace->diagnostics, event->loss.cause, event->loss.amount);
+		diagnostics_lose(&decoder->diagnostics, event->loss.cause, event->loss.amount);
 		break;
 	case EVENT_WARNING:
-		diagnostics_warn(&workspace->diagnostics, "%s", event->warning);
+		diagnostics_warn(&decoder->diagnostics, "%s", event->warning);
 		break;
 	case EVENT_BARRIER:
 		break;

@@ -50,7 +50,7 @@ static void note_timestamp(struct sample_consumer *consumer, const struct flow *
 	struct timeline **timeline = &synthesis->timelines[flow->cpu];
 
 	synthesis->has_time = true;
-	synthesis->has_raw_ticks |= !flow->has_perf_time;
+	synthesis->has_raw_ticks |= !flow->time.is_perf_time;
 	if (!*timeline && !synthesis->has_failed) {
 		*timeline = malloc(sizeof(**timeline));
 		synthesis->has_failed = *timeline ? timeline_init(*timeline, synthesis->error)
@@ -58,7 +58,7 @@ static void note_timestamp(struct sample_consumer *consumer, const struct flow *
 	}
 	if (!synthesis->has_failed)
 		synthesis->has_failed = timeline_add(
-			*timeline, (struct anchor){ position, flow->time }, synthesis->error);
+			*timeline, (struct anchor){ position, flow->time.now }, synthesis->error);
 }
 
 static uint64_t never_due(struct sample_consumer *consumer, int32_t cpu, uint64_t position)

@@ -4,7 +4,7 @@
  * mapping makes them stale.
  *
  * When one runs short, `needs_compaction` is set while there is still room for one more block to
- * run. The owner must then flush and collect (decode/flow/workspace.h).
+ * run. The owner must then flush and compact (decode/flow/flow_set.h).
  */
 #ifndef DECODE_COUNT_COUNTERS_H
 #define DECODE_COUNT_COUNTERS_H

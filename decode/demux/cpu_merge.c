@@ -18,7 +18,7 @@ static bool goes_before(struct unit *a, struct unit *b)
 	int order = compare64(is_timed, flow_knows_when(&b->flow));
 
 	if (!order && is_timed)
-		order = compare64(a->flow.time, b->flow.time);
+		order = compare64(a->flow.time.now, b->flow.time.now);
 	if (!order)
 		order = compare64(unit_next_frame(a), unit_next_frame(b));
 	return order ? order < 0 : a->flow.cpu < b->flow.cpu;
@@ -32,13 +32,14 @@ static bool should_wait(const struct cpu_merge *merge, const struct unit *next)
 
 	if (!flow_knows_when(&next->flow))
 		return false;
-	for (const struct flow *flow = next->flow.workspace->flows; flow; flow = flow->next) {
+	for (const struct flow *flow = next->flow.set->first; flow; flow = flow->next) {
 		const struct unit *unit = CONTAINER_OF(flow, struct unit, flow);
 
 		if (unit->is_queued && unit_backlog(unit) > most)
 			return false;
 		is_early |= !unit->is_queued && unit->route.sink == next->route.sink &&
-			    (!unit->is_in_chunk || !flow->has_time || flow->time < next->flow.time);
+			    (!unit->is_in_chunk || !flow->time.is_known ||
+			     flow->time.now < next->flow.time.now);
 	}
 	return is_early;
 }

@@ -29,7 +29,7 @@ static struct id_stream *open_stream(struct deformatter *deformatter, unsigned i
 	return &demux->unknown;
 }
 
-int demux_init(struct demux *demux, struct unit_map *units, struct workspace *workspace,
+int demux_init(struct demux *demux, struct unit_map *units, struct flow_set *flows,
 	       size_t batch_bytes)
 {
 	size_t size = batch_bytes + FRAME_SLACK;
@@ -38,7 +38,7 @@ int demux_init(struct demux *demux, struct unit_map *units, struct workspace *wo
 	/* The three id_streams can share their bytes, since only their lengths are ever read. */
 	*demux = (struct demux){ .deformatter.open_stream = open_stream,
 				 .units = units,
-				 .workspace = workspace,
+				 .flows = flows,
 				 .buffer = memory,
 				 .batch_bytes = batch_bytes };
 	if (!memory)
@@ -55,8 +55,6 @@ void demux_fini(struct demux *demux)
 
 void demux_begin(struct demux *demux, const struct chunk *chunk, uint64_t time)
 {
-	struct workspace *workspace = demux->workspace;
-
 	demux->facts = (struct chunk_facts){ .number = demux->facts.number + 1,
 					     .begin_time = chunk->begin_time,
 					     .end_time = time ? time : UINT64_MAX,
@@ -69,16 +67,15 @@ void demux_begin(struct demux *demux, const struct chunk *chunk, uint64_t time)
 		chunk->is_formatted && !(demux->owner && demux->owner->route.sink);
 	demux->deformatter.id = NO_TRACE_ID;
 	demux->merge.units = demux->units;
-	demux->merge.keeps_order =
-		chunk->is_formatted && workspace->counters.wants_paths && demux->units->count > 1;
-	if (tags_recycle(&workspace->tags, &workspace->tasks))
-		workspace_clear_caches(workspace);
+	demux->merge.keeps_order = chunk->is_formatted && demux->flows->counters->wants_paths &&
+				   demux->units->count > 1;
+	flow_set_begin_chunk(demux->flows);
 }
 
 static void end_units(struct demux *demux)
 {
 	cpu_merge_run(&demux->merge, true);
-	for (struct flow *flow = demux->workspace->flows; flow; flow = flow->next) {
+	for (struct flow *flow = demux->flows->first; flow; flow = flow->next) {
 		struct unit *unit = CONTAINER_OF(flow, struct unit, flow);
 
 		if (unit->is_in_chunk)
@@ -96,7 +93,7 @@ static uint64_t empty_stream(struct id_stream *id_stream)
 
 static void decode_frames(struct demux *demux, const uint8_t *frames, size_t count)
 {
-	struct diagnostics *diagnostics = &demux->workspace->diagnostics;
+	struct diagnostics *diagnostics = demux->flows->diagnostics;
 
 	for (size_t done = 0; done < count; done++) {
 		memset(demux->deformatter.id_streams, 0, sizeof(demux->deformatter.id_streams));
@@ -136,8 +133,8 @@ static size_t decode_bare(struct demux *demux, const struct chunk *chunk, uint64
 	struct unit *unit = chunk->cpu == NO_CPU ? demux->units->first : demux->owner;
 
 	if (!unit) {
-		diagnostics_lose(&demux->workspace->diagnostics, LOSS_UNKNOWN_ID_BYTES, size);
-		diagnostics_warn(&demux->workspace->diagnostics,
+		diagnostics_lose(demux->flows->diagnostics, LOSS_UNKNOWN_ID_BYTES, size);
+		diagnostics_warn(demux->flows->diagnostics,
 				 "there is trace from CPU %d, which has no tracer", chunk->cpu);
 		return size;
 	}
@@ -158,7 +155,7 @@ size_t demux_batch(struct demux *demux, const struct chunk *chunk, uint64_t offs
 		return decode_bare(demux, chunk, offset, size);
 	size = read_chunk(chunk, offset, demux->buffer, size);
 	decode_frames(demux, demux->buffer, size / FRAME_SIZE);
-	diagnostics_lose(&demux->workspace->diagnostics, LOSS_UNCLAIMED_BYTES, size % FRAME_SIZE);
+	diagnostics_lose(demux->flows->diagnostics, LOSS_UNCLAIMED_BYTES, size % FRAME_SIZE);
 	return size;
 }
 
@@ -183,15 +180,15 @@ static void warn_of_unknown_ids(struct demux *demux)
 			known_ids[id / 64] |= UINT64_C(1) << id % 64;
 	list_ids(seen, sizeof(seen), demux->unknown_ids);
 	list_ids(known, sizeof(known), known_ids);
-	diagnostics_warn(&demux->workspace->diagnostics,
+	diagnostics_warn(demux->flows->diagnostics,
 			 "unknown trace ID:%s (instruction tracers on this sink:%s)", seen,
 			 *known ? known : " none");
-	for (struct flow *flow = demux->workspace->flows; flow; flow = flow->next) {
+	for (struct flow *flow = demux->flows->first; flow; flow = flow->next) {
 		const struct unit *unit = CONTAINER_OF(flow, struct unit, flow);
 
 		if (!trace_id_is_valid(unit->route.id))
 			diagnostics_warn(
-				&demux->workspace->diagnostics,
+				demux->flows->diagnostics,
 				"CPU %d: its trace ID (TRCTRACEIDR) is 0x%02x, which is not valid",
 				flow->cpu, unit->route.id);
 	}

@@ -7,7 +7,7 @@
 struct demux {
 	struct deformatter deformatter;
 	struct unit_map *units;
-	struct workspace *workspace;
+	struct flow_set *flows;
 	struct chunk_facts facts;
 	struct unit *owner; /* of the buffer; NULL if it is a thread's */
 	struct cpu_merge merge;
@@ -19,7 +19,7 @@ struct demux {
 	size_t batch_bytes;
 };
 
-int demux_init(struct demux *demux, struct unit_map *units, struct workspace *workspace,
+int demux_init(struct demux *demux, struct unit_map *units, struct flow_set *flows,
 	       size_t batch_bytes);
 void demux_fini(struct demux *demux);
 

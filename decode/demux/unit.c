@@ -12,8 +12,8 @@ enum {
 	ETM3_SYNC_SIZE = 6,
 };
 
-struct unit *unit_new(struct workspace *workspace, const struct tracer *tracer,
-		      const struct unit_settings *settings, size_t switch_bytes)
+struct unit *unit_new(struct flow_set *flows, const struct tracer *tracer,
+		      const struct unit_settings *settings)
 {
 	size_t bytes = UNIT_MAX_BACKLOG + settings->batch_bytes + SCAN_READS_PAST + ETM4_MAX_PACKET;
 	struct unit *unit = calloc(1, sizeof(*unit));
@@ -28,7 +28,7 @@ struct unit *unit_new(struct workspace *workspace, const struct tracer *tracer,
 	}
 	unit->marks[0].frame = UINT32_MAX;
 	unit->settings = settings;
-	flow_init(&unit->flow, workspace, tracer, switch_bytes);
+	flow_init(&unit->flow, flows, tracer, settings->switch_bytes);
 	return unit;
 }
 
@@ -48,7 +48,7 @@ void unit_configure(struct unit *unit, const struct tracer *tracer)
 	opencsd_free(unit->opencsd);
 	unit->opencsd = NULL;
 	unit->is_refused = false;
-	unit->flow.tracer = *tracer;
+	flow_configure(&unit->flow, tracer);
 }
 
 void unit_begin(struct unit *unit, const struct chunk_facts *chunk)
@@ -70,7 +70,7 @@ static void skip(struct unit *unit, size_t to)
 	for (; input->at < to; input->at++)
 		lost += input->bytes[input->at] != TRBE_PADDING ||
 			unit->flow.tracer.protocol != PROTOCOL_ETE;
-	diagnostics_lose(&unit->flow.workspace->diagnostics, LOSS_UNSYNCED_BYTES, lost);
+	diagnostics_lose(unit->flow.diagnostics, LOSS_UNSYNCED_BYTES, lost);
 	unit->has_skipped |= lost > 0;
 }
 
@@ -134,8 +134,7 @@ static bool find_sync(struct unit *unit)
 
 static void use_engine(struct unit *unit, enum unit_state state)
 {
-	flow_settle(&unit->flow);
-	unit->flow.engine = state == UNIT_FAST ? ENGINE_FAST : ENGINE_OPENCSD;
+	flow_set_engine(&unit->flow, state == UNIT_FAST ? ENGINE_FAST : ENGINE_OPENCSD);
 	unit->state = state;
 }
 
@@ -160,32 +159,26 @@ static void start_engine(struct unit *unit)
 	if (unit->has_skipped)
 		flow_gap(&unit->flow);
 	unit->has_skipped = false;
-#ifdef CONFIG_FAST_ENGINE
 	if (!unit->settings->avoids_fast_engine && fast_supports(&unit->flow.tracer)) {
 		use_engine(unit, UNIT_FAST);
 		fast_start(&unit->fast, &unit->flow);
 		return;
 	}
-#endif
 	start_opencsd(unit);
 }
 
-#ifdef CONFIG_FAST_ENGINE
 static void hand_over(struct unit *unit)
 {
 	struct trace_bytes seen = { .bytes = unit->input.bytes,
 				    .at = unit->input.sync,
 				    .end = unit->input.at };
-	struct flow *flow = &unit->flow;
-	bool knew_next = flow->knows_next;
 
 	if (!start_opencsd(unit))
 		return;
-	flow->is_replaying = true;
+	flow_begin_replay(&unit->flow);
 	if (opencsd_decode(unit->opencsd, &seen, NO_MERGE) == ENGINE_LOST_SYNC)
 		unit->state = UNIT_SEEKING;
-	flow->is_replaying = false;
-	flow->knows_next = knew_next;
+	flow_end_replay(&unit->flow);
 	unit->has_skipped = unit->state == UNIT_SEEKING;
 }
 
@@ -199,14 +192,6 @@ static enum engine_stop run_fast(struct unit *unit, bool is_merging)
 		hand_over(unit);
 	return stop;
 }
-#else
-static enum engine_stop run_fast(struct unit *unit, bool is_merging)
-{
-	(void)unit;
-	(void)is_merging;
-	return ENGINE_LOST_SYNC;
-}
-#endif
 
 /* The mark that covers the byte at `offset`, which is never before the last one asked about. */
 static const struct frame_mark *mark_at(struct unit *unit, size_t offset)

@@ -16,6 +16,7 @@
 struct unit_settings {
 	size_t batch_bytes; /* the most that arrives between two calls of unit_make_room() */
 	size_t ring_packets;
+	size_t switch_bytes; /* for each CPU's switch records */
 	bool avoids_fast_engine;
 };
 
@@ -40,8 +41,8 @@ struct unit {
 };
 
 /* Returns NULL if memory is short. */
-struct unit *unit_new(struct workspace *workspace, const struct tracer *tracer,
-		      const struct unit_settings *settings, size_t switch_bytes);
+struct unit *unit_new(struct flow_set *flows, const struct tracer *tracer,
+		      const struct unit_settings *settings);
 void unit_free(struct unit *unit);
 
 /* Replaces the registers. Call it between chunks. */

@@ -310,7 +310,7 @@ enum engine_stop etm4_lose_sync(struct flow *flow, const struct etm4_packet *pac
 	bool is_announced = packet->type == ETM4_OVERFLOW || packet->type == ETM4_DISCARD;
 
 	if (packet->type != ETM4_DISCARD)
-		diagnostics_lose(&flow->workspace->diagnostics,
+		diagnostics_lose(flow->diagnostics,
 				 is_announced ? LOSS_OVERFLOWS : LOSS_BAD_PACKETS, 1);
 	/* What looked like the rest of a bad packet may be the start of a sync. */
 	input->at += is_announced ? packet->size : 1;

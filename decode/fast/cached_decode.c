@@ -1,5 +1,6 @@
 #include "decode/fast/cached_decode.h"
 
+#include "decode/fast/caches.h"
 #include "decode/fast/run_format.h"
 
 static inline uint32_t count_hit(struct run_cache *runs, struct atom_run *entry)
@@ -74,31 +75,22 @@ static __attribute__((noinline)) size_t decode_hits(struct run_cache *runs,
 /* Brings the flow up to date with the hits. */
 static void apply(struct flow *flow, const struct progress *now)
 {
-	const struct counters *counters = &flow->workspace->counters;
-	uint32_t image;
+	uint64_t address = address_unpack(*address_newest(&now->cache_state.history));
 
 	if (!now->instructions)
 		return;
-	/* A run stays within one image, so the last address tells where that is loaded. */
-	if (now->has_address) {
-		const struct region *region = address_space_find(
-			&flow->space, address_unpack(*address_newest(&now->cache_state.history)),
-			&image);
 
-		flow->bias = region ? region->bias : flow->bias;
-	}
-	flow->at = run_state_cursor(counters, now->cache_state.state);
-	flow->instructions += now->instructions;
-	flow_predict(flow, block_at(counters, flow->at.block));
+	struct cursor at = run_state_cursor(flow->counters, now->cache_state.state);
+
+	flow_commit_cached(flow, &at, now->instructions, now->has_address ? &address : NULL);
 }
 
 /* Decodes a run the long way, and caches it if doing so again would do the same. */
 static void learn(struct walk *walk, struct atom_run *home, const struct run_key *key)
 {
 	struct flow *flow = walk->flow;
-	struct workspace *workspace = flow->workspace;
 	uint64_t instructions = flow->instructions;
-	uint32_t collections = workspace->collections, tag = flow->space.tag;
+	uint32_t compactions = flow->set->compactions, tag = flow->space.tag;
 
 	walk_begin_run(walk);
 	if (key->address)
@@ -106,10 +98,10 @@ static void learn(struct walk *walk, struct atom_run *home, const struct run_key
 	for (uint32_t packets = key->atoms; packets; packets >>= 8)
 		walk_atoms(walk, (uint8_t)packets);
 	instructions = flow->instructions - instructions;
-	if (!walk->is_repeatable || collections != workspace->collections ||
+	if (!walk->is_repeatable || compactions != flow->set->compactions ||
 	    tag != flow->space.tag || !tag || instructions > UINT16_MAX)
 		return;
-	run_cache_insert(&workspace->runs, home,
+	run_cache_insert(&fast_caches_of(flow->set)->runs, home,
 			 &(struct atom_run){ .address = key->address,
 					     .state = key->state,
 					     .atoms = key->atoms,
@@ -130,7 +122,7 @@ static struct progress progress_from(const struct flow *flow, const struct addre
 static size_t take_miss(struct walk *walk, size_t format, const uint8_t *packet,
 			struct progress *now)
 {
-	struct run_cache *runs = &walk->flow->workspace->runs;
+	struct run_cache *runs = &fast_caches_of(walk->flow->set)->runs;
 	struct address_history history = now->cache_state.history;
 	struct run_key key = run_format_read(&run_formats[format], packet, address_newest(&history),
 					     now->cache_state.state);
@@ -154,7 +146,7 @@ static const uint8_t *decode_runs(struct walk *walk, const struct run_scan *scan
 	size_t at = (size_t)(next - scan->start);
 
 	while (run_format_is_run(scan->formats[at])) {
-		at = decode_hits(&walk->flow->workspace->runs, scan, at, now, hits);
+		at = decode_hits(&fast_caches_of(walk->flow->set)->runs, scan, at, now, hits);
 		if (run_format_is_run(scan->formats[at]))
 			at += take_miss(walk, scan->formats[at], scan->start + at, now);
 	}
@@ -182,20 +174,20 @@ static void measure_sequence(struct run_scan *scan, const uint8_t *start,
 }
 
 /* Runs as much of the sequence at `start` as the run cache has, and returns where that ends. */
-static const uint8_t *take_new_sequence(struct workspace *workspace, struct run_scan *scan,
+static const uint8_t *take_new_sequence(struct fast_caches *caches, struct run_scan *scan,
 					const uint8_t *start, struct progress *now)
 {
 	struct atom_run *hits[SEQUENCE_MAX_RUNS];
 	struct progress made = { .cache_state = now->cache_state };
 	struct run_sequence sequence = { 0 };
 	struct sequence_detail detail = { .before = now->cache_state };
-	bool is_wanted = sequence_cache_miss(&workspace->sequences, start, &detail.before);
+	bool is_wanted = sequence_cache_miss(&caches->sequences, start, &detail.before);
 
 	measure_sequence(scan, start, &sequence, &detail);
 	if (!is_wanted || !sequence.size)
 		return start;
 
-	size_t size = decode_hits(&workspace->runs, scan, 0, &made, hits);
+	size_t size = decode_hits(&caches->runs, scan, 0, &made, hits);
 
 	if (size == sequence.size) {
 		memcpy(sequence.bytes, start, SEQUENCE_BYTES);
@@ -203,10 +195,9 @@ static const uint8_t *take_new_sequence(struct workspace *workspace, struct run_
 		sequence.instructions = (uint32_t)made.instructions;
 		sequence.has_address = made.has_address;
 		for (size_t i = 0; i < sequence.run_count; i++)
-			detail.runs[i].first_block =
-				run_cache_first_block(&workspace->runs, hits[i]) &
-				((1U << POSITION_BITS) - 1);
-		sequence_cache_add(&workspace->sequences, &sequence, &detail);
+			detail.runs[i].first_block = run_cache_first_block(&caches->runs, hits[i]) &
+						     ((1U << POSITION_BITS) - 1);
+		sequence_cache_add(&caches->sequences, &sequence, &detail);
 	}
 	*now = (struct progress){ made.cache_state, now->instructions + made.instructions,
 				  now->has_address || made.has_address };
@@ -214,15 +205,15 @@ static const uint8_t *take_new_sequence(struct workspace *workspace, struct run_
 }
 
 /* Runs what sequences it can from `next`, and lays out what follows them, up to `end`. */
-static const uint8_t *scan_ahead(struct workspace *workspace, struct run_scan *scan,
+static const uint8_t *scan_ahead(struct fast_caches *caches, struct run_scan *scan,
 				 const uint8_t *next, const uint8_t *end, struct progress *now)
 {
-	struct sequence_cache *sequences = &workspace->sequences;
+	struct sequence_cache *sequences = &caches->sequences;
 
 	if (!sequences->rest && end - next > SEQUENCE_BYTES) {
 		next = sequence_cache_run(sequences, next, end - SEQUENCE_BYTES - 1, now);
 		if (end - next > SEQUENCE_BYTES)
-			return take_new_sequence(workspace, scan, next, now);
+			return take_new_sequence(caches, scan, next, now);
 	}
 	run_scan_measure(scan, next, end);
 	sequence_cache_rest(sequences, (size_t)(scan->end - next));
@@ -241,7 +232,7 @@ void cached_decode(struct walk *walk, struct run_scan *scan, struct address_hist
 
 	do {
 		if (!scan->end || next >= scan->end)
-			next = scan_ahead(walk->flow->workspace, scan, next, end, &now);
+			next = scan_ahead(fast_caches_of(walk->flow->set), scan, next, end, &now);
 		next = decode_runs(walk, scan, next, &now);
 	} while (next >= scan->end && next < end);
 	apply(walk->flow, &now);

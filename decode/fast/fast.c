@@ -16,7 +16,7 @@ void fast_start(struct fast_engine *engine, struct flow *flow)
 	run_formats_prepare();
 	etm4_parser_init(&engine->parser, &flow->tracer);
 	walk_init(&engine->walk, flow);
-	engine->uses_cache = !engine->walk.returns.is_enabled && !flow->workspace->observer;
+	engine->uses_cache = !engine->walk.returns.is_enabled && !flow->set->observer;
 }
 
 static bool take_address(struct fast_engine *engine, uint64_t address)

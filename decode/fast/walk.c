@@ -2,6 +2,7 @@
 
 #include "decode/arch/a64.h"
 #include "decode/etm4/atoms.h"
+#include "decode/flow/range.h"
 #include "decode/model/registers.h"
 
 void walk_init(struct walk *walk, struct flow *flow)
@@ -108,7 +109,7 @@ static uint32_t scan_new_block(struct counters *counters, struct block *block)
 /* Returns 0, having counted the loss, if there is no code at `pc`. */
 static uint32_t block_for(const struct walk *walk, uint64_t pc)
 {
-	struct counters *counters = &walk->flow->workspace->counters;
+	struct counters *counters = walk->flow->counters;
 	const struct region *region = flow_locate(walk->flow, pc);
 
 	if (!region)
@@ -130,7 +131,7 @@ static uint32_t block_for(const struct walk *walk, uint64_t pc)
 static uint32_t link_successor(struct walk *walk)
 {
 	struct flow *flow = walk->flow;
-	struct counters *counters = &flow->workspace->counters;
+	struct counters *counters = flow->counters;
 	uint64_t pc = flow->next_pc;
 	uint32_t number = block_for(walk, pc);
 	struct block *from = block_at(counters, flow->at.block);
@@ -147,7 +148,7 @@ static uint32_t link_successor(struct walk *walk)
 static uint32_t next_block(struct walk *walk, uint64_t *pc)
 {
 	struct flow *flow = walk->flow;
-	const struct counters *counters = &flow->workspace->counters;
+	const struct counters *counters = flow->counters;
 
 	if (walk->has_address) {
 		walk->has_address = false;
@@ -165,7 +166,7 @@ static uint32_t next_block(struct walk *walk, uint64_t *pc)
 
 bool walk_atoms(struct walk *walk, uint8_t header)
 {
-	const struct counters *counters = &walk->flow->workspace->counters;
+	const struct counters *counters = walk->flow->counters;
 	uint64_t pc;
 
 	for (uint32_t atoms = atoms_of(header); atoms > 1;) {
@@ -176,7 +177,8 @@ bool walk_atoms(struct walk *walk, uint8_t header)
 
 		/* Atoms mean nothing until the next address, and may hide calls and returns. */
 		if (!number) {
-			walk->is_repeatable = walk->flow->is_time_fresh = false;
+			walk->is_repeatable = false;
+			flow_skip(walk->flow);
 			walk_forget_returns(walk);
 			break;
 		}
@@ -213,9 +215,9 @@ static uint64_t straight_run(const struct walk *walk, uint64_t pc, uint64_t end)
 		uint32_t image;
 		size_t size = 0;
 		const struct region *region = address_space_find(&flow->space, at, &image);
-		const uint8_t *code = region ? images_code(&flow->workspace->images, region->image,
-							   at - region->bias, &size)
-					     : NULL;
+		const uint8_t *code =
+			region ? images_code(flow->images, region->image, at - region->bias, &size)
+			       : NULL;
 
 		size = min_size(size, end - at) / A64_SIZE * A64_SIZE;
 		if (!code || !size)
@@ -241,7 +243,8 @@ bool walk_exception(struct walk *walk, uint64_t return_address)
 	/* The code has an indirect branch here, and the trace has no target for it. */
 	if (!walk->has_address && !flow->knows_next && flow->at.taken)
 		flow_disagree_here(flow);
-	if ((walk->has_address || flow->knows_next) && pc < return_address && !flow->is_ignored) {
+	if ((walk->has_address || flow->knows_next) && pc < return_address &&
+	    !flow->thread.is_ignored) {
 		uint64_t size =
 			straight_run(walk, pc, min64(return_address, pc + UINT32_MAX / 2 + 1));
 		struct range range = { .start = pc,

@@ -1,97 +1,88 @@
 /*
  * One CPU's flow of execution. An engine says what the trace means, in the calls below; the flow
- * knows which thread that is, finds the code and keeps the counts. Because both engines speak only
- * through it, they give the same profile.
+ * finds the code and keeps the counts. Because both engines speak only through it, they give the
+ * same profile.
  *
  * An edge is counted when its target arrives, and any break in between drops it.
+ *
+ * Others may read a flow's members. Only decode/flow writes them, apart from `observer_state`.
  */
 #ifndef DECODE_FLOW_FLOW_H
 #define DECODE_FLOW_FLOW_H
 
-#include "decode/count/call_tree.h"
-#include "decode/flow/workspace.h"
-#include "decode/task/switches.h"
-
-/* Sees every block in order, which turns the fast engine's caches off. */
-struct flow_observer {
-	/* `block` has run at `pc`. It is empty if an exception came first. */
-	void (*ran)(struct flow_observer *observer, struct flow *flow, const struct block *block,
-		    uint64_t pc);
-	/* The flow broke off. Also called when it was already paused. */
-	void (*paused)(struct flow_observer *observer, struct flow *flow, enum pause why);
-	/* All blocks so far ran before flow->time. */
-	void (*timed)(struct flow_observer *observer, struct flow *flow);
-};
-
-/* A context packet. IDs that it does not carry keep their values. */
-struct trace_context {
-	uint32_t context_id, vmid;
-	bool has_context_id, has_vmid;
-	bool is_nonsecure;
-	int level; /* exception level, or -1 if the protocol does not say */
-};
-
-/* Instructions that an engine has already delimited. */
-struct range {
-	uint64_t start, end;
-	uint32_t instructions;
-	enum branch_kind kind; /* of the last */
-	uint8_t last_size;
-	bool is_conditional, is_taken, is_a64, is_thumb;
-};
-
-/* What the chunk being decoded says about all of its trace. */
-struct chunk_facts {
-	uint64_t number, begin_time, end_time;
-	int32_t cpu, pid, tid;
-	bool is_timed;
-	bool has_all_cpus; /* as far as is known, there is no other sink */
-};
+#include "decode/flow/flow_set.h"
+#include "decode/flow/observer.h"
 
 struct flow {
+	/* Where it is in the code. */
 	struct cursor at;
-	uint64_t next_pc; /* where execution goes on, if the code alone tells */
-	bool knows_next;
-	uint64_t bias;         /* of the last block */
-	uint64_t instructions; /* not yet credited to the thread */
-	struct workspace *workspace;
-	struct address_space space;
+	uint64_t bias;    /* turns the last block's addresses into run-time ones */
+	uint64_t next_pc; /* where execution goes on, if `knows_next` */
+	bool knows_next;  /* the code alone tells: no indirect branch was taken */
+	bool is_replaying;
+	bool knew_next; /* before the replay */
 
-	int32_t cpu, pid, tid;
-	struct task *thread, *process; /* NULL if sideband has not named them */
-	struct parked_stack nameless_stack;
-	struct trace_context context;
-	bool is_ignored;
-	bool is_thread_guessed;
-	bool is_replaying; /* replaying trace that was already counted: only contexts matter */
+	/* What it has run, and not yet credited to a thread. */
+	uint64_t instructions;
 	enum engine_kind engine;
 
-	struct chunk_facts chunk;
-	uint64_t time; /* of the last timestamp: perf's clock if `has_perf_time`, else ticks */
-	bool has_time, has_perf_time;
-	bool is_time_fresh; /* it came after the flow last paused or changed context */
+	struct address_space space;
+	struct thread_tracker thread;
+	struct time_tracker time;
+	struct stack_tracker stack;
+
+	int32_t cpu;
 	struct tracer tracer;
-	struct switches switches;
+	struct chunk_facts chunk;
+	uint64_t call_site; /* the last instruction that ran, if the observer wants call sites */
 	void *observer_state;
-	uint64_t call_site; /* an observer that wants call sites keeps this at the last instruction
-			     */
+
+	/* The decoder's, shared by all its flows. */
+	struct counters *counters;
+	struct images *images;
+	struct diagnostics *diagnostics;
+	struct flow_set *set;
 	struct flow *next;
 };
 
-void flow_init(struct flow *flow, struct workspace *workspace, const struct tracer *tracer,
+/* Joins `set` for as long as that lasts, so the flow must not move. */
+void flow_init(struct flow *flow, struct flow_set *set, const struct tracer *tracer,
 	       size_t switch_bytes);
 void flow_fini(struct flow *flow);
+
+/* Replaces the tracer's registers. Call it between chunks. */
+void flow_configure(struct flow *flow, const struct tracer *tracer);
+
+/* Notes a switch to another thread on this CPU. Call it between chunks, in time order. */
+void flow_note_switch(struct flow *flow, const struct switch_record *record);
 
 /* Bracket the CPU's trace in one chunk. Nothing carries over from one chunk to the next. */
 void flow_begin(struct flow *flow, const struct chunk_facts *chunk);
 void flow_end(struct flow *flow);
 
-/* Credits the instructions so far to the process, the CPU and the engine. */
-void flow_settle(struct flow *flow);
+/*
+ * Bracket trace that has been counted already, and that another engine goes over to rebuild its own
+ * state. Only contexts and timestamps have any effect in between.
+ */
+void flow_begin_replay(struct flow *flow);
+void flow_end_replay(struct flow *flow);
 
+/* Says which engine the instructions from now on are credited to. */
+void flow_set_engine(struct flow *flow, enum engine_kind engine);
+
+/* Credits the instructions so far to the process, the CPU and the engine. */
+void flow_credit_owner(struct flow *flow);
+
+/* Some of this CPU's trace is missing here. The caller counts the loss. */
 void flow_gap(struct flow *flow);
+
+/* The tracer has started again, after code that it was told not to trace or after a gap. */
 void flow_trace_on(struct flow *flow);
+
+/* Takes a context packet, which may change the thread and so the address space. */
 void flow_context(struct flow *flow, const struct trace_context *context);
+
+/* Takes a timestamp packet's value. Zero, from a counter that is not running, is ignored. */
 void flow_timestamp(struct flow *flow, uint64_t ticks);
 
 /* The instructions before `return_address` must have been reported. It is NULL if unknown. */
@@ -100,7 +91,7 @@ void flow_exception(struct flow *flow, const uint64_t *return_address);
 /* The trace says that the last instruction returned from an exception. */
 void flow_exception_return(struct flow *flow, bool is_a64);
 
-/* Counts a place where the trace cannot have come from this image's code. */
+/* Counts a place where the trace cannot have come from this image's code, and warns once. */
 void flow_disagree(struct flow *flow, uint32_t image);
 
 /* The same, for the block that ran last. */
@@ -109,34 +100,35 @@ void flow_disagree_here(struct flow *flow);
 /* Counts a jump to code that cannot be read, and waits for an address that can. */
 void flow_undecodable(struct flow *flow, uint64_t pc);
 
+/* Says that the trace shows branches being run while the flow has no address to run them from. */
+void flow_skip(struct flow *flow);
+
 /*
  * Finds the code at `pc` and makes room for one block, which may renumber all rows. Returns NULL,
- * having counted the loss, if there is none.
+ * having counted the loss, if there is none. The region is valid until the next call.
  */
 const struct region *flow_locate(struct flow *flow, uint64_t pc);
 
-/* Counts a block as run. Returns false if that involved more than a cached segment can repeat. */
+/* Finds the code at `pc` for reading ahead, and counts nothing. Returns NULL if there is none. */
+const struct region *flow_peek(struct flow *flow, uint64_t pc);
+
+/*
+ * Counts a block as run at `pc`. Returns true if that only moved the cursor and added to the
+ * tables, so that a cache may repeat it.
+ */
 bool flow_execute(struct flow *flow, uint32_t block, uint64_t pc, bool taken);
+
+/*
+ * Takes over from a cache, which has run `instructions` and left the cursor at `at`. `address` is
+ * the last that the trace gave meanwhile, or NULL if it gave none.
+ */
+void flow_commit_cached(struct flow *flow, const struct cursor *at, uint64_t instructions,
+			const uint64_t *address);
 
 /* Whether the flow is paused, and a timestamp has said when it will go on. */
 static inline bool flow_knows_when(const struct flow *flow)
 {
-	return !flow->at.block && flow->is_time_fresh;
+	return !flow->at.block && flow->time.is_fresh;
 }
-
-/* Sets next_pc from the cursor and the bias. */
-static inline void flow_predict(struct flow *flow, const struct block *block)
-{
-	bool taken = flow->at.taken;
-
-	flow->knows_next = !taken || (block->flags & BLOCK_HAS_TARGET);
-	flow->next_pc = flow->bias + block->start + (uint64_t)(taken ? block->target : block->size);
-}
-
-/* Counts a range as run, in as many blocks as it has functions (decode/flow/range.c). */
-void flow_execute_range(struct flow *flow, const struct range *range);
-
-/* The size of the block's instruction at `address`, which varies only in Thumb code. */
-unsigned block_instruction_size(struct images *images, const struct block *block, uint64_t address);
 
 #endif

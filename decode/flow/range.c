@@ -1,6 +1,6 @@
-/* Blocks for instructions whose extent is stated: by OpenCSD, or by an exception. */
+#include "decode/flow/range.h"
+
 #include "decode/arch/a64.h"
-#include "decode/flow/flow.h"
 
 unsigned block_instruction_size(struct images *images, const struct block *block, uint64_t address)
 {
@@ -82,7 +82,7 @@ static uint32_t first_block_of(struct counters *counters, const struct region *r
 /* The block that came next last time, if it is the whole of this range. It saves two lookups. */
 static uint32_t linked_block(const struct flow *flow, const struct range *range)
 {
-	const struct counters *counters = &flow->workspace->counters;
+	const struct counters *counters = flow->counters;
 	uint32_t number = block_at(counters, flow->at.block)->next[flow->at.taken];
 	const struct block *block = block_at(counters, number);
 	bool is_same = block->form >= BLOCK_STATED && block->start + flow->bias == range->start &&
@@ -93,7 +93,7 @@ static uint32_t linked_block(const struct flow *flow, const struct range *range)
 
 static void link_block(struct flow *flow, const struct region *region, uint32_t number)
 {
-	struct block *from = block_at(&flow->workspace->counters, flow->at.block);
+	struct block *from = block_at(flow->counters, flow->at.block);
 
 	if (from->form >= BLOCK_STATED && !from->next[flow->at.taken] &&
 	    from->image == region->image && flow->bias == region->bias)
@@ -102,7 +102,7 @@ static void link_block(struct flow *flow, const struct region *region, uint32_t 
 
 static void execute_in_pieces(struct flow *flow, const struct range *range)
 {
-	struct counters *counters = &flow->workspace->counters;
+	struct counters *counters = flow->counters;
 	struct range rest = *range;
 
 	do {
@@ -130,8 +130,7 @@ void flow_execute_range(struct flow *flow, const struct range *range)
 	if (number)
 		flow_execute(flow, number, range->start,
 			     range->is_taken &&
-				     block_at(&flow->workspace->counters, number)->kind >=
-					     BRANCH_JUMP);
+				     block_at(flow->counters, number)->kind >= BRANCH_JUMP);
 	else
 		execute_in_pieces(flow, range);
 }

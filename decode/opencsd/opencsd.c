@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "decode/flow/range.h"
 #include "decode/model/registers.h"
 #include "decode/opencsd/decode_tree.h"
 #include "decode/opencsd/packet_validator.h"
@@ -35,20 +36,15 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
 			  uint32_t wanted, uint8_t *buffer)
 {
 	struct flow *flow = ((const struct opencsd_engine *)context)->flow;
-	uint32_t done = 0, image;
+	const struct region *region = flow_peek(flow, address);
+	uint32_t done = 0;
 
 	(void)space;
-	if (!flow->at.block && !flow->has_perf_time)
-		address_space_notice_exec(&flow->space, address);
-
-	const struct region *region =
-		flow->is_ignored ? NULL : address_space_find(&flow->space, address, &image);
-
 	if (region)
 		wanted = (uint32_t)min64(wanted, region->start + region->size - address);
 	while (region && done < wanted) {
 		size_t available;
-		const uint8_t *code = images_code(&flow->workspace->images, region->image,
+		const uint8_t *code = images_code(flow->images, region->image,
 						  address + done - region->bias, &available);
 
 		if (!code)
@@ -96,7 +92,7 @@ struct opencsd_engine *opencsd_new(struct flow *flow, size_t ring_packets)
 	struct opencsd_engine *engine = calloc(1, sizeof(*engine));
 
 	if (engine && !packet_ring_init(&engine->ring, ring_packets, sizeof(struct queued_element)))
-		engine->tree = opencsd_tree_new(&flow->tracer, &flow->workspace->diagnostics);
+		engine->tree = opencsd_tree_new(&flow->tracer, flow->diagnostics);
 	if (!engine || !engine->tree) {
 		opencsd_free(engine);
 		return NULL;
@@ -171,7 +167,7 @@ static void take_no_sync(struct flow *flow, const struct queued_element *queued)
 	/* Every start is announced like this too. */
 	if (!queued->index || flow->is_replaying)
 		return;
-	diagnostics_lose(&flow->workspace->diagnostics,
+	diagnostics_lose(flow->diagnostics,
 			 queued->element.unsync_eot_info == UNSYNC_OVERFLOW ? LOSS_OVERFLOWS
 									    : LOSS_BAD_PACKETS,
 			 1);
@@ -182,7 +178,7 @@ static void take_element(struct opencsd_engine *engine, const struct queued_elem
 {
 	const ocsd_generic_trace_elem *element = &queued->element;
 	struct flow *flow = engine->flow;
-	struct diagnostics *diagnostics = &flow->workspace->diagnostics;
+	struct diagnostics *diagnostics = flow->diagnostics;
 
 	switch (element->elem_type) {
 	case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
@@ -306,8 +302,7 @@ enum engine_stop opencsd_decode(struct opencsd_engine *engine, struct trace_byte
 		advance(engine, input);
 		drain(engine, slice_end != NO_MERGE);
 		if (OCSD_DATA_RESP_IS_FATAL(engine->response)) {
-			diagnostics_lose(&engine->flow->workspace->diagnostics, LOSS_BAD_PACKETS,
-					 1);
+			diagnostics_lose(engine->flow->diagnostics, LOSS_BAD_PACKETS, 1);
 			flow_gap(engine->flow);
 			input->at += !engine->index;
 			return ENGINE_LOST_SYNC;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "decode/flow/range.h"
+
 struct cpu_sampler {
 	struct cpu_sampler *next;
 	uint64_t position, due, last_sampled;
@@ -99,12 +101,12 @@ static struct code_location place_of(struct address_space *space, uint64_t pc)
 static void collect_callers(const struct sampler *sampler, struct cpu_sampler *cpu,
 			    struct flow *flow)
 {
-	const struct counters *counters = &flow->workspace->counters;
+	const struct counters *counters = flow->counters;
 	struct address_space space = flow->space;
 	struct exec_context where = space.where;
 
 	/* The stack of a thread in the kernel goes on in its process. */
-	where.process = flow->process;
+	where.process = flow->thread.process;
 	if (sampler->settings.callers && where.process != space.where.process)
 		address_space_enter(&space, &where);
 	cpu->held.callers = cpu->callers;
@@ -116,12 +118,12 @@ static void collect_callers(const struct sampler *sampler, struct cpu_sampler *c
 
 static struct sample sample_for(struct flow *flow)
 {
-	const struct task *thread = flow->thread ? flow->thread : flow->process;
+	const struct task *thread = flow->thread.task ? flow->thread.task : flow->thread.process;
 	struct sample sample = { .cpu = flow->cpu,
-				 .pid = flow->pid,
-				 .tid = flow->tid,
+				 .pid = flow->thread.pid,
+				 .tid = flow->thread.tid,
 				 .mapped_at = flow->space.mapping_set.cutoff,
-				 .images = &flow->workspace->images };
+				 .images = flow->images };
 
 	if (thread) {
 		bool is_before_exec = flow->space.where.process == thread &&
@@ -157,7 +159,7 @@ static void arrive(struct sampler *sampler, struct cpu_sampler *cpu, struct flow
 		emit_branch(sampler, cpu->held, FLAG_EXCEPTION);
 		cpu->is_interrupted = false;
 	}
-	if (cpu->held.tid != flow->tid)
+	if (cpu->held.tid != flow->thread.tid)
 		cpu->branch_count = 0;
 }
 
@@ -214,8 +216,6 @@ static void on_ran(struct flow_observer *observer, struct flow *flow, const stru
 	cpu->position += block->instructions;
 	move_to(&cpu->held, block, pc, block->size - block->last_size, cpu->position);
 	cpu->held.flags = flags_of(block, flow->at.taken);
-	if (sampler->settings.callers)
-		flow->call_site = cpu->held.at.pc;
 }
 
 static void on_paused(struct flow_observer *observer, struct flow *flow, enum pause why)
@@ -256,7 +256,7 @@ static void on_timed(struct flow_observer *observer, struct flow *flow)
 void sampler_init(struct sampler *sampler, const struct sampler_settings *settings,
 		  struct sample_consumer *consumer)
 {
-	*sampler = (struct sampler){ .observer = { on_ran, on_paused, on_timed },
+	*sampler = (struct sampler){ .observer = { on_ran, on_paused, on_timed, settings->callers },
 				     .settings = *settings,
 				     .consumer = consumer };
 }

@@ -1,0 +1,34 @@
+/*
+ * Adds up instructions by their owner before they become rows. Threads change far more often than
+ * windows close, so without this every context switch would cost a row.
+ *
+ * It is a direct-mapped cache. An entry that another displaces goes out as a row at once, so
+ * nothing is ever dropped.
+ */
+#ifndef DECODE_COUNT_OWNERS_H
+#define DECODE_COUNT_OWNERS_H
+
+#include "decode/model/row.h"
+
+/* Instructions of one process on one CPU. */
+struct owner_count {
+	int32_t pid, cpu;
+	uint64_t instructions;
+	char comm[COMM_SIZE];
+};
+
+enum { OWNERS_CACHED = 256 };
+
+/* All zero but for the consumer, it is ready for use. */
+struct owners {
+	struct row_consumer *consumer;
+	struct owner_count cached[OWNERS_CACHED];
+};
+
+/* Adds a copy of `count` to its owner's sum. The latest name wins. */
+void owners_add(struct owners *owners, const struct owner_count *count);
+
+/* Sends every sum as a row, and starts them again from zero. */
+void owners_flush(struct owners *owners);
+
+#endif

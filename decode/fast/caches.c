@@ -1,0 +1,35 @@
+#include "decode/fast/caches.h"
+
+static void flush(struct count_cache *cache)
+{
+	struct fast_caches *caches = CONTAINER_OF(cache, struct fast_caches, interface);
+
+	/* In this order, because a sequence passes its hits on to its runs. */
+	sequence_cache_flush(&caches->sequences);
+	run_cache_flush(&caches->runs);
+}
+
+static void clear(struct count_cache *cache)
+{
+	struct fast_caches *caches = CONTAINER_OF(cache, struct fast_caches, interface);
+
+	sequence_cache_clear(&caches->sequences);
+	run_cache_clear(&caches->runs);
+}
+
+int fast_caches_init(struct fast_caches *caches, size_t run_bytes, size_t sequence_bytes,
+		     struct flow_set *set)
+{
+	*caches = (struct fast_caches){ .interface = { flush, clear } };
+	if (run_cache_init(&caches->runs, run_bytes, set->counters) ||
+	    sequence_cache_init(&caches->sequences, sequence_bytes, &caches->runs))
+		return -1;
+	set->cache = &caches->interface;
+	return 0;
+}
+
+void fast_caches_fini(struct fast_caches *caches)
+{
+	sequence_cache_fini(&caches->sequences);
+	run_cache_fini(&caches->runs);
+}

@@ -1,0 +1,30 @@
+/* The fast engine's two caches, which all CPUs of a decoder share, as the decoder sees them. */
+#ifndef DECODE_FAST_CACHES_H
+#define DECODE_FAST_CACHES_H
+
+#include "decode/fast/sequence_cache.h"
+#include "decode/flow/flow_set.h"
+
+struct fast_caches {
+	struct count_cache interface; /* for the flow set */
+	struct run_cache runs;
+	struct sequence_cache sequences;
+};
+
+/*
+ * Reserves so many bytes for each cache, and makes them the cache of `set`, so they must not move.
+ * Returns -1 if memory is short. They need fast_caches_fini() either way.
+ */
+int fast_caches_init(struct fast_caches *caches, size_t run_bytes, size_t sequence_bytes,
+		     struct flow_set *set);
+
+/* Also takes caches that are all zero. */
+void fast_caches_fini(struct fast_caches *caches);
+
+/* The caches that fast_caches_init() gave to a set. */
+static inline struct fast_caches *fast_caches_of(const struct flow_set *set)
+{
+	return CONTAINER_OF(set->cache, struct fast_caches, interface);
+}
+
+#endif

@@ -1,0 +1,57 @@
+/*
+ * The flows of all one decoder's CPUs, and what must be done to all of them at once: flushing their
+ * counts, and compacting the tables that they share.
+ */
+#ifndef DECODE_FLOW_FLOW_SET_H
+#define DECODE_FLOW_FLOW_SET_H
+
+#include "decode/count/counters.h"
+#include "decode/count/owners.h"
+#include "decode/flow/stack_tracker.h"
+#include "decode/task/address_space.h"
+
+struct flow;
+struct flow_observer;
+
+/* An engine's cache, which holds counts that are not in the tables yet, and numbers of rows. */
+struct count_cache {
+	/* Adds its counts to the tables. */
+	void (*flush)(struct count_cache *cache);
+	/* Forgets all entries, which have been flushed. */
+	void (*clear)(struct count_cache *cache);
+};
+
+struct flow_set {
+	/* These belong to the decoder, and outlive the set. */
+	struct counters *counters;
+	struct tasks *tasks;
+	struct diagnostics *diagnostics;
+	struct count_cache *cache;      /* may be NULL */
+	struct flow_observer *observer; /* may be NULL; changes only between chunks */
+
+	struct flow *first; /* one for each CPU, linked by `next` */
+	struct owners owners;
+	struct tags tags;
+	struct parked_stacks stacks;
+	struct trace_clock clock; /* mult is 0 if there is none */
+	uint32_t compactions;     /* goes up whenever row numbers change */
+	uint32_t index_base;      /* added to the indexes in rows */
+};
+
+/* Starts with no flow. Rows go to the consumer of `diagnostics`. There is nothing to free. */
+void flow_set_init(struct flow_set *set, struct counters *counters, struct tasks *tasks,
+		   struct diagnostics *diagnostics);
+
+/* Call it before each chunk: it renews the tags of address spaces when they run short. */
+void flow_set_begin_chunk(struct flow_set *set);
+
+/* Sends all counts so far as one batch of rows. */
+void flow_set_flush(struct flow_set *set);
+
+/*
+ * Flushes, then empties the tables of all but the CPUs' positions and the threads' call stacks. All
+ * row numbers change. No count is lost, but each block path in progress is counted as two.
+ */
+void flow_set_compact(struct flow_set *set);
+
+#endif

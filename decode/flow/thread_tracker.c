@@ -1,0 +1,76 @@
+#include "decode/flow/thread_tracker.h"
+
+#include "decode/model/registers.h"
+
+void thread_tracker_init(struct thread_tracker *thread, struct tasks *tasks, size_t switch_bytes)
+{
+	*thread = (struct thread_tracker){ .tasks = tasks };
+	switches_init(&thread->switches, switch_bytes);
+}
+
+void thread_tracker_fini(struct thread_tracker *thread)
+{
+	switches_fini(&thread->switches);
+}
+
+void thread_tracker_set(struct thread_tracker *thread, struct thread_id id)
+{
+	thread->tid = id.tid;
+	thread->task = tasks_find(thread->tasks, id.tid);
+	thread->pid = thread->task ? thread->task->pid : id.pid;
+	thread->process = tasks_find(thread->tasks, thread->pid);
+	thread->is_ignored = thread->process && thread->process->is_ignored;
+}
+
+void thread_tracker_begin(struct thread_tracker *thread, const struct chunk_facts *chunk,
+			  int32_t cpu)
+{
+	const struct switch_record *sole =
+		switches_sole_thread(&thread->switches, chunk->begin_time, chunk->end_time);
+	bool is_per_thread = chunk->cpu == NO_CPU;
+	bool ran_several = thread->switches.count && !is_per_thread;
+	bool is_from_other_cpu = !is_per_thread && chunk->cpu != cpu && chunk->tid != NO_TASK;
+
+	thread->context = (struct trace_context){ .level = -1 };
+	thread_tracker_set(thread, sole && !is_per_thread
+					   ? (struct thread_id){ sole->pid, sole->tid }
+					   : (struct thread_id){ chunk->pid, chunk->tid });
+	thread->is_guessed = !sole && (ran_several || is_from_other_cpu);
+}
+
+void thread_tracker_end(struct thread_tracker *thread)
+{
+	thread->task = thread->process = NULL;
+}
+
+void thread_tracker_merge_context(struct thread_tracker *thread,
+				  const struct trace_context *context)
+{
+	struct trace_context *known = &thread->context;
+
+	known->level = context->level;
+	known->is_nonsecure = context->is_nonsecure;
+	if (context->has_context_id)
+		known->context_id = context->context_id;
+	if (context->has_vmid)
+		known->vmid = context->vmid;
+	known->has_context_id |= context->has_context_id;
+	known->has_vmid |= context->has_vmid;
+}
+
+bool thread_tracker_traced_tid(const struct thread_tracker *thread, const struct tracer *tracer,
+			       int32_t *tid)
+{
+	enum { ASID_BITS = 8 };
+	const struct trace_context *context = &thread->context;
+
+	if (context->has_vmid && tracer_has_thread_in_vmid(tracer) &&
+	    (context->vmid || !context->has_context_id)) {
+		*tid = (int32_t)context->vmid;
+		return true;
+	}
+	/* A 32-bit kernel keeps the address space ID in the low bits. */
+	*tid = (int32_t)(context->context_id >> (tracer_is_etm4(tracer) ? 0 : ASID_BITS));
+	/* An ID that was never asked for is damage, and no later packet would put it right. */
+	return context->has_context_id && tracer_has_thread_in_context_id(tracer);
+}

@@ -1,0 +1,49 @@
+/*
+ * Which thread one CPU is running. The best evidence is the ID in the trace's context packets.
+ * Without that it is the kernel's switch records, and without those the chunk's own thread.
+ */
+#ifndef DECODE_FLOW_THREAD_TRACKER_H
+#define DECODE_FLOW_THREAD_TRACKER_H
+
+#include "decode/flow/chunk_facts.h"
+#include "decode/model/trace_context.h"
+#include "decode/task/switches.h"
+#include "decode/task/tasks.h"
+
+struct thread_id {
+	int32_t pid, tid;
+};
+
+struct thread_tracker {
+	int32_t pid, tid;
+	struct task *task, *process;  /* NULL if sideband has not named them, and between chunks */
+	bool is_ignored;              /* it is the agent's own */
+	bool is_guessed;              /* another thread may have run since this one was chosen */
+	struct trace_context context; /* all that the chunk's context packets have said */
+	struct switches switches;
+	struct tasks *tasks;
+};
+
+/* `tasks` must outlive the tracker. It keeps up to `switch_bytes` of switch records. */
+void thread_tracker_init(struct thread_tracker *thread, struct tasks *tasks, size_t switch_bytes);
+void thread_tracker_fini(struct thread_tracker *thread);
+
+/* Forgets the context, and takes the thread that `cpu` most likely starts this chunk with. */
+void thread_tracker_begin(struct thread_tracker *thread, const struct chunk_facts *chunk,
+			  int32_t cpu);
+
+/* Lets go of the tasks, which sideband may move before the next chunk. */
+void thread_tracker_end(struct thread_tracker *thread);
+
+/* Makes `id` the current thread. Its pid is used only if sideband has not named the thread. */
+void thread_tracker_set(struct thread_tracker *thread, struct thread_id id);
+
+/* Adds what a context packet says to `context`. It does not change the thread. */
+void thread_tracker_merge_context(struct thread_tracker *thread,
+				  const struct trace_context *context);
+
+/* Finds the thread's ID in `context`. Returns false if this tracer has not given one. */
+bool thread_tracker_traced_tid(const struct thread_tracker *thread, const struct tracer *tracer,
+			       int32_t *tid);
+
+#endif
