@@ -30,7 +30,7 @@ static void read_plainly(const uint8_t *frame, unsigned *id)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	uint8_t input[MAX_SIZE + FRAME_SLACK] = { 0 };
-	struct id_stream id_streams[TRACE_IDS + 1];
+	struct id_stream streams[TRACE_IDS + 1];
 	struct deformatter deformatter = { .id = NO_TRACE_ID };
 	unsigned id = NO_TRACE_ID;
 
@@ -38,8 +38,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	memcpy(input, data, size);
 	memset(sizes, 0, sizeof(sizes));
 	for (size_t i = 0; i <= TRACE_IDS; i++) {
-		id_streams[i] = (struct id_stream){ got[i], got[i], NULL };
-		deformatter.id_streams[i] = &id_streams[i];
+		streams[i] = (struct id_stream){ got[i], got[i], NULL };
+		deformatter.streams[i] = &streams[i];
 	}
 
 	size_t frames = deformat(&deformatter, input, size / FRAME_SIZE);
@@ -47,7 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < frames; i++)
 		read_plainly(input + i * FRAME_SIZE, &id);
 	for (size_t i = 0; i <= TRACE_IDS; i++)
-		fuzz_require(id_streams[i].out == got[i] + sizes[i] &&
+		fuzz_require(streams[i].out == got[i] + sizes[i] &&
 				     !memcmp(got[i], wanted[i], sizes[i]),
 			     "the same bytes");
 	return 0;

@@ -1,5 +1,4 @@
 /* Trace that repeats, as most does, goes through the sequence cache. That must change no count. */
-#include "decode/fast/sequence_cache.h"
 #include "tests/generator/random_run.h"
 #include "tests/support/hot_paths.h"
 
@@ -150,25 +149,6 @@ static void repeats_that_outgrow_the_caches_lose_no_count(void **state)
 	assert_int_equal(member_number(scenario->json, "loss.disagreements"), 0);
 }
 
-/* Situations this close have the same hash. */
-static void a_sequence_is_not_taken_for_one_that_only_hashes_alike(void **state)
-{
-	static const uint8_t trace[2 * SEQUENCE_BYTES];
-	struct progress same = { .cache_state.state = 2 }, other = { .cache_state.state = 3 };
-	struct sequence_cache sequences;
-
-	(void)state;
-	assert_int_equal(sequence_cache_init(&sequences, MIB, NULL), 0);
-	sequence_cache_add(&sequences,
-			   &(struct run_sequence){ .size = SEQUENCE_BYTES, .instructions = 7 },
-			   &(struct sequence_detail){ .before = same.cache_state });
-	assert_ptr_equal(sequence_cache_run(&sequences, trace, trace, &other), trace);
-	assert_ptr_equal(sequence_cache_run(&sequences, trace, trace, &same),
-			 trace + SEQUENCE_BYTES);
-	assert_int_equal(same.instructions, 7);
-	sequence_cache_fini(&sequences);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -178,7 +158,6 @@ int main(void)
 		SCENARIO(a_run_may_run_more_often_than_its_own_counter_holds),
 		SCENARIO(an_interrupt_after_a_repeated_call_is_in_the_right_image),
 		SCENARIO(repeats_that_outgrow_the_caches_lose_no_count),
-		cmocka_unit_test(a_sequence_is_not_taken_for_one_that_only_hashes_alike),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -84,18 +84,18 @@ static void an_id_may_apply_before_or_after_the_next_byte(void **state)
 		'j',  'l', 'm', 'n', 'o',  0x03, 0x16, 'p', 'q',
 	};
 	uint8_t bytes[3][64];
-	struct id_stream id_streams[3];
+	struct id_stream streams[3];
 	struct deformatter deformatter = { .id = NO_TRACE_ID };
 
 	(void)state;
 	for (unsigned i = 0; i < 3; i++) {
-		id_streams[i] = (struct id_stream){ bytes[i], bytes[i], NULL };
-		deformatter.id_streams[i ? i : NO_TRACE_ID] = &id_streams[i];
+		streams[i] = (struct id_stream){ bytes[i], bytes[i], NULL };
+		deformatter.streams[i ? i : NO_TRACE_ID] = &streams[i];
 	}
 	assert_int_equal(deformat(&deformatter, frames, 2), 2);
-	assert_int_equal(id_streams[1].out - bytes[1], 4 + 15);
+	assert_int_equal(streams[1].out - bytes[1], 4 + 15);
 	assert_memory_equal(bytes[1], "acdepq", 6);
-	assert_int_equal(id_streams[2].out - bytes[2], 8);
+	assert_int_equal(streams[2].out - bytes[2], 8);
 	assert_memory_equal(bytes[2], "fgijlmno", 8);
 }
 

@@ -1,0 +1,106 @@
+#include "tests/support/tables.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { FUNCTION_BYTES = 0x1000, BLOCK_SPACING = 0x40 };
+
+static void discard(struct row_consumer *consumer, const struct row *row)
+{
+	(void)consumer;
+	(void)row;
+}
+
+int tables_setup(void **state)
+{
+	struct tables *tables = calloc(1, sizeof(*tables));
+
+	assert_non_null(tables);
+	*state = tables;
+	tables->discard.put = discard;
+	tables->diagnostics.consumer = &tables->discard;
+	if (scenario_setup(&tables->scenario) ||
+	    images_init(&tables->images, &(struct images_budget){ 64 * KIB, 64 * KIB, 64 * KIB },
+			&(struct image_search){ .sysroot = "sysroot" }, &tables->diagnostics) ||
+	    tasks_init(&tables->tasks, 64 * KIB, &tables->images) ||
+	    counters_init(&tables->counters, MIB, true, &tables->images))
+		return -1;
+	tables->image = images_intern(&tables->images, &(struct mapping_event){ .path = "/made" });
+	return 0;
+}
+
+int tables_teardown(void **state)
+{
+	struct tables *tables = *state;
+
+	counters_fini(&tables->counters);
+	tasks_fini(&tables->tasks);
+	images_fini(&tables->images);
+	scenario_teardown(&tables->scenario);
+	free(tables);
+	return 0;
+}
+
+static uint32_t function_named(struct tables *tables, const char *name)
+{
+	struct counters *counters = &tables->counters;
+	uint32_t number = FUNCTION_FIRST_REAL;
+
+	for (; number < counters->functions.count; number++)
+		if (!strcmp(counters->names + function_at(counters, number)->name, name))
+			return number;
+
+	struct function key = { .start = hash_bytes(0, name, strlen(name)) % MIB * FUNCTION_BYTES,
+				.image = tables->image };
+	struct function *function =
+		function_at(counters, counters_add(counters, &counters->functions, &key));
+
+	function->end = function->start + FUNCTION_BYTES;
+	function->is_stub = strchr(name, '@');
+	function->name = (uint32_t)counters->names_used;
+	counters->names_used += (size_t)sprintf(counters->names + function->name, "%s", name) + 1;
+	return number;
+}
+
+uint32_t tables_block(struct tables *tables, const char *function, unsigned index)
+{
+	struct counters *counters = &tables->counters;
+	struct block block = { .image = (uint16_t)tables->image,
+			       .function = function_named(tables, function),
+			       .instructions = (uint16_t)(index + 1),
+			       .size = (uint16_t)(4 * (index + 1)),
+			       .last_size = 4 };
+
+	block.start = function_at(counters, block.function)->start + index * BLOCK_SPACING;
+
+	uint32_t number = table_find(&counters->blocks, &block, BLOCK_KEY);
+
+	if (!number) {
+		number = counters_add(counters, &counters->blocks, &block);
+		*block_at(counters, number) = block;
+	}
+	return number;
+}
+
+uint32_t tables_entry(struct tables *tables, const char *function)
+{
+	return tables_block(tables, function, 0);
+}
+
+const char *tables_stack(const struct tables *tables, uint32_t number)
+{
+	static char text[1024];
+	const struct counters *counters = &tables->counters;
+	const struct call_node *node = call_node_at(counters, number);
+
+	text[0] = '\0';
+	if (node->kind == NODE_ROOT)
+		return text;
+
+	size_t used = strlen(tables_stack(tables, node->parent));
+
+	snprintf(text + used, sizeof(text) - used, "%s%s", used ? ";" : "",
+		 node->function ? counters->names + function_at(counters, node->function)->name
+				: "[unknown]");
+	return text;
+}

@@ -1,0 +1,36 @@
+/* A decoder's tables filled in by hand, for testing the modules that use them with no trace. */
+#ifndef TESTS_SUPPORT_TABLES_H
+#define TESTS_SUPPORT_TABLES_H
+
+#include "tests/support/scenario.h"
+
+#undef fail /* cmocka's; the product has its own */
+#include "decode/count/counters.h"
+#include "decode/task/tasks.h"
+
+#define WITH_TABLES(test) cmocka_unit_test_setup_teardown(test, tables_setup, tables_teardown)
+
+/* The test's state. Images are looked for under sysroot/, in a temporary folder. */
+struct tables {
+	void *scenario;
+	struct row_consumer discard;
+	struct diagnostics diagnostics;
+	struct images images;
+	struct tasks tasks;
+	struct counters counters;
+	uint32_t image; /* of the functions below; it has no file */
+};
+
+int tables_setup(void **state);
+int tables_teardown(void **state);
+
+/* Returns the first block of the function with this name, making both if they are new. */
+uint32_t tables_entry(struct tables *tables, const char *function);
+
+/* Returns the function's block number `index`. Each has `index` + 1 instructions, and no branch. */
+uint32_t tables_block(struct tables *tables, const char *function, unsigned index);
+
+/* Returns a node's stack as names joined with ';', outermost first, until the next call. */
+const char *tables_stack(const struct tables *tables, uint32_t node);
+
+#endif
