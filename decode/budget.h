@@ -6,12 +6,13 @@
 
 #define DECODER_MIN_BYTES ((size_t)768 << 10)
 
+/* Bytes for each part. */
 struct budget {
 	size_t sequences, runs, counters, tasks, switches_per_cpu;
 	struct images_budget images;
 };
 
-/* `bytes` is at least DECODER_MIN_BYTES. */
+/* Shares out `bytes`, which is at least DECODER_MIN_BYTES. */
 struct budget budget_divide(size_t bytes);
 
 #endif

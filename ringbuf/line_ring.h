@@ -25,6 +25,8 @@ struct line_ring {
 
 /* Memory is touched only as lines arrive. Returns -1 if it is short. */
 int line_ring_init(struct line_ring *ring, size_t size);
+
+/* Frees the lines. Also takes a ring that is all zero. */
 void line_ring_fini(struct line_ring *ring);
 
 /* Whether adding a line of `size` bytes would overwrite the one at `position`. */

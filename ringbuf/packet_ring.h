@@ -13,8 +13,11 @@ struct packet_ring {
 
 /* Returns -1 if memory is short. */
 int packet_ring_init(struct packet_ring *ring, size_t capacity, size_t item_size);
+
+/* Frees the items. Also takes a ring that is all zero. */
 void packet_ring_fini(struct packet_ring *ring);
 
+/* Whether the next push would be refused. */
 static inline bool packet_ring_is_full(const struct packet_ring *ring)
 {
 	return ring->count == ring->capacity;

@@ -3,7 +3,10 @@
  * state is a number, and the same branch from the same node always leads to the same node.
  *
  * A tail call appears under the function that made it. A PLT stub appears beside the function that
- * it leads to, not above it. Frames that the trace did not show are FUNCTION_UNKNOWN.
+ * it leads to, not above it. Callers that the trace did not show are FUNCTION_UNKNOWN.
+ *
+ * Each function adds the nodes that it needs, and returns a node's number. The counters must not
+ * need compaction when it is called.
  */
 #ifndef DECODE_COUNT_CALL_TREE_H
 #define DECODE_COUNT_CALL_TREE_H
@@ -18,6 +21,7 @@ enum pause {
 	PAUSE_NO_IMAGE,  /* it ran code that has no image */
 };
 
+/* The root of one process's stacks on one CPU. */
 uint32_t call_tree_root(struct counters *counters, int32_t pid, int32_t cpu);
 
 /* The node after a branch of `kind` from `node` to block `to`, made `weight` times. */

@@ -1,5 +1,5 @@
 /*
- * The decoder's working tables: blocks, edges, block paths and call frames, each with the counts
+ * The decoder's working tables: blocks, edges, block paths and call nodes, each with the counts
  * since the last flush. All are in images' own addresses, so processes share them and no change of
  * mapping makes them stale.
  *
@@ -15,7 +15,11 @@
 /* No block crosses a multiple of this, so that sizes fit 16 bits. */
 enum { BLOCK_MAX_BYTES = 1 << 15 };
 
-/* How a block's end was found. Stated sizes are added to the last value. */
+/*
+ * How a block's end was found, which is part of its key: blocks that start at one address may end
+ * at several. The fast engine scans to the next branch. A block whose size was stated, by OpenCSD
+ * or by an exception, has the form BLOCK_STATED plus that size.
+ */
 enum block_form { BLOCK_SCANNED, BLOCK_SCANNED_WITH_WAITS, BLOCK_STATED };
 
 enum block_flags { BLOCK_CONDITIONAL = 1, BLOCK_HAS_TARGET = 2, BLOCK_THUMB = 4 };
@@ -67,7 +71,7 @@ struct call_node {
 	uint16_t kind;
 	int16_t cpu; /* in a root; the key ends here */
 	uint32_t depth;
-	uint32_t elision_anchor; /* itself, or its ancestor at half of CALL_MAX_DEPTH */
+	uint32_t elision_anchor; /* the last node shown before the elided middle of a deep path */
 	uint32_t calls;
 	uint64_t self;
 };
@@ -95,17 +99,26 @@ struct counters {
 	size_t names_used, names_size;
 	bool wants_paths; /* block paths and call paths */
 	bool needs_compaction;
-	uint64_t call_site; /* for frames made next */
+	uint64_t call_site; /* for call nodes made next */
 	struct images *images;
 };
 
+/*
+ * Reserves `bytes` for the tables. `images` must outlive them. Returns -1 if memory is short; they
+ * need counters_fini() either way.
+ */
 int counters_init(struct counters *counters, size_t bytes, bool wants_paths, struct images *images);
+
+/* Frees the tables. Also takes counters that are all zero. */
 void counters_fini(struct counters *counters);
 
 /* Empties every table. Counts that were not flushed are lost. */
 void counters_clear(struct counters *counters);
 
-/* Adds a row to one of the tables above. */
+/*
+ * Adds a row with a new key to one of the tables above, and returns its number. It may set
+ * `needs_compaction`, which must have been false when the current block began.
+ */
 uint32_t counters_add(struct counters *counters, struct table *table, const void *key);
 
 /* Recomputes `needs_compaction` after rows were removed. */
@@ -117,6 +130,7 @@ uint32_t counters_function(struct counters *counters, uint32_t image, uint64_t a
 /* The most bytes that a block of `function` starting at `address` may have. */
 uint32_t counters_block_limit(const struct counters *counters, uint32_t function, uint64_t address);
 
+/* Each of these gives the row with a number. Row 0 is all zero, and stands for none. */
 static inline struct block *block_at(const struct counters *counters, uint32_t number)
 {
 	return (struct block *)counters->blocks.rows + number;
@@ -142,6 +156,7 @@ static inline struct call_node *call_node_at(const struct counters *counters, ui
 	return (struct call_node *)counters->call_nodes.rows + number;
 }
 
+/* The address of a block's last instruction, in its image. */
 static inline uint64_t block_last_address(const struct block *block)
 {
 	return block->start + block->size - block->last_size;

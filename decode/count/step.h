@@ -7,6 +7,7 @@
 
 #include "decode/count/call_tree.h"
 
+/* Counts the open block path, if any, as run `weight` times, and closes it. */
 static inline void step_end_path(struct counters *counters, struct cursor *at, uint32_t weight)
 {
 	path_at(counters, at->path)->count += weight;
@@ -43,6 +44,7 @@ static inline void step_path(struct counters *counters, struct cursor *at, uint3
 		step_end_path(counters, at, weight);
 }
 
+/* Follows the cursor's branch in the call tree, and credits `block` to the node that it is in. */
 static inline void step_call_node(struct counters *counters, struct cursor *at,
 				  const struct block *block, uint32_t weight)
 {
@@ -54,6 +56,7 @@ static inline void step_call_node(struct counters *counters, struct cursor *at,
 	call_node_at(counters, at->node)->self += (uint64_t)block->instructions * weight;
 }
 
+/* Counts a taken branch between two blocks that are not linked. */
 static inline void step_edge(struct counters *counters, uint32_t from, uint32_t to, uint32_t weight)
 {
 	struct edge key = { .from = from, .to = to };
@@ -64,7 +67,10 @@ static inline void step_edge(struct counters *counters, uint32_t from, uint32_t 
 	edge_at(counters, number)->count += weight;
 }
 
-/* `taken` is false unless the block ends with a branch. With paths on, `at` must have a node. */
+/*
+ * Counts block `number` as run `weight` times after the cursor's, and moves the cursor on. `taken`
+ * is false unless the block ends with a branch. With paths on, `at` must have a node.
+ */
 static inline void step(struct counters *counters, struct cursor *at, uint32_t number, bool taken,
 			uint32_t weight)
 {

@@ -13,9 +13,10 @@
 struct cpu_merge {
 	const struct unit_map *units;
 	struct unit *waiting; /* those with bytes to decode */
-	bool keeps_order;
+	bool keeps_order;     /* otherwise each unit runs to the end of its bytes, in any order */
 };
 
+/* Queues a unit that has new bytes, unless it is queued already. */
 void cpu_merge_add(struct cpu_merge *merge, struct unit *unit);
 
 /* Decodes all that may be. With `is_final` no more trace is coming, so that is everything. */

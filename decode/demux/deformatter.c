@@ -43,16 +43,15 @@ static inline unsigned gather_ids(uint64_t word)
 static inline struct id_stream *enter_stream(struct deformatter *deformatter, unsigned id,
 					     size_t frame)
 {
-	struct id_stream *id_stream = deformatter->id_streams[id];
+	struct id_stream *stream = deformatter->streams[id];
 
-	if (UNLIKELY(!id_stream))
-		id_stream = deformatter->id_streams[id] = deformatter->open_stream(deformatter, id);
-	if (id_stream->mark && id_stream->mark[-1].frame != frame)
-		*id_stream->mark++ =
-			(struct frame_mark){ (uint32_t)(id_stream->out - id_stream->start),
-					     (uint32_t)frame };
+	if (UNLIKELY(!stream))
+		stream = deformatter->streams[id] = deformatter->open_stream(deformatter, id);
+	if (stream->mark && stream->mark[-1].frame != frame)
+		*stream->mark++ = (struct frame_mark){ (uint32_t)(stream->out - stream->start),
+						       (uint32_t)frame };
 	deformatter->id = id;
-	return id_stream;
+	return stream;
 }
 
 static inline bool has_ids(const uint8_t *frame)
@@ -61,20 +60,20 @@ static inline bool has_ids(const uint8_t *frame)
 }
 
 /* Most frames name no ID. Returns the first that does. */
-static inline const uint8_t *copy_plain(struct id_stream *id_stream, const uint8_t *frame,
+static inline const uint8_t *copy_plain(struct id_stream *stream, const uint8_t *frame,
 					const uint8_t *end)
 {
-	uint8_t *out = id_stream->out;
+	uint8_t *out = stream->out;
 
 	for (; frame < end && !has_ids(frame); frame += FRAME_SIZE, out += DATA_BYTES)
 		copy_data(out, frame, 0);
-	id_stream->out = out;
+	stream->out = out;
 	return frame;
 }
 
-/* Returns the id_stream that the frame ends in. */
+/* Returns the stream that the frame ends in. */
 static inline struct id_stream *copy_mixed(struct deformatter *deformatter,
-					   struct id_stream *id_stream, const uint8_t *frame,
+					   struct id_stream *stream, const uint8_t *frame,
 					   size_t number)
 {
 	unsigned from = 0;
@@ -84,31 +83,31 @@ static inline struct id_stream *copy_mixed(struct deformatter *deformatter,
 		unsigned pair = (unsigned)__builtin_ctz(ids), at = 2 * pair;
 		/* The flag of an ID says that the next byte is still the old ID's. */
 		unsigned delay = (frame[DATA_BYTES] & 0x7fU) >> pair & 1;
-		uint8_t *out = id_stream->out;
+		uint8_t *out = stream->out;
 
 		copy_data(out, frame, from);
 		out[at - from] = frame[at + 1];
-		id_stream->out = out + (at - from) + delay;
+		stream->out = out + (at - from) + delay;
 		from = at + 1 + delay;
-		id_stream = enter_stream(deformatter, frame[at] >> 1, number);
+		stream = enter_stream(deformatter, frame[at] >> 1, number);
 	}
 
-	uint8_t *out = id_stream->out;
+	uint8_t *out = stream->out;
 
 	copy_data(out, frame, from);
-	id_stream->out = out + (DATA_BYTES - from);
-	return id_stream;
+	stream->out = out + (DATA_BYTES - from);
+	return stream;
 }
 
 size_t deformat(struct deformatter *deformatter, const uint8_t *frames, size_t count)
 {
-	struct id_stream *id_stream = enter_stream(deformatter, deformatter->id, 0);
+	struct id_stream *stream = enter_stream(deformatter, deformatter->id, 0);
 	const uint8_t *frame = frames, *end = frames + count * FRAME_SIZE;
 
-	while ((frame = copy_plain(id_stream, frame, end)) < end &&
+	while ((frame = copy_plain(stream, frame, end)) < end &&
 	       (load64(frame) != BARRIER || load64(frame + 8) != BARRIER)) {
-		id_stream = copy_mixed(deformatter, id_stream, frame,
-				       (size_t)(frame - frames) / FRAME_SIZE);
+		stream = copy_mixed(deformatter, stream, frame,
+				    (size_t)(frame - frames) / FRAME_SIZE);
 		frame += FRAME_SIZE;
 	}
 	return (size_t)(frame - frames) / FRAME_SIZE;

@@ -13,13 +13,12 @@
 
 enum {
 	FRAME_SIZE = 16,
-	FRAME_SLACK =
-		16, /* bytes that may be read after the input, and written after a id_stream's */
+	FRAME_SLACK = 16, /* bytes that may be read after the input, and written after a stream's */
 	TRACE_IDS = 128,
 	NO_TRACE_ID = TRACE_IDS, /* until the first frame that names one */
 };
 
-/* Says which frame a id_stream's bytes came from, from `offset` on. */
+/* Says which frame a stream's bytes came from, from `offset` on. */
 struct frame_mark {
 	uint32_t offset, frame;
 };
@@ -27,18 +26,18 @@ struct frame_mark {
 /* Where one tracer's bytes go. */
 struct id_stream {
 	uint8_t *start, *out;
-	struct frame_mark
-		*mark; /* the next to write, at each change to this id_stream; may be NULL */
+	struct frame_mark *mark; /* the next to write, at each change to this stream; may be NULL */
 };
 
 struct deformatter {
-	struct id_stream *id_streams[TRACE_IDS + 1];
-	/* Finds the id_stream for an ID that has none. It must have room for the rest of the input.
+	struct id_stream *streams[TRACE_IDS + 1];
+	/* Finds the stream for an ID that has none. It must have room for the rest of the input.
 	 */
 	struct id_stream *(*open_stream)(struct deformatter *deformatter, unsigned id);
 	unsigned id;
 };
 
+/* ID 0 is padding, and those from 0x70 on are reserved. */
 static inline bool trace_id_is_valid(uint64_t id)
 {
 	return id > 0 && id < 0x70;
@@ -46,7 +45,7 @@ static inline bool trace_id_is_valid(uint64_t id)
 
 /*
  * Unpacks `count` frames, or up to a barrier: the frame that a driver writes where trace was lost.
- * Returns how many came before it. A id_stream gets at most one mark a frame.
+ * Returns how many came before it. A stream gets at most one mark a frame.
  */
 size_t deformat(struct deformatter *deformatter, const uint8_t *frames, size_t count);
 

@@ -11,7 +11,7 @@ static struct id_stream *join_batch(struct demux *demux, struct unit *unit)
 		unit_begin(unit, &demux->facts);
 	unit_make_room(unit, demux->merge.keeps_order);
 	cpu_merge_add(&demux->merge, unit);
-	return &unit->id_stream;
+	return &unit->stream;
 }
 
 static struct id_stream *open_stream(struct deformatter *deformatter, unsigned id)
@@ -35,7 +35,7 @@ int demux_init(struct demux *demux, struct unit_map *units, struct flow_set *flo
 	size_t size = batch_bytes + FRAME_SLACK;
 	uint8_t *memory = calloc(2, size);
 
-	/* The three id_streams can share their bytes, since only their lengths are ever read. */
+	/* The three streams can share their bytes, since only their lengths are ever read. */
 	*demux = (struct demux){ .deformatter.open_stream = open_stream,
 				 .units = units,
 				 .flows = flows,
@@ -83,11 +83,11 @@ static void end_units(struct demux *demux)
 	}
 }
 
-static uint64_t empty_stream(struct id_stream *id_stream)
+static uint64_t empty_stream(struct id_stream *stream)
 {
-	uint64_t size = (uint64_t)(id_stream->out - id_stream->start);
+	uint64_t size = (uint64_t)(stream->out - stream->start);
 
-	id_stream->out = id_stream->start;
+	stream->out = stream->start;
 	return size;
 }
 
@@ -96,7 +96,7 @@ static void decode_frames(struct demux *demux, const uint8_t *frames, size_t cou
 	struct diagnostics *diagnostics = demux->flows->diagnostics;
 
 	for (size_t done = 0; done < count; done++) {
-		memset(demux->deformatter.id_streams, 0, sizeof(demux->deformatter.id_streams));
+		memset(demux->deformatter.streams, 0, sizeof(demux->deformatter.streams));
 		done += deformat(&demux->deformatter, frames + done * FRAME_SIZE, count - done);
 		cpu_merge_run(&demux->merge, false);
 		empty_stream(&demux->padding);
@@ -139,10 +139,10 @@ static size_t decode_bare(struct demux *demux, const struct chunk *chunk, uint64
 		return size;
 	}
 
-	struct id_stream *id_stream = join_batch(demux, unit);
+	struct id_stream *stream = join_batch(demux, unit);
 
-	size = read_chunk(chunk, offset, id_stream->out, size);
-	id_stream->out += size;
+	size = read_chunk(chunk, offset, stream->out, size);
+	stream->out += size;
 	cpu_merge_run(&demux->merge, false);
 	return size;
 }

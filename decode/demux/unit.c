@@ -20,9 +20,9 @@ struct unit *unit_new(struct flow_set *flows, const struct tracer *tracer,
 
 	if (!unit)
 		return NULL;
-	unit->id_stream.start = calloc(1, bytes);
+	unit->stream.start = calloc(1, bytes);
 	unit->marks = calloc(settings->batch_bytes / FRAME_SIZE + 2, sizeof(*unit->marks));
-	if (!unit->id_stream.start || !unit->marks) {
+	if (!unit->stream.start || !unit->marks) {
 		unit_free(unit);
 		return NULL;
 	}
@@ -39,7 +39,7 @@ void unit_free(struct unit *unit)
 	opencsd_free(unit->opencsd);
 	flow_fini(&unit->flow);
 	free(unit->marks);
-	free(unit->id_stream.start);
+	free(unit->stream.start);
 	free(unit);
 }
 
@@ -56,8 +56,8 @@ void unit_begin(struct unit *unit, const struct chunk_facts *chunk)
 	unit->is_in_chunk = true;
 	unit->has_skipped = false;
 	unit->state = UNIT_SEEKING;
-	unit->id_stream.out = unit->id_stream.start;
-	unit->input = (struct trace_bytes){ .bytes = unit->id_stream.start };
+	unit->stream.out = unit->stream.start;
+	unit->input = (struct trace_bytes){ .bytes = unit->stream.start };
 	flow_begin(&unit->flow, chunk);
 }
 
@@ -93,7 +93,7 @@ static size_t first_needed(const struct unit *unit)
 
 size_t unit_backlog(const struct unit *unit)
 {
-	return (size_t)(unit->id_stream.out - unit->id_stream.start) - first_needed(unit);
+	return (size_t)(unit->stream.out - unit->stream.start) - first_needed(unit);
 }
 
 void unit_make_room(struct unit *unit, bool is_merging)
@@ -102,14 +102,14 @@ void unit_make_room(struct unit *unit, bool is_merging)
 	size_t dead = first_needed(unit), live = unit_backlog(unit);
 
 	if (dead >= live || dead + live > UNIT_MAX_BACKLOG) {
-		memmove(unit->id_stream.start, unit->id_stream.start + dead, live);
+		memmove(unit->stream.start, unit->stream.start + dead, live);
 		input->at -= dead;
 		input->sync = 0;
 		input->moves++;
 		input->end = live;
-		unit->id_stream.out = unit->id_stream.start + live;
+		unit->stream.out = unit->stream.start + live;
 	}
-	unit->id_stream.mark = is_merging ? unit->marks + 1 : NULL;
+	unit->stream.mark = is_merging ? unit->marks + 1 : NULL;
 	unit->current_mark = unit->marks;
 }
 
@@ -196,25 +196,24 @@ static enum engine_stop run_fast(struct unit *unit, bool is_merging)
 /* The mark that covers the byte at `offset`, which is never before the last one asked about. */
 static const struct frame_mark *mark_at(struct unit *unit, size_t offset)
 {
-	while (unit->current_mark + 1 < unit->id_stream.mark &&
-	       unit->current_mark[1].offset <= offset)
+	while (unit->current_mark + 1 < unit->stream.mark && unit->current_mark[1].offset <= offset)
 		unit->current_mark++;
 	return unit->current_mark;
 }
 
-/* OpenCSD cannot stop before a given packet, so its turn is one run of bytes. */
+/* OpenCSD cannot stop before a given packet, so it goes as far as the next change of CPU. */
 static enum engine_stop run_opencsd(struct unit *unit, bool is_merging)
 {
 	size_t slice_end = is_merging ? NO_MERGE - 1 : NO_MERGE;
 
-	if (is_merging && mark_at(unit, unit->input.at) + 1 < unit->id_stream.mark)
+	if (is_merging && mark_at(unit, unit->input.at) + 1 < unit->stream.mark)
 		slice_end = unit->current_mark[1].offset;
 	return opencsd_decode(unit->opencsd, &unit->input, slice_end);
 }
 
 bool unit_decode(struct unit *unit, bool is_merging)
 {
-	unit->input.end = (size_t)(unit->id_stream.out - unit->id_stream.start);
+	unit->input.end = (size_t)(unit->stream.out - unit->stream.start);
 	for (;;) {
 		if (unit->state == UNIT_SEEKING) {
 			if (!find_sync(unit))
@@ -237,7 +236,6 @@ uint32_t unit_next_frame(struct unit *unit)
 {
 	size_t waiting = unit->state == UNIT_FAST ? unit->fast.waiting_size : 0;
 
-	/* Bytes left over from an earlier batch are under the dummy mark, which this makes first.
-	 */
+	/* The mark of earlier batches has the frame UINT32_MAX, so adding one ranks it first. */
 	return mark_at(unit, unit->input.at + waiting - (waiting > 0))->frame + 1;
 }

@@ -2,9 +2,8 @@
  * A trace unit: one CPU's bytes on their way to an engine. It finds sync packets, and hands over
  * from the fast engine to OpenCSD when that stops short.
  *
- * For that it keeps the bytes since the last sync packet. OpenCSD is run over them with the flow
- * muted, which rebuilds its state and counts nothing twice. It then has the trace until sync is
- * lost or the chunk ends.
+ * For that it keeps the bytes since the last sync packet. OpenCSD replays them, which rebuilds its
+ * state and counts nothing twice. It then has the trace until sync is lost or the chunk ends.
  */
 #ifndef DECODE_DEMUX_UNIT_H
 #define DECODE_DEMUX_UNIT_H
@@ -14,6 +13,10 @@
 #include "decode/opencsd/opencsd.h"
 
 struct unit_settings {
+	/*
+	 * Makes room in the stream for one batch. With `is_merging` the stream also records which
+	 * frame each of its bytes came from.
+	 */
 	size_t batch_bytes; /* the most that arrives between two calls of unit_make_room() */
 	size_t ring_packets;
 	size_t switch_bytes; /* for each CPU's switch records */
@@ -26,43 +29,58 @@ enum unit_state { UNIT_SEEKING, UNIT_FAST, UNIT_OPENCSD };
 
 struct unit {
 	struct flow flow;
-	struct id_stream id_stream; /* trace is appended here */
+	struct id_stream stream; /* trace is appended here */
 	struct trace_bytes input;
 	enum unit_state state;
 	bool is_in_chunk, is_queued, has_skipped;
 	struct fast_engine fast;
 	struct opencsd_engine *opencsd; /* made when first needed */
 	bool is_refused;                /* by OpenCSD */
-	struct frame_mark *marks;       /* the first is a dummy */
+	struct frame_mark *marks;       /* the first covers bytes from earlier batches */
 	const struct frame_mark *current_mark;
 	struct trace_route route;
 	const struct unit_settings *settings;
 	struct unit *next_queued;
 };
 
-/* Returns NULL if memory is short. */
+/*
+ * Adds a flow to `flows`. That and `settings` must outlive the unit. Returns NULL if memory is
+ * short.
+ */
 struct unit *unit_new(struct flow_set *flows, const struct tracer *tracer,
 		      const struct unit_settings *settings);
+
+/* Takes NULL. The flow set must not be used again. */
 void unit_free(struct unit *unit);
 
 /* Replaces the registers. Call it between chunks. */
 void unit_configure(struct unit *unit, const struct tracer *tracer);
 
+/* Starts the unit's part in a chunk, with an empty stream and no sync. */
 void unit_begin(struct unit *unit, const struct chunk_facts *chunk);
+
+/* Ends it, and counts any bytes that were never synced. */
 void unit_end(struct unit *unit);
 
-/* The bytes in the id_stream that are still needed. At most UNIT_MAX_BACKLOG may be, between
- * batches. */
+/*
+ * How many bytes of the stream are still needed. Between batches it must be at most
+ * UNIT_MAX_BACKLOG.
+ */
 size_t unit_backlog(const struct unit *unit);
 
-/* Makes room in the id_stream for one batch, and has it keep marks if the unit will take merge. */
+/* Makes room in the stream for one batch, and has it keep marks if the unit will take merge. */
 void unit_make_room(struct unit *unit, bool is_merging);
 
-/* Decodes the id_stream. With `is_merging` it may stop for other units' sake, and then returns
- * true. */
+/*
+ * Decodes the stream. With `is_merging` it may stop before a packet that must not overtake other
+ * CPUs' trace, and then returns true.
+ */
 bool unit_decode(struct unit *unit, bool is_merging);
 
-/* Where in the batch's frames the unit's next turn begins. Lower is earlier. */
+/*
+ * Ranks the unit's next packet by the frame that it came in. Lower is earlier, and 0 is from an
+ * earlier batch.
+ */
 uint32_t unit_next_frame(struct unit *unit);
 
 #endif

@@ -15,6 +15,7 @@ struct unit_map {
 	unsigned count;
 };
 
+/* Returns -1 if memory is short. It needs unit_map_fini() either way. */
 int unit_map_init(struct unit_map *map);
 
 /* Frees the units too. */
@@ -26,8 +27,13 @@ void unit_map_add(struct unit_map *map, struct unit *unit);
 /* Gives a CPU's unit a route in place of its last. */
 void unit_map_route(struct unit_map *map, const struct trace_route *route);
 
-/* These return NULL if there is none. `owner` is the unit whose buffer holds the trace, or NULL. */
+/* Returns NULL if the CPU has no unit. */
 struct unit *unit_map_by_cpu(const struct unit_map *map, int32_t cpu);
+
+/*
+ * Returns NULL if no unit has this ID. `owner` is the unit whose buffer holds the trace, which
+ * tells the sink, or NULL.
+ */
 struct unit *unit_map_by_id(const struct unit_map *map, const struct unit *owner, unsigned id);
 
 #endif

@@ -38,7 +38,8 @@ static __attribute__((noinline)) uint32_t count_hits(struct run_cache *runs,
  */
 static __attribute__((noinline)) size_t decode_hits(struct run_cache *runs,
 						    const struct run_scan *scan, size_t at,
-						    struct progress *now, struct atom_run **hits)
+						    struct cached_progress *now,
+						    struct atom_run **hits)
 {
 	/* The history grows along this, which takes fewer instructions than shifting it. */
 	uint64_t addresses[ADDRESS_HISTORY + SCAN_BYTES / 2 + 1];
@@ -73,7 +74,7 @@ static __attribute__((noinline)) size_t decode_hits(struct run_cache *runs,
 }
 
 /* Brings the flow up to date with the hits. */
-static void apply(struct flow *flow, const struct progress *now)
+static void apply(struct flow *flow, const struct cached_progress *now)
 {
 	uint64_t address = address_unpack(*address_newest(&now->cache_state.history));
 
@@ -110,17 +111,22 @@ static void learn(struct walk *walk, struct atom_run *home, const struct run_key
 			 walk->first_block);
 }
 
-/* The state 0 would match an empty entry. No entry is ever made for the one that replaces it. */
-static struct progress progress_from(const struct flow *flow, const struct address_history *history)
+/*
+ * Where the caches start from. A flow with no block and no tag has the state 0, which is also what
+ * empty entries hold, so it gets a state that no entry ever has.
+ */
+static struct cached_progress progress_from(const struct flow *flow,
+					    const struct address_history *history)
 {
 	uint64_t state = run_state(&flow->at, flow->space.tag);
 
-	return (struct progress){ .cache_state = { state ? state : STATE_SCRAMBLE, *history } };
+	return (struct cached_progress){ .cache_state = { state ? state : STATE_SCRAMBLE,
+							  *history } };
 }
 
 /* Deals with a run that decode_hits() stopped before, and returns how many bytes that took. */
 static size_t take_miss(struct walk *walk, size_t format, const uint8_t *packet,
-			struct progress *now)
+			struct cached_progress *now)
 {
 	struct run_cache *runs = &fast_caches_of(walk->flow->set)->runs;
 	struct address_history history = now->cache_state.history;
@@ -140,7 +146,7 @@ static size_t take_miss(struct walk *walk, size_t format, const uint8_t *packet,
 
 /* Runs runs from `next` to the scan's end or another kind of packet, and returns where. */
 static const uint8_t *decode_runs(struct walk *walk, const struct run_scan *scan,
-				  const uint8_t *next, struct progress *now)
+				  const uint8_t *next, struct cached_progress *now)
 {
 	struct atom_run *hits[SCAN_BYTES];
 	size_t at = (size_t)(next - scan->start);
@@ -175,10 +181,10 @@ static void measure_sequence(struct run_scan *scan, const uint8_t *start,
 
 /* Runs as much of the sequence at `start` as the run cache has, and returns where that ends. */
 static const uint8_t *take_new_sequence(struct fast_caches *caches, struct run_scan *scan,
-					const uint8_t *start, struct progress *now)
+					const uint8_t *start, struct cached_progress *now)
 {
 	struct atom_run *hits[SEQUENCE_MAX_RUNS];
-	struct progress made = { .cache_state = now->cache_state };
+	struct cached_progress made = { .cache_state = now->cache_state };
 	struct run_sequence sequence = { 0 };
 	struct sequence_detail detail = { .before = now->cache_state };
 	bool is_wanted = sequence_cache_miss(&caches->sequences, start, &detail.before);
@@ -199,24 +205,25 @@ static const uint8_t *take_new_sequence(struct fast_caches *caches, struct run_s
 						     ((1U << POSITION_BITS) - 1);
 		sequence_cache_add(&caches->sequences, &sequence, &detail);
 	}
-	*now = (struct progress){ made.cache_state, now->instructions + made.instructions,
-				  now->has_address || made.has_address };
+	*now = (struct cached_progress){ made.cache_state, now->instructions + made.instructions,
+					 now->has_address || made.has_address };
 	return start + size;
 }
 
 /* Runs what sequences it can from `next`, and lays out what follows them, up to `end`. */
 static const uint8_t *scan_ahead(struct fast_caches *caches, struct run_scan *scan,
-				 const uint8_t *next, const uint8_t *end, struct progress *now)
+				 const uint8_t *next, const uint8_t *end,
+				 struct cached_progress *now)
 {
 	struct sequence_cache *sequences = &caches->sequences;
 
-	if (!sequences->rest && end - next > SEQUENCE_BYTES) {
+	if (!sequences->bypass_bytes && end - next > SEQUENCE_BYTES) {
 		next = sequence_cache_run(sequences, next, end - SEQUENCE_BYTES - 1, now);
 		if (end - next > SEQUENCE_BYTES)
 			return take_new_sequence(caches, scan, next, now);
 	}
 	run_scan_measure(scan, next, end);
-	sequence_cache_rest(sequences, (size_t)(scan->end - next));
+	sequence_cache_bypass(sequences, (size_t)(scan->end - next));
 	return next;
 }
 
@@ -228,7 +235,7 @@ void cached_decode(struct walk *walk, struct run_scan *scan, struct address_hist
 
 	const uint8_t *next = input->bytes + input->at;
 	const uint8_t *end = input->bytes + input->end - RUN_MAX_SIZE;
-	struct progress now = progress_from(walk->flow, history);
+	struct cached_progress now = progress_from(walk->flow, history);
 
 	do {
 		if (!scan->end || next >= scan->end)

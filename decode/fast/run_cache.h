@@ -1,25 +1,35 @@
 /*
- * The run cache.
+ * The run cache. An atom run is an optional address packet and the few atom packets after it.
  *
- * A run is an optional address packet and the few atom packets after it. From a given cursor
- * (block, open block path, call stack and mapping_set) the same bytes always run the same blocks.
- * So the second time that they are seen, decoding is one probe and one increment. The blocks,
- * edges, paths and calls behind an entry are counted only when it is replaced or flushed, all its
- * hits at once.
+ * From a given state (block, open block path, call stack and mappings) the same bytes always lead
+ * through the same blocks. So the second time that they are seen, decoding is one probe and one
+ * increment. The blocks, edges, paths and calls behind an entry are counted only when it is
+ * replaced or flushed, all its hits at once.
+ *
+ * Each key has two places, in one cache line. A new entry displaces the one with fewer hits.
  */
 #ifndef DECODE_FAST_RUN_CACHE_H
 #define DECODE_FAST_RUN_CACHE_H
 
 #include "decode/count/counters.h"
+#include "decode/task/address_space.h"
 
 /* A state is kept multiplied by an odd number, which makes it its own hash and loses nothing. */
 #define STATE_SCRAMBLE UINT64_C(0x9e3779b97f4a7c15)
 #define STATE_UNSCRAMBLE UINT64_C(0xf1de83e19937733d)
 
+_Static_assert(STATE_SCRAMBLE *STATE_UNSCRAMBLE == 1, "scrambling can be undone");
+_Static_assert(TAG_BITS + CALL_NODE_BITS + POSITION_BITS + 2 <= 64,
+	       "a state holds a tag, a call node, a position, which kind that is, and `taken`");
+
 struct run_key {
 	uint64_t address; /* packed (decode/etm4/address.h); 0 if there is no address packet */
-	uint64_t state;   /* from run_state() */
-	uint32_t atoms;   /* up to four packets, the first lowest; never 0 */
+	/*
+	 * Packs a cursor and the tag of its address space into a state. An open path implies its
+	 * last block, so one field holds whichever there is.
+	 */
+	uint64_t state; /* from run_state() */
+	uint32_t atoms; /* up to four packets, the first lowest; never 0 */
 };
 
 /* Half a cache line. */
@@ -38,7 +48,13 @@ struct run_cache {
 	struct counters *counters;
 };
 
+/*
+ * Reserves up to `bytes`. `counters` must outlive it. Returns -1 if memory is short; it needs
+ * run_cache_fini() either way.
+ */
 int run_cache_init(struct run_cache *runs, size_t bytes, struct counters *counters);
+
+/* Frees the entries. Hits that were not flushed are lost. */
 void run_cache_fini(struct run_cache *runs);
 
 /* Counts every entry's hits into the tables. The entries stay. */
@@ -57,11 +73,17 @@ uint64_t run_cache_credit(struct run_cache *runs, const struct run_key *key, uin
 /* For a key that is not in `home`, its first place: moves it there if it is in its second. */
 bool run_cache_promote(struct run_cache *runs, struct atom_run *home, const struct run_key *key);
 
-/* Remembers a run that has just been run and counted. `entry` has no hits. */
+/*
+ * Remembers a run that has just been decoded and counted, in `home`, its first place. `entry` has
+ * no hits. The table may grow, which moves all entries.
+ */
 void run_cache_insert(struct run_cache *runs, struct atom_run *home, const struct atom_run *entry,
 		      uint32_t first_block);
 
-/* The state comes from the entry before, so nothing slow may stand between it and the index. */
+/*
+ * A key's first place. The state comes from the entry before, so this does as little with it as it
+ * can: the time from one hit to the next is what limits the speed.
+ */
 static inline struct atom_run *run_cache_home(const struct run_cache *runs,
 					      const struct run_key *key)
 {
@@ -72,12 +94,14 @@ static inline struct atom_run *run_cache_home(const struct run_cache *runs,
 			((size_t)((packets ^ key->state) >> BEST_BITS) & runs->offset_mask));
 }
 
+/* The block that an entry's run starts with. */
 static inline uint32_t run_cache_first_block(const struct run_cache *runs,
 					     const struct atom_run *entry)
 {
 	return runs->first_blocks[entry - runs->entries];
 }
 
+/* Whether the entry is the one for this key. */
 static inline bool run_matches(const struct atom_run *entry, const struct run_key *key)
 {
 	return entry->state == key->state && entry->address == key->address &&
@@ -94,6 +118,7 @@ static inline uint64_t run_state(const struct cursor *at, uint32_t tag)
 	       STATE_SCRAMBLE;
 }
 
+/* These two unpack a state. */
 static inline uint32_t run_state_tag(uint64_t scrambled)
 {
 	return (uint32_t)(scrambled * STATE_UNSCRAMBLE >> (CALL_NODE_BITS + POSITION_BITS + 2));

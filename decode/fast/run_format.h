@@ -5,7 +5,7 @@
 #include "decode/fast/run_cache.h"
 #include "decode/fast/run_scan.h"
 
-/* Its size is a power of two. */
+/* How to read one format. Its size is a power of two, which makes indexing a shift. */
 struct run_format {
 	struct address_form address;
 	uint32_t atoms_mask;
@@ -14,7 +14,7 @@ struct run_format {
 
 extern struct run_format run_formats[RUN_FORMAT(RUN_MAX_SIZE + 1, 0)];
 
-/* Fills `formats`. Any thread may call it, as often as it likes. */
+/* Fills `run_formats`. Any thread may call it, as often as it likes. */
 void run_formats_prepare(void);
 
 /* An address packet with no atoms after it has a format too, but is no run. */
@@ -23,6 +23,7 @@ static inline bool run_format_is_run(size_t number)
 	return run_formats[number].atoms_mask;
 }
 
+/* The bytes in a run of this format. */
 static inline size_t run_format_size(size_t number)
 {
 	return number / ADDRESS_FORMS;

@@ -9,8 +9,8 @@ enum { MAX_ENTRIES = 1 << 14, MIN_SLOTS_AN_ENTRY = 2, MAX_PROBES = 4 };
 /* A miss costs about twice what a hit saves. A loop needs two laps of misses to be learned. */
 enum { MISS_COST = 2, FRESH_CREDIT = 512 * MISS_COST, MAX_CREDIT = 4 * FRESH_CREDIT };
 
-#define FIRST_REST (32 * KIB)
-#define MAX_REST (512 * KIB)
+#define FIRST_BYPASS (32 * KIB)
+#define MAX_BYPASS (512 * KIB)
 
 static size_t slot_count(const struct sequence_cache *sequences)
 {
@@ -26,7 +26,7 @@ int sequence_cache_init(struct sequence_cache *sequences, size_t bytes, struct r
 					      .capacity = min_size(MAX_ENTRIES, bytes / cost),
 					      .slot_shift = 31,
 					      .credit = FRESH_CREDIT,
-					      .next_rest = FIRST_REST,
+					      .next_bypass = FIRST_BYPASS,
 					      .runs = runs };
 	while (slot_count(sequences) < sequences->capacity * MIN_SLOTS_AN_ENTRY)
 		sequences->slot_shift--;
@@ -136,7 +136,7 @@ static inline const struct cache_state *cache_state_after(const struct sequence_
 	return &sequences->details[sequence - sequences->entries].after;
 }
 
-/* A linked sequence starts in the cache_state that this one leaves, so only its bytes need to
+/* A linked sequence starts in the cache state that this one leaves, so only its bytes need to
  * match. */
 static inline struct run_sequence *successor(const struct sequence_cache *sequences,
 					     struct run_sequence *sequence, const uint8_t *bytes)
@@ -156,7 +156,7 @@ static inline struct run_sequence *successor(const struct sequence_cache *sequen
 }
 
 const uint8_t *sequence_cache_run(struct sequence_cache *sequences, const uint8_t *at,
-				  const uint8_t *last, struct progress *now)
+				  const uint8_t *last, struct cached_progress *now)
 {
 	struct run_sequence *sequence,
 		*next = find(sequences, at, &now->cache_state, hash_cache_state(&now->cache_state));
@@ -174,8 +174,8 @@ const uint8_t *sequence_cache_run(struct sequence_cache *sequences, const uint8_
 		sequence->hits++;
 		credit++;
 	} while (at <= last && (next = successor(sequences, sequence, at)));
-	*now = (struct progress){ *cache_state_after(sequences, sequence), instructions,
-				  has_address };
+	*now = (struct cached_progress){ *cache_state_after(sequences, sequence), instructions,
+					 has_address };
 	sequences->credit = credit;
 	return at;
 }
@@ -184,14 +184,14 @@ static void charge_for_miss(struct sequence_cache *sequences)
 {
 	if (sequences->credit > MAX_CREDIT) {
 		sequences->credit = MAX_CREDIT;
-		sequences->next_rest = FIRST_REST;
+		sequences->next_bypass = FIRST_BYPASS;
 	}
 	sequences->credit -= MISS_COST;
 	if (sequences->credit >= 0)
 		return;
 	sequences->credit = FRESH_CREDIT;
-	sequences->rest = sequences->next_rest;
-	sequences->next_rest = min_size(MAX_REST, 2 * sequences->rest);
+	sequences->bypass_bytes = sequences->next_bypass;
+	sequences->next_bypass = min_size(MAX_BYPASS, 2 * sequences->bypass_bytes);
 }
 
 bool sequence_cache_miss(struct sequence_cache *sequences, const uint8_t *bytes,
@@ -199,11 +199,11 @@ bool sequence_cache_miss(struct sequence_cache *sequences, const uint8_t *bytes,
 {
 	uint32_t hash = hash_sequence(bytes, hash_cache_state(before));
 	struct sequence_slot *slot = first_slot(sequences, hash);
-	uint16_t earlier = slot->sighted;
+	uint16_t earlier = slot->missed_hash;
 
 	charge_for_miss(sequences);
-	slot->sighted = (uint16_t)hash;
-	return slot->sighted == earlier;
+	slot->missed_hash = (uint16_t)hash;
+	return slot->missed_hash == earlier;
 }
 
 void sequence_cache_add(struct sequence_cache *sequences, const struct run_sequence *sequence,

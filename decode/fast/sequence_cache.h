@@ -1,11 +1,11 @@
 /*
  * The sequence cache, in front of the run cache.
  *
- * A sequence is the whole runs in the next SEQUENCE_BYTES of trace. It is found by those bytes as
- * they stand, so a hit parses nothing. Its hits go to its runs when it is flushed.
+ * A run sequence is the whole atom runs in the next SEQUENCE_BYTES of trace. It is found by those
+ * bytes as they stand, so a hit parses nothing. Its hits go to its runs when it is flushed.
  *
  * Trace that does not repeat at this length would only pay for the misses. So a sequence is kept
- * from its second sighting, and the cache rests while it misses too often.
+ * only when it misses a second time, and the cache is bypassed for a while if it misses too often.
  */
 #ifndef DECODE_FAST_SEQUENCE_CACHE_H
 #define DECODE_FAST_SEQUENCE_CACHE_H
@@ -22,7 +22,7 @@ struct cache_state {
 };
 
 /* What a run of cache hits has changed. The flow is told only when it is needed again. */
-struct progress {
+struct cached_progress {
 	struct cache_state cache_state;
 	uint64_t instructions;
 	bool has_address;
@@ -49,8 +49,8 @@ struct sequence_detail {
 };
 
 struct sequence_slot {
-	uint16_t number;  /* of a sequence, from 1 */
-	uint16_t sighted; /* more of the hash of the last one that missed here */
+	uint16_t number;      /* of a sequence, from 1 */
+	uint16_t missed_hash; /* more of the hash of the last one that missed here */
 };
 
 struct sequence_cache {
@@ -60,11 +60,18 @@ struct sequence_cache {
 	size_t count, capacity; /* entry 0 included */
 	unsigned slot_shift;    /* takes a hash to a slot */
 	int64_t credit;         /* what recent hits saved, less what misses cost */
-	size_t rest, next_rest; /* bytes for which it is not asked: now, and when next in debt */
+	size_t bypass_bytes,
+		next_bypass; /* still to skip; and how many when credit next runs out */
 	struct run_cache *runs;
 };
 
+/*
+ * Reserves up to `bytes`. `runs` must outlive it. Returns -1 if memory is short; it needs
+ * sequence_cache_fini() either way.
+ */
 int sequence_cache_init(struct sequence_cache *sequences, size_t bytes, struct run_cache *runs);
+
+/* Frees the entries. Hits that were not flushed are lost. */
 void sequence_cache_fini(struct sequence_cache *sequences);
 
 /* Moves all hits to the runs, which must be flushed next. The entries stay. */
@@ -78,21 +85,23 @@ void sequence_cache_clear(struct sequence_cache *sequences);
  * `last`. SEQUENCE_BYTES of trace must follow `last`.
  */
 const uint8_t *sequence_cache_run(struct sequence_cache *sequences, const uint8_t *at,
-				  const uint8_t *last, struct progress *now);
+				  const uint8_t *last, struct cached_progress *now);
 
 /* Notes a miss, and returns whether the sequence is worth sequence_cache_add() this time. */
 bool sequence_cache_miss(struct sequence_cache *sequences, const uint8_t *bytes,
 			 const struct cache_state *before);
 
-/* Remembers a sequence that has just been run and counted. If the cache is full, it starts again.
+/*
+ * Remembers a sequence that has just been decoded and counted. A full cache is flushed and cleared
+ * first.
  */
 void sequence_cache_add(struct sequence_cache *sequences, const struct run_sequence *sequence,
 			const struct sequence_detail *detail);
 
-/* Says that so many bytes are being decoded without asking. */
-static inline void sequence_cache_rest(struct sequence_cache *sequences, size_t bytes)
+/* Says that so many bytes are being decoded without this cache. */
+static inline void sequence_cache_bypass(struct sequence_cache *sequences, size_t bytes)
 {
-	sequences->rest -= min_size(sequences->rest, bytes);
+	sequences->bypass_bytes -= min_size(sequences->bypass_bytes, bytes);
 }
 
 #endif

@@ -55,8 +55,11 @@ struct name_cache {
 /* Returns the function's name, or NULL, valid until the next call. */
 const char *name_cache_find(struct name_cache *names, struct images *images,
 			    const struct code_location *place, uint64_t *offset);
+
+/* Frees the names. A cache that is all zero is an empty one. */
 void name_cache_fini(struct name_cache *names);
 
+/* The path of a location's image, which must not be 0. */
 static inline const char *place_image(const struct sample *sample,
 				      const struct code_location *place)
 {

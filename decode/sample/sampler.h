@@ -33,8 +33,11 @@ struct sampler {
 	bool is_short_of_memory;
 };
 
+/* `consumer` must outlive the sampler. Memory for a CPU is taken when it first runs. */
 void sampler_init(struct sampler *sampler, const struct sampler_settings *settings,
 		  struct sample_consumer *consumer);
+
+/* Frees all CPUs. The decoder that it observed must not be used again. */
 void sampler_fini(struct sampler *sampler);
 
 /* Has every CPU ask the consumer again when its next sample is due. */

@@ -32,7 +32,7 @@ static struct mapping_set mapping_set_of(const struct address_space *space,
 		not_before = max64(not_before, process->reached);
 	if (not_before >= process->latest.cutoff)
 		return process->latest;
-	/* The list is newest first. If no exec_time has begun by then, the first will do. */
+	/* The list is newest first. If no program has begun by then, the first will do. */
 	for (uint32_t at = process->mappings; at; at = space->tasks->mappings[at].next) {
 		const struct mapping *mapping = &space->tasks->mappings[at];
 
@@ -174,7 +174,7 @@ const struct region *address_space_find(struct address_space *space, uint64_t ad
 {
 	uint64_t low = 0, high = UINT64_MAX, bias;
 
-	for (size_t i = 0; i < REGIONS_REMEMBERED; i++)
+	for (size_t i = 0; i < REGIONS_CACHED; i++)
 		if (address - space->recent[i].start < space->recent[i].size)
 			return &space->recent[i];
 
@@ -185,7 +185,7 @@ const struct region *address_space_find(struct address_space *space, uint64_t ad
 	if (!segment)
 		return NULL;
 
-	struct region *region = &space->recent[space->next_recent++ % REGIONS_REMEMBERED];
+	struct region *region = &space->recent[space->next_recent++ % REGIONS_CACHED];
 	uint64_t into_segment = address - bias - segment->address;
 	uint64_t before = min64(address - low, into_segment);
 	uint64_t after = min64(high - address, segment->size - into_segment - 1);

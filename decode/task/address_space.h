@@ -15,14 +15,13 @@ struct region {
 	uint32_t image;
 };
 
-/* Hands out tags: numbers that stand for a mapping_set, so that a cache need not hold the
- * mapping_set. */
+/* Hands out tags: numbers that stand for a mapping set, so that a cache's key can be short. */
 struct tags {
 	uint32_t next;
 	uint32_t floor; /* tags up to this one have lapsed */
 };
 
-enum { TAG_BITS = 20, REGIONS_REMEMBERED = 4 };
+enum { TAG_BITS = 20, REGIONS_CACHED = 4 };
 
 /* What the trace has said about where and when the CPU is running. */
 struct exec_context {
@@ -39,7 +38,7 @@ struct address_space {
 	struct exec_context where;
 	struct mapping_set mapping_set;
 	uint32_t tag; /* 0 if tags have run out */
-	struct region recent[REGIONS_REMEMBERED];
+	struct region recent[REGIONS_CACHED];
 	unsigned next_recent;
 };
 
@@ -49,6 +48,10 @@ void tags_lapse(struct tags *tags);
 /* Returns true if tags start again from one, which voids caches. Call it between chunks. */
 bool tags_recycle(struct tags *tags, struct tasks *tasks);
 
+/*
+ * Says where and when the CPU runs from now on. It picks the mappings in force, and sets `tag`.
+ * `where->process` must stay in place until the next call or the end of the chunk.
+ */
 void address_space_enter(struct address_space *space, const struct exec_context *where);
 
 /*

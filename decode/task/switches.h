@@ -15,9 +15,13 @@ struct switches {
 	uint64_t count; /* ever added */
 };
 
-/* Memory is taken at the first switch. */
+/* Keeps as many as fit `bytes`, which are taken at the first switch. */
 void switches_init(struct switches *switches, size_t bytes);
+
+/* Frees the records. */
 void switches_fini(struct switches *switches);
+
+/* Adds a copy, in time order, in place of the oldest if there is no room. */
 void switches_add(struct switches *switches, const struct switch_record *record);
 
 /* Returns the last switch at or before `time`; NULL if there was none, or it is no longer kept. */

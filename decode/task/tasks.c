@@ -63,7 +63,7 @@ static void unmap(struct tasks *tasks, uint32_t *link)
 	tasks->free_mapping = number;
 }
 
-/* Removes mappings from before `exec_time`, previews aside, and returns how many. */
+/* Removes mappings from before `program`, previews aside, and returns how many. */
 static uint64_t unmap_before(struct tasks *tasks, struct task *task, uint64_t exec_time)
 {
 	uint64_t count = 0;
@@ -326,7 +326,7 @@ void tasks_fork(struct tasks *tasks, const struct task_event *event, uint64_t ti
 	if (event->pid != event->tid || event->parent_pid == NO_TASK ||
 	    event->parent_pid == event->pid)
 		return;
-	/* If the number was used before, the old process's mappings become an older exec_time. */
+	/* If the number was used before, the old process's mappings become an older program. */
 	if (task->mappings)
 		time = max64(time, task->latest.cutoff + 1);
 	task->latest = (struct mapping_set){ time, time };

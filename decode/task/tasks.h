@@ -12,8 +12,8 @@
 
 struct mapping {
 	struct extent extent;
-	uint64_t map_time;  /* when it was mapped */
-	uint64_t exec_time; /* when its process last called exec before that */
+	uint64_t map_time;
+	uint64_t exec_time; /* of the program that mapped it, which identifies that program */
 	uint32_t next;      /* older mappings of the process */
 	int16_t cpu;
 	uint16_t image;
@@ -21,10 +21,10 @@ struct mapping {
 	bool is_preview;
 };
 
-/* Which of a process's mappings are in force. Equal views resolve every address alike. */
+/* Which of a process's mappings are in force. Equal sets resolve all addresses alike. */
 struct mapping_set {
 	uint64_t exec_time;
-	uint64_t cutoff; /* the newest mapping made so far */
+	uint64_t cutoff; /* the map_time of the newest mapping that is in force */
 };
 
 /* A thread's call stack while it is off its CPU. */
@@ -49,7 +49,7 @@ struct task {
 	uint32_t tag; /* names `tagged_set` in caches */
 	struct mapping_set tagged_set;
 	struct mapping_set latest;
-	uint64_t reached; /* a exec_time that trace in chunk `reached_in` has been seen to run */
+	uint64_t reached; /* exec_time of a program that chunk `reached_in` has been seen to run */
 	uint64_t reached_in;
 };
 
@@ -57,7 +57,7 @@ struct tasks {
 	struct task *slots; /* slot 0 is never used */
 	uint32_t *buckets;
 	uint32_t capacity, end, free, bucket_mask;
-	struct mapping *mappings; /* the same */
+	struct mapping *mappings; /* nor is mapping 0 */
 	uint32_t mapping_capacity, mapping_end, free_mapping;
 	struct task kernel; /* its mappings are seen by all */
 	bool has_dumps;     /* some of them depend on the CPU or the security state */
@@ -65,18 +65,34 @@ struct tasks {
 	struct images *images;
 };
 
+/*
+ * Reserves `bytes` for tasks and mappings. `images` must outlive them. Returns -1 if memory is
+ * short; they need tasks_fini() either way.
+ */
 int tasks_init(struct tasks *tasks, size_t bytes, struct images *images);
+
+/* Frees the tables. Also takes tasks that are all zero. */
 void tasks_fini(struct tasks *tasks);
 
 /* Returns NULL for a thread that sideband has not named. Pointers lapse at the next change. */
 struct task *tasks_find(struct tasks *tasks, int32_t tid);
 
-/* Returns the thread, making it if it is new. */
+/* Returns the thread, making it if it is new, which may evict others. Never NULL. */
 struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid);
 
+/* Names a thread. After an exec, mappings from `time` on belong to the new program. */
 void tasks_comm(struct tasks *tasks, const struct task_event *event, uint64_t time);
+
+/* Adds a thread with its creator's name. A new process gets a copy of its parent's mappings. */
 void tasks_fork(struct tasks *tasks, const struct task_event *event, uint64_t time);
+
+/* Marks a thread as one of the first to evict. Its trace may still be to come. */
 void tasks_exit(struct tasks *tasks, const struct task_event *event);
+
+/*
+ * Adds a mapping of `image`, a number from images_intern(), made at `time`. It may evict others,
+ * and counts that as loss.
+ */
 void tasks_map(struct tasks *tasks, const struct mapping_event *event, uint32_t image,
 	       uint64_t time);
 

@@ -9,7 +9,7 @@ enum { BATCH = 4096, BARE = TRACE_IDS + 1 };
 
 struct surveyor {
 	struct deformatter deformatter;
-	struct id_stream id_streams[TRACE_IDS + 1];
+	struct id_stream streams[TRACE_IDS + 1];
 	unsigned zeros[BARE + 1];
 	bool has_sync[BARE + 1];
 	uint64_t reserved_bytes;
@@ -30,15 +30,15 @@ static void find_sync(struct surveyor *surveyor, unsigned stream, const uint8_t 
 static void survey_batch(struct surveyor *surveyor, size_t size, unsigned sync_zeros)
 {
 	for (unsigned id = 0; id <= TRACE_IDS; id++) {
-		surveyor->id_streams[id] =
+		surveyor->streams[id] =
 			(struct id_stream){ surveyor->output[id], surveyor->output[id], NULL };
-		surveyor->deformatter.id_streams[id] = &surveyor->id_streams[id];
+		surveyor->deformatter.streams[id] = &surveyor->streams[id];
 	}
 	for (size_t done = 0; done < size / FRAME_SIZE; done++)
 		done += deformat(&surveyor->deformatter, surveyor->input + done * FRAME_SIZE,
 				 size / FRAME_SIZE - done);
 	for (unsigned id = 1; id < TRACE_IDS; id++) {
-		size_t count = (size_t)(surveyor->id_streams[id].out - surveyor->output[id]);
+		size_t count = (size_t)(surveyor->streams[id].out - surveyor->output[id]);
 
 		find_sync(surveyor, id, surveyor->output[id], count, sync_zeros);
 		surveyor->reserved_bytes += trace_id_is_valid(id) ? 0 : count;
