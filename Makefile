@@ -39,9 +39,11 @@ write-if-changed = mkdir -p $(@D) && $(1) >$@.$$$$ && \
 include ports/kconfig/config.mk
 
 # Sources go in sources-y and libraries in libs-y, by way of a Kconfig symbol in place of the y.
+# That is how every feature is selected. Where other code calls a feature, a stand-in goes in
+# absent-$(CONFIG_FEATURE), and is linked when the feature is off.
 libs-y := -lopencsd_c_api -lopencsd -lstdc++ -lelf -luv
-include $(sort $(wildcard ringbuf/build.mk decode/build.mk ports/*/build.mk agent/build.mk agent/*/build.mk))
-OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(sources-y)))
+include $(sort $(wildcard ringbuf/build.mk decode/build.mk ports/*/build.mk agent/build.mk))
+OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(sources-y) $(absent-)))
 
 # pkg-config is asked about these libraries; any that it does not know is linked by name. OpenCSD
 # is not among them, as its .pc file is either missing or leaves out the C API.

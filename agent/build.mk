@@ -1,9 +1,33 @@
-REPORT_VIEWS := $(addprefix agent/view/,call_graph.c flow_graph.c path_table.c report_json.c)
+# What every build has. The lists below claim their files from these folders.
+AGENT_CORE := $(wildcard $(patsubst %,agent/%/*.c,cli client output protocol server session view)) \
+	agent/cmd/mark.c
 
-sources-y += $(wildcard agent/cli/*.c agent/session/*.c agent/stream/*.c) \
-	$(filter-out $(REPORT_VIEWS),$(wildcard agent/view/*.c)) \
-	agent/client/connection.c agent/commands/mark.c
-sources-$(CONFIG_CAPTURE_FILES) += $(REPORT_VIEWS) $(wildcard agent/report/*.c) \
-	agent/commands/replay.c
-sources-$(CONFIG_HOST_TOOLS) += $(addprefix agent/client/,detail_reader.c stream_input.c stream_reader.c)
-libs-$(CONFIG_HOST_TOOLS) += -ljson-c
+AGENT_LIVE := $(addprefix agent/cmd/,probe.c root.c run.c)
+AGENT_CAPTURES := $(wildcard agent/report/*.c) $(addprefix agent/cmd/,replay.c report.c) \
+	$(addprefix agent/view/,call_graph.c flow_graph.c path_table.c report_json.c) \
+	agent/session/capture.c
+AGENT_LIVE_SAMPLES := agent/session/live_sampler.c agent/view/sample_json.c
+AGENT_CAPTURE_SAMPLES := $(wildcard agent/samples/*.c) agent/cmd/samples.c
+AGENT_HOST := $(wildcard agent/host/*.c agent/host/*/*.c agent/protocol/*_reader.c) \
+	$(addprefix agent/cmd/,diff.c record.c top.c)
+
+sources-y += $(filter-out $(AGENT_CAPTURES) $(AGENT_LIVE_SAMPLES) $(AGENT_HOST),$(AGENT_CORE))
+
+sources-$(CONFIG_LIVE) += $(AGENT_LIVE)
+absent-$(CONFIG_LIVE) += agent/absent/live.c
+
+sources-$(CONFIG_CAPTURE_FILES) += $(AGENT_CAPTURES)
+absent-$(CONFIG_CAPTURE_FILES) += agent/absent/capture_files.c
+
+sources-$(CONFIG_SAMPLES) += $(AGENT_LIVE_SAMPLES)
+absent-$(CONFIG_SAMPLES) += agent/absent/live_samples.c
+
+sources-$(and $(CONFIG_SAMPLES),$(CONFIG_CAPTURE_FILES)) += $(AGENT_CAPTURE_SAMPLES)
+absent-$(and $(CONFIG_SAMPLES),$(CONFIG_CAPTURE_FILES)) += agent/absent/capture_samples.c
+
+sources-$(CONFIG_HOST_TOOLS) += $(AGENT_HOST)
+libs-$(CONFIG_HOST_TOOLS) += -ljson-c -ldw -lz -lncursesw -ltinfo
+absent-$(CONFIG_HOST_TOOLS) += agent/absent/host_tools.c
+
+# The assembler includes these, so the compiler's own list of dependencies lacks them.
+$(O)/agent/host/export/html.o: $(wildcard agent/host/export/page.*)

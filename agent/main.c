@@ -7,32 +7,26 @@
 #include <elfutils/version.h>
 #endif
 
-#include "agent/cli/command.h"
-#include "agent/stream/protocol.h"
+#include "agent/cmd/commands.h"
+#include "agent/protocol/protocol.h"
+#include "agent/report/host_tools.h"
 #include "decode/base/bytes.h"
 #include "decode/opencsd/opencsd.h"
-
-/* Each further library says its own version, if it is linked. */
-extern void print_host_library_versions(void) OPTIONAL_PART;
 
 static const struct {
 	const char *name;
 	const struct command *command;
-	const char *option; /* in Kconfig */
 	const char *summary;
 } commands[] = {
-	{ "probe", &command_probe, "SOURCE_PERF or CONFIG_SOURCE_SYSFS",
-	  "say what can be traced here" },
-	{ "run", &command_run, "SOURCE_PERF or CONFIG_SOURCE_SYSFS",
-	  "trace, decode and serve hot paths" },
-	{ "replay", &command_replay, "CAPTURE_FILES", "the same, from a capture" },
-	{ "report", &command_report, "CAPTURE_FILES", "print one profile, or export it" },
-	{ "samples", &command_samples, "SAMPLES and CONFIG_CAPTURE_FILES",
-	  "print perf-style samples" },
-	{ "mark", &command_mark, "", "name the test that starts now" },
-	{ "top", &command_top, "HOST_TOOLS", "watch an agent in the terminal" },
-	{ "record", &command_record, "HOST_TOOLS", "save agents' streams" },
-	{ "diff", &command_diff, "HOST_TOOLS", "compare two runs" },
+	{ "probe", &command_probe, "say what can be traced here" },
+	{ "run", &command_run, "trace, decode and serve hot paths" },
+	{ "replay", &command_replay, "the same, from a capture" },
+	{ "report", &command_report, "print one profile, or export it" },
+	{ "samples", &command_samples, "print perf-style samples" },
+	{ "mark", &command_mark, "name the test that starts now" },
+	{ "top", &command_top, "watch an agent in the terminal" },
+	{ "record", &command_record, "save agents' streams" },
+	{ "diff", &command_diff, "compare two runs" },
 };
 
 static void print_usage(FILE *to)
@@ -43,7 +37,7 @@ static void print_usage(FILE *to)
 		"Commands:\n");
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		fprintf(to, "  %-9s %s%s\n", commands[i].name, commands[i].summary,
-			commands[i].command ? "" : " (not in this build)");
+			commands[i].command->run ? "" : " (not in this build)");
 	fprintf(to,
 		"\n\"coretap COMMAND --help\" lists a command's options; \"coretap --version\" the "
 		"versions.\n");
@@ -56,8 +50,7 @@ static void print_version(void)
 #ifdef _ELFUTILS_VERSION
 	printf("libelf 0.%d (as compiled)\n", _ELFUTILS_VERSION);
 #endif
-	if (print_host_library_versions)
-		print_host_library_versions();
+	host_print_versions();
 }
 
 static int run_command(int argc, char **argv)
@@ -65,12 +58,13 @@ static int run_command(int argc, char **argv)
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
 		if (strcmp(argv[0], commands[i].name) != 0)
 			continue;
-		if (commands[i].command)
+		if (commands[i].command->run)
 			return commands[i].command->run(argc, argv);
-		say("\"%s\" is not in this build; enable CONFIG_%s", argv[0], commands[i].option);
+		log_message("\"%s\" is not in this build; enable CONFIG_%s", argv[0],
+			    commands[i].command->needs_config);
 		return STATUS_USAGE;
 	}
-	say("unknown command \"%s\"; see \"coretap --help\"", argv[0]);
+	log_message("unknown command \"%s\"; see \"coretap --help\"", argv[0]);
 	return STATUS_USAGE;
 }
 
@@ -97,6 +91,6 @@ int main(int argc, char **argv)
 
 	if (!fflush(stdout) && !ferror(stdout))
 		return status;
-	say("cannot write to standard output: %s", strerror(errno));
+	log_message("cannot write to standard output: %s", strerror(errno));
 	return status ? status : STATUS_FAILED;
 }

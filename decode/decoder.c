@@ -56,8 +56,8 @@ struct decoder *decoder_new(const struct decoder_settings *settings, struct row_
 	if (decoder && !init_parts(decoder, consumer))
 		return decoder;
 	decoder_free(decoder);
-	error_set(error, "cannot reserve %zu KiB for decoding; lower --memory",
-		  settings->memory / KIB);
+	error_set_code(error, ERROR_NO_MEMORY, "cannot reserve %zu KiB for decoding",
+		       settings->memory / KIB);
 	return NULL;
 }
 
@@ -91,19 +91,20 @@ static void take_tracer(struct decoder *decoder, const struct tracer *tracer)
 	struct error error;
 
 	if (tracer_check(tracer, &error)) {
-		diagnostics_warn(diagnostics, "%s; its trace is not decoded", error.text);
+		diagnostics_warn(diagnostics, ERROR_BAD_TRACER, "%s; its trace is not decoded",
+				 error.text);
 	} else if (unit) {
 		unit_configure(unit, tracer);
 	} else if (tracer->cpu < 0 || tracer->cpu >= MAX_CPUS) {
-		diagnostics_warn(diagnostics, "CPU %d is beyond the limit of %d", tracer->cpu,
-				 MAX_CPUS);
+		diagnostics_warn(diagnostics, ERROR_BAD_TRACER, "CPU %d is beyond the limit of %d",
+				 tracer->cpu, MAX_CPUS);
 	} else {
 		unit = unit_new(&decoder->flows, tracer, &decoder->unit_settings);
 		if (unit)
 			unit_map_add(&decoder->units, unit);
 		else
-			diagnostics_warn(diagnostics, "CPU %d: out of memory for its trace",
-					 tracer->cpu);
+			diagnostics_warn(diagnostics, ERROR_OTHER,
+					 "CPU %d: out of memory for its trace", tracer->cpu);
 	}
 }
 
@@ -127,7 +128,7 @@ static void take_mapping(struct decoder *decoder, const struct mapping_event *ev
 	struct mapping_event mapping = *event;
 
 	if (strlen(mapping.path) >= NAME_MAX_BYTES) {
-		diagnostics_warn(&decoder->diagnostics,
+		diagnostics_warn(&decoder->diagnostics, ERROR_BAD_IMAGE,
 				 "%.80s... is not decoded: its path is over %d bytes", mapping.path,
 				 NAME_MAX_BYTES);
 		return;
@@ -230,7 +231,8 @@ void decoder_deliver(struct decoder *decoder, const struct event *event)
 		diagnostics_lose(&decoder->diagnostics, event->loss.cause, event->loss.amount);
 		break;
 	case EVENT_WARNING:
-		diagnostics_warn(&decoder->diagnostics, "%s", event->warning);
+		diagnostics_warn(&decoder->diagnostics, event->warning.code, "%s",
+				 event->warning.text);
 		break;
 	case EVENT_BARRIER:
 		break;

@@ -43,7 +43,7 @@ static void put_shared(struct row_consumer *consumer, const struct row *row)
 
 	pthread_mutex_lock(&pool->consumer_lock);
 	if (row->type == ROW_WARNING)
-		diagnostics_warn(&pool->warnings, "%s", row->warning);
+		diagnostics_warn(&pool->warnings, row->warning.code, "%s", row->warning.text);
 	else
 		pool->warnings.consumer->put(pool->warnings.consumer, row);
 	pthread_mutex_unlock(&pool->consumer_lock);
@@ -102,7 +102,8 @@ static int start_jobs(struct pool *pool, struct error *error)
 			return -1;
 		job->is_running = pool->slots && !pthread_create(&job->thread, NULL, work, job);
 		if (!job->is_running)
-			return fail(error, "cannot start %u threads; lower --jobs", pool->count);
+			return fail_as(error, ERROR_NO_THREADS, "cannot start %u threads",
+				       pool->count);
 	}
 	return 0;
 }
@@ -175,8 +176,8 @@ static void enqueue(struct pool *pool, const struct event *event, bool is_flush)
 	slot->is_flush = is_flush;
 	slot->is_claimed = false;
 	if (event->type == EVENT_WARNING) {
-		snprintf(slot->text, sizeof(slot->text), "%s", event->warning);
-		slot->event.warning = slot->text;
+		snprintf(slot->text, sizeof(slot->text), "%s", event->warning.text);
+		slot->event.warning.text = slot->text;
 	} else if (event->type == EVENT_MAPPING) {
 		snprintf(slot->text, sizeof(slot->text), "%s", event->mapping.path);
 		snprintf(slot->anchor, sizeof(slot->anchor), "%s",

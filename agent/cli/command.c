@@ -3,10 +3,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "agent/cli/hint.h"
 #include "agent/cli/progress.h"
 #include "decode/base/utf8.h"
 
-void say(const char *format, ...)
+void log_message(const char *format, ...)
 {
 	char text[2048], safe[sizeof(text)];
 	va_list arguments;
@@ -18,18 +19,18 @@ void say(const char *format, ...)
 	fprintf(stderr, "coretap: %s\n", utf8_printable(safe, sizeof(safe), text));
 }
 
-void say_warning(const char *text)
+void log_warning(const char *text)
 {
-	say("warning: %s", text);
+	log_message("warning: %s", text);
 }
 
-int say_failure(const struct error *error)
+int log_failure(const struct error *error)
 {
-	say("%s", error->text);
+	log_message("%s%s", error->text, hint_for(error->code));
 	return STATUS_FAILED;
 }
 
-int say_misuse(const struct command *command, const char *format, ...)
+int log_misuse(const struct command *command, const char *format, ...)
 {
 	struct error mistake;
 	va_list arguments;
@@ -37,6 +38,6 @@ int say_misuse(const struct command *command, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(mistake.text, sizeof(mistake.text), format, arguments);
 	va_end(arguments);
-	say("%s; see \"coretap %s --help\"", mistake.text, command->name);
+	log_message("%s; see \"coretap %s --help\"", mistake.text, command->name);
 	return STATUS_USAGE;
 }

@@ -18,21 +18,16 @@ struct command {
 	const char *example;
 	/* argv[0] is the command's name. Returns the exit status. */
 	int (*run)(int argc, char **argv);
+	/* Set, and nothing else is, in the stand-in for a command that is not in this build. */
+	const char *needs_config;
 };
 
-/* A command that was configured out is simply not linked, so its address is NULL. */
-#define OPTIONAL_PART __attribute__((weak))
-extern const struct command command_probe OPTIONAL_PART, command_run OPTIONAL_PART,
-	command_replay OPTIONAL_PART, command_report OPTIONAL_PART, command_samples OPTIONAL_PART,
-	command_mark OPTIONAL_PART, command_top OPTIONAL_PART, command_record OPTIONAL_PART,
-	command_diff OPTIONAL_PART;
-
 /* These write one line to standard error, made safe for a terminal. */
-void say(const char *format, ...) PRINTF_LIKE(1);
-void say_warning(const char *text);
+void log_message(const char *format, ...) PRINTF_LIKE(1);
+void log_warning(const char *text);
 
 /* These return the exit status. */
-int say_failure(const struct error *error);
-int say_misuse(const struct command *command, const char *format, ...) PRINTF_LIKE(2);
+int log_failure(const struct error *error);
+int log_misuse(const struct command *command, const char *format, ...) PRINTF_LIKE(2);
 
 #endif

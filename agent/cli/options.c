@@ -166,6 +166,6 @@ bool options_parse(const struct command *command, const struct option_group *gro
 	*operands = (struct operands){ argv + optind, argc - optind };
 	if (!result && !check_operands(command, operands, &error))
 		return true;
-	*status = say_misuse(command, "%s", error.text);
+	*status = log_misuse(command, "%s", error.text);
 	return false;
 }

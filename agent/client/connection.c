@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/stream/address.h"
-#include "agent/stream/protocol.h"
-#include "agent/stream/token.h"
+#include "agent/protocol/address.h"
+#include "agent/protocol/protocol.h"
+#include "agent/protocol/token.h"
 
 enum { CONNECT_MS = 10000, RETRY_MS = 20 };
 

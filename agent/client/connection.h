@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "agent/session/settings.h"
+#include "agent/cli/settings.h"
 
 /* Far more than an agent of today writes, to leave later ones room. */
 enum { CONNECTION_MAX_LINE = 64 << 10 };

@@ -9,8 +9,9 @@ static void put(struct row_consumer *consumer, const struct row *row)
 	struct profile *profile = &collector->profile;
 
 	if (row->type == ROW_WARNING &&
-	    !top_k_find(&profile->tables[PROFILE_WARNINGS], row->warning, strlen(row->warning) + 1))
-		say_warning(row->warning);
+	    !top_k_find(&profile->tables[PROFILE_WARNINGS], row->warning.text,
+			strlen(row->warning.text) + 1))
+		log_warning(row->warning.text);
 	collector->has_rows = true;
 	profile->consumer.put(&profile->consumer, row);
 	if (collector->observer)

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "agent/stream/protocol.h"
+#include "agent/protocol/protocol.h"
 #include "decode/base/bytes.h"
 
 const struct option_spec owner_options[] = {

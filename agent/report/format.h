@@ -1,25 +1,48 @@
-/* What `report` can write, and its way into the host's writers (agent/export/). */
+/* What `report` can write, and the settings of one report. */
 #ifndef AGENT_REPORT_FORMAT_H
 #define AGENT_REPORT_FORMAT_H
 
 #include "agent/report/input.h"
 #include "agent/view/view.h"
 
-#define FORMAT_NAMES "table|json|html|folded|pprof|callgrind|lcov|autofdo|llvm|bolt"
-
-enum format {
-	FORMAT_TABLE,
-	FORMAT_JSON,
-	FORMAT_HTML,
-	FORMAT_FOLDED,
-	FORMAT_PPROF,
-	FORMAT_CALLGRIND,
-	FORMAT_LCOV,
-	FORMAT_AUTOFDO,
-	FORMAT_LLVM,
-	FORMAT_BOLT,
-	FORMATS
+/* What a format asks of a report. */
+enum format_trait {
+	FOLLOWS_VIEW = 1 << 0,  /* --view says what it needs; every build can write it */
+	NEEDS_PATHS = 1 << 1,   /* call paths and block paths */
+	NEEDS_BLOCKS = 1 << 2,  /* blocks and edges, which have no process, thread or CPU */
+	FOR_ONE_IMAGE = 1 << 3, /* it takes --image */
+	IS_BINARY = 1 << 4,     /* so not for a terminal */
 };
+
+/* The one table of formats: an id, the name, its writer in agent/host/export/, and its traits. */
+#define FORMAT_TABLE_ROWS(ROW)                                                           \
+	ROW(FORMAT_TABLE, "table", view_write, FOLLOWS_VIEW)                             \
+	ROW(FORMAT_JSON, "json", view_write, FOLLOWS_VIEW)                               \
+	ROW(FORMAT_HTML, "html", html_write, NEEDS_PATHS | NEEDS_BLOCKS)                 \
+	ROW(FORMAT_FOLDED, "folded", folded_write, NEEDS_PATHS)                          \
+	ROW(FORMAT_PPROF, "pprof", pprof_write, NEEDS_PATHS | IS_BINARY)                 \
+	ROW(FORMAT_CALLGRIND, "callgrind", callgrind_write, NEEDS_PATHS | NEEDS_BLOCKS)  \
+	ROW(FORMAT_LCOV, "lcov", lcov_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)               \
+	ROW(FORMAT_AUTOFDO, "autofdo", offset_lists_write, NEEDS_BLOCKS | FOR_ONE_IMAGE) \
+	ROW(FORMAT_LLVM, "llvm", offset_lists_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)       \
+	ROW(FORMAT_BOLT, "bolt", bolt_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)
+
+#define FORMAT_ID(id, name, writer, traits) id,
+#define FORMAT_NAME(id, name, writer, traits) "|" name
+#define FORMAT_TRAITS(id, name, writer, traits) traits,
+
+enum format { FORMAT_TABLE_ROWS(FORMAT_ID) };
+
+/* "table|json|...", for an OPTION_CHOICE. */
+#define FORMAT_NAMES (&FORMAT_TABLE_ROWS(FORMAT_NAME)[1])
+
+/* Whether the format has this trait. */
+static inline bool format_has(enum format format, enum format_trait trait)
+{
+	static const uint8_t traits[] = { FORMAT_TABLE_ROWS(FORMAT_TRAITS) };
+
+	return traits[format] & trait;
+}
 
 /* One more view, which needs DWARF and so is no part of "all". */
 #define REPORT_VIEW_NAMES VIEW_NAMES "|lines"
@@ -32,15 +55,5 @@ struct report_settings {
 	struct view_settings view;
 	struct input_settings input;
 };
-
-/*
- * The writer of every format and view that is not in a board's build. It is a consumer, which must
- * see the profile's rows. `settings` must outlive it.
- */
-struct row_consumer *export_new(const struct report_settings *settings,
-				struct error *error) OPTIONAL_PART;
-int export_write(struct row_consumer *export, FILE *to, const struct profile *profile,
-		 struct error *error) OPTIONAL_PART;
-void export_free(struct row_consumer *export) OPTIONAL_PART;
 
 #endif

@@ -8,8 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/protocol/address.h"
+#include "agent/report/host_tools.h"
 #include "agent/session/pipeline.h"
-#include "agent/stream/address.h"
 #include "decode/base/bytes.h"
 #include "decode/base/file.h"
 #include "ports/perf/file_format.h"
@@ -89,15 +90,6 @@ static int read_capture(const char *name, const struct input_settings *settings,
 	return result;
 }
 
-static int read_stream(const char *name, const struct input_settings *settings,
-		       struct row_consumer *consumer, struct error *error)
-{
-	if (!named_input_read)
-		return fail(error, "%s: reading recordings and agents needs CONFIG_HOST_TOOLS",
-			    name);
-	return named_input_read(name, settings, consumer, error);
-}
-
 static int is_recording(const struct dirent *entry)
 {
 	const char *ending = strrchr(entry->d_name, '.');
@@ -109,7 +101,7 @@ int input_read(const char *name, const struct input_settings *settings,
 	       struct row_consumer *consumer, struct error *error)
 {
 	if (input_kind_of(name) != INPUT_CAPTURE)
-		return read_stream(name, settings, consumer, error);
+		return host_read_stream(name, settings, consumer, error);
 
 	struct dirent **entries = NULL;
 	int count = scandir(name, &entries, is_recording, alphasort);
@@ -119,7 +111,7 @@ int input_read(const char *name, const struct input_settings *settings,
 		char path[PATH_MAX];
 
 		snprintf(path, sizeof(path), "%s/%s", name, entries[i]->d_name);
-		result = result ? result : read_stream(path, settings, consumer, error);
+		result = result ? result : host_read_stream(path, settings, consumer, error);
 		free(entries[i]);
 	}
 	free(entries);

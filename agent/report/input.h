@@ -2,7 +2,7 @@
 #ifndef AGENT_REPORT_INPUT_H
 #define AGENT_REPORT_INPUT_H
 
-#include "agent/session/settings.h"
+#include "agent/cli/settings.h"
 #include "decode/model/row.h"
 
 enum input_kind { INPUT_CAPTURE, INPUT_RECORDING, INPUT_AGENT };
@@ -32,13 +32,5 @@ enum input_kind input_kind_of(const char *name);
  */
 int input_read(const char *name, const struct input_settings *settings,
 	       struct row_consumer *consumer, struct error *error);
-
-/* The same for recordings and agents alone; linked only with the host tools. */
-int stream_input_read(const char *name, const struct input_settings *settings,
-		      struct row_consumer *consumer, struct error *error) OPTIONAL_PART;
-
-/* That again, naming what the board left unnamed (agent/symbols/symbolizer.h). */
-int named_input_read(const char *name, const struct input_settings *settings,
-		     struct row_consumer *consumer, struct error *error) OPTIONAL_PART;
 
 #endif

@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "agent/samples/merger.h"
-#include "agent/samples/sample_json.h"
 #include "agent/samples/sample_perf.h"
 #include "agent/samples/sample_text.h"
 #include "agent/samples/timeline.h"
 #include "agent/session/pipeline.h"
+#include "agent/view/sample_json.h"
 
 enum { DECODER_PERCENT = 50 };
 

@@ -5,8 +5,8 @@
 #ifndef AGENT_SAMPLES_SYNTHESIS_H
 #define AGENT_SAMPLES_SYNTHESIS_H
 
+#include "agent/cli/settings.h"
 #include "agent/samples/itrace.h"
-#include "agent/session/settings.h"
 #include "decode/profile/profile.h"
 
 #define SAMPLE_FORMAT_NAMES "text|json|perf"

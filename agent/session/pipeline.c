@@ -2,13 +2,14 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
+#include "agent/cli/hint.h"
 #include "agent/cli/progress.h"
 #include "decode/base/bytes.h"
 #include "decode/budget.h"
 #include "decode/demux/deformatter.h"
-#include "ports/capture/capture.h"
 
 #define MIN_MEMORY (2 * MIB)
 #define MAX_MEMORY (2048 * MIB)
@@ -22,6 +23,21 @@ static void deliver(struct event_consumer *consumer, const struct event *event)
 	if (pipeline->plan.on_event)
 		pipeline->plan.on_event(pipeline->plan.context, event);
 	pool_deliver(pipeline->pool, event);
+}
+
+/* Gives each warning its hint here, so that clients and recordings have that too. */
+static void put(struct row_consumer *consumer, const struct row *row)
+{
+	struct row_consumer *next = CONTAINER_OF(consumer, struct pipeline, rows)->plan.consumer;
+	char text[NAME_MAX_BYTES];
+
+	if (row->type != ROW_WARNING) {
+		next->put(next, row);
+		return;
+	}
+	snprintf(text, sizeof(text), "%s%s", row->warning.text, hint_for(row->warning.code));
+	next->put(next,
+		  &(struct row){ .type = ROW_WARNING, .warning = { row->warning.code, text } });
 }
 
 static bool on_batch(void *context, size_t bytes)
@@ -93,12 +109,13 @@ int pipeline_init(struct pipeline *pipeline, struct source *source,
 		.context = pipeline,
 	};
 
-	*pipeline =
-		(struct pipeline){ .consumer.deliver = deliver, .source = source, .plan = *plan };
+	*pipeline = (struct pipeline){
+		.consumer.deliver = deliver, .rows.put = put, .source = source, .plan = *plan
+	};
 	if (check_settings(settings, plan->memory_percent, error))
 		return -1;
 	pipeline->pool = pool_new(&decoder, plan->observer ? 1 : (unsigned)settings->jobs,
-				  plan->consumer, error);
+				  &pipeline->rows, error);
 	return pipeline->pool ? 0 : -1;
 }
 
@@ -122,14 +139,3 @@ int pipeline_run(struct pipeline *pipeline, struct error *error)
 	progress_hide();
 	return state == SOURCE_FAILED ? -1 : 0;
 }
-
-#ifdef CONFIG_CAPTURE_FILES
-struct source *pipeline_open_capture(const char *path, const struct capture_settings *settings,
-				     struct error *error)
-{
-	struct raw_settings raw = { settings->images.items, settings->registers.items,
-				    settings->trace_ids.items };
-
-	return capture_open(path, &raw, error);
-}
-#endif

@@ -2,7 +2,7 @@
 #ifndef AGENT_SESSION_PIPELINE_H
 #define AGENT_SESSION_PIPELINE_H
 
-#include "agent/session/settings.h"
+#include "agent/cli/settings.h"
 #include "decode/pool.h"
 #include "ports/source.h"
 
@@ -18,7 +18,8 @@ struct pipeline_plan {
 };
 
 struct pipeline {
-	struct event_consumer consumer;
+	struct event_consumer consumer; /* for the source */
+	struct row_consumer rows;       /* for the decoders */
 	struct pool *pool;
 	struct source *source;
 	struct pipeline_plan plan;

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "agent/cli/command.h"
-#include "agent/stream/summary.h"
+#include "agent/protocol/summary.h"
 #include "agent/view/row_json.h"
 #include "decode/base/bytes.h"
 #include "decode/base/file.h"
@@ -13,7 +13,7 @@ static void give_up_recording(struct publisher *publisher, const struct error *e
 {
 	struct error ignored;
 
-	say_failure(error);
+	log_failure(error);
 	publisher->has_failed = true;
 	output_file_close(&publisher->recording, &ignored);
 }
@@ -77,8 +77,8 @@ static void put(struct row_consumer *consumer, const struct row *row)
 	struct publisher *publisher = CONTAINER_OF(consumer, struct publisher, consumer);
 
 	if (row->type == ROW_WARNING) {
-		say_warning(row->warning);
-		emit_text(publisher, "warning", "message", row->warning);
+		log_warning(row->warning.text);
+		emit_text(publisher, "warning", "message", row->warning.text);
 		return;
 	}
 	if (!publisher->has_rows)

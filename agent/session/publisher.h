@@ -5,9 +5,9 @@
 #ifndef AGENT_SESSION_PUBLISHER_H
 #define AGENT_SESSION_PUBLISHER_H
 
-#include "agent/stream/detail.h"
-#include "agent/stream/feed.h"
-#include "agent/stream/output_file.h"
+#include "agent/output/output_file.h"
+#include "agent/protocol/detail_writer.h"
+#include "agent/server/feed.h"
 #include "decode/profile/profile.h"
 
 struct publisher {

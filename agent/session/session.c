@@ -4,16 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/session/driver.h"
-#include "agent/stream/pipe_writer.h"
-#include "agent/stream/server.h"
+#include "agent/server/pipe_writer.h"
+#include "agent/server/server.h"
+#include "agent/session/decode_thread.h"
+#include "agent/session/live_sampler.h"
+#include "agent/view/diagnosis.h"
 #include "agent/view/table.h"
-#include "agent/view/verdict.h"
 
 struct session {
 	struct feed feed;
 	struct publisher publisher;
-	struct driver driver;
+	struct decode_thread decoding;
 	struct server server;
 	struct pipe_writer pipe;
 	bool uses_stdout;
@@ -41,7 +42,8 @@ static int prepare(struct session *session, struct source *source,
 	session->uses_stdout = records_to_stdout || serve->streams_summaries;
 	if (records_to_stdout && serve->streams_summaries)
 		return fail(error, "--stdout and -o - both want standard output; choose one");
-	if (driver_init(&session->driver, source, &session->publisher, decode, serve, error))
+	if (decode_thread_init(&session->decoding, source, &session->publisher, decode, serve,
+			       error))
 		return -1;
 	if (feed_init(&session->feed, FEED_MEMORY * percent, source->kind, source->is_live))
 		return fail(error, "cannot reserve memory for clients; lower --memory");
@@ -49,9 +51,7 @@ static int prepare(struct session *session, struct source *source,
 			   records_to_stdout ? NULL : serve->output, error) ||
 	    server_init(&session->server, &session->feed, serve, error))
 		return -1;
-#ifdef CONFIG_SAMPLES
-	session->server.peers.has_samples = decode->jobs == 1;
-#endif
+	session->server.peers.has_samples = live_sampler_is_built && decode->jobs == 1;
 	if (!serve->waits)
 		feed_start(&session->feed);
 	if (!session->uses_stdout)
@@ -63,7 +63,7 @@ static int prepare(struct session *session, struct source *source,
 static int serve_until_end(struct session *session, struct error *error)
 {
 	pthread_t thread;
-	int result = pthread_create(&thread, NULL, driver_run, &session->driver);
+	int result = pthread_create(&thread, NULL, decode_thread_run, &session->decoding);
 
 	if (result) {
 		feed_close(&session->feed);
@@ -72,8 +72,8 @@ static int serve_until_end(struct session *session, struct error *error)
 	mask_signals(SIG_UNBLOCK);
 	server_run(&session->server);
 	pthread_join(thread, NULL);
-	*error = session->driver.error;
-	return session->driver.has_failed ? -1 : 0;
+	*error = session->decoding.error;
+	return session->decoding.has_failed ? -1 : 0;
 }
 
 static int conclude(const struct session *session, const struct serve_settings *serve)
@@ -82,22 +82,22 @@ static int conclude(const struct session *session, const struct serve_settings *
 	struct view_settings view = { .view = VIEW_FUNCTIONS, .top = serve->top };
 	struct error error;
 
-	if (!session->driver.has_started)
+	if (!session->decoding.has_started)
 		return STATUS_OK;
 	if (total->instructions &&
 	    table_write(session->uses_stdout ? stderr : stdout, total, &view, &error))
-		return say_failure(&error);
-	return verdict_check(total, &error) ? say_failure(&error) : STATUS_OK;
+		return log_failure(&error);
+	return diagnosis_check(total, &error) ? log_failure(&error) : STATUS_OK;
 }
 
 int session_run(struct source *source, const struct decode_settings *decode,
 		const struct serve_settings *serve)
 {
 	struct session *session = calloc(1, sizeof(*session));
-	struct error error = { "out of memory" };
+	struct error error = { .text = "out of memory" };
 
 	if (!session)
-		return say_failure(&error);
+		return log_failure(&error);
 	/* A vanished client and a file size limit are errors to report, not reasons to die. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
@@ -105,16 +105,16 @@ int session_run(struct source *source, const struct decode_settings *decode,
 
 	bool has_failed =
 		prepare(session, source, decode, serve, &error) || serve_until_end(session, &error);
-	int status = has_failed ? say_failure(&error) : STATUS_OK;
+	int status = has_failed ? log_failure(&error) : STATUS_OK;
 
 	if (pipe_writer_finish(&session->pipe, &error))
-		status = say_failure(&error);
+		status = log_failure(&error);
 	if (session->publisher.has_failed)
 		status = STATUS_FAILED;
 	if ((!has_failed || session->publisher.total.instructions) && conclude(session, serve))
 		status = STATUS_FAILED;
 	server_fini(&session->server);
-	driver_fini(&session->driver);
+	decode_thread_fini(&session->decoding);
 	publisher_fini(&session->publisher);
 	feed_fini(&session->feed);
 	free(session);

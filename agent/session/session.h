@@ -9,7 +9,7 @@
 #ifndef AGENT_SESSION_SESSION_H
 #define AGENT_SESSION_SESSION_H
 
-#include "agent/session/settings.h"
+#include "agent/cli/settings.h"
 #include "ports/source.h"
 
 /*

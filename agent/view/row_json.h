@@ -2,7 +2,7 @@
 #ifndef AGENT_VIEW_ROW_JSON_H
 #define AGENT_VIEW_ROW_JSON_H
 
-#include "agent/stream/json.h"
+#include "agent/output/json.h"
 #include "decode/profile/profile.h"
 
 /* The JSON name of each table's list. */

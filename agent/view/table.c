@@ -156,10 +156,8 @@ int table_write(FILE *to, const struct profile *profile, const struct view_setti
 	if (profile->instructions && view_shows(settings, VIEW_FUNCTIONS) &&
 	    write_overview(to, profile, settings->top))
 		return fail(error, "out of memory");
-#ifdef CONFIG_CAPTURE_FILES
 	if (profile->instructions && path_table_write(to, profile, settings, error))
 		return -1;
-#endif
 	write_loss(to, profile);
 	return 0;
 }

@@ -4,10 +4,21 @@
 #include <stdio.h>
 #include <string.h>
 
+void error_set_code(struct error *error, enum error_code code, const char *format, ...)
+{
+	va_list arguments;
+
+	error->code = code;
+	va_start(arguments, format);
+	vsnprintf(error->text, sizeof(error->text), format, arguments);
+	va_end(arguments);
+}
+
 void error_set(struct error *error, const char *format, ...)
 {
 	va_list arguments;
 
+	error->code = ERROR_OTHER;
 	va_start(arguments, format);
 	vsnprintf(error->text, sizeof(error->text), format, arguments);
 	va_end(arguments);

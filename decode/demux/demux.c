@@ -134,7 +134,7 @@ static size_t decode_bare(struct demux *demux, const struct chunk *chunk, uint64
 
 	if (!unit) {
 		diagnostics_lose(demux->flows->diagnostics, LOSS_UNKNOWN_ID_BYTES, size);
-		diagnostics_warn(demux->flows->diagnostics,
+		diagnostics_warn(demux->flows->diagnostics, ERROR_BAD_TRACER,
 				 "there is trace from CPU %d, which has no tracer", chunk->cpu);
 		return size;
 	}
@@ -180,7 +180,7 @@ static void warn_of_unknown_ids(struct demux *demux)
 			known_ids[id / 64] |= UINT64_C(1) << id % 64;
 	list_ids(seen, sizeof(seen), demux->unknown_ids);
 	list_ids(known, sizeof(known), known_ids);
-	diagnostics_warn(demux->flows->diagnostics,
+	diagnostics_warn(demux->flows->diagnostics, ERROR_BAD_TRACER,
 			 "unknown trace ID:%s (instruction tracers on this sink:%s)", seen,
 			 *known ? known : " none");
 	for (struct flow *flow = demux->flows->first; flow; flow = flow->next) {
@@ -188,7 +188,7 @@ static void warn_of_unknown_ids(struct demux *demux)
 
 		if (!trace_id_is_valid(unit->route.id))
 			diagnostics_warn(
-				demux->flows->diagnostics,
+				demux->flows->diagnostics, ERROR_BAD_TRACER,
 				"CPU %d: its trace ID (TRCTRACEIDR) is 0x%02x, which is not valid",
 				flow->cpu, unit->route.id);
 	}

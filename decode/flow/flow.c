@@ -52,7 +52,7 @@ void flow_credit_owner(struct flow *flow)
 	if (thread->is_guessed) {
 		diagnostics_lose(flow->diagnostics, LOSS_GUESSED_THREADS, 1);
 		diagnostics_warn(
-			flow->diagnostics,
+			flow->diagnostics, ERROR_UNKNOWN_THREAD,
 			"CPU %d: the trace does not say which thread ran, so some of it may be "
 			"misattributed; record with context IDs or timestamps",
 			flow->cpu);
@@ -290,7 +290,7 @@ void flow_disagree(struct flow *flow, uint32_t image_number)
 	diagnostics_lose(flow->diagnostics, LOSS_DISAGREEMENTS, 1);
 	if (!image->has_disagreed)
 		diagnostics_warn(
-			flow->diagnostics,
+			flow->diagnostics, ERROR_BAD_IMAGE,
 			"trace and code disagree in %s: the file may not be the build that ran, or "
 			"the trace is damaged, so some paths there may never have run",
 			image->path);

@@ -37,8 +37,8 @@ static int check_candidate(struct candidate *candidate, int fd, struct error *er
 		return fail(error, "its build ID is %s, so it is not the file that ran",
 			    build_id_text(&elf->build_id, text));
 	if (elf->is_relocatable)
-		return fail(error,
-			    "a module's file differs from its loaded code; record with --kcore");
+		return fail_as(error, ERROR_MODULE_DIFFERS,
+			       "a module's file differs from its loaded code");
 	if (candidate->wants_code ? !elf->has_code : !elf->symtab.size)
 		return fail(error, "it holds no code");
 	return 0;
@@ -54,7 +54,7 @@ static bool try_descriptor(struct candidate *candidate, int fd, const char *name
 		return true;
 	}
 	if (!candidate->problem.text[0])
-		error_set(&candidate->problem, "refused %s: %s", name, error.text);
+		error_set_code(&candidate->problem, error.code, "refused %s: %s", name, error.text);
 	close(fd);
 	return false;
 }
@@ -96,12 +96,12 @@ static int find_elf(const struct image *image, const struct image_search *search
 	if (search_code(search, image->path, code->wanted, try_path, code))
 		return 0;
 	if (code->problem.text[0])
-		return fail(error, "%s", code->problem.text);
+		return fail_as(error, code->problem.code, "%s", code->problem.text);
 	if (image->kind == MAPPING_KERNEL || image->kind == MAPPING_MODULE)
-		return fail(error, "no kernel text; record with --kcore, or give --vmlinux");
+		return fail_as(error, ERROR_NO_KERNEL_TEXT, "no kernel text");
 	if (search->sysroot)
 		return fail(error, "not found under %s or by build ID", search->sysroot);
-	return fail(error, "not found; give --sysroot or --debug-dir");
+	return fail_as(error, ERROR_IMAGE_NOT_FOUND, "not found");
 }
 
 static void load_elf_symbols(struct image *image, const struct image_search *search,
@@ -171,7 +171,7 @@ static int open_core(struct image *image, const struct image_search *search,
 		files->names_fd = kallsyms_load(&files->symbols, search->kallsyms,
 						image->first_mapping.address, text->size, error);
 		if (files->names_fd < 0)
-			diagnostics_warn(diagnostics, "%s", error->text);
+			diagnostics_warn(diagnostics, ERROR_BAD_IMAGE, "%s", error->text);
 	}
 	return 0;
 }
@@ -203,7 +203,7 @@ static int open_files(struct image *image, const struct image_search *search,
 void image_open(struct image *image, const struct image_search *search, size_t symbol_limit,
 		struct diagnostics *diagnostics)
 {
-	struct error error = { "out of memory" };
+	struct error error = { .text = "out of memory" };
 	char id[2 * BUILD_ID_MAX + 1];
 	struct stat status;
 
@@ -213,10 +213,10 @@ void image_open(struct image *image, const struct image_search *search, size_t s
 		symbols_init(&image->files->symbols, 0, symbol_limit);
 	}
 	if (!image->files || open_files(image, search, diagnostics, &error)) {
-		diagnostics_warn(diagnostics, "%s (build ID %s) is not decoded: %s", image->path,
-				 image->build_id.size ? build_id_text(&image->build_id, id)
-						      : "unknown",
-				 error.text);
+		diagnostics_warn(
+			diagnostics, error.code, "%s (build ID %s) is not decoded: %s", image->path,
+			image->build_id.size ? build_id_text(&image->build_id, id) : "unknown",
+			error.text);
 		image_close(image);
 		image->state = IMAGE_UNUSABLE;
 		return;
@@ -227,10 +227,9 @@ void image_open(struct image *image, const struct image_search *search, size_t s
 	symbols_sort(symbols);
 	if (symbols->dropped && image->state == IMAGE_UNTRIED) {
 		diagnostics_lose(diagnostics, LOSS_EVICTED_SYMBOLS, symbols->dropped);
-		diagnostics_warn(diagnostics,
+		diagnostics_warn(diagnostics, ERROR_SYMBOLS_DROPPED,
 				 "%s: functions under %" PRIu32
-				 " bytes go unnamed, for lack of memory; "
-				 "raise --memory, or name them on the host with --sysroot",
+				 " bytes go unnamed, for lack of memory",
 				 image->path, symbols->least);
 	}
 	if (!fstat(image->files->code_fd, &status))

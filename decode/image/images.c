@@ -210,7 +210,7 @@ static bool load_page(struct images *images, struct code_page *page, uint32_t nu
 	page->size = (uint32_t)file_read_at(image->files->code_fd, page->bytes, wanted,
 					    segment->offset + skipped);
 	if (has_changed(image->files)) {
-		diagnostics_warn(images->diagnostics,
+		diagnostics_warn(images->diagnostics, ERROR_BAD_IMAGE,
 				 "%s was rewritten while in use, and is no longer decoded",
 				 image->path);
 		image_close(image);
@@ -218,7 +218,7 @@ static bool load_page(struct images *images, struct code_page *page, uint32_t nu
 		return false;
 	}
 	if (page->size < wanted)
-		diagnostics_warn(images->diagnostics,
+		diagnostics_warn(images->diagnostics, ERROR_BAD_IMAGE,
 				 "%s is cut short: part of its code is missing", image->path);
 	page->image = number;
 	return address - start < page->size;

@@ -5,10 +5,11 @@
 
 #include "decode/base/bytes.h"
 
-void diagnostics_warn(struct diagnostics *diagnostics, const char *format, ...)
+void diagnostics_warn(struct diagnostics *diagnostics, enum error_code code, const char *format,
+		      ...)
 {
 	char text[NAME_MAX_BYTES];
-	struct row row = { .type = ROW_WARNING, .warning = text };
+	struct row row = { .type = ROW_WARNING, .warning = { code, text } };
 	va_list arguments;
 
 	if (diagnostics->warning_count == DIAGNOSTICS_MAX_WARNINGS)
@@ -24,7 +25,9 @@ void diagnostics_warn(struct diagnostics *diagnostics, const char *format, ...)
 			return;
 	diagnostics->warned[diagnostics->warning_count++] = hash;
 	if (diagnostics->warning_count == DIAGNOSTICS_MAX_WARNINGS)
-		row.warning = "further warnings are left out; loss is still counted";
+		row.warning =
+			(struct warning){ ERROR_OTHER,
+					  "further warnings are left out; loss is still counted" };
 	diagnostics->consumer->put(diagnostics->consumer, &row);
 }
 

@@ -20,7 +20,8 @@ static inline void diagnostics_lose(struct diagnostics *diagnostics, enum loss_c
 }
 
 /* Sends a warning row, unless the same was sent before. The last that fits says that more came. */
-void diagnostics_warn(struct diagnostics *diagnostics, const char *format, ...) PRINTF_LIKE(2);
+void diagnostics_warn(struct diagnostics *diagnostics, enum error_code code, const char *format,
+		      ...) PRINTF_LIKE(3);
 
 /* Sends the totals as a row, and starts them again from zero. */
 void diagnostics_flush(struct diagnostics *diagnostics);

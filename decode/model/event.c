@@ -11,7 +11,8 @@ void event_consumer_loss(struct event_consumer *consumer, enum loss_cause cause,
 		consumer->deliver(consumer, &event);
 }
 
-void event_consumer_warn(struct event_consumer *consumer, const char *format, ...)
+void event_consumer_warn(struct event_consumer *consumer, enum error_code code, const char *format,
+			 ...)
 {
 	struct error sentence;
 	va_list arguments;
@@ -19,8 +20,8 @@ void event_consumer_warn(struct event_consumer *consumer, const char *format, ..
 	va_start(arguments, format);
 	vsnprintf(sentence.text, sizeof(sentence.text), format, arguments);
 	va_end(arguments);
-	consumer->deliver(consumer,
-			  &(struct event){ .type = EVENT_WARNING, .warning = sentence.text });
+	consumer->deliver(consumer, &(struct event){ .type = EVENT_WARNING,
+						     .warning = { code, sentence.text } });
 }
 
 uint64_t trace_clock_ns(const struct trace_clock *clock, uint64_t ticks)

@@ -138,7 +138,7 @@ struct event {
 			enum loss_cause cause;
 			uint64_t amount;
 		} loss;
-		const char *warning; /* a sentence for the user; repeats are shown once */
+		struct warning warning; /* repeats are shown once */
 	};
 };
 
@@ -149,7 +149,8 @@ struct event_consumer {
 
 /* Shorthands for EVENT_LOSS and EVENT_WARNING. */
 void event_consumer_loss(struct event_consumer *consumer, enum loss_cause cause, uint64_t amount);
-void event_consumer_warn(struct event_consumer *consumer, const char *format, ...) PRINTF_LIKE(2);
+void event_consumer_warn(struct event_consumer *consumer, enum error_code code, const char *format,
+			 ...) PRINTF_LIKE(3);
 
 /* Nanoseconds on perf's clock for a trace timestamp. */
 uint64_t trace_clock_ns(const struct trace_clock *clock, uint64_t ticks);

@@ -148,7 +148,7 @@ struct row {
 		struct path_row path;
 		struct owner_row owner;
 		const struct totals *totals;
-		const char *warning;
+		struct warning warning;
 		struct window_row window;
 	};
 };

@@ -89,13 +89,13 @@ static void warn_of_known_faults(const struct tracer *tracer, struct diagnostics
 		return;
 	if (version < OPENCSD_RELEASE(1, 6, 1) && tracer_speculates(tracer) &&
 	    (tracer->config & CONFIG_CYCLE_COUNTS))
-		diagnostics_warn(diagnostics,
+		diagnostics_warn(diagnostics, ERROR_OPENCSD_LIMIT,
 				 "OpenCSD %s mis-decodes speculative trace with cycle counts, so "
 				 "instructions may be missing; use 1.6.1 or later",
 				 ocsd_get_version_str());
 	if (version <= OPENCSD_RELEASE(1, 8, 1) && (tracer->config & CONFIG_RETURN_STACK))
 		diagnostics_warn(
-			diagnostics,
+			diagnostics, ERROR_OPENCSD_LIMIT,
 			"OpenCSD %s mis-decodes some trace that uses the return stack; use a "
 			"release after 1.8.1, or record without retstack",
 			ocsd_get_version_str());
@@ -116,8 +116,9 @@ dcd_tree_handle_t opencsd_tree_new(const struct tracer *tracer, struct diagnosti
 		return tree;
 	}
 	ocsd_err_str(result, reason, sizeof(reason));
-	diagnostics_warn(diagnostics, "CPU %d: OpenCSD %s refuses this tracer's configuration: %s",
-			 tracer->cpu, ocsd_get_version_str(), reason);
+	diagnostics_warn(diagnostics, ERROR_OPENCSD_LIMIT,
+			 "CPU %d: OpenCSD %s refuses this tracer's configuration: %s", tracer->cpu,
+			 ocsd_get_version_str(), reason);
 	opencsd_tree_free(tree);
 	return NULL;
 }

@@ -177,7 +177,7 @@ static void put(struct row_consumer *consumer, const struct row *row)
 	else if (row->type == ROW_TOTALS)
 		totals_add(&profile->totals, row->totals);
 	else if (row->type == ROW_WARNING)
-		put_text(&profile->tables[PROFILE_WARNINGS], row->warning, 1);
+		put_text(&profile->tables[PROFILE_WARNINGS], row->warning.text, 1);
 	else if (row->type == ROW_WINDOW)
 		put_window(profile, &row->window);
 }
@@ -206,8 +206,8 @@ int profile_init(struct profile *profile, size_t bytes, enum profile_detail deta
 	for (size_t i = 0; i < PROFILE_TABLES; i++) {
 		if (top_k_init(&profile->tables[i], bytes / sum * shares[i])) {
 			profile_fini(profile);
-			return fail(error, "cannot reserve %zu KiB for the profile; lower --memory",
-				    bytes / KIB);
+			return fail_as(error, ERROR_NO_MEMORY,
+				       "cannot reserve %zu KiB for the profile", bytes / KIB);
 		}
 	}
 	profile->tables[PROFILE_FUNCTIONS].before_fold = protect_callers;

@@ -125,7 +125,7 @@ void aux_match_payload(struct aux_match *match, const struct payload *arrived)
 void aux_match_finish(struct aux_match *match)
 {
 	if (match->waiting_count)
-		event_consumer_warn(match->consumer,
+		event_consumer_warn(match->consumer, ERROR_BAD_INPUT,
 				    "some AUX records announce trace that is not in the file");
 	give_up_records(match, match->waiting_count);
 	while (match->payload_count)

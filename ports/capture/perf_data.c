@@ -131,7 +131,8 @@ static int take_payload(struct perf_data *data, const struct record *record, str
 		data->spool_size += payload.size;
 	}
 	if (payload.size < body.size)
-		event_consumer_warn(data->consumer, "the file is cut short within its trace");
+		event_consumer_warn(data->consumer, ERROR_CUT_OFF,
+				    "the file is cut short within its trace");
 	aux_match_payload(&data->match, &payload);
 	return 0;
 }
@@ -184,8 +185,8 @@ static enum source_state perf_data_step(struct source *source, unsigned wait_ms,
 		if (result == READER_DAMAGED && !data->has_metadata)
 			return SOURCE_FAILED;
 		if (result == READER_DAMAGED) {
-			event_consumer_warn(data->consumer, "%s; the rest of it is not read",
-					    error->text);
+			event_consumer_warn(data->consumer, ERROR_BAD_INPUT,
+					    "%s; the rest of it is not read", error->text);
 			data->reader.damaged++;
 		}
 		if (result != READER_RECORD)
@@ -245,7 +246,7 @@ static int perf_data_start(struct source *source, struct event_consumer *consume
 
 	data->consumer = data->match.consumer = consumer;
 	if (data->header.is_unfinished)
-		event_consumer_warn(consumer,
+		event_consumer_warn(consumer, ERROR_BAD_INPUT,
 				    "perf did not finish this file, so it has no build IDs");
 	return can_seek(data) ? preview_mappings(data, error) : 0;
 }

@@ -138,11 +138,12 @@ static int raw_start(struct source *source, struct event_consumer *consumer, str
 
 	dump->consumer = consumer;
 	if (!dump->settings.registers || !*dump->settings.registers)
-		event_consumer_warn(consumer,
+		event_consumer_warn(consumer, ERROR_BAD_INPUT,
 				    "read as a raw dump from a Cortex-A53's ETMv4; give --register "
 				    "if the tracer differs");
 	if (!images || !*images)
-		event_consumer_warn(consumer, "a raw dump names no code; give --elf FILE@ADDRESS");
+		event_consumer_warn(consumer, ERROR_BAD_INPUT,
+				    "a raw dump names no code; give --elf FILE@ADDRESS");
 	for (; images && *images; images++)
 		if (deliver_image(consumer, *images, error))
 			return -1;

@@ -94,8 +94,9 @@ static void assign_cpus(struct snapshot *snapshot)
 		struct device *source = device_named(snapshot, entry->value);
 
 		if (!core || !source)
-			event_consumer_warn(snapshot->consumer, "%s:%u: no device is named \"%s\"",
-					    metadata->path, entry->line,
+			event_consumer_warn(snapshot->consumer, ERROR_BAD_INPUT,
+					    "%s:%u: no device is named \"%s\"", metadata->path,
+					    entry->line,
 					    core && entry->value ? entry->value : entry->key);
 		if (core && source && core->role == DEVICE_CORE) {
 			source->tracer.cpu = core->tracer.cpu;
@@ -216,7 +217,8 @@ static enum source_state snapshot_step(struct source *source, unsigned wait_ms, 
 	if (*section && deliver_buffer(snapshot, section, error))
 		return SOURCE_FAILED;
 	if (snapshot->skipped.text[0])
-		event_consumer_warn(snapshot->consumer, "%s", snapshot->skipped.text);
+		event_consumer_warn(snapshot->consumer, ERROR_BAD_INPUT, "%s",
+				    snapshot->skipped.text);
 	return snapshot->buffers ? SOURCE_RUNNING : SOURCE_FINISHED;
 }
 

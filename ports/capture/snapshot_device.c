@@ -156,8 +156,8 @@ static int deliver_dump(const struct ini *ini, const char *section, const char *
 
 		dump->size = dump->size ? min64(dump->size, available) : available;
 	} else if (!dump->size) {
-		event_consumer_warn(consumer, "%s:%u: %s does not exist", ini->path, file->line,
-				    path);
+		event_consumer_warn(consumer, ERROR_BAD_INPUT, "%s:%u: %s does not exist",
+				    ini->path, file->line, path);
 	}
 	if (cpu != NO_CPU)
 		dump->spaces = spaces_of(ini_find(ini, section, "space"));

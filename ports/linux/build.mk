@@ -7,4 +7,4 @@ sources-$(CONFIG_SOURCE_PERF) += $(PERF_MODE_SOURCES)
 sources-$(CONFIG_SOURCE_SYSFS) += $(SYSFS_MODE_SOURCES)
 
 # Nothing here runs for each byte of trace, so it is built for size.
-$(O)/ports/linux/%.o $(O)/agent/live/%.o: private CFLAGS += -Os
+$(O)/ports/linux/%.o $(O)/agent/cmd/%.o: private CFLAGS += -Os

@@ -45,7 +45,8 @@ void kernel_text_describe(struct event_consumer *consumer)
 
 	if (kernel_symbol_find("_stext", &first, &error) ||
 	    kernel_symbol_find("_etext", &last, &error)) {
-		event_consumer_warn(consumer, "the kernel is not decoded: %s", error.text);
+		event_consumer_warn(consumer, ERROR_LIVE_SOURCE, "the kernel is not decoded: %s",
+				    error.text);
 		return;
 	}
 	consumer->deliver(consumer, &(struct event){ .type = EVENT_MAPPING,

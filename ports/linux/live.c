@@ -53,12 +53,13 @@ void live_start_failed(struct live *live, const struct live_cpu *cpu, const char
 {
 	live->has_failed_start = true;
 	if (live->is_started)
-		event_consumer_warn(live->consumer,
+		event_consumer_warn(live->consumer, ERROR_LIVE_SOURCE,
 				    "tracing into %s did not start (%s); trying again",
 				    cpu->sink->name, cause);
 	else
-		event_consumer_warn(live->consumer, "CPU %d did not start tracing into %s: %s",
-				    cpu->number, cpu->sink->name, cause);
+		event_consumer_warn(live->consumer, ERROR_LIVE_SOURCE,
+				    "CPU %d did not start tracing into %s: %s", cpu->number,
+				    cpu->sink->name, cause);
 }
 
 /* Returns the time. */
@@ -84,7 +85,7 @@ static void resume_tracing(struct live *live)
 static void begin_burst(struct live *live)
 {
 	if (live->pacer.is_hopeless)
-		event_consumer_warn(live->consumer,
+		event_consumer_warn(live->consumer, ERROR_LIVE_SOURCE,
 				    "coretap needs more than its CPU budget even with tracing "
 				    "off; raise --cpu-budget or --window");
 	live->pacer.is_hopeless = false;
@@ -242,7 +243,7 @@ static int undo_abandoned_changes(struct live *live, struct error *error)
 
 	if (journal < 0 || journal_undo(journal, error))
 		return -1;
-	event_consumer_warn(live->consumer,
+	event_consumer_warn(live->consumer, ERROR_LIVE_SOURCE,
 			    "put back the sysfs settings of a coretap that was killed");
 	return 0;
 }

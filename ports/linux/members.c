@@ -100,7 +100,7 @@ void live_follow_hotplug(struct live *live, void (*stop_tracing)(struct live *li
 		topology_update(&live->topology);
 		live->needs_procfs = true;
 		if (add_cpu(live, cpu, &error))
-			event_consumer_warn(live->consumer,
+			event_consumer_warn(live->consumer, ERROR_LIVE_SOURCE,
 					    "CPU %d came online, and is not traced: %s",
 					    cpu->number, error.text);
 	}

@@ -132,7 +132,7 @@ static int perf_open(struct live *live, struct error *error)
 	}
 	if (*size < wanted)
 		event_consumer_warn(
-			live->consumer,
+			live->consumer, ERROR_LIVE_SOURCE,
 			"the kernel refused AUX rings of %" PRIu64 " KiB, so they have %" PRIu64
 			" KiB; the limits are kernel.perf_event_mlock_kb, ulimit -l and cma=",
 			wanted / KIB, *size / KIB);

@@ -161,7 +161,7 @@ static void describe_mappings(int32_t pid, uint64_t time, struct event_consumer 
 
 	map_walk_begin(&walk, pid);
 	if (!walk.file && errno == EACCES)
-		event_consumer_warn(consumer,
+		event_consumer_warn(consumer, ERROR_LIVE_SOURCE,
 				    "the mappings of some processes are not readable, so they are "
 				    "not decoded; that needs root or CAP_SYS_PTRACE");
 	while (map_walk_next(&walk)) {

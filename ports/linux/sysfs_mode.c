@@ -180,7 +180,7 @@ static int try_tracer(struct live *live, const struct live_cpu *cpu, struct erro
 			return -1;
 	}
 	if (*size < wanted)
-		event_consumer_warn(live->consumer,
+		event_consumer_warn(live->consumer, ERROR_LIVE_SOURCE,
 				    "%s has memory for only %" PRIu64 " KiB; raise cma=",
 				    cpu->sink->name, *size / KIB);
 	return 0;
@@ -230,7 +230,7 @@ static int sysfs_open(struct live *live, struct error *error)
 		return fail(error, "out of memory; lower --buffer-size");
 	live->has_sideband = perf_permits(true, false);
 	if (!live->has_sideband)
-		event_consumer_warn(live->consumer,
+		event_consumer_warn(live->consumer, ERROR_LIVE_SOURCE,
 				    "without perf events, processes that end within a burst "
 				    "are not decoded");
 	return live_add_cpus(live, error);
@@ -284,8 +284,8 @@ static size_t read_sink(struct live *live, const struct sink *sink)
 
 	/* EINVAL means only that it has not run since the last time. */
 	if (fd < 0 && errno != EINVAL)
-		event_consumer_warn(live->consumer, "cannot read %s: %s", path.text,
-				    strerror(errno));
+		event_consumer_warn(live->consumer, ERROR_LIVE_SOURCE, "cannot read %s: %s",
+				    path.text, strerror(errno));
 	if (fd < 0)
 		return 0;
 	do {

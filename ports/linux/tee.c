@@ -171,8 +171,9 @@ static void deliver(struct event_consumer *consumer, const struct event *event)
 		save(tee, event);
 	} else if (!tee->has_failed) {
 		tee->has_failed = true;
-		event_consumer_warn(tee->next, "cannot write %s: %s; no more trace is saved",
-				    tee->path, strerror(tee->writer.failure));
+		event_consumer_warn(tee->next, ERROR_OTHER,
+				    "cannot write %s: %s; no more trace is saved", tee->path,
+				    strerror(tee->writer.failure));
 	}
 	tee->next->deliver(tee->next, event);
 }

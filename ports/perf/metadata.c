@@ -118,7 +118,8 @@ int metadata_deliver(const struct record *record, struct event_consumer *consume
 		error_prefix(error, "bad cs_etm metadata");
 		if (!i)
 			return -1;
-		event_consumer_warn(consumer, "%s; later CPUs are not decoded", error->text);
+		event_consumer_warn(consumer, ERROR_BAD_INPUT, "%s; later CPUs are not decoded",
+				    error->text);
 		event_consumer_loss(consumer, LOSS_DAMAGED_RECORDS, 1);
 		break;
 	}

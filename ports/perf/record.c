@@ -172,8 +172,10 @@ static void to_route(const struct record *record, struct event *event)
 
 	if (bits_of(id, 63, 60)) {
 		event->type = EVENT_WARNING;
-		event->warning = "a HW_ID record has a newer major version than coretap knows; "
-				 "trace IDs may be wrong";
+		event->warning.code = ERROR_BAD_INPUT;
+		event->warning.text =
+			"a HW_ID record has a newer major version than coretap knows; "
+			"trace IDs may be wrong";
 		return;
 	}
 	event->type = EVENT_ROUTE;

@@ -118,7 +118,7 @@ static void deliver(struct event_consumer *consumer, const struct event *event)
 int main(int argc, char **argv)
 {
 	static struct baseline baseline = { .consumer.deliver = deliver };
-	struct error error = { "usage: baseline CAPTURE SYSROOT" };
+	struct error error = { .text = "usage: baseline CAPTURE SYSROOT" };
 	struct source *source =
 		argc == 3 ? capture_open(argv[1], &(struct raw_settings){ 0 }, &error) : NULL;
 

@@ -1,6 +1,6 @@
 /* The configuration file, and the token file. */
-#include "agent/session/settings.h"
-#include "agent/stream/token.h"
+#include "agent/cli/settings.h"
+#include "agent/protocol/token.h"
 #include "tests/fuzz/harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					       { 0 } };
 	const char *path = fuzz_write("input", data, size);
 	struct token token;
-	struct error error = { "" };
+	struct error error = { .text = "" };
 
 	if (options_read_file(groups, path, &error))
 		fuzz_require(error.text[0], "a reason");

@@ -17,7 +17,7 @@ static void deliver(struct event_consumer *consumer, const struct event *event)
 	else if (event->type == EVENT_LOSS)
 		test->loss[event->loss.cause] += event->loss.amount;
 	else if (event->type == EVENT_WARNING)
-		gen_put_text(&test->warnings, "%s\n", event->warning);
+		gen_put_text(&test->warnings, "%s\n", event->warning.text);
 	else if (event->type == EVENT_MAPPING)
 		test->own_mappings += event->mapping.pid == getpid();
 	if (event->type != EVENT_CHUNK)

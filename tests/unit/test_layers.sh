@@ -1,6 +1,7 @@
 #!/bin/sh
 # shellcheck disable=SC2317 # called through check
-# Includes between the top folders run one way: ringbuf, decode, ports, agent.
+# Includes run one way between the top folders (ringbuf, decode, ports, agent), and between the
+# folders within each of them, at every depth.
 # shellcheck source=tests/support/tap.sh
 . "$(dirname "$0")/../support/tap.sh"
 
@@ -8,8 +9,48 @@ includes_nothing_from() {
 	! grep -rnE --include='*.[ch]' "#include [\"<]($2)" "$root/$1"
 }
 
+# Reads "FILE INCLUDED" lines. Prints the two siblings, each a folder or a module (a .c with its
+# .h), at which the paths part. Modules side by side in one folder may use each other.
+siblings() {
+	sed 's/\.[ch]\b//g' | awk '{
+		a = split($1, from, "/"); b = split($2, to, "/"); shared = ""
+		for (i = 1; i < a && i < b && from[i] == to[i]; i++) shared = shared from[i] "/"
+		if (i < a || i < b) print shared from[i] (i < a ? "/" : ""), shared to[i] (i < b ? "/" : "")
+	}' | sort -u
+}
+
+includes() {
+	cd "$root" && grep -rE --include='*.[ch]' '^#include "' "$@" | sed 's/:#include "/ /; s/".*//'
+}
+
+no_folders_include_each_other() {
+	includes agent decode ports ringbuf | siblings | tsort >/dev/null
+}
+
+a_cycle_would_be_noticed() {
+	! printf '%s\n' 'a/b/c/x.c a/b/d/y.h' 'a/b/d/z.c a/b/c/w.h' | siblings | tsort
+}
+
+only_commands_use_host_code() {
+	! includes agent | grep -Ev '^agent/(cmd|host)/' | grep ' agent/host/'
+}
+
+features_are_selected_by_file() {
+	! grep -rnE --include='*.[ch]' '^# *(if|elif).*CONFIG_' \
+		"$root/agent" "$root/decode" "$root/ports" "$root/ringbuf"
+}
+
+the_decoder_names_no_option() {
+	! grep -rnE --include='*.[ch]' '"[^"]*[ "]--[a-z]+[^"]*"' "$root/decode"
+}
+
 check "ringbuf uses only libc" includes_nothing_from ringbuf 'decode/|ports/|agent/|tests/|uv|opencsd'
 check "decode has no sockets" includes_nothing_from decode 'ports/|agent/|tests/|uv|sys/socket'
 check "ports know nothing of the agent" includes_nothing_from ports 'agent/|tests/|uv'
 check "the agent knows nothing of the tests" includes_nothing_from agent 'tests/'
+check no_folders_include_each_other
+check a_cycle_would_be_noticed
+check only_commands_use_host_code
+check features_are_selected_by_file
+check the_decoder_names_no_option
 finish

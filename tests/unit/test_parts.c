@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #undef fail /* cmocka's; the product has its own */
-#include "agent/stream/json.h"
+#include "agent/output/json.h"
 #include "decode/base/bytes.h"
 #include "decode/base/top_k.h"
 #include "decode/demux/deformatter.h"
@@ -132,7 +132,7 @@ static void sizes_and_times_are_read_as_typed_or_refused(void **state)
 static void keep_warning(struct row_consumer *sink, const struct row *row)
 {
 	(void)sink;
-	check_expected(row->warning);
+	check_expected(row->warning.text);
 }
 
 static void an_image_that_shrinks_while_in_use_only_stops_being_decoded(void **state)
@@ -155,7 +155,7 @@ static void an_image_that_shrinks_while_in_use_only_stops_being_decoded(void **s
 
 	assert_non_null(images_code(&images, image, APP_ADDRESS, &size));
 	assert_int_equal(truncate("sysroot" APP_PATH, 100), 0);
-	expect_string(keep_warning, row->warning,
+	expect_string(keep_warning, row->warning.text,
 		      APP_PATH " was rewritten while in use, and is no longer decoded");
 	assert_null(images_code(&images, image, APP_ADDRESS + 16384, &size));
 	images_fini(&images);

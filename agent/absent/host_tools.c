@@ -1,0 +1,21 @@
+/* Stand-ins for a build without the host tools. */
+#include "agent/report/host_tools.h"
+#include "agent/cmd/commands.h"
+
+const struct command command_top = { .needs_config = "HOST_TOOLS" };
+const struct command command_record = { .needs_config = "HOST_TOOLS" };
+const struct command command_diff = { .needs_config = "HOST_TOOLS" };
+
+const struct exporter *const host_exporter = NULL;
+
+void host_print_versions(void)
+{
+}
+
+int host_read_stream(const char *name, const struct input_settings *settings,
+		     struct row_consumer *consumer, struct error *error)
+{
+	(void)settings;
+	(void)consumer;
+	return fail(error, "%s: reading recordings and agents needs CONFIG_HOST_TOOLS", name);
+}

@@ -1,0 +1,76 @@
+#include "agent/cli/settings.h"
+
+#include "decode/base/bytes.h"
+
+#define DECODE(field) offsetof(struct decode_settings, field)
+#define CAPTURE(field) offsetof(struct capture_settings, field)
+#define SERVE(field) offsetof(struct serve_settings, field)
+
+const struct option_spec decode_options[] = {
+	{ "sysroot", 0, OPTION_PATH, DECODE(sysroot), "DIR", "find the board's files under DIR" },
+	{ "debug-dir", 0, OPTION_PATHS, DECODE(debug_dirs), "DIR",
+	  "find images and symbols by build ID in DIR, laid out as by perf or gdb" },
+	{ "vmlinux", 'k', OPTION_PATH, DECODE(vmlinux), "FILE", "take kernel code from FILE" },
+	{ "engine", 0, OPTION_CHOICE, DECODE(engine), "auto|opencsd",
+	  "decode with the fast engine where possible, or only with OpenCSD" },
+	{ "memory", 0, OPTION_SIZE, DECODE(memory), "SIZE", "the size of all tables together" },
+	{ "jobs", 'j', OPTION_NUMBER, DECODE(jobs), "N", "decode on N threads (default 1)" },
+	{ "read-size", 0, OPTION_SIZE, DECODE(read_size), "SIZE",
+	  "decode this much trace at a time (default 32K)" },
+	{ "packet-ring", 0, OPTION_NUMBER, DECODE(packet_ring), "N",
+	  "queue up to N packets from OpenCSD for each CPU" },
+	{ 0 },
+};
+
+const struct option_spec capture_options[] = {
+	{ "elf", 0, OPTION_PATHS, CAPTURE(images), "FILE[@ADDRESS]",
+	  "for a raw dump: code that ran, and where the file's start was loaded" },
+	{ "register", 0, OPTION_TEXTS, CAPTURE(registers), "NAME=VALUE,...",
+	  "for a raw dump: the tracer's registers, such as TRCCONFIGR=0xc1" },
+	{ "trace-id", 0, OPTION_TEXTS, CAPTURE(trace_ids), "[CPU=]ID,...",
+	  "for a raw dump: the trace IDs to decode (default: all)" },
+	{ 0 },
+};
+
+const struct option_spec client_options[] = {
+	{ "token-file", 0, OPTION_PATH, offsetof(struct client_settings, token_file), "FILE",
+	  "give the agent the token in FILE" },
+	{ 0 },
+};
+
+const struct option_spec serve_options[] = {
+	{ "listen", 0, OPTION_TEXTS, SERVE(listen), "ADDRESS",
+	  "serve the stream at HOST:PORT, unix:PATH, or \"default\" (" CONFIG_ADDRESS ")" },
+	{ "connect", 0, OPTION_TEXT, SERVE(connect), "ADDRESS",
+	  "dial a host that runs \"coretap record --listen\"" },
+	{ "wait", 0, OPTION_FLAG, SERVE(waits), NULL, "start when the first client has connected" },
+	{ "output", 'o', OPTION_PATH, SERVE(output), "FILE",
+	  "write a recording; with \"-\", to standard output" },
+	{ "stdout", 0, OPTION_FLAG, SERVE(streams_summaries), NULL,
+	  "write the summary stream to standard output" },
+	{ "duration", 0, OPTION_DURATION, SERVE(duration_ns), "SECONDS", "stop after this long" },
+	{ "window", 0, OPTION_DURATION, SERVE(window_ns), "SECONDS",
+	  "the length of a window (default 1)" },
+	{ "top", 0, OPTION_NUMBER, SERVE(top), "N",
+	  "rows in the final hot list (default 20; 0 for all)" },
+	{ "token-file", 0, OPTION_PATH, SERVE(token_file), "FILE",
+	  "serve only clients that have the token in FILE" },
+	{ "no-auth", 0, OPTION_FLAG, SERVE(allows_anyone), NULL,
+	  "serve anyone who can reach the address" },
+	{ "max-clients", 0, OPTION_NUMBER, SERVE(max_clients), "N",
+	  "serve at most N at once (default 128)" },
+	{ 0 },
+};
+
+struct decode_settings decode_defaults(void)
+{
+	return (struct decode_settings){ .memory = CONFIG_MEMORY_KIB * KIB,
+					 .jobs = 1,
+					 .read_size = 32 * KIB,
+					 .packet_ring = CONFIG_PACKET_RING };
+}
+
+struct serve_settings serve_defaults(void)
+{
+	return (struct serve_settings){ .window_ns = NS_PER_SECOND, .top = 20, .max_clients = 128 };
+}

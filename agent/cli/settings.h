@@ -1,0 +1,51 @@
+/* The options that commands share: how to decode, what a capture needs, and where results go. */
+#ifndef AGENT_CLI_SETTINGS_H
+#define AGENT_CLI_SETTINGS_H
+
+#include <stdint.h>
+
+#include "agent/cli/options.h"
+
+enum engine_choice { ENGINE_CHOICE_AUTO, ENGINE_CHOICE_OPENCSD };
+
+struct decode_settings {
+	const char *sysroot, *vmlinux;
+	struct text_list debug_dirs;
+	unsigned engine; /* enum engine_choice */
+	uint64_t memory, jobs, read_size, packet_ring;
+};
+
+/* For raw dumps. */
+struct capture_settings {
+	struct text_list images, registers, trace_ids;
+};
+
+/* For commands that are clients of an agent. */
+struct client_settings {
+	const char *token_file;
+};
+
+struct serve_settings {
+	struct text_list listen;
+	const char *connect;
+	const char *output;     /* a recording; "-" streams it to standard output */
+	bool streams_summaries; /* to standard output */
+	bool waits;
+	uint64_t duration_ns, window_ns;
+	uint64_t top;
+	const char *token_file;
+	bool allows_anyone;
+	uint64_t max_clients;
+};
+
+extern const struct option_spec decode_options[], capture_options[], client_options[],
+	serve_options[];
+
+/* For an agent, which must stay small. Commands that only report raise the memory. */
+struct decode_settings decode_defaults(void);
+struct serve_settings serve_defaults(void);
+
+/* What `report` and its kin may use at most. Only what the input needs is ever touched. */
+#define HOST_MEMORY ((uint64_t)256 << 20)
+
+#endif

@@ -1,0 +1,169 @@
+/* coretap probe: says what can be traced here, or why nothing can. It changes nothing. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "agent/cmd/commands.h"
+#include "agent/cmd/root.h"
+#include "decode/model/registers.h"
+#include "ports/linux/event_ring.h"
+#include "ports/linux/journal.h"
+#include "ports/linux/live.h"
+#include "ports/linux/topology.h"
+
+struct findings {
+	struct topology topology;
+	cpu_set_t usable; /* online, with a sound tracer and a sink */
+	cpu_set_t shared; /* those of them that reach a sink other than a TRBE */
+	cpu_set_t faulty; /* online with a tracer, but not usable */
+	bool has_perf, has_sysfs, permits_command, permits_cpus;
+};
+
+static void print_protocol(const struct tracer *tracer)
+{
+	static const char *const names[] = { "ETMv3", "PTM", "ETMv4", "ETE" };
+
+	printf("%s", names[tracer->protocol]);
+	if (tracer->protocol == PROTOCOL_ETM4 || tracer->protocol == PROTOCOL_ETM3)
+		printf(".%u", bits_of(tracer->idr[tracer_is_etm4(tracer)], 7, 4));
+	if (tracer_is_etm4(tracer))
+		printf(", %u address filters", bits_of(tracer->idr[4], 3, 0));
+}
+
+static void probe_cpu(struct findings *findings, int32_t cpu)
+{
+	const struct tracer_device *device = &findings->topology.tracers[cpu];
+	struct tracer tracer;
+	struct error error;
+
+	printf("  CPU %-3d %-8s ", cpu, device->name);
+	if (!cpu_is_online(cpu)) {
+		puts("offline");
+	} else if (!device->name[0]) {
+		puts("no tracer");
+	} else if (topology_describe(&findings->topology, cpu, &tracer, &error)) {
+		puts(error.text);
+		cpus_add(&findings->faulty, cpu);
+	} else {
+		print_protocol(&tracer);
+		printf(device->best ? ", into %s\n" : ", reaches %s\n",
+		       device->best ? device->best->name : "no sink");
+		cpus_add(device->best ? &findings->usable : &findings->faulty, cpu);
+		if (device->best_shared)
+			cpus_add(&findings->shared, cpu);
+	}
+}
+
+static void print_sink(const struct sink *sink)
+{
+	struct cpu_list list;
+
+	printf("  %-16s %s", sink->name, sink_kind_names[sink->kind]);
+	if (sink->capacity)
+		printf(" of %" PRIu64 " KiB", sink->capacity / KIB);
+	printf(", from CPU %s%s\n", cpus_format(&list, &sink->cpus),
+	       sink_is_in_use(sink) ? ", in use" : "");
+}
+
+static bool permits_sysfs(const struct findings *findings)
+{
+	struct path path;
+
+	for (int32_t cpu = 0; cpu < findings->topology.cpu_count; cpu++)
+		if (cpus_has(&findings->shared, cpu))
+			return !access(device_path(&path, findings->topology.tracers[cpu].name,
+						   "enable_source"),
+				       W_OK);
+	return false;
+}
+
+static void print_permission(const char *what, bool is_permitted, const char *needs)
+{
+	printf("  %-16s %s%s\n", what, is_permitted ? "yes" : "no: needs ",
+	       is_permitted ? "" : needs);
+}
+
+static void probe_permissions(struct findings *findings)
+{
+	findings->has_perf = findings->topology.has_pmu && live_has_mode(LIVE_PERF);
+	findings->has_sysfs = permits_sysfs(findings) && live_has_mode(LIVE_SYSFS);
+	findings->permits_command = findings->has_perf && perf_permits(false, false);
+	findings->permits_cpus = findings->has_perf && perf_permits(true, false);
+	if (findings->has_perf) {
+		print_permission("a command", findings->permits_command,
+				 "root, CAP_PERFMON or kernel.perf_event_paranoid <= 2");
+		print_permission("the kernel", perf_permits(false, true),
+				 "root, CAP_PERFMON or kernel.perf_event_paranoid <= 1");
+		print_permission("whole CPUs", findings->permits_cpus,
+				 "root, CAP_PERFMON or kernel.perf_event_paranoid <= 0");
+	} else {
+		print_permission("perf mode", false, "the cs_etm PMU, and CONFIG_SOURCE_PERF");
+	}
+	print_permission("sysfs mode", findings->has_sysfs,
+			 "root, a sink other than a TRBE, and CONFIG_SOURCE_SYSFS");
+}
+
+static int suggest(const struct findings *findings)
+{
+	bool uses_perf =
+		findings->permits_cpus || (findings->permits_command && !findings->has_sysfs);
+	const cpu_set_t *cpus = uses_perf ? &findings->usable : &findings->shared;
+	bool is_all = !CPU_COUNT(&findings->faulty) && CPU_EQUAL(cpus, &findings->usable);
+	struct cpu_list list;
+
+	if (!CPU_COUNT(&findings->usable))
+		return log_failure(
+			&(struct error){ .text = "no tracer reaches a sink; check the ports in "
+						 "the device tree, and that the "
+						 "funnel and replicator drivers are loaded" });
+	if (!uses_perf && !findings->has_sysfs)
+		return log_failure(&(struct error){ .text = "no permission to trace; see above" });
+	printf("\nTry:\n  coretap run%s", uses_perf ? "" : " --source sysfs");
+	if (uses_perf && !findings->permits_cpus)
+		printf(is_all ? " -- COMMAND\n" : " -C %s -p PID\n", cpus_format(&list, cpus));
+	else
+		printf(is_all ? " -a --duration 5\n" : " -C %s --duration 5\n",
+		       cpus_format(&list, cpus));
+	return STATUS_OK;
+}
+
+static int report(struct findings *findings)
+{
+	puts("Tracers:");
+	for (int32_t cpu = 0; cpu < findings->topology.cpu_count; cpu++)
+		probe_cpu(findings, cpu);
+	puts("Sinks:");
+	for (const struct sink *sink = findings->topology.sinks; sink; sink = sink->next)
+		print_sink(sink);
+	puts("May trace:");
+	probe_permissions(findings);
+	if (journal_is_abandoned())
+		puts("\nA coretap that was killed has left settings in sysfs; the next run undoes "
+		     "them.");
+	fflush(stdout);
+	return suggest(findings);
+}
+
+static int probe(int argc, char **argv)
+{
+	const struct option_group groups[] = { { root_options, &kernel }, { 0 } };
+	struct findings findings = { 0 };
+	struct operands operands;
+	struct error error;
+	int status;
+
+	if (!options_parse(&command_probe, groups, argc, argv, &operands, &status))
+		return status;
+	status =
+		topology_read(&findings.topology, &error) ? log_failure(&error) : report(&findings);
+	topology_fini(&findings.topology);
+	return status;
+}
+
+const struct command command_probe = {
+	.name = "probe",
+	.operands = "",
+	.description = "Say what can be traced on this board, or why nothing can.",
+	.example = "coretap probe",
+	.run = probe,
+};

@@ -1,0 +1,186 @@
+/* coretap report: one profile, as a table or in an export format. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/cmd/commands.h"
+#include "agent/output/output_file.h"
+#include "agent/report/collector.h"
+#include "agent/report/filter.h"
+#include "agent/report/host_tools.h"
+#include "agent/view/diagnosis.h"
+#include "agent/view/report_json.h"
+#include "agent/view/table.h"
+
+#define REPORT(field) offsetof(struct report_settings, field)
+
+static const struct option_spec report_options[] = {
+	{ "format", 0, OPTION_CHOICE, REPORT(format), FORMAT_NAMES, "what to write" },
+	{ "output", 'o', OPTION_PATH, REPORT(output), "FILE", "write to FILE" },
+	{ "view", 0, OPTION_CHOICE, REPORT(view.view), REPORT_VIEW_NAMES, "which lists to print" },
+	{ "top", 0, OPTION_NUMBER, REPORT(view.top), "N",
+	  "rows in each list (default 20; 0 for all)" },
+	{ "image", 0, OPTION_TEXT, REPORT(image), "PATH",
+	  "the binary for lcov, autofdo, llvm and bolt: its path or name on the board, or the "
+	  "host's copy" },
+	{ "duration", 0, OPTION_DURATION, REPORT(input.duration_ns), "SECONDS",
+	  "listen to an agent for this long (default: until it ends, or Ctrl-C)" },
+	{ "mark", 0, OPTION_TEXT, REPORT(mark), "LABEL", "count only the test with this label" },
+	{ 0 },
+};
+
+struct report {
+	struct report_settings settings;
+	struct filter filter;
+	struct collector collector; /* its observer is the export, if there is one */
+};
+
+static bool is_export(const struct report_settings *settings)
+{
+	return !format_has(settings->format, FOLLOWS_VIEW) || settings->view.view == VIEW_LINES;
+}
+
+static bool needs_paths(const struct report_settings *settings)
+{
+	if (!format_has(settings->format, FOLLOWS_VIEW))
+		return format_has(settings->format, NEEDS_PATHS);
+	return view_shows(&settings->view, VIEW_CALLS) || view_shows(&settings->view, VIEW_PATHS);
+}
+
+static bool needs_blocks(const struct report_settings *settings)
+{
+	if (!format_has(settings->format, FOLLOWS_VIEW))
+		return format_has(settings->format, NEEDS_BLOCKS);
+	return settings->view.view != VIEW_FUNCTIONS && settings->view.view != VIEW_CALLS;
+}
+
+/* Returns what is wrong with the options together, or NULL. */
+static const char *find_mistake(const struct report *report)
+{
+	const struct report_settings *settings = &report->settings;
+
+	if (is_export(settings) && !host_exporter)
+		return "this build has only the formats table and json, without --view lines; the "
+		       "others need CONFIG_HOST_TOOLS";
+	if (settings->image && !format_has(settings->format, FOR_ONE_IMAGE))
+		return "--image is for the formats lcov, autofdo, llvm and bolt";
+	if (owner_filter_is_set(&report->filter.owner) && needs_blocks(settings))
+		return "blocks are not kept by process or CPU, so --pid and --cpu go only with the "
+		       "views functions and calls, and the formats folded and pprof";
+	if (format_has(settings->format, IS_BINARY) && !settings->output && isatty(STDOUT_FILENO))
+		return "pprof's format is binary; give -o FILE";
+	for (int i = 0; i < settings->inputs.count; i++)
+		if (output_file_is(settings->output, settings->inputs.items[i]))
+			return "the output would replace an input";
+	return NULL;
+}
+
+static int write_report(struct report *report, FILE *to, struct error *error)
+{
+	const struct report_settings *settings = &report->settings;
+	struct collector *collector = &report->collector;
+	const struct profile *profile = &collector->profile;
+
+	for (int i = 0; i < settings->inputs.count; i++) {
+		if (!input_read(settings->inputs.items[i], &settings->input,
+				filter_start(&report->filter, &collector->consumer), error))
+			continue;
+		/* A script gets its object whenever anything could be read. */
+		if (settings->format == FORMAT_JSON && collector->has_rows)
+			report_json_write(to, profile, &settings->view,
+					  &(struct error){ .text = "" });
+		return -1;
+	}
+	if (filter_check(&report->filter, profile->instructions, error))
+		return -1;
+	if (settings->format != FORMAT_TABLE)
+		diagnosis_warn_of_loss(profile);
+	if (!format_has(settings->format, FOLLOWS_VIEW) && diagnosis_check(profile, error))
+		return -1;
+	if (collector->observer)
+		return host_exporter->write(collector->observer, to, profile, error);
+	return (settings->format == FORMAT_TABLE ? table_write : report_json_write)(
+		to, profile, &settings->view, error);
+}
+
+static int write_report_file(struct report *report, const char *name, struct error *error)
+{
+	struct output_file file;
+	struct error ignored;
+
+	if (output_file_open(&file, name, error))
+		return -1;
+
+	FILE *to = fdopen(dup(file.fd), "w");
+	int result = to ? write_report(report, to, error) : 0;
+	bool has_failed = !to || ferror(to);
+
+	if (((to && fclose(to)) || has_failed) && !result)
+		result = fail(error, "cannot write %s: %s", name, strerror(errno));
+	if (!result)
+		result = output_file_commit(&file, error);
+	return output_file_close(&file, result ? &ignored : error) ? -1 : result;
+}
+
+static int make_report(struct report *report, struct error *error)
+{
+	struct report_settings *settings = &report->settings;
+	struct collector *collector = &report->collector;
+
+	report->filter.mark = settings->mark;
+	settings->input.wants_paths =
+		needs_paths(settings) || owner_filter_is_set(&report->filter.owner);
+	if (collector_init(collector, input_spare_memory(&settings->input),
+			   settings->input.wants_paths ? DETAIL_ALL : DETAIL_BLOCKS, error))
+		return -1;
+	if (is_export(settings))
+		collector->observer = host_exporter->start(settings, error);
+
+	bool has_failed = (is_export(settings) && !collector->observer) ||
+			  (settings->output ? write_report_file(report, settings->output, error)
+					    : write_report(report, stdout, error)) ||
+			  diagnosis_check(&collector->profile, error);
+
+	if (collector->observer)
+		host_exporter->free(collector->observer);
+	profile_fini(&collector->profile);
+	return has_failed ? -1 : 0;
+}
+
+static int run(int argc, char **argv)
+{
+	struct report report = { .settings = { .view.top = 20, .input = input_defaults() },
+				 .filter.owner = { FILTER_ANY, FILTER_ANY } };
+	struct report_settings *settings = &report.settings;
+	const struct option_group groups[] = { { report_options, settings },
+					       { owner_options, &report.filter.owner },
+					       { decode_options, &settings->input.decode },
+					       { capture_options, &settings->input.capture },
+					       { client_options, &settings->input.client },
+					       { 0 } };
+	struct error error;
+	int status;
+
+	if (!options_parse(&command_report, groups, argc, argv, &settings->inputs, &status))
+		return status;
+	if (settings->output && !strcmp(settings->output, "-"))
+		settings->output = NULL;
+
+	const char *mistake = find_mistake(&report);
+
+	if (mistake)
+		return log_misuse(&command_report, "%s", mistake);
+	return make_report(&report, &error) ? log_failure(&error) : STATUS_OK;
+}
+
+const struct command command_report = {
+	.name = "report",
+	.operands = "INPUT...",
+	.min_operands = 1,
+	.max_operands = INT_MAX,
+	.description =
+		"Prints or exports one profile of all its inputs. Each is a capture, a recording, "
+		"a folder of recordings, or an agent's address (HOST:PORT or unix:PATH).",
+	.example = "coretap report perf.data --sysroot rootfs --view calls",
+	.run = run,
+};

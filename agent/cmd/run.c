@@ -1,0 +1,127 @@
+/* coretap run: traces the board, and serves and prints what is hot. */
+#include <stdlib.h>
+
+#include "agent/cmd/commands.h"
+#include "agent/cmd/root.h"
+#include "agent/session/session.h"
+#include "decode/base/bytes.h"
+#include "ports/linux/live.h"
+#include "ports/linux/pacer.h"
+
+enum { DEFAULT_BUDGET_PERCENT = 10, MAX_PROCESSES = 64 };
+
+struct run_flags {
+	bool all_cpus, user, kernel, timestamps;
+	const char *cpus, *pids, *sink, *tee;
+	struct text_list filters;
+	unsigned mode;
+	uint64_t buffer_size, budget;
+};
+
+#define FLAG(field) offsetof(struct run_flags, field)
+
+static const struct option_spec run_options[] = {
+	{ "all-cpus", 'a', OPTION_FLAG, FLAG(all_cpus), NULL,
+	  "trace every CPU (the default without a command)" },
+	{ "cpu", 'C', OPTION_TEXT, FLAG(cpus), "LIST", "trace these CPUs, such as 0,2-3" },
+	{ "pid", 'p', OPTION_TEXT, FLAG(pids), "PID[,PID]",
+	  "trace these processes, with their threads and children" },
+	{ "all-user", 0, OPTION_FLAG, FLAG(user), NULL, "trace user space (the default)" },
+	{ "all-kernel", 0, OPTION_FLAG, FLAG(kernel), NULL,
+	  "trace the kernel; with --all-user, both" },
+	{ "filter", 0, OPTION_TEXTS, FLAG(filters), "[FUNCTION@]FILE",
+	  "trace only this file or function; may be repeated" },
+	{ "cpu-budget", 0, OPTION_NUMBER, FLAG(budget), "PERCENT",
+	  "of one core for coretap (default 10); 100 traces all that it can" },
+	{ "source", 0, OPTION_CHOICE, FLAG(mode), "auto|perf|sysfs", "how to drive the hardware" },
+	{ "sink", 0, OPTION_TEXT, FLAG(sink), "NAME",
+	  "such as tmc_etr0 (default: each CPU's best)" },
+	{ "buffer-size", 0, OPTION_SIZE, FLAG(buffer_size), "SIZE",
+	  "of each AUX ring, or of the ETR's buffer" },
+	{ "timestamp", 'T', OPTION_FLAG, FLAG(timestamps), NULL, "put timestamps in the trace" },
+	{ "tee", 0, OPTION_PATH, FLAG(tee), "FILE", "also save the trace as a perf.data" },
+	{ 0 },
+};
+
+/* Returns how many there are, or zero if the text is not a list of them. */
+static size_t parse_pids(const char *text, int32_t pids[MAX_PROCESSES])
+{
+	char *end;
+
+	for (size_t count = 0; count < MAX_PROCESSES; text = end + 1) {
+		long long pid = strtoll(text, &end, 10);
+
+		if (pid <= 0 || pid > INT32_MAX || (*end && *end != ','))
+			break;
+		pids[count++] = (int32_t)pid;
+		if (!*end)
+			return count;
+	}
+	return 0;
+}
+
+static struct live_settings to_settings(const struct run_flags *flags, char *const *command)
+{
+	return (struct live_settings){ .mode = flags->mode,
+				       .command = command,
+				       .is_cpu_wide = flags->all_cpus || flags->cpus,
+				       .cpus = flags->cpus,
+				       .traces_user = flags->user || !flags->kernel,
+				       .traces_kernel = flags->kernel,
+				       .wants_timestamps = flags->timestamps,
+				       .filters = flags->filters.items,
+				       .sink = flags->sink,
+				       .buffer_size = flags->buffer_size,
+				       .budget_percent = (unsigned)flags->budget,
+				       .tee = flags->tee };
+}
+
+static int run(int argc, char **argv)
+{
+	struct run_flags flags = { .buffer_size = (uint64_t)CONFIG_AUX_RING_KIB * KIB,
+				   .budget = DEFAULT_BUDGET_PERCENT };
+	struct decode_settings decode = decode_defaults();
+	struct serve_settings serve = serve_defaults();
+	const struct option_group groups[] = { { run_options, &flags },
+					       { serve_options, &serve },
+					       { decode_options, &decode },
+					       { root_options, &kernel },
+					       { 0 } };
+	struct operands operands;
+	struct error error;
+	int32_t pids[MAX_PROCESSES];
+	int status;
+
+	if (!options_parse(&command_run, groups, argc, argv, &operands, &status))
+		return status;
+
+	struct live_settings settings = to_settings(&flags, operands.count ? operands.items : NULL);
+
+	if (flags.pids)
+		settings.processes = (struct family){ pids, parse_pids(flags.pids, pids) };
+	if (flags.pids && !settings.processes.count)
+		return log_misuse(&command_run, "-p %s: expected up to %d process IDs, with commas",
+				  flags.pids, MAX_PROCESSES);
+	if (flags.pids && flags.all_cpus)
+		return log_misuse(&command_run, "-p and -a do not go together");
+	if (!flags.budget || flags.budget > WHOLE_BUDGET)
+		return log_misuse(&command_run, "--cpu-budget is a percentage from 1 to 100");
+
+	struct source *source = live_open(&settings, &error);
+
+	if (!source)
+		return log_failure(&error);
+	status = session_run(source, &decode, &serve);
+	source_free(source);
+	return status;
+}
+
+const struct command command_run = {
+	.name = "run",
+	.operands = "[-a | -C CPUS | -p PID] [-- COMMAND...]",
+	.max_operands = INT_MAX,
+	.runs_operands = true,
+	.description = "Trace this board, serve the results, and print the hot list at the end.",
+	.example = "coretap run -- ./my-test",
+	.run = run,
+};

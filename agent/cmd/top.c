@@ -1,0 +1,216 @@
+/* coretap top: an agent's hot functions as they come, in a terminal or as plain text. */
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/cmd/commands.h"
+#include "agent/host/input/link.h"
+#include "agent/host/symbols/symbolizer.h"
+#include "agent/host/top/terminal.h"
+#include "agent/report/input.h"
+#include "agent/view/diagnosis.h"
+#include "decode/base/clock.h"
+
+struct top_settings {
+	bool is_plain;
+	uint64_t rows, patience_ns;
+	struct query query;
+	struct input_settings input;
+};
+
+#define TOP(field) offsetof(struct top_settings, field)
+
+static const struct option_spec top_options[] = {
+	{ "plain", 0, OPTION_FLAG, TOP(is_plain), NULL,
+	  "print a list for each window, as when the output is no terminal" },
+	{ "top", 0, OPTION_NUMBER, TOP(rows), "N", "rows in each plain list (default 20)" },
+	{ "retry", 0, OPTION_DURATION, TOP(patience_ns), "SECONDS",
+	  "in plain text, give up on an agent that has been out of reach this long (default 30)" },
+	{ "duration", 0, OPTION_DURATION, TOP(input.duration_ns), "SECONDS",
+	  "stop after this long" },
+	{ 0 },
+};
+
+struct top {
+	struct top_settings settings;
+	struct model model;
+	struct listing listing;
+	struct symbolizer symbolizer;
+	struct link link; /* stays down, with no name, for a file that was read whole */
+	const char *name;
+	const volatile int *is_stopping;
+	uint64_t start;
+};
+
+static void print_listing(struct top *top, enum period_kind period)
+{
+	const struct listing *listing = &top->listing;
+	uint64_t rows = top->settings.rows;
+
+	top->settings.query.period = period;
+	listing_build(&top->listing, &top->model, &top->settings.query);
+	for (size_t i = 0; i < LISTING_SUMMARY_LINES; i++)
+		puts(listing->summary[i]);
+	for (size_t i = 0; i < listing->count && (!rows || i <= rows); i++)
+		puts(listing->lines[i].text);
+}
+
+static void print_window(struct model *model)
+{
+	print_listing(CONTAINER_OF(model, struct top, model), PERIOD_LAST);
+	putchar('\n');
+	fflush(stdout);
+}
+
+static bool should_go_on(const struct top *top)
+{
+	uint64_t duration = top->settings.input.duration_ns;
+
+	return !*top->is_stopping && top->link.state != LINK_FAILED &&
+	       (!duration || monotonic_ns() - top->start < duration);
+}
+
+/* Returns false if the keyboard has gone. `keyboard` may be -1. */
+static bool await_input(struct top *top, int keyboard)
+{
+	struct pollfd waits[] = { { keyboard, POLLIN, 0 }, link_pollfd(&top->link) };
+
+	poll(waits, COUNT_OF(waits), LINK_POLL_MS);
+	link_advance(&top->link);
+	return !(waits[0].revents & (POLLHUP | POLLERR));
+}
+
+static int watch_plainly(struct top *top, struct error *error)
+{
+	struct link *link = &top->link;
+
+	top->model.on_window = print_window;
+	while (link->name && link->state != LINK_ENDED && should_go_on(top) && !ferror(stdout)) {
+		await_input(top, -1);
+		if (link->state != LINK_ENDED && link->down_since &&
+		    monotonic_ns() - link->down_since > top->settings.patience_ns)
+			link->state = LINK_FAILED;
+	}
+	if (link->name && !link->reader.has_hello)
+		return fail(error, "%s", link->problem.text);
+	if (link->state == LINK_ENDED && !link->reader.has_ended)
+		log_warning(link->problem.text);
+	if (top->model.running[PERIOD_ALL].profile.instructions)
+		print_listing(top, PERIOD_ALL);
+	return 0;
+}
+
+static const char *describe_link(const struct link *link)
+{
+	if (!link->name)
+		return "";
+	if (!link->down_since)
+		return "connected";
+	if (link->reader.has_ended)
+		return link->dials ? "the agent has ended; waiting for another" : "ended";
+	if (link->is_file)
+		return "cut off";
+	return link->reader.has_hello ? "connection lost; reconnecting" : link->problem.text;
+}
+
+static int watch_on_screen(struct top *top, struct error *error)
+{
+	char title[LISTING_LINE_BYTES];
+	struct screen screen;
+
+	top->model.on_warning = NULL;
+	if (screen_open(&screen, &top->model, &top->listing, &top->settings.query, error))
+		return -1;
+	do {
+		link_revive(&top->link);
+		snprintf(title, sizeof(title), "coretap top  %.200s  %.200s", top->name,
+			 describe_link(&top->link));
+	} while (screen_update(&screen, title) && await_input(top, fileno(screen.keyboard)) &&
+		 should_go_on(top));
+	screen_close(&screen);
+	return 0;
+}
+
+static bool comes_gradually(const char *name)
+{
+	struct stat status;
+
+	if (!stat(name, &status) && S_ISFIFO(status.st_mode))
+		return true;
+	if (input_kind_of(name) == INPUT_CAPTURE)
+		return false;
+	return stat(name, &status) || !S_ISREG(status.st_mode);
+}
+
+static int open_input(struct top *top, struct error *error)
+{
+	const struct input_settings *input = &top->settings.input;
+
+	top->model.on_warning = log_warning;
+	if (!comes_gradually(top->name))
+		return input_read(top->name, input, &top->model.consumer, error)
+			       ? -1
+			       : diagnosis_check(&top->model.running[PERIOD_ALL].profile, error);
+	if (symbolizer_init(&top->symbolizer, &input->decode, &top->model.consumer, error) ||
+	    link_init(&top->link, top->name, &top->symbolizer.consumer, error))
+		return -1;
+	return link_open(&top->link, &input->client, error);
+}
+
+static int watch(struct top *top, struct error *error)
+{
+	const char *terminal = getenv("TERM");
+	bool is_plain = top->settings.is_plain || !isatty(STDOUT_FILENO) || !terminal ||
+			!strcmp(terminal, "dumb");
+
+	if (model_init(&top->model, input_spare_memory(&top->settings.input), error) ||
+	    listing_init(&top->listing, error) || open_input(top, error))
+		return -1;
+	top->is_stopping = catch_stop_signals();
+	top->start = monotonic_ns();
+	if ((is_plain ? watch_plainly : watch_on_screen)(top, error))
+		return -1;
+	return top->link.state == LINK_FAILED ? fail(error, "%s", top->link.problem.text) : 0;
+}
+
+static int run(int argc, char **argv)
+{
+	struct top top = { .settings = { .rows = 20,
+					 .patience_ns = 30 * NS_PER_SECOND,
+					 .query.owner = { FILTER_ANY, FILTER_ANY },
+					 .input = input_defaults() },
+			   .link.connection.fd = -1 };
+	struct input_settings *input = &top.settings.input;
+	const struct option_group groups[] = {
+		{ top_options, &top.settings },       { owner_options, &top.settings.query.owner },
+		{ client_options, &input->client },   { decode_options, &input->decode },
+		{ capture_options, &input->capture }, { 0 }
+	};
+	struct operands operands;
+	struct error error;
+	int status;
+
+	if (!options_parse(&command_top, groups, argc, argv, &operands, &status))
+		return status;
+	top.name = operands.items[0];
+	input->wants_paths = true;
+	status = watch(&top, &error) ? log_failure(&error) : STATUS_OK;
+	link_fini(&top.link);
+	symbolizer_fini(&top.symbolizer);
+	listing_fini(&top.listing);
+	model_fini(&top.model);
+	return status;
+}
+
+const struct command command_top = {
+	.name = "top",
+	.operands = "ADDRESS|FILE",
+	.min_operands = 1,
+	.max_operands = 1,
+	.description =
+		"Shows an agent's hot functions as they come, with their callers, callees and "
+		"hot paths, and reconnects when the stream breaks. FILE is a recording, a "
+		"capture, or a serial line or \"-\" that carries an agent's \"-o -\".",
+	.example = "coretap top board:7878 --sysroot output/staging",
+	.run = run,
+};

@@ -1,1 +1,0 @@
-sources-$(CONFIG_HOST_TOOLS) += $(wildcard agent/diff/*.c)

@@ -1,0 +1,179 @@
+/* Callgrind's format: a cost for each instruction and line, and what each function's calls cost. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "agent/host/export/executed.h"
+#include "agent/host/export/export.h"
+#include "agent/view/call_graph.h"
+#include "agent/view/table.h"
+
+struct arc {
+	uint64_t caller, callee; /* the key */
+	uint64_t calls, inclusive;
+	uint64_t site, site_count; /* the caller's branch that led there most often */
+};
+
+enum { ARC_KEY = offsetof(struct arc, calls) };
+
+struct callgrind {
+	struct export *export;
+	uint64_t names;
+	char file[NAME_MAX_BYTES]; /* that the lines which follow are in */
+};
+
+/* Each name gets a new number, so that one which starts with "(1)" is not taken for a number. */
+static void write_name(struct callgrind *callgrind, const char *field, const char *name)
+{
+	FILE *to = callgrind->export->to;
+
+	name += strspn(name, " ");
+	fprintf(to, "%s=(%" PRIu64 ") ", field, ++callgrind->names);
+	table_put_name(to, *name ? name : "???", 0);
+	fputc('\n', to);
+}
+
+/* Returns the line that declares it. */
+static unsigned write_function(struct callgrind *callgrind, uint64_t id, bool is_callee)
+{
+	const struct profile *profile = callgrind->export->profile;
+	const struct function_info *function = profile_function(profile, id);
+	char path[NAME_MAX_BYTES];
+	unsigned line = export_declaration(callgrind->export, function, path);
+
+	write_name(callgrind, is_callee ? "cob" : "ob",
+		   profile_image(profile, function->image)->path);
+	write_name(callgrind, is_callee ? "cfi" : "fl", path);
+	write_name(callgrind, is_callee ? "cfn" : "fn", function->name);
+	if (!is_callee)
+		memcpy(callgrind->file, path, strlen(path) + 1);
+	return line;
+}
+
+/* Code that was inlined from another file goes to the line that calls it in the function's own. */
+static unsigned line_of(const struct callgrind *callgrind, uint64_t image, uint64_t address)
+{
+	struct source_frame frames[SOURCE_MAX_FRAMES];
+	char path[NAME_MAX_BYTES];
+	size_t count =
+		debug_info_frames(export_debug_info(callgrind->export, image), address, frames);
+
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(source_path(&frames[i], path), callgrind->file))
+			return frames[i].line;
+	return 0;
+}
+
+static int write_costs(struct callgrind *callgrind, struct error *error)
+{
+	const struct profile *profile = callgrind->export->profile;
+	uint64_t left = profile->instructions;
+	struct table executed;
+
+	if (executed_build(&executed, profile, error))
+		return -1;
+	for (uint32_t i = 1; i < executed.count; i++) {
+		const struct executed *at = executed_at(&executed, i);
+
+		if (at->function != executed_at(&executed, i - 1)->function)
+			write_function(callgrind, at->function, false);
+		fprintf(callgrind->export->to, "0x%" PRIx64 " %u %" PRIu64 "\n", at->address,
+			line_of(callgrind, at->image, at->address), at->count);
+		left -= min64(left, at->count);
+	}
+	table_fini(&executed);
+	if (left) {
+		write_name(callgrind, "ob", "");
+		write_name(callgrind, "fl", "");
+		write_name(callgrind, "fn", UNATTRIBUTED);
+		fprintf(callgrind->export->to, "0 0 %" PRIu64 "\n", left);
+	}
+	return 0;
+}
+
+static bool is_recursive(const struct call_graph *graph, const struct graph_node *node)
+{
+	for (uint32_t at = node->parent; at; at = graph_node_at(graph, at)->parent)
+		if (graph_node_at(graph, at)->function == node->function)
+			return true;
+	return false;
+}
+
+/* Readers add up the calls into a function, so a recursion's cost goes to its first call alone. */
+static void gather_arcs(struct table *arcs, const struct call_graph *graph,
+			const struct profile *profile)
+{
+	for (uint32_t i = 0; i + 1 < graph->nodes.count; i++) {
+		const struct graph_node *node = graph->by_weight[i];
+		struct arc key = { .caller = graph_node_at(graph, node->parent)->function,
+				   .callee = node->function };
+
+		if (!node->parent)
+			continue;
+
+		struct arc *arc = table_row(arcs, table_find_or_add(arcs, &key, ARC_KEY));
+
+		arc->calls += node->calls;
+		arc->inclusive += is_recursive(graph, node) ? 0 : node->inclusive;
+	}
+	top_k_for_each(row, &profile->tables[PROFILE_EDGES]) {
+		const struct edge_info *edge = top_k_value(row);
+		uint64_t from = ((const struct edge_key *)top_k_key(row))->from;
+		struct arc key = { .caller = edge->from_function, .callee = edge->to_function };
+		struct arc *arc = table_row(arcs, table_find(arcs, &key, ARC_KEY));
+		bool is_call = branch_is_call(edge->kind) ||
+			       (key.caller != key.callee && edge->kind != BRANCH_RETURN);
+
+		if (is_call && (row->weight > arc->site_count ||
+				(row->weight == arc->site_count && from < arc->site))) {
+			arc->site = from;
+			arc->site_count = row->weight;
+		}
+	}
+}
+
+static void write_arc(struct callgrind *callgrind, const struct arc *arc)
+{
+	const struct profile *profile = callgrind->export->profile;
+	const struct function_info *caller = profile_function(profile, arc->caller);
+	uint64_t site = arc->site_count ? arc->site : caller->start;
+
+	write_function(callgrind, arc->caller, false);
+
+	unsigned line = write_function(callgrind, arc->callee, true);
+
+	/* With no calls, as when it began before the trace, the cost would be the caller's own. */
+	fprintf(callgrind->export->to,
+		"calls=%" PRIu64 " 0x%" PRIx64 " %u\n0x%" PRIx64 " %u %" PRIu64 "\n",
+		max64(arc->calls, 1), profile_function(profile, arc->callee)->start, line, site,
+		line_of(callgrind, caller->image, site), arc->inclusive);
+}
+
+static int write_calls(struct callgrind *callgrind, struct error *error)
+{
+	struct call_graph graph;
+	struct table arcs;
+
+	if (call_graph_build(&graph, callgrind->export->profile, error))
+		return -1;
+
+	int result = table_init(&arcs, graph.nodes.count, sizeof(struct arc), ARC_KEY);
+
+	if (!result)
+		gather_arcs(&arcs, &graph, callgrind->export->profile);
+	for (uint32_t i = 1; i < arcs.count; i++)
+		write_arc(callgrind, table_row(&arcs, i));
+	table_fini(&arcs);
+	call_graph_fini(&graph);
+	return result ? fail(error, "out of memory") : 0;
+}
+
+int callgrind_write(struct export *export, struct error *error)
+{
+	struct callgrind callgrind = { .export = export };
+
+	fprintf(export->to,
+		"# callgrind format\nversion: 1\ncreator: coretap " CORETAP_VERSION "\n"
+		"positions: instr line\nevents: Ir\nsummary: %" PRIu64 "\n\n",
+		export->profile->instructions);
+	return write_costs(&callgrind, error) || write_calls(&callgrind, error) ? -1 : 0;
+}

@@ -1,0 +1,97 @@
+#include "agent/host/export/export.h"
+
+#include <stdlib.h>
+
+#include "agent/report/host_tools.h"
+#include "decode/base/bytes.h"
+
+static struct row_consumer *export_new(const struct report_settings *settings, struct error *error)
+{
+	struct export *export = calloc(1, sizeof(*export));
+
+	if (!export) {
+		error_set(error, "out of memory");
+		return NULL;
+	}
+	if (binaries_init(&export->binaries, &settings->input.decode, error)) {
+		free(export);
+		return NULL;
+	}
+	export->settings = settings;
+	export->binaries.named_file = settings->image;
+	history_init(&export->history);
+	return &export->history.consumer;
+}
+
+static void export_free(struct row_consumer *export)
+{
+	struct export *whole = CONTAINER_OF(export, struct export, history.consumer);
+
+	binaries_fini(&whole->binaries);
+	free(whole);
+}
+
+static int export_write(struct row_consumer *export, FILE *to, const struct profile *profile,
+			struct error *error)
+{
+#define WRITER_OF(id, name, writer, traits) writer,
+	static export_writer *const writers[] = { FORMAT_TABLE_ROWS(WRITER_OF) };
+	struct export *whole = CONTAINER_OF(export, struct export, history.consumer);
+
+	whole->to = to;
+	whole->profile = profile;
+	return writers[whole->settings->format](whole, error);
+}
+
+const struct exporter *const host_exporter =
+	&(const struct exporter){ export_new, export_write, export_free };
+
+struct debug_info *export_debug_info(struct export *export, uint64_t image)
+{
+	return binaries_debug_info(&export->binaries, profile_image(export->profile, image));
+}
+
+unsigned export_declaration(struct export *export, const struct function_info *function,
+			    char path[NAME_MAX_BYTES])
+{
+	struct source_frame frame;
+
+	*path = '\0';
+	if (!debug_info_function(export_debug_info(export, function->image), function->start,
+				 &frame))
+		return 0;
+	source_path(&frame, path);
+	return frame.line;
+}
+
+bool export_wants_image(const struct export *export, const struct image_info *image)
+{
+	const char *wanted = export->settings->image, *slash = strrchr(image->path, '/');
+
+	return !wanted || !strcmp(wanted, image->path) || (slash && !strcmp(wanted, slash + 1)) ||
+	       binary_has_build_id(wanted, &image->build_id);
+}
+
+int export_choose_image(const struct export *export, uint64_t *image, struct error *error)
+{
+	const struct top_k_row *hottest = NULL;
+
+	top_k_for_each(row, &export->profile->tables[PROFILE_IMAGES])
+		if (row->weight > (hottest ? hottest->weight : 0) &&
+		    export_wants_image(export, top_k_value(row)))
+			hottest = row;
+	if (!hottest)
+		return fail(error,
+			    "no code ran in %s; \"coretap report --format json\" lists the images",
+			    export->settings->image ? export->settings->image : "any image");
+	*image = load64(top_k_key(hottest));
+	return 0;
+}
+
+uint64_t export_remainder(const struct profile *profile, enum profile_table table)
+{
+	const struct top_k *top_k = &profile->tables[table];
+
+	return profile->instructions -
+	       min64(profile->instructions, top_k->total - top_k->folded_weight);
+}

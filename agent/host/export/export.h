@@ -1,0 +1,42 @@
+/* What the writers of the export formats share. docs/exports.md describes each format. */
+#ifndef AGENT_HOST_EXPORT_EXPORT_H
+#define AGENT_HOST_EXPORT_EXPORT_H
+
+#include "agent/host/export/history.h"
+#include "agent/host/symbols/binaries.h"
+#include "agent/report/format.h"
+
+/* The function that is given the instructions whose detail was folded or never arrived. */
+#define UNATTRIBUTED "[unattributed]"
+
+struct export
+{
+	struct history history;
+	const struct report_settings *settings;
+	struct binaries binaries;
+	const struct profile *profile;
+	FILE *to; /* the caller checks it for errors */
+};
+
+typedef int export_writer(struct export *export, struct error *error);
+
+export_writer bolt_write, callgrind_write, folded_write, html_write, lcov_write, view_write,
+	offset_lists_write, pprof_write;
+
+/* Returns NULL if the host has no DWARF for the image. */
+struct debug_info *export_debug_info(struct export *export, uint64_t image);
+
+/* Writes the file that declares a function, or "", and returns the line, or 0. */
+unsigned export_declaration(struct export *export, const struct function_info *function,
+			    char path[NAME_MAX_BYTES]);
+
+/* Whether --image names this image, or was not given. */
+bool export_wants_image(const struct export *export, const struct image_info *image);
+
+/* Finds the hottest image that is wanted. */
+int export_choose_image(const struct export *export, uint64_t *image, struct error *error);
+
+/* What is left of all instructions after those in this table's rows. */
+uint64_t export_remainder(const struct profile *profile, enum profile_table table);
+
+#endif

@@ -1,0 +1,200 @@
+/* One binary's range and branch counts, for optimisers: AutoFDO, llvm-profgen and BOLT. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "agent/host/export/executed.h"
+#include "agent/host/export/export.h"
+
+struct feedback {
+	FILE *to;
+	uint64_t image;
+	const struct top_k_row **blocks, **edges; /* those that touch the image, heaviest first */
+	size_t block_count, edge_count;
+};
+
+static void feedback_fini(struct feedback *feedback)
+{
+	free(feedback->blocks);
+	free(feedback->edges);
+}
+
+static bool is_inside(const struct feedback *feedback, const struct edge_key *edge)
+{
+	return edge->from_image == feedback->image && edge->to_image == feedback->image;
+}
+
+static void keep_own_rows(struct feedback *feedback, size_t blocks, size_t edges)
+{
+	for (size_t i = 0; i < blocks; i++)
+		if (((const struct block_key *)top_k_key(feedback->blocks[i]))->image ==
+		    feedback->image)
+			feedback->blocks[feedback->block_count++] = feedback->blocks[i];
+	for (size_t i = 0; i < edges; i++) {
+		const struct edge_key *edge = top_k_key(feedback->edges[i]);
+
+		if (edge->from_image == feedback->image || edge->to_image == feedback->image)
+			feedback->edges[feedback->edge_count++] = feedback->edges[i];
+	}
+}
+
+static int feedback_init(struct feedback *feedback, const struct export *export,
+			 struct error *error)
+{
+	const struct profile *profile = export->profile;
+	size_t blocks, edges;
+
+	*feedback = (struct feedback){ .to = export->to };
+	if (export_choose_image(export, &feedback->image, error))
+		return -1;
+	if (!export->settings->image && profile->tables[PROFILE_IMAGES].count > 1)
+		log_message("exporting the hottest image, %s; --image chooses another",
+			    profile_image(profile, feedback->image)->path);
+	feedback->blocks = profile_heaviest(profile, PROFILE_BLOCKS, 0, &blocks);
+	feedback->edges = profile_heaviest(profile, PROFILE_EDGES, 0, &edges);
+	if (!feedback->blocks || !feedback->edges) {
+		feedback_fini(feedback);
+		return fail(error, "out of memory");
+	}
+	keep_own_rows(feedback, blocks, edges);
+	return 0;
+}
+
+/* These formats end a range at its last instruction. */
+static uint64_t last_address(const struct top_k_row *block)
+{
+	return ((const struct block_key *)top_k_key(block))->end -
+	       ((const struct block_info *)top_k_value(block))->last_size;
+}
+
+static void write_ranges(const struct feedback *feedback, uint64_t base)
+{
+	fprintf(feedback->to, "%zu\n", feedback->block_count);
+	for (size_t i = 0; i < feedback->block_count; i++) {
+		const struct top_k_row *block = feedback->blocks[i];
+
+		fprintf(feedback->to, "%" PRIx64 "-%" PRIx64 ":%" PRIu64 "\n",
+			((const struct block_key *)top_k_key(block))->start - base,
+			last_address(block) - base,
+			((const struct block_info *)top_k_value(block))->count);
+	}
+}
+
+static void write_branches(const struct feedback *feedback, uint64_t base)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < feedback->edge_count; i++)
+		count += is_inside(feedback, top_k_key(feedback->edges[i]));
+	fprintf(feedback->to, "%zu\n", count);
+	for (size_t i = 0; i < feedback->edge_count; i++) {
+		const struct edge_key *edge = top_k_key(feedback->edges[i]);
+
+		if (is_inside(feedback, edge))
+			fprintf(feedback->to, "%" PRIx64 "->%" PRIx64 ":%" PRIu64 "\n",
+				edge->from - base, edge->to - base, feedback->edges[i]->weight);
+	}
+}
+
+/* Finds the address that the reader will add to each offset. */
+static int find_base(struct export *export, uint64_t id, uint64_t *base, struct error *error)
+{
+	enum { LLVM_PAGE = 4096 };
+	const struct image_info *image = profile_image(export->profile, id);
+	const struct binary *binary =
+		binaries_find(&export->binaries, image->path, &image->build_id);
+
+	if (binary->fd < 0)
+		return fail(error,
+			    "this format needs the host's copy of %s (%s); give it as --image",
+			    image->path, binary->problem.text);
+	*base = export->settings->format == FORMAT_LLVM
+			? binary->elf.segments[0].address / LLVM_PAGE * LLVM_PAGE
+			: binary->elf.base;
+	return 0;
+}
+
+static int write_addresses(const struct feedback *feedback, const struct profile *profile,
+			   uint64_t base, struct error *error)
+{
+	struct table executed;
+	size_t count = 0;
+
+	if (executed_build(&executed, profile, error))
+		return -1;
+	for (uint32_t i = 1; i < executed.count; i++)
+		count += executed_at(&executed, i)->image == feedback->image;
+	fprintf(feedback->to, "%zu\n", count);
+	for (uint32_t i = 1; i < executed.count; i++) {
+		const struct executed *at = executed_at(&executed, i);
+
+		if (at->image == feedback->image)
+			fprintf(feedback->to, "%" PRIx64 ":%" PRIu64 "\n", at->address - base,
+				at->count);
+	}
+	table_fini(&executed);
+	return 0;
+}
+
+int offset_lists_write(struct export *export, struct error *error)
+{
+	struct feedback feedback;
+	uint64_t base;
+
+	if (feedback_init(&feedback, export, error))
+		return -1;
+
+	int result = find_base(export, feedback.image, &base, error);
+
+	if (!result)
+		write_ranges(&feedback, base);
+	if (!result && export->settings->format == FORMAT_AUTOFDO)
+		result = write_addresses(&feedback, export->profile, base, error);
+	if (!result)
+		write_branches(&feedback, base);
+	feedback_fini(&feedback);
+	return result;
+}
+
+static void write_fall_through(FILE *to, char kind, uint64_t start, uint64_t last, uint64_t count)
+{
+	if (count)
+		fprintf(to, "%c %" PRIx64 " %" PRIx64 " %" PRIu64 "\n", kind, start, last, count);
+}
+
+/* BOLT counts the boundaries that a range crosses, so running on from a block is a range too. */
+static void write_bolt_block(FILE *to, const struct top_k_row *block)
+{
+	const struct block_key *key = top_k_key(block);
+	const struct block_info *info = top_k_value(block);
+
+	write_fall_through(to, 'F', key->start, last_address(block), info->count);
+	if (info->is_conditional)
+		write_fall_through(to, 'F', last_address(block), key->end,
+				   info->count - min64(info->count, info->taken));
+}
+
+/* Address zero stands for another binary. An "f" range carries a count on past a call. */
+static void write_bolt_edge(const struct feedback *feedback, const struct top_k_row *row)
+{
+	const struct edge_key *edge = top_k_key(row);
+	uint64_t from = edge->from_image == feedback->image ? edge->from : 0;
+	uint64_t to = edge->to_image == feedback->image ? edge->to : 0;
+
+	fprintf(feedback->to, "B %" PRIx64 " %" PRIx64 " %" PRIu64 " 0\n", from, to, row->weight);
+	if (to && ((const struct edge_info *)top_k_value(row))->kind == BRANCH_RETURN)
+		write_fall_through(feedback->to, 'f', to, to, row->weight);
+}
+
+int bolt_write(struct export *export, struct error *error)
+{
+	struct feedback feedback;
+
+	if (feedback_init(&feedback, export, error))
+		return -1;
+	for (size_t i = 0; i < feedback.edge_count; i++)
+		write_bolt_edge(&feedback, feedback.edges[i]);
+	for (size_t i = 0; i < feedback.block_count; i++)
+		write_bolt_block(export->to, feedback.blocks[i]);
+	feedback_fini(&feedback);
+	return 0;
+}

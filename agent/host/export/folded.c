@@ -1,0 +1,43 @@
+/* Folded stacks, for flame graph tools: "main;hot 600". */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "agent/host/export/export.h"
+#include "decode/base/bytes.h"
+#include "decode/base/utf8.h"
+
+/* A semicolon would start a frame, and a number after a space would be read as a second count. */
+static void write_frame(FILE *to, const char *name)
+{
+	char safe[NAME_MAX_BYTES + 4];
+	char *space = strrchr(utf8_printable(safe, sizeof(safe), name), ' ');
+
+	if (space && !space[1 + strspn(space + 1, "0123456789.")])
+		*space = '_';
+	for (char *at = safe; (at = strchr(at, ';'));)
+		*at = ':';
+	fputs(safe, to);
+}
+
+int folded_write(struct export *export, struct error *error)
+{
+	const struct profile *profile = export->profile;
+	uint64_t remainder = export_remainder(profile, PROFILE_CALLS);
+	size_t count;
+	const struct top_k_row **rows = profile_heaviest(profile, PROFILE_CALLS, 0, &count);
+
+	if (!rows)
+		return fail(error, "out of memory");
+	for (size_t i = 0; i < count && rows[i]->weight; i++) {
+		for (size_t frame = 0; frame < call_depth(rows[i]); frame++) {
+			fputs(frame ? ";" : "", export->to);
+			write_frame(export->to,
+				    profile_function(profile, rows[i]->data[frame])->name);
+		}
+		fprintf(export->to, " %" PRIu64 "\n", rows[i]->weight);
+	}
+	if (remainder)
+		fprintf(export->to, UNATTRIBUTED " %" PRIu64 "\n", remainder);
+	free(rows);
+	return 0;
+}

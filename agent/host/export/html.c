@@ -1,0 +1,256 @@
+/* One self-contained page: page.html, .css and .js, and the profile as JSON for the script. */
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "agent/host/export/export.h"
+#include "agent/view/call_graph.h"
+#include "agent/view/row_json.h"
+#include "decode/base/file.h"
+
+#define EMBED(name, path)                                                                 \
+	__asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name ":\n" \
+		".incbin \"" path "\"\n.byte 0\n.popsection");                            \
+	extern const char(name)[]
+
+EMBED(page_body, "agent/host/export/page.html");
+EMBED(page_style, "agent/host/export/page.css");
+EMBED(page_script, "agent/host/export/page.js");
+
+/* The page stays small enough to open at once. A lighter frame's width goes to its caller. */
+enum { MAX_FRAMES = 20000, MAX_PATHS = 200, MAX_PATH_LINES = 60, MAX_SOURCE_COLUMNS = 200 };
+
+static void write_list(struct json *json, const struct profile *profile, enum profile_table table,
+		       uint64_t top)
+{
+	size_t count;
+	const struct top_k_row **rows = profile_heaviest(profile, table, top, &count);
+
+	json_open(json, table_names[table], '[');
+	for (size_t i = 0; i < count; i++) {
+		json_open(json, NULL, '{');
+		row_json(json, profile, table, rows[i]);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	free(rows);
+}
+
+static void write_loss(struct json *json, const struct profile *profile)
+{
+	struct totals totals = profile_totals(profile);
+
+	json_open(json, "loss", '[');
+	for (size_t cause = 0; cause < LOSS_CAUSES; cause++) {
+		if (!totals.loss[cause])
+			continue;
+		json_open(json, NULL, '{');
+		json_number(json, "count", totals.loss[cause]);
+		json_string(json, "meaning", loss_descriptions[cause].meaning);
+		json_boolean(json, "affects_totals", loss_descriptions[cause].affects_totals);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_open(json, "warnings", '[');
+	top_k_for_each(row, &profile->tables[PROFILE_WARNINGS])
+		json_string(json, NULL, top_k_key(row));
+	json_close(json, ']');
+}
+
+static void write_timeline(struct json *json, const struct history *history)
+{
+	json_open(json, "timeline", '[');
+	for (const struct slice *at = history->slices; at < history->slices + history->count;
+	     at++) {
+		json_open(json, NULL, '{');
+		json_string(json, "mark", at->mark);
+		json_number(json, "windows", at->windows);
+		json_number(json, "instructions", at->instructions);
+		json_number(json, "duration_ns", at->duration_ns);
+		json_ratio(json, "coverage", at->traced_ns, at->live_ns);
+		json_boolean(json, "has_loss", at->has_loss);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+/* Each is [number, caller's number, name, inclusive, self, calls], and follows its caller. */
+static void write_frames(struct json *json, const struct profile *profile,
+			 const struct call_graph *graph)
+{
+	json_open(json, "frames", '[');
+	for (size_t i = 0; i < min64(graph->nodes.count - 1, MAX_FRAMES); i++) {
+		const struct graph_node *node = graph->by_weight[i];
+
+		json_open(json, NULL, '[');
+		json_signed(json, NULL, node - graph_node_at(graph, 0));
+		json_number(json, NULL, node->parent);
+		json_string(json, NULL, profile_function(profile, node->function)->name);
+		json_number(json, NULL, node->inclusive);
+		json_number(json, NULL, node->self);
+		json_number(json, NULL, node->calls);
+		json_close(json, ']');
+	}
+	json_close(json, ']');
+}
+
+/* Yocto's debug packages install the sources within the sysroot. */
+static FILE *open_source(const char *sysroot, const char *path)
+{
+	char within[PATH_MAX];
+	struct error ignored;
+	int fd = file_open_regular(path, &ignored);
+
+	if (fd < 0 && sysroot) {
+		snprintf(within, sizeof(within), "%s/%s", sysroot, path);
+		fd = file_open_regular(within, &ignored);
+	}
+	return fd < 0 ? NULL : fdopen(fd, "r");
+}
+
+static void write_source_text(struct json *json, const char *sysroot, const char *path,
+			      unsigned number)
+{
+	FILE *file = open_source(sysroot, path);
+	char *line = NULL;
+	size_t room = 0;
+
+	if (!file)
+		return;
+	while (number && getline(&line, &room, file) >= 0)
+		number--;
+	if (line && !number) {
+		line[min64(strcspn(line, "\r\n"), MAX_SOURCE_COLUMNS)] = '\0';
+		json_string(json, "text", line);
+	}
+	free(line);
+	fclose(file);
+}
+
+static void write_source_line(const struct export *export, struct json *json,
+			      const struct source_frame *frame, bool is_inlined)
+{
+	char text[NAME_MAX_BYTES];
+
+	json_open(json, NULL, '{');
+	if (is_inlined)
+		json_string(json, "inlined", source_function(frame, text));
+	json_string(json, "file", source_path(frame, text));
+	json_number(json, "line", frame->line);
+	write_source_text(json, export->binaries.search.sysroot, text, frame->line);
+	json_close(json, '}');
+}
+
+static bool is_among(const struct source_frame *frame, const struct source_frame *seen,
+		     size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (seen[i].line == frame->line && seen[i].file == frame->file)
+			return true;
+	return false;
+}
+
+/* Each line once, in the order in which the path first comes to it. */
+static void write_path_lines(struct export *export, struct json *json, const struct top_k_row *row)
+{
+	enum { SHORTEST_INSTRUCTION = 2 };
+	const struct path_key *key = top_k_key(row);
+	struct debug_info *info = export_debug_info(export, key->image);
+	struct source_frame seen[MAX_PATH_LINES], frames[SOURCE_MAX_FRAMES];
+	size_t count = 0;
+
+	json_open(json, "lines", '[');
+	for (size_t i = 0; info && i < path_length(row); i++) {
+		const struct span *block = &key->blocks[i];
+
+		for (uint64_t at = 0; at < block->end - block->start && count < MAX_PATH_LINES;
+		     at += SHORTEST_INSTRUCTION) {
+			size_t depth = debug_info_frames(info, block->start + at, frames);
+
+			if (!depth || !frames[0].line || is_among(frames, seen, count))
+				continue;
+			seen[count++] = frames[0];
+			write_source_line(export, json, frames, depth > 1);
+		}
+	}
+	json_close(json, ']');
+}
+
+static void write_paths(struct export *export, struct json *json)
+{
+	size_t count;
+	const struct top_k_row **rows =
+		profile_heaviest(export->profile, PROFILE_PATHS,
+				 view_limit(&export->settings->view, MAX_PATHS), &count);
+
+	json_open(json, "paths", '[');
+	for (size_t i = 0; i < count; i++) {
+		json_open(json, NULL, '{');
+		row_json(json, export->profile, PROFILE_PATHS, rows[i]);
+		write_path_lines(export, json, rows[i]);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	free(rows);
+}
+
+static void write_data(struct export *export, FILE *to, const struct call_graph *graph)
+{
+	const struct report_settings *settings = export->settings;
+	const struct profile *profile = export->profile;
+	char buffer[BUFSIZ];
+	struct json json = json_start(buffer, sizeof(buffer), to);
+
+	json_open(&json, NULL, '{');
+	json_open(&json, "inputs", '[');
+	for (int i = 0; i < settings->inputs.count; i++)
+		json_string(&json, NULL, basename(settings->inputs.items[i]));
+	json_close(&json, ']');
+	json_string(&json, "mark", settings->mark);
+	json_number(&json, "instructions", profile->instructions);
+	json_number(&json, "trace_bytes", profile->totals.trace_bytes);
+	json_ratio(&json, "coverage", profile->traced_ns, profile->live_ns);
+	json_ratio(&json, "agent_load", profile->agent_cpu_ns, profile->live_ns);
+	write_list(&json, profile, PROFILE_FUNCTIONS, settings->view.top);
+	write_list(&json, profile, PROFILE_PROCESSES, settings->view.top);
+	write_list(&json, profile, PROFILE_MARKS, 0);
+	write_loss(&json, profile);
+	write_timeline(&json, &export->history);
+	write_frames(&json, profile, graph);
+	write_paths(export, &json);
+	json_end_line(&json);
+}
+
+/* "<" is only ever within a JSON string, and without it no name can end the script element. */
+static ssize_t write_escaped(void *to, const char *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		if (bytes[i] == '<')
+			fputs("\\u003c", to);
+		else
+			fputc(bytes[i], to);
+	}
+	return (ssize_t)size;
+}
+
+int html_write(struct export *export, struct error *error)
+{
+	struct call_graph graph;
+
+	if (call_graph_build(&graph, export->profile, error))
+		return -1;
+
+	FILE *data =
+		fopencookie(export->to, "w", (cookie_io_functions_t){ .write = write_escaped });
+
+	if (data) {
+		fprintf(export->to,
+			"%s<style>\n%s</style>\n<script id=\"data\" type=\"application/json\">",
+			page_body, page_style);
+		write_data(export, data, &graph);
+		fclose(data);
+		fprintf(export->to, "</script>\n<script>\n%s</script>\n", page_script);
+	}
+	call_graph_fini(&graph);
+	return data ? 0 : fail(error, "out of memory");
+}

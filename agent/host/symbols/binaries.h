@@ -1,0 +1,51 @@
+/* The host's copies of the board's files, found by build ID, with their symbols and DWARF. */
+#ifndef AGENT_HOST_SYMBOLS_BINARIES_H
+#define AGENT_HOST_SYMBOLS_BINARIES_H
+
+#include "agent/cli/settings.h"
+#include "agent/host/symbols/debug_info.h"
+#include "decode/image/search.h"
+#include "decode/image/symbols.h"
+#include "decode/profile/profile.h"
+
+/* Beyond this many, the one that was used longest ago is closed. */
+enum { BINARIES_MAX_OPEN = 256 };
+
+struct binary {
+	uint64_t image, last_used;
+	int fd; /* of the file with the best symbols; -1 if none was found */
+	struct elf_file elf;
+	struct symbols symbols;
+	struct debug_info *debug_info;
+	bool has_sought_debug_info;
+	struct error problem; /* why none was found */
+};
+
+struct binaries {
+	struct image_search search;
+	const char *named_file; /* optional: tried first, for an image with its build ID */
+	struct binary *items;
+	size_t count;
+	uint64_t clock;
+};
+
+/* Fails if a folder that the settings name is missing. They must outlive it. */
+int binaries_init(struct binaries *binaries, const struct decode_settings *settings,
+		  struct error *error);
+void binaries_fini(struct binaries *binaries);
+
+/* Never NULL. The result, and that of the next function, lasts until another image is sought. */
+struct binary *binaries_find(struct binaries *binaries, const char *path,
+			     const struct build_id *build_id);
+
+/* Returns NULL if there is none. */
+struct debug_info *binaries_debug_info(struct binaries *binaries, const struct image_info *image);
+
+/* Writes the demangled name; "" if the match is between symbols. */
+void binary_symbol_name(const struct binary *binary, const struct symbol_match *match,
+			char name[NAME_MAX_BYTES]);
+
+/* Whether the host's file at `path` has this build ID. */
+bool binary_has_build_id(const char *path, const struct build_id *build_id);
+
+#endif

@@ -1,1 +1,0 @@
-sources-$(CONFIG_LIVE) += $(wildcard agent/live/*.c)

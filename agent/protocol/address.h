@@ -1,0 +1,40 @@
+/* HOST:PORT, unix:PATH or "default", for agents and their clients alike. */
+#ifndef AGENT_PROTOCOL_ADDRESS_H
+#define AGENT_PROTOCOL_ADDRESS_H
+
+#include <stdbool.h>
+#include <sys/socket.h>
+
+#include "decode/base/error.h"
+
+struct address {
+	struct sockaddr_storage socket;
+	socklen_t size;
+	const char *text;
+};
+
+/* Whether an argument that could also be a file's name is an address. */
+bool address_is_one(const char *text);
+
+/* May look a name up, and so block. ":PORT" and a bare port mean loopback. */
+int address_resolve(struct address *address, const char *text, struct error *error);
+
+/* Whether only this machine can reach it. */
+bool address_is_local(const struct address *address);
+
+/*
+ * Returns a listening socket, or -1. A Unix socket is for its owner only, and replaces one that was
+ * left behind, though never one in use or any other file. Port 0 is replaced by the one chosen.
+ */
+int address_listen(struct address *address, struct error *error);
+
+/* Removes a Unix socket's file. */
+void address_unlink(const struct address *address);
+
+/* Returns a connected socket, or -1 with errno set. A wait of 0 only starts to connect. */
+int address_connect(const struct address *address, int wait_ms, struct error *error);
+
+/* Writes it with numbers, as it was bound. */
+const char *address_describe(const struct address *address, char *text, size_t size);
+
+#endif

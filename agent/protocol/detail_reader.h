@@ -1,0 +1,26 @@
+/* Turns `detail` messages back into rows, trusting nothing in them. */
+#ifndef AGENT_PROTOCOL_DETAIL_READER_H
+#define AGENT_PROTOCOL_DETAIL_READER_H
+
+#include <json-c/json.h>
+
+#include "decode/base/table.h"
+#include "decode/model/row.h"
+
+struct detail_reader {
+	struct table images, functions; /* by index, as declared in this window */
+	uint64_t instructions;          /* in the owner rows so far */
+	uint64_t damaged;               /* rows that made no sense, and were skipped */
+};
+
+int detail_reader_init(struct detail_reader *reader);
+void detail_reader_fini(struct detail_reader *reader);
+
+/* Forgets the declarations and the counts. */
+void detail_reader_next_window(struct detail_reader *reader);
+
+/* Arrays that it does not know, and further elements in rows, are left for later versions. */
+void detail_reader_take(struct detail_reader *reader, struct json_object *message,
+			struct row_consumer *consumer);
+
+#endif

@@ -1,0 +1,150 @@
+#include "agent/protocol/detail_writer.h"
+
+enum { CLOSING_BYTES = 3 };
+
+const char *const detail_names[ROW_WINDOW + 1] = {
+	[ROW_IMAGE] = "images", [ROW_FUNCTION] = "functions", [ROW_BLOCK] = "blocks",
+	[ROW_EDGE] = "edges",   [ROW_CALL] = "calls",         [ROW_PATH] = "paths",
+	[ROW_OWNER] = "owners",
+};
+
+static void write_numbers(struct json *json, const uint64_t *numbers, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		json_number(json, NULL, numbers[i]);
+}
+
+#define WRITE_NUMBERS(json, ...)                               \
+	write_numbers(json, (const uint64_t[]){ __VA_ARGS__ }, \
+		      sizeof((const uint64_t[]){ __VA_ARGS__ }) / sizeof(uint64_t))
+
+static void write_image(struct json *json, const struct image_row *image)
+{
+	char id[2 * BUILD_ID_MAX + 1];
+
+	WRITE_NUMBERS(json, image->index, image->undecoded);
+	json_string(json, NULL, image->path);
+	json_string(json, NULL, build_id_text(&image->build_id, id));
+}
+
+static void write_function(struct json *json, const struct function_row *function)
+{
+	WRITE_NUMBERS(json, function->ref.index, function->image_index, function->instructions);
+	json_address(json, NULL, function->ref.start);
+	json_address(json, NULL, function->end);
+	json_string(json, NULL, function->name);
+}
+
+static void write_block(struct json *json, const struct block_row *block)
+{
+	WRITE_NUMBERS(json, block->function.index, block->start - block->function.start,
+		      block->end - block->start, block->instructions, block->last_size, block->kind,
+		      block->is_conditional, block->count, block->taken);
+}
+
+static void write_edge(struct json *json, const struct edge_row *edge)
+{
+	WRITE_NUMBERS(json, edge->from_function.index, edge->from - edge->from_function.start,
+		      edge->to_function.index, edge->to - edge->to_function.start, edge->kind,
+		      edge->count);
+}
+
+static void write_call(struct detail_writer *writer, const struct call_row *call)
+{
+	struct json *json = &writer->json;
+	uint32_t shared = 0;
+
+	while (shared < call->depth && shared < writer->last_depth &&
+	       writer->last_stack[shared] == call->frames[shared].index)
+		shared++;
+	json_signed(json, NULL, call->pid);
+	json_signed(json, NULL, call->cpu);
+	WRITE_NUMBERS(json, call->self, call->calls, shared);
+	for (uint32_t i = shared; i < call->depth; i++) {
+		writer->last_stack[i] = call->frames[i].index;
+		json_number(json, NULL, call->frames[i].index);
+	}
+	writer->last_depth = call->depth;
+}
+
+static void write_path(struct json *json, const struct path_row *path)
+{
+	uint64_t position = path->function.start;
+
+	WRITE_NUMBERS(json, path->function.index, path->instructions, path->count);
+	for (const struct span *block = path->blocks; block < path->blocks + path->length;
+	     block++) {
+		WRITE_NUMBERS(json, block->start - position, block->end - block->start);
+		position = block->end;
+	}
+}
+
+static void write_owner(struct json *json, const struct owner_row *owner)
+{
+	json_signed(json, NULL, owner->pid);
+	json_signed(json, NULL, owner->cpu);
+	json_number(json, NULL, owner->instructions);
+	json_string(json, NULL, owner->comm);
+}
+
+static void write_row(struct detail_writer *writer, const struct row *row)
+{
+	struct json *json = &writer->json;
+
+	if (!json->used) {
+		*json = json_start(writer->buffer, sizeof(writer->buffer) - CLOSING_BYTES, NULL);
+		json_open_message(json, "detail");
+		json_number(json, "window", writer->window);
+		json_open(json, detail_names[row->type], '[');
+		writer->type = row->type;
+		writer->last_depth = 0;
+	}
+	json_open(json, NULL, '[');
+	if (row->type == ROW_IMAGE)
+		write_image(json, &row->image);
+	else if (row->type == ROW_FUNCTION)
+		write_function(json, &row->function);
+	else if (row->type == ROW_BLOCK)
+		write_block(json, &row->block);
+	else if (row->type == ROW_EDGE)
+		write_edge(json, &row->edge);
+	else if (row->type == ROW_CALL)
+		write_call(writer, &row->call);
+	else if (row->type == ROW_PATH)
+		write_path(json, &row->path);
+	else
+		write_owner(json, &row->owner);
+	json_close(json, ']');
+}
+
+void detail_flush(struct detail_writer *writer)
+{
+	struct json *json = &writer->json;
+
+	if (!json->used)
+		return;
+	json->size += CLOSING_BYTES;
+	json_close(json, ']');
+	json_end_line(json);
+	writer->emit(writer, json->buffer, json->used);
+	writer->lines++;
+	json->used = 0;
+}
+
+void detail_put(struct detail_writer *writer, const struct row *row)
+{
+	if (!detail_names[row->type])
+		return;
+	if (row->type != writer->type)
+		detail_flush(writer);
+
+	struct json before = writer->json;
+
+	/* Names and paths are bounded so that any one row fits an empty line. */
+	write_row(writer, row);
+	if (!writer->json.has_overflowed)
+		return;
+	writer->json = before;
+	detail_flush(writer);
+	write_row(writer, row);
+}

@@ -1,0 +1,28 @@
+/* Writes rows as `detail` lines: arrays of numbers, with addresses as offsets into functions. */
+#ifndef AGENT_PROTOCOL_DETAIL_WRITER_H
+#define AGENT_PROTOCOL_DETAIL_WRITER_H
+
+#include "agent/output/json.h"
+#include "agent/protocol/protocol.h"
+#include "decode/model/row.h"
+
+/* The name of the array for each type of row; NULL for types that are not detail. */
+extern const char *const detail_names[ROW_WINDOW + 1];
+
+struct detail_writer {
+	void (*emit)(struct detail_writer *writer, const char *line, size_t size);
+	uint64_t window;
+	uint64_t lines; /* emitted; the owner resets it */
+	struct json json;
+	enum row_type type; /* of the open line, if `json` is not empty */
+	uint32_t last_stack[CALL_MAX_DEPTH], last_depth;
+	char buffer[STREAM_MAX_LINE];
+};
+
+/* Ignores rows that are not detail. */
+void detail_put(struct detail_writer *writer, const struct row *row);
+
+/* Emits the open line, if there is one. */
+void detail_flush(struct detail_writer *writer);
+
+#endif

@@ -1,0 +1,44 @@
+/*
+ * Turns the full-detail stream back into rows, a whole window at a time: ROW_WINDOW first, and
+ * ROW_TOTALS last. A window that is cut off gives nothing. One whose detail is missing gives only
+ * its totals, under no process and no CPU, and counts as missed.
+ *
+ * A hostile stream can make it skip and count lines, but not crash or grow past a fixed size.
+ * Several streams may follow each other, each from its hello.
+ */
+#ifndef AGENT_PROTOCOL_STREAM_READER_H
+#define AGENT_PROTOCOL_STREAM_READER_H
+
+#include "agent/protocol/detail_reader.h"
+
+#define STREAM_MAX_WINDOW_BYTES ((size_t)128 << 20)
+
+struct stream_reader {
+	struct row_consumer *consumer;
+	struct json_tokener *tokener;
+	struct detail_reader detail;
+	char *pending; /* the open window's detail lines, each terminated */
+	size_t pending_size, pending_room;
+	uint64_t pending_lines;
+	uint64_t damaged; /* lines, since the last totals */
+
+	/* For the caller. */
+	bool has_hello, has_ended;
+	char session[32];     /* differs when the agent has been restarted */
+	uint64_t next_window; /* what to resume from, or 0 */
+};
+
+int stream_reader_init(struct stream_reader *reader, struct row_consumer *consumer,
+		       struct error *error);
+void stream_reader_fini(struct stream_reader *reader);
+
+/*
+ * Takes one line, or NULL for one that was too long. Fails only if reading on is pointless: the
+ * agent has refused, or speaks a later protocol.
+ */
+int stream_reader_take(struct stream_reader *reader, const char *line, struct error *error);
+
+/* Call at the end of the input. Drops an open window, and sends the last of the loss. */
+void stream_reader_finish(struct stream_reader *reader);
+
+#endif

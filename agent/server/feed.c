@@ -1,0 +1,333 @@
+#include "agent/server/feed.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "agent/output/json.h"
+#include "decode/base/clock.h"
+#include "decode/opencsd/opencsd.h"
+
+static void write_hello(struct feed *feed, const char *source_kind, bool is_live)
+{
+	struct json json = json_start(feed->hello, sizeof(feed->hello) - 1, NULL);
+	char session[24];
+
+	snprintf(session, sizeof(session), "%016" PRIx64,
+		 hash_mix(hash_mix(0, clock_ns(CLOCK_REALTIME)), (uint64_t)getpid()));
+	json_open_message(&json, "hello");
+	json_number(&json, "protocol", PROTOCOL_VERSION);
+	json_string(&json, "version", CORETAP_VERSION);
+	json_string(&json, "opencsd", opencsd_version());
+	json_string(&json, "source", source_kind);
+	json_boolean(&json, "live", is_live);
+	json_string(&json, "session", session);
+}
+
+int feed_init(struct feed *feed, size_t bytes, const char *source_kind, bool is_live)
+{
+	static const unsigned percent[CHANNELS] = { 8, 84, 8 };
+	pthread_condattr_t attributes;
+
+	*feed = (struct feed){ .lock = PTHREAD_MUTEX_INITIALIZER,
+			       .window = 1,
+			       .can_wait = !is_live };
+	pthread_condattr_init(&attributes);
+	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+	pthread_cond_init(&feed->changed, &attributes);
+	write_hello(feed, source_kind, is_live);
+	for (size_t i = 0; i < CHANNELS; i++)
+		if (line_ring_init(&feed->channels[i].ring,
+				   (size_t)max64(bytes / 100 * percent[i], 4 * STREAM_MAX_LINE)))
+			return -1;
+	return 0;
+}
+
+void feed_fini(struct feed *feed)
+{
+	for (size_t i = 0; i < CHANNELS; i++)
+		line_ring_fini(&feed->channels[i].ring);
+	pthread_cond_destroy(&feed->changed);
+}
+
+static void unlock_and_tell(struct feed *feed)
+{
+	pthread_cond_broadcast(&feed->changed);
+	pthread_mutex_unlock(&feed->lock);
+}
+
+/* Returns until when to wait for a lossless subscriber to get out of the way, or 0. */
+static uint64_t time_to_wait(const struct feed *feed, enum channel channel, size_t size)
+{
+	for (const struct subscriber *at = feed->subscribers; at && !feed->is_stopping;
+	     at = at->next) {
+		uint64_t deadline = at->read_at + FEED_STALL_MS * NS_PER_MS;
+
+		if (at->is_lossless && at->channel == channel &&
+		    line_ring_would_overwrite(&feed->channels[channel].ring, size, at->position) &&
+		    monotonic_ns() < deadline)
+			return deadline;
+	}
+	return 0;
+}
+
+void feed_publish(struct feed *feed, enum channel channel, const char *line, size_t size)
+{
+	struct feed_channel *to = &feed->channels[channel];
+
+	pthread_mutex_lock(&feed->lock);
+	for (uint64_t deadline; (deadline = time_to_wait(feed, channel, size));)
+		pthread_cond_timedwait(&feed->changed, &feed->lock,
+				       &(struct timespec){ (time_t)(deadline / NS_PER_SECOND),
+							   (long)(deadline % NS_PER_SECOND) });
+	/* One that has had everything was not stalling, however long ago it last read. */
+	for (struct subscriber *at = feed->subscribers; at; at = at->next)
+		if (at->is_lossless && at->channel == channel && at->position == to->ring.end)
+			at->read_at = monotonic_ns();
+
+	struct line_label label = { feed->window, feed->total, (uint32_t)size,
+				    to->last_window != feed->window };
+
+	/* Each sample stands alone, and is counted. */
+	if (channel == CHANNEL_SAMPLES)
+		label = (struct line_label){ ++to->last_window, 0, (uint32_t)size, true };
+	else
+		to->last_window = feed->window;
+	line_ring_add(&to->ring, &label, line);
+	unlock_and_tell(feed);
+	if (feed->wake)
+		feed->wake(feed->context);
+}
+
+/* Notes that the subscriber has had every window before the line that it will read next. */
+static void note_progress(const struct feed *feed, struct subscriber *subscriber)
+{
+	const struct feed_channel *from = &feed->channels[subscriber->channel];
+	struct line_label next = { feed->window, feed->total, 0, false };
+
+	if (subscriber->position < from->ring.end)
+		next = line_ring_label(&from->ring, subscriber->position);
+	else if (subscriber->channel == CHANNEL_SAMPLES)
+		next.group = from->last_window + 1;
+	subscriber->window = next.group;
+	subscriber->total = next.total;
+}
+
+void feed_next_window(struct feed *feed, uint64_t instructions)
+{
+	pthread_mutex_lock(&feed->lock);
+	feed->window++;
+	feed->total += instructions;
+	for (size_t i = 0; i < CHANNELS; i++)
+		feed->channels[i].window_start = feed->channels[i].ring.end;
+	/* Those that have read the window's last line already have had it whole. */
+	for (struct subscriber *at = feed->subscribers; at; at = at->next)
+		if (!at->is_lost && at->position == feed->channels[at->channel].ring.end)
+			note_progress(feed, at);
+	pthread_mutex_unlock(&feed->lock);
+}
+
+void feed_close(struct feed *feed)
+{
+	pthread_mutex_lock(&feed->lock);
+	feed->is_closed = true;
+	unlock_and_tell(feed);
+	if (feed->wake)
+		feed->wake(feed->context);
+}
+
+void feed_start(struct feed *feed)
+{
+	pthread_mutex_lock(&feed->lock);
+	feed->is_started = true;
+	unlock_and_tell(feed);
+}
+
+void feed_stop(struct feed *feed)
+{
+	pthread_mutex_lock(&feed->lock);
+	feed->is_stopping = true;
+	unlock_and_tell(feed);
+}
+
+bool feed_await_start(struct feed *feed)
+{
+	pthread_mutex_lock(&feed->lock);
+	while (!feed->is_started && !feed->is_stopping)
+		pthread_cond_wait(&feed->changed, &feed->lock);
+	pthread_mutex_unlock(&feed->lock);
+	return !feed->is_stopping;
+}
+
+bool feed_request_mark(struct feed *feed, const char *label)
+{
+	pthread_mutex_lock(&feed->lock);
+
+	bool has_room = feed->mark_count < FEED_MAX_MARKS;
+
+	if (has_room)
+		snprintf(feed->marks[feed->mark_count++], sizeof(feed->marks[0]), "%s", label);
+	pthread_mutex_unlock(&feed->lock);
+	return has_room;
+}
+
+bool feed_take_mark(struct feed *feed, char label[MARK_MAX_BYTES + 1])
+{
+	pthread_mutex_lock(&feed->lock);
+
+	bool has_one = feed->mark_count;
+
+	if (has_one) {
+		memcpy(label, feed->marks[0], sizeof(feed->marks[0]));
+		memmove(feed->marks[0], feed->marks[1],
+			--feed->mark_count * sizeof(feed->marks[0]));
+	}
+	pthread_mutex_unlock(&feed->lock);
+	return has_one;
+}
+
+uint64_t feed_open_window(struct feed *feed)
+{
+	pthread_mutex_lock(&feed->lock);
+
+	uint64_t window = feed->window;
+
+	pthread_mutex_unlock(&feed->lock);
+	return window;
+}
+
+void feed_subscribe(struct feed *feed, struct subscriber *subscriber, enum channel channel,
+		    uint64_t window, bool is_lossless)
+{
+	const struct feed_channel *from = &feed->channels[channel];
+
+	pthread_mutex_lock(&feed->lock);
+
+	bool resumes = window && window < feed->window;
+
+	*subscriber =
+		(struct subscriber){ .channel = channel,
+				     .position = resumes ? from->ring.oldest : from->window_start,
+				     .window = resumes ? window : feed->window,
+				     .total = resumes ? 0 : feed->total,
+				     .knows_total = !resumes || window == 1,
+				     .is_lost = true,
+				     .is_lossless = is_lossless && feed->can_wait,
+				     .read_at = monotonic_ns(),
+				     .next = feed->subscribers };
+	if (channel == CHANNEL_SAMPLES) {
+		subscriber->position = from->ring.end;
+		subscriber->window = from->last_window + 1;
+	}
+	feed->subscribers = subscriber;
+	if (channel == CHANNEL_DETAIL)
+		feed->wants_detail = true;
+	pthread_mutex_unlock(&feed->lock);
+}
+
+void feed_unsubscribe(struct feed *feed, struct subscriber *subscriber)
+{
+	pthread_mutex_lock(&feed->lock);
+	for (struct subscriber **link = &feed->subscribers; *link; link = &(*link)->next) {
+		if (*link == subscriber) {
+			*link = subscriber->next;
+			break;
+		}
+	}
+	unlock_and_tell(feed);
+}
+
+static size_t write_missed(const struct subscriber *subscriber, const struct line_label *next,
+			   char *buffer)
+{
+	struct json json = json_start(buffer, STREAM_MAX_LINE, NULL);
+
+	if (subscriber->channel == CHANNEL_SAMPLES) {
+		json_open_message(&json, "missed_samples");
+		json_number(&json, "count", next->group - subscriber->window);
+	} else {
+		json_open_message(&json, "missed");
+		json_number(&json, "first", subscriber->window);
+		json_number(&json, "last", next->group - 1);
+		if (subscriber->knows_total)
+			json_number(&json, "instructions", next->total - subscriber->total);
+	}
+	json_end_line(&json);
+	return json.used;
+}
+
+/* Moves a lost subscriber to the start of a window, and writes a line if it has missed any. */
+static size_t find_window(const struct line_ring *ring, struct subscriber *subscriber, char *buffer)
+{
+	for (; subscriber->position < ring->end;
+	     subscriber->position = line_ring_read(ring, subscriber->position, NULL)) {
+		struct line_label label = line_ring_label(ring, subscriber->position);
+
+		if (!label.starts_group || label.group < subscriber->window)
+			continue;
+		subscriber->is_lost = false;
+
+		size_t size = label.group > subscriber->window
+				      ? write_missed(subscriber, &label, buffer)
+				      : 0;
+
+		subscriber->window = label.group;
+		subscriber->total = label.total;
+		subscriber->knows_total = true;
+		return size;
+	}
+	return 0;
+}
+
+size_t feed_read(struct feed *feed, struct subscriber *subscriber, char *buffer)
+{
+	const struct line_ring *ring = &feed->channels[subscriber->channel].ring;
+	size_t used = 0;
+
+	pthread_mutex_lock(&feed->lock);
+	if (subscriber->position < ring->oldest) {
+		subscriber->position = ring->oldest;
+		subscriber->is_lost = true;
+	}
+	if (subscriber->is_lost)
+		used = find_window(ring, subscriber, buffer);
+	while (subscriber->position < ring->end) {
+		size_t size = line_ring_label(ring, subscriber->position).size;
+
+		if (used + size > STREAM_MAX_LINE)
+			break;
+		subscriber->position = line_ring_read(ring, subscriber->position, buffer + used);
+		used += size;
+	}
+	if (!subscriber->is_lost)
+		note_progress(feed, subscriber);
+	if (used)
+		subscriber->read_at = monotonic_ns();
+	unlock_and_tell(feed);
+	return used;
+}
+
+bool feed_is_done(struct feed *feed, const struct subscriber *subscriber, bool waits)
+{
+	const struct line_ring *ring = &feed->channels[subscriber->channel].ring;
+
+	pthread_mutex_lock(&feed->lock);
+	while (waits && !feed->is_closed && subscriber->position == ring->end)
+		pthread_cond_wait(&feed->changed, &feed->lock);
+
+	bool is_done = feed->is_closed && subscriber->position == ring->end;
+
+	pthread_mutex_unlock(&feed->lock);
+	return is_done;
+}
+
+bool feed_is_behind(struct feed *feed, const struct subscriber *subscriber)
+{
+	const struct line_ring *ring = &feed->channels[subscriber->channel].ring;
+
+	pthread_mutex_lock(&feed->lock);
+
+	bool is_behind = !feed->is_closed && ring->end - subscriber->position > ring->size / 2;
+
+	pthread_mutex_unlock(&feed->lock);
+	return is_behind;
+}

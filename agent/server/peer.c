@@ -1,0 +1,338 @@
+#include "agent/server/peer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "agent/output/json.h"
+#include "agent/protocol/request.h"
+#include "decode/base/bytes.h"
+
+enum {
+	GRACE_MS = 100, /* for a client's first commands, before it is taken to want summaries */
+	AUTH_MS = 5000,
+	LINGER_MS = 2000, /* for a client that takes nothing, once the stream has ended */
+	WRITES_PER_TURN = 16,
+};
+
+enum peer_state { PEER_UNAUTHORISED, PEER_CHOOSING, PEER_SUBSCRIBED, PEER_LEAVING };
+
+struct peer {
+	uv_poll_t poll;
+	int fd;
+	struct peers *peers;
+	struct peer *next;
+	enum peer_state state;
+	bool is_dialled, has_hung_up, is_lossless;
+	uint64_t since; /* when it entered its state, or last took bytes */
+	enum channel channel;
+	uint64_t first_window;
+	uint32_t sample_period;
+	struct subscriber stream, samples;
+	size_t received, sent, filled;
+	char reply[256]; /* an error that waits for the end of the line in progress */
+	char input[COMMAND_MAX_LINE];
+	char output[STREAM_MAX_LINE];
+};
+
+static void set_state(struct peer *peer, enum peer_state state)
+{
+	peer->state = state;
+	peer->since = uv_now(peer->peers->loop);
+}
+
+/* Samples are made once for all, at the shortest period that anyone wants. */
+static void set_sample_period(struct peer *peer, uint32_t period)
+{
+	struct feed *feed = peer->peers->feed;
+	uint32_t shortest = 0;
+
+	if (period && !peer->sample_period)
+		feed_subscribe(feed, &peer->samples, CHANNEL_SAMPLES, 0, peer->is_lossless);
+	else if (!period)
+		feed_unsubscribe(feed, &peer->samples);
+	peer->sample_period = period;
+	for (const struct peer *at = peer->peers->first; at; at = at->next)
+		if (at->sample_period && (!shortest || at->sample_period < shortest))
+			shortest = at->sample_period;
+	feed->sample_period = shortest;
+}
+
+static void free_peer(uv_handle_t *handle)
+{
+	struct peer *peer = handle->data;
+
+	close(peer->fd);
+	free(peer);
+}
+
+static void close_peer(struct peer *peer)
+{
+	struct peers *peers = peer->peers;
+	struct peer **link = &peers->first;
+
+	set_sample_period(peer, 0);
+	feed_unsubscribe(peers->feed, &peer->stream);
+	while (*link != peer)
+		link = &(*link)->next;
+	*link = peer->next;
+	peers->count--;
+	peers->has_dialled &= !peer->is_dialled;
+	uv_close((uv_handle_t *)&peer->poll, free_peer);
+}
+
+static size_t write_error(char *buffer, size_t size, const char *message)
+{
+	struct json json = json_start(buffer, size - 1, NULL);
+
+	json_open_message(&json, "error");
+	json_string(&json, "message", message);
+	json_end_line(&json);
+	buffer[json.used] = '\0';
+	return json.used;
+}
+
+static void complain(struct peer *peer, const char *message, bool is_fatal)
+{
+	write_error(peer->reply, sizeof(peer->reply), message);
+	if (is_fatal)
+		set_state(peer, PEER_LEAVING);
+}
+
+static void subscribe(struct peer *peer)
+{
+	struct feed *feed = peer->peers->feed;
+
+	if (peer->state == PEER_SUBSCRIBED)
+		feed_unsubscribe(feed, &peer->stream);
+	feed_subscribe(feed, &peer->stream, peer->channel, peer->first_window, peer->is_lossless);
+	set_state(peer, PEER_SUBSCRIBED);
+	feed_start(feed);
+}
+
+/* Returns whether the peer's subscription must be made again. */
+static bool obey(struct peer *peer, const struct request *request)
+{
+	struct peers *peers = peer->peers;
+
+	switch (request->type) {
+	case REQUEST_SUMMARY:
+	case REQUEST_DETAIL:
+		peer->channel = request->type == REQUEST_DETAIL ? CHANNEL_DETAIL : CHANNEL_SUMMARY;
+		return true;
+	case REQUEST_LOSSLESS:
+		peer->is_lossless = true;
+		return true;
+	case REQUEST_RESUME:
+		peer->first_window = request->number;
+		return true;
+	case REQUEST_SAMPLES:
+		if (peers->has_samples)
+			set_sample_period(peer, (uint32_t)request->number);
+		else
+			complain(peer, "samples need CONFIG_SAMPLES and --jobs 1", false);
+		return false;
+	case REQUEST_MARK:
+		/* Subscribed first, so that it sees the mark take effect. */
+		if (peer->state != PEER_SUBSCRIBED)
+			subscribe(peer);
+		if (!feed_request_mark(peers->feed, request->text))
+			complain(peer, "too many marks are waiting", false);
+		return false;
+	default:
+		return false;
+	}
+}
+
+static bool take_line(struct peer *peer, char *line)
+{
+	struct request request;
+	struct error error;
+	bool is_valid = !request_parse(&request, line, &error);
+
+	if (peer->state == PEER_UNAUTHORISED) {
+		if (is_valid && request.type == REQUEST_AUTH &&
+		    token_matches(&peer->peers->token, request.text))
+			set_state(peer, PEER_CHOOSING);
+		else
+			complain(peer, "the token is wrong or missing; send \"auth TOKEN\" first",
+				 true);
+		return false;
+	}
+	if (!is_valid)
+		complain(peer, error.text, false);
+	return is_valid && obey(peer, &request);
+}
+
+static void take_input(struct peer *peer)
+{
+	uint64_t next_window = peer->first_window;
+	bool has_chosen = false;
+	char *line = peer->input, *end = peer->input + peer->received;
+
+	for (char *newline;
+	     peer->state != PEER_LEAVING && (newline = memchr(line, '\n', (size_t)(end - line)));
+	     line = newline + 1) {
+		*newline = '\0';
+		has_chosen |= take_line(peer, line);
+	}
+	peer->received = (size_t)(end - line);
+	memmove(peer->input, line, peer->received);
+	if (peer->received == sizeof(peer->input))
+		complain(peer, "the command line is too long", true);
+	if (peer->state == PEER_LEAVING) {
+		peer->received = 0;
+	} else if (has_chosen) {
+		/* Without a new "resume", a change of channel carries on from where it was. */
+		if (peer->state == PEER_SUBSCRIBED && next_window == peer->first_window)
+			peer->first_window = 0;
+		subscribe(peer);
+	}
+}
+
+/* Returns false if the connection has failed. */
+static bool receive(struct peer *peer)
+{
+	ssize_t got = recv(peer->fd, peer->input + peer->received,
+			   sizeof(peer->input) - peer->received, 0);
+
+	if (got < 0)
+		return errno == EAGAIN || errno == EINTR;
+	/* It may have closed only its own direction, as nc does, and still be reading. */
+	peer->has_hung_up = !got;
+	peer->received += (size_t)got;
+	take_input(peer);
+	return true;
+}
+
+static size_t refill(struct peer *peer)
+{
+	struct feed *feed = peer->peers->feed;
+	size_t size = strlen(peer->reply);
+
+	memcpy(peer->output, peer->reply, size);
+	peer->reply[0] = '\0';
+	if (size || peer->state != PEER_SUBSCRIBED)
+		return size;
+	/* Samples go first, so that `end` is last. They yield while windows pile up behind them. */
+	if (peer->sample_period && !feed_is_behind(feed, &peer->stream))
+		size = feed_read(feed, &peer->samples, peer->output);
+	return size ? size : feed_read(feed, &peer->stream, peer->output);
+}
+
+/* Returns false if the connection has failed. */
+static bool transmit(struct peer *peer)
+{
+	for (int writes = 0;; writes++) {
+		if (peer->sent == peer->filled) {
+			peer->sent = 0;
+			peer->filled = refill(peer);
+		}
+		if (!peer->filled || writes == WRITES_PER_TURN)
+			return true;
+
+		ssize_t sent = send(peer->fd, peer->output + peer->sent, peer->filled - peer->sent,
+				    MSG_NOSIGNAL);
+
+		if (sent < 0)
+			return errno == EAGAIN || errno == EINTR;
+		peer->sent += (size_t)sent;
+		if (peer->state == PEER_SUBSCRIBED)
+			peer->since = uv_now(peer->peers->loop);
+	}
+}
+
+static bool is_finished(struct peer *peer)
+{
+	struct feed *feed = peer->peers->feed;
+	uint64_t idle = uv_now(peer->peers->loop) - peer->since;
+	bool is_stuck = peer->filled && idle > (peer->is_lossless ? FEED_STALL_MS : LINGER_MS);
+
+	if (peer->state == PEER_LEAVING)
+		return !peer->filled || is_stuck;
+	if (peer->state != PEER_SUBSCRIBED)
+		return false;
+	return peer->filled ? is_stuck && feed->is_closed
+			    : feed_is_done(feed, &peer->stream, false);
+}
+
+static void on_ready(uv_poll_t *poll, int status, int events);
+
+static void serve(struct peer *peer)
+{
+	uint64_t waited = uv_now(peer->peers->loop) - peer->since;
+
+	if (peer->state == PEER_CHOOSING && waited >= GRACE_MS)
+		subscribe(peer);
+	if (peer->state == PEER_UNAUTHORISED && (waited >= AUTH_MS || peer->peers->feed->is_closed))
+		complain(peer, "no token came; send \"auth TOKEN\" first", true);
+	if (!transmit(peer) || is_finished(peer))
+		close_peer(peer);
+	else
+		uv_poll_start(&peer->poll,
+			      (peer->has_hung_up ? 0 : UV_READABLE) |
+				      (peer->filled ? UV_WRITABLE : 0),
+			      on_ready);
+}
+
+static void on_ready(uv_poll_t *poll, int status, int events)
+{
+	struct peer *peer = poll->data;
+
+	if (status < 0 || ((events & UV_READABLE) && !receive(peer)))
+		close_peer(peer);
+	else
+		serve(peer);
+}
+
+static void refuse(int fd)
+{
+	char line[128];
+
+	send(fd, line, write_error(line, sizeof(line), "too many clients; see --max-clients"),
+	     MSG_NOSIGNAL | MSG_DONTWAIT);
+	close(fd);
+}
+
+void peers_add(struct peers *peers, int fd, bool is_dialled)
+{
+	bool needs_token = peers->token.text[0] && !is_dialled;
+	struct peer *peer =
+		peers->count < peers->limit || is_dialled ? calloc(1, sizeof(*peer)) : NULL;
+
+	if (!peer || uv_poll_init_socket(peers->loop, &peer->poll, fd)) {
+		free(peer);
+		refuse(fd);
+		return;
+	}
+	/* Finds a client that vanished while nothing was being sent to it. */
+	setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int));
+	peer->poll.data = peer;
+	peer->fd = fd;
+	peer->peers = peers;
+	peer->is_dialled = is_dialled;
+	/* Windows that close while it is still choosing are its own. */
+	peer->first_window = feed_open_window(peers->feed);
+	peer->next = peers->first;
+	peer->filled = (size_t)snprintf(peer->output, sizeof(peer->output), "%s,\"auth\":%s}\n",
+					peers->feed->hello, needs_token ? "true" : "false");
+	peers->first = peer;
+	peers->count++;
+	peers->has_dialled |= is_dialled;
+	set_state(peer, needs_token ? PEER_UNAUTHORISED : PEER_CHOOSING);
+	serve(peer);
+}
+
+void peers_serve(struct peers *peers)
+{
+	for (struct peer *peer = peers->first, *next; peer; peer = next) {
+		next = peer->next;
+		serve(peer);
+	}
+}
+
+void peers_drop(struct peers *peers)
+{
+	while (peers->first)
+		close_peer(peers->first);
+}

@@ -1,0 +1,170 @@
+#include "agent/session/decode_thread.h"
+
+#include "agent/cli/progress.h"
+#include "agent/session/live_sampler.h"
+#include "decode/base/clock.h"
+
+/* A capture without time has windows of this much trace. */
+#define WINDOW_BYTES (4 * MIB)
+
+enum { MAX_WAIT_MS = 50 };
+
+static struct window_start measure(const struct decode_thread *thread)
+{
+	return (struct window_start){
+		.bytes = thread->pipeline.bytes,
+		.time = thread->source->is_live ? monotonic_ns() : thread->capture_time,
+		.traced_ns = thread->source->traced_ns,
+		.cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+	};
+}
+
+static void close_window(struct decode_thread *thread)
+{
+	pool_flush(thread->pipeline.pool);
+
+	struct window_start end = measure(thread), *start = &thread->start;
+	struct window_row window = { .duration_ns = end.time - min64(end.time, start->time),
+				     .is_live = thread->source->is_live,
+				     .agent_cpu_ns = end.cpu_ns - start->cpu_ns };
+
+	window.traced_ns = min64(window.duration_ns, end.traced_ns - start->traced_ns);
+	publisher_close_window(thread->publisher, &window);
+	*start = end;
+}
+
+static bool should_stop(const struct decode_thread *thread)
+{
+	/* A live run goes on without its recording, for the sake of the program that it traces. */
+	return thread->feed->is_stopping || monotonic_ns() >= thread->deadline ||
+	       (thread->publisher->has_failed && !thread->source->is_live);
+}
+
+static bool on_batch(void *context, size_t bytes)
+{
+	struct decode_thread *thread = context;
+
+	(void)bytes;
+	if (thread->source->is_live)
+		return true;
+	if (!thread->capture_time && thread->pipeline.bytes - thread->start.bytes >= WINDOW_BYTES)
+		close_window(thread);
+	/* A pipe is drained like a live source, but the rest of a file can wait for another run. */
+	return !thread->source->bytes_total || !should_stop(thread);
+}
+
+static void on_event(void *context, const struct event *event)
+{
+	struct decode_thread *thread = context;
+
+	if (event->type != EVENT_CHUNK)
+		return;
+	live_sampler_update(&thread->sampler, pool_sole_decoder(thread->pipeline.pool),
+			    thread->feed);
+	if (thread->source->is_live || !event->chunk.is_timed)
+		return;
+	if (!thread->capture_time)
+		thread->start.time = event->time;
+	else if (event->time >= thread->start.time + thread->settings->window_ns)
+		close_window(thread);
+	thread->capture_time = max64(thread->capture_time, event->time);
+}
+
+int decode_thread_init(struct decode_thread *thread, struct source *source,
+		       struct publisher *publisher, const struct decode_settings *decode,
+		       const struct serve_settings *serve, struct error *error)
+{
+	struct pipeline_plan plan = { .consumer = &publisher->consumer,
+				      .memory_percent = DECODER_MEMORY,
+				      .wants_paths = true,
+				      .on_event = on_event,
+				      .on_batch = on_batch,
+				      .context = thread };
+
+	*thread = (struct decode_thread){ .publisher = publisher,
+					  .source = source,
+					  .settings = serve };
+	if (serve->window_ns < 10 * NS_PER_MS)
+		return fail(error, "--window must be at least 10ms");
+	return pipeline_init(&thread->pipeline, source, decode, &plan, error);
+}
+
+void decode_thread_fini(struct decode_thread *thread)
+{
+	pipeline_fini(&thread->pipeline);
+	live_sampler_free(thread->sampler);
+}
+
+static int take_marks(struct decode_thread *thread)
+{
+	struct source *source = thread->source;
+	char label[MARK_MAX_BYTES + 1];
+
+	while (feed_take_mark(thread->feed, label)) {
+		if (source->ops->drain && source->ops->drain(source, &thread->error))
+			return -1;
+		close_window(thread);
+		publisher_mark(thread->publisher, label);
+	}
+	return 0;
+}
+
+/* Closes a live window that is due. Returns how long the source may wait before the next is. */
+static unsigned keep_time(struct decode_thread *thread)
+{
+	uint64_t length = thread->settings->window_ns;
+
+	if (!thread->source->is_live)
+		return MAX_WAIT_MS;
+	if (monotonic_ns() - thread->start.time >= length)
+		close_window(thread);
+
+	uint64_t due = min64(thread->start.time + length, thread->deadline);
+
+	return (unsigned)min64(MAX_WAIT_MS, (due - min64(due, monotonic_ns())) / NS_PER_MS + 1);
+}
+
+static int run_source(struct decode_thread *thread)
+{
+	struct source *source = thread->source;
+	enum source_state state = SOURCE_RUNNING;
+	uint64_t duration = thread->settings->duration_ns;
+	struct error stop_error;
+
+	thread->start = measure(thread);
+	if (source->ops->start(source, &thread->pipeline.consumer, &thread->error))
+		return -1;
+	thread->has_started = true;
+	thread->start.time = measure(thread).time;
+	thread->deadline = duration ? monotonic_ns() + min64(duration, INT64_MAX) : UINT64_MAX;
+	while (state == SOURCE_RUNNING && !should_stop(thread))
+		state = take_marks(thread)
+				? SOURCE_FAILED
+				: source->ops->step(source, keep_time(thread), &thread->error);
+	if (state == SOURCE_RUNNING && !source->is_live && source->ops->drain)
+		source->ops->drain(source, &stop_error);
+	if (source->bytes_total && should_stop(thread))
+		event_consumer_warn(&thread->pipeline.consumer, ERROR_CUT_OFF,
+				    "stopped early, so the capture may not be decoded whole");
+	if (source->ops->stop && source->ops->stop(source, &stop_error) && state != SOURCE_FAILED) {
+		thread->error = stop_error;
+		state = SOURCE_FAILED;
+	}
+	if (state != SOURCE_FAILED || thread->pipeline.bytes)
+		close_window(thread);
+	return state == SOURCE_FAILED ? -1 : 0;
+}
+
+void *decode_thread_run(void *argument)
+{
+	struct decode_thread *thread = argument;
+
+	thread->feed = thread->publisher->feed;
+	thread->deadline = UINT64_MAX;
+	thread->has_failed = feed_await_start(thread->feed) && run_source(thread);
+	pool_flush(thread->pipeline.pool);
+	progress_hide();
+	publisher_end(thread->publisher, thread->has_failed ? thread->error.text : NULL);
+	feed_close(thread->feed);
+	return NULL;
+}

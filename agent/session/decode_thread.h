@@ -1,0 +1,40 @@
+/* The decoding thread's work: runs the source, and decides when each window ends. */
+#ifndef AGENT_SESSION_DECODE_THREAD_H
+#define AGENT_SESSION_DECODE_THREAD_H
+
+#include "agent/session/pipeline.h"
+#include "agent/session/publisher.h"
+
+struct live_sampler;
+
+/* Where the open window began, by each measure. */
+struct window_start {
+	uint64_t bytes, time, traced_ns, cpu_ns;
+};
+
+struct decode_thread {
+	struct pipeline pipeline;
+	struct publisher *publisher;
+	struct feed *feed;
+	struct source *source;
+	const struct serve_settings *settings;
+	struct window_start start;
+	uint64_t capture_time; /* of the last chunk of a capture that has time, else 0 */
+	uint64_t deadline;
+	struct live_sampler *sampler;
+	bool has_started, has_failed;
+	struct error error;
+};
+
+int decode_thread_init(struct decode_thread *thread, struct source *source,
+		       struct publisher *publisher, const struct decode_settings *decode,
+		       const struct serve_settings *serve, struct error *error);
+void decode_thread_fini(struct decode_thread *thread);
+
+/* The thread's function. It ends the stream and closes the feed, whatever happens. */
+void *decode_thread_run(void *argument);
+
+/* The percentages of --memory for the decoders, the clients' history and the profiles. */
+enum { DECODER_MEMORY = 73, FEED_MEMORY = 18, PUBLISHER_MEMORY = 9 };
+
+#endif

@@ -1,0 +1,50 @@
+#include "agent/view/diagnosis.h"
+
+#include <inttypes.h>
+
+#include "agent/cli/command.h"
+
+static const char *reason_for_nothing(const struct totals *totals)
+{
+	const uint64_t *loss = totals->loss;
+
+	if (!totals->trace_bytes) {
+		if (loss[LOSS_MISSING_BYTES])
+			return "no bytes of trace: AUX records announce some, but the file has "
+			       "none";
+		if (loss[LOSS_UNCLAIMED_BYTES])
+			return "no bytes of trace that an AUX record describes";
+		if (loss[LOSS_FAILED_STARTS])
+			return "no bytes of trace: tracing never started; is the sink in use?";
+		return "no bytes of instruction trace arrived";
+	}
+	if (loss[LOSS_NO_IMAGE])
+		return "no image for the code that ran; see the warnings for each";
+	if (loss[LOSS_UNMAPPED])
+		return "no image: the trace's addresses are outside every mapping of its threads";
+	if (loss[LOSS_UNKNOWN_ID_BYTES] > loss[LOSS_UNSYNCED_BYTES])
+		return "the trace has an unknown trace ID; see the warning for the IDs seen";
+	if (loss[LOSS_BAD_PACKETS])
+		return "only bad packets follow each sync; are the tracer's registers right?";
+	if (loss[LOSS_UNSYNCED_BYTES])
+		return "no sync packet, which decoding must start from; use a larger buffer";
+	return "the trace holds no instructions; is a filter leaving them all out?";
+}
+
+int diagnosis_check(const struct profile *profile, struct error *error)
+{
+	if (profile->instructions)
+		return 0;
+	return fail(error, "nothing was decoded: %s", reason_for_nothing(&profile->totals));
+}
+
+void diagnosis_warn_of_loss(const struct profile *profile)
+{
+	struct totals totals = profile_totals(profile);
+
+	for (size_t cause = 0; cause < LOSS_CAUSES; cause++)
+		if (totals.loss[cause] &&
+		    (loss_descriptions[cause].affects_totals || cause == LOSS_FOLDED_ROWS))
+			log_message("warning: %s: %" PRIu64, loss_descriptions[cause].meaning,
+				    totals.loss[cause]);
+}
