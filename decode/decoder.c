@@ -222,7 +222,7 @@ void decoder_deliver(struct decoder *decoder, const struct event *event)
 		take_switch(decoder, &event->task, event->time);
 		break;
 	case EVENT_IGNORE:
-		tasks_get(&decoder->tasks, event->task.pid, event->task.pid)->is_ignored = true;
+		tasks_ignore(&decoder->tasks, event->task.pid);
 		break;
 	case EVENT_CHUNK:
 		take_chunk(decoder, &event->chunk, event->time);

@@ -162,6 +162,7 @@ static void emit_call(const struct batch *batch, struct call_node *innermost)
 		}
 	}
 	row.call.pid = (int32_t)node->function;
+	row.call.tid = NO_TASK;
 	row.call.cpu = node->cpu;
 	innermost->self = innermost->calls = 0;
 	batch->consumer->put(batch->consumer, &row);

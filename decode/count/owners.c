@@ -5,25 +5,32 @@
 static void emit_owner(const struct owners *owners, struct owner_count *sum)
 {
 	struct row row = { .type = ROW_OWNER,
-			   .owner = { sum->pid, sum->cpu, sum->comm, sum->instructions } };
+			   .owner = { .pid = sum->pid,
+				      .tid = sum->tid,
+				      .cpu = sum->cpu,
+				      .comm = sum->comm,
+				      .thread_comm = sum->thread_comm,
+				      .instructions = sum->instructions,
+				      .cycles = sum->cycles } };
 
-	if (sum->instructions)
+	if (sum->instructions || sum->cycles)
 		owners->consumer->put(owners->consumer, &row);
-	sum->instructions = 0;
+	sum->instructions = sum->cycles = 0;
 }
 
 void owners_add(struct owners *owners, const struct owner_count *count)
 {
-	uint64_t hash = hash_mix((uint32_t)count->pid, (uint64_t)count->cpu << 32);
+	uint64_t hash = hash_mix((uint32_t)count->tid, (uint64_t)count->cpu << 32);
 	struct owner_count *sum = &owners->cached[hash % OWNERS_CACHED];
 
-	if (sum->pid != count->pid || sum->cpu != count->cpu)
+	if (sum->pid != count->pid || sum->tid != count->tid || sum->cpu != count->cpu)
 		emit_owner(owners, sum);
 
-	uint64_t before = sum->instructions;
+	struct owner_count before = *sum;
 
 	*sum = *count;
-	sum->instructions += before;
+	sum->instructions += before.instructions;
+	sum->cycles += before.cycles;
 }
 
 void owners_flush(struct owners *owners)

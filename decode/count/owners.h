@@ -10,11 +10,11 @@
 
 #include "decode/model/row.h"
 
-/* Instructions of one process on one CPU. */
+/* The cost of one thread on one CPU. */
 struct owner_count {
-	int32_t pid, cpu;
-	uint64_t instructions;
-	char comm[COMM_SIZE];
+	int32_t pid, tid, cpu;
+	uint64_t instructions, cycles;
+	char comm[COMM_SIZE], thread_comm[COMM_SIZE];
 };
 
 enum { OWNERS_CACHED = 256 };

@@ -39,13 +39,18 @@ void flow_note_switch(struct flow *flow, const struct switch_record *record)
 void flow_credit_owner(struct flow *flow)
 {
 	struct thread_tracker *thread = &flow->thread;
-	struct owner_count count = { thread->pid, flow->cpu, flow->instructions, "" };
+	struct owner_count count = { .pid = thread->pid,
+				     .tid = thread->tid,
+				     .cpu = flow->cpu,
+				     .instructions = flow->instructions };
 	const struct task *named = thread->process ? thread->process : thread->task;
 
 	if (!flow->instructions)
 		return;
 	if (named)
 		memcpy(count.comm, named->comm, COMM_SIZE);
+	if (thread->task)
+		memcpy(count.thread_comm, thread->task->comm, COMM_SIZE);
 	owners_add(&flow->set->owners, &count);
 	flow->diagnostics->totals.by_engine[flow->engine] += flow->instructions;
 	flow->instructions = 0;

@@ -19,7 +19,8 @@ void thread_tracker_set(struct thread_tracker *thread, struct thread_id id)
 	thread->task = tasks_find(thread->tasks, id.tid);
 	thread->pid = thread->task ? thread->task->pid : id.pid;
 	thread->process = tasks_find(thread->tasks, thread->pid);
-	thread->is_ignored = thread->process && thread->process->is_ignored;
+	thread->is_ignored =
+		thread->process ? thread->process->is_ignored : thread->tasks->ignores_unnamed;
 }
 
 void thread_tracker_begin(struct thread_tracker *thread, const struct chunk_facts *chunk,

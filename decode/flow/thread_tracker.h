@@ -17,7 +17,7 @@ struct thread_id {
 struct thread_tracker {
 	int32_t pid, tid;
 	struct task *task, *process;  /* NULL if sideband has not named them, and between chunks */
-	bool is_ignored;              /* it is the agent's own */
+	bool is_ignored;              /* it is out of scope, as the agent itself is */
 	bool is_guessed;              /* another thread may have run since this one was chosen */
 	struct trace_context context; /* all that the chunk's context packets have said */
 	struct switches switches;

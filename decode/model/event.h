@@ -99,6 +99,10 @@ struct chunk {
 	bool is_timed;       /* the event's time and `begin_time` are real nanoseconds */
 	uint64_t begin_time; /* no trace in it is older; the event's time is its end */
 	uint64_t size;
+	/* With none of these three, as in most files, the decoder checks for gaps by itself. */
+	bool is_continuous; /* nothing in scope ran untraced since the chunks before it */
+	bool follows_gap;   /* something may have, on any CPU */
+	bool precedes_gap;  /* tracing stopped by itself at its end, as when a buffer fills */
 	/* The bytes: in memory if pieces[0] is set (two pieces if a ring wrapped), else in a file.
 	 */
 	const uint8_t *pieces[2];
@@ -117,7 +121,8 @@ enum event_type {
 	EVENT_FORK,
 	EVENT_EXIT,
 	EVENT_SWITCH,
-	EVENT_IGNORE, /* leave process `task.pid` out of the profile: the agent itself */
+	/* Leave out process `task.pid`; with NO_TASK, every thread that no event has named. */
+	EVENT_IGNORE,
 	EVENT_CHUNK,
 	EVENT_BARRIER, /* returns once every chunk so far has been decoded */
 	EVENT_LOSS,

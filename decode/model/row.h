@@ -62,6 +62,7 @@ struct function_row {
 	uint64_t end;
 	const char *name;      /* "" if no symbol covers it */
 	uint64_t instructions; /* its own, in this batch */
+	uint64_t cycles;       /* likewise */
 };
 
 struct block_row {
@@ -72,6 +73,7 @@ struct block_row {
 	uint8_t last_size;     /* bytes in its last instruction */
 	enum branch_kind kind;
 	bool is_conditional;
+	uint64_t cycles; /* over all `count` runs */
 };
 
 struct edge_row {
@@ -85,6 +87,8 @@ struct call_row {
 	const struct function_ref *frames; /* outermost first */
 	uint32_t depth;
 	uint64_t self, calls; /* instructions in, and entries to, the innermost frame */
+	int32_t tid;          /* NO_TASK if unknown */
+	uint64_t cycles;      /* in the innermost frame */
 };
 
 struct span {
@@ -102,8 +106,11 @@ struct path_row {
 /* Every instruction is in exactly one of these rows, which makes them the totals. */
 struct owner_row {
 	int32_t pid, cpu;
-	const char *comm;
+	const char *comm; /* the process's name, or "" */
 	uint64_t instructions;
+	int32_t tid;             /* NO_TASK if unknown */
+	const char *thread_comm; /* the thread's own name, or "" */
+	uint64_t cycles;
 };
 
 enum engine_kind { ENGINE_FAST, ENGINE_OPENCSD, ENGINE_KINDS };

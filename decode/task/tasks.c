@@ -87,6 +87,9 @@ static void evict(struct tasks *tasks, struct task *task)
 	uint32_t number = (uint32_t)(task - tasks->slots);
 	uint32_t *link = bucket_of(tasks, task->tid);
 
+	/* Its trace would now be taken for that of a process out of scope, and left out. */
+	if (tasks->ignores_unnamed && !task->has_exited)
+		diagnostics_lose(tasks->images->diagnostics, LOSS_SIDEBAND_RECORDS, 1);
 	while (*link != number)
 		link = &tasks->slots[*link].next;
 	*link = task->next;
@@ -340,4 +343,12 @@ void tasks_exit(struct tasks *tasks, const struct task_event *event)
 
 	if (task)
 		task->has_exited = true;
+}
+
+void tasks_ignore(struct tasks *tasks, int32_t pid)
+{
+	if (pid == NO_TASK)
+		tasks->ignores_unnamed = true;
+	else
+		tasks_get(tasks, pid, pid)->is_ignored = true;
 }

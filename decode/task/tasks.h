@@ -59,8 +59,9 @@ struct tasks {
 	uint32_t capacity, end, free, bucket_mask;
 	struct mapping *mappings; /* nor is mapping 0 */
 	uint32_t mapping_capacity, mapping_end, free_mapping;
-	struct task kernel; /* its mappings are seen by all */
-	bool has_dumps;     /* some of them depend on the CPU or the security state */
+	struct task kernel;   /* its mappings are seen by all */
+	bool has_dumps;       /* some of them depend on the CPU or the security state */
+	bool ignores_unnamed; /* only the processes in the table are in scope */
 	uint64_t clock;
 	struct images *images;
 };
@@ -95,6 +96,9 @@ void tasks_exit(struct tasks *tasks, const struct task_event *event);
  */
 void tasks_map(struct tasks *tasks, const struct mapping_event *event, uint32_t image,
 	       uint64_t time);
+
+/* Puts a process out of scope; with NO_TASK, every process that is not in the table. */
+void tasks_ignore(struct tasks *tasks, int32_t pid);
 
 /* Forgets some tasks or mappings by the rule above, so that images may fall out of use. */
 void tasks_make_room(struct tasks *tasks);
