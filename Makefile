@@ -41,7 +41,7 @@ include ports/kconfig/config.mk
 # Sources go in sources-y and libraries in libs-y, by way of a Kconfig symbol in place of the y.
 # That is how every feature is selected. Where other code calls a feature, a stand-in goes in
 # absent-$(CONFIG_FEATURE), and is linked when the feature is off.
-libs-y := -lopencsd_c_api -lopencsd -lstdc++ -lelf -luv
+libs-y := -lopencsd_c_api -lopencsd -lstdc++ -lelf -luv -lz
 include $(sort $(wildcard ringbuf/build.mk decode/build.mk ports/*/build.mk agent/build.mk))
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(sources-y) $(absent-)))
 
@@ -59,11 +59,10 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-pr
 ALL_CPPFLAGS = -I. -include $(O)/config.h -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(INCLUDES) $(CPPFLAGS)
 ALL_CFLAGS = -std=c11 -pthread -ffunction-sections -fdata-sections \
 	$(call quote,-ffile-prefix-map=$(CURDIR)=.) $(WARNINGS) $(SMALL_CFLAGS) $(CFLAGS)
-ALL_LDFLAGS = -Wl,--gc-sections,--as-needed $(SMALL_LDFLAGS) $(LDFLAGS)
+ALL_LDFLAGS = -Wl,--gc-sections,--as-needed,-z,relro $(LDFLAGS)
 
 ifeq ($(CONFIG_SMALL),y)
 SMALL_CFLAGS := -fno-asynchronous-unwind-tables -fno-unwind-tables
-SMALL_LDFLAGS := -Wl,-z,norelro
 # Every byte of trace passes through the rest, so that keeps the level that CFLAGS asks for.
 $(O)/agent/%.o $(O)/ports/%.o $(O)/decode/image/%.o: ALL_CFLAGS += $(if $(filter -O2 -O3,$(CFLAGS)),-Os)
 endif

@@ -26,7 +26,7 @@ sources-$(and $(CONFIG_SAMPLES),$(CONFIG_CAPTURE_FILES)) += $(AGENT_CAPTURE_SAMP
 absent-$(and $(CONFIG_SAMPLES),$(CONFIG_CAPTURE_FILES)) += agent/absent/capture_samples.c
 
 sources-$(CONFIG_HOST_TOOLS) += $(AGENT_HOST)
-libs-$(CONFIG_HOST_TOOLS) += -ljson-c -ldw -lz -lncursesw -ltinfo
+libs-$(CONFIG_HOST_TOOLS) += -ljson-c -ldw -lncursesw -ltinfo
 absent-$(CONFIG_HOST_TOOLS) += agent/absent/host_tools.c
 
 # The assembler includes these, so the compiler's own list of dependencies lacks them.

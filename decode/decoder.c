@@ -230,6 +230,9 @@ void decoder_deliver(struct decoder *decoder, const struct event *event)
 	case EVENT_LOSS:
 		diagnostics_lose(&decoder->diagnostics, event->loss.cause, event->loss.amount);
 		break;
+	case EVENT_COVERAGE:
+		coverage_add(&decoder->diagnostics.totals.coverage, &event->coverage);
+		break;
 	case EVENT_WARNING:
 		diagnostics_warn(&decoder->diagnostics, event->warning.code, "%s",
 				 event->warning.text);

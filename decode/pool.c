@@ -52,7 +52,7 @@ static void put_shared(struct row_consumer *consumer, const struct row *row)
 static bool is_for_one_job(const struct event *event)
 {
 	return event->type == EVENT_CHUNK || event->type == EVENT_LOSS ||
-	       event->type == EVENT_WARNING;
+	       event->type == EVENT_WARNING || event->type == EVENT_COVERAGE;
 }
 
 static void *work(void *argument)

@@ -38,7 +38,9 @@ static int await_mark(struct connection *connection, const char *label, struct e
 		const char *refusal = after(line, "{\"type\":\"error\",\"message\":\"");
 
 		if (refusal)
-			return fail(error, "the agent says: %.*s", (int)strlen(refusal) - 2,
+			return fail(error, "the agent says: %.*s",
+				    (int)(strstr(refusal, "\",") ? strstr(refusal, "\",") - refusal
+								 : (ptrdiff_t)strlen(refusal) - 2),
 				    refusal);
 		if (after(line, "{\"type\":\"mark\"") && strstr(line, ending))
 			return 0;

@@ -20,6 +20,9 @@ static const struct option_spec report_options[] = {
 	{ "view", 0, OPTION_CHOICE, REPORT(view.view), REPORT_VIEW_NAMES, "which lists to print" },
 	{ "top", 0, OPTION_NUMBER, REPORT(view.top), "N",
 	  "rows in each list (default 20; 0 for all)" },
+	{ "by", 0, OPTION_CHOICE, REPORT(view.metric), METRIC_NAMES, "what to count and rank by" },
+	{ "threads", 0, OPTION_FLAG, REPORT(view.by_thread), NULL,
+	  "start each call path with its process and thread" },
 	{ "image", 0, OPTION_TEXT, REPORT(image), "PATH",
 	  "the binary for lcov, autofdo, llvm and bolt: its path or name on the board, or the "
 	  "host's copy" },
@@ -31,6 +34,7 @@ static const struct option_spec report_options[] = {
 
 struct report {
 	struct report_settings settings;
+	struct owner_settings owner;
 	struct filter filter;
 	struct collector collector; /* its observer is the export, if there is one */
 };
@@ -44,7 +48,9 @@ static bool needs_paths(const struct report_settings *settings)
 {
 	if (!format_has(settings->format, FOLLOWS_VIEW))
 		return format_has(settings->format, NEEDS_PATHS);
-	return view_shows(&settings->view, VIEW_CALLS) || view_shows(&settings->view, VIEW_PATHS);
+	/* A table has the hottest call paths under its functions. */
+	return (settings->format == FORMAT_TABLE && view_shows(&settings->view, VIEW_FUNCTIONS)) ||
+	       view_shows(&settings->view, VIEW_CALLS) || view_shows(&settings->view, VIEW_PATHS);
 }
 
 static bool needs_blocks(const struct report_settings *settings)
@@ -52,6 +58,15 @@ static bool needs_blocks(const struct report_settings *settings)
 	if (!format_has(settings->format, FOLLOWS_VIEW))
 		return format_has(settings->format, NEEDS_BLOCKS);
 	return settings->view.view != VIEW_FUNCTIONS && settings->view.view != VIEW_CALLS;
+}
+
+static unsigned detail_for(const struct report_settings *settings)
+{
+	bool has_threads = format_has(settings->format, SHOWS_THREADS) ||
+			   (settings->view.by_thread && settings->format != FORMAT_CALLGRIND);
+
+	return (settings->input.wants_paths ? DETAIL_ALL : DETAIL_BLOCKS) |
+	       (settings->input.wants_paths && has_threads ? DETAIL_THREADS : 0);
 }
 
 /* Returns what is wrong with the options together, or NULL. */
@@ -64,8 +79,9 @@ static const char *find_mistake(const struct report *report)
 		       "others need CONFIG_HOST_TOOLS";
 	if (settings->image && !format_has(settings->format, FOR_ONE_IMAGE))
 		return "--image is for the formats lcov, autofdo, llvm and bolt";
-	if (owner_filter_is_set(&report->filter.owner) && needs_blocks(settings))
-		return "blocks are not kept by process or CPU, so --pid and --cpu go only with the "
+	if (owner_is_narrow(owner_scope(&report->owner)) && needs_blocks(settings))
+		return "blocks are not kept by thread or CPU, so --pid and --cpu, like --tid, go "
+		       "only with the "
 		       "views functions and calls, and the formats folded and pprof";
 	if (format_has(settings->format, IS_BINARY) && !settings->output && isatty(STDOUT_FILENO))
 		return "pprof's format is binary; give -o FILE";
@@ -91,7 +107,7 @@ static int write_report(struct report *report, FILE *to, struct error *error)
 					  &(struct error){ .text = "" });
 		return -1;
 	}
-	if (filter_check(&report->filter, profile->instructions, error))
+	if (filter_check(&report->filter, profile, error))
 		return -1;
 	if (settings->format != FORMAT_TABLE)
 		diagnosis_warn_of_loss(profile);
@@ -129,10 +145,12 @@ static int make_report(struct report *report, struct error *error)
 
 	report->filter.mark = settings->mark;
 	settings->input.wants_paths =
-		needs_paths(settings) || owner_filter_is_set(&report->filter.owner);
-	if (collector_init(collector, input_spare_memory(&settings->input),
-			   settings->input.wants_paths ? DETAIL_ALL : DETAIL_BLOCKS, error))
+		needs_paths(settings) || owner_is_narrow(owner_scope(&report->owner));
+	if (collector_init(collector, input_spare_memory(&settings->input), detail_for(settings),
+			   error))
 		return -1;
+	collector->profile.metric = settings->view.metric;
+	collector->profile.scope = owner_scope(&report->owner);
 	if (is_export(settings))
 		collector->observer = host_exporter->start(settings, error);
 
@@ -150,10 +168,10 @@ static int make_report(struct report *report, struct error *error)
 static int run(int argc, char **argv)
 {
 	struct report report = { .settings = { .view.top = 20, .input = input_defaults() },
-				 .filter.owner = { FILTER_ANY, FILTER_ANY } };
+				 .owner = OWNER_DEFAULTS };
 	struct report_settings *settings = &report.settings;
 	const struct option_group groups[] = { { report_options, settings },
-					       { owner_options, &report.filter.owner },
+					       { owner_options, &report.owner },
 					       { decode_options, &settings->input.decode },
 					       { capture_options, &settings->input.capture },
 					       { client_options, &settings->input.client },

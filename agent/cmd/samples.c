@@ -56,7 +56,7 @@ static int write_samples(const struct samples_settings *settings, struct profile
 	bool has_failed = synthesize(&settings->synthesis, file.fd, &totals->consumer, error);
 
 	top_k_for_each(row, &totals->tables[PROFILE_WARNINGS])
-		log_warning(top_k_key(row));
+		log_warning(entry_text(row));
 	diagnosis_warn_of_loss(totals);
 	has_failed =
 		has_failed || diagnosis_check(totals, error) || output_file_commit(&file, error);

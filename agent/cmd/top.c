@@ -7,6 +7,7 @@
 #include "agent/host/input/link.h"
 #include "agent/host/symbols/symbolizer.h"
 #include "agent/host/top/terminal.h"
+#include "agent/report/filter.h"
 #include "agent/report/input.h"
 #include "agent/view/diagnosis.h"
 #include "decode/base/clock.h"
@@ -14,6 +15,8 @@
 struct top_settings {
 	bool is_plain;
 	uint64_t rows, patience_ns;
+	const char *search;
+	struct owner_settings owner;
 	struct query query;
 	struct input_settings input;
 };
@@ -24,6 +27,9 @@ static const struct option_spec top_options[] = {
 	{ "plain", 0, OPTION_FLAG, TOP(is_plain), NULL,
 	  "print a list for each window, as when the output is no terminal" },
 	{ "top", 0, OPTION_NUMBER, TOP(rows), "N", "rows in each plain list (default 20)" },
+	{ "by", 0, OPTION_CHOICE, TOP(query.metric), METRIC_NAMES, "what to count and rank by" },
+	{ "search", 0, OPTION_TEXT, TOP(search), "TEXT",
+	  "list only functions with TEXT in their name" },
 	{ "retry", 0, OPTION_DURATION, TOP(patience_ns), "SECONDS",
 	  "in plain text, give up on an agent that has been out of reach this long (default 30)" },
 	{ "duration", 0, OPTION_DURATION, TOP(input.duration_ns), "SECONDS",
@@ -95,7 +101,7 @@ static int watch_plainly(struct top *top, struct error *error)
 		return fail(error, "%s", link->problem.text);
 	if (link->state == LINK_ENDED && !link->reader.has_ended)
 		log_warning(link->problem.text);
-	if (top->model.running[PERIOD_ALL].profile.instructions)
+	if (top->model.running[PERIOD_ALL].profile.cost.instructions)
 		print_listing(top, PERIOD_ALL);
 	return 0;
 }
@@ -113,21 +119,21 @@ static const char *describe_link(const struct link *link)
 	return link->reader.has_hello ? "connection lost; reconnecting" : link->problem.text;
 }
 
-static int watch_on_screen(struct top *top, struct error *error)
+static int watch_in_terminal(struct top *top, struct error *error)
 {
 	char title[LISTING_LINE_BYTES];
-	struct screen screen;
+	struct terminal terminal;
 
 	top->model.on_warning = NULL;
-	if (screen_open(&screen, &top->model, &top->listing, &top->settings.query, error))
+	if (terminal_open(&terminal, &top->model, &top->listing, &top->settings.query, error))
 		return -1;
 	do {
 		link_revive(&top->link);
 		snprintf(title, sizeof(title), "coretap top  %.200s  %.200s", top->name,
 			 describe_link(&top->link));
-	} while (screen_update(&screen, title) && await_input(top, fileno(screen.keyboard)) &&
+	} while (terminal_update(&terminal, title) && await_input(top, fileno(terminal.keyboard)) &&
 		 should_go_on(top));
-	screen_close(&screen);
+	terminal_close(&terminal);
 	return 0;
 }
 
@@ -159,16 +165,16 @@ static int open_input(struct top *top, struct error *error)
 
 static int watch(struct top *top, struct error *error)
 {
-	const char *terminal = getenv("TERM");
-	bool is_plain = top->settings.is_plain || !isatty(STDOUT_FILENO) || !terminal ||
-			!strcmp(terminal, "dumb");
+	const char *type = getenv("TERM");
+	bool is_plain =
+		top->settings.is_plain || !isatty(STDOUT_FILENO) || !type || !strcmp(type, "dumb");
 
 	if (model_init(&top->model, input_spare_memory(&top->settings.input), error) ||
 	    listing_init(&top->listing, error) || open_input(top, error))
 		return -1;
 	top->is_stopping = catch_stop_signals();
 	top->start = monotonic_ns();
-	if ((is_plain ? watch_plainly : watch_on_screen)(top, error))
+	if ((is_plain ? watch_plainly : watch_in_terminal)(top, error))
 		return -1;
 	return top->link.state == LINK_FAILED ? fail(error, "%s", top->link.problem.text) : 0;
 }
@@ -176,13 +182,14 @@ static int watch(struct top *top, struct error *error)
 static int run(int argc, char **argv)
 {
 	struct top top = { .settings = { .rows = 20,
+					 .search = "",
 					 .patience_ns = 30 * NS_PER_SECOND,
-					 .query.owner = { FILTER_ANY, FILTER_ANY },
+					 .owner = OWNER_DEFAULTS,
 					 .input = input_defaults() },
 			   .link.connection.fd = -1 };
 	struct input_settings *input = &top.settings.input;
 	const struct option_group groups[] = {
-		{ top_options, &top.settings },       { owner_options, &top.settings.query.owner },
+		{ top_options, &top.settings },       { owner_options, &top.settings.owner },
 		{ client_options, &input->client },   { decode_options, &input->decode },
 		{ capture_options, &input->capture }, { 0 }
 	};
@@ -192,6 +199,9 @@ static int run(int argc, char **argv)
 
 	if (!options_parse(&command_top, groups, argc, argv, &operands, &status))
 		return status;
+	top.settings.query.scope = owner_scope(&top.settings.owner);
+	snprintf(top.settings.query.search, sizeof(top.settings.query.search), "%s",
+		 top.settings.search);
 	top.name = operands.items[0];
 	input->wants_paths = true;
 	status = watch(&top, &error) ? log_failure(&error) : STATUS_OK;

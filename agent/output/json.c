@@ -44,6 +44,12 @@ static void put_literal(struct json *json, const char *name, const char *text)
 	put(json, text, strlen(text));
 }
 
+void json_raw(struct json *json, const char *bytes, size_t size)
+{
+	put(json, bytes, size);
+	json->needs_comma = true;
+}
+
 void json_open(struct json *json, const char *name, char bracket)
 {
 	begin_value(json, name);

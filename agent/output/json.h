@@ -18,6 +18,7 @@ struct json {
 	bool needs_comma;
 };
 
+/* A writer with nothing in it. The buffer, and the file if there is one, stay the caller's. */
 static inline struct json json_start(char *buffer, size_t size, FILE *file)
 {
 	return (struct json){ .buffer = buffer, .size = size, .file = file };
@@ -27,11 +28,20 @@ static inline struct json json_start(char *buffer, size_t size, FILE *file)
 void json_open(struct json *json, const char *name, char bracket);
 void json_close(struct json *json, char bracket);
 
+/* Adds members that are JSON already, at the start of a line, an object or an array. */
+void json_raw(struct json *json, const char *bytes, size_t size);
+
 /* Any bytes will do: what is not UTF-8 is replaced. NULL gives null. */
 void json_string(struct json *json, const char *name, const char *text);
+
+/* Whole numbers, in decimal. */
 void json_number(struct json *json, const char *name, uint64_t value);
 void json_signed(struct json *json, const char *name, int64_t value);
+
+/* A string such as "0x1a40", since readers may hold numbers as doubles. */
 void json_address(struct json *json, const char *name, uint64_t value);
+
+/* true or false. */
 void json_boolean(struct json *json, const char *name, bool value);
 
 /* The quotient to four places; null if the divisor is zero. */

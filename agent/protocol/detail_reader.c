@@ -82,6 +82,17 @@ static int32_t take_signed(struct fields *fields)
 	return (int32_t)take_within(fields, INT32_MIN, INT32_MAX);
 }
 
+static bool has_more(const struct fields *fields)
+{
+	return fields->at < fields->count;
+}
+
+/* For an element that may be left out when it is zero. */
+static uint64_t take_optional(struct fields *fields)
+{
+	return has_more(fields) ? take_count(fields) : 0;
+}
+
 static const char *take_text(struct fields *fields)
 {
 	const char *text = json_object_get_string(take(fields, json_type_string));
@@ -148,6 +159,7 @@ static void read_function(struct fields *fields, struct function_row *function)
 	ref->start = take_address(fields);
 	function->end = take_address(fields);
 	function->name = take_text(fields);
+	function->cycles = take_optional(fields);
 	ref->image_id = look_up(fields, &fields->reader->images, function->image_index).id;
 	ref->id = function_id_of(ref->image_id, ref->start);
 	declare(fields, &fields->reader->functions, ref);
@@ -177,6 +189,7 @@ static void read_block(struct fields *fields, struct block_row *block)
 	block->is_conditional = take_small(fields, 1);
 	block->count = take_count(fields);
 	block->taken = (uint64_t)take_within(fields, 0, (int64_t)block->count);
+	block->cycles = take_optional(fields);
 }
 
 static void read_edge(struct fields *fields, struct edge_row *edge)
@@ -228,6 +241,9 @@ static void read_owner(struct fields *fields, struct owner_row *owner)
 	owner->cpu = take_signed(fields);
 	owner->instructions = take_count(fields);
 	owner->comm = take_text(fields);
+	owner->tid = has_more(fields) ? take_signed(fields) : NO_TASK;
+	owner->thread_comm = has_more(fields) ? take_text(fields) : "";
+	owner->cycles = take_optional(fields);
 	fields->reader->instructions += fields->is_spoilt ? 0 : owner->instructions;
 }
 
@@ -254,9 +270,26 @@ static size_t length_of(struct json_object *array)
 	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
 }
 
+static struct fields fields_at(struct detail_reader *reader, struct json_object *rows, size_t index)
+{
+	struct json_object *array =
+		index < length_of(rows) ? json_object_array_get_idx(rows, index) : NULL;
+
+	return (struct fields){ .reader = reader, .array = array, .count = length_of(array) };
+}
+
+/* Returns false if they are damaged. A recording from before threads has none. */
+static bool read_call_extras(struct fields extras, struct call_row *call)
+{
+	call->tid = has_more(&extras) ? take_signed(&extras) : NO_TASK;
+	call->cycles = take_optional(&extras);
+	return !extras.is_spoilt;
+}
+
 void detail_reader_take(struct detail_reader *reader, struct json_object *message,
 			struct row_consumer *consumer)
 {
+	struct json_object *extras = json_object_object_get(message, DETAIL_CALL_EXTRAS);
 	struct row_storage storage;
 
 	storage.depth = 0;
@@ -266,16 +299,15 @@ void detail_reader_take(struct detail_reader *reader, struct json_object *messag
 					   : NULL;
 
 		for (size_t i = 0; i < length_of(rows); i++) {
-			struct json_object *array = json_object_array_get_idx(rows, i);
-			struct fields fields = { .reader = reader,
-						 .array = array,
-						 .count = length_of(array) };
+			struct fields fields = fields_at(reader, rows, i);
 			struct row row;
 
 			memset(&row, 0, sizeof(row));
 			row.type = (enum row_type)type;
 			read_row(&fields, &row, &storage);
-			if (fields.is_spoilt)
+			if (fields.is_spoilt ||
+			    (type == ROW_CALL &&
+			     !read_call_extras(fields_at(reader, extras, i), &row.call)))
 				reader->damaged++;
 			else
 				consumer->put(consumer, &row);

@@ -1,8 +1,11 @@
 #include "agent/protocol/detail_writer.h"
 
-enum { CLOSING_BYTES = 3 };
+#include "agent/protocol/message.h"
 
-const char *const detail_names[ROW_WINDOW + 1] = {
+/* What closing a line adds: brackets, the name of the array of extras, and the checksum. */
+enum { CLOSING_BYTES = 32 + CHECKSUM_BYTES };
+
+const char *const detail_names[ROW_TYPES] = {
 	[ROW_IMAGE] = "images", [ROW_FUNCTION] = "functions", [ROW_BLOCK] = "blocks",
 	[ROW_EDGE] = "edges",   [ROW_CALL] = "calls",         [ROW_PATH] = "paths",
 	[ROW_OWNER] = "owners",
@@ -33,6 +36,8 @@ static void write_function(struct json *json, const struct function_row *functio
 	json_address(json, NULL, function->ref.start);
 	json_address(json, NULL, function->end);
 	json_string(json, NULL, function->name);
+	if (function->cycles)
+		json_number(json, NULL, function->cycles);
 }
 
 static void write_block(struct json *json, const struct block_row *block)
@@ -40,6 +45,8 @@ static void write_block(struct json *json, const struct block_row *block)
 	WRITE_NUMBERS(json, block->function.index, block->start - block->function.start,
 		      block->end - block->start, block->instructions, block->last_size, block->kind,
 		      block->is_conditional, block->count, block->taken);
+	if (block->cycles)
+		json_number(json, NULL, block->cycles);
 }
 
 static void write_edge(struct json *json, const struct edge_row *edge)
@@ -65,6 +72,11 @@ static void write_call(struct detail_writer *writer, const struct call_row *call
 		json_number(json, NULL, call->frames[i].index);
 	}
 	writer->last_depth = call->depth;
+	json_open(&writer->extras, NULL, '[');
+	json_signed(&writer->extras, NULL, call->tid);
+	if (call->cycles)
+		json_number(&writer->extras, NULL, call->cycles);
+	json_close(&writer->extras, ']');
 }
 
 static void write_path(struct json *json, const struct path_row *path)
@@ -85,6 +97,9 @@ static void write_owner(struct json *json, const struct owner_row *owner)
 	json_signed(json, NULL, owner->cpu);
 	json_number(json, NULL, owner->instructions);
 	json_string(json, NULL, owner->comm);
+	json_signed(json, NULL, owner->tid);
+	json_string(json, NULL, owner->thread_comm);
+	json_number(json, NULL, owner->cycles);
 }
 
 static void write_row(struct detail_writer *writer, const struct row *row)
@@ -93,6 +108,8 @@ static void write_row(struct detail_writer *writer, const struct row *row)
 
 	if (!json->used) {
 		*json = json_start(writer->buffer, sizeof(writer->buffer) - CLOSING_BYTES, NULL);
+		writer->extras =
+			json_start(writer->extras_buffer, sizeof(writer->extras_buffer), NULL);
 		json_open_message(json, "detail");
 		json_number(json, "window", writer->window);
 		json_open(json, detail_names[row->type], '[');
@@ -125,7 +142,12 @@ void detail_flush(struct detail_writer *writer)
 		return;
 	json->size += CLOSING_BYTES;
 	json_close(json, ']');
-	json_end_line(json);
+	if (writer->extras.used) {
+		json_open(json, DETAIL_CALL_EXTRAS, '[');
+		json_raw(json, writer->extras.buffer, writer->extras.used);
+		json_close(json, ']');
+	}
+	message_end(json);
 	writer->emit(writer, json->buffer, json->used);
 	writer->lines++;
 	json->used = 0;
@@ -138,13 +160,15 @@ void detail_put(struct detail_writer *writer, const struct row *row)
 	if (row->type != writer->type)
 		detail_flush(writer);
 
-	struct json before = writer->json;
+	struct json before = writer->json, extras_before = writer->extras;
 
 	/* Names and paths are bounded so that any one row fits an empty line. */
 	write_row(writer, row);
-	if (!writer->json.has_overflowed)
+	if (!writer->json.has_overflowed && !writer->extras.has_overflowed &&
+	    writer->json.used + writer->extras.used <= writer->json.size)
 		return;
 	writer->json = before;
+	writer->extras = extras_before;
 	detail_flush(writer);
 	write_row(writer, row);
 }

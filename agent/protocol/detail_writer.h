@@ -7,19 +7,22 @@
 #include "decode/model/row.h"
 
 /* The name of the array for each type of row; NULL for types that are not detail. */
-extern const char *const detail_names[ROW_WINDOW + 1];
+extern const char *const detail_names[ROW_TYPES];
+
+/* A row of `calls` ends in a list, so it cannot grow. This array has the rest of each such row. */
+#define DETAIL_CALL_EXTRAS "call_extras"
 
 struct detail_writer {
 	void (*emit)(struct detail_writer *writer, const char *line, size_t size);
 	uint64_t window;
-	uint64_t lines; /* emitted; the owner resets it */
-	struct json json;
-	enum row_type type; /* of the open line, if `json` is not empty */
+	uint64_t lines;           /* emitted; the owner resets it */
+	struct json json, extras; /* the open line, and the rows of its DETAIL_CALL_EXTRAS */
+	enum row_type type;       /* of the open line, if `json` is not empty */
 	uint32_t last_stack[CALL_MAX_DEPTH], last_depth;
-	char buffer[STREAM_MAX_LINE];
+	char buffer[STREAM_MAX_LINE], extras_buffer[STREAM_MAX_LINE / 2];
 };
 
-/* Ignores rows that are not detail. */
+/* Adds a row to the open line, first emitting that if need be. Ignores rows that are not detail. */
 void detail_put(struct detail_writer *writer, const struct row *row);
 
 /* Emits the open line, if there is one. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "agent/protocol/message.h"
 #include "agent/protocol/protocol.h"
 
 enum { MAX_NESTING = 8 };
@@ -60,9 +61,9 @@ static void put(const struct stream_reader *reader, const struct row *row)
 	reader->consumer->put(reader->consumer, row);
 }
 
-static void warn(const struct stream_reader *reader, const char *text)
+static void warn(const struct stream_reader *reader, enum error_code code, const char *text)
 {
-	put(reader, &(struct row){ .type = ROW_WARNING, .warning = { ERROR_OTHER, text } });
+	put(reader, &(struct row){ .type = ROW_WARNING, .warning = { code, text } });
 }
 
 static void drop_pending(struct stream_reader *reader)
@@ -74,7 +75,8 @@ static void drop_pending(struct stream_reader *reader)
 /* A line that does not fit is left out, which leaves its window incomplete. */
 static void keep_pending(struct stream_reader *reader, const char *line)
 {
-	size_t size = strlen(line) + 1, needed = reader->pending_size + size;
+	size_t size = reader->skips_detail ? 0 : strlen(line) + 1,
+	       needed = reader->pending_size + size;
 
 	if (needed > reader->pending_room) {
 		size_t room = min_size(STREAM_MAX_WINDOW_BYTES, (uint64_t)needed * 2);
@@ -85,7 +87,8 @@ static void keep_pending(struct stream_reader *reader, const char *line)
 		reader->pending = pending;
 		reader->pending_room = room;
 	}
-	memcpy(reader->pending + reader->pending_size, line, size);
+	if (size)
+		memcpy(reader->pending + reader->pending_size, line, size);
 	reader->pending_size = needed;
 	reader->pending_lines++;
 }
@@ -108,88 +111,177 @@ static void put_unattributed(const struct stream_reader *reader, uint64_t instru
 {
 	if (instructions)
 		put(reader, &(struct row){ .type = ROW_OWNER,
-					   .owner = { NO_TASK, NO_CPU, "", instructions } });
+					   .owner = { .pid = NO_TASK,
+						      .tid = NO_TASK,
+						      .cpu = NO_CPU,
+						      .comm = "",
+						      .thread_comm = "",
+						      .instructions = instructions } });
 }
 
 static void put_totals(struct stream_reader *reader, struct totals *totals)
 {
+	reader->is_broken |= reader->damaged || totals->loss[LOSS_MISSED_WINDOWS] ||
+			     (totals->coverage.shortfalls & SHORTFALLS_OF_BREAKAGE);
 	totals->loss[LOSS_DAMAGED_RECORDS] += reader->damaged;
 	reader->damaged = 0;
 	put(reader, &(struct row){ .type = ROW_TOTALS, .totals = totals });
+}
+
+/* A reason that only a later coretap knows still makes the run incomplete. */
+static unsigned shortfalls_in(struct json_object *message)
+{
+	struct json_object *names = json_object_object_get(message, "shortfalls");
+	size_t count =
+		json_object_is_type(names, json_type_array) ? json_object_array_length(names) : 0;
+	unsigned shortfalls = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const char *name = json_object_get_string(json_object_array_get_idx(names, i));
+		unsigned found = SHORTFALL_SAMPLED;
+
+		for (unsigned bit = 0; name && bit < SHORTFALL_KINDS; bit++)
+			found = strcmp(name, shortfall_descriptions[bit].name) ? found : 1U << bit;
+		shortfalls |= found;
+	}
+	return shortfalls;
 }
 
 static struct totals totals_in(struct json_object *message)
 {
 	struct json_object *engines = json_object_object_get(message, "engines");
 	struct json_object *loss = json_object_object_get(message, "loss");
-	struct totals totals = { .trace_bytes = number_in(message, "trace_bytes"),
-				 .by_engine = { number_in(engines, "fast"),
-						number_in(engines, "opencsd") } };
+	struct totals totals = {
+		.trace_bytes = number_in(message, "trace_bytes"),
+		.by_engine = { [ENGINE_FAST] = number_in(engines, "fast"),
+			       [ENGINE_OPENCSD] = number_in(engines, "opencsd") },
+		.coverage = { number_in(message, "ran"), number_in(message, "covered"),
+			      number_in(message, "bursts"), shortfalls_in(message) },
+	};
 
 	for (size_t cause = 0; cause < LOSS_CAUSES; cause++)
 		totals.loss[cause] = number_in(loss, loss_descriptions[cause].name);
 	return totals;
 }
 
+/* Accounts for the windows before `number` that neither came nor were said to be missed. */
+static void expect_window(struct stream_reader *reader, uint64_t number, struct totals *totals)
+{
+	if (!reader->next_window && number > 1)
+		totals->coverage.shortfalls |= SHORTFALL_LATE_START;
+	else if (reader->next_window && number > reader->next_window)
+		totals->loss[LOSS_MISSED_WINDOWS] += number - reader->next_window;
+}
+
+static struct window_row window_in(struct json_object *message)
+{
+	return (struct window_row){ .number = number_in(message, "number"),
+				    .mark = text_in(message, "mark"),
+				    .instructions = number_in(message, "instructions"),
+				    .cycles = number_in(message, "cycles"),
+				    .duration_ns = number_in(message, "duration_ns"),
+				    .is_live = json_object_object_get(message, "traced_ns"),
+				    .traced_ns = number_in(message, "traced_ns"),
+				    .agent_cpu_ns = number_in(message, "agent_cpu_ns") };
+}
+
+/* Gives the window's detail, and returns how many of its instructions that leaves out. */
+static uint64_t put_detail(struct stream_reader *reader, const struct window_row *window,
+			   uint64_t lines)
+{
+	bool is_whole = reader->pending_lines == lines;
+
+	if (reader->skips_detail)
+		return is_whole && lines ? 0 : window->instructions;
+	detail_reader_next_window(&reader->detail);
+	if (is_whole)
+		replay_pending(reader, window->number);
+	reader->damaged += reader->detail.damaged;
+	return window->instructions - min64(window->instructions, reader->detail.instructions);
+}
+
 static void take_window(struct stream_reader *reader, struct json_object *message)
 {
-	struct row row = { .type = ROW_WINDOW };
+	struct window_row window = window_in(message);
 	struct totals totals = totals_in(message);
 
-	row.window = (struct window_row){ .number = number_in(message, "number"),
-					  .mark = text_in(message, "mark"),
-					  .instructions = number_in(message, "instructions"),
-					  .duration_ns = number_in(message, "duration_ns"),
-					  .is_live = json_object_object_get(message, "traced_ns"),
-					  .traced_ns = number_in(message, "traced_ns"),
-					  .agent_cpu_ns = number_in(message, "agent_cpu_ns") };
-	put(reader, &row);
-	detail_reader_next_window(&reader->detail);
-	if (reader->pending_lines == number_in(message, "detail_lines"))
-		replay_pending(reader, row.window.number);
+	/* One that comes again, as a repeated line or after a resume, must not count twice. */
+	if (window.number < reader->next_window) {
+		drop_pending(reader);
+		return;
+	}
+	expect_window(reader, window.number, &totals);
+	/* An agent from before "complete" said only how long it had traced. */
+	if (!json_object_object_get(message, "complete") && window.is_live &&
+	    window.traced_ns < window.duration_ns)
+		totals.coverage.shortfalls |= SHORTFALL_SAMPLED;
+	put(reader, &(struct row){ .type = ROW_WINDOW, .window = window });
+
+	uint64_t missing = put_detail(reader, &window, number_in(message, "detail_lines"));
+
 	drop_pending(reader);
-
-	uint64_t missing = row.window.instructions -
-			   min64(row.window.instructions, reader->detail.instructions);
-
 	put_unattributed(reader, missing);
 	totals.loss[LOSS_MISSED_WINDOWS] += missing > 0;
-	reader->damaged += reader->detail.damaged;
 	put_totals(reader, &totals);
-	reader->next_window = row.window.number + 1;
+	reader->next_window = window.number + 1;
 }
 
 static void take_missed(struct stream_reader *reader, struct json_object *message)
 {
 	uint64_t first = number_in(message, "first"), last = number_in(message, "last");
-	struct row row = { .type = ROW_WINDOW };
-	struct totals totals = { 0 };
+	struct window_row window = { .number = last,
+				     .mark = "",
+				     .instructions = number_in(message, "instructions") };
+	struct totals totals = { .loss[LOSS_MISSED_WINDOWS] = last - min64(first, last) + 1 };
 
-	row.window = (struct window_row){ .number = last,
-					  .mark = "",
-					  .instructions = number_in(message, "instructions") };
 	drop_pending(reader);
-	put(reader, &row);
-	put_unattributed(reader, row.window.instructions);
-	totals.loss[LOSS_MISSED_WINDOWS] = last - min64(first, last) + 1;
+	if (last < reader->next_window)
+		return;
+	expect_window(reader, first, &totals);
+	put(reader, &(struct row){ .type = ROW_WINDOW, .window = window });
+	put_unattributed(reader, window.instructions);
 	put_totals(reader, &totals);
 	reader->next_window = last + 1;
+}
+
+static void take_end(struct stream_reader *reader, struct json_object *message)
+{
+	const char *failure = text_in(message, "error");
+	struct totals totals = { .coverage.shortfalls =
+					 shortfalls_in(message) & SHORTFALLS_OF_BREAKAGE };
+
+	expect_window(reader, number_in(message, "windows") + 1, &totals);
+	if (*failure) {
+		warn(reader, ERROR_OTHER, failure);
+		totals.coverage.shortfalls |= SHORTFALL_AGENT_ERROR;
+	}
+	drop_pending(reader);
+	put_totals(reader, &totals);
+	reader->has_ended = true;
 }
 
 static int take_hello(struct stream_reader *reader, struct json_object *message,
 		      struct error *error)
 {
-	char session[sizeof(reader->session)];
+	char session[SESSION_SIZE];
 
 	if (number_in(message, "protocol") != PROTOCOL_VERSION)
 		return fail(error, "it uses protocol %" PRIu64 ", and this coretap knows only %d",
 			    number_in(message, "protocol"), PROTOCOL_VERSION);
 	snprintf(session, sizeof(session), "%s", text_in(message, "session"));
-	if (strcmp(session, reader->session) != 0)
+
+	bool is_new = reader->has_ended || strcmp(session, reader->session) != 0;
+
+	if (is_new && reader->has_hello && !reader->has_ended)
+		put_totals(reader, &(struct totals){ .coverage.shortfalls = SHORTFALL_RESTART });
+	if (is_new)
 		reader->next_window = 0;
 	memcpy(reader->session, session, sizeof(session));
+	reader->hellos++;
 	reader->has_hello = true;
 	reader->has_ended = false;
+	reader->is_live = json_object_get_boolean(json_object_object_get(message, "live"));
+	reader->has_checksums = json_object_object_get(message, "crc");
 	drop_pending(reader);
 	return 0;
 }
@@ -203,45 +295,67 @@ static int take_message(struct stream_reader *reader, struct json_object *messag
 		return take_hello(reader, message, error);
 	if (!strcmp(type, "error"))
 		return fail(error, "the agent says: %s", text_in(message, "message"));
-	if (!strcmp(type, "detail")) {
+	if (!strcmp(type, "detail"))
 		keep_pending(reader, line);
-	} else if (!strcmp(type, "window")) {
+	else if (!strcmp(type, "window"))
 		take_window(reader, message);
-	} else if (!strcmp(type, "missed")) {
+	else if (!strcmp(type, "missed"))
 		take_missed(reader, message);
-	} else if (!strcmp(type, "warning")) {
-		warn(reader, text_in(message, "message"));
-	} else if (!strcmp(type, "end")) {
-		reader->has_ended = true;
-		if (*text_in(message, "error"))
-			warn(reader, text_in(message, "error"));
-	}
+	else if (!strcmp(type, "warning"))
+		warn(reader, ERROR_OTHER, text_in(message, "message"));
+	else if (!strcmp(type, "end"))
+		take_end(reader, message);
 	return 0;
+}
+
+static bool starts_with(const char *line, const char *start)
+{
+	return !strncmp(line, start, strlen(start));
+}
+
+/* An older agent's hello has no checksum, nor has the `end` that an older `record` adds. */
+static bool is_intact(const struct stream_reader *reader, const char *line)
+{
+	enum checksum_state state = message_check(line);
+
+	if (state != CHECKSUM_ABSENT)
+		return state == CHECKSUM_RIGHT;
+	return !reader->has_checksums ||
+	       ((starts_with(line, STREAM_START) || starts_with(line, "{\"type\":\"end\"")) &&
+		!strstr(line, "\"crc") && !strstr(line, "\"complete\""));
 }
 
 int stream_reader_take(struct stream_reader *reader, const char *line, struct error *error)
 {
-	static const char detail_start[] = "{\"type\":\"detail\",";
+	bool is_in_stream = reader->has_hello && !reader->has_ended;
+
+	if (line && !*line)
+		return 0;
+
+	/* A console may have left a prompt on the line where a stream begins. */
+	const char *hello = line && !is_in_stream ? strstr(line, STREAM_START) : NULL;
+	bool is_sound = line && is_intact(reader, hello ? hello : line);
 
 	/* Most lines are these, and they are parsed when their window is whole. */
-	if (line && !strncmp(line, detail_start, strlen(detail_start))) {
+	if (is_sound && starts_with(line, "{\"type\":\"detail\",")) {
 		keep_pending(reader, line);
 		return 0;
 	}
 
-	/* A console may have left a prompt on the line where the stream begins. */
-	const char *start = line && !reader->has_hello ? strstr(line, STREAM_START) : NULL;
-	struct json_object *message = line ? parse(reader, start ? start : line) : NULL;
+	/* A damaged hello still opens the stream, or one fault would lose all of it. */
+	struct json_object *message =
+		is_sound || hello ? parse(reader, hello ? hello : line) : NULL;
 	int result = message ? take_message(reader, message, line, error) : 0;
 
-	reader->damaged += !message && (!line || *line) && reader->has_hello && !reader->has_ended;
+	reader->damaged += (is_in_stream || hello) && (!message || !is_sound);
 	json_object_put(message);
 	return result;
 }
 
 void stream_reader_finish(struct stream_reader *reader)
 {
-	struct totals totals = { .loss[LOSS_MISSED_WINDOWS] = reader->pending_lines > 0 };
+	struct totals totals = { .loss[LOSS_MISSED_WINDOWS] = reader->pending_lines > 0,
+				 .coverage.shortfalls = reader->has_ended ? 0 : SHORTFALL_CUT_OFF };
 
 	drop_pending(reader);
 	put_totals(reader, &totals);

@@ -1,7 +1,10 @@
 /*
  * Turns the full-detail stream back into rows, a whole window at a time: ROW_WINDOW first, and
  * ROW_TOTALS last. A window that is cut off gives nothing. One whose detail is missing gives only
- * its totals, under no process and no CPU, and counts as missed.
+ * its totals, under no owner, and counts as missed.
+ *
+ * Whatever shows that the stream is not whole (a wrong checksum, an absent window, a restart, an
+ * agent's error, no `end`) becomes loss or a shortfall in a ROW_TOTALS, which may stand alone.
  *
  * A hostile stream can make it skip and count lines, but not crash or grow past a fixed size.
  * Several streams may follow each other, each from its hello.
@@ -13,6 +16,8 @@
 
 #define STREAM_MAX_WINDOW_BYTES ((size_t)128 << 20)
 
+enum { SESSION_SIZE = 32 };
+
 struct stream_reader {
 	struct row_consumer *consumer;
 	struct json_tokener *tokener;
@@ -20,16 +25,25 @@ struct stream_reader {
 	char *pending; /* the open window's detail lines, each terminated */
 	size_t pending_size, pending_room;
 	uint64_t pending_lines;
-	uint64_t damaged; /* lines, since the last totals */
+	uint64_t damaged;   /* lines, since the last totals */
+	bool has_checksums; /* so a line without one is damaged */
+
+	/* May be set before the first line: only count detail lines, and give no rows of them. */
+	bool skips_detail;
 
 	/* For the caller. */
-	bool has_hello, has_ended;
-	char session[32];     /* differs when the agent has been restarted */
-	uint64_t next_window; /* what to resume from, or 0 */
+	bool has_hello, has_ended, is_live;
+	char session[SESSION_SIZE]; /* differs when the agent has been restarted */
+	uint64_t hellos;
+	uint64_t next_window; /* of this session, or 0 before its first */
+	bool is_broken;       /* the stream itself, not the trace, lacks something or is damaged */
 };
 
+/* `consumer` must outlive it. A failure, for lack of memory, leaves nothing held. */
 int stream_reader_init(struct stream_reader *reader, struct row_consumer *consumer,
 		       struct error *error);
+
+/* Frees what it holds. Also takes a reader that is all zero. */
 void stream_reader_fini(struct stream_reader *reader);
 
 /*
@@ -38,7 +52,7 @@ void stream_reader_fini(struct stream_reader *reader);
  */
 int stream_reader_take(struct stream_reader *reader, const char *line, struct error *error);
 
-/* Call at the end of the input. Drops an open window, and sends the last of the loss. */
+/* Call when no more will come. Drops an open window, and sends the last of the loss. */
 void stream_reader_finish(struct stream_reader *reader);
 
 #endif

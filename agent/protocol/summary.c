@@ -1,9 +1,10 @@
 #include "agent/protocol/summary.h"
 
+#include "agent/protocol/message.h"
 #include "agent/view/row_json.h"
 #include "decode/base/bytes.h"
 
-enum { MAX_ROWS = 20, CLOSING_BYTES = 64 };
+enum { MAX_ROWS = 20, CLOSING_BYTES = 64 + CHECKSUM_BYTES };
 
 static const struct {
 	enum profile_table table;
@@ -13,6 +14,7 @@ static const struct {
 } lists[] = {
 	{ PROFILE_CPUS, "other_cpus", 16, 10 },
 	{ PROFILE_PROCESSES, "other_processes", 8, 12 },
+	{ PROFILE_THREADS, "other_threads", 8, 14 },
 	{ PROFILE_FUNCTIONS, "other_functions", MAX_ROWS, 50 },
 	{ PROFILE_PATHS, "other_paths", 5, 45 },
 	{ PROFILE_CALLS, "other_calls", 5, 100 },
@@ -24,7 +26,7 @@ static void write_list(struct json *json, const struct profile *profile, size_t 
 	const struct top_k_row *rows[MAX_ROWS];
 	size_t count = top_k_heaviest(&profile->tables[table], rows, lists[list].rows);
 	size_t limit = json->used + (json->size - json->used) * lists[list].percent / 100;
-	uint64_t left = profile->instructions;
+	uint64_t left = profile->cost.instructions;
 
 	json_open(json, table_names[table], '[');
 	for (size_t i = 0; i < count && rows[i]->weight; i++) {
@@ -47,22 +49,32 @@ size_t summary_write(char line[STREAM_MAX_LINE], const struct window_row *window
 {
 	/* Leaves room for the hello and the end, so that even a stream of one window fits 8 KiB. */
 	struct json json = json_start(line, STREAM_MAX_LINE - KIB, NULL);
+	const struct coverage *coverage = &profile->totals.coverage;
 
 	json_open_message(&json, "window");
 	json_number(&json, "number", window->number);
 	json_string(&json, "mark", *window->mark ? window->mark : NULL);
-	json_number(&json, "instructions", window->instructions);
+	cost_json(&json, profile, profile->cost);
 	json_number(&json, "duration_ns", window->duration_ns);
 	if (window->is_live) {
 		json_number(&json, "traced_ns", window->traced_ns);
-		json_ratio(&json, "coverage", window->traced_ns, window->duration_ns);
 		json_number(&json, "agent_cpu_ns", window->agent_cpu_ns);
+	}
+	if (coverage->ran || coverage->covered) {
+		json_number(&json, "ran", coverage->ran);
+		json_number(&json, "covered", coverage->covered);
+	}
+	if (coverage->ran) {
+		json_ratio(&json, "coverage", min64(coverage->covered, coverage->ran),
+			   coverage->ran);
+	} else if (window->is_live) {
+		json_ratio(&json, "coverage", window->traced_ns, window->duration_ns);
 	}
 	totals_json(&json, &profile->totals, false);
 	json_number(&json, "detail_lines", detail_lines);
 	folded_json(&json, profile);
 	for (size_t list = 0; list < COUNT_OF(lists); list++)
 		write_list(&json, profile, list);
-	json_end_line(&json);
+	message_end(&json);
 	return json.used;
 }

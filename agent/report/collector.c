@@ -18,8 +18,7 @@ static void put(struct row_consumer *consumer, const struct row *row)
 		collector->observer->put(collector->observer, row);
 }
 
-int collector_init(struct collector *collector, size_t bytes, enum profile_detail detail,
-		   struct error *error)
+int collector_init(struct collector *collector, size_t bytes, unsigned detail, struct error *error)
 {
 	*collector = (struct collector){ .consumer.put = put };
 	return profile_init(&collector->profile, bytes, detail, error);

@@ -12,7 +12,6 @@ struct collector {
 };
 
 /* Release it with profile_fini(). */
-int collector_init(struct collector *collector, size_t bytes, enum profile_detail detail,
-		   struct error *error);
+int collector_init(struct collector *collector, size_t bytes, unsigned detail, struct error *error);
 
 #endif

@@ -5,13 +5,25 @@
 #include "agent/protocol/protocol.h"
 #include "decode/base/bytes.h"
 
+#define OWNER(field) offsetof(struct owner_settings, field)
+
 const struct option_spec owner_options[] = {
-	{ "pid", 'p', OPTION_NUMBER, offsetof(struct owner_filter, pid), "PID",
-	  "count only this process" },
-	{ "cpu", 'C', OPTION_NUMBER, offsetof(struct owner_filter, cpu), "CPU",
-	  "count only this CPU" },
+	{ "pid", 'p', OPTION_NUMBER, OWNER(pid), "PID", "count only this process" },
+	{ "tid", 0, OPTION_NUMBER, OWNER(tid), "TID", "count only this thread" },
+	{ "cpu", 'C', OPTION_NUMBER, OWNER(cpu), "CPU", "count only this CPU" },
 	{ 0 },
 };
+
+static int32_t to_field(uint64_t number)
+{
+	return number == OWNER_NOT_GIVEN ? OWNER_ANY : (int32_t)min64(number, INT32_MAX);
+}
+
+struct owner owner_scope(const struct owner_settings *settings)
+{
+	return (struct owner){ to_field(settings->pid), to_field(settings->tid),
+			       to_field(settings->cpu) };
+}
 
 static void pass(const struct filter *filter, const struct row *row)
 {
@@ -24,7 +36,6 @@ static void enter_window(struct filter *filter, const char *mark)
 	size_t used = strlen(filter->other_marks);
 
 	filter->is_in_mark = !strcmp(mark, filter->mark);
-	filter->is_in_unmarked = !*mark;
 	filter->has_seen_mark |= filter->is_in_mark;
 	snprintf(quoted, sizeof(quoted), " \"%.*s\"", MARK_MAX_BYTES, mark);
 	if (*mark && !strstr(filter->other_marks, quoted) &&
@@ -32,100 +43,48 @@ static void enter_window(struct filter *filter, const char *mark)
 		memcpy(filter->other_marks + used, quoted, strlen(quoted) + 1);
 }
 
-/* A window that never arrived has no label, and may have been part of the test. */
-static void pass_missed(const struct filter *filter, const struct totals *totals)
+/* What never arrived, or arrived damaged, has no label, and may have been part of the test. */
+static void pass_missing(const struct filter *filter, const struct totals *totals)
 {
-	struct totals missed = { .loss[LOSS_MISSED_WINDOWS] = totals->loss[LOSS_MISSED_WINDOWS] };
+	struct totals missing = { .loss[LOSS_MISSED_WINDOWS] = totals->loss[LOSS_MISSED_WINDOWS],
+				  .coverage.shortfalls =
+					  totals->coverage.shortfalls & SHORTFALLS_OF_BREAKAGE };
 
-	pass(filter, &(struct row){ .type = ROW_TOTALS, .totals = &missed });
-}
-
-/* Which engine decoded a process is not kept, so the engines share it as they share the whole. */
-static void pass_totals(struct filter *filter, struct totals totals)
-{
-	uint64_t *engines = totals.by_engine, all = engines[ENGINE_FAST] + engines[ENGINE_OPENCSD];
-	double share = all ? (double)engines[ENGINE_OPENCSD] / (double)all : 0;
-
-	engines[ENGINE_OPENCSD] =
-		share < 1 ? (uint64_t)(share * (double)filter->kept) : filter->kept;
-	engines[ENGINE_FAST] = filter->kept - engines[ENGINE_OPENCSD];
-	filter->kept = 0;
-	pass(filter, &(struct row){ .type = ROW_TOTALS, .totals = &totals });
-}
-
-static void pass_call(const struct filter *filter, const struct row *row)
-{
-	const struct function_ref *innermost = &row->call.frames[row->call.depth - 1];
-
-	pass(filter, row);
-	if (innermost->id >= FUNCTION_FIRST_REAL)
-		pass(filter, &(struct row){ .type = ROW_FUNCTION,
-					    .function = { .ref = *innermost,
-							  .name = "",
-							  .instructions = row->call.self } });
-}
-
-/* Functions and tests get their instructions anew, from the rows that have an owner. */
-static void put_by_owner(struct filter *filter, struct row row)
-{
-	const struct owner_filter *owner = &filter->owner;
-
-	if (row.type == ROW_FUNCTION) {
-		row.function.instructions = 0;
-		pass(filter, &row);
-	} else if (row.type == ROW_WINDOW) {
-		row.window.mark = "";
-		pass(filter, &row);
-	} else if (row.type == ROW_CALL &&
-		   owner_filter_accepts(owner, row.call.pid, row.call.cpu)) {
-		pass_call(filter, &row);
-	} else if (row.type == ROW_OWNER) {
-		filter->has_seen_instructions = true;
-		if (!owner_filter_accepts(owner, row.owner.pid, row.owner.cpu))
-			return;
-		filter->kept += row.owner.instructions;
-		pass(filter, &row);
-	} else if (row.type == ROW_TOTALS) {
-		pass_totals(filter, *row.totals);
-	} else if (row.type == ROW_IMAGE || row.type == ROW_WARNING) {
-		pass(filter, &row);
-	}
+	pass(filter, &(struct row){ .type = ROW_TOTALS, .totals = &missing });
 }
 
 static void put(struct row_consumer *consumer, const struct row *row)
 {
 	struct filter *filter = CONTAINER_OF(consumer, struct filter, consumer);
 
-	if (filter->mark && row->type == ROW_WINDOW)
+	if (row->type == ROW_WINDOW)
 		enter_window(filter, row->window.mark);
-	if (!filter->is_in_mark && row->type != ROW_WARNING) {
-		if (row->type == ROW_TOTALS && filter->is_in_unmarked)
-			pass_missed(filter, row->totals);
-	} else if (owner_filter_is_set(&filter->owner)) {
-		put_by_owner(filter, *row);
-	} else {
+	if (filter->is_in_mark || row->type == ROW_WARNING)
 		pass(filter, row);
-	}
+	else if (row->type == ROW_TOTALS)
+		pass_missing(filter, row->totals);
 }
 
 struct row_consumer *filter_start(struct filter *filter, struct row_consumer *next)
 {
 	filter->consumer.put = put;
 	filter->next = next;
-	filter->is_in_mark = !filter->mark;
-	filter->is_in_unmarked = false;
-	return filter->mark || owner_filter_is_set(&filter->owner) ? &filter->consumer : next;
+	filter->is_in_mark = false;
+	return filter->mark ? &filter->consumer : next;
 }
 
-int filter_check(const struct filter *filter, uint64_t instructions, struct error *error)
+int filter_check(const struct filter *filter, const struct profile *profile, struct error *error)
 {
+	bool has_tid = profile->scope.tid != OWNER_ANY;
+
 	if (filter->mark && !filter->has_seen_mark)
 		return fail(error, "no test is marked \"%s\"; %s%s", filter->mark,
 			    *filter->other_marks ? "the marks include"
 						 : "there are no marks (see \"coretap mark\")",
 			    filter->other_marks);
-	if (!instructions && filter->has_seen_instructions)
-		return fail(error, "nothing ran under that --pid or --cpu; a report without them "
-				   "lists the processes and CPUs");
+	if (!profile->cost.instructions && profile->out_of_scope)
+		return fail(error, "nothing ran under that %s; a report without them lists the %s",
+			    has_tid ? "--tid, --pid or --cpu" : "--pid or --cpu",
+			    has_tid ? "threads" : "processes and CPUs");
 	return 0;
 }

@@ -12,15 +12,16 @@ enum format_trait {
 	NEEDS_BLOCKS = 1 << 2,  /* blocks and edges, which have no process, thread or CPU */
 	FOR_ONE_IMAGE = 1 << 3, /* it takes --image */
 	IS_BINARY = 1 << 4,     /* so not for a terminal */
+	SHOWS_THREADS = 1 << 5, /* its call paths are always kept apart by thread */
 };
 
 /* The one table of formats: an id, the name, its writer in agent/host/export/, and its traits. */
 #define FORMAT_TABLE_ROWS(ROW)                                                           \
 	ROW(FORMAT_TABLE, "table", view_write, FOLLOWS_VIEW)                             \
 	ROW(FORMAT_JSON, "json", view_write, FOLLOWS_VIEW)                               \
-	ROW(FORMAT_HTML, "html", html_write, NEEDS_PATHS | NEEDS_BLOCKS)                 \
+	ROW(FORMAT_HTML, "html", html_write, SHOWS_THREADS | NEEDS_PATHS | NEEDS_BLOCKS) \
 	ROW(FORMAT_FOLDED, "folded", folded_write, NEEDS_PATHS)                          \
-	ROW(FORMAT_PPROF, "pprof", pprof_write, NEEDS_PATHS | IS_BINARY)                 \
+	ROW(FORMAT_PPROF, "pprof", pprof_write, SHOWS_THREADS | NEEDS_PATHS | IS_BINARY) \
 	ROW(FORMAT_CALLGRIND, "callgrind", callgrind_write, NEEDS_PATHS | NEEDS_BLOCKS)  \
 	ROW(FORMAT_LCOV, "lcov", lcov_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)               \
 	ROW(FORMAT_AUTOFDO, "autofdo", offset_lists_write, NEEDS_BLOCKS | FOR_ONE_IMAGE) \

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agent/output/json.h"
+#include "agent/protocol/message.h"
 #include "decode/base/clock.h"
 #include "decode/opencsd/opencsd.h"
 
@@ -40,6 +41,17 @@ int feed_init(struct feed *feed, size_t bytes, const char *source_kind, bool is_
 				   (size_t)max64(bytes / 100 * percent[i], 4 * STREAM_MAX_LINE)))
 			return -1;
 	return 0;
+}
+
+size_t feed_hello(const struct feed *feed, const bool *needs_token, char line[STREAM_MAX_LINE])
+{
+	struct json json = json_start(line, STREAM_MAX_LINE, NULL);
+
+	json_raw(&json, feed->hello, strlen(feed->hello));
+	if (needs_token)
+		json_boolean(&json, "auth", *needs_token);
+	message_end(&json);
+	return json.used;
 }
 
 void feed_fini(struct feed *feed)
@@ -251,7 +263,7 @@ static size_t write_missed(const struct subscriber *subscriber, const struct lin
 		if (subscriber->knows_total)
 			json_number(&json, "instructions", next->total - subscriber->total);
 	}
-	json_end_line(&json);
+	message_end(&json);
 	return json.used;
 }
 

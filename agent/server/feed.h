@@ -50,12 +50,15 @@ struct feed {
 	atomic_uint sample_period;   /* 0 if no client wants samples */
 	void (*wake)(void *context); /* optional; called when there is something to read */
 	void *context;
-	char hello[512]; /* without its closing brace, so that a server can add to it */
+	char hello[512]; /* the members that every reader gets */
 };
 
 /* `bytes` is for the history. Returns -1 if memory is short. */
 int feed_init(struct feed *feed, size_t bytes, const char *source_kind, bool is_live);
 void feed_fini(struct feed *feed);
+
+/* Writes the stream's first line, and returns its size. `needs_token` is NULL but for a socket. */
+size_t feed_hello(const struct feed *feed, const bool *needs_token, char line[STREAM_MAX_LINE]);
 
 /* The writer's side. */
 void feed_publish(struct feed *feed, enum channel channel, const char *line, size_t size);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/output/json.h"
+#include "agent/protocol/message.h"
 #include "agent/protocol/request.h"
 #include "decode/base/bytes.h"
 
@@ -87,7 +88,7 @@ static size_t write_error(char *buffer, size_t size, const char *message)
 
 	json_open_message(&json, "error");
 	json_string(&json, "message", message);
-	json_end_line(&json);
+	message_end(&json);
 	buffer[json.used] = '\0';
 	return json.used;
 }
@@ -314,8 +315,7 @@ void peers_add(struct peers *peers, int fd, bool is_dialled)
 	/* Windows that close while it is still choosing are its own. */
 	peer->first_window = feed_open_window(peers->feed);
 	peer->next = peers->first;
-	peer->filled = (size_t)snprintf(peer->output, sizeof(peer->output), "%s,\"auth\":%s}\n",
-					peers->feed->hello, needs_token ? "true" : "false");
+	peer->filled = feed_hello(peers->feed, &needs_token, peer->output);
 	peers->first = peer;
 	peers->count++;
 	peers->has_dialled |= is_dialled;

@@ -50,7 +50,8 @@ static bool on_batch(void *context, size_t bytes)
 	if (!thread->capture_time && thread->pipeline.bytes - thread->start.bytes >= WINDOW_BYTES)
 		close_window(thread);
 	/* A pipe is drained like a live source, but the rest of a file can wait for another run. */
-	return !thread->source->bytes_total || !should_stop(thread);
+	thread->has_skipped_trace |= thread->source->bytes_total && should_stop(thread);
+	return !thread->has_skipped_trace;
 }
 
 static void on_event(void *context, const struct event *event)
@@ -146,6 +147,10 @@ static int run_source(struct decode_thread *thread)
 	if (source->bytes_total && should_stop(thread))
 		event_consumer_warn(&thread->pipeline.consumer, ERROR_CUT_OFF,
 				    "stopped early, so the capture may not be decoded whole");
+	if (!source->is_live && (state == SOURCE_RUNNING || thread->has_skipped_trace))
+		event_consumer_coverage(
+			&thread->pipeline.consumer,
+			&(struct coverage){ .shortfalls = SHORTFALL_STOPPED_EARLY });
 	if (source->ops->stop && source->ops->stop(source, &stop_error) && state != SOURCE_FAILED) {
 		thread->error = stop_error;
 		state = SOURCE_FAILED;

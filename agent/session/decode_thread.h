@@ -23,6 +23,7 @@ struct decode_thread {
 	uint64_t deadline;
 	struct live_sampler *sampler;
 	bool has_started, has_failed;
+	bool has_skipped_trace; /* it was stopped within a chunk of a file */
 	struct error error;
 };
 

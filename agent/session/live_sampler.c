@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "agent/protocol/message.h"
 #include "agent/view/sample_json.h"
 #include "decode/sample/sampler.h"
 
@@ -29,7 +30,7 @@ static void publish(struct sample_consumer *consumer, const struct sample *sampl
 
 	json_open_message(&json, "sample");
 	sample_json(&json, sample, 0, &live->names);
-	json_end_line(&json);
+	message_end(&json);
 	if (json.has_overflowed)
 		diagnostics_lose(sample->images->diagnostics, LOSS_DROPPED_SAMPLES, 1);
 	else

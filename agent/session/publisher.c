@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agent/cli/command.h"
+#include "agent/protocol/message.h"
 #include "agent/protocol/summary.h"
 #include "agent/view/row_json.h"
 #include "decode/base/bytes.h"
@@ -68,7 +69,7 @@ static void emit_text(struct publisher *publisher, const char *type, const char 
 	json_open_message(&json, type);
 	json_number(&json, "window", publisher->detail.window);
 	json_string(&json, name, text);
-	json_end_line(&json);
+	message_end(&json);
 	emit_to_all(publisher, line, json.used);
 }
 
@@ -93,15 +94,16 @@ static void put(struct row_consumer *consumer, const struct row *row)
 int publisher_init(struct publisher *publisher, struct feed *feed, size_t bytes,
 		   const char *recording, struct error *error)
 {
+	char line[STREAM_MAX_LINE];
+
 	*publisher = (struct publisher){ .consumer.put = put,
 					 .feed = feed,
 					 .detail = { .emit = emit_detail, .window = 1 } };
 	if (profile_init(&publisher->window, bytes / 5 * 3, DETAIL_PATHS, error) ||
-	    profile_init(&publisher->total, bytes / 5 * 2, 0, error) ||
+	    profile_init(&publisher->total, bytes / 5 * 2, DETAIL_HOT_CALLS, error) ||
 	    (recording && output_file_open(&publisher->recording, recording, error)))
 		return -1;
-	record(publisher, feed->hello, strlen(feed->hello));
-	record(publisher, "}\n", 2);
+	record(publisher, line, feed_hello(feed, NULL, line));
 	return 0;
 }
 
@@ -120,14 +122,16 @@ void publisher_close_window(struct publisher *publisher, struct window_row *wind
 
 	window->number = publisher->detail.window;
 	window->mark = publisher->mark;
-	window->instructions = publisher->window.instructions;
+	window->instructions = publisher->window.cost.instructions;
+	window->cycles = publisher->window.cost.cycles;
 	publisher->total.consumer.put(&publisher->total.consumer,
 				      &(struct row){ .type = ROW_WINDOW, .window = *window });
+	profile_add_hot_calls(&publisher->total, &publisher->window);
 	detail_flush(&publisher->detail);
 	emit_to_all(publisher, line,
 		    summary_write(line, window, &publisher->window, publisher->detail.lines));
 	feed_next_window(publisher->feed, window->instructions);
-	if (publisher->total.instructions || !publisher->recording.replaces)
+	if (publisher->total.cost.instructions || !publisher->recording.replaces)
 		commit_recording(publisher);
 	profile_clear(&publisher->window);
 	publisher->detail.window++;
@@ -147,13 +151,15 @@ void publisher_end(struct publisher *publisher, const char *failure)
 	struct json json = json_start(line, sizeof(line), NULL);
 	struct error error;
 
+	if (failure)
+		publisher->total.totals.coverage.shortfalls |= SHORTFALL_AGENT_ERROR;
 	json_open_message(&json, "end");
 	json_number(&json, "windows", publisher->detail.window - 1);
-	json_number(&json, "instructions", publisher->total.instructions);
+	json_number(&json, "instructions", publisher->total.cost.instructions);
 	totals_json(&json, &publisher->total.totals, false);
 	if (failure)
 		json_string(&json, "error", failure);
-	json_end_line(&json);
+	message_end(&json);
 	publisher->feed->wants_detail = true;
 	emit_to_all(publisher, line, json.used);
 	if (output_file_close(&publisher->recording, &error))

@@ -84,7 +84,7 @@ static int conclude(const struct session *session, const struct serve_settings *
 
 	if (!session->decoding.has_started)
 		return STATUS_OK;
-	if (total->instructions &&
+	if (total->cost.instructions &&
 	    table_write(session->uses_stdout ? stderr : stdout, total, &view, &error))
 		return log_failure(&error);
 	return diagnosis_check(total, &error) ? log_failure(&error) : STATUS_OK;
@@ -111,7 +111,7 @@ int session_run(struct source *source, const struct decode_settings *decode,
 		status = log_failure(&error);
 	if (session->publisher.has_failed)
 		status = STATUS_FAILED;
-	if ((!has_failed || session->publisher.total.instructions) && conclude(session, serve))
+	if ((!has_failed || session->publisher.total.cost.instructions) && conclude(session, serve))
 		status = STATUS_FAILED;
 	server_fini(&session->server);
 	decode_thread_fini(&session->decoding);

@@ -4,24 +4,51 @@
 
 #define NODE_KEY offsetof(struct graph_node, depth)
 
+enum { OWNER_LEVELS = 2 };
+
+/* Adds the cost to the child that `key` names, and returns that child's number. */
+static uint32_t descend(struct call_graph *graph, uint32_t parent, struct graph_node key,
+			struct cost cost)
+{
+	key.parent = parent;
+
+	uint32_t number = table_find_or_add(&graph->nodes, &key, NODE_KEY);
+
+	graph_node_at(graph, number)->depth = graph_node_at(graph, parent)->depth + 1;
+	cost_add(&graph_node_at(graph, number)->inclusive, cost);
+	return number;
+}
+
+static void add_path(struct call_graph *graph, const struct call_key *call,
+		     const struct call_info *info)
+{
+	struct graph_node process = { .kind = NODE_PROCESS,
+				      .pid = call->owner.pid,
+				      .tid = OWNER_ANY };
+	struct graph_node thread = { .kind = NODE_THREAD,
+				     .pid = call->owner.pid,
+				     .tid = call->owner.tid };
+	uint32_t number = 0;
+
+	cost_add(&graph_node_at(graph, 0)->inclusive, info->cost);
+	if (process.pid != OWNER_ANY && process.pid != NO_TASK)
+		number = descend(graph, number, process, info->cost);
+	if (thread.tid != OWNER_ANY && thread.tid != NO_TASK)
+		number = descend(graph, number, thread, info->cost);
+	for (uint32_t i = 0; i < call->depth; i++)
+		number = descend(graph, number, (struct graph_node){ .function = call->frames[i] },
+				 info->cost);
+	cost_add(&graph_node_at(graph, number)->self, info->cost);
+	graph_node_at(graph, number)->calls += info->calls;
+}
+
 /* Returns false if the table is too small. */
 static bool add_paths(struct call_graph *graph, const struct profile *profile)
 {
 	top_k_for_each(row, &profile->tables[PROFILE_CALLS]) {
-		uint32_t number = 0;
-
-		if (table_room(&graph->nodes) < call_depth(row))
+		if (table_room(&graph->nodes) < OWNER_LEVELS + call_key_of(row)->depth)
 			return false;
-		graph_node_at(graph, 0)->inclusive += row->weight;
-		for (uint32_t i = 0; i < call_depth(row); i++) {
-			struct graph_node key = { .function = row->data[i], .parent = number };
-
-			number = table_find_or_add(&graph->nodes, &key, NODE_KEY);
-			graph_node_at(graph, number)->depth = i + 1;
-			graph_node_at(graph, number)->inclusive += row->weight;
-		}
-		graph_node_at(graph, number)->self += row->weight;
-		graph_node_at(graph, number)->calls += load64(top_k_value(row));
+		add_path(graph, call_key_of(row), call_info_of(row));
 	}
 	return true;
 }
@@ -29,14 +56,18 @@ static bool add_paths(struct call_graph *graph, const struct profile *profile)
 /* Ties are broken by the path itself, so that the order does not depend on the rows' order. */
 static int compare_nodes(const void *left, const void *right, void *context)
 {
+	const struct call_graph *graph = context;
 	const struct graph_node *a = *(struct graph_node *const *)left,
 				*b = *(struct graph_node *const *)right;
-	int order = compare64(b->inclusive, a->inclusive);
+	int order = compare64(cost_in(b->inclusive, graph->metric),
+			      cost_in(a->inclusive, graph->metric));
 
 	order = order ? order : compare64(a->depth, b->depth);
 	for (; !order && a != b;
-	     a = graph_node_at(context, a->parent), b = graph_node_at(context, b->parent))
-		order = compare64(a->function, b->function);
+	     a = graph_node_at(graph, a->parent), b = graph_node_at(graph, b->parent))
+		order = a->function != b->function
+				? compare64(a->function, b->function)
+				: memcmp(a, b, offsetof(struct graph_node, parent));
 	return order;
 }
 
@@ -61,7 +92,7 @@ int call_graph_build(struct call_graph *graph, const struct profile *profile, st
 	/* Most callers have a row of their own, so this is nearly always enough at once. */
 	size_t capacity = 2 * ((size_t)profile->tables[PROFILE_CALLS].count + CALL_MAX_DEPTH);
 
-	*graph = (struct call_graph){ 0 };
+	*graph = (struct call_graph){ .metric = profile->metric };
 	for (; !table_init(&graph->nodes, capacity, sizeof(struct graph_node), NODE_KEY);
 	     capacity *= 2) {
 		if (add_paths(graph, profile)) {
@@ -83,4 +114,13 @@ void call_graph_fini(struct call_graph *graph)
 	table_fini(&graph->nodes);
 	free(graph->by_weight);
 	graph->by_weight = NULL;
+}
+
+const char *graph_node_label(char text[LABEL_SIZE], const struct profile *profile,
+			     const struct graph_node *node)
+{
+	return node->kind == NODE_FUNCTION
+		       ? function_label(text, profile, node->function)
+		       : owner_label(text, profile,
+				     (struct owner){ node->pid, node->tid, OWNER_ANY });
 }

@@ -31,10 +31,27 @@ static const char *reason_for_nothing(const struct totals *totals)
 	return "the trace holds no instructions; is a filter leaving them all out?";
 }
 
+int diagnosis_check_complete(const struct profile *profile, struct error *reason)
+{
+	const struct totals *totals = &profile->totals;
+
+	for (size_t bit = SHORTFALL_KINDS; bit--;)
+		if (totals->coverage.shortfalls >> bit & 1)
+			return fail(reason, "%s", shortfall_descriptions[bit].meaning);
+	for (size_t cause = 0; cause < LOSS_CAUSES; cause++)
+		if (totals->loss[cause] && loss_descriptions[cause].affects_totals)
+			return fail(reason, "%s: %" PRIu64, loss_descriptions[cause].meaning,
+				    totals->loss[cause]);
+	return 0;
+}
+
 int diagnosis_check(const struct profile *profile, struct error *error)
 {
-	if (profile->instructions)
+	if (profile_weight(profile))
 		return 0;
+	if (profile->cost.instructions)
+		return fail(error,
+			    "the trace has no cycle counts; trace with \"coretap run --cycles\"");
 	return fail(error, "nothing was decoded: %s", reason_for_nothing(&profile->totals));
 }
 
@@ -42,6 +59,10 @@ void diagnosis_warn_of_loss(const struct profile *profile)
 {
 	struct totals totals = profile_totals(profile);
 
+	for (size_t bit = 0; bit < SHORTFALL_KINDS; bit++)
+		if (totals.coverage.shortfalls >> bit & 1)
+			log_message("warning: the run is incomplete: %s",
+				    shortfall_descriptions[bit].meaning);
 	for (size_t cause = 0; cause < LOSS_CAUSES; cause++)
 		if (totals.loss[cause] &&
 		    (loss_descriptions[cause].affects_totals || cause == LOSS_FOLDED_ROWS))

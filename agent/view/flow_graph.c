@@ -82,8 +82,8 @@ int flow_graph_branches(const struct profile *profile, struct flow_points *branc
 	if (allocate_points(branches, profile->tables[PROFILE_BLOCKS].count, error))
 		return -1;
 	top_k_for_each(row, &profile->tables[PROFILE_BLOCKS]) {
-		const struct block_key *key = top_k_key(row);
-		const struct block_info *block = top_k_value(row);
+		const struct block_key *key = block_key_of(row);
+		const struct block_info *block = block_info_of(row);
 
 		if (block->is_conditional)
 			branches->items[branches->count++] =
@@ -99,8 +99,8 @@ int flow_graph_branches(const struct profile *profile, struct flow_points *branc
 static void list_boundaries(const struct profile *profile, struct flow_points *points)
 {
 	top_k_for_each(row, &profile->tables[PROFILE_BLOCKS]) {
-		const struct block_key *key = top_k_key(row);
-		const struct block_info *block = top_k_value(row);
+		const struct block_key *key = block_key_of(row);
+		const struct block_info *block = block_info_of(row);
 		uint64_t left = branch_is_call(block->kind) ? 0 : block->taken;
 
 		points->items[points->count++] =
@@ -140,8 +140,8 @@ static int compare_jumps(const void *left, const void *right)
 static void add_jumps(struct graph *graph, const struct profile *profile)
 {
 	top_k_for_each(row, &profile->tables[PROFILE_EDGES]) {
-		const struct edge_key *key = top_k_key(row);
-		const struct edge_info *edge = top_k_value(row);
+		const struct edge_key *key = edge_key_of(row);
+		const struct edge_info *edge = edge_info_of(row);
 		struct jump jump = { piece_at(graph, edge->from_function, key->from),
 				     piece_at(graph, edge->to_function, key->to), row->weight };
 

@@ -10,17 +10,18 @@
 static void write_subtree(FILE *to, const struct profile *profile, const struct call_graph *graph,
 			  const bool *is_shown, uint32_t number)
 {
-	char self[GROUPED_SIZE], calls[GROUPED_SIZE];
+	char self[GROUPED_SIZE], calls[GROUPED_SIZE], name[LABEL_SIZE];
 
 	for (; number; number = graph_node_at(graph, number)->next_sibling) {
 		const struct graph_node *node = graph_node_at(graph, number);
 
 		if (!is_shown[number])
 			continue;
-		table_put_weight(to, profile, node->inclusive);
-		fprintf(to, "%15s %12s  %*s", grouped(self, node->self),
+		table_put_weight(to, cost_in(node->inclusive, profile->metric),
+				 profile_weight(profile));
+		fprintf(to, "%15s %12s  %*s", grouped(self, cost_in(node->self, profile->metric)),
 			grouped(calls, node->calls), (int)node->depth - 1, "");
-		table_put_name(to, profile_function(profile, node->function)->name, 0);
+		table_put_name(to, graph_node_label(name, profile, node), 0);
 		fputc('\n', to);
 		write_subtree(to, profile, graph, is_shown, node->first_child);
 	}
@@ -50,22 +51,14 @@ static int write_calls(FILE *to, const struct profile *profile,
 	return result;
 }
 
-/* Blocks that run into each other are shown as one range. */
 static void write_path(FILE *to, const struct profile *profile, const struct top_k_row *row)
 {
-	const struct path_key *key = top_k_key(row);
-	char count[GROUPED_SIZE];
+	char text[LABEL_SIZE];
 
-	table_put_weight(to, profile, row->weight);
-	fprintf(to, "%12s  ", grouped(count, load64(top_k_value(row))));
-	table_put_name(to, profile_function(profile, key->function)->name, 0);
-	for (size_t i = 0, length = path_length(row); i < length; i++) {
-		if (!i || key->blocks[i].start != key->blocks[i - 1].end)
-			fprintf(to, "%s0x%" PRIx64, i ? " > " : "  ", key->blocks[i].start);
-		if (i + 1 == length || key->blocks[i].end != key->blocks[i + 1].start)
-			fprintf(to, "-0x%" PRIx64, key->blocks[i].end);
-	}
-	fputc('\n', to);
+	table_put_weight(to, row->weight, profile->cost.instructions);
+	fprintf(to, "%12s  ", grouped(text, path_count(row)));
+	table_put_name(to, function_label(text, profile, path_key_of(row)->function), 0);
+	fprintf(to, "%s\n", path_label(text, profile, row));
 }
 
 static int write_paths(FILE *to, const struct profile *profile,
@@ -89,7 +82,7 @@ static int write_points(FILE *to, const struct profile *profile,
 			const struct view_settings *settings, bool are_loops, struct error *error)
 {
 	struct flow_points points;
-	char count[GROUPED_SIZE], part[GROUPED_SIZE];
+	char count[GROUPED_SIZE], part[GROUPED_SIZE], name[LABEL_SIZE];
 
 	if ((are_loops ? flow_graph_loops : flow_graph_branches)(profile, &points, error))
 		return -1;
@@ -107,7 +100,7 @@ static int write_points(FILE *to, const struct profile *profile,
 		else
 			fprintf(to, "%11s", "-");
 		fprintf(to, "  0x%" PRIx64 " in ", point->address);
-		table_put_name(to, profile_function(profile, point->function)->name, 0);
+		table_put_name(to, function_label(name, profile, point->function), 0);
 		fputc('\n', to);
 	}
 	table_put_error_bound(to, profile, PROFILE_BLOCKS);

@@ -36,13 +36,13 @@ static int write_images(struct json *json, const struct profile *profile, struct
 		return fail(error, "out of memory");
 	json_open(json, "images", '[');
 	for (size_t i = 0; i < count; i++) {
-		const struct image_info *image = top_k_value(rows[i]);
+		const struct image_info *image = image_info_of(rows[i]);
 
 		json_open(json, NULL, '{');
 		json_string(json, "image", image->path);
 		json_string(json, "build_id",
 			    image->build_id.size ? build_id_text(&image->build_id, id) : NULL);
-		json_number(json, "instructions", rows[i]->weight);
+		cost_json(json, profile, image->cost);
 		json_number(json, "undecoded", image->undecoded);
 		json_close(json, '}');
 	}
@@ -54,9 +54,13 @@ static int write_images(struct json *json, const struct profile *profile, struct
 static void write_stack(struct json *json, const struct profile *profile,
 			const struct call_graph *graph, const struct graph_node *node)
 {
+	char text[LABEL_SIZE];
+
 	if (node->parent)
 		write_stack(json, profile, graph, graph_node_at(graph, node->parent));
-	json_string(json, NULL, profile_function(profile, node->function)->name);
+	json_string(json, NULL,
+		    node->kind == NODE_FUNCTION ? profile_function(profile, node->function)->name
+						: graph_node_label(text, profile, node));
 }
 
 static int write_calls(struct json *json, const struct profile *profile,
@@ -76,8 +80,12 @@ static int write_calls(struct json *json, const struct profile *profile,
 		json_close(json, ']');
 		function_json(json, profile, node->function);
 		json_number(json, "calls", node->calls);
-		json_number(json, "self", node->self);
-		json_number(json, "inclusive", node->inclusive);
+		json_number(json, "self", node->self.instructions);
+		json_number(json, "inclusive", node->inclusive.instructions);
+		if (profile->cost.cycles) {
+			json_number(json, "self_cycles", node->self.cycles);
+			json_number(json, "inclusive_cycles", node->inclusive.cycles);
+		}
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -119,6 +127,7 @@ static int write_lists(struct json *json, const struct profile *profile,
 
 	return write_list(json, profile, PROFILE_CPUS, 0, error) ||
 	       write_list(json, profile, PROFILE_PROCESSES, top, error) ||
+	       write_list(json, profile, PROFILE_THREADS, top, error) ||
 	       write_images(json, profile, error) ||
 	       write_list(json, profile, PROFILE_FUNCTIONS, top, error) ||
 	       write_list(json, profile, PROFILE_BLOCKS, top, error) ||
@@ -141,16 +150,19 @@ int report_json_write(FILE *to, const struct profile *profile, const struct view
 	struct totals totals = profile_totals(profile);
 
 	json_open(&json, NULL, '{');
-	json_number(&json, "instructions", profile->instructions);
+	cost_json(&json, profile, profile->cost);
 	totals_json(&json, &totals, true);
 	json_string(&json, "opencsd", opencsd_version());
-	json_ratio(&json, "coverage", profile->traced_ns, profile->live_ns);
+	coverage_json(&json, profile);
+	if (profile->detail & DETAIL_PATHS)
+		json_ratio(&json, "whole_stacks", profile->in_whole_stacks,
+			   profile->cost.instructions);
 	if (write_lists(&json, profile, settings, error))
 		return -1;
 	folded_json(&json, profile);
 	json_open(&json, "warnings", '[');
 	top_k_for_each(row, &profile->tables[PROFILE_WARNINGS])
-		json_string(&json, NULL, top_k_key(row));
+		json_string(&json, NULL, entry_text(row));
 	json_close(&json, ']');
 	json_end_line(&json);
 	return 0;

@@ -3,11 +3,12 @@
 #include "decode/base/bytes.h"
 
 const char *const table_names[PROFILE_TABLES] = {
-	[PROFILE_CPUS] = "cpus",     [PROFILE_PROCESSES] = "processes",
-	[PROFILE_IMAGES] = "images", [PROFILE_FUNCTIONS] = "functions",
-	[PROFILE_MARKS] = "marks",   [PROFILE_WARNINGS] = "warnings",
-	[PROFILE_BLOCKS] = "blocks", [PROFILE_EDGES] = "edges",
-	[PROFILE_CALLS] = "calls",   [PROFILE_PATHS] = "paths",
+	[PROFILE_CPUS] = "cpus",       [PROFILE_PROCESSES] = "processes",
+	[PROFILE_THREADS] = "threads", [PROFILE_OWNERS] = "owners",
+	[PROFILE_IMAGES] = "images",   [PROFILE_FUNCTIONS] = "functions",
+	[PROFILE_MARKS] = "marks",     [PROFILE_WARNINGS] = "warnings",
+	[PROFILE_BLOCKS] = "blocks",   [PROFILE_EDGES] = "edges",
+	[PROFILE_CALLS] = "calls",     [PROFILE_PATHS] = "paths",
 };
 
 static void image_json(struct json *json, const char *name, const struct profile *profile,
@@ -35,12 +36,12 @@ static void own_json(struct json *json, const struct profile *profile,
 static void block_json(struct json *json, const struct profile *profile,
 		       const struct top_k_row *row)
 {
-	const struct block_key *key = top_k_key(row);
+	const struct block_key *key = block_key_of(row);
 
 	image_json(json, "image", profile, key->image);
 	json_address(json, "start", key->start);
 	json_address(json, "end", key->end);
-	json_number(json, "count", ((const struct block_info *)top_k_value(row))->count);
+	json_number(json, "count", block_info_of(row)->count);
 }
 
 static void edge_json(struct json *json, const struct profile *profile, const struct edge_key *key)
@@ -54,15 +55,16 @@ static void edge_json(struct json *json, const struct profile *profile, const st
 static void call_json(struct json *json, const struct profile *profile, const struct top_k_row *row)
 {
 	json_open(json, "stack", '[');
-	for (size_t i = 0; i < call_depth(row); i++)
-		json_string(json, NULL, profile_function(profile, row->data[i])->name);
+	for (size_t i = 0; i < call_key_of(row)->depth; i++)
+		json_string(json, NULL,
+			    profile_function(profile, call_key_of(row)->frames[i])->name);
 	json_close(json, ']');
-	json_number(json, "calls", load64(top_k_value(row)));
+	json_number(json, "calls", call_info_of(row)->calls);
 }
 
 static void path_json(struct json *json, const struct profile *profile, const struct top_k_row *row)
 {
-	const struct path_key *key = top_k_key(row);
+	const struct path_key *key = path_key_of(row);
 
 	function_json(json, profile, key->function);
 	json_open(json, "blocks", '[');
@@ -73,47 +75,82 @@ static void path_json(struct json *json, const struct profile *profile, const st
 		json_close(json, ']');
 	}
 	json_close(json, ']');
-	json_number(json, "count", load64(top_k_value(row)));
-	json_ratio(json, "share", row->weight, profile->instructions);
+	json_number(json, "count", path_count(row));
+	json_ratio(json, "share", row->weight, profile->cost.instructions);
+}
+
+static void owner_json(struct json *json, const struct top_k_row *row)
+{
+	struct owner owner = entry_owner(row);
+
+	if (owner.cpu != OWNER_ANY) {
+		json_signed(json, "cpu", owner.cpu);
+		return;
+	}
+	json_signed(json, "pid", owner.pid);
+	if (owner.tid != OWNER_ANY)
+		json_signed(json, "tid", owner.tid);
+	json_string(json, "comm", owner_info_of(row)->comm);
+}
+
+void cost_json(struct json *json, const struct profile *profile, struct cost cost)
+{
+	json_number(json, "instructions", cost.instructions);
+	if (profile->cost.cycles)
+		json_number(json, "cycles", cost.cycles);
 }
 
 void row_json(struct json *json, const struct profile *profile, enum profile_table table,
 	      const struct top_k_row *row)
 {
-	const char *weight = "instructions";
-
 	switch (table) {
 	case PROFILE_CPUS:
-		json_signed(json, "cpu", (int32_t)load32(top_k_key(row)));
-		break;
 	case PROFILE_PROCESSES:
-		json_signed(json, "pid", (int32_t)load32(top_k_key(row)));
-		json_string(json, "comm", top_k_value(row));
+	case PROFILE_THREADS:
+		owner_json(json, row);
+		cost_json(json, profile, entry_cost(row));
 		break;
 	case PROFILE_FUNCTIONS:
-		own_json(json, profile, top_k_value(row));
+		own_json(json, profile, function_info_of(row));
+		cost_json(json, profile, entry_cost(row));
 		break;
 	case PROFILE_MARKS:
-		json_string(json, "label", top_k_key(row));
+		json_string(json, "label", entry_text(row));
+		cost_json(json, profile, entry_cost(row));
 		break;
 	case PROFILE_BLOCKS:
 		block_json(json, profile, row);
+		json_number(json, "instructions", row->weight);
 		break;
 	case PROFILE_EDGES:
-		edge_json(json, profile, top_k_key(row));
-		weight = "count";
+		edge_json(json, profile, edge_key_of(row));
+		json_number(json, "count", row->weight);
 		break;
 	case PROFILE_CALLS:
 		call_json(json, profile, row);
-		weight = "self";
+		json_number(json, "self", entry_cost(row).instructions);
+		if (profile->cost.cycles)
+			json_number(json, "self_cycles", entry_cost(row).cycles);
 		break;
 	case PROFILE_PATHS:
 		path_json(json, profile, row);
+		json_number(json, "instructions", row->weight);
 		break;
 	default:
-		return;
+		break;
 	}
-	json_number(json, weight, row->weight);
+}
+
+void completeness_json(struct json *json, const struct totals *totals)
+{
+	json_boolean(json, "complete", totals_are_complete(totals));
+	if (!totals->coverage.shortfalls)
+		return;
+	json_open(json, "shortfalls", '[');
+	for (size_t bit = 0; bit < SHORTFALL_KINDS; bit++)
+		if (totals->coverage.shortfalls >> bit & 1)
+			json_string(json, NULL, shortfall_descriptions[bit].name);
+	json_close(json, ']');
 }
 
 void totals_json(struct json *json, const struct totals *totals, bool has_zeros)
@@ -128,6 +165,16 @@ void totals_json(struct json *json, const struct totals *totals, bool has_zeros)
 		if (has_zeros || totals->loss[cause])
 			json_number(json, loss_descriptions[cause].name, totals->loss[cause]);
 	json_close(json, '}');
+	completeness_json(json, totals);
+	if (totals->coverage.bursts)
+		json_number(json, "bursts", totals->coverage.bursts);
+}
+
+void coverage_json(struct json *json, const struct profile *profile)
+{
+	struct ratio coverage = profile_coverage(profile);
+
+	json_ratio(json, "coverage", coverage.part, coverage.whole);
 }
 
 void folded_json(struct json *json, const struct profile *profile)

@@ -15,7 +15,17 @@ void row_json(struct json *json, const struct profile *profile, enum profile_tab
 /* Writes "image" and "function". */
 void function_json(struct json *json, const struct profile *profile, uint64_t function);
 
-/* Writes "trace_bytes", "engines" and "loss", the last with or without its zeros. */
+/* Writes "instructions", and "cycles" if the profile has any. */
+void cost_json(struct json *json, const struct profile *profile, struct cost cost);
+
+/* Writes "complete", and "shortfalls" if there are any. */
+void completeness_json(struct json *json, const struct totals *totals);
+
+/* Writes "coverage", which is null if it is unknown. */
+void coverage_json(struct json *json, const struct profile *profile);
+
+/* Writes "trace_bytes", "engines", "loss" with or without its zeros, the completeness and "bursts".
+ */
 void totals_json(struct json *json, const struct totals *totals, bool has_zeros);
 
 /* Writes "folded": for each table that was full, its remainder and error bound. */

@@ -3,24 +3,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "agent/view/diagnosis.h"
 #include "decode/base/bytes.h"
 #include "decode/base/utf8.h"
 #include "decode/opencsd/opencsd.h"
 
-enum { NAME_WIDTH = 32 };
-
-const char *grouped(char text[GROUPED_SIZE], uint64_t value)
-{
-	char digits[GROUPED_SIZE], *out = text;
-	int count = snprintf(digits, sizeof(digits), "%" PRIu64, value);
-
-	for (int i = 0; i <= count; i++) {
-		if (i && i < count && (count - i) % 3 == 0)
-			*out++ = ',';
-		*out++ = digits[i];
-	}
-	return text;
-}
+enum { NAME_WIDTH = 32, HOT_CALLS = 5, HOT_CALL_WIDTH = 100 };
 
 void table_put_name(FILE *to, const char *name, int width)
 {
@@ -29,12 +17,11 @@ void table_put_name(FILE *to, const char *name, int width)
 	fprintf(to, "%-*s", width, utf8_printable(safe, sizeof(safe), name));
 }
 
-void table_put_weight(FILE *to, const struct profile *profile, uint64_t instructions)
+void table_put_weight(FILE *to, uint64_t count, uint64_t whole)
 {
 	char text[GROUPED_SIZE];
 
-	fprintf(to, "%6.2f%% %15s  ", percent_of(instructions, profile->instructions),
-		grouped(text, instructions));
+	fprintf(to, "%6.2f%% %15s  ", percent_of(count, whole), grouped(text, count));
 }
 
 void table_put_error_bound(FILE *to, const struct profile *profile, enum profile_table table)
@@ -49,22 +36,43 @@ void table_put_error_bound(FILE *to, const struct profile *profile, enum profile
 			grouped(text, top_k->error_bound));
 }
 
+static double cycles_per_instruction(struct cost cost)
+{
+	return cost.instructions ? (double)cost.cycles / (double)cost.instructions : 0;
+}
+
 static void write_totals(FILE *to, const struct profile *profile)
 {
-	const struct totals *totals = &profile->totals;
+	struct totals totals = profile_totals(profile);
+	struct ratio coverage = profile_coverage(profile);
 	char instructions[GROUPED_SIZE], bytes[GROUPED_SIZE];
+	struct error reason;
 
 	fprintf(to,
 		"%s instructions from %s bytes of trace (fast engine %.1f%%, OpenCSD %s %.1f%%)\n",
-		grouped(instructions, profile->instructions), grouped(bytes, totals->trace_bytes),
-		percent_of(totals->by_engine[ENGINE_FAST], profile->instructions),
+		grouped(instructions, profile->cost.instructions),
+		grouped(bytes, totals.trace_bytes),
+		percent_of(totals.by_engine[ENGINE_FAST], profile->cost.instructions),
 		opencsd_version(),
-		percent_of(totals->by_engine[ENGINE_OPENCSD], profile->instructions));
+		percent_of(totals.by_engine[ENGINE_OPENCSD], profile->cost.instructions));
+	if (profile->cost.cycles)
+		fprintf(to, "%s cycles, %.2f for each instruction\n",
+			grouped(bytes, profile->cost.cycles),
+			cycles_per_instruction(profile->cost));
+	if (totals.coverage.ran)
+		fprintf(to, "The counts cover %.1f%% of the execution\n",
+			percent_of(coverage.part, coverage.whole));
 	if (profile->live_ns)
-		fprintf(to, "Tracing covered %.1f%% of %.1f s; the agent used %.1f%% of a core\n",
+		fprintf(to, "Tracing %s %.1f%% of %.1f s; the agent used %.1f%% of a core\n",
+			totals.coverage.ran ? "was on for" : "covered",
 			percent_of(profile->traced_ns, profile->live_ns),
 			(double)profile->live_ns / (double)NS_PER_SECOND,
 			percent_of(profile->agent_cpu_ns, profile->live_ns));
+	if (profile->in_calls)
+		fprintf(to, "%.1f%% of the instructions have a whole call stack\n",
+			percent_of(profile->in_whole_stacks, profile->cost.instructions));
+	if (diagnosis_check_complete(profile, &reason))
+		fprintf(to, "Incomplete: %s\n", reason.text);
 }
 
 static void write_loss(FILE *to, const struct profile *profile)
@@ -81,7 +89,7 @@ static void write_loss(FILE *to, const struct profile *profile)
 		has_any = true;
 	}
 	top_k_for_each(row, &profile->tables[PROFILE_IMAGES]) {
-		const struct image_info *image = top_k_value(row);
+		const struct image_info *image = image_info_of(row);
 
 		if (!image->undecoded)
 			continue;
@@ -89,26 +97,37 @@ static void write_loss(FILE *to, const struct profile *profile)
 		table_put_name(to, image->path, 0);
 		fputc('\n', to);
 	}
-	if (!has_any)
+	if (!has_any && !totals.coverage.shortfalls)
 		fprintf(to, "\nNo loss.\n");
+}
+
+static void write_heading(FILE *to, const struct profile *profile, const char *heading)
+{
+	fprintf(to, "\n  Share %15s  %s%s\n", metric_heading(profile->metric),
+		profile->cost.cycles ? "   CPI  " : "", heading);
+}
+
+static void write_cost(FILE *to, const struct profile *profile, struct cost cost)
+{
+	table_put_weight(to, cost_in(cost, profile->metric), profile_weight(profile));
+	if (profile->cost.cycles)
+		fprintf(to, "%6.2f  ", cycles_per_instruction(cost));
 }
 
 static void write_row(FILE *to, const struct profile *profile, enum profile_table table,
 		      const struct top_k_row *row)
 {
-	const struct function_info *function = top_k_value(row);
+	char text[LABEL_SIZE];
 
-	table_put_weight(to, profile, row->weight);
+	write_cost(to, profile, entry_cost(row));
 	if (table == PROFILE_FUNCTIONS) {
-		table_put_name(to, function->name, NAME_WIDTH);
+		table_put_name(to, function_info_of(row)->name, NAME_WIDTH);
 		fputs("  ", to);
-		table_put_name(to, profile_image(profile, function->image)->path, 0);
+		table_put_name(to, profile_image(profile, function_info_of(row)->image)->path, 0);
 	} else if (table == PROFILE_MARKS) {
-		table_put_name(to, top_k_key(row), 0);
+		table_put_name(to, entry_text(row), 0);
 	} else {
-		fprintf(to, "%" PRId32 "%s", (int32_t)load32(top_k_key(row)),
-			table == PROFILE_CPUS ? "" : " ");
-		table_put_name(to, table == PROFILE_CPUS ? "" : top_k_value(row), 0);
+		table_put_name(to, owner_label(text, profile, entry_owner(row)), 0);
 	}
 	fputc('\n', to);
 }
@@ -118,17 +137,18 @@ static int write_list(FILE *to, const struct profile *profile, enum profile_tabl
 {
 	size_t count;
 	const struct top_k_row **rows = profile_heaviest(profile, table, top, &count);
-	uint64_t left = profile->instructions;
+	struct cost left = profile->cost;
 
 	if (!rows)
 		return -1;
-	fprintf(to, "\n  Share    Instructions  %s\n", heading);
+	write_heading(to, profile, heading);
 	for (size_t i = 0; i < count && (rows[i]->weight || table == PROFILE_MARKS); i++) {
 		write_row(to, profile, table, rows[i]);
-		left -= min64(left, rows[i]->weight);
+		left.instructions -= min64(left.instructions, entry_cost(rows[i]).instructions);
+		left.cycles -= min64(left.cycles, entry_cost(rows[i]).cycles);
 	}
-	if (left) {
-		table_put_weight(to, profile, left);
+	if (cost_in(left, profile->metric)) {
+		write_cost(to, profile, left);
 		fprintf(to, "(%s)\n", table == PROFILE_MARKS ? "unmarked" : "others");
 	}
 	table_put_error_bound(to, profile, table);
@@ -136,14 +156,55 @@ static int write_list(FILE *to, const struct profile *profile, enum profile_tabl
 	return 0;
 }
 
+/* As many of the innermost frames as fit a line, and always the last two. */
+static void write_frames(FILE *to, const struct profile *profile, const struct call_key *call)
+{
+	char text[LABEL_SIZE];
+	size_t first = call->depth;
+
+	for (size_t width = 0; first; first--) {
+		width += strlen(function_label(text, profile, call->frames[first - 1])) +
+			 strlen(" > ");
+		if (width > HOT_CALL_WIDTH && first + 2 <= call->depth)
+			break;
+	}
+	if (call->owner.tid != OWNER_ANY) {
+		table_put_name(to, owner_label(text, profile, call->owner), 0);
+		fputs(": ", to);
+	}
+	fputs(first ? "... > " : "", to);
+	for (size_t i = first; i < call->depth; i++) {
+		table_put_name(to, function_label(text, profile, call->frames[i]), 0);
+		fputs(i + 1 < call->depth ? " > " : "\n", to);
+	}
+}
+
+static void write_hot_calls(FILE *to, const struct profile *profile, uint64_t top)
+{
+	const struct top_k_row *rows[HOT_CALLS];
+	size_t count = top_k_heaviest(&profile->tables[PROFILE_CALLS], rows,
+				      min_size(HOT_CALLS, top ? top : HOT_CALLS));
+
+	if (count)
+		write_heading(to, profile, "Hottest call paths");
+	for (size_t i = 0; i < count && rows[i]->weight; i++) {
+		write_cost(to, profile, entry_cost(rows[i]));
+		write_frames(to, profile, call_key_of(rows[i]));
+	}
+}
+
 static int write_overview(FILE *to, const struct profile *profile, uint64_t top)
 {
 	const struct top_k *tables = profile->tables;
 
-	return write_list(to, profile, PROFILE_FUNCTIONS, "Function                          Image",
-			  top) ||
-	       (tables[PROFILE_PROCESSES].count > 1 &&
+	if (write_list(to, profile, PROFILE_FUNCTIONS, "Function                          Image",
+		       top))
+		return -1;
+	write_hot_calls(to, profile, top);
+	return (tables[PROFILE_PROCESSES].count > 1 &&
 		write_list(to, profile, PROFILE_PROCESSES, "Process", top)) ||
+	       (tables[PROFILE_THREADS].count > tables[PROFILE_PROCESSES].count &&
+		write_list(to, profile, PROFILE_THREADS, "Thread", top)) ||
 	       (tables[PROFILE_CPUS].count > 1 &&
 		write_list(to, profile, PROFILE_CPUS, "CPU", top)) ||
 	       (tables[PROFILE_MARKS].count && write_list(to, profile, PROFILE_MARKS, "Test", 0));
@@ -153,10 +214,10 @@ int table_write(FILE *to, const struct profile *profile, const struct view_setti
 		struct error *error)
 {
 	write_totals(to, profile);
-	if (profile->instructions && view_shows(settings, VIEW_FUNCTIONS) &&
+	if (profile->cost.instructions && view_shows(settings, VIEW_FUNCTIONS) &&
 	    write_overview(to, profile, settings->top))
 		return fail(error, "out of memory");
-	if (profile->instructions && path_table_write(to, profile, settings, error))
+	if (profile->cost.instructions && path_table_write(to, profile, settings, error))
 		return -1;
 	write_loss(to, profile);
 	return 0;

@@ -2,9 +2,10 @@
 #ifndef AGENT_VIEW_TABLE_H
 #define AGENT_VIEW_TABLE_H
 
+#include "agent/view/label.h"
 #include "agent/view/view.h"
 
-/* The totals, the loss, and the lists that `settings` ask for. */
+/* Writes the totals, the lists that `settings` ask for, and the loss. Fails if memory is short. */
 int table_write(FILE *to, const struct profile *profile, const struct view_settings *settings,
 		struct error *error);
 
@@ -12,21 +13,11 @@ int table_write(FILE *to, const struct profile *profile, const struct view_setti
 int path_table_write(FILE *to, const struct profile *profile, const struct view_settings *settings,
 		     struct error *error);
 
-enum { GROUPED_SIZE = 28 };
-
-/* Writes 1234567 as "1,234,567", and returns `text`. */
-const char *grouped(char text[GROUPED_SIZE], uint64_t value);
-
-static inline double percent_of(uint64_t part, uint64_t whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
-}
-
 /* Writes a name from the board so that a terminal only shows it, padded to `width` bytes. */
 void table_put_name(FILE *to, const char *name, int width);
 
-/* Starts a row with a share of all instructions and a count. */
-void table_put_weight(FILE *to, const struct profile *profile, uint64_t instructions);
+/* Starts a row with a count, and before that its share of `whole`. */
+void table_put_weight(FILE *to, uint64_t count, uint64_t whole);
 
 /* Says how far off a list may be, if its table was full. */
 void table_put_error_bound(FILE *to, const struct profile *profile, enum profile_table table);

@@ -114,6 +114,16 @@ void top_k_clear(struct top_k *top_k)
 	reindex(top_k);
 }
 
+void top_k_copy(struct top_k *to, const struct top_k *from)
+{
+	struct top_k own = *to;
+
+	*to = *from;
+	to->arena = memcpy(own.arena, from->arena, from->used);
+	to->slots =
+		memcpy(own.slots, from->slots, ((size_t)from->slot_mask + 1) * sizeof(uint32_t));
+}
+
 /* A weight on a logarithmic scale, which lets a histogram stand in for a sort. */
 static unsigned rank_of(uint64_t weight)
 {

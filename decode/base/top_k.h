@@ -33,12 +33,19 @@ enum { TOP_K_MIN_BYTES = 16 << 10, TOP_K_MAX_ROW = 4 << 10 };
 
 /* Reserves `bytes` in all, touched only as rows arrive. Returns -1 if memory is short. */
 int top_k_init(struct top_k *top_k, size_t bytes);
+
+/* Frees the rows. Also takes one that is all zero, or whose top_k_init() failed. */
 void top_k_fini(struct top_k *top_k);
+
+/* Forgets the rows and the remainder. */
 void top_k_clear(struct top_k *top_k);
+
+/* Makes `to` equal `from`. Both must have been made with the same size. */
+void top_k_copy(struct top_k *to, const struct top_k *from);
 
 /*
  * Adds `weight` to the row with this key. A new row gets `value_size` zero bytes; key and value
- * together are at most TOP_K_MAX_ROW. Any row may move, so earlier pointers into the top_k lapse.
+ * together are at most TOP_K_MAX_ROW. Any row may move, so earlier pointers into the table lapse.
  */
 struct top_k_row *top_k_add(struct top_k *top_k, const void *key, size_t key_size,
 			    size_t value_size, uint64_t weight);
@@ -59,11 +66,13 @@ struct top_k_row *top_k_next(const struct top_k *top_k, const struct top_k_row *
 /* Fills `rows` with up to `limit` rows, heaviest first, ties in key order. Returns how many. */
 size_t top_k_heaviest(const struct top_k *top_k, const struct top_k_row **rows, size_t limit);
 
+/* The key, aligned to eight bytes. */
 static inline const void *top_k_key(const struct top_k_row *row)
 {
 	return row->data;
 }
 
+/* The value, aligned likewise, which the table's owner may change. */
 static inline void *top_k_value(const struct top_k_row *row)
 {
 	return (void *)(row->data + (row->key_size + 7) / 8);

@@ -3,6 +3,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+void event_consumer_coverage(struct event_consumer *consumer, const struct coverage *coverage)
+{
+	consumer->deliver(consumer,
+			  &(struct event){ .type = EVENT_COVERAGE, .coverage = *coverage });
+}
+
 void event_consumer_loss(struct event_consumer *consumer, enum loss_cause cause, uint64_t amount)
 {
 	struct event event = { .type = EVENT_LOSS, .loss = { cause, amount } };

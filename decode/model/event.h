@@ -14,6 +14,7 @@
 #include <stdint.h>
 
 #include "decode/base/error.h"
+#include "decode/model/coverage.h"
 #include "decode/model/loss.h"
 
 enum {
@@ -127,6 +128,7 @@ enum event_type {
 	EVENT_BARRIER, /* returns once every chunk so far has been decoded */
 	EVENT_LOSS,
 	EVENT_WARNING,
+	EVENT_COVERAGE, /* since the last such event */
 };
 
 struct event {
@@ -143,6 +145,7 @@ struct event {
 			enum loss_cause cause;
 			uint64_t amount;
 		} loss;
+		struct coverage coverage;
 		struct warning warning; /* repeats are shown once */
 	};
 };
@@ -152,8 +155,13 @@ struct event_consumer {
 	void (*deliver)(struct event_consumer *consumer, const struct event *event);
 };
 
-/* Shorthands for EVENT_LOSS and EVENT_WARNING. */
+/* Delivers an EVENT_COVERAGE. */
+void event_consumer_coverage(struct event_consumer *consumer, const struct coverage *coverage);
+
+/* Delivers an EVENT_LOSS, unless the amount is zero. */
 void event_consumer_loss(struct event_consumer *consumer, enum loss_cause cause, uint64_t amount);
+
+/* Delivers an EVENT_WARNING. */
 void event_consumer_warn(struct event_consumer *consumer, enum error_code code, const char *format,
 			 ...) PRINTF_LIKE(3);
 

@@ -19,4 +19,13 @@ void totals_add(struct totals *sum, const struct totals *part)
 		sum->by_engine[i] += part->by_engine[i];
 	for (size_t i = 0; i < LOSS_CAUSES; i++)
 		sum->loss[i] += part->loss[i];
+	coverage_add(&sum->coverage, &part->coverage);
+}
+
+bool totals_are_complete(const struct totals *totals)
+{
+	for (size_t cause = 0; cause < LOSS_CAUSES; cause++)
+		if (totals->loss[cause] && loss_descriptions[cause].affects_totals)
+			return false;
+	return !totals->coverage.shortfalls;
 }

@@ -9,6 +9,7 @@
 #ifndef DECODE_MODEL_ROW_H
 #define DECODE_MODEL_ROW_H
 
+#include "decode/model/cost.h"
 #include "decode/model/event.h"
 
 enum {
@@ -19,6 +20,8 @@ enum {
 
 /* Stand-ins within call paths. They are never declared, and their id equals their index. */
 enum { FUNCTION_UNKNOWN, FUNCTION_ELIDED, FUNCTION_FIRST_REAL };
+
+_Static_assert(FUNCTION_UNKNOWN == 0 && FUNCTION_FIRST_REAL == 2, "recordings hold these numbers");
 
 /* How a block ends. The numbers are part of the recording format. */
 enum branch_kind {
@@ -33,6 +36,9 @@ enum branch_kind {
 	BRANCH_KINDS
 };
 
+_Static_assert(BRANCH_CALL == 3 && BRANCH_EXCEPTION_RETURN == 7, "recordings hold these numbers");
+
+/* Whether the branch sets the link register. */
 static inline bool branch_is_call(enum branch_kind kind)
 {
 	return kind == BRANCH_CALL || kind == BRANCH_INDIRECT_CALL;
@@ -60,9 +66,8 @@ struct function_row {
 	struct function_ref ref;
 	uint32_t image_index;
 	uint64_t end;
-	const char *name;      /* "" if no symbol covers it */
-	uint64_t instructions; /* its own, in this batch */
-	uint64_t cycles;       /* likewise */
+	const char *name;              /* "" if no symbol covers it */
+	uint64_t instructions, cycles; /* its own, in this batch */
 };
 
 struct block_row {
@@ -83,11 +88,10 @@ struct edge_row {
 };
 
 struct call_row {
-	int32_t pid, cpu;
+	int32_t pid, tid, cpu;             /* NO_TASK or NO_CPU if unknown */
 	const struct function_ref *frames; /* outermost first */
 	uint32_t depth;
 	uint64_t self, calls; /* instructions in, and entries to, the innermost frame */
-	int32_t tid;          /* NO_TASK if unknown */
 	uint64_t cycles;      /* in the innermost frame */
 };
 
@@ -105,12 +109,9 @@ struct path_row {
 
 /* Every instruction is in exactly one of these rows, which makes them the totals. */
 struct owner_row {
-	int32_t pid, cpu;
-	const char *comm; /* the process's name, or "" */
-	uint64_t instructions;
-	int32_t tid;             /* NO_TASK if unknown */
-	const char *thread_comm; /* the thread's own name, or "" */
-	uint64_t cycles;
+	int32_t pid, tid, cpu;          /* NO_TASK or NO_CPU if unknown */
+	const char *comm, *thread_comm; /* the names of the process and the thread, or "" */
+	uint64_t instructions, cycles;
 };
 
 enum engine_kind { ENGINE_FAST, ENGINE_OPENCSD, ENGINE_KINDS };
@@ -119,13 +120,14 @@ struct totals {
 	uint64_t trace_bytes;
 	uint64_t by_engine[ENGINE_KINDS]; /* instructions */
 	uint64_t loss[LOSS_CAUSES];
+	struct coverage coverage;
 };
 
 /* A stretch of a session. Read from a stream, it comes before the rows that belong to it. */
 struct window_row {
 	uint64_t number;  /* from 1 */
 	const char *mark; /* the test that was running, or "" */
-	uint64_t instructions;
+	uint64_t instructions, cycles;
 	uint64_t duration_ns; /* 0 in a capture without time */
 	bool is_live;
 	uint64_t traced_ns, agent_cpu_ns; /* if it is */
@@ -143,6 +145,8 @@ enum row_type {
 	ROW_WARNING,
 	ROW_WINDOW,
 };
+
+enum { ROW_TYPES = ROW_WINDOW + 1 };
 
 struct row {
 	enum row_type type;
@@ -164,8 +168,16 @@ struct row_consumer {
 	void (*put)(struct row_consumer *consumer, const struct row *row);
 };
 
+/* An id that is the same wherever and whenever the image is met. */
 uint64_t image_id_of(const char *path, const struct build_id *build_id);
+
+/* Likewise for a function. It is never that of a stand-in. */
 uint64_t function_id_of(uint64_t image_id, uint64_t start);
+
+/* Adds `part` to `sum`. */
 void totals_add(struct totals *sum, const struct totals *part);
+
+/* Whether nothing that ran is missing from the counts, as far as can be known. */
+bool totals_are_complete(const struct totals *totals);
 
 #endif

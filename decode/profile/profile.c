@@ -21,8 +21,19 @@ static void protect_callers(struct top_k *functions)
 		CONTAINER_OF(functions, struct profile, tables[PROFILE_FUNCTIONS]);
 
 	top_k_for_each(row, &profile->tables[PROFILE_CALLS])
-		for (size_t i = 0; i < call_depth(row); i++)
-			protect(functions, row->data[i], row->weight);
+		for (size_t i = 0; i < call_key_of(row)->depth; i++)
+			protect(functions, call_key_of(row)->frames[i], row->weight);
+}
+
+/* Returns the row's value, which starts with its cost. */
+static void *add_cost(struct profile *profile, enum profile_table table, const void *key,
+		      size_t key_size, size_t value_size, struct cost cost)
+{
+	struct cost *sum = top_k_value(top_k_add(&profile->tables[table], key, key_size, value_size,
+						 cost_in(cost, profile->metric)));
+
+	cost_add(sum, cost);
+	return sum;
 }
 
 static void put_image(struct profile *profile, const struct image_row *image)
@@ -42,30 +53,36 @@ static void put_image(struct profile *profile, const struct image_row *image)
 		       min_size(size, row->value_size - sizeof(*info) - 1));
 }
 
-static void put_function(struct profile *profile, const struct function_row *function)
+static void add_function(struct profile *profile, const struct function_ref *ref, uint64_t end,
+			 const char *name, struct cost cost)
 {
-	const struct function_ref *ref = &function->ref;
-	struct top_k *images = &profile->tables[PROFILE_IMAGES];
-	const char *name = function->name;
+	bool is_unnamed = !*name;
 	char address[24];
 
-	if (!*name) {
+	if (is_unnamed) {
 		snprintf(address, sizeof(address), "0x%" PRIx64, ref->start);
 		name = address;
 	}
 
 	size_t size = strnlen(name, NAME_MAX_BYTES - 1);
-	struct top_k_row *row =
-		top_k_add(&profile->tables[PROFILE_FUNCTIONS], &ref->id, sizeof(ref->id),
-			  sizeof(struct function_info) + size + 1, function->instructions);
-	struct function_info *info = top_k_value(row);
+	struct function_info *info = add_cost(profile, PROFILE_FUNCTIONS, &ref->id, sizeof(ref->id),
+					      sizeof(*info) + size + 1, cost);
 
 	if (!info->name[0]) {
-		*info = (struct function_info){ ref->image_id, ref->start, function->end };
+		*info = (struct function_info){ cost, ref->image_id, ref->start, end, is_unnamed };
 		memcpy(info->name, name, size);
 	}
-	if (top_k_find(images, &ref->image_id, sizeof(ref->image_id)))
-		top_k_add(images, &ref->image_id, sizeof(ref->image_id), 0, function->instructions);
+	if (top_k_find(&profile->tables[PROFILE_IMAGES], &ref->image_id, sizeof(ref->image_id)))
+		add_cost(profile, PROFILE_IMAGES, &ref->image_id, sizeof(ref->image_id), 0, cost);
+}
+
+/* A function's row has no owner, so in a narrow scope its cost comes from its call paths. */
+static void put_function(struct profile *profile, const struct function_row *function)
+{
+	struct cost cost = { function->instructions, function->cycles };
+
+	add_function(profile, &function->ref, function->end, function->name,
+		     owner_is_narrow(profile->scope) ? (struct cost){ 0 } : cost);
 }
 
 static void put_block(struct profile *profile, const struct block_row *block)
@@ -93,18 +110,40 @@ static void put_edge(struct profile *profile, const struct edge_row *edge)
 	*info = (struct edge_info){ edge->from_function.id, edge->to_function.id, edge->kind };
 }
 
+static void add_call(struct profile *profile, const void *key, size_t size, struct call_info part)
+{
+	struct call_info *info =
+		add_cost(profile, PROFILE_CALLS, key, size, sizeof(*info), part.cost);
+
+	info->calls += part.calls;
+}
+
 static void put_call(struct profile *profile, const struct call_row *call)
 {
-	uint64_t key[CALL_MAX_DEPTH];
+	enum { HEAD_WORDS = sizeof(struct call_key) / sizeof(uint64_t) };
+	struct call_key head = { { call->pid, call->tid, call->cpu }, call->depth };
+	struct call_info info = { { call->self, call->cycles }, call->calls };
+	const struct function_ref *innermost = &call->frames[call->depth - 1];
+	uint64_t key[HEAD_WORDS + CALL_MAX_DEPTH];
+	bool is_whole = true;
 
-	for (size_t i = 0; i < call->depth; i++)
-		key[i] = call->frames[i].id;
-
-	uint64_t *calls =
-		top_k_value(top_k_add(&profile->tables[PROFILE_CALLS], key,
-				      call->depth * sizeof(*key), sizeof(*calls), call->self));
-
-	*calls += call->calls;
+	if (!owner_is_within(head.owner, profile->scope))
+		return;
+	for (size_t i = 0; i < call->depth; i++) {
+		key[HEAD_WORDS + i] = call->frames[i].id;
+		is_whole &= call->frames[i].id != FUNCTION_UNKNOWN;
+	}
+	profile->in_calls += call->self;
+	profile->in_whole_stacks += is_whole ? call->self : 0;
+	if (!(profile->detail & DETAIL_THREADS))
+		head.owner.pid = head.owner.tid = OWNER_ANY;
+	if (!(profile->detail & DETAIL_CPUS))
+		head.owner.cpu = OWNER_ANY;
+	memcpy(key, &head, sizeof(head));
+	if (profile->detail & DETAIL_PATHS)
+		add_call(profile, key, (HEAD_WORDS + call->depth) * sizeof(*key), info);
+	if (owner_is_narrow(profile->scope) && innermost->id >= FUNCTION_FIRST_REAL)
+		add_function(profile, innermost, 0, "", info.cost);
 }
 
 static void put_path(struct profile *profile, const struct path_row *path)
@@ -123,30 +162,51 @@ static void put_path(struct profile *profile, const struct path_row *path)
 	*count += path->count;
 }
 
-static void put_owner(struct profile *profile, const struct owner_row *owner)
+static void add_owner(struct profile *profile, enum profile_table table, struct owner owner,
+		      const char *comm, struct cost cost)
 {
-	char *comm = top_k_value(top_k_add(&profile->tables[PROFILE_PROCESSES], &owner->pid,
-					   sizeof(owner->pid), COMM_SIZE, owner->instructions));
+	struct owner_info *info =
+		add_cost(profile, table, &owner, sizeof(owner), sizeof(*info), cost);
 
-	if (*owner->comm)
-		snprintf(comm, COMM_SIZE, "%.*s", COMM_SIZE - 1, owner->comm);
-	top_k_add(&profile->tables[PROFILE_CPUS], &owner->cpu, sizeof(owner->cpu), 0,
-		  owner->instructions);
-	profile->instructions += owner->instructions;
+	if (*comm)
+		snprintf(info->comm, COMM_SIZE, "%.*s", COMM_SIZE - 1, comm);
 }
 
-static void put_text(struct top_k *top_k, const char *text, uint64_t weight)
+static void put_owner(struct profile *profile, const struct owner_row *row)
+{
+	struct owner owner = { row->pid, row->tid, row->cpu };
+	struct cost cost = { row->instructions, row->cycles };
+
+	if (!owner_is_within(owner, profile->scope)) {
+		profile->out_of_scope += cost.instructions;
+		return;
+	}
+	cost_add(&profile->cost, cost);
+	add_owner(profile, PROFILE_CPUS, (struct owner){ OWNER_ANY, OWNER_ANY, row->cpu }, "",
+		  cost);
+	add_owner(profile, PROFILE_PROCESSES, (struct owner){ row->pid, OWNER_ANY, OWNER_ANY },
+		  row->comm, cost);
+	if (row->tid != NO_TASK)
+		add_owner(profile, PROFILE_THREADS, (struct owner){ row->pid, row->tid, OWNER_ANY },
+			  row->thread_comm, cost);
+	if (profile->detail & DETAIL_CPUS)
+		add_owner(profile, PROFILE_OWNERS, owner, "", cost);
+}
+
+static void add_text(struct profile *profile, enum profile_table table, const char *text,
+		     struct cost cost)
 {
 	char key[NAME_MAX_BYTES];
 
 	snprintf(key, sizeof(key), "%s", text);
-	top_k_add(top_k, key, strlen(key) + 1, 0, weight);
+	add_cost(profile, table, key, strlen(key) + 1, sizeof(cost), cost);
 }
 
 static void put_window(struct profile *profile, const struct window_row *window)
 {
-	if (*window->mark)
-		put_text(&profile->tables[PROFILE_MARKS], window->mark, window->instructions);
+	if (*window->mark && !owner_is_narrow(profile->scope))
+		add_text(profile, PROFILE_MARKS, window->mark,
+			 (struct cost){ window->instructions, window->cycles });
 	if (!window->is_live)
 		return;
 	profile->live_ns += window->duration_ns;
@@ -157,14 +217,14 @@ static void put_window(struct profile *profile, const struct window_row *window)
 static void put(struct row_consumer *consumer, const struct row *row)
 {
 	struct profile *profile = CONTAINER_OF(consumer, struct profile, consumer);
-	bool has_blocks = profile->detail & DETAIL_BLOCKS,
-	     has_paths = profile->detail & DETAIL_PATHS;
+	unsigned detail = owner_is_narrow(profile->scope) ? 0 : profile->detail;
+	bool has_blocks = detail & DETAIL_BLOCKS, has_paths = detail & DETAIL_PATHS;
 
 	if (row->type == ROW_BLOCK && has_blocks)
 		put_block(profile, &row->block);
 	else if (row->type == ROW_EDGE && has_blocks)
 		put_edge(profile, &row->edge);
-	else if (row->type == ROW_CALL && has_paths)
+	else if (row->type == ROW_CALL)
 		put_call(profile, &row->call);
 	else if (row->type == ROW_PATH && has_paths)
 		put_path(profile, &row->path);
@@ -177,30 +237,35 @@ static void put(struct row_consumer *consumer, const struct row *row)
 	else if (row->type == ROW_TOTALS)
 		totals_add(&profile->totals, row->totals);
 	else if (row->type == ROW_WARNING)
-		put_text(&profile->tables[PROFILE_WARNINGS], row->warning.text, 1);
+		add_text(profile, PROFILE_WARNINGS, row->warning.text, (struct cost){ 1, 1 });
 	else if (row->type == ROW_WINDOW)
 		put_window(profile, &row->window);
 }
 
-int profile_init(struct profile *profile, size_t bytes, enum profile_detail detail,
-		 struct error *error)
+int profile_init(struct profile *profile, size_t bytes, unsigned detail, struct error *error)
 {
 	unsigned blocks = detail & DETAIL_BLOCKS ? 40 : 0, paths = detail & DETAIL_PATHS ? 12 : 0;
+	unsigned calls = detail & DETAIL_THREADS     ? 48
+			 : paths                     ? 16
+			 : detail & DETAIL_HOT_CALLS ? 8
+						     : 0;
 	const unsigned shares[PROFILE_TABLES] = {
 		[PROFILE_CPUS] = 1,
 		[PROFILE_PROCESSES] = 3,
+		[PROFILE_THREADS] = 3,
+		[PROFILE_OWNERS] = detail & DETAIL_CPUS ? 3 : 0,
 		[PROFILE_IMAGES] = 3,
-		[PROFILE_FUNCTIONS] = 20,
+		[PROFILE_FUNCTIONS] = 24,
 		[PROFILE_MARKS] = 1,
 		[PROFILE_WARNINGS] = 1,
 		[PROFILE_BLOCKS] = blocks,
 		[PROFILE_EDGES] = blocks,
-		[PROFILE_CALLS] = paths + (blocks && paths ? 2 * blocks : 0),
+		[PROFILE_CALLS] = calls + (paths ? 3 * blocks : 0),
 		[PROFILE_PATHS] = paths + (paths ? blocks : 0),
 	};
 	unsigned sum = 0;
 
-	*profile = (struct profile){ .consumer.put = put, .detail = detail };
+	*profile = (struct profile){ .consumer.put = put, .detail = detail, .scope = EVERY_OWNER };
 	for (size_t i = 0; i < PROFILE_TABLES; i++)
 		sum += shares[i];
 	for (size_t i = 0; i < PROFILE_TABLES; i++) {
@@ -222,10 +287,50 @@ void profile_fini(struct profile *profile)
 
 void profile_clear(struct profile *profile)
 {
-	profile->instructions = profile->live_ns = profile->traced_ns = profile->agent_cpu_ns = 0;
+	profile->cost = (struct cost){ 0 };
+	profile->out_of_scope = profile->in_calls = profile->in_whole_stacks = 0;
+	profile->live_ns = profile->traced_ns = profile->agent_cpu_ns = 0;
 	profile->totals = (struct totals){ 0 };
 	for (size_t i = 0; i < PROFILE_TABLES; i++)
 		top_k_clear(&profile->tables[i]);
+}
+
+void profile_copy(struct profile *to, const struct profile *from)
+{
+	struct profile own = *to;
+
+	*to = *from;
+	for (size_t i = 0; i < PROFILE_TABLES; i++) {
+		to->tables[i] = own.tables[i];
+		top_k_copy(&to->tables[i], &from->tables[i]);
+	}
+}
+
+/* `sum` may have folded away a caller that costs nothing itself. */
+static void keep_name(struct profile *sum, const struct profile *part, uint64_t id, uint64_t weight)
+{
+	const struct function_info *info = profile_function(part, id);
+	struct function_ref ref = { .id = id, .image_id = info->image, .start = info->start };
+
+	if (!info->image)
+		return;
+	add_function(sum, &ref, info->end, info->is_unnamed ? "" : info->name, (struct cost){ 0 });
+	protect(&sum->tables[PROFILE_FUNCTIONS], id, weight);
+}
+
+void profile_add_hot_calls(struct profile *sum, const struct profile *part)
+{
+	enum { SMALLEST_SHARE = 1000 };
+
+	top_k_for_each(row, &part->tables[PROFILE_CALLS]) {
+		const struct call_key *key = call_key_of(row);
+
+		if (row->weight <= profile_weight(part) / SMALLEST_SHARE)
+			continue;
+		add_call(sum, key, row->key_size, *call_info_of(row));
+		for (size_t i = 0; i < key->depth; i++)
+			keep_name(sum, part, key->frames[i], row->weight);
+	}
 }
 
 /* Initialising a flexible array member is not C11; a union of it with its text is. */
@@ -259,10 +364,42 @@ const struct function_info *profile_function(const struct profile *profile, uint
 	return row ? top_k_value(row) : &stand_ins[min64(id, FUNCTION_FIRST_REAL)].info;
 }
 
+const char *profile_comm(const struct profile *profile, int32_t pid, int32_t tid)
+{
+	struct owner key = { pid, tid, OWNER_ANY };
+	const struct top_k_row *row =
+		top_k_find(&profile->tables[tid == OWNER_ANY ? PROFILE_PROCESSES : PROFILE_THREADS],
+			   &key, sizeof(key));
+
+	return row ? owner_info_of(row)->comm : "";
+}
+
+/* Which engine decoded an owner is not kept, so the engines share it as they share the whole. */
+static void share_among_engines(uint64_t engines[ENGINE_KINDS], uint64_t instructions)
+{
+	uint64_t all = engines[ENGINE_FAST] + engines[ENGINE_OPENCSD];
+	double share = all ? (double)engines[ENGINE_OPENCSD] / (double)all : 0;
+
+	engines[ENGINE_OPENCSD] =
+		share < 1 ? (uint64_t)(share * (double)instructions) : instructions;
+	engines[ENGINE_FAST] = instructions - engines[ENGINE_OPENCSD];
+}
+
+struct ratio profile_coverage(const struct profile *profile)
+{
+	const struct coverage *coverage = &profile->totals.coverage;
+
+	return coverage->ran
+		       ? (struct ratio){ min64(coverage->covered, coverage->ran), coverage->ran }
+		       : (struct ratio){ profile->traced_ns, profile->live_ns };
+}
+
 struct totals profile_totals(const struct profile *profile)
 {
 	struct totals totals = profile->totals;
 
+	if (owner_is_narrow(profile->scope))
+		share_among_engines(totals.by_engine, profile->cost.instructions);
 	for (size_t i = 0; i < PROFILE_TABLES; i++)
 		totals.loss[LOSS_FOLDED_ROWS] += profile->tables[i].folded_rows;
 	return totals;

@@ -1,100 +1,101 @@
 /*
- * Rows summed up, in fixed memory. The instruction total and the loss are always exact; each table
- * keeps its heaviest rows and states its own error bound (decode/base/top_k.h).
+ * Rows summed up, in fixed memory. The total cost and the loss are always exact; each table keeps
+ * its heaviest rows and states its own error bound (decode/base/top_k.h).
  */
 #ifndef DECODE_PROFILE_PROFILE_H
 #define DECODE_PROFILE_PROFILE_H
 
-#include "decode/base/top_k.h"
-#include "decode/model/row.h"
+#include "decode/profile/entry.h"
 
-/* Each table, with its key, its value and its weight. */
+/* A row's weight is its cost in the profile's metric, unless it says otherwise here. */
 enum profile_table {
-	PROFILE_CPUS,      /* int32_t; none; instructions */
-	PROFILE_PROCESSES, /* int32_t; the command's name; instructions */
-	PROFILE_IMAGES,    /* its id; struct image_info; instructions */
-	PROFILE_FUNCTIONS, /* its id; struct function_info; its own instructions */
-	PROFILE_MARKS,     /* the label, terminated; none; instructions */
-	PROFILE_WARNINGS,  /* the text, terminated; none; times */
-	PROFILE_BLOCKS,    /* struct block_key; struct block_info; instructions */
-	PROFILE_EDGES,     /* struct edge_key; struct edge_info; times taken */
-	PROFILE_CALLS,     /* function ids, outermost first; uint64_t calls; its own instructions */
-	PROFILE_PATHS,     /* struct path_key; uint64_t times run; instructions */
+	PROFILE_CPUS,
+	PROFILE_PROCESSES,
+	PROFILE_THREADS,
+	PROFILE_OWNERS, /* each thread on each CPU */
+	PROFILE_IMAGES,
+	PROFILE_FUNCTIONS,
+	PROFILE_MARKS,
+	PROFILE_WARNINGS, /* times given */
+	PROFILE_BLOCKS,   /* instructions */
+	PROFILE_EDGES,    /* times taken */
+	PROFILE_CALLS,
+	PROFILE_PATHS, /* instructions */
 	PROFILE_TABLES
 };
 
-/* The tables that may be left out. */
-enum profile_detail { DETAIL_BLOCKS = 1, DETAIL_PATHS = 2, DETAIL_ALL = 3 };
-
-struct image_info {
-	struct build_id build_id;
-	uint64_t undecoded;
-	char path[];
-};
-
-struct function_info {
-	uint64_t image, start, end;
-	char name[]; /* its address, if it has no symbol */
-};
-
-struct block_key {
-	uint64_t image, start, end, function;
-};
-
-struct block_info {
-	uint64_t count, taken;
-	uint8_t kind, last_size; /* enum branch_kind */
-	bool is_conditional;
-};
-
-struct edge_key {
-	uint64_t from_image, from, to_image, to;
-};
-
-struct edge_info {
-	uint64_t from_function, to_function;
-	enum branch_kind kind;
-};
-
-struct path_key {
-	uint64_t image, function;
-	struct span blocks[];
+/* What may be left out, as bits. */
+enum profile_detail {
+	DETAIL_BLOCKS = 1 << 0,    /* and edges */
+	DETAIL_PATHS = 1 << 1,     /* call paths and block paths */
+	DETAIL_HOT_CALLS = 1 << 2, /* only those that profile_add_hot_calls() brings */
+	DETAIL_THREADS = 1 << 3,   /* call paths are kept apart by process and thread */
+	DETAIL_CPUS = 1 << 4,      /* and by CPU; also fills PROFILE_OWNERS */
+	DETAIL_ALL = DETAIL_BLOCKS | DETAIL_PATHS,
 };
 
 struct profile {
 	struct row_consumer consumer;
-	uint64_t instructions;
-	struct totals totals;
+	unsigned detail; /* enum profile_detail */
+
+	/* These two may be set before the first row. */
+	enum metric metric;
+	/* Whose cost is counted. Blocks, edges, block paths and marks have no owner, so a narrow
+	 * scope leaves them out. Loss is never split between owners. */
+	struct owner scope;
+
+	struct cost cost;
+	uint64_t out_of_scope;              /* instructions */
+	uint64_t in_calls, in_whole_stacks; /* instructions with a call path, and a whole one */
+	struct totals totals;               /* as they came; see profile_totals() */
 	uint64_t live_ns, traced_ns, agent_cpu_ns; /* summed over live windows */
-	enum profile_detail detail;
 	struct top_k tables[PROFILE_TABLES];
 };
 
-int profile_init(struct profile *profile, size_t bytes, enum profile_detail detail,
-		 struct error *error);
+/* A fraction, which is unknown if `whole` is zero. */
+struct ratio {
+	uint64_t part, whole;
+};
+
+/* Reserves `bytes` for a profile of every owner, by instructions. A failure leaves nothing held. */
+int profile_init(struct profile *profile, size_t bytes, unsigned detail, struct error *error);
+
+/* Frees the tables. Also takes a profile that is all zero. */
 void profile_fini(struct profile *profile);
+
+/* Forgets every row, and keeps the detail, the metric and the scope. */
 void profile_clear(struct profile *profile);
+
+/* Makes `to` equal `from`. Both must have been made with the same size and detail. */
+void profile_copy(struct profile *to, const struct profile *from);
+
+/* Adds the call paths that hold a thousandth or more of `part`, such as one window of `sum`. */
+void profile_add_hot_calls(struct profile *sum, const struct profile *part);
 
 /* These never return NULL: one that was folded away, or is a stand-in, has a name in brackets. */
 const struct image_info *profile_image(const struct profile *profile, uint64_t id);
 const struct function_info *profile_function(const struct profile *profile, uint64_t id);
 
-/* The totals, with the rows that this profile has folded added to the loss. */
+/* The name of a process, or with a `tid` that of a thread; "" if it is unknown. */
+const char *profile_comm(const struct profile *profile, int32_t pid, int32_t tid);
+
+/* The totals within the scope, with the rows that this profile has folded added to the loss. */
 struct totals profile_totals(const struct profile *profile);
 
-/* Returns an array to free() of at most `limit` rows (0 for all), heaviest first; NULL if memory is
- * short. */
+/* The share of the execution that is counted; where the source cannot tell, that of the time. */
+struct ratio profile_coverage(const struct profile *profile);
+
+/* The whole cost, in the profile's metric. */
+static inline uint64_t profile_weight(const struct profile *profile)
+{
+	return cost_in(profile->cost, profile->metric);
+}
+
+/*
+ * Returns at most `limit` rows (0 for all), heaviest first, in an array that the caller frees.
+ * Returns NULL, with `*count` zero, if memory is short.
+ */
 const struct top_k_row **profile_heaviest(const struct profile *profile, enum profile_table table,
 					  uint64_t limit, size_t *count);
-
-static inline size_t call_depth(const struct top_k_row *row)
-{
-	return row->key_size / sizeof(uint64_t);
-}
-
-static inline size_t path_length(const struct top_k_row *row)
-{
-	return (row->key_size - sizeof(struct path_key)) / sizeof(struct span);
-}
 
 #endif

@@ -90,7 +90,7 @@ static struct outcome decode(const uint8_t *data, size_t size, bool is_cached, b
 
 	const uint64_t *loss = profile.totals.loss;
 	struct outcome outcome = {
-		profile.instructions,
+		profile.cost.instructions,
 		digest(&profile.tables[PROFILE_BLOCKS]) + digest(&profile.tables[PROFILE_EDGES]),
 		digest(&profile.tables[PROFILE_CALLS]) + digest(&profile.tables[PROFILE_PATHS]),
 		!(loss[LOSS_BAD_PACKETS] | loss[LOSS_DISAGREEMENTS] | loss[LOSS_UNMAPPED] |

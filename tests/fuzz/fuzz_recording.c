@@ -1,5 +1,5 @@
 /* A recording or a stream, and every view of the profile that comes of it. */
-#include "agent/report/input.h"
+#include "agent/report/host_tools.h"
 #include "agent/view/report_json.h"
 #include "agent/view/table.h"
 #include "tests/fuzz/harness.h"
@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error error;
 
 	fuzz_profile_init(&profile);
-	stream_input_read(fuzz_write("input", data, size), &settings, &profile.consumer, &error);
+	host_read_stream(fuzz_write("input", data, size), &settings, &profile.consumer, &error);
 	fuzz_require(!table_write(nowhere, &profile, &view, &error) &&
 			     !report_json_write(nowhere, &profile, &view, &error),
 		     "a report");

@@ -103,7 +103,7 @@ void fuzz_decode(struct source *source)
 	pipeline_run(&pipeline, &error);
 	for (enum profile_table table = PROFILE_FUNCTIONS; table < PROFILE_TABLES; table++)
 		if (table == PROFILE_FUNCTIONS || table == PROFILE_BLOCKS || table >= PROFILE_CALLS)
-			fuzz_require(profile.tables[table].total == profile.instructions,
+			fuzz_require(profile.tables[table].total == profile.cost.instructions,
 				     "totals that add up");
 	pipeline_fini(&pipeline);
 	profile_fini(&profile);

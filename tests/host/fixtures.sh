@@ -71,11 +71,12 @@ record_story() {
 		stop_agent && wait "$recorder"
 }
 
-# record_demo FILE: a recording with several windows.
+# record_demo FILE: a recording with several windows. It has no checksums, so it can be edited.
 record_demo() {
 	"$CORETAP" replay "$demo_capture" --sysroot "$demo_sysroot" -o one.ctap >/dev/null &&
 		jq -c -s '.[0], (range(1; 4) as $n | .[1:-1][] |
-			if .type == "window" then .number = $n else .window = $n end), .[-1]' one.ctap >"$1"
+			if .type == "window" then .number = $n else .window = $n end), .[-1] |
+			del(.crc)' one.ctap >"$1"
 }
 
 # record_hostile FILE: the demo, with names that a terminal, a browser or a parser would act on.

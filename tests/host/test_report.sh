@@ -104,7 +104,7 @@ for line in sys.stdin:
 }
 
 a_long_timeline_is_thinned_and_keeps_its_total() {
-	{ head -n 1 one.ctap && seq 5000 |
+	{ head -n 1 plain.ctap && seq 5000 |
 		jq -c '{type: "window", number: ., instructions: 7, mark: "test \(. / 1000 | floor)"}'; } >long.ctap &&
 		"$CORETAP" report long.ctap --format html | sed -n 's/^<script id="data"[^>]*>//p' >data &&
 		equals "$(jq -c '.timeline | [length <= 1024, (map(.instructions) | add), (map(.mark) | unique | length)]' data)" \

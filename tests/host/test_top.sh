@@ -55,7 +55,7 @@ it_follows_an_agent_through_a_pause_and_a_restart() {
 
 it_drills_into_callers_and_callees_and_paths() {
 	open_top "$demo_capture" --sysroot "$demo_sysroot" && shows checksum && press Down Enter &&
-		shows Callers "1,608  quicksort" "23,452  is_less" "Hot paths" "0x[0-9a-f]+-0x" &&
+		shows Callers "1,608  quicksort" "23,452  is_less" "Hot paths" "partition\+0x[0-9a-f]+\.\.0x" &&
 		press Enter && shows "3,220  quicksort" "4  run_round" &&
 		press Left Left s && shows "100.00% +[0-9]+  demo_start" && lacks screen Callers
 }

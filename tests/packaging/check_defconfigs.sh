@@ -4,7 +4,7 @@
 . "$(dirname "$0")/lib.sh"
 
 demo="$root/tests/demo"
-board_libraries="libelf libopencsd_c_api libuv"
+board_libraries="libelf libopencsd_c_api libuv libz"
 
 # has_commands FOLDER NAMES
 has_commands() {

@@ -10,9 +10,9 @@ the_arm64_board_build_fits_in_256_KiB() {
 		echo "it has $(wc -c <stripped) bytes" && [ "$(wc -c <stripped)" -le $((256 * 1024)) ]
 }
 
-the_board_builds_link_only_opencsd_libelf_and_libuv() {
-	equals "$(libraries "$BUILD/arm64/coretap")" "libelf libopencsd_c_api libuv" &&
-		equals "$(libraries "$BUILD/armhf/coretap")" "libelf libopencsd_c_api libuv"
+the_board_builds_link_only_opencsd_libelf_libuv_and_zlib() {
+	equals "$(libraries "$BUILD/arm64/coretap")" "libelf libopencsd_c_api libuv libz" &&
+		equals "$(libraries "$BUILD/armhf/coretap")" "libelf libopencsd_c_api libuv libz"
 }
 
 report_by() {
@@ -51,7 +51,7 @@ everything_compiles_and_links_with_musl() {
 }
 
 check the_arm64_board_build_fits_in_256_KiB
-check the_board_builds_link_only_opencsd_libelf_and_libuv
+check the_board_builds_link_only_opencsd_libelf_libuv_and_zlib
 check "the arm64 build decodes as this one does" decodes_alike arm64 qemu-aarch64
 check "the armhf build decodes as this one does" decodes_alike armhf qemu-arm
 check "clang builds for arm64" builds_with_clang aarch64-linux-gnu

@@ -114,7 +114,7 @@ static int read_run(struct comparison *comparison, const char *name, const char 
 	struct collector *run = &comparison->runs[comparison->side];
 	struct error *partial = &comparison->partial[comparison->side];
 	const struct profile *profile = &run->profile;
-	struct filter filter = { .mark = mark, .owner = { FILTER_ANY, FILTER_ANY } };
+	struct filter filter = { .mark = mark };
 
 	if (collector_init(run, input_spare_memory(settings) / 8, 0, error))
 		return -1;
@@ -122,7 +122,7 @@ static int read_run(struct comparison *comparison, const char *name, const char 
 	comparison->mark[0] = '\0';
 	if (input_read(name, settings, filter_start(&filter, &run->consumer), error))
 		return -1;
-	if (filter_check(&filter, profile->instructions, error) || diagnosis_check(profile, error))
+	if (filter_check(&filter, profile, error) || diagnosis_check(profile, error))
 		return fail_within(error, "%s", name);
 	diagnosis_warn_of_loss(profile);
 
@@ -134,7 +134,7 @@ static int read_run(struct comparison *comparison, const char *name, const char 
 		error_set(partial, "it was cut off");
 	else
 		judge_loss(&profile->totals, partial);
-	comparison->total.counts[comparison->side] = profile->instructions;
+	comparison->total.counts[comparison->side] = profile->cost.instructions;
 	return 0;
 }
 

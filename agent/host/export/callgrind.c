@@ -5,11 +5,13 @@
 #include "agent/host/export/executed.h"
 #include "agent/host/export/export.h"
 #include "agent/view/call_graph.h"
+#include "agent/view/diagnosis.h"
 #include "agent/view/table.h"
 
 struct arc {
 	uint64_t caller, callee; /* the key */
-	uint64_t calls, inclusive;
+	uint64_t calls;
+	struct cost inclusive;
 	uint64_t site, site_count; /* the caller's branch that led there most often */
 };
 
@@ -63,10 +65,39 @@ static unsigned line_of(const struct callgrind *callgrind, uint64_t image, uint6
 	return 0;
 }
 
+/* Ends a line with a number for each event. */
+static void write_cost(const struct callgrind *callgrind, struct cost cost)
+{
+	fprintf(callgrind->export->to, " %" PRIu64, cost.instructions);
+	if (callgrind->export->profile->cost.cycles)
+		fprintf(callgrind->export->to, " %" PRIu64, cost.cycles);
+	fputc('\n', callgrind->export->to);
+}
+
+/* Cycles are known only by function, so each function's are put at its first instruction. */
+static uint64_t write_cycles(struct callgrind *callgrind)
+{
+	uint64_t written = 0;
+
+	top_k_for_each(row, &callgrind->export->profile->tables[PROFILE_FUNCTIONS]) {
+		const struct function_info *function = function_info_of(row);
+
+		if (!function->cost.cycles)
+			continue;
+
+		unsigned line = write_function(callgrind, entry_id(row), false);
+
+		fprintf(callgrind->export->to, "0x%" PRIx64 " %u", function->start, line);
+		write_cost(callgrind, (struct cost){ .cycles = function->cost.cycles });
+		written += function->cost.cycles;
+	}
+	return written;
+}
+
 static int write_costs(struct callgrind *callgrind, struct error *error)
 {
 	const struct profile *profile = callgrind->export->profile;
-	uint64_t left = profile->instructions;
+	struct cost left = profile->cost;
 	struct table executed;
 
 	if (executed_build(&executed, profile, error))
@@ -78,14 +109,16 @@ static int write_costs(struct callgrind *callgrind, struct error *error)
 			write_function(callgrind, at->function, false);
 		fprintf(callgrind->export->to, "0x%" PRIx64 " %u %" PRIu64 "\n", at->address,
 			line_of(callgrind, at->image, at->address), at->count);
-		left -= min64(left, at->count);
+		left.instructions -= min64(left.instructions, at->count);
 	}
 	table_fini(&executed);
-	if (left) {
+	left.cycles -= min64(left.cycles, write_cycles(callgrind));
+	if (left.instructions || left.cycles) {
 		write_name(callgrind, "ob", "");
 		write_name(callgrind, "fl", "");
 		write_name(callgrind, "fn", UNATTRIBUTED);
-		fprintf(callgrind->export->to, "0 0 %" PRIu64 "\n", left);
+		fputs("0 0", callgrind->export->to);
+		write_cost(callgrind, left);
 	}
 	return 0;
 }
@@ -113,11 +146,12 @@ static void gather_arcs(struct table *arcs, const struct call_graph *graph,
 		struct arc *arc = table_row(arcs, table_find_or_add(arcs, &key, ARC_KEY));
 
 		arc->calls += node->calls;
-		arc->inclusive += is_recursive(graph, node) ? 0 : node->inclusive;
+		if (!is_recursive(graph, node))
+			cost_add(&arc->inclusive, node->inclusive);
 	}
 	top_k_for_each(row, &profile->tables[PROFILE_EDGES]) {
-		const struct edge_info *edge = top_k_value(row);
-		uint64_t from = ((const struct edge_key *)top_k_key(row))->from;
+		const struct edge_info *edge = edge_info_of(row);
+		uint64_t from = edge_key_of(row)->from;
 		struct arc key = { .caller = edge->from_function, .callee = edge->to_function };
 		struct arc *arc = table_row(arcs, table_find(arcs, &key, ARC_KEY));
 		bool is_call = branch_is_call(edge->kind) ||
@@ -142,10 +176,10 @@ static void write_arc(struct callgrind *callgrind, const struct arc *arc)
 	unsigned line = write_function(callgrind, arc->callee, true);
 
 	/* With no calls, as when it began before the trace, the cost would be the caller's own. */
-	fprintf(callgrind->export->to,
-		"calls=%" PRIu64 " 0x%" PRIx64 " %u\n0x%" PRIx64 " %u %" PRIu64 "\n",
+	fprintf(callgrind->export->to, "calls=%" PRIu64 " 0x%" PRIx64 " %u\n0x%" PRIx64 " %u",
 		max64(arc->calls, 1), profile_function(profile, arc->callee)->start, line, site,
-		line_of(callgrind, caller->image, site), arc->inclusive);
+		line_of(callgrind, caller->image, site));
+	write_cost(callgrind, arc->inclusive);
 }
 
 static int write_calls(struct callgrind *callgrind, struct error *error)
@@ -170,10 +204,14 @@ static int write_calls(struct callgrind *callgrind, struct error *error)
 int callgrind_write(struct export *export, struct error *error)
 {
 	struct callgrind callgrind = { .export = export };
+	struct error reason;
 
-	fprintf(export->to,
-		"# callgrind format\nversion: 1\ncreator: coretap " CORETAP_VERSION "\n"
-		"positions: instr line\nevents: Ir\nsummary: %" PRIu64 "\n\n",
-		export->profile->instructions);
+	fputs("# callgrind format\nversion: 1\ncreator: coretap " CORETAP_VERSION "\n", export->to);
+	if (diagnosis_check_complete(export->profile, &reason))
+		fprintf(export->to, "desc: Incomplete: %s\n", reason.text);
+	fprintf(export->to, "positions: instr line\nevents: Ir%s\nsummary:",
+		export->profile->cost.cycles ? " Cycles" : "");
+	write_cost(&callgrind, export->profile->cost);
+	fputc('\n', export->to);
 	return write_costs(&callgrind, error) || write_calls(&callgrind, error) ? -1 : 0;
 }

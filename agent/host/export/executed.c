@@ -6,8 +6,8 @@ enum { MAX_INSTRUCTIONS = 1 << 22, KEY_SIZE = offsetof(struct executed, function
 
 uint64_t block_length(const struct top_k_row *block)
 {
-	const struct block_key *key = top_k_key(block);
-	const struct block_info *info = top_k_value(block);
+	const struct block_key *key = block_key_of(block);
+	const struct block_info *info = block_info_of(block);
 
 	return info->count ? min64(block->weight / info->count, (key->end - key->start) / HALFWORD)
 			   : 0;
@@ -15,7 +15,7 @@ uint64_t block_length(const struct top_k_row *block)
 
 uint64_t block_address(const struct top_k_row *block, uint64_t index)
 {
-	const struct block_key *key = top_k_key(block);
+	const struct block_key *key = block_key_of(block);
 	uint64_t halfwords = (key->end - key->start) / HALFWORD;
 
 	return key->start + halfwords * index / max64(block_length(block), 1) * HALFWORD;
@@ -31,7 +31,7 @@ static int compare_executed(const void *left, const void *right)
 
 static bool add_block(struct table *table, const struct top_k_row *block)
 {
-	const struct block_key *key = top_k_key(block);
+	const struct block_key *key = block_key_of(block);
 	uint64_t length = block_length(block);
 
 	if (table_room(table) < length)
@@ -41,7 +41,7 @@ static bool add_block(struct table *table, const struct top_k_row *block)
 		struct executed *row = table_row(table, table_find_or_add(table, &place, KEY_SIZE));
 
 		row->function = key->function;
-		row->count += ((const struct block_info *)top_k_value(block))->count;
+		row->count += block_info_of(block)->count;
 	}
 	return true;
 }

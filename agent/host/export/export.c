@@ -78,20 +78,23 @@ int export_choose_image(const struct export *export, uint64_t *image, struct err
 
 	top_k_for_each(row, &export->profile->tables[PROFILE_IMAGES])
 		if (row->weight > (hottest ? hottest->weight : 0) &&
-		    export_wants_image(export, top_k_value(row)))
+		    export_wants_image(export, image_info_of(row)))
 			hottest = row;
 	if (!hottest)
 		return fail(error,
 			    "no code ran in %s; \"coretap report --format json\" lists the images",
 			    export->settings->image ? export->settings->image : "any image");
-	*image = load64(top_k_key(hottest));
+	*image = entry_id(hottest);
 	return 0;
 }
 
-uint64_t export_remainder(const struct profile *profile, enum profile_table table)
+struct cost export_remainder(const struct profile *profile)
 {
-	const struct top_k *top_k = &profile->tables[table];
+	struct cost left = profile->cost;
 
-	return profile->instructions -
-	       min64(profile->instructions, top_k->total - top_k->folded_weight);
+	top_k_for_each(row, &profile->tables[PROFILE_CALLS]) {
+		left.instructions -= min64(left.instructions, entry_cost(row).instructions);
+		left.cycles -= min64(left.cycles, entry_cost(row).cycles);
+	}
+	return left;
 }

@@ -15,7 +15,8 @@ struct export
 	const struct report_settings *settings;
 	struct binaries binaries;
 	const struct profile *profile;
-	FILE *to; /* the caller checks it for errors */
+	uint64_t start_time_ns, duration_ns; /* on the wall clock; zero if unknown */
+	FILE *to;                            /* the caller checks it for errors */
 };
 
 typedef int export_writer(struct export *export, struct error *error);
@@ -36,7 +37,7 @@ bool export_wants_image(const struct export *export, const struct image_info *im
 /* Finds the hottest image that is wanted. */
 int export_choose_image(const struct export *export, uint64_t *image, struct error *error);
 
-/* What is left of all instructions after those in this table's rows. */
-uint64_t export_remainder(const struct profile *profile, enum profile_table table);
+/* The cost that is in none of the profile's call paths. */
+struct cost export_remainder(const struct profile *profile);
 
 #endif

@@ -26,11 +26,10 @@ static bool is_inside(const struct feedback *feedback, const struct edge_key *ed
 static void keep_own_rows(struct feedback *feedback, size_t blocks, size_t edges)
 {
 	for (size_t i = 0; i < blocks; i++)
-		if (((const struct block_key *)top_k_key(feedback->blocks[i]))->image ==
-		    feedback->image)
+		if (block_key_of(feedback->blocks[i])->image == feedback->image)
 			feedback->blocks[feedback->block_count++] = feedback->blocks[i];
 	for (size_t i = 0; i < edges; i++) {
-		const struct edge_key *edge = top_k_key(feedback->edges[i]);
+		const struct edge_key *edge = edge_key_of(feedback->edges[i]);
 
 		if (edge->from_image == feedback->image || edge->to_image == feedback->image)
 			feedback->edges[feedback->edge_count++] = feedback->edges[i];
@@ -62,8 +61,7 @@ static int feedback_init(struct feedback *feedback, const struct export *export,
 /* These formats end a range at its last instruction. */
 static uint64_t last_address(const struct top_k_row *block)
 {
-	return ((const struct block_key *)top_k_key(block))->end -
-	       ((const struct block_info *)top_k_value(block))->last_size;
+	return block_key_of(block)->end - block_info_of(block)->last_size;
 }
 
 static void write_ranges(const struct feedback *feedback, uint64_t base)
@@ -73,9 +71,8 @@ static void write_ranges(const struct feedback *feedback, uint64_t base)
 		const struct top_k_row *block = feedback->blocks[i];
 
 		fprintf(feedback->to, "%" PRIx64 "-%" PRIx64 ":%" PRIu64 "\n",
-			((const struct block_key *)top_k_key(block))->start - base,
-			last_address(block) - base,
-			((const struct block_info *)top_k_value(block))->count);
+			block_key_of(block)->start - base, last_address(block) - base,
+			block_info_of(block)->count);
 	}
 }
 
@@ -84,10 +81,10 @@ static void write_branches(const struct feedback *feedback, uint64_t base)
 	size_t count = 0;
 
 	for (size_t i = 0; i < feedback->edge_count; i++)
-		count += is_inside(feedback, top_k_key(feedback->edges[i]));
+		count += is_inside(feedback, edge_key_of(feedback->edges[i]));
 	fprintf(feedback->to, "%zu\n", count);
 	for (size_t i = 0; i < feedback->edge_count; i++) {
-		const struct edge_key *edge = top_k_key(feedback->edges[i]);
+		const struct edge_key *edge = edge_key_of(feedback->edges[i]);
 
 		if (is_inside(feedback, edge))
 			fprintf(feedback->to, "%" PRIx64 "->%" PRIx64 ":%" PRIu64 "\n",
@@ -164,8 +161,8 @@ static void write_fall_through(FILE *to, char kind, uint64_t start, uint64_t las
 /* BOLT counts the boundaries that a range crosses, so running on from a block is a range too. */
 static void write_bolt_block(FILE *to, const struct top_k_row *block)
 {
-	const struct block_key *key = top_k_key(block);
-	const struct block_info *info = top_k_value(block);
+	const struct block_key *key = block_key_of(block);
+	const struct block_info *info = block_info_of(block);
 
 	write_fall_through(to, 'F', key->start, last_address(block), info->count);
 	if (info->is_conditional)
@@ -176,12 +173,12 @@ static void write_bolt_block(FILE *to, const struct top_k_row *block)
 /* Address zero stands for another binary. An "f" range carries a count on past a call. */
 static void write_bolt_edge(const struct feedback *feedback, const struct top_k_row *row)
 {
-	const struct edge_key *edge = top_k_key(row);
+	const struct edge_key *edge = edge_key_of(row);
 	uint64_t from = edge->from_image == feedback->image ? edge->from : 0;
 	uint64_t to = edge->to_image == feedback->image ? edge->to : 0;
 
 	fprintf(feedback->to, "B %" PRIx64 " %" PRIx64 " %" PRIu64 " 0\n", from, to, row->weight);
-	if (to && ((const struct edge_info *)top_k_value(row))->kind == BRANCH_RETURN)
+	if (to && edge_info_of(row)->kind == BRANCH_RETURN)
 		write_fall_through(feedback->to, 'f', to, to, row->weight);
 }
 

@@ -5,6 +5,7 @@
 
 #include "agent/host/export/export.h"
 #include "agent/view/call_graph.h"
+#include "agent/view/diagnosis.h"
 #include "agent/view/row_json.h"
 #include "decode/base/file.h"
 
@@ -53,7 +54,7 @@ static void write_loss(struct json *json, const struct profile *profile)
 	json_close(json, ']');
 	json_open(json, "warnings", '[');
 	top_k_for_each(row, &profile->tables[PROFILE_WARNINGS])
-		json_string(json, NULL, top_k_key(row));
+		json_string(json, NULL, entry_text(row));
 	json_close(json, ']');
 }
 
@@ -74,10 +75,13 @@ static void write_timeline(struct json *json, const struct history *history)
 	json_close(json, ']');
 }
 
-/* Each is [number, caller's number, name, inclusive, self, calls], and follows its caller. */
+/* Each is [number, caller's number, name, inclusive, self, calls, is an owner], and follows its
+ * caller. */
 static void write_frames(struct json *json, const struct profile *profile,
 			 const struct call_graph *graph)
 {
+	char name[LABEL_SIZE];
+
 	json_open(json, "frames", '[');
 	for (size_t i = 0; i < min64(graph->nodes.count - 1, MAX_FRAMES); i++) {
 		const struct graph_node *node = graph->by_weight[i];
@@ -85,10 +89,11 @@ static void write_frames(struct json *json, const struct profile *profile,
 		json_open(json, NULL, '[');
 		json_signed(json, NULL, node - graph_node_at(graph, 0));
 		json_number(json, NULL, node->parent);
-		json_string(json, NULL, profile_function(profile, node->function)->name);
-		json_number(json, NULL, node->inclusive);
-		json_number(json, NULL, node->self);
+		json_string(json, NULL, graph_node_label(name, profile, node));
+		json_number(json, NULL, cost_in(node->inclusive, profile->metric));
+		json_number(json, NULL, cost_in(node->self, profile->metric));
 		json_number(json, NULL, node->calls);
+		json_boolean(json, NULL, node->kind != NODE_FUNCTION);
 		json_close(json, ']');
 	}
 	json_close(json, ']');
@@ -154,7 +159,7 @@ static bool is_among(const struct source_frame *frame, const struct source_frame
 static void write_path_lines(struct export *export, struct json *json, const struct top_k_row *row)
 {
 	enum { SHORTEST_INSTRUCTION = 2 };
-	const struct path_key *key = top_k_key(row);
+	const struct path_key *key = path_key_of(row);
 	struct debug_info *info = export_debug_info(export, key->image);
 	struct source_frame seen[MAX_PATH_LINES], frames[SOURCE_MAX_FRAMES];
 	size_t count = 0;
@@ -178,6 +183,7 @@ static void write_path_lines(struct export *export, struct json *json, const str
 
 static void write_paths(struct export *export, struct json *json)
 {
+	char text[LABEL_SIZE];
 	size_t count;
 	const struct top_k_row **rows =
 		profile_heaviest(export->profile, PROFILE_PATHS,
@@ -187,6 +193,9 @@ static void write_paths(struct export *export, struct json *json)
 	for (size_t i = 0; i < count; i++) {
 		json_open(json, NULL, '{');
 		row_json(json, export->profile, PROFILE_PATHS, rows[i]);
+		json_string(json, "label",
+			    function_label(text, export->profile, path_key_of(rows[i])->function));
+		json_string(json, "offsets", path_label(text, export->profile, rows[i]));
 		write_path_lines(export, json, rows[i]);
 		json_close(json, '}');
 	}
@@ -198,6 +207,7 @@ static void write_data(struct export *export, FILE *to, const struct call_graph 
 {
 	const struct report_settings *settings = export->settings;
 	const struct profile *profile = export->profile;
+	struct error reason;
 	char buffer[BUFSIZ];
 	struct json json = json_start(buffer, sizeof(buffer), to);
 
@@ -207,12 +217,17 @@ static void write_data(struct export *export, FILE *to, const struct call_graph 
 		json_string(&json, NULL, basename(settings->inputs.items[i]));
 	json_close(&json, ']');
 	json_string(&json, "mark", settings->mark);
-	json_number(&json, "instructions", profile->instructions);
+	cost_json(&json, profile, profile->cost);
+	json_string(&json, "metric", profile->metric == METRIC_CYCLES ? "cycles" : "instructions");
+	json_string(&json, "incomplete",
+		    diagnosis_check_complete(profile, &reason) ? reason.text : NULL);
+	json_ratio(&json, "whole_stacks", profile->in_whole_stacks, profile->cost.instructions);
 	json_number(&json, "trace_bytes", profile->totals.trace_bytes);
-	json_ratio(&json, "coverage", profile->traced_ns, profile->live_ns);
+	coverage_json(&json, profile);
 	json_ratio(&json, "agent_load", profile->agent_cpu_ns, profile->live_ns);
 	write_list(&json, profile, PROFILE_FUNCTIONS, settings->view.top);
 	write_list(&json, profile, PROFILE_PROCESSES, settings->view.top);
+	write_list(&json, profile, PROFILE_THREADS, settings->view.top);
 	write_list(&json, profile, PROFILE_MARKS, 0);
 	write_loss(&json, profile);
 	write_timeline(&json, &export->history);

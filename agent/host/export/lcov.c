@@ -12,7 +12,7 @@ struct point {
 	uint64_t count;
 };
 
-struct coverage {
+struct points {
 	const struct table *executed;
 	uint64_t image;
 	struct point *points;
@@ -22,7 +22,7 @@ struct coverage {
 
 static void add_point(void *context, uint64_t address, const struct source_frame *frame)
 {
-	struct coverage *coverage = context;
+	struct points *coverage = context;
 
 	if (!frame->line || !*frame->file)
 		return;
@@ -61,7 +61,7 @@ static int compare_points(const void *left, const void *right)
 }
 
 /* A line ran as often as its busiest statement; a function, as often as all its copies. */
-static void merge_points(struct coverage *coverage)
+static void merge_points(struct points *coverage)
 {
 	struct point *points = coverage->points;
 	size_t kept = 0;
@@ -126,7 +126,7 @@ static void write_files(FILE *to, const struct point *points, size_t count)
 /* Returns how many points it wrote, or -1 if memory is short. */
 static ssize_t write_image(struct export *export, const struct table *executed, uint64_t image)
 {
-	struct coverage coverage = { .executed = executed, .image = image };
+	struct points coverage = { .executed = executed, .image = image };
 	struct debug_info *info = export_debug_info(export, image);
 
 	if (info)
@@ -170,10 +170,8 @@ int lcov_write(struct export *export, struct error *error)
 	if (export_choose_image(export, &hottest, error) ||
 	    executed_build(&executed, profile, error))
 		return -1;
-	if (profile->traced_ns < profile->live_ns)
-		log_message("warning: tracing covered %.1f%% of the time; a line shown as not run "
-			    "may have",
-			    percent_of(profile->traced_ns, profile->live_ns));
+	if (!totals_are_complete(&profile->totals))
+		log_warning("the run is incomplete, so a line shown as not run may have");
 
 	int result = write_images(export, &executed, error);
 

@@ -32,7 +32,7 @@ static int compare_lines(const void *left, const void *right)
 /* Returns how many instructions have no line. */
 static uint64_t gather(struct export *export, const struct table *executed, struct table *lines)
 {
-	uint64_t left = export->profile->instructions;
+	uint64_t left = export->profile->cost.instructions;
 
 	for (uint32_t i = 1; i < executed->count; i++) {
 		const struct executed *at = executed_at(executed, i);
@@ -69,7 +69,7 @@ static void write_text_line(struct export *export, const struct line *line)
 	char text[NAME_MAX_BYTES];
 	FILE *to = export->to;
 
-	table_put_weight(to, export->profile, line->instructions);
+	table_put_weight(to, line->instructions, export->profile->cost.instructions);
 	for (size_t i = 0; i < count; i++) {
 		if (i)
 			fprintf(to, "%27sinlined at ", "");
@@ -93,7 +93,7 @@ static int write_text(struct export *export, const struct line *lines, size_t co
 	for (size_t i = 0; i < count; i++)
 		write_text_line(export, &lines[i]);
 	if (without_lines) {
-		table_put_weight(export->to, export->profile, without_lines);
+		table_put_weight(export->to, without_lines, export->profile->cost.instructions);
 		fprintf(export->to, "(no DWARF; see --sysroot and --debug-dir)\n");
 	}
 	table_put_error_bound(export->to, export->profile, PROFILE_BLOCKS);
@@ -130,7 +130,7 @@ static void write_json(struct export *export, const struct line *lines, size_t c
 	struct totals totals = profile_totals(export->profile);
 
 	json_open(&json, NULL, '{');
-	json_number(&json, "instructions", export->profile->instructions);
+	json_number(&json, "instructions", export->profile->cost.instructions);
 	totals_json(&json, &totals, true);
 	json_open(&json, "lines", '[');
 	for (size_t i = 0; i < count; i++)

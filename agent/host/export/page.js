@@ -5,7 +5,8 @@ const byId = id => document.getElementById(id);
 const data = JSON.parse(byId('data').textContent);
 const grouped = number => number.toLocaleString('en-US');
 const percent = (ratio, places = 1) => `${(100 * ratio).toFixed(places)}%`;
-const share = instructions => percent(instructions / data.instructions, 2);
+const whole = data[data.metric];
+const share = weight => percent(weight / whole, 2);
 const lastPart = path => path.slice(path.lastIndexOf('/') + 1);
 const sum = (items, valueOf) => items.reduce((total, item) => total + valueOf(item), 0);
 
@@ -35,13 +36,16 @@ function drawTotals() {
   byId('inputs').textContent = subject;
   document.title = `coretap: ${subject}`;
   tile(grouped(data.instructions), 'instructions');
+  if (data.cycles)
+    tile(grouped(data.cycles), `cycles, ${(data.cycles / data.instructions).toFixed(2)} an instruction`);
   tile(grouped(data.trace_bytes), 'bytes of trace');
   if (data.marks.length) tile(data.marks.length, data.marks.length > 1 ? 'tests' : 'test');
-  if (data.coverage !== null) {
-    tile(percent(data.coverage), 'of the time traced');
-    tile(percent(data.agent_load), 'of a core for the agent');
-  }
+  if (data.coverage !== null) tile(percent(data.coverage), 'of the run traced');
+  if (data.agent_load !== null) tile(percent(data.agent_load), 'of a core for the agent');
+  if (data.whole_stacks !== null) tile(percent(data.whole_stacks), 'with a whole stack');
   tile(hasLoss ? 'Some' : 'No', 'trace lost', hasLoss ? 'bad' : '');
+  tile(data.incomplete ? 'Incomplete' : 'Complete', data.incomplete ?? 'nothing that ran is missing',
+    data.incomplete ? 'bad' : '');
 }
 
 function describeSlice(slice) {
@@ -58,18 +62,18 @@ function drawTimeline() {
   const isTimed = slices.every(slice => slice.duration_ns || !slice.instructions);
   const lengthOf = slice => (isTimed ? slice.duration_ns : slice.windows);
   const rateOf = slice => (slice.instructions && slice.instructions / lengthOf(slice));
-  const whole = sum(slices, lengthOf), peak = Math.max(...slices.map(rateOf));
+  const span = sum(slices, lengthOf), peak = Math.max(...slices.map(rateOf));
   let label, labelLength;
 
   byId('timeline-note').textContent =
     !slices.length ? 'A capture has no windows; "coretap replay -o" makes a recording that has.'
-      : isTimed ? `Instructions a second, over ${grouped(whole / 1e6)} ms. Red: trace was lost.`
-        : `Instructions in each of ${grouped(whole)} windows. Red: trace was lost.`;
+      : isTimed ? `Instructions a second, over ${grouped(span / 1e6)} ms. Red: trace was lost.`
+        : `Instructions in each of ${grouped(span)} windows. Red: trace was lost.`;
   byId('timeline').classList.toggle('dense', slices.length > 200);
   slices.forEach((slice, i) => {
     const bar = add(byId('timeline'), 'div', '', slice.has_loss ? 'bad' : '');
 
-    bar.style.width = percent(lengthOf(slice) / whole, 4);
+    bar.style.width = percent(lengthOf(slice) / span, 4);
     bar.style.height = percent(rateOf(slice) / peak);
     bar.title = describeSlice(slice);
     if (!i || slice.mark !== slices[i - 1].mark) {
@@ -78,18 +82,20 @@ function drawTimeline() {
       labelLength = 0;
     }
     labelLength += lengthOf(slice);
-    label.style.width = percent(labelLength / whole, 4);
+    label.style.width = percent(labelLength / span, 4);
   });
 }
 
 function buildTree() {
-  const root = { name: 'all', inclusive: data.instructions, self: 0, depth: 0, children: [] };
+  const root = { name: 'all', inclusive: whole, self: 0, depth: 0, children: [] };
   const nodes = new Map([[0, root]]);
 
-  for (const [number, caller, name, inclusive, self, calls] of data.frames) {
+  for (const [number, caller, name, inclusive, self, calls, isOwner] of data.frames) {
     const parent = nodes.get(caller);
     if (!parent) continue;
-    const node = { name, inclusive, self, calls, parent, depth: parent.depth + 1, children: [] };
+    const node = {
+      name, inclusive, self, calls, isOwner, parent, depth: parent.depth + 1, children: [],
+    };
     nodes.set(number, node);
     parent.children.push(node);
   }
@@ -107,8 +113,9 @@ function colourOf(name) {
 }
 
 function describeFrame(node) {
-  const own = node.parent ? `, ${grouped(node.self)} its own, ${grouped(node.calls)} calls` : '';
-  return `${node.name}: ${grouped(node.inclusive)} instructions (${share(node.inclusive)})${own}`;
+  const own = node.parent && !node.isOwner
+    ? `, ${grouped(node.self)} its own, ${grouped(node.calls)} calls` : '';
+  return `${node.name}: ${grouped(node.inclusive)} ${data.metric} (${share(node.inclusive)})${own}`;
 }
 
 const isFound = node => byId('search').value && node.name.includes(byId('search').value);
@@ -119,7 +126,7 @@ function drawFrame(node, left, width, className) {
 
   Object.assign(frame.style, {
     left: percent(left, 4), width: percent(width, 4), top: `${node.depth * ROW_PIXELS}px`,
-    background: colourOf(node.name),
+    background: node.isOwner ? '#c5cdd8' : colourOf(node.name),
   });
   frame.classList.toggle('narrow', width < NARROWEST_NAMED);
   frame.classList.toggle('found', Boolean(isFound(node)));
@@ -155,7 +162,7 @@ function drawPath(path, i) {
   const table = add(details, 'table');
 
   details.open = i < 3;
-  add(summary, 'b', `${share(path.instructions)} ${path.function} `);
+  add(summary, 'b', `${percent(path.instructions / data.instructions, 2)} ${path.label} `);
   add(summary, 'span', `${grouped(path.count)} times, ${lastPart(path.image)}`, 'faint');
   for (const line of path.lines) {
     const row = addRow(table, [`${lastPart(line.file)}:${line.line}`, 'number faint'],
@@ -164,13 +171,13 @@ function drawPath(path, i) {
     row.title = line.file;
     if (line.inlined) add(row.lastChild, 'span', `inlined ${line.inlined}`, 'note faint');
   }
-  add(details, 'p', path.blocks.map(block => block.join('-')).join(' > '), 'faint');
+  add(details, 'p', path.label + path.offsets, 'faint');
 }
 
 function drawList(id, rows, cellsOf) {
   byId(id).parentNode.hidden = !rows.length;
   for (const row of rows)
-    addRow(byId(id), [share(row.instructions), 'number'], [grouped(row.instructions), 'number'],
+    addRow(byId(id), [share(row[data.metric]), 'number'], [grouped(row[data.metric]), 'number'],
       ...cellsOf(row));
 }
 
@@ -186,10 +193,11 @@ drawTotals();
 drawTimeline();
 drawFlame(tree);
 data.paths.forEach(drawPath);
-drawList('functions', data.functions.filter(row => row.instructions),
-  row => [[row.name], [lastPart(row.image), 'faint']]);
+drawList('functions', data.functions.filter(row => row[data.metric]),
+  row => [[row.name], [lastPart(row.image), 'image faint']]);
 drawList('tests', data.marks, row => [[row.label]]);
 drawList('processes', data.processes, row => [[row.comm], [row.pid, 'number faint']]);
+drawList('threads', data.threads, row => [[row.comm], [row.tid, 'number faint']]);
 drawLoss();
 byId('search').oninput = () => drawFlame(zoomed);
 document.onkeydown = event => { if (event.key === 'Escape') drawFlame(tree); };

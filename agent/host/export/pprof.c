@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include "agent/host/export/export.h"
+#include "agent/view/diagnosis.h"
 #include "decode/base/table.h"
 #include "decode/base/utf8.h"
 
@@ -19,11 +20,16 @@ enum {
 	PPROF_LOCATION,
 	PPROF_FUNCTION,
 	PPROF_STRING,
-	PPROF_DURATION = 10,
-	PPROF_DEFAULT_TYPE = 14,
+	PPROF_TIME = 9,
+	PPROF_DURATION,
+	PPROF_PERIOD_TYPE,
+	PPROF_PERIOD,
+	PPROF_COMMENT,
+	PPROF_DEFAULT_TYPE,
 };
 enum { TYPE_NAME = 1, TYPE_UNIT };
-enum { SAMPLE_LOCATION = 1, SAMPLE_VALUE };
+enum { SAMPLE_LOCATION = 1, SAMPLE_VALUE, SAMPLE_LABEL };
+enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
 enum { MAP_ID = 1, MAP_LIMIT = 3, MAP_PATH = 5, MAP_BUILD_ID, MAP_HAS_FUNCTIONS };
 enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
@@ -34,13 +40,18 @@ enum { WIRE_NUMBER = 0, WIRE_BYTES = 2, WIRE_TYPE_BITS = 3, MAX_FIELD_BYTES = 11
 /* Large enough for the longest, which is a sample. */
 struct message {
 	size_t size;
-	uint8_t bytes[(CALL_MAX_DEPTH + 2) * MAX_FIELD_BYTES];
+	uint8_t bytes[(CALL_MAX_DEPTH + 16) * MAX_FIELD_BYTES];
 };
+
+enum label { LABEL_PID, LABEL_TID, LABEL_PROCESS, LABEL_THREAD, LABELS };
 
 struct pprof {
 	struct export *export;
 	gzFile file;
 	uint64_t strings;
+	uint64_t label_keys[LABELS]; /* strings */
+	struct owner owner;          /* of the last sample, and its two names as strings */
+	uint64_t process_name, thread_name;
 	struct table images, functions; /* of ids; a row's number is its id in the file */
 };
 
@@ -87,14 +98,14 @@ static uint64_t write_string(struct pprof *pprof, const char *text)
 	return pprof->strings++;
 }
 
-static uint64_t write_sample_type(struct pprof *pprof, const char *name)
+static uint64_t write_value_type(struct pprof *pprof, unsigned field, const char *name)
 {
 	struct message type = { 0 };
 	uint64_t index = write_string(pprof, name);
 
 	add_number(&type, TYPE_NAME, index);
 	add_number(&type, TYPE_UNIT, write_string(pprof, "count"));
-	write_field(pprof, PPROF_SAMPLE_TYPE, type.bytes, type.size);
+	write_field(pprof, field, type.bytes, type.size);
 	return index;
 }
 
@@ -159,47 +170,107 @@ static uint32_t location_for(struct pprof *pprof, uint64_t id)
 	return number;
 }
 
-static void write_sample(const struct pprof *pprof, struct message *sample, uint64_t calls,
-			 uint64_t instructions)
+static void add_label(struct message *sample, uint64_t key, unsigned field, uint64_t value)
 {
-	add_number(sample, SAMPLE_VALUE, calls);
-	add_number(sample, SAMPLE_VALUE, instructions);
+	struct message label = { 0 };
+
+	add_number(&label, LABEL_KEY, key);
+	add_number(&label, field, value);
+	add_bytes(sample, SAMPLE_LABEL, label.bytes, label.size);
+}
+
+static void add_owner(struct pprof *pprof, struct message *sample, struct owner owner)
+{
+	const struct profile *profile = pprof->export->profile;
+	const uint64_t *keys = pprof->label_keys;
+
+	if (owner.pid <= 0)
+		return;
+	if (owner.pid != pprof->owner.pid || owner.tid != pprof->owner.tid) {
+		pprof->owner = owner;
+		pprof->process_name =
+			write_string(pprof, profile_comm(profile, owner.pid, OWNER_ANY));
+		pprof->thread_name =
+			write_string(pprof, profile_comm(profile, owner.pid, owner.tid));
+	}
+	add_label(sample, keys[LABEL_PID], LABEL_NUMBER, (uint64_t)owner.pid);
+	if (pprof->process_name)
+		add_label(sample, keys[LABEL_PROCESS], LABEL_TEXT, pprof->process_name);
+	if (owner.tid > 0)
+		add_label(sample, keys[LABEL_TID], LABEL_NUMBER, (uint64_t)owner.tid);
+	if (pprof->thread_name)
+		add_label(sample, keys[LABEL_THREAD], LABEL_TEXT, pprof->thread_name);
+}
+
+static void write_sample(const struct pprof *pprof, struct message *sample, struct call_info info)
+{
+	add_number(sample, SAMPLE_VALUE, info.calls);
+	add_number(sample, SAMPLE_VALUE, info.cost.instructions);
+	if (pprof->export->profile->cost.cycles)
+		add_number(sample, SAMPLE_VALUE, info.cost.cycles);
 	write_field(pprof, PPROF_SAMPLE, sample->bytes, sample->size);
 }
 
-static void write_remainder(struct pprof *pprof, uint64_t instructions)
+static void write_remainder(struct pprof *pprof, struct cost cost)
 {
 	struct message sample = { 0 };
 
 	write_function(pprof, pprof->functions.count, UNATTRIBUTED, NULL);
 	add_number(&sample, SAMPLE_LOCATION, pprof->functions.count);
-	write_sample(pprof, &sample, 0, instructions);
+	write_sample(pprof, &sample, (struct call_info){ .cost = cost });
+}
+
+static void write_head(struct pprof *pprof)
+{
+	static const char *const label_names[LABELS] = { "pid", "tid", "process", "thread" };
+	const struct export *export = pprof->export;
+	const struct profile *profile = export->profile;
+	struct message head = { 0 };
+	struct error comment = { .text = "complete" };
+
+	write_string(pprof, "");
+	write_value_type(pprof, PPROF_SAMPLE_TYPE, "calls");
+
+	uint64_t instructions = write_value_type(pprof, PPROF_SAMPLE_TYPE, "instructions");
+	uint64_t cycles =
+		profile->cost.cycles ? write_value_type(pprof, PPROF_SAMPLE_TYPE, "cycles") : 0;
+
+	write_value_type(pprof, PPROF_PERIOD_TYPE, "instructions");
+	add_number(&head, PPROF_PERIOD, 1);
+	add_number(&head, PPROF_DEFAULT_TYPE,
+		   profile->metric == METRIC_CYCLES ? cycles : instructions);
+	add_number(&head, PPROF_TIME, export->start_time_ns);
+	add_number(&head, PPROF_DURATION,
+		   export->duration_ns ? export->duration_ns : profile->live_ns);
+	if (diagnosis_check_complete(profile, &comment))
+		error_prefix(&comment, "incomplete");
+	add_number(&head, PPROF_COMMENT, write_string(pprof, comment.text));
+	gzwrite(pprof->file, head.bytes, (unsigned)head.size);
+	for (size_t i = 0; i < LABELS; i++)
+		pprof->label_keys[i] = write_string(pprof, label_names[i]);
 }
 
 static void write_profile(struct pprof *pprof, const struct top_k_row **rows, size_t count)
 {
-	const struct profile *profile = pprof->export->profile;
-	uint64_t remainder = export_remainder(profile, PROFILE_CALLS), main_image;
-	struct message head = { 0 };
+	struct cost remainder = export_remainder(pprof->export->profile);
+	uint64_t main_image;
 	struct error ignored;
 
-	write_string(pprof, "");
-	write_sample_type(pprof, "calls");
-	add_number(&head, PPROF_DEFAULT_TYPE, write_sample_type(pprof, "instructions"));
-	add_number(&head, PPROF_DURATION, profile->live_ns);
-	gzwrite(pprof->file, head.bytes, (unsigned)head.size);
+	write_head(pprof);
 	/* The first mapping is taken for the program. */
 	if (!export_choose_image(pprof->export, &main_image, &ignored))
 		mapping_for(pprof, main_image);
 	for (size_t i = 0; i < count; i++) {
+		const struct call_key *call = call_key_of(rows[i]);
 		struct message sample = { 0 };
 
-		for (size_t frame = call_depth(rows[i]); frame--;)
+		for (size_t frame = call->depth; frame--;)
 			add_number(&sample, SAMPLE_LOCATION,
-				   location_for(pprof, rows[i]->data[frame]));
-		write_sample(pprof, &sample, load64(top_k_value(rows[i])), rows[i]->weight);
+				   location_for(pprof, call->frames[frame]));
+		add_owner(pprof, &sample, call->owner);
+		write_sample(pprof, &sample, *call_info_of(rows[i]));
 	}
-	if (remainder)
+	if (remainder.instructions || remainder.cycles)
 		write_remainder(pprof, remainder);
 }
 
@@ -207,7 +278,7 @@ int pprof_write(struct export *export, struct error *error)
 {
 	enum { SPARE_ROWS = FUNCTION_FIRST_REAL + 2 };
 	const struct top_k *tables = export->profile->tables;
-	struct pprof pprof = { .export = export };
+	struct pprof pprof = { .export = export, .owner = EVERY_OWNER };
 	size_t count;
 	const struct top_k_row **rows = profile_heaviest(export->profile, PROFILE_CALLS, 0, &count);
 	int result = 0;

@@ -22,7 +22,7 @@ struct draft {
 	const struct query *query;
 	const struct period *period;
 	const struct profile *profile;
-	uint64_t instructions; /* that the filter lets through */
+	uint64_t whole; /* the cost within the scope, in the query's metric */
 };
 
 int listing_init(struct listing *listing, struct error *error)
@@ -61,18 +61,22 @@ static char *add_line(const struct draft *draft, enum line_kind kind, uint64_t i
 	return listing->lines[listing->count - 1].text;
 }
 
-static void add_heading(const struct draft *draft, const char *text)
+static void PRINTF_LIKE(2) add_heading(const struct draft *draft, const char *format, ...)
 {
+	va_list arguments;
+
 	if (draft->listing->count)
 		add_line(draft, LINE_OF_TEXT, 0);
-	append(add_line(draft, LINE_OF_HEADING, 0), "%s", text);
+	va_start(arguments, format);
+	vsnprintf(add_line(draft, LINE_OF_HEADING, 0), LISTING_LINE_BYTES, format, arguments);
+	va_end(arguments);
 }
 
-static void append_weight(char *line, uint64_t instructions, uint64_t whole)
+static void append_weight(char *line, uint64_t weight, uint64_t whole)
 {
 	char text[GROUPED_SIZE];
 
-	append(line, "%6.2f%% %15s", percent_of(instructions, whole), grouped(text, instructions));
+	append(line, "%6.2f%% %15s", percent_of(weight, whole), grouped(text, weight));
 }
 
 static void append_function(const struct draft *draft, char *line, uint64_t calls, uint64_t id)
@@ -87,9 +91,12 @@ static void append_function(const struct draft *draft, char *line, uint64_t call
 
 static bool is_wanted(const struct draft *draft, const struct top_k_row *row)
 {
-	const struct owner_key *owner = top_k_key(row);
+	return owner_is_within(call_key_of(row)->owner, draft->query->scope);
+}
 
-	return owner_filter_accepts(&draft->query->owner, owner->pid, owner->cpu);
+static uint64_t weight_of(const struct draft *draft, const struct top_k_row *row)
+{
+	return cost_in(entry_cost(row), draft->query->metric);
 }
 
 static void add_to_sum(const struct draft *draft, uint64_t id, struct sum part, bool by_total)
@@ -109,59 +116,66 @@ static bool is_among(uint64_t id, const uint64_t *frames, size_t count)
 	return count;
 }
 
-/* A function that is on a stack twice has its instructions once. */
-static void sum_functions(const struct draft *draft)
+static bool is_found(const struct draft *draft, uint64_t function, const char *search)
 {
-	bool is_filtered = owner_filter_is_set(&draft->query->owner);
+	return !*search || strcasestr(profile_function(draft->profile, function)->name, search);
+}
+
+/* A function that is on a stack twice has its instructions once. */
+static void sum_functions(const struct draft *draft, const char *search)
+{
+	bool is_filtered = owner_is_narrow(draft->query->scope);
 	bool by_total = draft->query->sorts_by_total;
 
 	top_k_clear(&draft->listing->sums);
-	top_k_for_each(row, &draft->period->stacks) {
-		const uint64_t *frames = stack_frames(row);
-		size_t depth = is_wanted(draft, row) ? stack_depth(row) : 0;
+	top_k_for_each(row, &draft->profile->tables[PROFILE_CALLS]) {
+		const uint64_t *frames = call_key_of(row)->frames;
+		size_t depth = is_wanted(draft, row) ? call_key_of(row)->depth : 0;
 
 		for (size_t i = 0; i < depth; i++) {
-			struct sum part = { .total = is_among(frames[i], frames, i) ? 0
-										    : row->weight };
+			struct sum part = { .total = is_among(frames[i], frames, i)
+							     ? 0
+							     : weight_of(draft, row) };
 
 			if (i + 1 == depth) {
-				part.self = is_filtered ? row->weight : 0;
-				part.calls = load64(top_k_value(row));
+				part.self = is_filtered ? weight_of(draft, row) : 0;
+				part.calls = call_info_of(row)->calls;
 			}
-			add_to_sum(draft, frames[i], part, by_total);
+			if (is_found(draft, frames[i], search))
+				add_to_sum(draft, frames[i], part, by_total);
 		}
 	}
 	if (is_filtered)
 		return;
 	/* These stay exact for longer than the stacks, which are many more. */
 	top_k_for_each(row, &draft->profile->tables[PROFILE_FUNCTIONS])
-		if (row->weight)
-			add_to_sum(draft, row->data[0], (struct sum){ .self = row->weight },
-				   by_total);
+		if (weight_of(draft, row) && is_found(draft, entry_id(row), search))
+			add_to_sum(draft, entry_id(row),
+				   (struct sum){ .self = weight_of(draft, row) }, by_total);
 }
 
 static void add_function_line(const struct draft *draft, enum line_kind kind,
 			      const struct top_k_row *row)
 {
 	const struct sum *sum = top_k_value(row);
-	char *line = add_line(draft, kind, row->data[0]);
+	char *line = add_line(draft, kind, entry_id(row));
 
-	append_weight(line, sum->self, draft->instructions);
-	append(line, " %6.2f%%", percent_of(max64(sum->total, sum->self), draft->instructions));
-	append_function(draft, line, sum->calls, row->data[0]);
+	append_weight(line, sum->self, draft->whole);
+	append(line, " %6.2f%%", percent_of(max64(sum->total, sum->self), draft->whole));
+	append_function(draft, line, sum->calls, entry_id(row));
 }
 
 static void add_function_heading(const struct draft *draft)
 {
 	append(add_line(draft, LINE_OF_HEADING, 0), "%7s %15s %7s %11s  %-*s Image", "Self",
-	       "Instructions", "Total", "Calls", NAME_WIDTH, "Function");
+	       metric_heading(draft->query->metric), "Total", "Calls", NAME_WIDTH, "Function");
 }
 
 static void list_functions(const struct draft *draft)
 {
 	const struct top_k_row *rows[LISTING_MAX_LINES - 1];
 
-	sum_functions(draft);
+	sum_functions(draft, draft->query->search);
 	add_function_heading(draft);
 	for (size_t i = 0, count = top_k_heaviest(&draft->listing->sums, rows, COUNT_OF(rows));
 	     i < count; i++)
@@ -171,19 +185,21 @@ static void list_functions(const struct draft *draft)
 /* Sums, for each neighbour of the function, the stacks that have the two next to each other. */
 static void sum_neighbours(const struct draft *draft, const struct top_k_row *row, bool of_callers)
 {
-	const uint64_t *frames = stack_frames(row);
+	const uint64_t *frames = call_key_of(row)->frames;
 	uint64_t seen[CALL_MAX_DEPTH];
 	size_t count = 0;
 
-	for (size_t callee = 1; callee < stack_depth(row); callee++) {
+	for (size_t callee = 1; callee < call_key_of(row)->depth; callee++) {
 		uint64_t own = frames[callee - !of_callers], other = frames[callee - of_callers];
 
 		if (own != draft->query->function)
 			continue;
 		add_to_sum(draft, other,
-			   (struct sum){ .total = is_among(other, seen, count) ? 0 : row->weight,
-					 .calls = callee + 1 == stack_depth(row)
-							  ? load64(top_k_value(row))
+			   (struct sum){ .total = is_among(other, seen, count)
+							  ? 0
+							  : weight_of(draft, row),
+					 .calls = callee + 1 == call_key_of(row)->depth
+							  ? call_info_of(row)->calls
 							  : 0 },
 			   true);
 		seen[count++] = other;
@@ -195,35 +211,29 @@ static void list_neighbours(const struct draft *draft, bool of_callers)
 	const struct top_k_row *rows[MAX_NEIGHBOURS];
 
 	top_k_clear(&draft->listing->sums);
-	top_k_for_each(row, &draft->period->stacks)
+	top_k_for_each(row, &draft->profile->tables[PROFILE_CALLS])
 		if (is_wanted(draft, row))
 			sum_neighbours(draft, row, of_callers);
-	add_heading(draft, of_callers ? "  Total    Instructions       Calls  Callers"
-				      : "  Total    Instructions       Calls  Callees");
+	add_heading(draft, "  Total %15s       Calls  %s", metric_heading(draft->query->metric),
+		    of_callers ? "Callers" : "Callees");
 	for (size_t i = 0, count = top_k_heaviest(&draft->listing->sums, rows, COUNT_OF(rows));
 	     i < count; i++) {
 		const struct sum *sum = top_k_value(rows[i]);
-		char *line = add_line(draft, LINE_OF_FUNCTION, rows[i]->data[0]);
+		char *line = add_line(draft, LINE_OF_FUNCTION, entry_id(rows[i]));
 
-		append_weight(line, sum->total, draft->instructions);
-		append_function(draft, line, sum->calls, rows[i]->data[0]);
+		append_weight(line, sum->total, draft->whole);
+		append_function(draft, line, sum->calls, entry_id(rows[i]));
 	}
 }
 
 static void add_path_line(const struct draft *draft, const struct top_k_row *row)
 {
-	const struct span *blocks = ((const struct path_key *)top_k_key(row))->blocks;
-	const struct span *end = blocks + path_length(row);
-	char *line = add_line(draft, LINE_OF_TEXT, 0), text[GROUPED_SIZE];
+	char *line = add_line(draft, LINE_OF_TEXT, 0), text[LABEL_SIZE];
 
-	append_weight(line, row->weight, draft->profile->instructions);
-	append(line, " %11s  ", grouped(text, load64(top_k_value(row))));
-	for (const struct span *first = blocks, *last; first < end; first = last + 1) {
-		for (last = first; last + 1 < end && last[1].start == last->end;)
-			last++;
-		append(line, "%s0x%" PRIx64 "-0x%" PRIx64, first == blocks ? "" : " > ",
-		       first->start, last->end);
-	}
+	append_weight(line, row->weight, draft->profile->cost.instructions);
+	append(line, " %11s  ", grouped(text, path_count(row)));
+	append(line, "%.40s", function_label(text, draft->profile, draft->query->function));
+	append(line, "%s", path_label(text, draft->profile, row));
 }
 
 static void list_paths(const struct draft *draft)
@@ -231,13 +241,10 @@ static void list_paths(const struct draft *draft)
 	size_t count, shown = 0;
 	const struct top_k_row **rows = profile_heaviest(draft->profile, PROFILE_PATHS, 0, &count);
 
-	add_heading(draft, owner_filter_is_set(&draft->query->owner)
-				   ? "  Share    Instructions       Count  Hot paths (of all "
-				     "processes and CPUs)"
-				   : "  Share    Instructions       Count  Hot paths");
+	add_heading(draft, "  Share    Instructions       Count  Hot paths%s",
+		    owner_is_narrow(draft->query->scope) ? " (of all threads and CPUs)" : "");
 	for (size_t i = 0; i < count && shown < MAX_PATHS; i++) {
-		if (((const struct path_key *)top_k_key(rows[i]))->function !=
-		    draft->query->function)
+		if (path_key_of(rows[i])->function != draft->query->function)
 			continue;
 		add_path_line(draft, rows[i]);
 		shown++;
@@ -247,7 +254,7 @@ static void list_paths(const struct draft *draft)
 
 static void list_function(const struct draft *draft)
 {
-	sum_functions(draft);
+	sum_functions(draft, "");
 	add_to_sum(draft, draft->query->function, (struct sum){ 0 }, false);
 	add_function_heading(draft);
 	add_function_line(
@@ -258,42 +265,46 @@ static void list_function(const struct draft *draft)
 	list_paths(draft);
 }
 
-static void list_owners(const struct draft *draft, enum profile_table table, enum line_kind kind)
+static int compare_by_cost(const void *left, const void *right, void *draft)
 {
-	uint64_t whole = draft->profile->instructions;
+	return compare64(weight_of(draft, *(const struct top_k_row *const *)right),
+			 weight_of(draft, *(const struct top_k_row *const *)left));
+}
+
+static void list_owners(const struct draft *draft, enum profile_table table, enum line_kind kind,
+			const char *heading)
+{
+	uint64_t whole = cost_in(draft->profile->cost, draft->query->metric);
+	char text[LABEL_SIZE];
 	size_t count;
 	const struct top_k_row **rows =
 		profile_heaviest(draft->profile, table, LISTING_MAX_LINES - 2, &count);
 
-	add_heading(draft, kind == LINE_OF_CPU ? "  Share    Instructions  CPU"
-					       : "  Share    Instructions  Process");
+	add_heading(draft, "  Share %15s  %s", metric_heading(draft->query->metric), heading);
 
-	char *line = add_line(draft, kind, FILTER_ANY);
+	char *line = add_line(draft, kind, (uint32_t)OWNER_ANY);
 
 	append_weight(line, whole, whole);
 	append(line, "  all");
+	if (rows && draft->query->metric != draft->profile->metric)
+		qsort_r(rows, count, sizeof(const struct top_k_row *), compare_by_cost,
+			(void *)draft);
 	for (size_t i = 0; i < count; i++) {
-		uint32_t id = load32(top_k_key(rows[i]));
+		struct owner owner = entry_owner(rows[i]);
+		int32_t id = kind == LINE_OF_CPU      ? owner.cpu
+			     : kind == LINE_OF_THREAD ? owner.tid
+						      : owner.pid;
 
-		line = add_line(draft, kind, id);
-		append_weight(line, rows[i]->weight, whole);
-		append(line, "  %" PRId32 " %s", (int32_t)id,
-		       kind == LINE_OF_CPU ? "" : (const char *)top_k_value(rows[i]));
+		line = add_line(draft, kind, (uint32_t)id);
+		append_weight(line, weight_of(draft, rows[i]), whole);
+		append(line, "  %s", owner_label(text, draft->profile, owner));
 	}
 	free(rows);
 }
 
-static struct totals totals_of(const struct period *period)
-{
-	struct totals totals = profile_totals(&period->profile);
-
-	totals.loss[LOSS_FOLDED_ROWS] += period->stacks.folded_rows + period->owners.folded_rows;
-	return totals;
-}
-
 static void list_loss(const struct draft *draft)
 {
-	struct totals totals = totals_of(draft->period);
+	struct totals totals = profile_totals(draft->profile);
 	char text[GROUPED_SIZE];
 
 	add_heading(draft, "          Count  Loss");
@@ -301,26 +312,35 @@ static void list_loss(const struct draft *draft)
 		if (totals.loss[cause])
 			append(add_line(draft, LINE_OF_TEXT, 0), "%15s  %s",
 			       grouped(text, totals.loss[cause]), loss_descriptions[cause].meaning);
+	for (size_t bit = 0; bit < SHORTFALL_KINDS; bit++)
+		if (totals.coverage.shortfalls >> bit & 1)
+			append(add_line(draft, LINE_OF_TEXT, 0), "%15s  %s", "",
+			       shortfall_descriptions[bit].meaning);
 	add_heading(draft, "Warnings");
 	top_k_for_each(row, &draft->profile->tables[PROFILE_WARNINGS])
-		append(add_line(draft, LINE_OF_TEXT, 0), "%s", (const char *)top_k_key(row));
+		append(add_line(draft, LINE_OF_TEXT, 0), "%s", entry_text(row));
 }
 
 static void summarise_scope(const struct draft *draft, char *line)
 {
-	const struct owner_filter *owner = &draft->query->owner;
+	const struct owner *owner = &draft->query->scope;
 	uint64_t windows = draft->period->windows;
 	char text[GROUPED_SIZE];
 
-	append(line, "%s instructions", grouped(text, draft->instructions));
+	append(line, "%s %s", grouped(text, draft->whole),
+	       draft->query->metric == METRIC_CYCLES ? "cycles" : "instructions");
 	if (windows && draft->query->period == PERIOD_LAST)
 		append(line, " in the last window");
 	else if (windows)
 		append(line, " in %" PRIu64 " window%s", windows, windows == 1 ? "" : "s");
-	if (owner->pid != FILTER_ANY)
-		append(line, "   process %" PRId32, (int32_t)owner->pid);
-	if (owner->cpu != FILTER_ANY)
-		append(line, "   CPU %" PRId32, (int32_t)owner->cpu);
+	if (owner->pid != OWNER_ANY)
+		append(line, "   process %" PRId32, owner->pid);
+	if (owner->tid != OWNER_ANY)
+		append(line, "   thread %" PRId32, owner->tid);
+	if (owner->cpu != OWNER_ANY)
+		append(line, "   CPU %" PRId32, owner->cpu);
+	if (*draft->query->search)
+		append(line, "   names with \"%s\"", draft->query->search);
 	if (*draft->period->mark)
 		append(line, "   test now: %s", draft->period->mark);
 }
@@ -328,12 +348,13 @@ static void summarise_scope(const struct draft *draft, char *line)
 static void summarise_health(const struct draft *draft, char *line)
 {
 	const struct profile *profile = draft->profile;
-	struct totals totals = totals_of(draft->period);
+	struct totals totals = profile_totals(draft->profile);
+	struct ratio coverage = profile_coverage(profile);
 	bool has_any = false;
 
 	if (profile->live_ns)
 		append(line, "coverage %.1f%%   agent load %.1f%%",
-		       percent_of(profile->traced_ns, profile->live_ns),
+		       percent_of(coverage.part, coverage.whole),
 		       percent_of(profile->agent_cpu_ns, profile->live_ns));
 	else
 		append(line, "coverage n/a   agent load n/a");
@@ -354,10 +375,14 @@ static void summarise_health(const struct draft *draft, char *line)
 void listing_build(struct listing *listing, const struct model *model, const struct query *query)
 {
 	const struct period *period = model_period(model, query->period);
-	struct draft draft = { listing, query, period, &period->profile, period->owners.total };
+	struct draft draft = { listing, query, period, &period->profile, 0 };
 
-	top_k_for_each(row, &period->owners)
-		draft.instructions -= is_wanted(&draft, row) ? 0 : row->weight;
+	top_k_for_each(row, &period->profile.tables[PROFILE_OWNERS])
+		draft.whole += owner_is_within(entry_owner(row), query->scope)
+				       ? weight_of(&draft, row)
+				       : 0;
+	if (!owner_is_narrow(query->scope))
+		draft.whole = cost_in(period->profile.cost, query->metric);
 	listing->count = 0;
 	listing->has_loss = false;
 	memset(listing->summary, 0, sizeof(listing->summary));
@@ -368,9 +393,11 @@ void listing_build(struct listing *listing, const struct model *model, const str
 	else if (query->page == PAGE_FUNCTION)
 		list_function(&draft);
 	else if (query->page == PAGE_PROCESSES)
-		list_owners(&draft, PROFILE_PROCESSES, LINE_OF_PROCESS);
+		list_owners(&draft, PROFILE_PROCESSES, LINE_OF_PROCESS, "Process");
+	else if (query->page == PAGE_THREADS)
+		list_owners(&draft, PROFILE_THREADS, LINE_OF_THREAD, "Thread");
 	else if (query->page == PAGE_CPUS)
-		list_owners(&draft, PROFILE_CPUS, LINE_OF_CPU);
+		list_owners(&draft, PROFILE_CPUS, LINE_OF_CPU, "CPU");
 	else
 		list_loss(&draft);
 }

@@ -3,28 +3,41 @@
 #define AGENT_HOST_TOP_LISTING_H
 
 #include "agent/host/top/model.h"
-#include "agent/report/filter.h"
 
 enum { LISTING_MAX_LINES = 2000, LISTING_LINE_BYTES = 512, LISTING_SUMMARY_LINES = 2 };
 
-enum page { PAGE_FUNCTIONS, PAGE_FUNCTION, PAGE_PROCESSES, PAGE_CPUS, PAGE_LOSS };
+enum page { PAGE_FUNCTIONS, PAGE_FUNCTION, PAGE_PROCESSES, PAGE_THREADS, PAGE_CPUS, PAGE_LOSS };
 
 struct query {
 	enum page page;
 	uint64_t function; /* of PAGE_FUNCTION */
 	enum period_kind period;
-	struct owner_filter owner;
+	struct owner scope;
+	unsigned metric; /* enum metric */
+	char search[64]; /* only functions whose name has this in it, in any case, are listed */
 	bool sorts_by_total;
 };
 
-/* From LINE_OF_FUNCTION on, a line can be chosen, and has an id. */
-enum line_kind { LINE_OF_TEXT, LINE_OF_HEADING, LINE_OF_FUNCTION, LINE_OF_PROCESS, LINE_OF_CPU };
+enum line_kind {
+	LINE_OF_TEXT,
+	LINE_OF_HEADING,
+	LINE_OF_FUNCTION,
+	LINE_OF_PROCESS,
+	LINE_OF_THREAD,
+	LINE_OF_CPU
+};
 
 struct listing_line {
 	enum line_kind kind;
-	uint64_t id; /* FILTER_ANY for all processes or CPUs */
+	uint64_t id; /* of the function, or the field of a struct owner */
 	char text[LISTING_LINE_BYTES];
 };
+
+/* Whether choosing the line opens a function or sets the scope. Only such a line has an id. */
+static inline bool line_can_be_chosen(const struct listing_line *line)
+{
+	return line->kind != LINE_OF_TEXT && line->kind != LINE_OF_HEADING;
+}
 
 struct listing {
 	char summary[LISTING_SUMMARY_LINES][LISTING_LINE_BYTES];
@@ -34,10 +47,13 @@ struct listing {
 	struct top_k sums; /* scratch */
 };
 
-/* Call listing_fini() even if it fails. */
+/* Reserves the lines. Call listing_fini() even if it fails. */
 int listing_init(struct listing *listing, struct error *error);
+
+/* Frees the lines. Also takes a listing that is all zero. */
 void listing_fini(struct listing *listing);
 
+/* Replaces the summary and the lines with the page that the query asks for. */
 void listing_build(struct listing *listing, const struct model *model, const struct query *query);
 
 #endif

@@ -1,19 +1,12 @@
-/* What `top` knows: the rows of the last window and of all windows, by process and CPU. */
+/* What `top` knows: a profile of the last window and one of all windows, by thread and CPU. */
 #ifndef AGENT_HOST_TOP_MODEL_H
 #define AGENT_HOST_TOP_MODEL_H
 
 #include "agent/protocol/protocol.h"
 #include "decode/profile/profile.h"
 
-/* The key of a row of owners, and the start of the key of a stack, where function ids follow. */
-struct owner_key {
-	int32_t pid, cpu;
-};
-
 struct period {
 	struct profile profile;
-	struct top_k owners; /* no value; instructions */
-	struct top_k stacks; /* uint64_t calls; its own instructions */
 	uint64_t windows;
 	char mark[MARK_MAX_BYTES + 1]; /* of its last window */
 };
@@ -25,30 +18,28 @@ struct model {
 	struct period running[PERIODS];
 	struct period frozen[PERIODS]; /* what is shown while it is paused; counting goes on */
 	bool is_paused, has_changed;
+	bool is_in_window; /* between a ROW_WINDOW and its ROW_TOTALS */
 	/* Optional. Called when a window is whole, and with each new warning. */
 	void (*on_window)(struct model *model);
 	void (*on_warning)(const char *text);
 };
 
-/* Call model_fini() even if it fails. */
+/* Reserves `bytes` for all four profiles. Call model_fini() even if it fails. */
 int model_init(struct model *model, size_t bytes, struct error *error);
+
+/* Frees the profiles. Also takes a model that is all zero. */
 void model_fini(struct model *model);
+
+/* Starts all counts again from zero. */
 void model_clear(struct model *model);
+
+/* Pausing takes a copy of the counts, which is shown until the pause ends. */
 void model_set_paused(struct model *model, bool is_paused);
 
+/* The counts to show. */
 static inline const struct period *model_period(const struct model *model, enum period_kind kind)
 {
 	return model->is_paused ? &model->frozen[kind] : &model->running[kind];
-}
-
-static inline const uint64_t *stack_frames(const struct top_k_row *row)
-{
-	return row->data + 1;
-}
-
-static inline size_t stack_depth(const struct top_k_row *row)
-{
-	return (row->key_size - sizeof(struct owner_key)) / sizeof(uint64_t);
 }
 
 #endif

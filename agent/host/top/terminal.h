@@ -6,31 +6,37 @@
 
 #include "agent/host/top/listing.h"
 
-enum { SCREEN_MAX_HISTORY = 64 };
+enum { TERMINAL_MAX_HISTORY = 64 };
 
 /* A page, and where the user is on it. */
-struct place {
+struct position {
 	enum page page;
 	uint64_t function;
 	size_t cursor, first; /* lines of the listing */
 };
 
-struct screen {
+struct terminal {
 	FILE *keyboard;
-	void *terminal;
+	void *curses;
 	struct model *model;
 	struct listing *listing;
 	struct query query;
-	struct place place, history[SCREEN_MAX_HISTORY];
+	struct position position, history[TERMINAL_MAX_HISTORY];
 	size_t depth;
+	bool is_typing; /* a search */
 };
 
-/* Keys come from the controlling terminal, so that the stream can be on standard input. */
-int screen_open(struct screen *screen, struct model *model, struct listing *listing,
-		const struct query *query, struct error *error);
-void screen_close(struct screen *screen);
+/*
+ * Takes over the display. Keys come from the controlling terminal, so that the stream can be on
+ * standard input. The model and the listing must outlive it.
+ */
+int terminal_open(struct terminal *terminal, struct model *model, struct listing *listing,
+		  const struct query *query, struct error *error);
+
+/* Puts the terminal back as it was. */
+void terminal_close(struct terminal *terminal);
 
 /* Acts on the keys that wait, and draws. Returns false once the user has quit. */
-bool screen_update(struct screen *screen, const char *title);
+bool terminal_update(struct terminal *terminal, const char *title);
 
 #endif

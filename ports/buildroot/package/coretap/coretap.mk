@@ -12,14 +12,14 @@ CORETAP_OVERRIDE_SRCDIR_RSYNC_EXCLUSIONS = --exclude=/build --exclude=/.config
 CORETAP_LICENSE = MIT
 CORETAP_LICENSE_FILES = LICENSE
 
-CORETAP_DEPENDENCIES = host-pkgconf elfutils libuv opencsd
+CORETAP_DEPENDENCIES = host-pkgconf elfutils libuv opencsd zlib
 
 ifeq ($(BR2_PACKAGE_CORETAP_ZSTD),y)
 CORETAP_DEPENDENCIES += zstd
 endif
 
 ifeq ($(BR2_PACKAGE_CORETAP_HOST_TOOLS),y)
-CORETAP_DEPENDENCIES += json-c ncurses zlib
+CORETAP_DEPENDENCIES += json-c ncurses
 endif
 
 # Each of coretap's Kconfig options has a Buildroot option of the same name.
@@ -34,11 +34,6 @@ CORETAP_MAKE_OPTS = \
 # 64-bit atomics are library calls before ARMv6K.
 ifeq ($(BR2_TOOLCHAIN_HAS_LIBATOMIC),y)
 CORETAP_MAKE_OPTS += LDLIBS=-latomic
-endif
-
-# The toolchain wrapper's flags come first, so CONFIG_SMALL would undo its RELRO.
-ifneq ($(BR2_RELRO_NONE),y)
-CORETAP_MAKE_OPTS += LDFLAGS="$(TARGET_LDFLAGS) -Wl,-z,relro"
 endif
 
 CORETAP_MAKE = $(TARGET_MAKE_ENV) $(TARGET_CONFIGURE_OPTS) $(MAKE) -C $(@D) $(CORETAP_MAKE_OPTS)

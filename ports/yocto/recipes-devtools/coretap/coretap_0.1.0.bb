@@ -21,7 +21,7 @@ SRC_URI = " \
 "
 B = "${WORKDIR}/build"
 
-DEPENDS = "elfutils libuv opencsd"
+DEPENDS = "elfutils libuv opencsd zlib"
 COMPATIBLE_HOST = "(x86_64|arm|aarch64).*-linux"
 
 inherit bash-completion pkgconfig ptest systemd update-rc.d
@@ -34,7 +34,7 @@ PACKAGECONFIG[capture-files] = "CONFIG_CAPTURE_FILES=y,CONFIG_CAPTURE_FILES=n"
 PACKAGECONFIG[zstd] = "CONFIG_ZSTD=y,CONFIG_ZSTD=n,zstd"
 PACKAGECONFIG[fast-engine] = "CONFIG_FAST_ENGINE=y,CONFIG_FAST_ENGINE=n"
 PACKAGECONFIG[samples] = "CONFIG_SAMPLES=y,CONFIG_SAMPLES=n"
-PACKAGECONFIG[host-tools] = "CONFIG_HOST_TOOLS=y,CONFIG_HOST_TOOLS=n,json-c ncurses zlib"
+PACKAGECONFIG[host-tools] = "CONFIG_HOST_TOOLS=y,CONFIG_HOST_TOOLS=n,json-c ncurses"
 PACKAGECONFIG[small] = "CONFIG_SMALL=y,CONFIG_SMALL=n"
 
 python () {

@@ -1,0 +1,64 @@
+#include "agent/view/label.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+const char *grouped(char text[GROUPED_SIZE], uint64_t value)
+{
+	char digits[GROUPED_SIZE], *out = text;
+	int count = snprintf(digits, sizeof(digits), "%" PRIu64, value);
+
+	for (int i = 0; i <= count; i++) {
+		if (i && i < count && (count - i) % 3 == 0)
+			*out++ = ',';
+		*out++ = digits[i];
+	}
+	return text;
+}
+
+const char *metric_heading(enum metric metric)
+{
+	return metric == METRIC_CYCLES ? "Cycles" : "Instructions";
+}
+
+const char *function_label(char text[LABEL_SIZE], const struct profile *profile, uint64_t id)
+{
+	const struct function_info *function = profile_function(profile, id);
+
+	snprintf(text, LABEL_SIZE, "%s%s%s",
+		 function->is_unnamed ? basename(profile_image(profile, function->image)->path)
+				      : "",
+		 function->is_unnamed ? "+" : "", function->name);
+	return text;
+}
+
+const char *owner_label(char text[LABEL_SIZE], const struct profile *profile, struct owner owner)
+{
+	if (owner.pid == OWNER_ANY)
+		snprintf(text, LABEL_SIZE, "%" PRId32, owner.cpu);
+	else
+		snprintf(text, LABEL_SIZE, "%" PRId32 " %s",
+			 owner.tid == OWNER_ANY ? owner.pid : owner.tid,
+			 profile_comm(profile, owner.pid, owner.tid));
+	return text;
+}
+
+const char *path_label(char text[LABEL_SIZE], const struct profile *profile,
+		       const struct top_k_row *path)
+{
+	const struct path_key *key = path_key_of(path);
+	const struct span *end = key->blocks + path_length(path);
+	uint64_t base = profile_function(profile, key->function)->start;
+	size_t used = 0;
+
+	for (const struct span *first = key->blocks, *last; first < end && used < LABEL_SIZE;
+	     first = last + 1) {
+		for (last = first; last + 1 < end && last[1].start == last->end;)
+			last++;
+		used += (size_t)snprintf(text + used, LABEL_SIZE - used,
+					 "%s+0x%" PRIx64 "..0x%" PRIx64, used ? " > " : "",
+					 first->start - base, last->end - base);
+	}
+	return text;
+}

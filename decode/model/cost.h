@@ -1,0 +1,53 @@
+/* What some code cost, and who ran it. */
+#ifndef DECODE_MODEL_COST_H
+#define DECODE_MODEL_COST_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Cycles are zero unless the trace has cycle counts. */
+struct cost {
+	uint64_t instructions, cycles;
+};
+
+/* The part of a cost that a profile is ranked by. */
+#define METRIC_NAMES "instructions|cycles"
+enum metric { METRIC_INSTRUCTIONS, METRIC_CYCLES };
+
+/* Adds `part` to `sum`. */
+static inline void cost_add(struct cost *sum, struct cost part)
+{
+	sum->instructions += part.instructions;
+	sum->cycles += part.cycles;
+}
+
+/* The one number of the cost that the metric names. */
+static inline uint64_t cost_in(struct cost cost, enum metric metric)
+{
+	return metric == METRIC_CYCLES ? cost.cycles : cost.instructions;
+}
+
+/* In a field of an owner: all of them together. One that is merely unknown is -1. */
+#define OWNER_ANY INT32_MIN
+
+struct owner {
+	int32_t pid, tid, cpu;
+};
+
+#define EVERY_OWNER ((struct owner){ OWNER_ANY, OWNER_ANY, OWNER_ANY })
+
+/* Whether `owner` matches each field of `scope` that is not OWNER_ANY. */
+static inline bool owner_is_within(struct owner owner, struct owner scope)
+{
+	return (scope.pid == OWNER_ANY || scope.pid == owner.pid) &&
+	       (scope.tid == OWNER_ANY || scope.tid == owner.tid) &&
+	       (scope.cpu == OWNER_ANY || scope.cpu == owner.cpu);
+}
+
+/* Whether the scope leaves out any process, thread or CPU. */
+static inline bool owner_is_narrow(struct owner scope)
+{
+	return !owner_is_within(EVERY_OWNER, scope);
+}
+
+#endif

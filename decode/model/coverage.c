@@ -1,0 +1,20 @@
+#include "decode/model/coverage.h"
+
+_Static_assert(SHORTFALL_AGENT_ERROR == 1 << (SHORTFALL_KINDS - 1), "each bit has a description");
+
+const struct shortfall_description shortfall_descriptions[SHORTFALL_KINDS] = {
+	{ "sampled", "only part of the execution was traced" },
+	{ "late_start", "the stream was joined after its first window" },
+	{ "stopped_early", "decoding stopped before the capture's end" },
+	{ "cut_off", "it was cut off" },
+	{ "restart", "the agent was restarted before it had ended" },
+	{ "agent_error", "the agent failed" },
+};
+
+void coverage_add(struct coverage *sum, const struct coverage *part)
+{
+	sum->ran += part->ran;
+	sum->covered += part->covered;
+	sum->bursts += part->bursts;
+	sum->shortfalls |= part->shortfalls;
+}

@@ -1,0 +1,122 @@
+/*
+ * What the rows of a profile's tables hold. Each function here takes a row of the table that its
+ * comment names, and returns part of it; a pointer lasts until the profile next changes.
+ */
+#ifndef DECODE_PROFILE_ENTRY_H
+#define DECODE_PROFILE_ENTRY_H
+
+#include "decode/base/top_k.h"
+#include "decode/model/row.h"
+
+struct owner_info {
+	struct cost cost;
+	char comm[COMM_SIZE]; /* "" if unknown, and for a CPU */
+};
+
+struct image_info {
+	struct cost cost;
+	struct build_id build_id;
+	uint64_t undecoded; /* jumps into it that could not be followed */
+	char path[];
+};
+
+struct function_info {
+	struct cost cost; /* its own */
+	uint64_t image, start, end;
+	bool is_unnamed; /* it has no symbol, so the name is its address */
+	char name[];
+};
+
+struct block_key {
+	uint64_t image, start, end, function;
+};
+
+struct block_info {
+	uint64_t count, taken;
+	uint8_t kind, last_size; /* enum branch_kind; bytes in the last instruction */
+	bool is_conditional;
+};
+
+struct edge_key {
+	uint64_t from_image, from, to_image, to;
+};
+
+struct edge_info {
+	uint64_t from_function, to_function;
+	enum branch_kind kind;
+};
+
+struct call_key {
+	struct owner owner; /* with OWNER_ANY for what the profile's detail leaves out */
+	uint32_t depth;
+	uint64_t frames[]; /* function ids, outermost first */
+};
+
+struct call_info {
+	struct cost cost; /* of the innermost frame alone */
+	uint64_t calls;
+};
+
+struct path_key {
+	uint64_t image, function;
+	struct span blocks[];
+};
+
+_Static_assert(sizeof(struct call_key) == sizeof(struct owner) + sizeof(uint32_t),
+	       "a key has no padding");
+
+/* CPUs, processes, threads, owners, images, functions, marks and calls: each value starts so. */
+static inline struct cost entry_cost(const struct top_k_row *row)
+{
+	return *(const struct cost *)top_k_value(row);
+}
+
+/* CPUs, processes, threads and owners: who it is. */
+static inline struct owner entry_owner(const struct top_k_row *row)
+{
+	return *(const struct owner *)top_k_key(row);
+}
+
+/* Images and functions: the id. */
+static inline uint64_t entry_id(const struct top_k_row *row)
+{
+	return row->data[0];
+}
+
+/* Marks and warnings: the label or the sentence. */
+static inline const char *entry_text(const struct top_k_row *row)
+{
+	return top_k_key(row);
+}
+
+/* Paths: how many blocks it has. */
+static inline size_t path_length(const struct top_k_row *row)
+{
+	return (row->key_size - sizeof(struct path_key)) / sizeof(struct span);
+}
+
+/* Paths: how often it ran. */
+static inline uint64_t path_count(const struct top_k_row *row)
+{
+	return *(const uint64_t *)top_k_value(row);
+}
+
+/* Defines NAME_of(row), which gives the `struct NAME` in a row of the table of that name. */
+#define ENTRY_PART(name, part)                                                  \
+	static inline const struct name *name##_of(const struct top_k_row *row) \
+	{                                                                       \
+		return part(row);                                               \
+	}
+
+ENTRY_PART(owner_info, top_k_value)
+ENTRY_PART(image_info, top_k_value)
+ENTRY_PART(function_info, top_k_value)
+ENTRY_PART(block_key, top_k_key)
+ENTRY_PART(block_info, top_k_value)
+ENTRY_PART(edge_key, top_k_key)
+ENTRY_PART(edge_info, top_k_value)
+ENTRY_PART(call_key, top_k_key)
+ENTRY_PART(call_info, top_k_value)
+ENTRY_PART(path_key, top_k_key)
+
+#endif
