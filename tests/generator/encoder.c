@@ -59,6 +59,47 @@ void gen_encode_flush(struct gen_encoder *encoder)
 	encoder->target_due = false;
 }
 
+void gen_encode_leave(struct gen_encoder *encoder)
+{
+	encoder->target_due = false;
+	flush_atoms(encoder);
+}
+
+/* A count follows the atom or exception at which the threshold has been reached. */
+static void count_cycles(struct gen_encoder *encoder)
+{
+	struct gen_cycle_counter *cycles = encoder->cycles;
+
+	if (!cycles || !encoder->options.cycle_counts ||
+	    cycles->now - cycles->counted < cycles->threshold)
+		return;
+	flush_atoms(encoder);
+	gen_packet_cycle_count(encoder, cycles->now - cycles->counted);
+	cycles->counted = cycles->now;
+}
+
+/* A timestamp says how long after the last cycle count it was taken. */
+static uint64_t cycles_in_timestamp(const struct gen_encoder *encoder)
+{
+	const struct gen_cycle_counter *cycles = encoder->cycles;
+
+	if (!cycles)
+		return *encoder->clock % 1000;
+	return cycles->now - cycles->counted > MOST_CYCLES ? 0 : cycles->now - cycles->counted;
+}
+
+/* `atom_packets` is how many there had been before the latest waypoint. */
+static bool timestamp_is_due(const struct gen_encoder *encoder, unsigned atom_packets)
+{
+	const struct gen_cycle_counter *cycles = encoder->cycles;
+
+	if (cycles)
+		return cycles->timestamp_period &&
+		       cycles->now - cycles->stamped >= cycles->timestamp_period;
+	return atom_packets / ATOM_PACKETS_PER_TIMESTAMP !=
+	       encoder->atom_packets / ATOM_PACKETS_PER_TIMESTAMP;
+}
+
 /* Only the low bytes that have changed are sent. The ninth, if any, has eight bits. */
 void gen_encode_timestamp(struct gen_encoder *encoder)
 {
@@ -75,7 +116,9 @@ void gen_encode_timestamp(struct gen_encoder *encoder)
 		gen_packet_put(encoder, now >> shift | 0x80, 1);
 	gen_packet_put(encoder, now >> shift & (shift < 56 ? 0x7f : 0xff), 1);
 	if (encoder->options.cycle_counts)
-		gen_packet_continued(encoder, now % 1000);
+		gen_packet_continued(encoder, cycles_in_timestamp(encoder));
+	if (encoder->cycles)
+		encoder->cycles->stamped = encoder->cycles->now;
 	encoder->timestamp = now;
 	encoder->timestamp_known = true;
 	encoder->atom_packets += ATOM_PACKETS_PER_TIMESTAMP;
@@ -98,7 +141,8 @@ static void put_sync(struct gen_encoder *encoder)
 	if (encoder->options.cycle_counts) {
 		gen_packet_put(encoder, 0x0109,
 			       2); /* two sections: counting is on, and its threshold */
-		gen_packet_continued(encoder, CYCLE_THRESHOLD);
+		gen_packet_continued(encoder, encoder->cycles ? encoder->cycles->threshold
+							      : CYCLE_THRESHOLD);
 	} else {
 		gen_packet_put(encoder, 0x0001, 2);
 	}
@@ -163,7 +207,7 @@ void gen_encode_waypoint(struct gen_encoder *encoder, enum gen_kind kind, bool t
 			 const struct gen_place *after, const struct gen_place *next)
 {
 	const struct gen_trace_options *options = &encoder->options;
-	unsigned period = encoder->atom_packets / ATOM_PACKETS_PER_TIMESTAMP;
+	unsigned atom_packets = encoder->atom_packets;
 
 	if (encoder->target_due)
 		gen_encode_flush(encoder);
@@ -174,6 +218,7 @@ void gen_encode_waypoint(struct gen_encoder *encoder, enum gen_kind kind, bool t
 		flush_atoms(encoder);
 		gen_packet_put(encoder, EXCEPTION_RETURN, 1);
 	}
+	count_cycles(encoder);
 	encoder->target = *next;
 	encoder->target_due = taken && needs_address(encoder, kind, next);
 	if (options->return_stack && !options->branch_broadcast &&
@@ -182,7 +227,7 @@ void gen_encode_waypoint(struct gen_encoder *encoder, enum gen_kind kind, bool t
 
 	if (sync_is_due(encoder))
 		gen_encode_sync(encoder, next);
-	else if (period != encoder->atom_packets / ATOM_PACKETS_PER_TIMESTAMP)
+	else if (timestamp_is_due(encoder, atom_packets))
 		gen_encode_timestamp(encoder);
 }
 
@@ -199,6 +244,7 @@ void gen_encode_exception(struct gen_encoder *encoder, enum gen_exception type,
 	gen_packet_put(encoder, type << 1 | (merged ? 0x40 : 0x01), 1);
 	gen_packet_address(encoder, return_place);
 	gen_packet_commit(encoder, 1);
+	count_cycles(encoder);
 	if (handler)
 		put_target(encoder, handler);
 	gen_encode_timestamp(encoder);

@@ -36,15 +36,26 @@ struct gen_place {
 
 enum gen_exception {
 	GEN_EXCEPTION_CALL = 2,
+	GEN_EXCEPTION_TRAP = 3,
+	GEN_EXCEPTION_INSTRUCTION_FAULT = 11,
 	GEN_EXCEPTION_DATA_FAULT = 12,
 	GEN_EXCEPTION_IRQ = 14,
 };
 
-/* All zero but for the first two fields is a unit that has just been enabled. */
+/* For a unit that counts a core's cycles. Without one, cycle counts are arbitrary numbers. */
+struct gen_cycle_counter {
+	uint64_t now;              /* the owner advances it */
+	unsigned threshold;        /* TRCCCCTLR: the fewest cycles that a count reports */
+	unsigned timestamp_period; /* in cycles; 0 for timestamps only at syncs and exceptions */
+	uint64_t counted, stamped; /* when the last count and the last timestamp were sent */
+};
+
+/* All zero but for the first three fields is a unit that has just been enabled. */
 struct gen_encoder {
 	struct gen_trace_options options;
-	const uint64_t *clock; /* the counter that timestamps read */
-	struct gen_bytes out;  /* the owner takes bytes by setting the size to 0 */
+	const uint64_t *clock;            /* the counter that timestamps read */
+	struct gen_cycle_counter *cycles; /* or NULL */
+	struct gen_bytes out;             /* the owner takes bytes by setting the size to 0 */
 
 	struct gen_random random;
 	size_t bytes_since_sync;
@@ -81,6 +92,9 @@ void gen_encode_raw(struct gen_encoder *encoder, const void *bytes, size_t size)
 
 /* Writes out what is held back for compression. */
 void gen_encode_flush(struct gen_encoder *encoder);
+
+/* The last branch went where the unit may not look: flushes, but leaves its target out. */
+void gen_encode_leave(struct gen_encoder *encoder);
 
 /* Flushes, and makes the next start begin with a sync. */
 void gen_encode_disable(struct gen_encoder *encoder);

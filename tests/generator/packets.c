@@ -27,7 +27,23 @@ static bool vary(struct gen_encoder *encoder, unsigned odds)
 	return !gen_random_below(&encoder->random, odds);
 }
 
-static void put_cycle_count(struct gen_encoder *encoder)
+void gen_packet_cycle_count(struct gen_encoder *encoder, uint64_t cycles)
+{
+	uint64_t excess = cycles - encoder->cycles->threshold;
+
+	if (cycles > MOST_CYCLES) {
+		gen_packet_put(encoder, CYCLE_COUNT_1 | 1, 1);
+	} else if (excess < 4) {
+		gen_packet_put(encoder, CYCLE_COUNT_3 | excess, 1);
+	} else if (excess < 16) {
+		gen_packet_put(encoder, CYCLE_COUNT_2 | excess << 8, 2);
+	} else {
+		gen_packet_put(encoder, CYCLE_COUNT_1, 1);
+		gen_packet_continued(encoder, excess);
+	}
+}
+
+static void put_arbitrary_cycle_count(struct gen_encoder *encoder)
 {
 	uint64_t cycles = gen_hash(&encoder->atom_packets, sizeof(encoder->atom_packets));
 
@@ -102,9 +118,9 @@ void gen_packet_atoms(struct gen_encoder *encoder)
 	encoder->atom_count -= count;
 	encoder->atom_packets++;
 	gen_packet_commit(encoder, count);
-	if (encoder->options.cycle_counts &&
+	if (encoder->options.cycle_counts && !encoder->cycles &&
 	    encoder->atom_packets % ATOM_PACKETS_PER_CYCLE_COUNT == 0)
-		put_cycle_count(encoder);
+		put_arbitrary_cycle_count(encoder);
 	if (vary(encoder, 200))
 		gen_packet_put(encoder, EVENT | 1, 1);
 }

@@ -5,6 +5,7 @@
 #include "tests/generator/encoder.h"
 
 #define LONGEST_ATOM_RUN 24
+#define MOST_CYCLES 4095 /* that a counter of 12 bits holds */
 
 enum header {
 	EXTENSION = 0x00,
@@ -37,6 +38,9 @@ void gen_packet_continued(struct gen_encoder *encoder, uint64_t value);
 
 /* One packet of the oldest atoms that are held back, and any cycle count or commit after it. */
 void gen_packet_atoms(struct gen_encoder *encoder);
+
+/* The shortest packet for a count that has reached the threshold; "unknown" above MOST_CYCLES. */
+void gen_packet_cycle_count(struct gen_encoder *encoder, uint64_t cycles);
 
 /* Does nothing without speculation. */
 void gen_packet_commit(struct gen_encoder *encoder, unsigned elements);
