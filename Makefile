@@ -127,7 +127,8 @@ Configure:  board_defconfig, tiny_defconfig, host_defconfig, defconfig (everythi
             menuconfig, olddefconfig; or set options directly, as in CONFIG_SAMPLES=n
 Install:    install, install-systemd, install-sysv, uninstall
 Cross:      cross-arm64, cross-armhf
-Check:      test, demo, lint, sanitizer-test, fuzz-test, consumer-test, packaging-test, board-test
+Try:        demo, board [SCRIPT=FILE FILES=... OUT=DIR]
+Check:      test, lint, sanitizer-test, fuzz-test, consumer-test, packaging-test, board-test
 Measure:    bench, bench-budget, soak
 Variables:  O, CC, CROSS_COMPILE, CFLAGS, CPPFLAGS, LDFLAGS, LDLIBS, PKG_CONFIG, WERROR,
             KCONFIG_CONFIG, DESTDIR, PREFIX; docs/packaging.md has the rest

@@ -1,13 +1,17 @@
 #!/bin/bash
-# Builds the hardware model for a kernel that fetch.sh has unpacked.
+# Builds the guest's half of the hardware model for a kernel that fetch.sh has unpacked, and puts it
+# in a folder with all the other modules that the guest loads.
 #
-#   build-model.sh KERNEL_FOLDER
+#   build-model.sh KERNEL_FOLDER OUT
 set -euo pipefail
 kernel=$1
-cp "$(dirname "$0")"/model/* "$kernel/source"
+out=$(realpath -m "$2")
+mkdir -p "$out"
+cp -rp "$kernel"/{source,modules} "$out"
+cp "$(dirname "$0")"/model/* "$out/source"
 # The project's own make variables mean other things to the kernel's build.
-env -i PATH="$PATH" make -s -C "$kernel/headers" M="$kernel/source" ARCH=arm64 \
+env -i PATH="$PATH" make -s -C "$kernel/headers" M="$out/source" ARCH=arm64 \
 	CROSS_COMPILE=aarch64-linux-gnu- CONFIG_DEBUG_INFO_BTF_MODULES= modules
-for module in "$kernel"/source/*.ko; do
-	aarch64-linux-gnu-strip -g -o "$kernel/modules/${module##*/}" "$module"
+for module in "$out"/source/*.ko; do
+	aarch64-linux-gnu-strip -g -o "$out/modules/${module##*/}" "$module"
 done

@@ -1,14 +1,14 @@
-# Cross builds from Debian's packages, and the test of both on real drivers. See docs/board.md.
+# Cross builds from Debian's packages, the tracing board, and the tests on it. See docs/board.md.
 
 RIG_CACHE ?= $(O)/rig
 RIG := $(abspath $(RIG_CACHE))
 RIG_KERNELS ?= 6.12 6.1
-RIG_GUEST := $(O)/guest
+BOARD := $(O)/board
 RIG_JOBS = $(if $(findstring -j,$(MAKEFLAGS)),,-j$$(nproc))
 TRIPLET_arm64 := aarch64-linux-gnu
 TRIPLET_armhf := arm-linux-gnueabihf
 
-.PHONY: cross-arm64 cross-armhf cross-tools board-test board-parts
+.PHONY: cross-arm64 cross-armhf cross-tools board board-test board-parts
 
 cross-tools:
 	@tests/install-packages.sh cross
@@ -23,27 +23,55 @@ cross-arm64 cross-armhf: cross-%: cross-tools $(RIG)/sysroot/.done
 		LDFLAGS='$(foreach lib,usr/lib lib,$(foreach folder,$(RIG)/sysroot/$(lib)/$(TRIPLET_$*),\
 			-L$(folder) -Wl,-rpath-link,$(folder))) $(LDFLAGS)'
 
-WORKLOAD_SOURCES := $(wildcard tests/board/guest/*.c) tests/board/guest/loops.S \
+PLUGIN_SOURCES := $(wildcard tests/board/plugin/*.c) \
 	$(addprefix tests/generator/,base.c encoder.c formatter.c packets.c)
 
-$(RIG_GUEST)/workload: $(WORKLOAD_SOURCES) tests/board/model/csmodel.h | cross-tools
+$(BOARD)/coresight.so: $(PLUGIN_SOURCES) $(wildcard tests/board/*/*.h tests/generator/*.h)
 	@mkdir -p $(@D)
-	$(TRIPLET_arm64)-gcc -I. -D_GNU_SOURCE -std=c11 -O2 $(WARNINGS) -pthread -o $@ \
-		$(WORKLOAD_SOURCES)
+	cc -I. -D_GNU_SOURCE -std=c11 -O2 -g -flto $(WARNINGS) -shared -fPIC -fvisibility=hidden \
+		-o $@ $(PLUGIN_SOURCES) -lz
 
-$(RIG_GUEST)/libloops.so: tests/board/guest/loops.S | cross-tools
+$(BOARD)/linux-%/modules/csmodel.ko: $(wildcard tests/board/model/*) $(RIG)/linux-%/.done | cross-tools
+	@tests/board/build-model.sh $(RIG)/linux-$* $(BOARD)/linux-$*
+
+# The programs on the guest's PATH.
+GUEST_FLAGS = -D_GNU_SOURCE -O2 -g -Wall -Wextra $(filter -Werror,$(WARNINGS)) -pthread
+GUEST_PROGRAMS := $(addprefix $(BOARD)/programs/,workload libloops.so mixed exceptions)
+
+$(BOARD)/programs/workload: tests/board/guest/loops.S
+
+$(BOARD)/programs/%: tests/board/guest/%.c | cross-tools
+	@mkdir -p $(@D)
+	$(TRIPLET_arm64)-gcc $(GUEST_FLAGS) -o $@ $^
+
+$(BOARD)/programs/%: tests/board/guest/%.cc | cross-tools
+	@mkdir -p $(@D)
+	$(TRIPLET_arm64)-g++ $(GUEST_FLAGS) -o $@ $^
+
+$(BOARD)/programs/libloops.so: tests/board/guest/loops.S | cross-tools
 	@mkdir -p $(@D)
 	$(TRIPLET_arm64)-gcc -shared -DIN_LIBRARY -o $@ $<
 
-$(RIG)/linux-%/modules/csmodel.ko: $(wildcard tests/board/model/*) $(RIG)/linux-%/.done | cross-tools
-	@tests/board/build-model.sh $(RIG)/linux-$*
-
 .PRECIOUS: $(RIG)/%/.done
-board-parts: $(RIG_KERNELS:%=$(RIG)/linux-%/modules/csmodel.ko) $(RIG)/tools/.done cross-arm64 \
-	cross-armhf $(RIG_GUEST)/workload $(RIG_GUEST)/libloops.so
+board-parts: $(RIG_KERNELS:%=$(BOARD)/linux-%/modules/csmodel.ko) $(RIG)/tools/.done cross-arm64 \
+	$(BOARD)/coresight.so $(GUEST_PROGRAMS)
 
-# CHECKS=PATTERN runs the checks whose name contains it.
+BOARD_ENVIRONMENT = RIG_CACHE=$(RIG) BUILD=$(O) PYTHONDONTWRITEBYTECODE=1
+BOARD_KERNEL = $(firstword $(RIG_KERNELS))
+
+# $(call prepare-board,TARGETS_AND_VARIABLES)
+define prepare-board
+@tests/install-packages.sh build cross qemu
++@$(MAKE) --no-print-directory -s $(RIG_JOBS) board-parts $(1)
+endef
+
+# Without SCRIPT it gives a shell, and builds the host's coretap for `top`.
+board:
+	$(call prepare-board,RIG_KERNELS=$(BOARD_KERNEL) $(if $(SCRIPT),,all))
+	@$(BOARD_ENVIRONMENT) tests/board/boot.sh $(BOARD_KERNEL) $(call quote,$(OUT)) \
+		$(call quote,$(SCRIPT)) $(FILES)
+
+# CHECKS=PATTERN runs the checks whose name matches that extended regular expression.
 board-test:
-	@tests/install-packages.sh cross qemu
-	@$(MAKE) --no-print-directory -s $(RIG_JOBS) board-parts
-	@RIG_CACHE=$(RIG) CHECKS='$(CHECKS)' tests/board/run.sh $(O) $(RIG_KERNELS)
+	$(call prepare-board,cross-armhf)
+	@$(BOARD_ENVIRONMENT) CHECKS=$(call quote,$(CHECKS)) tests/board/run.sh $(RIG_KERNELS)

@@ -3,7 +3,8 @@
 # sources with a state of its own, so it installs nothing and needs no root.
 #
 #   fetch.sh sysroot      the libraries that coretap links, for arm64 and armhf
-#   fetch.sh tools        busybox and perf, for the guest
+#   fetch.sh tools        BusyBox, perf and Lua, for the guest
+#   fetch.sh systemd      systemd, for the test of the service
 #   fetch.sh linux-6.12   a kernel, its CoreSight modules and its headers
 set -euo pipefail
 part=$1
@@ -107,11 +108,13 @@ fetch_kernel() {
 	sed -i "s|/usr/src/|$target/usr/src/|" "$target/usr/src/$headers/Makefile"
 	ln -s "usr/src/$headers" "$target/headers"
 	dpkg --fsys-tarfile "$work"/linux-image-*.deb | tar -xC "$work/image" --wildcards \
-		'./boot/vmlinuz-*' '*/coresight/*' '*/net/9p/*' '*/virtio/*' '*/kernel/fs/*'
+		'./boot/vmlinuz-*' '*/coresight/*' '*/net/9p/*' '*/virtio/*' '*/kernel/fs/*' '*failover*' \
+		'*/virtio_net.*'
 	mv "$work/image/boot/vmlinuz-$release" "$target/Image"
-	for module in virtio_pci 9pnet_virtio 9p coresight; do keep_module "$module"; done
-	echo csmodel >>"$target/modules/order"
-	for module in coresight-{funnel,etm4x,tmc}; do keep_module "$module"; done
+	echo csmodel >"$target/modules/order"
+	for module in virtio_pci 9pnet_virtio 9p virtio_net coresight-{funnel,etm4x,tmc}; do
+		keep_module "$module"
+	done
 	[ -e "$target/modules/coresight-tmc.ko" ] || fetch_tmc_source "$series"
 }
 
@@ -121,7 +124,8 @@ rm -rf "$target"
 mkdir "$target"
 case $part in
 sysroot) fetch_sysroot ;;
-tools) unpack_with_dependencies busybox-static linux-perf ;;
+tools) unpack_with_dependencies busybox-static linux-perf lua5.4 ;;
+systemd) unpack_with_dependencies systemd ;;
 linux-*) fetch_kernel "${part#linux-}" ;;
 *) die "there is no part named $part" ;;
 esac

@@ -1,30 +1,37 @@
 #!/bin/bash
-# Runs guest/checks.sh on each kernel, side by side, and adds up the results.
+# Runs guest/checks.sh on each kernel, side by side, compares what the checks leave with the model's
+# tally, and adds up the results. The environment is as for boot.sh.
 #
-#   run.sh BUILD_FOLDER SERIES...
+#   run.sh SERIES...
 set -euo pipefail
+shopt -s nullglob
 here=$(dirname "$0")
-build=$1
-shift
-logs=$build/board-test
+logs=${BUILD:?}/board-test
 rm -rf "$logs"
 mkdir -p "$logs"
-for architecture in arm64 armhf; do
-	ln -sr "$build/$architecture/coretap" "$logs/coretap-$architecture"
-done
+ln -sr "$BUILD/armhf/coretap" "$logs/coretap-armhf"
 printf '%s' "${CHECKS:-}" >"$logs/pattern"
+
+# Adds this machine's seconds to each check that passes. The guest's own clock counts instructions.
+add_times() {
+	local line
+	SECONDS=0
+	while IFS= read -r line; do
+		[[ $line != ok* ]] || line+=", $SECONDS s"
+		[[ $line == '#'* ]] || SECONDS=0
+		printf '%s\n' "$line"
+	done
+}
 
 run_on() {
 	local out=$logs/linux-$1 verdict=ok
 	mkdir "$out"
-	"$here/boot.sh" "$1" "$out" "$here/guest/checks.sh" "$here/guest/lib.sh" "$logs/pattern" \
-		"$logs"/coretap-* "$build"/guest/* >"$out/boot.txt" 2>&1 || verdict='not ok'
-	grep -qs '^1\.\.[1-9]' "$out/output.txt" || verdict='not ok'
-	{
-		cat "$out/output.txt" || true
-		echo "$verdict - the checks ran to their end, and the kernel did not complain"
-		sed 's/^/# /' "$out/boot.txt"
-	} | sed "/^1\.\./d; s/^\(not \)\?ok - /&Linux $1: /" >"$out/results.tap"
+	KEEP_ROOT=$out/root "$here/boot.sh" "$1" "$out" "$here/guest/checks.sh" "$here"/guest/{lib,*_checks}.sh \
+		"$logs"/{pattern,coretap-armhf} 2>&1 | add_times >"$out/output.txt" || verdict='not ok'
+	grep -q '^1\.\.[1-9]' "$out/output.txt" || verdict='not ok'
+	"$here/compare.py" "$out/root" "$out"/case-* >>"$out/output.txt" 2>&1 || verdict='not ok'
+	echo "$verdict - the checks ran to their end, and the kernel did not complain" >>"$out/output.txt"
+	sed "/^1\.\./d; s/^\(not \)\?ok - /&Linux $1: /" "$out/output.txt" >"$out/results.tap"
 }
 
 for series; do run_on "$series" & done

@@ -2,18 +2,39 @@
 # shellcheck shell=dash
 # The guest's first process.
 /bin/busybox --install -s
-export PATH=/usr/bin:/bin:/usr/sbin:/sbin HOME=/tmp
+export PATH=/usr/bin:/bin:/usr/sbin:/sbin HOME=/tmp OUT=/out
 mount -t proc proc /proc
 mount -t sysfs sys /sys
 mount -t devtmpfs dev /dev
+mkdir -m 777 $OUT
 chmod 1777 /tmp
+hostname board
 ip link set lo up
-echo 'nobody:x:65534:65534::/tmp:/bin/sh' >/etc/passwd
+printf '%s\n' 'root:x:0:0::/tmp:/bin/sh' 'nobody:x:65534:65534::/tmp:/bin/sh' >/etc/passwd
 while read -r module; do
 	insmod "/modules/$module.ko" || poweroff -f
 done </modules/order
 mount -t 9p -o trans=virtio,msize=512000 host /host || poweroff -f
-(cd /test && sh /script.sh) >/host/output.txt 2>&1
-dmesg >/host/dmesg.txt
+cd /test || poweroff -f
+
+if [ -e /script.sh ]; then
+	# Through a pipe, so that programs behave as they do in CI, and not as on a terminal.
+	stty -onlcr
+	mkfifo /run/output
+	cat /run/output &
+	sh /script.sh >/run/output 2>&1 </dev/null
+	status=$?
+	sleep 1
+else
+	# QEMU forwards a port of the host's loopback to 7879, and this to the agent's default.
+	ip address add 10.0.2.15/24 dev eth0
+	ip link set eth0 up
+	nc -ll -p 7879 -e nc 127.0.0.1 7878 2>/dev/null &
+	PS1='board# ' setsid cttyhack sh
+	status=0
+fi
+cp -r $OUT /host/out
+dmesg >/host/dmesg
+echo $status >/host/status
 umount /host
 poweroff -f

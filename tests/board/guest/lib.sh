@@ -1,44 +1,46 @@
 # shellcheck shell=dash
-# For checks.sh. Nothing here depends on how fast the guest runs: checks wait for what they need.
+# For the checks. They wait for what they need, but no traced program waits for the tracer.
 
 DEVICES=/sys/bus/coresight/devices
-RECEIVED=/sys/module/csmodel/parameters/received
-PATIENCE=60 # seconds; reached only by a check that is going to fail
+MODEL=/sys/module/csmodel/parameters/command
+PATIENCE=10 # seconds; reached only by a check that is going to fail
 read -r pattern </test/pattern
 count=0
 build='' coretap='' # set by checks.sh
+{
+	grep -m1 ' _stext$' /proc/kallsyms | awk '{ print "kernel.kallsyms", $1 }'
+	awk '{ print $1, $6 }' /proc/modules
+} >/tmp/kernel
 
 # Whatever a failed check has left running would make the next fail too.
 clean_up() {
 	local status=$? pid
 	for pid in ${agent:-} ${worker:-}; do kill "$pid" 2>/dev/null && wait "$pid"; done
-	[ "$status" = 0 ] || tail -n 12 ./*.txt | cut -c 1-600
+	[ "$status" = 0 ] || tail -n 40 ./*.txt | grep -v '"type":"detail"' | cut -c 1-400
 	for cpu in 1 2; do set_online $cpu 1; done
+	for cpu in 0 1 2; do echo "sound $cpu" >$MODEL; done
 	exit "$status"
 }
 
 # check FUNCTION [OPTION...]: runs it with set -e in an empty folder. Its agents get the options.
 check() {
-	local name status before after
+	local status
 	local function=$1
 	shift
 	options=$*
 	name="$build: $(echo "$function" | tr _ " ")${options:+ ($options)}"
-	case $name in *"$pattern"*) ;; *) return ;; esac
+	echo "$name" | grep -Eq -- "$pattern" || return 0
 	count=$((count + 1))
 	mkdir -m 777 /tmp/$count
-	read -r before _ </proc/uptime
 	(
 		trap 'status=$?; set +e; (exit $status); clean_up' EXIT
 		set -e
 		cd /tmp/$count
-		echo 0 >$RECEIVED
 		$function
 	) >/tmp/log 2>&1
 	status=$?
-	read -r after _ </proc/uptime
 	if [ $status = 0 ]; then
-		echo "ok - $name, $((${after%.*} - ${before%.*})) s"
+		echo "ok - $name"
 	else
 		echo "not ok - $name"
 		sed 's/^/# /' /tmp/log
@@ -66,7 +68,7 @@ eventually() {
 			"$@"
 			return
 		}
-		usleep 50000
+		usleep 100000
 	done
 }
 
@@ -79,12 +81,12 @@ coretap_run() {
 	exec "$coretap" run --cpu-budget 100 --window 100ms $options "$@" >table.txt 2>errors.txt
 }
 
-# Runs an agent to its end; its stream goes to stream.txt.
+# Runs an agent to its end. Its full-detail stream goes to stream.txt.
 trace() {
-	(coretap_run --stdout "$@") &
+	tally >/dev/null
+	(coretap_run -o stream.txt "$@") &
 	agent=$!
 	finish
-	mv table.txt stream.txt
 }
 
 # refused TEXT OPTION...
@@ -99,22 +101,37 @@ refused() {
 # Starts an agent and a client on its socket, and returns once it is tracing.
 serve() {
 	rm -f stream.txt errors.txt
+	tally >/dev/null
 	(coretap_run --listen 127.0.0.1:7878 --wait "$@") &
 	agent=$!
 	eventually contains errors.txt listening
 	# The FIFO keeps the client's own side of the connection open.
-	[ -p silence ] || mkfifo silence
-	(nc 127.0.0.1 7878 <>silence >stream.txt || true) &
+	[ -p requests ] || mkfifo requests
+	exec 3<>requests
+	echo detail >&3
+	nc 127.0.0.1 7878 <&3 >stream.txt &
 	client=$!
 	eventually contains stream.txt '"type":"window"'
 }
 
-# Waits for the agent, and sets $status.
+# Waits for the agent, sets $status, and takes the model's tally.
 finish() {
 	status=0
 	wait "$agent" || status=$?
-	[ -z "${client:-}" ] || wait "$client"
+	[ -z "${client:-}" ] || wait "$client" || true
+	echo "$agent" >agent
+	/bin/tally >tally
 	agent='' client=''
+}
+
+# Leaves the last run for compare.py, which holds every count in it against the tally.
+# With a COMMAND, it runs that under user-mode QEMU too.
+matches_tally() {
+	local folder
+	folder=$(mktemp -d "$OUT/case-$(printf %03d $count)-XXXXXX")
+	cp stream.txt tally agent /tmp/kernel "$folder"
+	echo "$name${note:+: $note}" >"$folder/name"
+	[ $# = 0 ] || echo "$*" >"$folder/command"
 }
 
 stop() {
@@ -128,7 +145,7 @@ sum() {
 	awk -v field="\"$1\":" -v text="${2:-type}" '/"type":"window"/ && (at = index($0, text)) {
 		rest = substr($0, at)
 		if ((at = index(rest, field))) total += substr(rest, at + length(field), 20)
-	} END { printf "%d\n", total }' stream.txt
+	} END { printf "%.0f\n", total }' stream.txt
 }
 
 # counts FUNCTION INSTRUCTIONS...
@@ -139,18 +156,34 @@ counts() {
 	done
 }
 
+# exceeds NUMBER NUMBER
+exceeds() {
+	[ "$1" -gt "$2" ] && return
+	echo "got $1, which is not above $2"
+	return 1
+}
+
+# saw FUNCTION...
+saw() {
+	for function; do contains stream.txt "\"$function\"]" || return; done
+}
+
+# ran_on CPU...
 ran_on() {
-	equals "CPU $1 $(sum instructions "{\"cpu\":$1,")" "CPU $1 $2"
+	for cpu; do exceeds "$(sum instructions "{\"cpu\":$cpu,")" 0 || return; done
+}
+
+# tallied KIND COLUMN [CONDITION]: adds up a column of the tally's lines of that kind.
+tallied() {
+	awk "\$1 == \"$1\" && (${3:-1}) { total += \$$2 } END { printf \"%.0f\", total }" tally
 }
 
 lost_nothing() {
-	equals "$(grep '"type":"window"' stream.txt | grep -cv '"loss":{}')" 0
+	equals "$(grep '"type":"window"' stream.txt | grep -Ecv '"loss":\{("cache_resets":[0-9]+)?}')" 0
 }
 
 got_every_byte() {
-	local received
-	read -r received <$RECEIVED
-	equals "$(sum trace_bytes)" "$received"
+	equals "$(sum trace_bytes)" "$(tallied sinks 2)"
 }
 
 # Every setting that can be read back.
@@ -159,9 +192,9 @@ settings() {
 }
 
 stock_perf_can_trace() {
-	perf record -q -B -N --no-bpf-event -e cs_etm/@tmc_etr0/u -o perf.data -- /test/workload alpha=2
+	perf record -q -B -N --no-bpf-event -e cs_etm/@tmc_etr0/u -o perf.data -- workload alpha=2
 	"$coretap" replay perf.data --stdout >stream.txt 2>errors.txt
-	counts alpha 8000
+	counts alpha 8002
 }
 
 # Runs a shell command without privileges.

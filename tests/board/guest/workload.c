@@ -1,53 +1,57 @@
 /*
- * A program for the guest to trace. It does what its arguments say, in order:
+ * A program of known loops, which knows nothing of tracing. It does what its arguments say, in
+ * order:
  *
- *   alpha=N beta=N   run N rounds of that loop: 4000 and 7000 instructions a round
- *   gamma=N          the same in libloops.so, loaded now: 5000 a round
- *   flood=N          N rounds of beta, whose trace reaches the sink in one piece
- *   vdso kernel=HEX  trace one instruction of the vdso, or of the kernel
+ *   alpha=N beta=N   run N rounds of that loop: 4001 and 7001 instructions a round
+ *   gamma=N          the same in ./libloops.so, loaded now: 5001 a round
+ *   period=US        from here on, sleep this long after each round
+ *   vdso=N           N rounds of one call into the vdso
  *   cpu=N            move to that CPU
  *   thread fork      do the next step in a new thread, or a new process, and wait for it
  *   background       do all that follows in a new thread, while the main one waits
  *   touch=FILE await=FILE unlink=FILE chroot=FOLDER exit=STATUS
  */
 #include <dlfcn.h>
+#include <err.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "tests/board/guest/tracer.h"
-#include "tests/generator/base.h"
-
-enum { TURNS = 1000, ALPHA_LENGTH = 4, BETA_LENGTH = 7, GAMMA_LENGTH = 5, AWAIT_US = 5000 };
+enum { TURNS = 1000, AWAIT_US = 5000 };
 
 typedef void loop_function(unsigned long turns);
 loop_function alpha, beta;
 
-static void run_loop(loop_function *loop, unsigned length, unsigned rounds, unsigned at_once)
+static unsigned period_us;
+
+static void run_rounds(loop_function *loop, unsigned rounds)
 {
-	for (unsigned done = 0; done < rounds; done += at_once) {
-		loop((unsigned long)TURNS * at_once);
-		tracer_emit(&(struct activity){ (uintptr_t)loop, length, TURNS, 0 }, at_once);
+	while (rounds--) {
+		loop(TURNS);
+		if (period_us)
+			usleep(period_us);
 	}
 }
 
-static void *symbol_in(const char *library, const char *name)
+static void ask_vdso(unsigned long unused)
 {
-	void *handle = dlopen(library, RTLD_NOW);
-	void *symbol = handle ? dlsym(handle, name) : NULL;
-
-	if (!symbol)
-		gen_die("%s", dlerror());
-	return symbol;
+	(void)unused;
+	clock_getres(CLOCK_MONOTONIC, &(struct timespec){ 0 });
 }
 
-static void touch_code(uint64_t address, unsigned exception_level)
+static loop_function *load_gamma(void)
 {
-	tracer_emit(&(struct activity){ address, 1, 0, exception_level }, 1);
+	void *library = dlopen("./libloops.so", RTLD_NOW);
+
+	if (!library)
+		errx(1, "%s", dlerror());
+	return (loop_function *)dlsym(library, "gamma");
 }
 
 static int move_to(unsigned cpu)
@@ -64,31 +68,23 @@ static bool is(const char *step, const char *name)
 	return strcspn(step, "=") == strlen(name) && !strncmp(step, name, strlen(name));
 }
 
-static bool do_trace_step(const char *step, const char *value, unsigned number)
-{
-	if (is(step, "alpha"))
-		run_loop(alpha, ALPHA_LENGTH, number, 1);
-	else if (is(step, "beta") || is(step, "flood"))
-		run_loop(beta, BETA_LENGTH, number, is(step, "flood") ? number : 1);
-	else if (is(step, "gamma"))
-		run_loop((loop_function *)symbol_in("./libloops.so", "gamma"), GAMMA_LENGTH, number,
-			 1);
-	else if (is(step, "vdso"))
-		touch_code((uintptr_t)symbol_in("linux-vdso.so.1", "__kernel_clock_getres"), 0);
-	else if (is(step, "kernel"))
-		touch_code(strtoull(value, NULL, 16), 1);
-	else
-		return false;
-	return true;
-}
-
 static void *do_step(void *argument)
 {
 	const char *step = argument, *value = strchr(step, '=') ? strchr(step, '=') + 1 : "";
 	unsigned number = (unsigned)strtoul(value, NULL, 10);
 	int result = 0;
 
-	if (is(step, "cpu"))
+	if (is(step, "alpha"))
+		run_rounds(alpha, number);
+	else if (is(step, "beta"))
+		run_rounds(beta, number);
+	else if (is(step, "gamma"))
+		run_rounds(load_gamma(), number);
+	else if (is(step, "vdso"))
+		run_rounds(ask_vdso, number);
+	else if (is(step, "period"))
+		period_us = number;
+	else if (is(step, "cpu"))
 		result = move_to(number);
 	else if (is(step, "touch"))
 		result = close(creat(value, 0644));
@@ -102,9 +98,9 @@ static void *do_step(void *argument)
 	else if (is(step, "exit"))
 		exit((int)number);
 	else
-		result = !do_trace_step(step, value, number);
+		result = -1;
 	if (result)
-		gen_die("the step %s failed", step);
+		errx(1, "the step %s failed", step);
 	return NULL;
 }
 
@@ -113,7 +109,7 @@ static void in_thread(void *(*function)(void *), void *argument)
 	pthread_t thread;
 
 	if (pthread_create(&thread, NULL, function, argument) || pthread_join(thread, NULL))
-		gen_die("cannot run a thread");
+		errx(1, "cannot run a thread");
 }
 
 static void in_process(char *step)
@@ -145,7 +141,6 @@ static void *do_steps(void *argument)
 int main(int argc, char **argv)
 {
 	(void)argc;
-	tracer_open();
 	do_steps(argv + 1);
 	return 0;
 }

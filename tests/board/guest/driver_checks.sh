@@ -1,0 +1,225 @@
+# shellcheck shell=dash disable=SC2154 # lib.sh sets the variables
+# Driving the hardware: both modes, both sinks, and what can be in the way. Outside --lossless,
+# tracing is off for moments, so these workloads spread their rounds over time and the tally says
+# how many were traced.
+
+probe_describes_the_board_and_changes_nothing() {
+	settings >before
+	"$coretap" probe >probe.txt
+	contains probe.txt 'ETMv4.0, 4 address filters, into tmc_etr0'
+	contains probe.txt 'ETF of 32 KiB, from CPU 0-1'
+	contains probe.txt 'ETR, from CPU 0-2'
+	contains probe.txt 'coretap run -a --duration 5'
+	settings | diff before -
+}
+
+# Its own processes would overflow an ETF, so the shell and coretap keep to CPU 2.
+keep_off_the_etf() {
+	read -r self _ </proc/self/stat
+	case $options in *etf*) taskset -p 4 "$self" >/dev/null ;; esac
+}
+
+a_client_gets_exact_counts_while_the_agent_runs() {
+	keep_off_the_etf
+	workload cpu=0 period=4000 await=one alpha=20 await=two cpu=1 beta=20 await=end &
+	worker=$!
+	serve
+	touch one
+	eventually saw alpha
+	counts beta 0
+	touch two
+	eventually saw beta
+	stop
+	grep -q "\[$worker,1,[0-9]*,\"workload\"]" stream.txt
+	ran_on 0 1
+	got_every_byte
+	lost_nothing
+	matches_tally
+	contains table.txt instructions
+}
+
+a_command_is_followed_into_threads_children_and_libraries() {
+	cp /bin/libloops.so .
+	trace -- taskset 2 sh -c 'workload period=2000 thread beta=20 fork alpha=20 gamma=20 vdso=200
+		workload beta=1 exit=7'
+	equals "$status" 7
+	saw alpha beta gamma
+	saw __kernel_clock_getres
+	got_every_byte
+	lost_nothing
+	matches_tally
+}
+
+a_running_process_is_followed_though_its_files_are_gone() {
+	mkdir jail
+	cp /bin/workload /bin/libloops.so jail
+	cd jail || return
+	./workload cpu=1 background chroot=. gamma=0 unlink=libloops.so touch=ready await=go \
+		period=2000 alpha=20 thread beta=20 gamma=20 vdso=20 &
+	worker=$!
+	cd ..
+	eventually test -e jail/ready
+	rm jail/workload
+	cp /bin/busybox jail/workload
+	serve -p $worker
+	touch jail/go
+	finish
+	equals "$status" 0
+	saw alpha beta gamma
+	saw __kernel_clock_getres
+	lost_nothing
+	matches_tally
+}
+
+# The agent oversleeps, as on a loaded board. If that was between two bursts, nothing overflows.
+overflow_once() {
+	kill -STOP "$agent"
+	taskset 1 mixed sort
+	kill -CONT "$agent"
+	usleep 300000
+	grep -q '"wraps":[1-9]' stream.txt
+}
+
+overflow_shows_as_loss_and_tracing_goes_on() {
+	keep_off_the_etf
+	serve --buffer-size 128K
+	eventually overflow_once
+	taskset 1 workload period=4000 alpha=50
+	stop
+	saw alpha
+	exceeds "$(tallied sinks 2)" "$(sum trace_bytes)"
+	equals "$(sum wraps)" "$(tallied sinks 3)"
+	case $options in *sysfs*) ;; *) equals "$(sum truncated)" "$(sum wraps)" ;; esac
+}
+
+cpus_may_go_offline_and_come_back() {
+	set_online 1 0
+	cp /bin/libloops.so .
+	serve -- workload period=10000 cpu=2 alpha=20 await=one cpu=1 beta=50 await=two cpu=0 gamma=50 \
+		await=three cpu=2 vdso=50
+	eventually saw alpha
+	set_online 1 1
+	touch one
+	eventually saw beta
+	set_online 2 0
+	touch two
+	eventually saw gamma
+	set_online 2 1
+	touch three
+	finish
+	saw __kernel_clock_getres
+	ran_on 0 1 2
+	got_every_byte
+	matches_tally
+}
+
+sysfs_is_put_back_after_sigterm_and_after_sigkill() {
+	settings >before
+	serve --source sysfs -- workload period=4000 alpha=50 await=never
+	eventually saw alpha
+	stop
+	settings | diff before -
+
+	serve --source sysfs
+	kill -KILL "$agent"
+	finish
+	contains "$DEVICES/tmc_etr0/enable_sink" 1
+	trace -- workload period=2000 alpha=20
+	contains errors.txt 'put back the sysfs settings'
+	saw alpha
+	equals "$(settings | grep 'enable_\|buffer_size')" "$(grep 'enable_\|buffer_size' before)"
+	stock_perf_can_trace
+}
+
+a_restart_in_sysfs_mode_puts_back_every_setting() {
+	echo 0x9 >"$DEVICES/etm1/syncfreq"
+	settings >before
+	serve --source sysfs -T
+	kill -KILL "$agent"
+	finish
+	trace --source sysfs -- workload period=4000 alpha=50
+	saw alpha
+	settings | diff before -
+}
+
+a_sink_in_use_is_left_alone() {
+	echo 1 >"$DEVICES/tmc_etr0/enable_sink"
+	echo 1 >"$DEVICES/etm2/enable_source"
+	settings >before
+	(refused 'tmc_etr0 is in use by someone else' --source sysfs -C 0) &&
+		settings | diff before - &&
+		(refused 'did not start' -C 0) || result=1
+	echo 0 >"$DEVICES/etm2/enable_source"
+	cat /dev/tmc_etr0 >/dev/null
+	echo 0 >"$DEVICES/tmc_etr0/enable_sink"
+	return "${result:-0}"
+}
+
+a_wrong_sink_is_explained() {
+	refused 'this board has tmc_etf0, tmc_etr0' --sink tmc_etr1
+	refused 'CPU 2 cannot reach tmc_etf0; use -C 0-1' --sink tmc_etf0
+}
+
+a_user_learns_what_is_missing_and_gets_smaller_rings() {
+	echo 2 >/proc/sys/kernel/perf_event_paranoid
+	as_nobody "$coretap run -a" || contains errors.txt 'no permission to trace whole CPUs'
+	as_nobody "$coretap probe"
+	contains stream.txt 'coretap run -- COMMAND'
+	as_nobody "ulimit -l 0 && $coretap run -o - -- workload period=2000 alpha=200"
+	contains errors.txt 'refused AUX rings of 4096 KiB, so they have 256 KiB'
+	saw alpha
+}
+
+a_filter_selects_a_function_or_a_file() {
+	cp /bin/libloops.so .
+	trace --filter beta@/bin/workload --filter ./libloops.so -- \
+		workload period=2000 alpha=20 beta=20 gamma=20
+	saw beta gamma
+	counts alpha 0 main 0
+	matches_tally
+	# The filters stay in the driver, where sysfs mode must not inherit them.
+	settings >before
+	trace --source sysfs -- workload period=4000 cpu=0 alpha=20 cpu=1 beta=20 cpu=2 gamma=20
+	saw alpha beta gamma
+	settings | diff before -
+}
+
+tee_writes_what_replay_and_stock_perf_read() {
+	trace --tee tee.data -- workload period=2000 cpu=0 alpha=10 cpu=2 beta=10
+	"$coretap" replay tee.data -o - >stream.txt 2>errors.txt
+	saw alpha beta
+	got_every_byte
+	matches_tally
+	perf report -D -i tee.data >dump 2>errors.txt
+	contains dump I_ATOM_F
+}
+
+under_a_budget_windows_state_their_coverage() {
+	trace -a --cpu-budget 10 --window 1 -- workload period=100 alpha=5000
+	saw alpha
+	contains stream.txt '"agent_cpu_ns":'
+	exceeds "$(sum traced_ns)" 0
+	grep -q '"coverage":0' stream.txt
+}
+
+driver_checks() {
+	check probe_describes_the_board_and_changes_nothing
+	for source in perf sysfs; do
+		check a_client_gets_exact_counts_while_the_agent_runs --source $source -a --buffer-size 32M
+		check a_client_gets_exact_counts_while_the_agent_runs --source $source -C 0,1 --sink tmc_etf0
+		check overflow_shows_as_loss_and_tracing_goes_on --source $source -a
+		check overflow_shows_as_loss_and_tracing_goes_on --source $source -C 0 --sink tmc_etf0
+		check cpus_may_go_offline_and_come_back --source $source -a --buffer-size 32M
+	done
+	check cpus_may_go_offline_and_come_back
+	check a_command_is_followed_into_threads_children_and_libraries
+	check a_running_process_is_followed_though_its_files_are_gone
+	check sysfs_is_put_back_after_sigterm_and_after_sigkill
+	check a_restart_in_sysfs_mode_puts_back_every_setting
+	check a_sink_in_use_is_left_alone
+	check a_wrong_sink_is_explained
+	check a_user_learns_what_is_missing_and_gets_smaller_rings
+	check a_filter_selects_a_function_or_a_file
+	check tee_writes_what_replay_and_stock_perf_read
+	check under_a_budget_windows_state_their_coverage
+}

@@ -1,0 +1,47 @@
+/*
+ * Follows one CPU from the blocks that QEMU starts on it, and tells its tracer which instructions
+ * completed, where each branch went, and which exceptions were taken.
+ *
+ * A plugin of QEMU 7.2 cannot read registers, so ELR_EL1 and SPSR_EL1 are read from the stack,
+ * where Linux's entry code keeps them. The blocks of an exception's entry wait until ELR_EL1 is
+ * there.
+ */
+#ifndef TESTS_BOARD_PLUGIN_CORE_H
+#define TESTS_BOARD_PLUGIN_CORE_H
+
+#include "tests/board/model/mailbox.h"
+#include "tests/board/plugin/etm.h"
+
+enum { MAX_ENTRY_BLOCKS = 128 };
+
+/* A block, and how many of its instructions have begun. The last may yet fault. */
+struct visit {
+	struct block *block;
+	unsigned begun;
+};
+
+struct core {
+	struct etm etm;
+	const struct mailbox *mailbox;
+	struct gen_place place; /* of the oldest visit */
+	struct tally_thread *thread;
+	uint64_t restored_state; /* the SPSR_EL1 that the next ERET will use */
+	bool has_new_context_id; /* which takes effect at the next ISB */
+	/* Those that the tracer has not been told of: one, or more during an exception's entry. */
+	struct visit visits[1 + MAX_ENTRY_BLOCKS];
+	unsigned visit_count;
+};
+
+/* Resets the CPU and its tracer, as etm_init() does. */
+void core_init(struct core *core, unsigned cpu, struct tmc *output, const uint64_t *clock);
+
+/* The CPU has begun `count` more instructions of its latest block. */
+void core_advance(struct core *core, unsigned count);
+
+/* It starts another block. */
+void core_enter(struct core *core, struct block *block);
+
+/* The kernel has stored what, during an exception's entry, is ELR_EL1. */
+void core_saved_return_address(struct core *core, uint64_t address);
+
+#endif

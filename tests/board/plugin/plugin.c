@@ -1,0 +1,151 @@
+/*
+ * The CoreSight hardware of the tracing board, as a QEMU plugin. This file asks QEMU to report the
+ * blocks that run and the accesses that matter. Its one argument is tally=FILE.
+ *
+ * QEMU must run all CPUs on one thread, as it does with -icount.
+ */
+#include <string.h>
+
+#include "tests/board/plugin/board.h"
+#include "tests/board/plugin/qemu.h"
+
+/* Left alone, a CPU would run until the next timer, and so hold up the others for milliseconds. */
+enum { TURN_INSTRUCTIONS = 5000 };
+
+#define SAVE_ELR 0xa9105ff6U     /* stp x22, x23, [sp, #S_PC], on entering the kernel */
+#define RESTORE_SPSR 0xa9505bf5U /* ldp x21, x22, [sp, #S_PC], on leaving it */
+
+const int qemu_plugin_version = 1;
+uint8_t *guest_ram;
+
+static struct board board;
+static uint64_t begun; /* instructions since the last block started; QEMU adds to it */
+static unsigned running_cpu;
+static uint64_t turn_length;
+
+static void on_block(unsigned cpu, void *block)
+{
+	core_advance(&board.cores[running_cpu], (unsigned)begun);
+	board_advance(&board, begun);
+	turn_length = cpu == running_cpu ? turn_length + begun : 0;
+	begun = 0;
+	running_cpu = cpu;
+	core_enter(&board.cores[cpu], block);
+	if (turn_length >= TURN_INSTRUCTIONS) {
+		turn_length = 0;
+		cpu_exit(qemu_get_cpu((int)cpu));
+	}
+}
+
+/* Zero for an address outside RAM. */
+static uint64_t physical_address(uint32_t access, uint64_t address)
+{
+	const void *found = qemu_plugin_get_hwaddr(access, address);
+
+	return found && !qemu_plugin_hwaddr_is_io(found) ? qemu_plugin_hwaddr_phys_addr(found) : 0;
+}
+
+static void on_word_access(unsigned cpu, uint32_t access, uint64_t address, void *unused)
+{
+	(void)cpu, (void)unused;
+	board_accessed(&board, physical_address(access, address), qemu_plugin_mem_is_store(access));
+}
+
+/* Runs for each half of the pair, of which ELR_EL1 is the first and SPSR_EL1 the second. */
+static void on_saved_pair(unsigned cpu, uint32_t access, uint64_t address, void *unused)
+{
+	const uint64_t *value = guest_memory(physical_address(access, address));
+	bool is_second = address % (2 * sizeof(*value));
+
+	(void)unused;
+	if (qemu_plugin_mem_is_store(access) && !is_second)
+		core_saved_return_address(&board.cores[cpu], *value);
+	else if (!qemu_plugin_mem_is_store(access) && is_second)
+		board.cores[cpu].restored_state = *value;
+}
+
+/* The instructions of Armv8.0 that change the flow. */
+static enum gen_kind kind_of(uint32_t opcode)
+{
+	static const struct {
+		uint32_t mask, value;
+		enum gen_kind kind;
+	} patterns[] = {
+		{ 0xfc000000, 0x14000000, GEN_JUMP },
+		{ 0xfc000000, 0x94000000, GEN_CALL },
+		{ 0x7c000000, 0x34000000, GEN_CONDITIONAL }, /* cbz, cbnz, tbz, tbnz */
+		{ 0xff000010, 0x54000000, GEN_CONDITIONAL },
+		{ 0xfffffc1f, 0xd61f0000, GEN_INDIRECT_JUMP },
+		{ 0xfffffc1f, 0xd63f0000, GEN_INDIRECT_CALL },
+		{ 0xfffffc1f, 0xd65f0000, GEN_RETURN },
+		{ 0xffffffff, 0xd69f03e0, GEN_EXCEPTION_RETURN },
+		{ 0xffe0001f, 0xd4000001, GEN_SYSCALL },
+		{ 0xfffff0ff, 0xd50330df, GEN_BARRIER },
+		{ 0xffffffff, 0xd503207f, GEN_WAIT },
+	};
+
+	for (size_t i = 0; i < GEN_LENGTH(patterns); i++)
+		if ((opcode & patterns[i].mask) == patterns[i].value)
+			return patterns[i].kind;
+	return GEN_PLAIN;
+}
+
+/* What writel() and readl() can compile to: a word's store in any form, and `ldr wT, [xN]`. */
+static bool may_access_register(uint32_t opcode)
+{
+	return (opcode & 0xfec00000) == 0xb8000000 || (opcode & 0xfffffc00) == 0xb9400000;
+}
+
+/* The drivers are loaded after csmodel.ko, so code that ran before it needs no watching. */
+static void watch_kernel_instruction(void *instruction, uint32_t opcode)
+{
+	if (opcode == SAVE_ELR || opcode == RESTORE_SPSR)
+		qemu_plugin_register_vcpu_mem_cb(instruction, on_saved_pair, QEMU_NO_REGISTERS,
+						 QEMU_ANY_ACCESS, NULL);
+	else if (board.cores->mailbox->vectors && may_access_register(opcode))
+		qemu_plugin_register_vcpu_mem_cb(instruction, on_word_access, QEMU_NO_REGISTERS,
+						 QEMU_ANY_ACCESS, NULL);
+}
+
+static void on_translation(uint64_t plugin, void *translated)
+{
+	const void *first = qemu_plugin_tb_get_insn(translated, 0);
+	struct block *block = gen_alloc(sizeof(*block));
+	uint32_t opcode = 0;
+
+	(void)plugin;
+	block->address = qemu_plugin_insn_vaddr(first);
+	block->code = qemu_plugin_insn_haddr(first);
+	block->count = (unsigned)qemu_plugin_tb_n_insns(translated);
+	/* The very first block is QEMU's boot code, which runs from RAM with the MMU off. */
+	if (!guest_ram) {
+		guest_ram =
+			(uint8_t *)qemu_plugin_insn_haddr(first) - (block->address - RAM_ADDRESS);
+		board_reset(&board);
+	}
+	for (size_t i = 0; i < block->count; i++) {
+		void *instruction = qemu_plugin_tb_get_insn(translated, i);
+
+		memcpy(&opcode, qemu_plugin_insn_data(instruction),
+		       qemu_plugin_insn_size(instruction));
+		qemu_plugin_register_vcpu_insn_exec_inline(instruction, QEMU_INLINE_ADD, &begun, 1);
+		if (block->address >> 63)
+			watch_kernel_instruction(instruction, opcode);
+		block->writes_context_id |= (opcode & ~31U) == 0xd518d020; /* msr contextidr_el1 */
+	}
+	block->kind = kind_of(opcode);
+	block->accesses_memory = (opcode & 0x0a000000) == 0x08000000;
+	qemu_plugin_register_vcpu_tb_exec_cb(translated, on_block, QEMU_NO_REGISTERS, block);
+}
+
+int qemu_plugin_install(uint64_t plugin, const void *info, int argc, char **argv)
+{
+	static const char option[] = "tally=";
+
+	(void)info;
+	if (argc != 1 || strncmp(argv[0], option, strlen(option)) != 0)
+		return -1;
+	board.tally_path = gen_format("%s", argv[0] + strlen(option));
+	qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
+	return 0;
+}

@@ -1,0 +1,36 @@
+/*
+ * What the model knows to have happened, for tests to hold coretap's answers against. It counts
+ * instructions as they run, and never looks at the packets. docs/board.md has the file's format.
+ */
+#ifndef TESTS_BOARD_PLUGIN_TALLY_H
+#define TESTS_BOARD_PLUGIN_TALLY_H
+
+#include "tests/board/plugin/block.h"
+
+/* One thread's totals. */
+struct tally_thread {
+	uint32_t pid, tid;
+	uint64_t user;    /* A64 instructions that it ran at EL0, traced or not */
+	uint64_t aarch32; /* instructions in AArch32, which are never traced */
+	uint64_t traced;  /* at any level */
+	struct tally_thread *next;
+};
+
+/* The totals of the sinks, which tmc.c adds to. */
+struct tally_sinks {
+	uint64_t bytes; /* received */
+	uint64_t wraps; /* captures that overwrote their own start */
+};
+
+extern struct tally_sinks tally_sinks;
+
+/* Finds or makes a thread's totals, which last as long as QEMU does. */
+struct tally_thread *tally_thread(uint32_t pid, uint32_t tid);
+
+/* The first `count` instructions of a block have been shown in the trace, once more. */
+void tally_add(struct block *block, unsigned count, struct tally_thread *thread, unsigned cpu);
+
+/* Writes all counts to a file, and starts them again from zero. Ends QEMU if it cannot. */
+void tally_save(const char *path);
+
+#endif
