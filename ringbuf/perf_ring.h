@@ -26,7 +26,10 @@ struct ring_span {
 	size_t first_size;
 };
 
+/* A reader of the data ring at `bytes`, from its present tail. It borrows both mappings. */
 struct perf_ring perf_data_ring(struct perf_event_mmap_page *page, void *bytes, uint32_t size);
+
+/* The same for the AUX ring. */
 struct perf_ring perf_aux_ring(struct perf_event_mmap_page *page, void *bytes, uint32_t size);
 
 /* How far the writer has come. What it wrote before is visible afterwards. */

@@ -98,7 +98,7 @@ static int run(int argc, char **argv)
 	struct live_settings settings = to_settings(&flags, operands.count ? operands.items : NULL);
 
 	if (flags.pids)
-		settings.processes = (struct family){ pids, parse_pids(flags.pids, pids) };
+		settings.processes = (struct process_set){ pids, parse_pids(flags.pids, pids) };
 	if (flags.pids && !settings.processes.count)
 		return log_misuse(&command_run, "-p %s: expected up to %d process IDs, with commas",
 				  flags.pids, MAX_PROCESSES);

@@ -20,11 +20,10 @@ int child_fork(struct child *child, char *const *argv, struct error *error);
 /* Returns once the command is running. If it cannot run, the status is 126 or 127. */
 int child_release(struct child *child, struct error *error);
 
-/* Does not wait. */
+/* Whether it has exited, or there is none. Sets `status` if so, and does not wait. */
 bool child_has_ended(struct child *child);
 
-/* Ends it if it is still there, with SIGTERM and later SIGKILL. That is not a failure of its own.
- */
+/* Ends it if it still runs, with SIGTERM and later SIGKILL. Dying of those gives status 0. */
 void child_end(struct child *child);
 
 #endif

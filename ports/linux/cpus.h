@@ -10,17 +10,22 @@ struct cpu_list {
 	char text[128]; /* cut short with "..." if need be; "none" for an empty set */
 };
 
+/* Whether the set holds a CPU; false for a number that no set can hold. */
 bool cpus_has(const cpu_set_t *cpus, int32_t cpu);
+
+/* Adds a CPU; ignores a number that no set can hold. */
 void cpus_add(cpu_set_t *cpus, int32_t cpu);
 
 /* Returns false unless the text is a list of one or more numbers below CPU_SETSIZE. */
 bool cpus_parse(cpu_set_t *cpus, const char *text);
 
-/* Returns `list->text`. */
+/* Writes the set as a list, and returns `list->text`. */
 const char *cpus_format(struct cpu_list *list, const cpu_set_t *cpus);
 
 /* Reads the machine's "online" or "present" CPUs. The set is empty if it cannot. */
 void cpus_read(cpu_set_t *cpus, const char *which);
+
+/* Reads sysfs each time. False if it cannot. */
 bool cpu_is_online(int32_t cpu);
 
 /* Keeps this thread, and those that it starts, off `cpus`. Returns false if it has no others. */

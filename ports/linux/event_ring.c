@@ -70,7 +70,8 @@ static int add_event(struct event_ring *ring, const struct perf_event_attr *attr
 }
 
 int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
-		    const struct family *family, int32_t cpu, size_t size, struct error *error)
+		    const struct process_set *processes, int32_t cpu, size_t size,
+		    struct error *error)
 {
 	struct thread_walk walk;
 	int result = 0;
@@ -80,11 +81,11 @@ int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
 	attr->sample_type = LIVE_SAMPLE_TYPE;
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
 	attr->sample_id_all = attr->watermark = attr->exclude_hv = true;
-	attr->inherit = family->count > 0;
-	if (!family->count) {
+	attr->inherit = processes->count > 0;
+	if (!processes->count) {
 		result = add_event(ring, attr, NO_TASK, cpu, size, error);
 	} else {
-		for (thread_walk_begin(&walk, family); !result && thread_walk_next(&walk);)
+		for (thread_walk_begin(&walk, processes); !result && thread_walk_next(&walk);)
 			result = add_event(ring, attr, walk.tid, cpu, size, error);
 		thread_walk_end(&walk);
 	}
@@ -137,14 +138,16 @@ unsigned event_ring_collect(struct event_ring *ring, struct order *order)
 
 struct pollfd event_ring_poll(const struct event_ring *ring)
 {
-	return (struct pollfd){ ring->polled < ring->count ? ring->fds[ring->polled] : -1, POLLIN,
-				0 };
+	bool is_open = ring && ring->polled < ring->count;
+
+	return (struct pollfd){ is_open ? ring->fds[ring->polled] : -1, POLLIN, 0 };
 }
 
-/* An event whose thread has gone is for ever ready, but any other wakes for the same ring. */
+/* Once its thread has gone, an event always polls as ready. The next one shares its ring. */
 void event_ring_polled(struct event_ring *ring, const struct pollfd *result)
 {
-	ring->polled += !!(result->revents & POLLHUP);
+	if (ring && (result->revents & POLLHUP))
+		ring->polled++;
 }
 
 bool perf_permits(bool cpu_wide, bool kernel_too)

@@ -1,6 +1,6 @@
 /*
  * One kind of perf event on one CPU, and the data ring for its records: either a single CPU-wide
- * event, or one for each thread of a family, which their future children inherit.
+ * event, or one for each thread of a process set, which their future children inherit.
  */
 #ifndef PORTS_LINUX_EVENT_RING_H
 #define PORTS_LINUX_EVENT_RING_H
@@ -22,9 +22,16 @@ struct event_ring {
 	struct perf_ring data;
 };
 
-/* Completes `attr` with what all live events share. Errors name the permission that is missing. */
+/*
+ * Opens the events, CPU-wide if `processes` is empty, and a ring of `size` bytes. Completes `attr`
+ * with what all live events share. An error names the permission that is missing, and leaves it
+ * closed.
+ */
 int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
-		    const struct family *family, int32_t cpu, size_t size, struct error *error);
+		    const struct process_set *processes, int32_t cpu, size_t size,
+		    struct error *error);
+
+/* Closes the events and unmaps the ring. Accepts one that is closed. */
 void event_ring_close(struct event_ring *ring);
 
 /* Makes one request of every event. Returns -1, with errno set, if any refuses. */
@@ -33,8 +40,10 @@ int event_ring_control(struct event_ring *ring, unsigned long request, uintptr_t
 /* Moves the records into `order`, and returns how many were damaged. */
 unsigned event_ring_collect(struct event_ring *ring, struct order *order);
 
-/* What to poll, and what came of it. */
+/* What to poll for new records; a descriptor of -1 if the ring is NULL or closed. */
 struct pollfd event_ring_poll(const struct event_ring *ring);
+
+/* Takes what poll() made of that. */
 void event_ring_polled(struct event_ring *ring, const struct pollfd *result);
 
 /* Whether this process may open events of this reach. It opens one, disabled, and closes it. */

@@ -19,6 +19,8 @@ struct filters {
  * perf's "filter main @ FILE" and "filter * @ FILE" are understood too.
  */
 int filters_add(struct filters *filters, const char *text, struct error *error);
+
+/* Closes the files, after which the text is of no use. */
 void filters_fini(struct filters *filters);
 
 #endif

@@ -20,8 +20,7 @@ struct kernel {
 	int (*open_event)(const struct perf_event_attr *attr, int32_t tid, int32_t cpu);
 	void *(*map_event)(int fd, size_t size, size_t offset);
 	int (*control_event)(int fd, unsigned long request, uintptr_t argument);
-	/* For how long the event has been enabled. It stands still once its CPU has been offline.
-	 */
+	/* For how long it has been enabled. That stands still once its CPU has been offline. */
 	uint64_t (*event_age)(int fd);
 	int (*wait)(struct pollfd *fds, size_t count, uint64_t timeout_ns);
 	int (*write_file)(const char *path, const char *text);
@@ -38,6 +37,8 @@ struct path {
 
 /* Returns `path->text`: the formatted path, under the root. */
 const char *board_path(struct path *path, const char *format, ...) PRINTF_LIKE(2);
+
+/* The same for a CoreSight device's file, such as "mgmt/rsz". */
 const char *device_path(struct path *path, const char *device, const char *attribute);
 
 /* Reads the first line of a small file. On failure the text is empty. */
@@ -45,9 +46,14 @@ bool read_line(const char *path, char *text, size_t size);
 
 /* Reads a file that holds one number. Returns `fallback` if it cannot. */
 uint64_t read_number(const char *path, uint64_t fallback);
+
+/* The same for a CoreSight device's file. */
 uint64_t device_number(const char *device, const char *attribute, uint64_t fallback);
+
+/* Whether a CoreSight device has such a file or folder. */
 bool device_has(const char *device, const char *attribute);
 
+/* This machine's, in bytes. */
 size_t page_size(void);
 
 #endif

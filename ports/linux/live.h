@@ -11,7 +11,7 @@ struct live_settings {
 	enum live_mode mode;
 
 	/* With neither processes nor a command, whole CPUs are traced. */
-	struct family processes;
+	struct process_set processes;
 	char *const *command; /* or NULL. The run lasts as long as it does */
 	bool is_cpu_wide;     /* although there is a command */
 	const char *cpus;     /* a list; NULL for all that have a tracer */

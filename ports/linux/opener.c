@@ -101,7 +101,7 @@ static int open_from_process(int32_t pid, const char *path, uint64_t inode)
 
 static int open_from_any_process(const char *path, uint64_t inode)
 {
-	static const struct family everyone;
+	static const struct process_set everyone;
 	struct thread_walk walk;
 	int fd = -1;
 

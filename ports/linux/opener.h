@@ -27,7 +27,10 @@ struct opener {
 	unsigned next;
 };
 
+/* Makes `base` ready for any thread to call. The opener must not move afterwards. */
 void opener_init(struct opener *opener);
+
+/* Closes the files that it holds. */
 void opener_fini(struct opener *opener);
 
 /* Holds the file of a mapping that has just been made. */

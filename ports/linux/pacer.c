@@ -38,7 +38,7 @@ static void review_debt(struct pacer *pacer)
 	if (pacer->credit_ns < 0 && pacer->reviewed_credit_ns < 0 &&
 	    pacer->credit_ns <= pacer->reviewed_credit_ns) {
 		pacer->credit_ns = 0;
-		pacer->is_hopeless = true;
+		pacer->is_over_budget = true;
 	}
 	plan_review(pacer);
 }

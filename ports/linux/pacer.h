@@ -19,7 +19,8 @@ struct pacer {
 	uint64_t cpu_at_burst_ns;
 	uint64_t review_ns; /* when to check that resting repays the debt */
 	int64_t reviewed_credit_ns;
-	bool is_hopeless; /* idling alone costs more than the budget, so a debt was written off */
+	bool is_over_budget; /* idling alone costs more than the budget, so a debt was written off
+			      */
 };
 
 /* What one burst gave. */
@@ -31,6 +32,8 @@ struct burst {
 
 /* The clocks are wall time, and the CPU time of the whole agent. */
 void pacer_init(struct pacer *pacer, unsigned percent, uint64_t now_ns, uint64_t cpu_ns);
+
+/* Credits the time that has passed, and charges the CPU time spent. Neither clock may go back. */
 void pacer_update(struct pacer *pacer, uint64_t now_ns, uint64_t cpu_ns);
 
 /* How long tracing must stay off; zero if it may be on, as it may with a small debt. */

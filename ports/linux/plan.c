@@ -1,88 +1,95 @@
-/* Everything that can be refused before the hardware is touched. */
+#include "ports/linux/plan.h"
+
 #include "decode/base/bytes.h"
-#include "ports/linux/state.h"
+#include "ports/linux/tracing.h"
 
 #define LARGEST_BUFFER (1024 * MIB)
 
+/* For all CPUs' data rings together, within limits for each. An exec takes about a kilobyte. */
+#define RECORD_BYTES (256 * KIB)
+#define SMALLEST_RING (32 * KIB)
+
 bool live_has_mode(enum live_mode mode)
 {
-	return mode == LIVE_PERF ? &perf_mode : &sysfs_mode;
+	return (mode == LIVE_PERF ? perf_mode : sysfs_mode).open;
 }
 
-static int choose_mode(struct live *live, struct error *error)
+static int choose_mode(struct plan *plan, struct error *error)
 {
-	const struct live_settings *settings = &live->settings;
+	const struct live_settings *settings = &plan->settings;
 	bool prefers_perf =
-		live_has_mode(LIVE_PERF) && (live->topology.has_pmu || !live_has_mode(LIVE_SYSFS));
+		live_has_mode(LIVE_PERF) && (plan->topology->has_pmu || !live_has_mode(LIVE_SYSFS));
 	bool uses_perf = settings->mode == LIVE_AUTO ? prefers_perf : settings->mode == LIVE_PERF;
 
-	live->mode = uses_perf ? &perf_mode : &sysfs_mode;
-	if (!live->mode)
+	plan->mode = uses_perf ? &perf_mode : &sysfs_mode;
+	if (!plan->mode->open)
 		return fail(error, "this coretap was built without CONFIG_SOURCE_%s",
 			    uses_perf ? "PERF" : "SYSFS");
-	if (!uses_perf && (settings->processes.count || (settings->filters && *settings->filters)))
-		return fail(error, "sysfs mode traces whole CPUs, so it takes no -p or --filter");
+	if ((settings->processes.count && !plan->mode->follows_threads) ||
+	    (settings->filters && *settings->filters && !plan->mode->has_filters))
+		return fail(error, "%s mode traces whole CPUs, so it takes no -p or --filter",
+			    plan->mode->name);
 	return 0;
 }
 
-struct sink *live_sink_for(const struct live *live, int32_t cpu)
+const struct sink *plan_sink_for(const struct plan *plan, int32_t cpu)
 {
-	const struct tracer_device *tracer = &live->topology.tracers[cpu];
+	const struct tracer_device *tracer = &plan->topology->tracers[cpu];
 
-	if (live->named_sink)
-		return cpus_has(&live->named_sink->cpus, cpu) ? live->named_sink : NULL;
-	return live->mode == &perf_mode ? tracer->best : tracer->best_shared;
+	if (plan->named_sink)
+		return cpus_has(&plan->named_sink->cpus, cpu) ? plan->named_sink : NULL;
+	return plan->mode->can_use_trbe ? tracer->best : tracer->best_shared;
 }
 
 /* An offline CPU may have no tracer until it first comes online, so it is not judged yet. */
-static int choose_cpus(struct live *live, struct error *error)
+static int choose_cpus(struct plan *plan, struct error *error)
 {
-	const struct topology *topology = &live->topology;
-	const char *wanted = live->settings.cpus;
+	const struct topology *topology = plan->topology;
+	const char *wanted = plan->settings.cpus;
 	cpu_set_t online, lacking;
 	struct cpu_list these, those;
 
 	cpus_read(&online, "online");
 	CPU_ZERO(&lacking);
-	if (wanted && !cpus_parse(&live->chosen, wanted))
+	if (wanted && !cpus_parse(&plan->cpus, wanted))
 		return fail(error, "-C %s: expected a list of CPUs, such as 0,2-3", wanted);
 	for (int32_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
 		bool may_trace = cpus_has(&topology->traceable, cpu) ||
 				 (cpu < topology->cpu_count && !cpus_has(&online, cpu));
 
 		if (!wanted && may_trace)
-			cpus_add(&live->chosen, cpu);
-		if (!may_trace && cpus_has(&live->chosen, cpu))
+			cpus_add(&plan->cpus, cpu);
+		if (!may_trace && cpus_has(&plan->cpus, cpu))
 			cpus_add(&lacking, cpu);
 	}
 	if (CPU_COUNT(&lacking))
 		return fail(error, "there is no tracer for CPU %s; those with one are %s",
 			    cpus_format(&these, &lacking),
 			    cpus_format(&those, &topology->traceable));
-	CPU_AND(&online, &online, &live->chosen);
+	CPU_AND(&online, &online, &plan->cpus);
 	if (!CPU_COUNT(&online))
-		return fail(error, "CPU %s is offline", cpus_format(&these, &live->chosen));
+		return fail(error, "CPU %s is offline", cpus_format(&these, &plan->cpus));
 	return 0;
 }
 
-static int check_sinks(struct live *live, struct error *error)
+static int check_sinks(struct plan *plan, struct error *error)
 {
-	const char *name = live->settings.sink;
+	const char *name = plan->settings.sink;
 	cpu_set_t stranded, served;
 	struct cpu_list these, those;
 
-	live->named_sink = name ? topology_find_sink(&live->topology, name, error) : NULL;
-	if (name && !live->named_sink)
+	plan->named_sink = name ? topology_find_sink(plan->topology, name, error) : NULL;
+	if (name && !plan->named_sink)
 		return -1;
-	name = name ? live->named_sink->name : NULL;
-	if (name && live->named_sink->kind == SINK_TRBE && live->mode != &perf_mode)
+	name = name ? plan->named_sink->name : NULL;
+	if (name && plan->named_sink->kind == SINK_TRBE && !plan->mode->can_use_trbe)
 		return fail(error, "%s works only through perf", name);
 	CPU_ZERO(&stranded);
 	CPU_ZERO(&served);
-	for (int32_t cpu = 0; cpu < live->topology.cpu_count; cpu++) {
-		if (live_sink_for(live, cpu))
+	FOR_EACH_CPU(cpu, plan) {
+		if (plan_sink_for(plan, cpu))
 			cpus_add(&served, cpu);
-		else if (cpus_has(&live->chosen, cpu) && cpu_is_online(cpu))
+		else if (cpus_has(&plan->cpus, cpu) && cpu_is_online(cpu))
 			cpus_add(&stranded, cpu);
 	}
 	if (!CPU_COUNT(&stranded))
@@ -91,13 +98,13 @@ static int check_sinks(struct live *live, struct error *error)
 		return fail(error,
 			    "no CPU reaches %s in %s mode; check the ports in the device tree, and "
 			    "that the funnel and replicator drivers are loaded",
-			    name ? name : "a sink", live->mode->name);
+			    name ? name : "a sink", plan->mode->name);
 	return fail(error, "CPU %s cannot reach %s; use -C %s%s", cpus_format(&these, &stranded),
 		    name ? name : "any sink", cpus_format(&those, &served),
 		    name ? ", or leave out --sink" : "");
 }
 
-static int check_processes(const struct family *processes, struct error *error)
+static int check_processes(const struct process_set *processes, struct error *error)
 {
 	for (size_t i = 0; i < processes->count; i++) {
 		int32_t pid = processes->roots[i], owner = process_of_thread(pid);
@@ -110,17 +117,25 @@ static int check_processes(const struct family *processes, struct error *error)
 	return 0;
 }
 
-int live_plan(struct live *live, struct error *error)
+int plan_make(struct plan *plan, const struct live_settings *settings,
+	      const struct topology *topology, struct error *error)
 {
-	uint64_t size = page_size();
-
-	if (live->settings.buffer_size > LARGEST_BUFFER)
+	*plan = (struct plan){ .settings = *settings, .topology = topology };
+	if (settings->buffer_size > LARGEST_BUFFER)
 		return fail(error, "--buffer-size is at most 1G");
-	while (size < live->settings.buffer_size)
-		size *= 2;
-	live->settings.buffer_size = size;
-	if (topology_read(&live->topology, error) || choose_mode(live, error) ||
-	    choose_cpus(live, error) || check_sinks(live, error))
+	plan->settings.buffer_size = page_size();
+	while (plan->settings.buffer_size < settings->buffer_size)
+		plan->settings.buffer_size *= 2;
+	if (choose_mode(plan, error) || choose_cpus(plan, error) || check_sinks(plan, error))
 		return -1;
-	return check_processes(&live->settings.processes, error);
+	return check_processes(&settings->processes, error);
+}
+
+size_t plan_ring_size(const struct plan *plan)
+{
+	size_t size = RECORD_BYTES / 2;
+
+	while (size > SMALLEST_RING && size * (size_t)plan->topology->cpu_count > RECORD_BYTES)
+		size /= 2;
+	return size;
 }

@@ -43,15 +43,15 @@ bool process_is_running(int32_t pid)
 	       (threads > 1 || !read_status(pid, "State:\tZ", &unused));
 }
 
-static bool is_in_family(const struct family *family, int32_t pid)
+static bool is_in_set(const struct process_set *set, int32_t pid)
 {
-	if (!family->count)
+	if (!set->count)
 		return true;
 	if (pid == getpid())
 		return false;
 	do {
-		for (size_t i = 0; i < family->count; i++)
-			if (family->roots[i] == pid)
+		for (size_t i = 0; i < set->count; i++)
+			if (set->roots[i] == pid)
 				return true;
 	} while (read_status(pid, "PPid:", &pid) && pid);
 	return false;
@@ -72,9 +72,9 @@ static int32_t next_number(DIR **folder)
 	return 0;
 }
 
-void thread_walk_begin(struct thread_walk *walk, const struct family *family)
+void thread_walk_begin(struct thread_walk *walk, const struct process_set *set)
 {
-	*walk = (struct thread_walk){ .family = family, .processes = opendir("/proc") };
+	*walk = (struct thread_walk){ .set = set, .processes = opendir("/proc") };
 }
 
 bool thread_walk_next(struct thread_walk *walk)
@@ -86,7 +86,7 @@ bool thread_walk_next(struct thread_walk *walk)
 		if (!walk->pid)
 			return false;
 		snprintf(path, sizeof(path), "/proc/%d/task", walk->pid);
-		if (is_in_family(walk->family, walk->pid))
+		if (is_in_set(walk->set, walk->pid))
 			walk->threads = opendir(path);
 	}
 	return true;
@@ -171,13 +171,13 @@ static void describe_mappings(int32_t pid, uint64_t time, struct event_consumer 
 	map_walk_end(&walk);
 }
 
-void procfs_describe(const struct family *family, uint64_t time, struct event_consumer *consumer)
+void procfs_describe(const struct process_set *set, uint64_t time, struct event_consumer *consumer)
 {
 	struct event event = { .type = EVENT_COMM, .time = time };
 	struct thread_walk walk;
 	char path[64];
 
-	for (thread_walk_begin(&walk, family); thread_walk_next(&walk);) {
+	for (thread_walk_begin(&walk, set); thread_walk_next(&walk);) {
 		event.task = (struct task_event){ .pid = walk.pid, .tid = walk.tid };
 		snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", walk.pid, walk.tid);
 		if (read_line(path, event.task.comm, sizeof(event.task.comm)))

@@ -9,20 +9,25 @@
 #include "decode/model/event.h"
 
 /* Some processes with all their descendants but coretap; with no roots, every process. */
-struct family {
+struct process_set {
 	const int32_t *roots;
 	size_t count;
 };
 
-/* A walk over the threads of a family. Each process comes whole, its main thread first. */
+/* A walk over the threads of a process set. Each process comes whole, its main thread first. */
 struct thread_walk {
-	const struct family *family;
+	const struct process_set *set;
 	DIR *processes, *threads;
 	int32_t pid, tid;
 };
 
-void thread_walk_begin(struct thread_walk *walk, const struct family *family);
+/* The set must last until thread_walk_end(). Threads that start meanwhile may be missed. */
+void thread_walk_begin(struct thread_walk *walk, const struct process_set *set);
+
+/* Sets `pid` and `tid` to the next thread, or returns false at the end. */
 bool thread_walk_next(struct thread_walk *walk);
+
+/* Closes what the walk has open, whether or not it came to the end. */
 void thread_walk_end(struct thread_walk *walk);
 
 /* A walk over one process's executable mappings. */
@@ -32,8 +37,13 @@ struct map_walk {
 	char line[PATH_MAX + 128];
 };
 
+/* If the mappings are not readable, `file` is NULL, errno says why, and the walk is empty. */
 void map_walk_begin(struct map_walk *walk, int32_t pid);
+
+/* Sets `mapping`, whose path lasts until the next call, or returns false at the end. */
 bool map_walk_next(struct map_walk *walk);
+
+/* Closes the file. */
 void map_walk_end(struct map_walk *walk);
 
 #define VDSO_PATH "[vdso]"
@@ -50,7 +60,7 @@ bool process_is_running(int32_t pid);
 /* The process to which a thread belongs; NO_TASK if there is no such thread. */
 int32_t process_of_thread(int32_t tid);
 
-/* Delivers the family's threads and mappings, as of `time`. Warns if some are not readable. */
-void procfs_describe(const struct family *family, uint64_t time, struct event_consumer *consumer);
+/* Delivers the set's threads and mappings, as of `time`. Warns if some are not readable. */
+void procfs_describe(const struct process_set *set, uint64_t time, struct event_consumer *consumer);
 
 #endif

@@ -1,38 +1,67 @@
-/*
- * Forks, execs and mappings, as they happen. They come from a dummy event of their own, which stays
- * enabled between bursts.
- */
+#include "ports/linux/sideband.h"
+
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "decode/base/bytes.h"
+#include "decode/base/clock.h"
 #include "ports/linux/kernel_text.h"
-#include "ports/linux/state.h"
 
 static void take_record(struct order *order, const struct record *record)
 {
-	struct live *live = CONTAINER_OF(order, struct live, order);
+	struct sideband *sideband = CONTAINER_OF(order, struct sideband, order);
 	struct event event;
 
-	if (record->type == RECORD_AUX)
-		live->mode->take_aux(live, record);
+	if (sideband->trace_rings)
+		sideband->trace_rings->take(sideband->trace_rings, record);
 	if (!record_to_event(record, &event))
 		return;
 	if (event.type == EVENT_MAPPING) {
 		mapping_identify(&event.mapping);
-		opener_hold(&live->opener, &event.mapping, live->pacer.now_ns);
+		opener_hold(sideband->opener, &event.mapping, monotonic_ns());
 	}
-	live->needs_procfs |= record->type == RECORD_LOST;
-	live->consumer->deliver(live->consumer, &event);
+	sideband->needs_procfs |= record->type == RECORD_LOST;
+	sideband->consumer->deliver(sideband->consumer, &event);
 }
 
-int sideband_init(struct live *live)
+int sideband_init(struct sideband *sideband, const struct plan *plan, const struct target *target,
+		  struct opener *opener, struct event_consumer *consumer)
 {
-	return order_init(&live->order, take_record);
+	*sideband = (struct sideband){
+		.plan = plan,
+		.target = target,
+		.opener = opener,
+		.consumer = consumer,
+		.has_events = true,
+		.cpus = calloc((size_t)plan->topology->cpu_count, sizeof(*sideband->cpus)),
+	};
+	return sideband->cpus ? order_init(&sideband->order, take_record) : -1;
 }
 
-int sideband_open(struct live *live, struct live_cpu *cpu, struct error *error)
+void sideband_fini(struct sideband *sideband)
 {
-	size_t size = live_ring_size(live);
+	if (!sideband->cpus)
+		return;
+	FOR_EACH_CPU(cpu, sideband->plan)
+		sideband_remove_cpu(sideband, cpu);
+	order_fini(&sideband->order);
+	free(sideband->cpus);
+	sideband->cpus = NULL;
+}
+
+void sideband_forgo_events(struct sideband *sideband)
+{
+	sideband->has_events = false;
+	event_consumer_warn(
+		sideband->consumer, ERROR_LIVE_SOURCE,
+		"without perf events, processes that end within a burst are not decoded");
+}
+
+int sideband_add_cpu(struct sideband *sideband, int32_t cpu, bool with_switches,
+		     struct error *error)
+{
+	const struct process_set *processes = &sideband->target->processes;
+	size_t size = plan_ring_size(sideband->plan);
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
 					.config = PERF_COUNT_SW_DUMMY,
 					.exclude_kernel = true,
@@ -41,17 +70,37 @@ int sideband_open(struct live *live, struct live_cpu *cpu, struct error *error)
 					.comm = true,
 					.comm_exec = true,
 					.task = true,
-					.context_switch = cpu->has_switches };
+					.context_switch = with_switches };
 
+	if (!sideband->has_events)
+		return 0;
 	/* A few processes' mappings are read at once, to get hold of their files in time. */
-	attr.wakeup_watermark = live->family.count && !cpu->has_switches ? 1 : (uint32_t)size / 4;
-	return event_ring_open(&cpu->sideband, &attr, &live->family, cpu->number, size, error);
+	attr.wakeup_watermark = processes->count && !with_switches ? 1 : (uint32_t)size / 4;
+	return event_ring_open(&sideband->cpus[cpu].ring, &attr, processes, cpu, size, error);
+}
+
+void sideband_remove_cpu(struct sideband *sideband, int32_t cpu)
+{
+	event_ring_close(&sideband->cpus[cpu].ring);
+	sideband->cpus[cpu].age_ns = 0;
+}
+
+bool sideband_cpu_is_dead(struct sideband *sideband, int32_t cpu)
+{
+	struct sideband_cpu *watched = &sideband->cpus[cpu];
+	uint64_t before = watched->age_ns;
+
+	if (!watched->ring.count)
+		return false;
+	watched->age_ns = kernel.event_age(watched->ring.fds[0]);
+	return watched->age_ns == before;
 }
 
 /* No later load may pass this one, which is what a reader under a sequence lock needs. */
 #define ACQUIRE(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 
-static void describe_clock(struct live *live, const volatile struct perf_event_mmap_page *page)
+static void describe_clock(struct sideband *sideband,
+			   const volatile struct perf_event_mmap_page *page)
 {
 	enum { HAS_ZERO = 1 << 4, IS_SHORT = 1 << 5 };
 	/* Spelled out, because older kernel headers lack these fields. */
@@ -69,56 +118,89 @@ static void describe_clock(struct live *live, const volatile struct perf_event_m
 		};
 	} while (sequence != page->lock);
 	if (page->capabilities & HAS_ZERO)
-		live->consumer->deliver(live->consumer, &event);
+		sideband->consumer->deliver(sideband->consumer, &event);
 }
 
-void sideband_begin(struct live *live)
+void sideband_begin(struct sideband *sideband)
 {
 	struct event agent = { .type = EVENT_IGNORE, .task.pid = getpid() };
 
-	FOR_EACH_CPU(cpu, live) {
-		if (cpu->sideband.page) {
-			describe_clock(live, cpu->sideband.page);
+	FOR_EACH_CPU(cpu, sideband->plan) {
+		if (sideband->cpus[cpu].ring.page) {
+			describe_clock(sideband, sideband->cpus[cpu].ring.page);
 			break;
 		}
 	}
-	live->consumer->deliver(live->consumer, &agent);
-	if (live->settings.traces_kernel) {
-		kernel_text_describe(live->consumer);
-		kernel_modules_describe(&live->modules_digest, 0, live->consumer);
-	}
+	sideband->consumer->deliver(sideband->consumer, &agent);
+	if (sideband->plan->settings.traces_kernel)
+		kernel_text_describe(sideband->consumer);
+	sideband_rescan(sideband);
 	/* A command's own exec will say all that there is to say. */
-	if (live->family.roots != &live->command_pid)
-		procfs_describe(&live->family, 0, live->consumer);
+	if (!sideband->target->is_command)
+		procfs_describe(&sideband->target->processes, 0, sideband->consumer);
 }
 
-static void read_rings(struct live *live)
+static void read_rings(struct sideband *sideband)
 {
 	unsigned damaged = 0;
 
-	FOR_EACH_CPU(cpu, live)
-		damaged += event_ring_collect(&cpu->sideband, &live->order);
-	FOR_EACH_CPU(cpu, live)
-		damaged += event_ring_collect(&cpu->trace, &live->order);
-	event_consumer_loss(live->consumer, LOSS_DAMAGED_RECORDS, damaged);
+	FOR_EACH_CPU(cpu, sideband->plan)
+		damaged += event_ring_collect(&sideband->cpus[cpu].ring, &sideband->order);
+	if (sideband->trace_rings)
+		damaged += sideband->trace_rings->read(sideband->trace_rings, &sideband->order);
+	event_consumer_loss(sideband->consumer, LOSS_DAMAGED_RECORDS, damaged);
 }
 
-static void catch_up(struct live *live)
+static void catch_up(struct sideband *sideband)
 {
-	if (live->needs_procfs)
-		procfs_describe(&live->family, live->order.newest, live->consumer);
-	live->needs_procfs = false;
+	if (sideband->needs_procfs)
+		procfs_describe(&sideband->target->processes, sideband_time(sideband),
+				sideband->consumer);
+	sideband->needs_procfs = false;
 }
 
-/* A ring read early in one pass may since have got records older than those of a ring read late. */
-void sideband_collect(struct live *live)
+/*
+ * The rings are read twice. After one pass, a ring that was read early may have got records older
+ * than the newest from a ring that was read late. The second pass finds those.
+ */
+void sideband_collect(struct sideband *sideband)
 {
-	catch_up(live);
-	read_rings(live);
+	catch_up(sideband);
+	read_rings(sideband);
 
-	uint64_t complete_until = live->order.newest;
+	uint64_t complete_until = sideband_time(sideband);
 
-	read_rings(live);
-	order_release(&live->order, complete_until);
-	catch_up(live);
+	read_rings(sideband);
+	order_release(&sideband->order, complete_until);
+	catch_up(sideband);
+}
+
+void sideband_missed(struct sideband *sideband)
+{
+	sideband->needs_procfs = true;
+}
+
+void sideband_rescan(struct sideband *sideband)
+{
+	if (sideband->plan->settings.traces_kernel)
+		kernel_modules_describe(&sideband->modules_digest, sideband_time(sideband),
+					sideband->consumer);
+}
+
+uint64_t sideband_time(const struct sideband *sideband)
+{
+	return sideband->order.newest;
+}
+
+uint64_t sideband_date_trace(struct sideband *sideband)
+{
+	sideband->order.newest++;
+	sideband->needs_procfs |= !sideband->has_events;
+	catch_up(sideband);
+	return sideband_time(sideband);
+}
+
+struct event_ring *sideband_ring(struct sideband *sideband, int32_t cpu)
+{
+	return &sideband->cpus[cpu].ring;
 }

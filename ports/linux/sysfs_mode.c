@@ -10,7 +10,7 @@
 
 #include "decode/model/registers.h"
 #include "ports/linux/journal.h"
-#include "ports/linux/state.h"
+#include "ports/linux/tracing.h"
 
 /* The bits of a tracer's `mode` file. Without STARTED an ETMv4 waits for a start address. */
 enum { ETM3_TIMESTAMPS = 1 << 3, ETM3_CONTEXT_ID = 1 << 4 };
@@ -28,23 +28,29 @@ struct sysfs_state {
 	cpu_set_t programmed;
 };
 
-/* The first CPU of each sink stands for it. */
-static bool leads_sink(const struct live *live, const struct live_cpu *cpu)
+static const char *tracer_name(const struct tracing *tracing, int32_t cpu)
 {
-	const struct live_cpu *first = live->cpus;
+	return tracing->plan->topology->tracers[cpu].name;
+}
 
-	while (first->sink != cpu->sink)
+/* Whether a CPU is the first that is traced into its sink. That sink's trace is read in its name.
+ */
+static bool leads_sink(const struct tracing *tracing, int32_t cpu)
+{
+	const struct traced_cpu *first = tracing->cpus, *own = &tracing->cpus[cpu];
+
+	while (first->sink != own->sink)
 		first++;
-	return cpu->sink && first == cpu;
+	return own->sink && first == own;
 }
 
 /* The first marked sink on a path gets the trace, so a mark on any of them is in the way. */
-static int check_unused(const struct live *live, struct error *error)
+static int check_unused(const struct tracing *tracing, struct error *error)
 {
-	for (const struct sink *sink = live->topology.sinks; sink; sink = sink->next) {
+	for (const struct sink *sink = tracing->plan->topology->sinks; sink; sink = sink->next) {
 		cpu_set_t shared;
 
-		CPU_AND(&shared, &sink->cpus, &live->chosen);
+		CPU_AND(&shared, &sink->cpus, &tracing->plan->cpus);
 		if (CPU_COUNT(&shared) && sink_is_in_use(sink))
 			return fail(
 				error,
@@ -52,28 +58,28 @@ static int check_unused(const struct live *live, struct error *error)
 				"the tracers' enable_source and to its enable_sink",
 				sink->name);
 	}
-	FOR_EACH_CPU(cpu, live) {
-		const char *name = live->topology.tracers[cpu->number].name;
+	FOR_EACH_CPU(cpu, tracing->plan) {
+		const char *name = tracer_name(tracing, cpu);
 
-		if (cpus_has(&live->chosen, cpu->number) && device_number(name, "enable_source", 0))
+		if (cpus_has(&tracing->plan->cpus, cpu) && device_number(name, "enable_source", 0))
 			return fail(error, "%s is in use by someone else", name);
 	}
 	return 0;
 }
 
-static int set_number(const struct live *live, const char *device, const char *attribute,
+static int set_number(const struct tracing *tracing, const char *device, const char *attribute,
 		      uint64_t value, struct error *error)
 {
-	const struct sysfs_state *state = live->mode_state;
+	const struct sysfs_state *state = tracing->mode_state;
 	char text[24];
 
 	snprintf(text, sizeof(text), "0x%" PRIx64, value);
 	return journal_set(state->journal, device, attribute, text, error);
 }
 
-static int claim_sink(const struct live *live, const struct sink *sink, struct error *error)
+static int claim_sink(const struct tracing *tracing, const struct sink *sink, struct error *error)
 {
-	const struct sysfs_state *state = live->mode_state;
+	const struct sysfs_state *state = tracing->mode_state;
 	struct path path;
 
 	if (device_number(sink->name, "enable_sink", 0))
@@ -81,7 +87,7 @@ static int claim_sink(const struct live *live, const struct sink *sink, struct e
 	if (access(board_path(&path, "/dev/%s", sink->name), R_OK))
 		return fail(error, "cannot read %s: %s", path.text, strerror(errno));
 	if (sink->kind == SINK_ETR && device_has(sink->name, "buffer_size") &&
-	    set_number(live, sink->name, "buffer_size", live->settings.buffer_size, error))
+	    set_number(tracing, sink->name, "buffer_size", tracing->buffer_size, error))
 		return -1;
 	return journal_set(state->journal, sink->name, "enable_sink", "1", error);
 }
@@ -90,15 +96,15 @@ static int claim_sink(const struct live *live, const struct sink *sink, struct e
  * perf leaves its address filters in the driver. They are widened to cover everything, because a
  * reset cannot be undone: on Linux 6.1 it changes the trace ID for good, which breaks perf.
  */
-static int widen_filters(const struct live *live, const char *name, struct error *error)
+static int widen_filters(const struct tracing *tracing, const char *name, struct error *error)
 {
-	const struct sysfs_state *state = live->mode_state;
+	const struct sysfs_state *state = tracing->mode_state;
 	struct path path;
 	char view[128];
 
 	if (!device_has(name, "addr_cmp_view"))
 		return 0;
-	if (set_number(live, name, "addr_idx", 0, error))
+	if (set_number(tracing, name, "addr_idx", 0, error))
 		return -1;
 	read_line(device_path(&path, name, "addr_cmp_view"), view, sizeof(view));
 	if (strstr(view, "unused"))
@@ -107,30 +113,30 @@ static int widen_filters(const struct live *live, const char *name, struct error
 		return fail(error, "%s has an address filter (%s); write 1 to its reset file", name,
 			    view);
 	return journal_set(state->journal, name, "addr_range", "0x0 0xffffffffffffffff", error) ||
-	       set_number(live, name, "addr_exlevel_s_ns", 0, error) ||
-	       set_number(live, name, "addr_idx", 1, error) ||
-	       set_number(live, name, "addr_exlevel_s_ns", 0, error) ||
-	       set_number(live, name, "addr_idx", 0, error);
+	       set_number(tracing, name, "addr_exlevel_s_ns", 0, error) ||
+	       set_number(tracing, name, "addr_idx", 1, error) ||
+	       set_number(tracing, name, "addr_exlevel_s_ns", 0, error) ||
+	       set_number(tracing, name, "addr_idx", 0, error);
 }
 
 /* Makes it trace at every level until `mode` says otherwise, with a sync every 4096 bytes. */
-static int clear_etm4(const struct live *live, const char *name, struct error *error)
+static int clear_etm4(const struct tracing *tracing, const char *name, struct error *error)
 {
 	enum { ALWAYS = 1, SYNC_PERIOD_LOG2 = 12 };
-	const struct sysfs_state *state = live->mode_state;
+	const struct sysfs_state *state = tracing->mode_state;
 
 	/* Some tracers have a fixed period, and refuse. */
-	set_number(live, name, "syncfreq", SYNC_PERIOD_LOG2, error);
-	return widen_filters(live, name, error) ||
+	set_number(tracing, name, "syncfreq", SYNC_PERIOD_LOG2, error);
+	return widen_filters(tracing, name, error) ||
 	       journal_note(state->journal, name, "s_exlevel_vinst", NULL, error) ||
-	       set_number(live, name, "ns_exlevel_vinst", 0, error) ||
-	       set_number(live, name, "event_vinst", ALWAYS, error);
+	       set_number(tracing, name, "ns_exlevel_vinst", 0, error) ||
+	       set_number(tracing, name, "event_vinst", ALWAYS, error);
 }
 
 /* Here `mode` programs address comparators too, which only a reset takes back. */
-static int clear_etm3(const struct live *live, const char *name, struct error *error)
+static int clear_etm3(const struct tracing *tracing, const char *name, struct error *error)
 {
-	const struct sysfs_state *state = live->mode_state;
+	const struct sysfs_state *state = tracing->mode_state;
 	struct path path;
 
 	if (journal_note(state->journal, name, "sync_freq", NULL, error) ||
@@ -156,89 +162,86 @@ static uint32_t mode_for(const struct live_settings *settings, struct tracer *tr
 	return mode | ETM4_STARTED | (settings->wants_timestamps ? ETM4_TIMESTAMPS : 0);
 }
 
-static int switch_tracer(const struct live *live, const struct live_cpu *cpu, bool on)
+static int switch_tracer(const struct tracing *tracing, int32_t cpu, bool on)
 {
 	struct path path;
 
-	return kernel.write_file(
-		device_path(&path, live->topology.tracers[cpu->number].name, "enable_source"),
-		on ? "1" : "0");
+	return kernel.write_file(device_path(&path, tracer_name(tracing, cpu), "enable_source"),
+				 on ? "1" : "0");
 }
 
 /* An ETR allocates its buffer when the first tracer starts. */
-static int try_tracer(struct live *live, const struct live_cpu *cpu, struct error *error)
+static int try_tracer(struct tracing *tracing, int32_t cpu, struct error *error)
 {
-	uint64_t *size = &live->settings.buffer_size, wanted = *size;
+	uint64_t *size = &tracing->buffer_size, wanted = *size;
 
-	while (switch_tracer(live, cpu, true)) {
-		if (errno != ENOMEM || cpu->sink->kind != SINK_ETR ||
+	while (switch_tracer(tracing, cpu, true)) {
+		if (errno != ENOMEM || tracing->cpus[cpu].sink->kind != SINK_ETR ||
 		    *size <= max64(SMALLEST_BUFFER, page_size()))
-			return fail(error, "CPU %d cannot trace into %s: %s", cpu->number,
-				    cpu->sink->name, strerror(errno));
+			return fail(error, "CPU %d cannot trace into %s: %s", cpu,
+				    tracing->cpus[cpu].sink->name, strerror(errno));
 		*size /= 2;
-		if (set_number(live, cpu->sink->name, "buffer_size", *size, error))
+		if (set_number(tracing, tracing->cpus[cpu].sink->name, "buffer_size", *size, error))
 			return -1;
 	}
 	if (*size < wanted)
-		event_consumer_warn(live->consumer, ERROR_LIVE_SOURCE,
+		event_consumer_warn(tracing->consumer, ERROR_LIVE_SOURCE,
 				    "%s has memory for only %" PRIu64 " KiB; raise cma=",
-				    cpu->sink->name, *size / KIB);
+				    tracing->cpus[cpu].sink->name, *size / KIB);
 	return 0;
 }
 
 /* The configuration and the trace ID are known only while the tracer runs, so it runs briefly. */
-static int sysfs_add_cpu(struct live *live, struct live_cpu *cpu, struct tracer *tracer,
-			 uint8_t *id, struct error *error)
+static int sysfs_add_cpu(struct tracing *tracing, struct tracer *tracer, uint8_t *id,
+			 struct error *error)
 {
-	struct sysfs_state *state = live->mode_state;
-	const char *name = live->topology.tracers[cpu->number].name;
+	struct sysfs_state *state = tracing->mode_state;
+	int32_t cpu = tracer->cpu;
+	const char *name = tracer_name(tracing, cpu);
 	bool is_etm4 = tracer_is_etm4(tracer);
-	uint32_t mode = mode_for(&live->settings, tracer);
+	uint32_t mode = mode_for(&tracing->plan->settings, tracer);
 
-	if (claim_sink(live, cpu->sink, error))
+	if (claim_sink(tracing, tracing->cpus[cpu].sink, error))
 		return -1;
-	if (!cpus_has(&state->programmed, cpu->number) &&
-	    ((is_etm4 ? clear_etm4(live, name, error) : clear_etm3(live, name, error)) ||
-	     set_number(live, name, "mode", mode, error) ||
+	if (!cpus_has(&state->programmed, cpu) &&
+	    ((is_etm4 ? clear_etm4(tracing, name, error) : clear_etm3(tracing, name, error)) ||
+	     set_number(tracing, name, "mode", mode, error) ||
 	     journal_note(state->journal, name, "enable_source", "0", error)))
 		return -1;
-	cpus_add(&state->programmed, cpu->number);
-	if (try_tracer(live, cpu, error))
+	cpus_add(&state->programmed, cpu);
+	if (try_tracer(tracing, cpu, error))
 		return -1;
 	tracer->config =
 		(uint32_t)device_number(name, is_etm4 ? "mgmt/trcconfig" : "mgmt/etmcr", 0);
 	*id = (uint8_t)device_number(name, is_etm4 ? "mgmt/trctraceid" : "traceid", 0);
-	switch_tracer(live, cpu, false);
+	switch_tracer(tracing, cpu, false);
 	state->has_trace = true;
 	return 0;
 }
 
-static int sysfs_open(struct live *live, struct error *error)
+static int sysfs_open(struct tracing *tracing, struct error *error)
 {
-	struct sysfs_state *state = live->mode_state = calloc(1, sizeof(*state));
+	struct sysfs_state *state = tracing->mode_state = calloc(1, sizeof(*state));
 
 	if (!state)
 		return fail(error, "out of memory");
 	state->journal = journal_open(error);
-	if (state->journal < 0 || check_unused(live, error))
+	if (state->journal < 0 || check_unused(tracing, error))
 		return -1;
-	state->dump_size = (size_t)live->settings.buffer_size;
-	for (const struct sink *sink = live->topology.sinks; sink; sink = sink->next)
+	state->dump_size = (size_t)tracing->buffer_size;
+	for (const struct sink *sink = tracing->plan->topology->sinks; sink; sink = sink->next)
 		state->dump_size = (size_t)max64(state->dump_size, sink->capacity);
 	state->dump = malloc(state->dump_size);
 	if (!state->dump)
 		return fail(error, "out of memory; lower --buffer-size");
-	live->has_sideband = perf_permits(true, false);
-	if (!live->has_sideband)
-		event_consumer_warn(live->consumer, ERROR_LIVE_SOURCE,
-				    "without perf events, processes that end within a burst "
-				    "are not decoded");
-	return live_add_cpus(live, error);
+	if (!perf_permits(true, false))
+		sideband_forgo_events(tracing->sideband);
+	return 0;
 }
 
-static int sysfs_close(struct live *live, struct error *error)
+static int sysfs_close(struct tracing *tracing, struct error *error)
 {
-	struct sysfs_state *state = live->mode_state;
+	struct sysfs_state *state = tracing->mode_state;
 	int result = state && state->journal >= 0 ? journal_undo(state->journal, error) : 0;
 
 	if (state)
@@ -247,36 +250,36 @@ static int sysfs_close(struct live *live, struct error *error)
 	return result;
 }
 
-static void sysfs_resume(struct live *live)
+static void sysfs_resume(struct tracing *tracing)
 {
-	FOR_EACH_CPU(cpu, live) {
-		if (!cpu->sink || !switch_tracer(live, cpu, true))
+	FOR_EACH_CPU(cpu, tracing->plan) {
+		if (!tracing->cpus[cpu].sink || !switch_tracer(tracing, cpu, true))
 			continue;
 
 		int cause = errno;
 
-		if (!cpu_is_online(cpu->number))
+		if (!cpu_is_online(cpu))
 			continue;
-		event_consumer_loss(live->consumer, LOSS_FAILED_STARTS, 1);
-		live_start_failed(live, cpu, strerror(cause));
+		event_consumer_loss(tracing->consumer, LOSS_FAILED_STARTS, 1);
+		tracing_start_failed(tracing, cpu, strerror(cause));
 	}
 }
 
-static bool sysfs_pause(struct live *live)
+static bool sysfs_pause(struct tracing *tracing)
 {
-	struct sysfs_state *state = live->mode_state;
+	struct sysfs_state *state = tracing->mode_state;
 
-	FOR_EACH_CPU(cpu, live)
-		if (cpu->sink)
-			switch_tracer(live, cpu, false);
+	FOR_EACH_CPU(cpu, tracing->plan)
+		if (tracing->cpus[cpu].sink)
+			switch_tracer(tracing, cpu, false);
 	state->has_trace = true;
 	return false;
 }
 
 /* An ETB10 dumps itself anew at every read, so its first must take everything. */
-static size_t read_sink(struct live *live, const struct sink *sink)
+static size_t read_sink(struct tracing *tracing, const struct sink *sink)
 {
-	struct sysfs_state *state = live->mode_state;
+	struct sysfs_state *state = tracing->mode_state;
 	struct path path;
 	int fd = open(board_path(&path, "/dev/%s", sink->name), O_RDONLY | O_CLOEXEC);
 	size_t size = 0;
@@ -284,7 +287,7 @@ static size_t read_sink(struct live *live, const struct sink *sink)
 
 	/* EINVAL means only that it has not run since the last time. */
 	if (fd < 0 && errno != EINVAL)
-		event_consumer_warn(live->consumer, ERROR_LIVE_SOURCE, "cannot read %s: %s",
+		event_consumer_warn(tracing->consumer, ERROR_LIVE_SOURCE, "cannot read %s: %s",
 				    path.text, strerror(errno));
 	if (fd < 0)
 		return 0;
@@ -296,37 +299,34 @@ static size_t read_sink(struct live *live, const struct sink *sink)
 	return size;
 }
 
-static void sysfs_collect(struct live *live)
+static void sysfs_collect(struct tracing *tracing)
 {
-	struct sysfs_state *state = live->mode_state;
+	struct sysfs_state *state = tracing->mode_state;
 
-	sideband_collect(live);
-	FOR_EACH_CPU(cpu, live) {
-		if (!state->has_trace || !leads_sink(live, cpu))
+	sideband_collect(tracing->sideband);
+	FOR_EACH_CPU(cpu, tracing->plan) {
+		if (!state->has_trace || !leads_sink(tracing, cpu))
 			continue;
 
-		struct chunk chunk = { .pid = NO_TASK,
+		struct chunk chunk = { .cpu = cpu,
+				       .pid = NO_TASK,
 				       .tid = NO_TASK,
 				       .is_formatted = true,
-				       .size = read_sink(live, cpu->sink),
+				       .size = read_sink(tracing, tracing->cpus[cpu].sink),
 				       .pieces = { state->dump } };
 
 		if (!chunk.size)
 			continue;
-		/* A sink says nothing of time, so its trace is dated just after all else. */
-		live->order.newest++;
-		if (!live->has_sideband)
-			procfs_describe(&live->family, live->order.newest, live->consumer);
-		live_deliver_chunk(live, cpu, &chunk, live->order.newest);
-		live_barrier(live);
+		tracing_deliver(tracing, &chunk, sideband_date_trace(tracing->sideband));
+		tracing_barrier(tracing);
 	}
 	state->has_trace = false;
 }
 
-const struct mode sysfs_mode = { .name = "sysfs",
-				 .open = sysfs_open,
-				 .close = sysfs_close,
-				 .add_cpu = sysfs_add_cpu,
-				 .resume = sysfs_resume,
-				 .pause = sysfs_pause,
-				 .collect = sysfs_collect };
+const struct trace_mode sysfs_mode = { .name = "sysfs",
+				       .open = sysfs_open,
+				       .close = sysfs_close,
+				       .add_cpu = sysfs_add_cpu,
+				       .resume = sysfs_resume,
+				       .pause = sysfs_pause,
+				       .collect = sysfs_collect };

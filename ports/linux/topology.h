@@ -1,5 +1,4 @@
-/* The board's tracers and sinks, and which reach which, as sysfs lists them. Reading is harmless.
- */
+/* The board's tracers and sinks, and which reach which. Reading them from sysfs is harmless. */
 #ifndef PORTS_LINUX_TOPOLOGY_H
 #define PORTS_LINUX_TOPOLOGY_H
 
@@ -36,6 +35,8 @@ struct topology {
 
 /* Fails unless there are a tracer and a sink, saying what is missing and how to get it. */
 int topology_read(struct topology *topology, struct error *error);
+
+/* Frees it, even after topology_read() has failed. */
 void topology_fini(struct topology *topology);
 
 /* Adds the devices that have appeared since, as when a CPU first comes online. */
