@@ -122,7 +122,10 @@ static struct gen_cpu *start_running(struct gen_thread *thread)
 	if (!cpu->tracing && !cpu->suspended) {
 		struct gen_place place = place_of(thread, thread->pc);
 
-		gen_encode_start(&cpu->encoder, &place);
+		if (cpu->armv7.protocol)
+			gen_armv7_start(&cpu->armv7, &place, false);
+		else
+			gen_encode_start(&cpu->encoder, &place);
 		cpu->tracing = true;
 	}
 	return cpu;
@@ -134,15 +137,18 @@ static void raise_exception(struct gen_thread *thread, enum gen_exception type, 
 	struct gen_place from = place_of(thread, thread->pc), to = place_of(thread, handler);
 
 	if (cpu->tracing) {
-		/* The exception's address shows where the last branch went, and completes a call.
-		 */
+		/* The exception's address shows where the last branch went, even a call. */
 		if (cpu->branch && cpu->branch_target && !cpu->branch_target->image->unreadable)
 			gen_call_stack_execute(&thread->calls, &thread->machine->truth.call_paths,
 					       cpu->branch_target, 0);
-		settle_edge(cpu, false);
+		/* ETMv3's exceptions have no such address. */
+		settle_edge(cpu, cpu->armv7.protocol == GEN_ETM3 && !cpu->first);
 		retire(cpu);
 		end_block_path(cpu);
-		gen_encode_exception(&cpu->encoder, type, &from, handler ? &to : NULL);
+		if (cpu->armv7.protocol)
+			gen_armv7_exception(&cpu->armv7, type);
+		else
+			gen_encode_exception(&cpu->encoder, type, &from, handler ? &to : NULL);
 		if (handler)
 			gen_call_stack_push(&thread->calls, thread->pc);
 		cpu->tracing = handler != 0;
@@ -255,7 +261,10 @@ static void trace_waypoint(struct gen_thread *thread, const struct gen_instructi
 	const struct gen_instruction *to = gen_instruction_at(thread, thread->pc);
 
 	retire(cpu);
-	gen_encode_waypoint(&cpu->encoder, instruction->kind, taken, &following, &next);
+	if (cpu->armv7.protocol)
+		gen_armv7_waypoint(&cpu->armv7, instruction->kind, taken, &next);
+	else
+		gen_encode_waypoint(&cpu->encoder, instruction->kind, taken, &following, &next);
 	follow_calls(thread, instruction, to, after);
 	if (!taken || instruction->kind == GEN_BARRIER || instruction->kind == GEN_WAIT)
 		return;
@@ -278,6 +287,8 @@ void gen_step(struct gen_thread *thread, bool taken, uint64_t target)
 	if (cpu->tracing) {
 		cpu->first = cpu->first ? cpu->first : instruction;
 		cpu->last = instruction;
+		if (cpu->armv7.protocol && (kind == GEN_PLAIN || kind == GEN_SYSCALL))
+			gen_armv7_plain(&cpu->armv7, after - instruction->size);
 	} else {
 		gen_call_stack_forget(&thread->calls);
 	}
@@ -314,8 +325,12 @@ void gen_switch_in_kernel(struct gen_thread *from, struct gen_thread *to)
 void gen_trace_sync(struct gen_thread *thread)
 {
 	struct gen_place place = place_of(thread, thread->pc);
+	struct gen_cpu *cpu = at_waypoint(thread);
 
-	gen_encode_sync(&at_waypoint(thread)->encoder, &place);
+	if (cpu->armv7.protocol)
+		gen_armv7_start(&cpu->armv7, &place, true);
+	else
+		gen_encode_sync(&cpu->encoder, &place);
 }
 
 void gen_trace_off(struct gen_thread *thread)
@@ -328,6 +343,7 @@ void gen_trace_off(struct gen_thread *thread)
 void gen_trace_overflow(struct gen_thread *thread)
 {
 	gen_trace_off(thread);
+	thread->cpu->armv7.overflowed = true;
 	if (thread->cpu->encoder.synced)
 		gen_encode_overflow(&thread->cpu->encoder);
 }

@@ -18,7 +18,7 @@ struct gen_registers gen_registers_for(const struct gen_trace_options *options)
 			   (options->cycle_counts ? 1U << 4 : 0) |
 			   (options->timestamps ? 1U << 11 : 0) |
 			   (options->return_stack ? 1U << 12 : 0),
-		.idr0 = 0x28000ea1,
+		.idr0 = 0x28000ea1 | (options->q_elements ? 3U << 15 : 0),
 		.idr1 = 0x4100f403,
 		.idr2 = 0x00000488,
 		.idr8 = options->speculation ? 32 : 0,

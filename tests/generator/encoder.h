@@ -15,6 +15,7 @@ struct gen_trace_options {
 	enum gen_thread_id thread_id;
 	bool timestamps, cycle_counts, return_stack, branch_broadcast;
 	bool speculation;             /* explicit commits, and atoms that are cancelled */
+	bool q_elements;              /* only in the registers: a test must write them itself */
 	bool merge_exception_address; /* one address as both branch target and exception return */
 	unsigned sync_period;         /* in bytes */
 	uint64_t variety;             /* if not 0, seeds a choice among equivalent encodings */

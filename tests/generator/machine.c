@@ -62,6 +62,8 @@ struct gen_cpu *gen_add_cpu(struct gen_machine *machine, unsigned number)
 	cpu->trace_id = (uint8_t)(0x10 + 2 * number);
 	cpu->encoder =
 		(struct gen_encoder){ .options = machine->options, .clock = &machine->ticks };
+	cpu->armv7 = (struct gen_armv7_encoder){ .protocol = machine->armv7_protocol,
+						 .out = &cpu->encoder.out };
 	machine->cpus[machine->cpu_count++] = cpu;
 	return cpu;
 }
@@ -278,6 +280,7 @@ void gen_drain(struct gen_machine *machine, unsigned aux_flags)
 	for (size_t i = 0; i < machine->cpu_count; i++) {
 		gen_cpu_cut_trace(machine->cpus[i]);
 		gen_encode_disable(&machine->cpus[i]->encoder);
+		machine->cpus[i]->armv7.synced = false;
 	}
 	for (struct gen_thread *thread = machine->threads; thread; thread = thread->next)
 		gen_call_stack_forget(&thread->calls);

@@ -15,7 +15,7 @@
 #ifndef TESTS_GENERATOR_MACHINE_H
 #define TESTS_GENERATOR_MACHINE_H
 
-#include "tests/generator/encoder.h"
+#include "tests/generator/armv7_encoder.h"
 #include "tests/generator/formatter.h"
 #include "tests/generator/truth.h"
 
@@ -71,7 +71,8 @@ struct gen_record {
 struct gen_cpu {
 	unsigned number, sink;
 	uint8_t trace_id;
-	struct gen_encoder encoder; /* change its options before use for a mixed system */
+	struct gen_encoder encoder;     /* change its options before use for a mixed system */
+	struct gen_armv7_encoder armv7; /* takes its place if it has a protocol */
 
 	struct gen_thread *thread;
 	bool tracing;                               /* the trace says where the CPU is */
@@ -97,7 +98,8 @@ struct gen_thread {
 
 struct gen_machine {
 	struct gen_trace_options options;
-	struct gen_cpu *cpus[GEN_MAX_CPUS]; /* in the order added */
+	enum gen_armv7_protocol armv7_protocol; /* set it before any CPU is added */
+	struct gen_cpu *cpus[GEN_MAX_CPUS];     /* in the order added */
 	size_t cpu_count;
 	struct gen_record *records; /* in time order */
 	size_t record_count;

@@ -134,6 +134,7 @@ static void put_cpu_metadata(struct writer *writer, const struct gen_cpu *cpu)
 				   registers.idr2,      registers.idr8,
 				   registers.authstatus };
 	size_t count = 7;
+	uint8_t magic = ete ? 0x50 : 0x40;
 
 	if (ete || options->simpleperf)
 		parameters[count++] = registers.devarch;
@@ -141,7 +142,16 @@ static void put_cpu_metadata(struct writer *writer, const struct gen_cpu *cpu)
 		parameters[count++] = options->no_time_conversion ? UINT64_MAX : 1; /* TS_SOURCE */
 	if (options->simpleperf)
 		parameters[0] &= ~UINT64_C(0x10); /* it forgets to say that cycles are counted */
-	gen_put_number(writer->file, UINT64_C(0x0101010101010101) * (ete ? 0x50 : 0x40), 8);
+	if (cpu->armv7.protocol) {
+		struct gen_armv7_registers armv7 = gen_armv7_registers_for(cpu->armv7.protocol);
+
+		parameters[0] = armv7.etmcr;
+		parameters[2] = armv7.etmccer;
+		parameters[3] = armv7.etmidr;
+		count = 4;
+		magic = 0x30;
+	}
+	gen_put_number(writer->file, UINT64_C(0x0101010101010101) * magic, 8);
 	gen_put_number(writer->file, cpu->number, 8);
 	if (options->metadata != GEN_METADATA_V0)
 		gen_put_number(writer->file, count, 8);

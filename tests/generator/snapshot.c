@@ -49,6 +49,20 @@ static void save_core(const struct gen_machine *machine, const struct gen_cpu *c
 	gen_bytes_fini(&ini);
 }
 
+static void save_armv7_trace_unit(const struct gen_cpu *cpu, const char *folder)
+{
+	struct gen_armv7_registers registers = gen_armv7_registers_for(cpu->armv7.protocol);
+	struct gen_bytes ini = { 0 };
+
+	gen_put_text(&ini,
+		     "[device]\nname=ETM_%u\nclass=trace_source\ntype=%s\n\n[regs]\n"
+		     "ETMCR=%#x\nETMCCER=%#x\nETMIDR=%#x\nETMTRACEIDR=%#x\n",
+		     cpu->number, cpu->armv7.protocol == GEN_PTM ? "PTM1.1" : "ETM3.5",
+		     registers.etmcr, registers.etmccer, registers.etmidr, cpu->trace_id);
+	gen_save(&ini, "%s/etm_%u.ini", folder, cpu->number);
+	gen_bytes_fini(&ini);
+}
+
 static void save_trace_unit(const struct gen_cpu *cpu, const char *folder)
 {
 	struct gen_registers registers = gen_registers_for(&cpu->encoder.options);
@@ -102,7 +116,10 @@ void gen_save_snapshot(const struct gen_machine *machine, const char *core_type,
 		const struct gen_cpu *cpu = machine->cpus[i];
 
 		save_core(machine, cpu, core_type, folder);
-		save_trace_unit(cpu, folder);
+		if (cpu->armv7.protocol)
+			save_armv7_trace_unit(cpu, folder);
+		else
+			save_trace_unit(cpu, folder);
 		gen_put_text(&top, "device%zu=cpu_%u.ini\ndevice%zu=etm_%u.ini\n", 2 * i,
 			     cpu->number, 2 * i + 1, cpu->number);
 		gen_put_text(&trace, "ETM_%u=ETB_%u\n", cpu->number, cpu->sink);
