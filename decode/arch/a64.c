@@ -27,6 +27,7 @@ static const struct encoding encodings[] = {
 	{ 0xfffff81f, 0xd63f081f, BRANCH_INDIRECT_CALL, false, 0, 0 },    /* BLRAAZ, BLRABZ */
 	{ 0xffffffff, 0xd69f03e0, BRANCH_EXCEPTION_RETURN, false, 0, 0 }, /* ERET */
 	{ 0xfffffbff, 0xd69f0bff, BRANCH_EXCEPTION_RETURN, false, 0, 0 }, /* ERETAA, ERETAB */
+	{ 0xfffffbff, 0xd6ff03e0, BRANCH_EXCEPTION_RETURN, false, 0, 0 }, /* TEXIT */
 	{ 0xfffff0ff, 0xd50330df, BRANCH_BARRIER, false, 0, 0 },          /* ISB */
 	{ 0xffffffe0, 0xd5233060, BRANCH_BARRIER, false, 0, 0 },          /* TSTART */
 	{ 0x7e000000, 0x74000000, BRANCH_JUMP, true, 13, 5 },             /* CB<cc>, CBB, CBH */
@@ -56,4 +57,34 @@ struct a64_branch a64_classify(uint32_t instruction, bool traces_waits)
 	return (struct a64_branch){ traces_waits && is_wait(instruction) ? BRANCH_BARRIER
 									 : BRANCH_NONE,
 				    false, 0 };
+}
+
+static uint32_t older_spelling(uint32_t instruction)
+{
+	const uint32_t b_eq = 0x54000000, ret = 0xd65f03c0, eret = 0xd69f03e0;
+	struct a64_branch branch = a64_classify(instruction, false);
+
+	if (branch.kind == BRANCH_JUMP)
+		return b_eq | bits_of((uint32_t)branch.offset, 20, 2) << 5;
+	if (branch.kind == BRANCH_RETURN)
+		return ret;
+	return branch.kind == BRANCH_EXCEPTION_RETURN ? eret : instruction;
+}
+
+void a64_respell_branches(uint8_t *code, size_t size)
+{
+	/* By an instruction's top byte: RETAASPPC, the compare-and-branches, and those by register.
+	 */
+	static const bool may_be_new[UINT8_MAX + 1] = {
+		[0x55] = true, [0x74] = true, [0x75] = true,
+		[0xf4] = true, [0xf5] = true, [0xd6] = true
+	};
+
+	for (uint8_t *end = code + size / A64_SIZE * A64_SIZE; code < end; code += A64_SIZE) {
+		if (may_be_new[code[A64_SIZE - 1]]) {
+			uint32_t instruction = older_spelling(load32(code));
+
+			memcpy(code, &instruction, A64_SIZE);
+		}
+	}
 }

@@ -1,4 +1,4 @@
-/* Just enough of the A64 instruction set to follow branches. */
+/* Just enough of the A64 instruction set (Arm DDI 0487) to follow branches. */
 #ifndef DECODE_ARCH_A64_H
 #define DECODE_ARCH_A64_H
 
@@ -18,7 +18,13 @@ static inline bool a64_may_branch(uint32_t instruction)
 	return (instruction & 0x1c000000) == 0x14000000;
 }
 
-/* `traces_waits` is whether the tracer reports WFI and WFE. */
+/* Says what an instruction does to the flow. `traces_waits` is whether WFI and WFE give atoms. */
 struct a64_branch a64_classify(uint32_t instruction, bool traces_waits);
+
+/*
+ * For a decoder that is older than the code: rewrites each compare-and-branch, return and exception
+ * return as the B.cond, RET or ERET of Armv8.0 that is traced in the same way.
+ */
+void a64_respell_branches(uint8_t *code, size_t size);
 
 #endif

@@ -1,22 +1,15 @@
 /*
- * A trace unit: one CPU's bytes on their way to an engine. It finds sync packets, and hands over
- * from the fast engine to OpenCSD when that stops short.
- *
- * For that it keeps the bytes since the last sync packet. OpenCSD replays them, which rebuilds its
- * state and counts nothing twice. It then has the trace until sync is lost or the chunk ends.
+ * A trace unit: one CPU's bytes on their way to the engine for its protocol. It finds the sync
+ * packets at which that can start.
  */
 #ifndef DECODE_DEMUX_UNIT_H
 #define DECODE_DEMUX_UNIT_H
 
 #include "decode/demux/deformatter.h"
-#include "decode/fast/fast.h"
+#include "decode/engine/etm4_engine.h"
 #include "decode/opencsd/opencsd.h"
 
 struct unit_settings {
-	/*
-	 * Makes room in the stream for one batch. With `is_merging` the stream also records which
-	 * frame each of its bytes came from.
-	 */
 	size_t batch_bytes; /* the most that arrives between two calls of unit_make_room() */
 	size_t ring_packets;
 	size_t switch_bytes; /* for each CPU's switch records */
@@ -25,7 +18,7 @@ struct unit_settings {
 
 enum { UNIT_MAX_BACKLOG = 64 << 10 };
 
-enum unit_state { UNIT_SEEKING, UNIT_FAST, UNIT_OPENCSD };
+enum unit_state { UNIT_SEEKING, UNIT_ETM4, UNIT_OPENCSD };
 
 struct unit {
 	struct flow flow;
@@ -33,9 +26,9 @@ struct unit {
 	struct trace_bytes input;
 	enum unit_state state;
 	bool is_in_chunk, is_queued, has_skipped;
-	struct fast_engine fast;
-	struct opencsd_engine *opencsd; /* made when first needed */
-	bool is_refused;                /* by OpenCSD */
+	struct etm4_engine etm4;
+	struct opencsd_engine *opencsd; /* for ETMv3 and PTM; made when first needed */
+	bool is_refused;                /* this tracer's trace cannot be decoded */
 	struct frame_mark *marks;       /* the first covers bytes from earlier batches */
 	const struct frame_mark *current_mark;
 	struct trace_route route;
@@ -68,7 +61,10 @@ void unit_end(struct unit *unit);
  */
 size_t unit_backlog(const struct unit *unit);
 
-/* Makes room in the stream for one batch, and has it keep marks if the unit will take merge. */
+/*
+ * Makes room in the stream for one batch. With `is_merging` the stream also records which frame
+ * each of its bytes came from.
+ */
 void unit_make_room(struct unit *unit, bool is_merging);
 
 /*

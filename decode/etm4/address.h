@@ -12,11 +12,15 @@
 
 enum { ADDRESS_HISTORY = 3, PACKED_ZERO = 0x80 };
 
+/* Set in an unpacked address of Thumb code, as in a branch that changes to it. */
+enum { THUMB_BIT = 1 };
+
 /* Packed; the newest is last. */
 struct address_history {
 	uint64_t packed[ADDRESS_HISTORY];
 };
 
+/* An exact match of one of the last three addresses, or a packet with so many low bits. */
 enum address_form_number {
 	FORM_NONE,
 	FORM_SAME_0,
@@ -39,7 +43,7 @@ struct address_form {
 
 extern const struct address_form address_forms[ADDRESS_FORMS];
 
-/* `newest` points into a history. */
+/* The packed address in `packet`, which has nine readable bytes. `newest` is in a history. */
 static inline uint64_t address_apply(const struct address_form *form, const uint64_t *newest,
 				     const uint8_t *packet)
 {
@@ -49,16 +53,26 @@ static inline uint64_t address_apply(const struct address_form *form, const uint
 	       (payload & form->carried);
 }
 
+/* The older addresses lie just below the result. */
 static inline const uint64_t *address_newest(const struct address_history *history)
 {
 	return &history->packed[ADDRESS_HISTORY - 1];
 }
 
+/* Drops the two low bits, which no A64 address has. */
+static inline uint64_t address_pack(uint64_t address)
+{
+	return (address >> 2 & 0x7f) | (address >> 1 & 0x7f00) | (address & ~UINT64_C(0xffff)) |
+	       PACKED_ZERO;
+}
+
+/* Undoes address_pack(). */
 static inline uint64_t address_unpack(uint64_t packed)
 {
 	return (packed & 0x7f) << 2 | (packed & 0x7f00) << 1 | (packed & ~UINT64_C(0xffff));
 }
 
+/* Makes `packed` the newest, and drops the oldest. */
 static inline void address_remember(struct address_history *history, uint64_t packed)
 {
 	*history = (struct address_history){ { history->packed[1], history->packed[2], packed } };

@@ -10,7 +10,7 @@
 #define RUNS_21(last) RUNS_7(0, last), RUNS_7(7, last), RUNS_7(14, last)
 
 /* clang-format off */
-const uint32_t atom_patterns[256 - FIRST_ATOM_HEADER] = {
+const uint32_t atom_patterns[256 - HEADER_ATOMS] = {
 	/* c0 */ RUNS_21(1U),
 	/* d5 */ ATOMS(5, 0x00), ATOMS(5, 0x0a), ATOMS(5, 0x15),
 	/* d8 */ ATOMS(2, 0), ATOMS(2, 1), ATOMS(2, 2), ATOMS(2, 3),

@@ -2,16 +2,23 @@
 #ifndef DECODE_ETM4_ATOMS_H
 #define DECODE_ETM4_ATOMS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
-enum { FIRST_ATOM_HEADER = 0xc0 };
+#include "decode/model/etm4_protocol.h"
 
-extern const uint32_t atom_patterns[256 - FIRST_ATOM_HEADER];
+extern const uint32_t atom_patterns[256 - HEADER_ATOMS];
 
 /* A bit for each atom, oldest lowest and set if taken, under one more set bit that ends them. */
 static inline uint32_t atoms_of(uint8_t header)
 {
-	return atom_patterns[header & 0x3f];
+	return atom_patterns[header & (UINT8_MAX - HEADER_ATOMS)];
+}
+
+/* The packet that holds just one atom. */
+static inline uint8_t atom_header(bool is_taken)
+{
+	return is_taken ? HEADER_ATOM_TAKEN : HEADER_ATOM_NOT_TAKEN;
 }
 
 #endif

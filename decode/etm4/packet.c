@@ -1,172 +1,31 @@
 #include "decode/etm4/packet.h"
 
-#include "decode/etm4/atoms.h"
-#include "decode/model/registers.h"
+/* The most bytes in a field of seven bits a byte. */
+enum { WORD_FIELD = 5, CYCLES_FIELD = 3 };
 
-const struct address_form address_forms[ADDRESS_FORMS] = {
-	[FORM_SAME_0] = { UINT64_MAX, 0, 0, 0, 1, 1 },
-	[FORM_SAME_1] = { UINT64_MAX, 0, 0, -1, 1, 1 },
-	[FORM_SAME_2] = { UINT64_MAX, 0, 0, -2, 1, 1 },
-	[FORM_9] = { ~UINT64_C(0x7f), 0x7f, 0, 0, 1, 2 },
-	[FORM_17] = { ~UINT64_C(0x17f7f), 0xff7f, 0x8000, 0, 1, 3 },
-	[FORM_32] = { ~UINT64_C(0xffff7f7f), 0xffff7f7f, 0, 0, 1, 5 },
-	[FORM_64] = { PACKED_ZERO, ~UINT64_C(0x8080), 0, 0, 1, 9 },
-};
+enum { THUMB_HISTORY_BITS = 2, THUMB_HISTORY_MASK = (1 << THUMB_HISTORY_BITS) - 1 };
 
 static const struct address_history no_history = { { PACKED_ZERO, PACKED_ZERO, PACKED_ZERO } };
 
 void etm4_parser_init(struct etm4_parser *parser, const struct tracer *tracer)
 {
-	enum { FIRST_WITH_IGNORE = 0x43 };
-	unsigned context_id_size = bits_of(tracer->idr[2], 9, 5);
-	unsigned vmid_size = bits_of(tracer->idr[2], 14, 10);
+	enum { LEAST_CYCLE_BITS = 12 };
+	uint32_t vmid_size = tracer_field(tracer, TRCIDR2_VMIDSIZE);
 
 	*parser = (struct etm4_parser){
 		.history = no_history,
-		.context_id_size = context_id_size == 4 ? 4 : 0,
+		.max_speculation = tracer_field(tracer, TRCIDR8_MAXSPEC),
+		.cycle_mask = (1U << (LEAST_CYCLE_BITS + tracer_field(tracer, TRCIDR2_CCSIZE))) - 1,
+		.version = (uint8_t)tracer_field(tracer, TRCIDR1_VERSION),
+		/* Other sizes are reserved. */
+		.context_id_size = tracer_field(tracer, TRCIDR2_CIDSIZE) == 4 ? 4 : 0,
 		.vmid_size = (uint8_t)(vmid_size == 3 ? 0 : vmid_size),
-		.commits_in_cycle_counts = !bits_of(tracer->idr[0], 29, 29),
-		.speculates = tracer_speculates(tracer),
-		.has_q_elements = bits_of(tracer->idr[0], 16, 15),
 		.is_ete = tracer->protocol == PROTOCOL_ETE,
-		.has_ignore_packets = bits_of(tracer->idr[1], 11, 4) >= FIRST_WITH_IGNORE,
+		.is_m_profile = tracer->profile == CORE_PROFILE_M,
+		.has_q_elements = tracer_field(tracer, TRCIDR0_QSUPP),
+		.commits_in_cycle_counts = !tracer_field(tracer, TRCIDR0_COMMOPT),
+		.transactions_are_p0 = !tracer_field(tracer, TRCIDR0_COMMTRANS),
 	};
-}
-
-/* Takes in a field of seven bits a byte, where the eighth says that another follows. */
-static void skip_field(const uint8_t *bytes, struct etm4_packet *packet, unsigned max_bytes)
-{
-	while (max_bytes--)
-		if (!(bytes[packet->size++] & 0x80))
-			return;
-	packet->type = ETM4_BAD;
-}
-
-static uint32_t take_id(const uint8_t *bytes, struct etm4_packet *packet, unsigned size)
-{
-	uint32_t id = size ? bits_of(load32(bytes + packet->size), size * 8 - 1, 0) : 0;
-
-	packet->size += size;
-	return id;
-}
-
-static void parse_context(const struct etm4_parser *parser, const uint8_t *bytes,
-			  struct etm4_packet *packet)
-{
-	enum { IS_64BIT = 0x10, IS_NONSECURE = 0x20, HAS_VMID = 0x40, HAS_CONTEXT_ID = 0x80 };
-	uint8_t info = bytes[packet->size++];
-	struct trace_context *context = &packet->context;
-
-	*context = (struct trace_context){
-		.level = info & 3,
-		.is_nonsecure = info & IS_NONSECURE,
-		.has_vmid = (info & HAS_VMID) && parser->vmid_size,
-		.has_context_id = (info & HAS_CONTEXT_ID) && parser->context_id_size,
-	};
-	if (context->has_vmid)
-		context->vmid = take_id(bytes, packet, parser->vmid_size);
-	if (context->has_context_id)
-		context->context_id = take_id(bytes, packet, parser->context_id_size);
-	if (!(info & IS_64BIT))
-		packet->type = ETM4_UNSUPPORTED;
-}
-
-static void parse_extension(const uint8_t *bytes, struct etm4_packet *packet)
-{
-	enum { SYNC_ZEROS = 11, DISCARD = 3, OVERFLOW = 5 };
-
-	packet->size = 2;
-	if (bytes[1]) {
-		packet->type = bytes[1] == DISCARD    ? ETM4_DISCARD
-			       : bytes[1] == OVERFLOW ? ETM4_OVERFLOW
-						      : ETM4_BAD;
-		return;
-	}
-	while (packet->size < SYNC_ZEROS && !bytes[packet->size])
-		packet->size++;
-	packet->type =
-		packet->size == SYNC_ZEROS && bytes[SYNC_ZEROS] == 0x80 ? ETM4_SYNC : ETM4_BAD;
-	packet->size++;
-}
-
-static void parse_trace_info(const struct etm4_parser *parser, const uint8_t *bytes,
-			     struct etm4_packet *packet)
-{
-	enum {
-		SECTIONS = 5,
-		SPECULATION_SECTION = 2,
-		MAX_FIELD = 5,
-		HAS_INFO = 1,
-		IN_TRANSACTION = 0x40
-	};
-
-	packet->type = ETM4_TRACE_INFO;
-	skip_field(bytes, packet, MAX_FIELD);
-	if ((bytes[1] & HAS_INFO) && (bytes[packet->size] & IN_TRANSACTION))
-		packet->type = ETM4_UNSUPPORTED;
-	for (unsigned section = 0; section < SECTIONS; section++) {
-		if (!(bytes[1] >> section & 1))
-			continue;
-		if (section == SPECULATION_SECTION && bytes[packet->size] && !parser->speculates)
-			packet->type = ETM4_BAD;
-		skip_field(bytes, packet, MAX_FIELD);
-	}
-}
-
-static void parse_timestamp(const struct etm4_parser *parser, const uint8_t *bytes,
-			    struct etm4_packet *packet)
-{
-	enum { LAST_SHIFT = 56, MAX_COUNT = 3 };
-	uint64_t value = 0, given = 0;
-	uint8_t byte = 0x80;
-
-	packet->type = ETM4_TIMESTAMP;
-	for (unsigned shift = 0; (byte & 0x80) && shift <= LAST_SHIFT; shift += 7) {
-		uint64_t mask = shift == LAST_SHIFT ? 0xff : 0x7f;
-
-		byte = bytes[packet->size++];
-		value |= (byte & mask) << shift;
-		given |= mask << shift;
-	}
-	packet->value = (parser->timestamp & ~given) | value;
-	if (bytes[0] & 1)
-		skip_field(bytes, packet, MAX_COUNT);
-}
-
-static void parse_exception(const struct etm4_parser *parser, const uint8_t *bytes,
-			    struct etm4_packet *packet)
-{
-	enum { RESET = 0x00, TRANSACTION_FAILED = 0x18, ADDRESS_MEANING = 0x41, AT_TARGET = 0x40 };
-	unsigned number = bits_of(bytes[1], 5, 1);
-
-	packet->type = parser->is_ete && (number == RESET || number == TRANSACTION_FAILED)
-			       ? ETM4_UNSUPPORTED
-			       : ETM4_EXCEPTION;
-	packet->size = (bytes[1] & 0x80) || packet->type == ETM4_UNSUPPORTED ? 3 : 2;
-	packet->is_at_target = (bytes[1] & ADDRESS_MEANING) == AT_TARGET;
-	if (parser->needs_address && packet->type == ETM4_EXCEPTION && !packet->is_at_target)
-		packet->type = ETM4_BAD;
-}
-
-static void parse_cycle_count(const struct etm4_parser *parser, const uint8_t *bytes,
-			      struct etm4_packet *packet)
-{
-	enum { MAX_COMMIT = 5, MAX_COUNT = 3, COUNT_UNKNOWN = 1 };
-
-	packet->type = ETM4_IGNORED;
-	if (parser->commits_in_cycle_counts)
-		skip_field(bytes, packet, MAX_COMMIT);
-	if (!(bytes[0] & COUNT_UNKNOWN))
-		skip_field(bytes, packet, MAX_COUNT);
-}
-
-static void parse_address(const struct etm4_parser *parser, const uint8_t *bytes,
-			  enum address_form_number form, struct etm4_packet *packet)
-{
-	packet->type = ETM4_ADDRESS;
-	packet->size = address_forms[form].size;
-	packet->value =
-		address_apply(&address_forms[form], address_newest(&parser->history), bytes);
 }
 
 static bool is_within(uint8_t header, uint8_t first, uint8_t last)
@@ -174,146 +33,396 @@ static bool is_within(uint8_t header, uint8_t first, uint8_t last)
 	return header >= first && header <= last;
 }
 
-/* Packets that the fast engine leaves to OpenCSD are only measured. */
-static void measure_unsupported(const struct etm4_parser *parser, const uint8_t *bytes,
-				struct etm4_packet *packet)
+/* The take_ functions read on from `bytes + packet->size`, and add what they read to the size. */
+static uint32_t take_field(const uint8_t *bytes, struct etm4_packet *packet, unsigned max_bytes)
 {
-	enum { MAX_FIELD = 5, INSTRUMENTATION = 0x09, Q_WITHOUT_COUNT = 0xaf, SHORT = 2 };
-	/* By the low four bits of the header, for Thumb, Q and source addresses. 0 is reserved. */
-	static const uint8_t thumb[16] = { [0x6] = SHORT, [0xb] = 5, [0xe] = 9 };
-	static const uint8_t q[16] = { 1, 1, 1, 0, 0, SHORT, SHORT, 0, 0, 0, 5, 5, 1, 0, 0, 1 };
-	static const uint8_t source[16] = { 1, 1, 1, 0, SHORT, SHORT, 5, 5, 9, 9 };
-	uint8_t header = bytes[0];
-	bool is_q = header >> 4 == 0xa && parser->has_q_elements;
-	unsigned size = 0;
+	uint32_t value = 0;
 
-	if (header >> 4 == 0x9)
-		size = thumb[header & 15];
-	else if (is_q)
-		size = q[header & 15];
-	else if (header >> 4 == 0xb && parser->is_ete)
-		size = source[header & 15];
-	else if (is_within(header, INSTRUMENTATION, 0x0b) && parser->is_ete) /* or a transaction */
-		size = header == INSTRUMENTATION ? 10 : 1;
-	else if (is_within(header, 0x2d, 0x3f) &&
-		 parser->speculates) /* commit, cancel, mispredict */
-		size = 1;
-	packet->type = size ? ETM4_UNSUPPORTED : ETM4_BAD;
-	packet->size = size == SHORT ? SHORT + (bytes[1] >> 7U & 1U) : (unsigned)max64(size, 1);
-	if (size && ((is_q && header != Q_WITHOUT_COUNT) || is_within(header, 0x2d, 0x2f)))
-		skip_field(bytes, packet, MAX_FIELD);
+	for (unsigned i = 0; i < max_bytes; i++) {
+		uint32_t byte = bytes[packet->size++];
+
+		value |= (byte & (FIELD_CONTINUES - 1)) << 7 * i;
+		if (!(byte & FIELD_CONTINUES))
+			return value;
+	}
+	packet->type = ETM4_BAD;
+	return 0;
 }
 
-/* Cycle count, event, unchanged context, padding, timestamp marker. */
+static uint32_t take_id(const uint8_t *bytes, struct etm4_packet *packet, uint8_t size)
+{
+	uint32_t id = bits_of(load32(bytes + packet->size), size * 8U - 1, 0);
+
+	packet->size += size;
+	return id;
+}
+
+static void take_context(const struct etm4_parser *parser, const uint8_t *bytes,
+			 struct etm4_packet *packet)
+{
+	uint8_t info = bytes[packet->size++];
+	struct trace_context *context = &packet->context;
+
+	*context = (struct trace_context){
+		.level = info & CONTEXT_LEVEL,
+		.is_nonsecure = info & CONTEXT_NONSECURE,
+		.has_vmid = (info & CONTEXT_HAS_VMID) && parser->vmid_size,
+		.has_context_id = (info & CONTEXT_HAS_CONTEXT_ID) && parser->context_id_size,
+	};
+	if (context->has_vmid)
+		context->vmid = take_id(bytes, packet, parser->vmid_size);
+	if (context->has_context_id)
+		context->context_id = take_id(bytes, packet, parser->context_id_size);
+	packet->has_context = true;
+	packet->is_aarch32 = !(info & CONTEXT_AARCH64);
+}
+
+/* The packets that hold an address, by header. FORM_9 stands for both short forms. */
+static const struct address_packet {
+	uint8_t type, form;
+	bool is_thumb, has_context;
+} address_packets[HEADER_ATOMS - HEADER_CONTEXT] = {
+#define AT(header) [(header)-HEADER_CONTEXT]
+	AT(HEADER_ADDRESS_32_AND_CONTEXT) = { ETM4_ADDRESS, FORM_32, false, true },
+	AT(HEADER_THUMB_32_AND_CONTEXT) = { ETM4_ADDRESS, FORM_32, true, true },
+	AT(HEADER_ADDRESS_64_AND_CONTEXT) = { ETM4_ADDRESS, FORM_64, false, true },
+	AT(HEADER_THUMB_64_AND_CONTEXT) = { ETM4_ADDRESS, FORM_64, true, true },
+	AT(HEADER_ADDRESS_MATCH) = { ETM4_ADDRESS, FORM_SAME_0, false, false },
+	AT(HEADER_ADDRESS_MATCH + 1) = { ETM4_ADDRESS, FORM_SAME_1, false, false },
+	AT(HEADER_ADDRESS_MATCH + 2) = { ETM4_ADDRESS, FORM_SAME_2, false, false },
+	AT(HEADER_ADDRESS_SHORT) = { ETM4_ADDRESS, FORM_9, false, false },
+	AT(HEADER_THUMB_SHORT) = { ETM4_ADDRESS, FORM_9, true, false },
+	AT(HEADER_ADDRESS_32) = { ETM4_ADDRESS, FORM_32, false, false },
+	AT(HEADER_THUMB_32) = { ETM4_ADDRESS, FORM_32, true, false },
+	AT(HEADER_ADDRESS_64) = { ETM4_ADDRESS, FORM_64, false, false },
+	AT(HEADER_THUMB_64) = { ETM4_ADDRESS, FORM_64, true, false },
+	AT(HEADER_Q_MATCH) = { ETM4_Q, FORM_SAME_0, false, false },
+	AT(HEADER_Q_MATCH + 1) = { ETM4_Q, FORM_SAME_1, false, false },
+	AT(HEADER_Q_MATCH + 2) = { ETM4_Q, FORM_SAME_2, false, false },
+	AT(HEADER_Q_SHORT) = { ETM4_Q, FORM_9, false, false },
+	AT(HEADER_Q_THUMB_SHORT) = { ETM4_Q, FORM_9, true, false },
+	AT(HEADER_Q_32) = { ETM4_Q, FORM_32, false, false },
+	AT(HEADER_Q_THUMB_32) = { ETM4_Q, FORM_32, true, false },
+	AT(HEADER_SOURCE_MATCH) = { ETM4_SOURCE_ADDRESS, FORM_SAME_0, false, false },
+	AT(HEADER_SOURCE_MATCH + 1) = { ETM4_SOURCE_ADDRESS, FORM_SAME_1, false, false },
+	AT(HEADER_SOURCE_MATCH + 2) = { ETM4_SOURCE_ADDRESS, FORM_SAME_2, false, false },
+	AT(HEADER_SOURCE_SHORT) = { ETM4_SOURCE_ADDRESS, FORM_9, false, false },
+	AT(HEADER_SOURCE_THUMB_SHORT) = { ETM4_SOURCE_ADDRESS, FORM_9, true, false },
+	AT(HEADER_SOURCE_32) = { ETM4_SOURCE_ADDRESS, FORM_32, false, false },
+	AT(HEADER_SOURCE_THUMB_32) = { ETM4_SOURCE_ADDRESS, FORM_32, true, false },
+	AT(HEADER_SOURCE_64) = { ETM4_SOURCE_ADDRESS, FORM_64, false, false },
+	AT(HEADER_SOURCE_THUMB_64) = { ETM4_SOURCE_ADDRESS, FORM_64, true, false },
+#undef AT
+};
+
+/* An entry of the history, with its THUMB_BIT. `age` is 0 for the newest. */
+static uint64_t earlier_address(const struct etm4_parser *parser, unsigned age)
+{
+	return address_unpack(*(address_newest(&parser->history) - age)) |
+	       (parser->thumb_history >> THUMB_HISTORY_BITS * age & THUMB_HISTORY_MASK);
+}
+
+/* A Thumb address has seven bits from bit 1 in its first byte, and whole bytes after that. */
+static uint64_t thumb_address(uint64_t newest, const uint8_t *payload, unsigned size)
+{
+	uint64_t given = UINT64_MAX >> (64 - 8 * size);
+	uint64_t value = (load64(payload) & ~UINT64_C(0xff)) | (uint8_t)(payload[0] << 1);
+
+	return (newest & ~given) | (value & given) | THUMB_BIT;
+}
+
+/* Reads one of `address_packets`, which completes the prefix if there is one. */
+static void parse_address(const struct etm4_parser *parser, const uint8_t *bytes,
+			  const struct address_packet *kind, struct etm4_packet *packet)
+{
+	bool is_17 = kind->form == FORM_9 && (bytes[1] & FIELD_CONTINUES);
+	const struct address_form *form = &address_forms[is_17 ? FORM_17 : kind->form];
+
+	if (parser->has_prefix)
+		*packet = parser->prefix;
+	else
+		packet->type = kind->type;
+	packet->size = form->size;
+	packet->has_address = true;
+	if (kind->is_thumb)
+		packet->address =
+			thumb_address(earlier_address(parser, 0), bytes + 1, form->size - 1U);
+	else if (form->given)
+		packet->address = address_unpack(
+			address_apply(form, address_newest(&parser->history), bytes));
+	else
+		packet->address = earlier_address(parser, (unsigned)-form->earlier);
+	if (kind->has_context)
+		take_context(parser, bytes, packet);
+	if (kind->form == FORM_32 &&
+	    (packet->has_context ? packet->is_aarch32 : parser->is_aarch32))
+		packet->address &= UINT32_MAX;
+	if (kind->type == ETM4_Q)
+		packet->count = take_field(bytes, packet, WORD_FIELD);
+	packet->is_p0 = packet->type != ETM4_ADDRESS;
+}
+
+/* Returns NULL unless the header is that of a packet with an address, which the tracer can write.
+ */
+static const struct address_packet *address_packet_for(const struct etm4_parser *parser,
+						       uint8_t header)
+{
+	if (!is_within(header, HEADER_CONTEXT, HEADER_ATOMS - 1))
+		return NULL;
+
+	const struct address_packet *kind = &address_packets[header - HEADER_CONTEXT];
+
+	if (kind->type == ETM4_ADDRESS)
+		return kind;
+	if (kind->form == FORM_NONE || parser->has_prefix)
+		return NULL;
+	return (kind->type == ETM4_Q ? parser->has_q_elements : parser->is_ete) ? kind : NULL;
+}
+
+static void parse_extension(const uint8_t *bytes, struct etm4_packet *packet)
+{
+	packet->size = 2;
+	if (bytes[1] == EXTENSION_DISCARD) {
+		packet->type = ETM4_DISCARD;
+	} else if (bytes[1] == EXTENSION_OVERFLOW) {
+		packet->type = ETM4_OVERFLOW;
+	} else if (bytes[1] == EXTENSION_SYNC) {
+		while (packet->size < ETM4_SYNC_ZEROS && !bytes[packet->size])
+			packet->size++;
+		if (packet->size++ == ETM4_SYNC_ZEROS && bytes[ETM4_SYNC_ZEROS] == SYNC_END)
+			packet->type = ETM4_IGNORED;
+	}
+}
+
+/* It keeps the cycle count threshold in `cycles`, for etm4_accept(). */
+static void parse_trace_info(const struct etm4_parser *parser, const uint8_t *bytes,
+			     struct etm4_packet *packet)
+{
+	uint32_t sections[SECTIONS] = { 0 };
+
+	packet->type = ETM4_TRACE_INFO;
+
+	uint32_t present = take_field(bytes, packet, WORD_FIELD);
+
+	for (unsigned section = 0; section < SECTIONS; section++)
+		if (present >> section & 1)
+			sections[section] = take_field(bytes, packet, WORD_FIELD);
+	packet->count = sections[SECTION_SPECULATION];
+	packet->cycles = sections[SECTION_CYCLE_THRESHOLD];
+	if (packet->count > parser->max_speculation)
+		packet->type = ETM4_BAD;
+}
+
+/* The packet replaces the low bits of the last timestamp. Its ninth byte has eight of them. */
+static void parse_timestamp(const struct etm4_parser *parser, const uint8_t *bytes,
+			    struct etm4_packet *packet)
+{
+	enum { LAST_SHIFT = 56 };
+	uint64_t value = 0, given = 0;
+	uint8_t byte = FIELD_CONTINUES;
+
+	packet->type = ETM4_TIMESTAMP;
+	for (unsigned shift = 0; (byte & FIELD_CONTINUES) && shift <= LAST_SHIFT; shift += 7) {
+		uint64_t mask = shift == LAST_SHIFT ? UINT8_MAX : FIELD_CONTINUES - 1;
+
+		byte = bytes[packet->size++];
+		value |= (byte & mask) << shift;
+		given |= mask << shift;
+	}
+	packet->timestamp = (parser->timestamp & ~given) | value;
+	packet->has_cycles = bytes[0] == HEADER_TIMESTAMP_AND_CYCLES;
+	if (packet->has_cycles)
+		packet->cycles = take_field(bytes, packet, CYCLES_FIELD) & parser->cycle_mask;
+}
+
+static void parse_exception(const struct etm4_parser *parser, const uint8_t *bytes,
+			    struct etm4_packet *packet)
+{
+	unsigned type = bytes[1] >> EXCEPTION_TYPE_SHIFT & EXCEPTION_TYPE_MASK;
+
+	packet->exception_type = (uint8_t)type;
+	packet->size = bytes[1] & FIELD_CONTINUES ? 3 : 2;
+	packet->is_at_target =
+		(bytes[1] & (EXCEPTION_AFTER_CODE | EXCEPTION_AT_TARGET)) == EXCEPTION_AT_TARGET;
+	if (parser->is_ete && (type == EXCEPTION_TYPE_RESET || type == EXCEPTION_TYPE_TRANSACTION_FAILED)) {
+		/* A third byte stands for an unknown address, which enters the history as 0. */
+		packet->type = ETM4_RESTART;
+		packet->size = 3;
+		packet->has_address = true;
+		packet->is_p0 = type == EXCEPTION_TYPE_RESET;
+	} else if (packet->is_at_target || !parser->needs_address) {
+		packet->type = ETM4_PREFIX;
+	}
+}
+
+static void parse_cycle_count(const struct etm4_parser *parser, const uint8_t *bytes,
+			      struct etm4_packet *packet)
+{
+	enum { MOST_IN_FORMAT_2 = 15 };
+	uint32_t commits = 0, cycles = 0;
+
+	packet->type = ETM4_CYCLE_COUNT;
+	packet->has_cycles = bytes[0] != HEADER_CYCLES_1_UNKNOWN;
+	if (bytes[0] >= HEADER_CYCLES_3) {
+		commits = bits_of(bytes[0], 3, 2) + 1;
+		cycles = bits_of(bytes[0], 1, 0);
+	} else if (bytes[0] >= HEADER_CYCLES_1) {
+		if (parser->commits_in_cycle_counts)
+			commits = take_field(bytes, packet, WORD_FIELD);
+		if (packet->has_cycles)
+			cycles = take_field(bytes, packet, CYCLES_FIELD);
+	} else {
+		packet->size = 2;
+		commits =
+			bits_of(bytes[1], 7, 4) +
+			(bytes[0] == HEADER_CYCLES_2 ? 1
+						     : parser->max_speculation - MOST_IN_FORMAT_2);
+		cycles = bits_of(bytes[1], 3, 0);
+	}
+	packet->commits = parser->commits_in_cycle_counts ? commits : 0;
+	packet->cycles = packet->has_cycles ? parser->cycle_threshold + cycles : 0;
+}
+
+/* A commit, cancel or mispredict packet. */
+static void parse_resolution(const uint8_t *bytes, struct etm4_packet *packet)
+{
+	/* None; taken; taken twice; not taken. */
+	static const uint8_t short_atoms[] = { 0, 0x3, 0x7, 0x2 };
+	uint8_t header = bytes[0];
+
+	packet->type = ETM4_RESOLUTION;
+	packet->mispredicts = header >= HEADER_CANCEL_1_AND_MISPREDICT;
+	if (header == HEADER_COMMIT) {
+		packet->commits = take_field(bytes, packet, WORD_FIELD);
+	} else if (header < HEADER_MISPREDICT) {
+		packet->cancels = take_field(bytes, packet, WORD_FIELD);
+	} else if (header < HEADER_CANCEL_3) {
+		packet->new_atoms = short_atoms[bits_of(header, 1, 0)];
+		packet->cancels = header >= HEADER_CANCEL_2;
+	} else {
+		packet->new_atoms = short_atoms[bits_of(header, 0, 0)];
+		packet->cancels = bits_of(header, 2, 1) + 2;
+	}
+}
+
 static bool is_ignored(const struct etm4_parser *parser, uint8_t header)
 {
-	return is_within(header, 0x10, 0x1f) || is_within(header, 0x71, 0x80) ||
-	       (header == 0x70 && parser->has_ignore_packets) || (header == 0x88 && parser->is_ete);
+	switch (header) {
+	case HEADER_SAME_CONTEXT:
+		return true;
+	case HEADER_IGNORE:
+		return parser->version >= ETM4_3;
+	case HEADER_TIMESTAMP_MARKER:
+		return parser->is_ete || parser->version >= ETM4_6;
+	case HEADER_FUNCTION_RETURN:
+		return parser->is_m_profile;
+	case HEADER_INSTRUMENTATION:
+	case HEADER_TRANSACTION_START:
+	case HEADER_TRANSACTION_COMMIT:
+	case HEADER_EXCEPTION_RETURN:
+		return parser->is_ete;
+	default:
+		return is_within(header, HEADER_EVENT, HEADER_EVENT_LAST);
+	}
 }
 
-bool etm4_starts_address(uint8_t header)
+/* The packets that come in ranges of headers, or only from some tracers. */
+static void parse_other(const struct etm4_parser *parser, const uint8_t *bytes,
+			struct etm4_packet *packet)
 {
-	return header >> 4 == 0x9 || is_within(header, 0x82, 0x86);
+	enum { INSTRUMENTATION_SIZE = 10 };
+	uint8_t header = bytes[0];
+
+	if (is_within(header, HEADER_CYCLES_2, HEADER_CYCLES_3_LAST)) {
+		parse_cycle_count(parser, bytes, packet);
+	} else if (is_ignored(parser, header)) {
+		packet->type = ETM4_IGNORED;
+		packet->size = header == HEADER_INSTRUMENTATION ? INSTRUMENTATION_SIZE : 1;
+		packet->is_p0 = header == HEADER_FUNCTION_RETURN ||
+				(header == HEADER_TRANSACTION_START && parser->transactions_are_p0);
+	} else if (header == HEADER_EXCEPTION_RETURN) {
+		packet->type = ETM4_EXCEPTION_RETURN;
+		packet->is_p0 = parser->is_m_profile;
+	} else if (is_within(header, HEADER_COMMIT, HEADER_CANCEL_3_LAST)) {
+		if (parser->max_speculation)
+			parse_resolution(bytes, packet);
+	} else if ((header == HEADER_Q_COUNT_ONLY || header == HEADER_Q_BARE) &&
+		   parser->has_q_elements) {
+		packet->type = ETM4_PREFIX;
+		if (header == HEADER_Q_COUNT_ONLY)
+			packet->count = take_field(bytes, packet, WORD_FIELD);
+	}
 }
 
 void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct etm4_packet *packet)
 {
-	packet->size = 1;
-	if (parser->in_exception && !etm4_starts_address(bytes[0])) {
-		packet->type = ETM4_BAD;
+	uint8_t header = bytes[0];
+	const struct address_packet *address = address_packet_for(parser, header);
+
+	*packet = (struct etm4_packet){ .type = ETM4_BAD, .header = header, .size = 1 };
+	if (address) {
+		parse_address(parser, bytes, address, packet);
+	} else if (header == HEADER_CONTEXT) {
+		packet->type = parser->has_prefix ? ETM4_PREFIX : ETM4_CONTEXT;
+		take_context(parser, bytes, packet);
+	} else if (parser->has_prefix) {
 		return;
-	}
-	switch (bytes[0]) {
-	case 0x00:
-		parse_extension(bytes, packet);
-		break;
-	case 0x01:
-		parse_trace_info(parser, bytes, packet);
-		break;
-	case 0x02:
-	case 0x03:
+	} else if (header >= HEADER_ATOMS) {
+		packet->type = parser->needs_address ? ETM4_BAD : ETM4_ATOMS;
+	} else if (header == HEADER_TIMESTAMP || header == HEADER_TIMESTAMP_AND_CYCLES) {
 		parse_timestamp(parser, bytes, packet);
-		break;
-	case 0x04:
+	} else if (header == HEADER_EXTENSION) {
+		parse_extension(bytes, packet);
+	} else if (header == HEADER_TRACE_INFO) {
+		parse_trace_info(parser, bytes, packet);
+	} else if (header == HEADER_TRACE_ON) {
 		packet->type = ETM4_TRACE_ON;
-		break;
-	case 0x06:
+	} else if (header == HEADER_EXCEPTION) {
 		parse_exception(parser, bytes, packet);
-		break;
-	case 0x07:
-		packet->type = parser->is_ete ? ETM4_IGNORED : ETM4_EXCEPTION_RETURN;
-		break;
-	case 0x0c:
-	case 0x0d:
-		packet->type = ETM4_IGNORED;
-		packet->size = 2;
-		break;
-	case 0x0e:
-	case 0x0f:
-		parse_cycle_count(parser, bytes, packet);
-		break;
-	case 0x81:
-		packet->type = ETM4_CONTEXT;
-		parse_context(parser, bytes, packet);
-		break;
-	case 0x82:
-	case 0x83:
-	case 0x85:
-	case 0x86:
-		parse_address(parser, bytes, bytes[0] <= 0x83 ? FORM_32 : FORM_64, packet);
-		packet->type = bytes[0] == 0x82 || bytes[0] == 0x85 ? ETM4_ADDRESS_AND_CONTEXT
-								    : ETM4_UNSUPPORTED;
-		parse_context(parser, bytes, packet);
-		break;
-	case 0x90:
-	case 0x91:
-	case 0x92:
-		parse_address(parser, bytes, FORM_SAME_0 + (bytes[0] & 3), packet);
-		break;
-	case 0x95:
-		parse_address(parser, bytes, bytes[1] & 0x80 ? FORM_17 : FORM_9, packet);
-		break;
-	case 0x9a:
-	case 0x9d:
-		parse_address(parser, bytes, bytes[0] == 0x9a ? FORM_32 : FORM_64, packet);
-		break;
-	default:
-		if (bytes[0] >= FIRST_ATOM_HEADER)
-			packet->type = parser->needs_address ? ETM4_BAD : ETM4_ATOMS;
-		else if (is_ignored(parser, bytes[0]))
-			packet->type = ETM4_IGNORED;
-		else
-			measure_unsupported(parser, bytes, packet);
+	} else {
+		parse_other(parser, bytes, packet);
+	}
+}
+
+/* A context packet may stand between the prefix and its address, and belongs to the same element.
+ */
+static void keep_prefix(struct etm4_parser *parser, const struct etm4_packet *packet)
+{
+	struct etm4_packet *prefix = &parser->prefix;
+
+	if (packet->has_context) {
+		prefix->has_context = true;
+		prefix->context = packet->context;
+		prefix->is_aarch32 = packet->is_aarch32;
+	} else {
+		*prefix = *packet;
+		prefix->type = packet->header == HEADER_EXCEPTION ? ETM4_EXCEPTION : ETM4_Q;
 	}
 }
 
 void etm4_accept(struct etm4_parser *parser, const struct etm4_packet *packet)
 {
-	parser->in_exception = packet->type == ETM4_EXCEPTION;
-	if (packet->type == ETM4_ADDRESS || packet->type == ETM4_ADDRESS_AND_CONTEXT) {
-		address_remember(&parser->history, packet->value);
+	enum { ALL_THUMB_HISTORY = (1 << THUMB_HISTORY_BITS * ADDRESS_HISTORY) - 1 };
+
+	parser->has_prefix = packet->type == ETM4_PREFIX;
+	if (packet->has_context)
+		parser->is_aarch32 = packet->is_aarch32;
+	if (packet->has_address) {
+		address_remember(&parser->history, address_pack(packet->address));
+		parser->thumb_history = ((unsigned)parser->thumb_history << THUMB_HISTORY_BITS |
+					 (packet->address & THUMB_HISTORY_MASK)) &
+					ALL_THUMB_HISTORY;
 		parser->needs_address = false;
-	} else if (packet->type == ETM4_TRACE_ON || packet->type == ETM4_UNSUPPORTED) {
-		/* A foreign packet may hold an address. */
-		parser->needs_address = packet->type == ETM4_TRACE_ON;
 	} else if (packet->type == ETM4_TIMESTAMP) {
-		parser->timestamp = packet->value;
+		parser->timestamp = packet->timestamp;
+	} else if (packet->type == ETM4_PREFIX) {
+		keep_prefix(parser, packet);
+	} else if (packet->type == ETM4_TRACE_ON) {
+		parser->needs_address = true;
 	} else if (packet->type == ETM4_TRACE_INFO) {
 		parser->history = no_history;
+		parser->thumb_history = 0;
 		parser->timestamp = 0;
+		parser->cycle_threshold = packet->cycles;
 	}
-}
-
-enum engine_stop etm4_lose_sync(struct flow *flow, const struct etm4_packet *packet,
-				struct trace_bytes *input)
-{
-	bool is_announced = packet->type == ETM4_OVERFLOW || packet->type == ETM4_DISCARD;
-
-	if (packet->type != ETM4_DISCARD)
-		diagnostics_lose(flow->diagnostics,
-				 is_announced ? LOSS_OVERFLOWS : LOSS_BAD_PACKETS, 1);
-	/* What looked like the rest of a bad packet may be the start of a sync. */
-	input->at += is_announced ? packet->size : 1;
-	flow_gap(flow);
-	return ENGINE_LOST_SYNC;
 }

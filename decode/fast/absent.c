@@ -14,19 +14,14 @@ void fast_caches_fini(struct fast_caches *caches)
 	(void)caches;
 }
 
-bool fast_supports(const struct tracer *tracer)
+struct follower *fast_start(struct fast_engine *engine, struct flow *flow, struct target *target)
 {
-	(void)tracer;
-	return false;
+	(void)engine, (void)flow, (void)target;
+	return NULL;
 }
 
-void fast_start(struct fast_engine *engine, struct flow *flow)
+void fast_decode_runs(struct fast_engine *engine, struct address_history *history,
+		      struct trace_bytes *input)
 {
-	(void)engine, (void)flow;
-}
-
-enum engine_stop fast_decode(struct fast_engine *engine, struct trace_bytes *input, bool is_merging)
-{
-	(void)engine, (void)input, (void)is_merging;
-	return ENGINE_FALLBACK;
+	(void)engine, (void)history, (void)input;
 }

@@ -95,7 +95,7 @@ static void learn(struct walk *walk, struct atom_run *home, const struct run_key
 
 	walk_begin_run(walk);
 	if (key->address)
-		walk_set_address(walk, address_unpack(key->address));
+		target_set(walk->target, address_unpack(key->address));
 	for (uint32_t packets = key->atoms; packets; packets >>= 8)
 		walk_atoms(walk, (uint8_t)packets);
 	instructions = flow->instructions - instructions;

@@ -1,39 +1,34 @@
 /*
- * The fast engine: AArch64 ETMv4 and ETE without speculation, as Cortex-A and Neoverse cores write
- * it. It allocates nothing. It stops before any packet that it does not implement.
+ * The fast engine: follows ETMv4 and ETE through A64 code, and reads runs of atoms and addresses
+ * through its caches. It allocates nothing.
  */
 #ifndef DECODE_FAST_FAST_H
 #define DECODE_FAST_FAST_H
 
-#include "decode/etm4/packet.h"
 #include "decode/fast/run_scan.h"
 #include "decode/fast/walk.h"
 #include "decode/flow/engine.h"
+#include "decode/flow/follower.h"
 
 struct fast_engine {
-	struct etm4_parser parser;
+	struct follower follower;
 	struct walk walk;
-	struct run_scan scan;
-	unsigned scanned_for; /* the input's `moves` */
-	bool has_info, has_context;
-	bool in_exception, exception_is_at_target; /* its address is the next */
 	bool uses_cache;
-	size_t newer_sync; /* its distance from the input's `sync`, until that moves up to it */
-	bool newer_sync_has_info;
-	size_t waiting_size; /* of the packet that ENGINE_WAITS is about */
+	unsigned scanned_for; /* the input's `moves` */
+	struct run_scan scan;
 };
 
-/* Whether the engine can start on trace with this configuration. */
-bool fast_supports(const struct tracer *tracer);
-
-/* Forgets everything. The next byte must be the first of a sync packet. */
-void fast_start(struct fast_engine *engine, struct flow *flow);
+/*
+ * Forgets everything, and returns the engine's follower; NULL in a build without the fast engine.
+ * `flow` and `target` must outlive it. There is nothing to free.
+ */
+struct follower *fast_start(struct fast_engine *engine, struct flow *flow, struct target *target);
 
 /*
- * The input needs SCAN_READS_PAST readable bytes after its end. With `is_merging` it stops with
- * ENGINE_WAITS before each packet that may move a call stack, and goes on at the next call.
+ * Decodes as many atom and A64 address packets from `input` as the caches can, which may be none.
+ * The target must not be pending. The input needs SCAN_READS_PAST readable bytes after its end.
  */
-enum engine_stop fast_decode(struct fast_engine *engine, struct trace_bytes *input,
-			     bool is_merging);
+void fast_decode_runs(struct fast_engine *engine, struct address_history *history,
+		      struct trace_bytes *input);
 
 #endif

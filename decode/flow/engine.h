@@ -1,4 +1,4 @@
-/* What the two engines have in common. Each starts at a sync packet and feeds one flow. */
+/* What the decoders of all protocols share. Each starts at a sync packet and feeds one flow. */
 #ifndef DECODE_FLOW_ENGINE_H
 #define DECODE_FLOW_ENGINE_H
 
@@ -10,14 +10,12 @@ struct trace_bytes {
 	const uint8_t *bytes;
 	size_t at, end;
 	unsigned moves; /* goes up whenever the bytes are shifted in their buffer */
-	size_t sync;    /* where OpenCSD would take over from; kept by the fast engine */
 };
 
 enum engine_stop {
 	ENGINE_NEEDS_BYTES,
 	ENGINE_LOST_SYNC, /* counted already; start again at a sync packet from `at` on */
 	ENGINE_WAITS,     /* the next packet must not overtake other CPUs' trace */
-	ENGINE_FALLBACK,  /* the next packet is for OpenCSD */
 };
 
 #endif

@@ -17,8 +17,8 @@ int tracer_check(const struct tracer *tracer, struct error *error)
 	if (major != ETM4_MAJOR && major != SEE_DEVARCH)
 		return fail(error, "CPU %d: TRCIDR1 is %#x, which is neither ETMv4 nor ETE",
 			    tracer->cpu, tracer->idr[1]);
-	if (bits_of(tracer->idr[2], 9, 5) > MAX_ID_BYTES ||
-	    bits_of(tracer->idr[2], 14, 10) > MAX_ID_BYTES)
+	if (tracer_field(tracer, TRCIDR2_CIDSIZE) > MAX_ID_BYTES ||
+	    tracer_field(tracer, TRCIDR2_VMIDSIZE) > MAX_ID_BYTES)
 		return fail(error, "CPU %d: TRCIDR2 is %#x, which gives an ID of over four bytes",
 			    tracer->cpu, tracer->idr[2]);
 	return 0;

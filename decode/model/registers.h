@@ -3,21 +3,15 @@
 #define DECODE_MODEL_REGISTERS_H
 
 #include "decode/base/bytes.h"
+#include "decode/model/etm4_protocol.h"
 #include "decode/model/event.h"
 
-/* TRCCONFIGR */
-enum {
-	CONFIG_LOADS_AND_STORES = 3 << 1,
-	CONFIG_CYCLE_COUNTS = 1 << 4,
-	CONFIG_CONTEXT_ID = 1 << 6,
-	CONFIG_VMID = 1 << 7,
-	CONFIG_CONDITIONALS = 7 << 8,
-	CONFIG_TIMESTAMPS = 1 << 11,
-	CONFIG_RETURN_STACK = 1 << 12,
-	CONFIG_Q_ELEMENTS = 3 << 13,
-	CONFIG_VMID_IS_CONTEXT = 1 << 15,
-	CONFIG_DATA = 3 << 16,
-};
+/* Reads a field of an ETMv4's or ETE's ID registers: tracer_field(tracer, TRCIDR2_CIDSIZE). */
+static inline uint32_t tracer_field(const struct tracer *tracer, unsigned idr, unsigned high,
+				    unsigned low)
+{
+	return bits_of(tracer->idr[idr], high, low);
+}
 
 /* ETMv4 or ETE, which share their packets and most registers. */
 static inline bool tracer_is_etm4(const struct tracer *tracer)
@@ -25,6 +19,13 @@ static inline bool tracer_is_etm4(const struct tracer *tracer)
 	return tracer->protocol == PROTOCOL_ETM4 || tracer->protocol == PROTOCOL_ETE;
 }
 
+/* How many zeros begin its sync packet. */
+static inline unsigned tracer_sync_zeros(const struct tracer *tracer)
+{
+	return tracer_is_etm4(tracer) ? ETM4_SYNC_ZEROS : ETM3_SYNC_ZEROS;
+}
+
+/* For ETMv3 and PTM, ETMCR gives the size of the context ID, or 0. */
 static inline bool tracer_has_thread_in_context_id(const struct tracer *tracer)
 {
 	return tracer_is_etm4(tracer) ? tracer->config & CONFIG_CONTEXT_ID
@@ -38,23 +39,25 @@ static inline bool tracer_has_thread_in_vmid(const struct tracer *tracer)
 	       (tracer->config & CONFIG_VMID_IS_CONTEXT);
 }
 
-/* Whether decode/etm4/packet.h knows the size of every packet that it can write. */
-static inline bool tracer_has_plain_packets(const struct tracer *tracer)
+/* Whether an ETMv4 also traces data or conditional instructions, which nothing here can decode. */
+static inline bool tracer_traces_data(const struct tracer *tracer)
 {
-	return tracer_is_etm4(tracer) && tracer->profile != CORE_PROFILE_M &&
-	       !(tracer->config & (CONFIG_LOADS_AND_STORES | CONFIG_CONDITIONALS | CONFIG_DATA));
+	return tracer->config & (CONFIG_LOADS_AND_STORES | CONFIG_CONDITIONALS | CONFIG_DATA);
 }
 
-static inline bool tracer_speculates(const struct tracer *tracer)
+/* Whether an ETMv4 or ETE has a return stack, and was told to use it. */
+static inline bool tracer_uses_return_stack(const struct tracer *tracer)
 {
-	return tracer->idr[8];
+	return (tracer->config & CONFIG_RETURN_STACK) && tracer_field(tracer, TRCIDR0_RETSTACK);
 }
 
+/* By TRCDEVARCH.ARCHID, in any revision. */
 static inline bool devarch_is_ete(uint64_t devarch)
 {
 	return bits_of(devarch, 15, 0) == 0x5a13;
 }
 
+/* By the major version in ETMIDR, which is 2 for ETMv3. */
 static inline bool etmidr_is_ptm(uint64_t etmidr)
 {
 	return bits_of(etmidr, 11, 8) == 3;
@@ -63,8 +66,7 @@ static inline bool etmidr_is_ptm(uint64_t etmidr)
 /* Fails, naming the register, if no real tracer could have these values. */
 int tracer_check(const struct tracer *tracer, struct error *error);
 
-/* Sets the register with this architectural name, in any case. Returns false if it is not needed.
- */
+/* Sets a register by its architectural name, in any case. Returns false if it is not needed. */
 bool tracer_set_register(struct tracer *tracer, const char *name, uint32_t value);
 
 #endif

@@ -37,6 +37,25 @@ enum branch_kind {
 };
 
 _Static_assert(BRANCH_CALL == 3 && BRANCH_EXCEPTION_RETURN == 7, "recordings hold these numbers");
+_Static_assert(BRANCH_JUMP == 2 && BRANCH_INDIRECT_JUMP == 4, "the predicates rely on the order");
+
+/* Whether the code alone says where it goes. */
+static inline bool branch_is_direct(enum branch_kind kind)
+{
+	return kind == BRANCH_JUMP || kind == BRANCH_CALL;
+}
+
+/* Whether only the trace can say where it goes. */
+static inline bool branch_is_indirect(enum branch_kind kind)
+{
+	return kind >= BRANCH_INDIRECT_JUMP;
+}
+
+/* Whether it is a real branch, which can go elsewhere than to the next instruction. */
+static inline bool branch_can_be_taken(enum branch_kind kind)
+{
+	return kind >= BRANCH_JUMP;
+}
 
 /* Whether the branch sets the link register. */
 static inline bool branch_is_call(enum branch_kind kind)

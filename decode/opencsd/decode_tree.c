@@ -4,8 +4,8 @@
 
 #include "decode/model/registers.h"
 
-/* A tree sees one tracer, so any valid ID does. */
-enum { TRACE_ID = 0x10 };
+/* For comparing with ocsd_get_version(). */
+#define OPENCSD_RELEASE(major, minor, patch) ((major) << 16 | (minor) << 8 | (patch))
 
 /* OpenCSD keeps its trees in a global list that it does not lock. */
 static pthread_mutex_t tree_list_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -17,87 +17,61 @@ static ocsd_core_profile_t profile_of(const struct tracer *tracer)
 	return tracer->profile == CORE_PROFILE_R ? profile_CortexR : profile_CortexM;
 }
 
-static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const char *name, const void *config)
+static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const char *name, int flags,
+			      const void *config)
 {
 	uint8_t id;
 
-	return ocsd_dt_create_decoder(tree, name, OCSD_CREATE_FLG_FULL_DECODER, config, &id);
+	return ocsd_dt_create_decoder(tree, name, OCSD_CREATE_FLG_FULL_DECODER | flags, config,
+				      &id);
 }
 
-static ocsd_err_t add_etm4(dcd_tree_handle_t tree, const struct tracer *tracer)
+/* The registers are those of the trace that decode/opencsd/follower.c writes. */
+static ocsd_err_t add_follower(dcd_tree_handle_t tree, const struct tracer *tracer)
 {
-	const uint32_t *idr = tracer->idr;
-	/* Later architectures only add branches where nothing was defined, so they suit all cores.
-	 */
-	ocsd_etmv4_cfg config = {
-		.reg_idr0 = idr[0],
-		.reg_idr1 = idr[1],
-		.reg_idr2 = idr[2],
-		.reg_idr8 = idr[8],
-		.reg_idr9 = idr[9],
-		.reg_idr10 = idr[10],
-		.reg_idr11 = idr[11],
-		.reg_idr12 = idr[12],
-		.reg_idr13 = idr[13],
-		.reg_configr = tracer->config,
-		.reg_traceidr = TRACE_ID,
-		.arch_ver = tracer->profile == CORE_PROFILE_M ? ARCH_V8 : ARCH_AA64,
-		.core_prof = profile_of(tracer),
-	};
-
-	return add_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, &config);
-}
-
-static ocsd_err_t add_ete(dcd_tree_handle_t tree, const struct tracer *tracer)
-{
-	ocsd_ete_cfg config = { .reg_idr0 = tracer->idr[0],
-				.reg_idr1 = tracer->idr[1],
-				.reg_idr2 = tracer->idr[2],
-				.reg_idr8 = tracer->idr[8],
-				.reg_devarch = tracer->devarch,
-				.reg_configr = tracer->config,
-				.reg_traceidr = TRACE_ID,
+	/* An Armv9.0 core's, with Q elements, and the real tracer's treatment of WFI and WFE. */
+	ocsd_ete_cfg config = { .reg_idr0 = 0x2801cea1,
+				.reg_idr1 = 0x4100fff0,
+				.reg_idr2 = 0x40001088 | tracer_field(tracer, TRCIDR2_WFXMODE)
+								 << 31,
+				.reg_devarch = 0x47705a13,
+				.reg_configr = CONFIG_Q_ELEMENTS,
+				.reg_traceidr = OPENCSD_TRACE_ID,
 				.arch_ver = ARCH_AA64,
 				.core_prof = profile_CortexA };
 
-	return add_decoder(tree, OCSD_BUILTIN_DCD_ETE, &config);
+	/* The flag gives a range for each branch that a source address passes over. */
+	return add_decoder(tree, OCSD_BUILTIN_DCD_ETE, ETE_OPFLG_PKTDEC_SRCADDR_N_ATOMS, &config);
 }
 
 static ocsd_err_t add_for_protocol(dcd_tree_handle_t tree, const struct tracer *tracer)
 {
-	switch (tracer->protocol) {
-	case PROTOCOL_ETM3:
-		return add_decoder(tree, OCSD_BUILTIN_DCD_ETMV3,
-				   &(ocsd_etmv3_cfg){ tracer->idr[0], tracer->config, tracer->ccer,
-						      TRACE_ID, ARCH_V7, profile_of(tracer) });
-	case PROTOCOL_PTM:
-		return add_decoder(tree, OCSD_BUILTIN_DCD_PTM,
+	if (tracer_is_etm4(tracer))
+		return add_follower(tree, tracer);
+	if (tracer->protocol == PROTOCOL_PTM)
+		return add_decoder(tree, OCSD_BUILTIN_DCD_PTM, 0,
 				   &(ocsd_ptm_cfg){ tracer->idr[0], tracer->config, tracer->ccer,
-						    TRACE_ID, ARCH_V7, profile_of(tracer) });
-	case PROTOCOL_ETM4:
-		return add_etm4(tree, tracer);
-	default:
-		return add_ete(tree, tracer);
-	}
+						    OPENCSD_TRACE_ID, ARCH_V7,
+						    profile_of(tracer) });
+	return add_decoder(tree, OCSD_BUILTIN_DCD_ETMV3, 0,
+			   &(ocsd_etmv3_cfg){ tracer->idr[0], tracer->config, tracer->ccer,
+					      OPENCSD_TRACE_ID, ARCH_V7, profile_of(tracer) });
 }
 
+bool opencsd_lacks_a64_branches(void)
+{
+	return ocsd_get_version() < OPENCSD_RELEASE(1, 8, 0);
+}
+
+/* The Armv8.1-M cores, whose tracers are ETMv4.5 or later, have the loop instructions. */
 static void warn_of_known_faults(const struct tracer *tracer, struct diagnostics *diagnostics)
 {
-	uint32_t version = ocsd_get_version();
-
-	if (!tracer_is_etm4(tracer))
-		return;
-	if (version < OPENCSD_RELEASE(1, 6, 1) && tracer_speculates(tracer) &&
-	    (tracer->config & CONFIG_CYCLE_COUNTS))
-		diagnostics_warn(diagnostics, ERROR_OPENCSD_LIMIT,
-				 "OpenCSD %s mis-decodes speculative trace with cycle counts, so "
-				 "instructions may be missing; use 1.6.1 or later",
-				 ocsd_get_version_str());
-	if (version <= OPENCSD_RELEASE(1, 8, 1) && (tracer->config & CONFIG_RETURN_STACK))
+	if (ocsd_get_version() < OPENCSD_RELEASE(1, 8, 0) && tracer_is_etm4(tracer) &&
+	    tracer->profile == CORE_PROFILE_M && tracer_field(tracer, TRCIDR1_VERSION) >= ETM4_5)
 		diagnostics_warn(
 			diagnostics, ERROR_OPENCSD_LIMIT,
-			"OpenCSD %s mis-decodes some trace that uses the return stack; use a "
-			"release after 1.8.1, or record without retstack",
+			"OpenCSD %s mis-decodes Armv8.1-M's loop instructions (WLS, LE and "
+			"LETP), so counts may be wrong; use 1.8.0 or later",
 			ocsd_get_version_str());
 }
 

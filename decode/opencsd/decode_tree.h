@@ -6,11 +6,20 @@
 
 #include "decode/model/diagnostics.h"
 
-/* For comparing with ocsd_get_version(). */
-#define OPENCSD_RELEASE(major, minor, patch) ((major) << 16 | (minor) << 8 | (patch))
+/* The ID of a tree's decoder. A tree sees one tracer, so any valid ID does. */
+enum { OPENCSD_TRACE_ID = 0x10 };
 
-/* Returns NULL with a warning. Also warns of faults that this library has with this tracer. */
+/*
+ * Makes a tree for an ETMv3 or PTM tracer's own bytes, or for what decode/opencsd/follower.h makes
+ * of an ETMv4's or ETE's. Returns NULL with a warning. It also warns of what the linked release is
+ * known to get wrong for this tracer.
+ */
 dcd_tree_handle_t opencsd_tree_new(const struct tracer *tracer, struct diagnostics *diagnostics);
+
+/* Takes NULL. */
 void opencsd_tree_free(dcd_tree_handle_t tree);
+
+/* Whether the linked release is older than some A64 branch instructions. */
+bool opencsd_lacks_a64_branches(void);
 
 #endif

@@ -1,10 +1,4 @@
-/*
- * The reference engine: OpenCSD, for every protocol and feature. Each CPU has a decode tree of its
- * own, fed bare bytes, because older releases share one code cache among a tree's CPUs.
- *
- * OpenCSD's elements queue in a fixed ring. When it is full OpenCSD is told to wait, the ring is
- * emptied into the flow, and OpenCSD is flushed; nothing is dropped or repeated.
- */
+/* Decodes one CPU's ETMv3 or PTM trace, all of which is left to OpenCSD. */
 #ifndef DECODE_OPENCSD_OPENCSD_H
 #define DECODE_OPENCSD_OPENCSD_H
 
@@ -13,8 +7,10 @@
 
 struct opencsd_engine;
 
-/* Returns NULL, with a warning, if the library refuses the tracer's configuration. */
+/* `flow` must outlive it. Returns NULL, with a warning if the library refuses the flow's tracer. */
 struct opencsd_engine *opencsd_new(struct flow *flow, size_t ring_packets);
+
+/* Takes NULL. */
 void opencsd_free(struct opencsd_engine *engine);
 
 /* Forgets everything. The next byte must be the first of a sync packet. */
@@ -23,8 +19,8 @@ void opencsd_start(struct opencsd_engine *engine);
 #define NO_MERGE SIZE_MAX
 
 /*
- * Unless `slice_end` is NO_MERGE, it stops with ENGINE_WAITS at the first packet from there on, and
- * whenever flow_knows_when(). The input needs ETM4_MAX_PACKET readable bytes after its end.
+ * Decodes from `input`. Unless `slice_end` is NO_MERGE, it stops with ENGINE_WAITS at that offset,
+ * and whenever flow_knows_when().
  */
 enum engine_stop opencsd_decode(struct opencsd_engine *engine, struct trace_bytes *input,
 				size_t slice_end);
@@ -32,6 +28,7 @@ enum engine_stop opencsd_decode(struct opencsd_engine *engine, struct trace_byte
 /* Says that no more trace follows, so that what is held back comes out. */
 void opencsd_finish(struct opencsd_engine *engine);
 
+/* The linked library's release, such as "1.3.3", in a static string. */
 const char *opencsd_version(void);
 
 #endif

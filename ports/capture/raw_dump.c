@@ -188,7 +188,6 @@ static void raw_free(struct source *source)
 
 static int describe(struct raw_dump *dump, struct error *error)
 {
-	enum { ETM4_SYNC_ZEROS = 11, ETM3_SYNC_ZEROS = 5 };
 	struct raw_survey *survey = &dump->survey;
 
 	for (size_t id = 0; id < TRACE_IDS; id++)
@@ -197,8 +196,7 @@ static int describe(struct raw_dump *dump, struct error *error)
 	    take_items(dump, dump->settings.trace_ids, add_trace_id, error) ||
 	    tracer_check(&dump->tracer, error))
 		return -1;
-	if (raw_survey(survey, dump->fd,
-		       tracer_is_etm4(&dump->tracer) ? ETM4_SYNC_ZEROS : ETM3_SYNC_ZEROS))
+	if (raw_survey(survey, dump->fd, tracer_sync_zeros(&dump->tracer)))
 		return fail(error, "out of memory");
 	if (!survey->size)
 		return fail(error, "the file is empty");

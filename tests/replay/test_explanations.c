@@ -1,4 +1,5 @@
 /* When a capture gives little or nothing, the report says why. */
+#include "tests/generator/snapshot.h"
 #include "tests/support/programs.h"
 #include "tests/support/scenario.h"
 
@@ -213,28 +214,28 @@ static void expect_warning_before(struct scenario *scenario, uint32_t fixed_in, 
 	expect_text(scenario->err, ocsd_get_version_str());
 }
 
-static void old_opencsd_gets_a_warning_for_speculation_with_cycle_counts(void **state)
+static void old_opencsd_gets_a_warning_for_an_armv8_1_m_core(void **state)
 {
 	struct scenario *scenario = *state;
 
-	gen_run(scenario_start(scenario, TRACE(.speculation = true, .cycle_counts = true),
-			       LOOP_PROGRAM),
-		"@main T*100");
-	scenario_save(scenario, PERF(0));
-	scenario_report(scenario, CAPTURE);
-	expect_warning_before(scenario, 0x010601, "speculat");
+	gen_run(scenario_start(scenario, TRACE(0), "t32; main: nop; b.ne main; nop"), "@main T*9");
+	gen_finish(scenario->machine);
+	gen_save_snapshot(scenario->machine, "Cortex-M55", "snapshot");
+	scenario_shell(scenario, "sed -i s/4100F403/4100F454/ snapshot/etm_0.ini");
+	assert_int_equal(member_number(scenario_report(scenario, "snapshot"), "instructions"), 18);
+	expect_warning_before(scenario, 0x010800, "loop instructions");
 }
 
-static void old_opencsd_gets_a_warning_for_return_stacks_only_if_it_decodes_them(void **state)
+static void data_trace_is_refused_by_name(void **state)
 {
 	struct scenario *scenario = *state;
 
-	gen_run(scenario_start(scenario, TRACE(.return_stack = true), LOOP_PROGRAM), "@main T*100");
-	scenario_save(scenario, PERF(0));
-	scenario_report(scenario, CAPTURE " --engine opencsd");
-	expect_warning_before(scenario, 0x010802, "return stack");
-	scenario_report(scenario, CAPTURE);
-	assert_string_equal(scenario->err, "");
+	gen_run(scenario_start(scenario, TRACE(0), LOOP_PROGRAM), "@main T*9");
+	gen_finish(scenario->machine);
+	gen_save_dump(scenario->machine, 0, "dump");
+	assert_true(
+		scenario_shell(scenario, "\"$CORETAP\" report dump --register TRCCONFIGR=0x10007"));
+	expect_text(scenario->err, "trace of data");
 }
 
 int main(void)
@@ -251,8 +252,8 @@ int main(void)
 		SCENARIO(a_bad_packet_costs_the_trace_up_to_the_next_sync),
 		SCENARIO(a_capture_that_is_cut_short_gives_what_it_has_and_a_warning),
 		SCENARIO(the_version_of_opencsd_is_printed),
-		SCENARIO(old_opencsd_gets_a_warning_for_speculation_with_cycle_counts),
-		SCENARIO(old_opencsd_gets_a_warning_for_return_stacks_only_if_it_decodes_them),
+		SCENARIO(old_opencsd_gets_a_warning_for_an_armv8_1_m_core),
+		SCENARIO(data_trace_is_refused_by_name),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

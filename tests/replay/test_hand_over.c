@@ -1,4 +1,4 @@
-/* What the fast engine leaves to OpenCSD, in mid-stream too, with nothing lost or counted twice. */
+/* AArch32 goes to OpenCSD and back in mid-stream, with nothing lost or counted twice. */
 #include "tests/support/programs.h"
 #include "tests/support/scenario.h"
 
@@ -38,7 +38,7 @@ static void check_narrow_process(struct scenario *scenario, const struct gen_tra
 	gen_run(wide, "T*100");
 	gen_run(narrow, "T*50");
 	gen_run(wide, "T*99 N");
-	assert_in_range(check_shares(scenario, 3000 + 600), 600, 2600);
+	assert_int_equal(check_shares(scenario, 3000 + 600), 600);
 }
 
 static void an_a32_process_is_handed_over_in_mid_stream(void **state)
@@ -79,16 +79,16 @@ static void a_64_bit_kernel_serves_a_32_bit_process(void **state)
 
 	gen_map_kernel(scenario->machine, kernel, 0);
 	gen_run(app, "@main T*40 N");
-	assert_in_range(check_shares(scenario, 41 * 11), 41 * 5, 41 * 11);
+	assert_int_equal(check_shares(scenario, 41 * 11), 41 * 5);
 }
 
-static void the_fast_engine_takes_over_again_in_the_next_record(void **state)
+static void the_fast_engine_takes_over_again_when_aarch64_resumes(void **state)
 {
 	struct scenario *scenario = *state;
 	struct gen_thread *wide = scenario_start(scenario, TRACE(0), LOOP_PROGRAM);
 
-	gen_run(scenario_spawn(scenario, 200, "/bin/narrow", "a32; " NARROW_PROGRAM),
-		"@narrow T*10 !drain");
+	gen_run(scenario_spawn(scenario, 200, "/bin/narrow", "t32; " NARROW_PROGRAM),
+		"@narrow T*10");
 	gen_run(wide, "@main T*100");
 	assert_int_equal(check_shares(scenario, 1060), 60);
 }
@@ -97,10 +97,12 @@ static void speculative_trace_counts_only_what_was_committed(void **state)
 {
 	gen_run(scenario_start(*state, TRACE(.speculation = true), LOOP_PROGRAM),
 		"@main T*50 +1 !irq T*49 N");
-	assert_int_equal(check_shares(*state, 1000), 1000);
+	assert_int_equal(check_shares(*state, 1000), 0);
+	check_narrow_process(*state, TRACE(.speculation = true, .return_stack = true),
+			     "t32; " NARROW_PROGRAM);
 }
 
-static void each_cpu_of_a_mixed_system_gets_its_own_engine(void **state)
+static void each_cpu_of_a_mixed_system_is_read_by_its_own_registers(void **state)
 {
 	struct scenario *scenario = *state;
 	struct gen_machine *machine = scenario_machine(scenario, TRACE(.timestamps = true));
@@ -115,38 +117,7 @@ static void each_cpu_of_a_mixed_system_gets_its_own_engine(void **state)
 		gen_migrate(app, cpus[turn % 3]);
 		gen_run(app, "T*10");
 	}
-	assert_int_equal(check_shares(scenario, 900), 300);
-}
-
-/* The fast engine meets the packet between two atoms, with returns on its stack. */
-static void a_transaction_is_handed_over_between_two_atoms(void **state)
-{
-	static const uint8_t start = 0x0a, commit = 0x0b;
-
-	for (int return_stack = 0; return_stack <= 1; return_stack++) {
-		struct gen_thread *app = scenario_start(
-			*state, TRACE(.ete = true, .return_stack = return_stack), LOOP_PROGRAM);
-
-		gen_run(app, "@main T*20 work");
-		gen_encode_raw(&app->cpu->encoder, &start, 1);
-		gen_run(app, "T*5");
-		gen_encode_raw(&app->cpu->encoder, &commit, 1);
-		gen_run(app, "T*4 N");
-		assert_in_range(check_shares(*state, 300), 0, 100);
-	}
-}
-
-static void an_exception_return_before_a_hand_over_is_not_taken_twice(void **state)
-{
-	static const uint8_t transaction[] = { 0x0a, 0x0b };
-	struct scenario *scenario = *state;
-	struct gen_thread *app = scenario_start(scenario, TRACE(.ete = true),
-						"handler: nop; eret; main: nop 2; b.ne main");
-
-	gen_run(app, "@handler <main T*5");
-	gen_encode_raw(&app->cpu->encoder, transaction, sizeof(transaction));
-	gen_run(app, "T*5");
-	assert_int_equal(check_shares(scenario, 32), 15);
+	assert_int_equal(check_shares(scenario, 900), 0);
 }
 
 int main(void)
@@ -156,13 +127,11 @@ int main(void)
 		SCENARIO(an_a32_process_is_handed_over_in_mid_stream),
 		SCENARIO(a_t32_process_is_handed_over_in_mid_stream),
 		SCENARIO(a_hand_over_keeps_addresses_context_and_time),
-		SCENARIO(an_exception_return_before_a_hand_over_is_not_taken_twice),
 		SCENARIO(a32_and_t32_call_each_other),
 		SCENARIO(a_64_bit_kernel_serves_a_32_bit_process),
-		SCENARIO(the_fast_engine_takes_over_again_in_the_next_record),
+		SCENARIO(the_fast_engine_takes_over_again_when_aarch64_resumes),
 		SCENARIO(speculative_trace_counts_only_what_was_committed),
-		SCENARIO(each_cpu_of_a_mixed_system_gets_its_own_engine),
-		SCENARIO(a_transaction_is_handed_over_between_two_atoms),
+		SCENARIO(each_cpu_of_a_mixed_system_is_read_by_its_own_registers),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

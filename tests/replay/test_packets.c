@@ -133,7 +133,7 @@ static void a_return_that_the_stack_mispredicts_leaves_it_alone(void **state)
 	assert_int_equal(check_fast(*state), 25);
 }
 
-/* blr pops its own target before it pushes its return address. OpenCSD has the order wrong. */
+/* blr pops its own target before it pushes its return address. */
 static void a_call_to_the_top_of_the_return_stack_pops_before_it_pushes(void **state)
 {
 	struct scenario *scenario = *state;
@@ -141,9 +141,7 @@ static void a_call_to_the_top_of_the_return_stack_pops_before_it_pushes(void **s
 	gen_run(scenario_start(scenario, TRACE(.return_stack = true),
 			       "main: bl yield; .resume: nop 3; ret; yield: blr; nop; svc"),
 		"@main >.resume +6");
-	scenario_save(scenario, PERF(0));
-	assert_true(matches_truth(scenario_report(scenario, CAPTURE), &scenario->machine->truth));
-	assert_int_equal(member_number(scenario->json, "instructions"), 8);
+	assert_int_equal(check_fast(scenario), 8);
 }
 
 static void every_kind_of_conditional_branch_goes_both_ways(void **state)

@@ -1,19 +1,6 @@
 /* Trace that says what ran before it says where. Neither engine may guess. */
 #include "tests/support/programs.h"
-#include "tests/support/scenario.h"
-
-#define SYNC 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x80
-#define TRACE_INFO 0x01, 0x00
-#define TRACE_ON 0x04
-#define IRQ 0x06, 0x1d
-#define TAKEN 0xf7
-#define ADDRESS(offset) 0x9d, (offset) / 4, 0x00, 0x40, 0, 0, 0, 0, 0
-#define ADDRESS_AND_CONTEXT(offset) 0x85, (offset) / 4, 0x00, 0x40, 0, 0, 0, 0, 0, 0x30
-#define TRANSACTION 0x0a, 0x0b
-
-#define PUT(thread, ...)                                                          \
-	gen_encode_raw(&(thread)->cpu->encoder, (const uint8_t[]){ __VA_ARGS__ }, \
-		       sizeof((const uint8_t[]){ __VA_ARGS__ }))
+#include "tests/support/raw_packets.h"
 
 static void expect_of_both(struct scenario *scenario, uint64_t instructions, uint64_t bad_packets)
 {
@@ -65,7 +52,7 @@ static void an_exception_straight_after_a_gap_is_a_bad_packet(void **state)
 	expect_of_both(*state, 60, 1);
 }
 
-static void a_hand_over_just_after_a_sync_loses_nothing(void **state)
+static void an_atom_between_a_sync_and_its_address_is_followed(void **state)
 {
 	struct gen_thread *app = scenario_start(*state, TRACE(.ete = true), LOOP_PROGRAM);
 
@@ -94,7 +81,7 @@ int main(void)
 		SCENARIO(an_exception_before_the_first_context_counts_nothing),
 		SCENARIO(an_atom_straight_after_a_gap_is_a_bad_packet),
 		SCENARIO(an_exception_straight_after_a_gap_is_a_bad_packet),
-		SCENARIO(a_hand_over_just_after_a_sync_loses_nothing),
+		SCENARIO(an_atom_between_a_sync_and_its_address_is_followed),
 		SCENARIO(the_fast_engine_counts_an_indirect_branch_without_a_target),
 	};
 

@@ -1,0 +1,185 @@
+#include "decode/opencsd/bridge.h"
+
+#include "decode/arch/a64.h"
+
+/* OpenCSD needs a few flushes for a few elements; far more means that it is stuck. */
+enum { MAX_IDLE_FLUSHES = 1000 };
+
+static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space_acc_t space,
+			  uint32_t wanted, uint8_t *buffer)
+{
+	const struct bridge *bridge = context;
+	const struct region *region = flow_peek(bridge->flow, address);
+	uint32_t done = 0;
+
+	(void)space;
+	/* A walk that has passed its goal will not count, so it may as well stop. */
+	if (!region || (bridge->goal_kind != GOAL_NONE && address > bridge->goal))
+		return 0;
+	wanted = (uint32_t)min64(wanted, region->start + region->size - address);
+	while (done < wanted) {
+		size_t available;
+		const uint8_t *code = images_code(bridge->flow->images, region->image,
+						  address + done - region->bias, &available);
+
+		if (!code)
+			break;
+		available = min_size(available, wanted - done);
+		memcpy(buffer + done, code, available);
+		done += (uint32_t)available;
+	}
+	if (bridge->respells_branches)
+		a64_respell_branches(buffer, done);
+	return done;
+}
+
+static bool misses_goal(const struct bridge *bridge, const ocsd_generic_trace_elem *range)
+{
+	uint64_t last = range->en_addr - range->last_instr_sz;
+
+	return bridge->goal != (bridge->goal_kind == GOAL_END ? range->en_addr : last);
+}
+
+static ocsd_datapath_resp_t queue_element(const void *context, ocsd_trc_index_t index, uint8_t id,
+					  const ocsd_generic_trace_elem *element)
+{
+	struct bridge *bridge = (void *)context;
+	bool is_range = element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE;
+	bool is_unreadable = element->elem_type == OCSD_GEN_TRC_ELEM_ADDR_NACC;
+	bool has_goal = bridge->goal_kind != GOAL_NONE;
+
+	(void)index, (void)id;
+	/* A range that falls short of the goal ends at unreadable code, which is reported next. */
+	if (has_goal && is_range && misses_goal(bridge, element))
+		return OCSD_RESP_CONT;
+
+	ocsd_generic_trace_elem *queued = packet_ring_push(&bridge->ring);
+
+	if (!queued)
+		return OCSD_RESP_FATAL_SYS_ERR;
+	*queued = *element;
+	if (has_goal && is_unreadable && element->st_addr > bridge->goal)
+		queued->elem_type = OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN;
+	/* Anything but a range may change which code OpenCSD must read next. */
+	return is_range && !packet_ring_is_full(&bridge->ring) ? OCSD_RESP_CONT : OCSD_RESP_WAIT;
+}
+
+/* Replacing the accessor is the one way that every release has to empty its code cache. */
+static void refresh_code_cache(struct bridge *bridge)
+{
+	/* Its cache takes a read that wraps past the last address for a hit, and crashes. */
+	const uint64_t last_address = UINT64_MAX - sizeof(uint32_t);
+
+	if (bridge->cached_tag && bridge->cached_tag == bridge->flow->space.tag)
+		return;
+	bridge->cached_tag = bridge->flow->space.tag;
+	ocsd_dt_remove_mem_acc(bridge->tree, 0, OCSD_MEM_SPACE_ANY);
+	ocsd_dt_add_callback_mem_acc(bridge->tree, 0, last_address, OCSD_MEM_SPACE_ANY, read_code,
+				     bridge);
+}
+
+int bridge_init(struct bridge *bridge, struct flow *flow, size_t ring_packets,
+		void (*take)(struct bridge *, const ocsd_generic_trace_elem *))
+{
+	*bridge = (struct bridge){ .flow = flow, .take = take };
+	if (!packet_ring_init(&bridge->ring, ring_packets, sizeof(ocsd_generic_trace_elem)))
+		bridge->tree = opencsd_tree_new(&flow->tracer, flow->diagnostics);
+	if (!bridge->tree)
+		return -1;
+	ocsd_dt_set_gen_elem_outfn(bridge->tree, queue_element, bridge);
+	return 0;
+}
+
+void bridge_fini(struct bridge *bridge)
+{
+	opencsd_tree_free(bridge->tree);
+	packet_ring_fini(&bridge->ring);
+}
+
+static ocsd_datapath_resp_t operate(struct bridge *bridge, ocsd_datapath_op_t operation)
+{
+	return ocsd_dt_process_data(bridge->tree, operation, 0, 0, NULL, NULL);
+}
+
+void bridge_reset(struct bridge *bridge)
+{
+	operate(bridge, OCSD_OP_RESET);
+	while (packet_ring_pop(&bridge->ring))
+		continue;
+	bridge->index = bridge->cached_tag = 0;
+	bridge->response = OCSD_RESP_CONT;
+	bridge->goal_kind = GOAL_NONE;
+}
+
+size_t bridge_feed(struct bridge *bridge, const uint8_t *bytes, size_t size)
+{
+	uint32_t used = 0;
+
+	refresh_code_cache(bridge);
+	if (OCSD_DATA_RESP_IS_WAIT(bridge->response)) {
+		bridge->response = operate(bridge, OCSD_OP_FLUSH);
+		return 0;
+	}
+	bridge->response = ocsd_dt_process_data(bridge->tree, OCSD_OP_DATA, bridge->index,
+						(uint32_t)size, bytes, &used);
+	if (!used && OCSD_DATA_RESP_IS_CONT(bridge->response))
+		bridge->response = OCSD_RESP_FATAL_SYS_ERR;
+	bridge->index += used;
+	return used;
+}
+
+bool bridge_drain(struct bridge *bridge, bool is_merging)
+{
+	for (unsigned idle = 0; idle < MAX_IDLE_FLUSHES; idle++) {
+		for (const ocsd_generic_trace_elem *element;
+		     (element = packet_ring_pop(&bridge->ring)); idle = 0)
+			bridge->take(bridge, element);
+		if (!OCSD_DATA_RESP_IS_WAIT(bridge->response) ||
+		    (is_merging && flow_knows_when(bridge->flow)))
+			return !OCSD_DATA_RESP_IS_FATAL(bridge->response);
+		bridge_feed(bridge, NULL, 0);
+	}
+	return false;
+}
+
+void bridge_finish(struct bridge *bridge)
+{
+	bridge->response = operate(bridge, OCSD_OP_EOT);
+	bridge_drain(bridge, false);
+}
+
+static enum branch_kind kind_of(const ocsd_generic_trace_elem *element)
+{
+	bool links = element->last_i_subtype == OCSD_S_INSTR_BR_LINK;
+
+	if (element->last_i_type == OCSD_INSTR_OTHER)
+		return BRANCH_NONE;
+	if (element->last_i_type == OCSD_INSTR_BR)
+		return links ? BRANCH_CALL : BRANCH_JUMP;
+	if (element->last_i_type != OCSD_INSTR_BR_INDIRECT)
+		return BRANCH_BARRIER;
+	if (element->last_i_subtype == OCSD_S_INSTR_V8_ERET)
+		return BRANCH_EXCEPTION_RETURN;
+	if (element->last_i_subtype == OCSD_S_INSTR_NONE)
+		return BRANCH_INDIRECT_JUMP;
+	return links ? BRANCH_INDIRECT_CALL : BRANCH_RETURN;
+}
+
+struct range bridge_range(const ocsd_generic_trace_elem *element)
+{
+	bool is_a64 = element->isa == ocsd_isa_aarch64;
+
+	return (struct range){
+		.start = element->st_addr,
+		.end = element->en_addr,
+		.instructions = element->num_instr_range,
+		.kind = kind_of(element),
+		.last_size = element->last_instr_sz,
+		/* Before 1.6.1 it does not see the IT that makes a Thumb branch conditional. */
+		.is_conditional =
+			element->last_instr_cond || (!is_a64 && !element->last_instr_exec),
+		.is_taken = element->last_instr_exec,
+		.is_a64 = is_a64,
+		.is_thumb = element->isa == ocsd_isa_thumb2,
+	};
+}
