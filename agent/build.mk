@@ -1,5 +1,5 @@
 # What every build has. The lists below claim their files from these folders.
-AGENT_CORE := $(wildcard $(patsubst %,agent/%/*.c,cli client output protocol server session view)) \
+AGENT_CORE := $(wildcard $(patsubst %,agent/%/*.c,cli client net output protocol server session view)) \
 	agent/cmd/mark.c
 
 AGENT_LIVE := $(addprefix agent/cmd/,probe.c root.c run.c)

@@ -5,6 +5,9 @@
 #include <uv.h>
 #if __has_include(<elfutils/version.h>)
 #include <elfutils/version.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
 #endif
 
 #include "agent/cmd/commands.h"
@@ -85,8 +88,23 @@ static int dispatch(int argc, char **argv)
 	return STATUS_OK;
 }
 
+/*
+ * A closed standard descriptor would be taken by the next file to be opened. Its stand-in is for
+ * reading only, so that output to it is still an error.
+ */
+static void reserve_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+			return;
+}
+
 int main(int argc, char **argv)
 {
+	reserve_standard_descriptors();
+	/* A file size limit is an error to report, not a reason to die. */
+	signal(SIGXFSZ, SIG_IGN);
+
 	int status = dispatch(argc, argv);
 
 	if (!fflush(stdout) && !ferror(stdout))

@@ -12,9 +12,10 @@ void host_print_versions(void)
 {
 }
 
-int host_read_stream(const char *name, const struct input_settings *settings,
+int host_read_stream(const char *name, const char *path, const struct input_settings *settings,
 		     struct row_consumer *consumer, struct error *error)
 {
+	(void)path;
 	(void)settings;
 	(void)consumer;
 	return fail(error, "%s: reading recordings and agents needs CONFIG_HOST_TOOLS", name);

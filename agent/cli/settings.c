@@ -57,6 +57,8 @@ const struct option_spec serve_options[] = {
 	  "serve only clients that have the token in FILE" },
 	{ "no-auth", 0, OPTION_FLAG, SERVE(allows_anyone), NULL,
 	  "serve anyone who can reach the address" },
+	{ "label", 0, OPTION_TEXTS, SERVE(labels), "NAME=VALUE",
+	  "put this label in the stream, for dashboards; may be repeated" },
 	{ "max-clients", 0, OPTION_NUMBER, SERVE(max_clients), "N",
 	  "serve at most N at once (default 128)" },
 	{ 0 },

@@ -36,12 +36,14 @@ struct serve_settings {
 	const char *token_file;
 	bool allows_anyone;
 	uint64_t max_clients;
+	struct text_list labels; /* each NAME=VALUE */
 };
 
+/* Each fills the struct of the same name. */
 extern const struct option_spec decode_options[], capture_options[], client_options[],
 	serve_options[];
 
-/* For an agent, which must stay small. Commands that only report raise the memory. */
+/* The defaults for an agent, which must stay small. Commands that only report raise the memory. */
 struct decode_settings decode_defaults(void);
 struct serve_settings serve_defaults(void);
 

@@ -16,7 +16,8 @@ enum { MAX_BOARDS = 64 };
 struct record_settings {
 	const char *output, *listen;
 	bool allows_anyone;
-	uint64_t callers, duration_ns, patience_ns;
+	uint64_t boards, duration_ns;
+	struct recording_settings recording;
 	struct client_settings client;
 };
 
@@ -27,11 +28,15 @@ static const struct option_spec record_options[] = {
 	  "the recording, or \"-\"; for several boards, a folder for one file each" },
 	{ "duration", 0, OPTION_DURATION, RECORD(duration_ns), "SECONDS",
 	  "stop after this long (default: when the agents end, or at Ctrl-C)" },
-	{ "retry", 0, OPTION_DURATION, RECORD(patience_ns), "SECONDS",
+	{ "retry", 0, OPTION_DURATION, RECORD(recording.patience_ns), "SECONDS",
 	  "give up on an agent that has been out of reach this long (default 30)" },
+	{ "rotate", 0, OPTION_SIZE, RECORD(recording.rotate_bytes), "SIZE",
+	  "write numbered files, starting the next once one has reached SIZE" },
+	{ "keep", 0, OPTION_NUMBER, RECORD(recording.keep), "N",
+	  "with --rotate, remove all but each board's newest N files" },
 	{ "listen", 0, OPTION_TEXT, RECORD(listen), "ADDRESS",
 	  "wait there for agents that were started with --connect" },
-	{ "boards", 0, OPTION_NUMBER, RECORD(callers), "N",
+	{ "boards", 0, OPTION_NUMBER, RECORD(boards), "N",
 	  "how many agents will connect (default 1)" },
 	{ "no-auth", 0, OPTION_FLAG, RECORD(allows_anyone), NULL,
 	  "listen at an address that other machines can reach" },
@@ -41,8 +46,9 @@ static const struct option_spec record_options[] = {
 struct recorder {
 	struct record_settings settings;
 	bool has_folder;
+	struct loop loop;
 	struct acceptor acceptor;
-	struct board *boards[MAX_BOARDS];
+	struct recording_writer *writers[MAX_BOARDS];
 	size_t count, expected;
 	bool has_turned_away;
 };
@@ -67,116 +73,115 @@ static void name_file(const struct recorder *recorder, const char *name, char pa
 		 plain);
 }
 
-static struct board *add_board(struct recorder *recorder, const char *name, struct error *error)
+static struct recording_writer *add_writer(struct recorder *recorder, const char *name,
+					   struct error *error)
 {
 	char path[PATH_MAX];
 
 	if (recorder->has_folder)
 		name_file(recorder, name, path);
 
-	struct board *board =
-		board_new(name, recorder->has_folder ? path : recorder->settings.output, error);
+	struct recording_writer *writer = recording_writer_new(
+		&recorder->loop, name, recorder->has_folder ? path : recorder->settings.output,
+		&recorder->settings.recording, error);
 
-	if (board)
-		recorder->boards[recorder->count++] = board;
-	return board;
+	if (writer)
+		recorder->writers[recorder->count++] = writer;
+	return writer;
 }
 
-static bool awaits_call(const struct board *board)
+static bool awaits_call(const struct recording_writer *writer)
 {
-	return !board->link.dials && !board->link.is_file && !board_is_done(board);
+	const struct client *client = &writer->link.client;
+
+	return !client_dials(client) && !client->is_file && !client_is_done(client);
 }
 
 /* An agent goes on in the file of its own session; after a restart, in that of one that is lost. */
-static struct board *board_for(const struct recorder *recorder, const struct caller *agent)
+static struct recording_writer *writer_for(const struct recorder *recorder,
+					   const struct pending_agent *agent)
 {
-	struct board *lost = NULL;
+	struct recording_writer *lost = NULL;
 
 	for (size_t i = 0; i < recorder->count; i++) {
-		struct board *board = recorder->boards[i];
+		struct recording_writer *writer = recorder->writers[i];
 
-		if (awaits_call(board) && !strcmp(board->link.reader.session, agent->session))
-			return board;
-		if (awaits_call(board) && board->link.state == LINK_DOWN)
-			lost = board;
+		if (awaits_call(writer) && !strcmp(writer->link.reader.session, agent->session))
+			return writer;
+		if (awaits_call(writer) && writer->link.client.state == CLIENT_DOWN)
+			lost = writer;
 	}
-	if (!lost || recorder->count < recorder->expected)
-		return NULL;
-	lost->link.reader.next_window = 0;
-	return lost;
+	return recorder->count < recorder->expected ? NULL : lost;
 }
 
 static int admit_agents(struct recorder *recorder, struct error *error)
 {
 	char text[NAME_MAX_BYTES];
 
-	for (struct caller agent; acceptor_admit(&recorder->acceptor, &agent);) {
+	for (struct pending_agent agent; acceptor_admit(&recorder->acceptor, &agent);) {
 		const char *name = address_describe(&agent.address, text, sizeof(text));
-		struct board *board = board_for(recorder, &agent);
+		struct recording_writer *writer = writer_for(recorder, &agent);
 
-		if (!board && recorder->count == recorder->expected) {
+		if (!writer && recorder->count == recorder->expected) {
 			if (!recorder->has_turned_away)
 				log_message("warning: turning away %s; see --boards", name);
 			recorder->has_turned_away = true;
 			close(agent.fd);
 			return 0;
 		}
-		board = board ? board : add_board(recorder, name, error);
-		if (!board) {
+		writer = writer ? writer : add_writer(recorder, name, error);
+		if (!writer) {
 			close(agent.fd);
 			return -1;
 		}
-		link_adopt(&board->link, agent.fd);
+		client_adopt(&writer->link.client, agent.fd);
 	}
 	return 0;
 }
 
-/* Returns whether any came. */
-static bool await_input(const struct recorder *recorder, int wait_ms)
+static uint64_t bytes_received(const struct recorder *recorder)
 {
-	enum { HELLO_POLL_MS = 5 };
-	struct pollfd waits[MAX_BOARDS + 1];
-	bool has_callers = recorder->acceptor.count;
+	uint64_t bytes = 0;
 
 	for (size_t i = 0; i < recorder->count; i++)
-		waits[i] = link_pollfd(&recorder->boards[i]->link);
-	waits[recorder->count] =
-		(struct pollfd){ has_callers ? -1 : recorder->acceptor.fd, POLLIN, 0 };
-	return poll(waits, recorder->count + 1, has_callers ? HELLO_POLL_MS : wait_ms) > 0;
+		bytes += recorder->writers[i]->link.client.received;
+	return bytes;
 }
 
 /* A script may stop it right after a mark, when the window that this closed is still on its way. */
 static void drain(struct recorder *recorder)
 {
 	enum { QUIET_MS = 250, MOST_SECONDS = 3 };
-	uint64_t deadline = monotonic_ns() + MOST_SECONDS * NS_PER_SECOND;
+	uint64_t last_input = monotonic_ns(), deadline = last_input + MOST_SECONDS * NS_PER_SECOND;
 
 	acceptor_close(&recorder->acceptor);
-	while (monotonic_ns() < deadline && await_input(recorder, QUIET_MS))
-		for (size_t i = 0; i < recorder->count; i++)
-			board_advance(recorder->boards[i], recorder->settings.patience_ns);
+	while (monotonic_ns() < min64(deadline, last_input + QUIET_MS * NS_PER_MS)) {
+		uint64_t before = bytes_received(recorder);
+
+		loop_turn(&recorder->loop, LINK_TURN_MS);
+		last_input = bytes_received(recorder) == before ? last_input : monotonic_ns();
+	}
 }
 
 static int record(struct recorder *recorder, struct error *error)
 {
-	const volatile int *is_stopping = catch_stop_signals();
+	enum { HELLO_TURN_MS = 5 };
 	uint64_t start = monotonic_ns(), duration = recorder->settings.duration_ns;
 
+	loop_catch_signals(&recorder->loop);
 	signal(SIGPIPE, SIG_IGN);
-	while (!*is_stopping && (!duration || monotonic_ns() - start < duration)) {
-		size_t done = 0;
-
+	for (size_t done = 0; done < recorder->expected && !recorder->loop.stop_requests &&
+			      (!duration || monotonic_ns() - start < duration);) {
+		loop_turn(&recorder->loop, recorder->acceptor.count ? HELLO_TURN_MS : LINK_TURN_MS);
 		if (admit_agents(recorder, error))
 			return -1;
+		done = 0;
 		for (size_t i = 0; i < recorder->count; i++) {
-			board_advance(recorder->boards[i], recorder->settings.patience_ns);
-			done += board_is_done(recorder->boards[i]);
+			recording_writer_tell_state(recorder->writers[i]);
+			done += client_is_done(&recorder->writers[i]->link.client);
 		}
-		if (done == recorder->expected)
-			break;
-		await_input(recorder, LINK_POLL_MS);
 	}
-	if (*is_stopping)
+	if (recorder->loop.stop_requests)
 		drain(recorder);
 	if (recorder->count < recorder->expected)
 		return fail(error, "%zu of the agents never connected",
@@ -188,18 +193,20 @@ static int open_all(struct recorder *recorder, const struct operands *names, str
 {
 	const struct record_settings *settings = &recorder->settings;
 
-	if (settings->listen &&
-	    acceptor_open(&recorder->acceptor, settings->listen, settings->allows_anyone, error))
+	if (loop_init(&recorder->loop, error))
+		return -1;
+	if (settings->listen && acceptor_open(&recorder->acceptor, &recorder->loop,
+					      settings->listen, settings->allows_anyone, error))
 		return -1;
 	if (recorder->has_folder && mkdir(settings->output, 0777) && errno != EEXIST)
 		return fail(error, "cannot make the folder %s: %s", settings->output,
 			    strerror(errno));
 	for (int i = 0; i < names->count; i++) {
-		struct board *board = add_board(recorder, names->items[i], error);
+		struct recording_writer *writer = add_writer(recorder, names->items[i], error);
 
-		if (!board || link_open(&board->link, &settings->client, error)) {
+		if (!writer || link_open(&writer->link, &settings->client, error)) {
 			while (recorder->count)
-				board_discard(recorder->boards[--recorder->count]);
+				recording_writer_discard(recorder->writers[--recorder->count]);
 			return -1;
 		}
 	}
@@ -216,11 +223,15 @@ static const char *find_mistake(const struct recorder *recorder, const struct op
 		return "record needs -o FILE";
 	if (!names->count && !settings->listen)
 		return "record needs an ADDRESS, or --listen";
-	if (!settings->callers || settings->callers > MAX_BOARDS || recorder->expected > MAX_BOARDS)
+	if (!settings->boards || settings->boards > MAX_BOARDS || recorder->expected > MAX_BOARDS)
 		return "record takes from 1 to 64 boards";
 	if (recorder->expected > 1 &&
 	    (!strcmp(settings->output, "-") || (ending && !strcmp(ending, ".ctap"))))
 		return "for several boards, -o names a folder";
+	if (settings->recording.keep && !settings->recording.rotate_bytes)
+		return "--keep needs --rotate";
+	if (settings->recording.rotate_bytes && !strcmp(settings->output, "-"))
+		return "--rotate needs -o FILE";
 	if (names->count && output_file_is(settings->output, names->items[0]))
 		return "the recording would replace its input";
 	return NULL;
@@ -228,9 +239,8 @@ static const char *find_mistake(const struct recorder *recorder, const struct op
 
 static int run(int argc, char **argv)
 {
-	struct recorder recorder = {
-		.settings = { .callers = 1, .patience_ns = 30 * NS_PER_SECOND }, .acceptor.fd = -1
-	};
+	struct recorder recorder = { .settings = { .boards = 1,
+						   .recording.patience_ns = 30 * NS_PER_SECOND } };
 	struct record_settings *settings = &recorder.settings;
 	const struct option_group groups[] = { { record_options, settings },
 					       { client_options, &settings->client },
@@ -241,8 +251,7 @@ static int run(int argc, char **argv)
 
 	if (!options_parse(&command_record, groups, argc, argv, &names, &status))
 		return status;
-	recorder.expected =
-		(size_t)names.count + (settings->listen ? (size_t)settings->callers : 0);
+	recorder.expected = (size_t)names.count + (settings->listen ? (size_t)settings->boards : 0);
 
 	const char *mistake = find_mistake(&recorder, &names);
 
@@ -254,7 +263,8 @@ static int run(int argc, char **argv)
 			 : STATUS_OK;
 	acceptor_close(&recorder.acceptor);
 	for (size_t i = 0; i < recorder.count; i++)
-		status = board_close(recorder.boards[i]) ? status : STATUS_FAILED;
+		status = recording_writer_close(recorder.writers[i]) ? status : STATUS_FAILED;
+	loop_fini(&recorder.loop);
 	return status;
 }
 

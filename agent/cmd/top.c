@@ -42,9 +42,10 @@ struct top {
 	struct model model;
 	struct listing listing;
 	struct symbolizer symbolizer;
-	struct link link; /* stays down, with no name, for a file that was read whole */
+	struct loop loop;
+	struct link link; /* stays all zero for a file that was read whole */
+	bool is_plain, has_lost_keyboard;
 	const char *name;
-	const volatile int *is_stopping;
 	uint64_t start;
 };
 
@@ -72,35 +73,22 @@ static bool should_go_on(const struct top *top)
 {
 	uint64_t duration = top->settings.input.duration_ns;
 
-	return !*top->is_stopping && top->link.state != LINK_FAILED &&
+	return !top->loop.stop_requests && !top->has_lost_keyboard &&
+	       top->link.client.state != CLIENT_FAILED &&
 	       (!duration || monotonic_ns() - top->start < duration);
-}
-
-/* Returns false if the keyboard has gone. `keyboard` may be -1. */
-static bool await_input(struct top *top, int keyboard)
-{
-	struct pollfd waits[] = { { keyboard, POLLIN, 0 }, link_pollfd(&top->link) };
-
-	poll(waits, COUNT_OF(waits), LINK_POLL_MS);
-	link_advance(&top->link);
-	return !(waits[0].revents & (POLLHUP | POLLERR));
 }
 
 static int watch_plainly(struct top *top, struct error *error)
 {
-	struct link *link = &top->link;
+	const struct client *client = &top->link.client;
 
 	top->model.on_window = print_window;
-	while (link->name && link->state != LINK_ENDED && should_go_on(top) && !ferror(stdout)) {
-		await_input(top, -1);
-		if (link->state != LINK_ENDED && link->down_since &&
-		    monotonic_ns() - link->down_since > top->settings.patience_ns)
-			link->state = LINK_FAILED;
-	}
-	if (link->name && !link->reader.has_hello)
-		return fail(error, "%s", link->problem.text);
-	if (link->state == LINK_ENDED && !link->reader.has_ended)
-		log_warning(link->problem.text);
+	while (client->name && !client_is_done(client) && should_go_on(top) && !ferror(stdout))
+		loop_turn(&top->loop, LINK_TURN_MS);
+	if (client->name && !top->link.reader.has_hello)
+		return fail(error, "%s", client->problem.text);
+	if (client->state == CLIENT_ENDED && !top->link.reader.has_ended)
+		log_warning(client->problem.text);
 	if (top->model.running[PERIOD_ALL].profile.cost.instructions)
 		print_listing(top, PERIOD_ALL);
 	return 0;
@@ -108,15 +96,23 @@ static int watch_plainly(struct top *top, struct error *error)
 
 static const char *describe_link(const struct link *link)
 {
-	if (!link->name)
+	const struct client *client = &link->client;
+
+	if (!client->name)
 		return "";
-	if (!link->down_since)
+	if (!client->down_since)
 		return "connected";
 	if (link->reader.has_ended)
-		return link->dials ? "the agent has ended; waiting for another" : "ended";
-	if (link->is_file)
+		return client->is_file ? "ended" : "the agent has ended; waiting for another";
+	if (client->is_file)
 		return "cut off";
-	return link->reader.has_hello ? "connection lost; reconnecting" : link->problem.text;
+	return link->reader.has_hello ? "connection lost; reconnecting" : client->problem.text;
+}
+
+/* This only ends the loop's turn; the terminal reads the keys. */
+static void on_keyboard(uv_poll_t *watch, int status, int events)
+{
+	((struct top *)watch->data)->has_lost_keyboard |= status || (events & UV_DISCONNECT);
 }
 
 static int watch_in_terminal(struct top *top, struct error *error)
@@ -127,12 +123,18 @@ static int watch_in_terminal(struct top *top, struct error *error)
 	top->model.on_warning = NULL;
 	if (terminal_open(&terminal, &top->model, &top->listing, &top->settings.query, error))
 		return -1;
-	do {
-		link_revive(&top->link);
+
+	uv_poll_t *keyboard = loop_new_watch(&top->loop, fileno(terminal.keyboard), top);
+
+	if (keyboard)
+		uv_poll_start(keyboard, UV_READABLE | UV_DISCONNECT, on_keyboard);
+	for (; should_go_on(top); loop_turn(&top->loop, LINK_TURN_MS)) {
 		snprintf(title, sizeof(title), "coretap top  %.200s  %.200s", top->name,
 			 describe_link(&top->link));
-	} while (terminal_update(&terminal, title) && await_input(top, fileno(terminal.keyboard)) &&
-		 should_go_on(top));
+		if (!terminal_update(&terminal, title))
+			break;
+	}
+	loop_release(keyboard);
 	terminal_close(&terminal);
 	return 0;
 }
@@ -158,7 +160,10 @@ static int open_input(struct top *top, struct error *error)
 			       ? -1
 			       : diagnosis_check(&top->model.running[PERIOD_ALL].profile, error);
 	if (symbolizer_init(&top->symbolizer, &input->decode, &top->model.consumer, error) ||
-	    link_init(&top->link, top->name, &top->symbolizer.consumer, error))
+	    link_init(&top->link, &top->loop, top->name,
+		      top->is_plain ? LINK_UNTIL_END : LINK_FOR_EVER,
+		      top->is_plain ? top->settings.patience_ns : CLIENT_FOR_EVER,
+		      &top->symbolizer.consumer, error))
 		return -1;
 	return link_open(&top->link, &input->client, error);
 }
@@ -166,17 +171,19 @@ static int open_input(struct top *top, struct error *error)
 static int watch(struct top *top, struct error *error)
 {
 	const char *type = getenv("TERM");
-	bool is_plain =
+	top->is_plain =
 		top->settings.is_plain || !isatty(STDOUT_FILENO) || !type || !strcmp(type, "dumb");
-
-	if (model_init(&top->model, input_spare_memory(&top->settings.input), error) ||
+	if (loop_init(&top->loop, error) ||
+	    model_init(&top->model, input_spare_memory(&top->settings.input), error) ||
 	    listing_init(&top->listing, error) || open_input(top, error))
 		return -1;
-	top->is_stopping = catch_stop_signals();
+	loop_catch_signals(&top->loop);
 	top->start = monotonic_ns();
-	if ((is_plain ? watch_plainly : watch_in_terminal)(top, error))
+	if ((top->is_plain ? watch_plainly : watch_in_terminal)(top, error))
 		return -1;
-	return top->link.state == LINK_FAILED ? fail(error, "%s", top->link.problem.text) : 0;
+	return top->link.client.state == CLIENT_FAILED
+		       ? fail(error, "%s", top->link.client.problem.text)
+		       : 0;
 }
 
 static int run(int argc, char **argv)
@@ -185,8 +192,7 @@ static int run(int argc, char **argv)
 					 .search = "",
 					 .patience_ns = 30 * NS_PER_SECOND,
 					 .owner = OWNER_DEFAULTS,
-					 .input = input_defaults() },
-			   .link.connection.fd = -1 };
+					 .input = input_defaults() } };
 	struct input_settings *input = &top.settings.input;
 	const struct option_group groups[] = {
 		{ top_options, &top.settings },       { owner_options, &top.settings.owner },
@@ -206,6 +212,7 @@ static int run(int argc, char **argv)
 	input->wants_paths = true;
 	status = watch(&top, &error) ? log_failure(&error) : STATUS_OK;
 	link_fini(&top.link);
+	loop_fini(&top.loop);
 	symbolizer_fini(&top.symbolizer);
 	listing_fini(&top.listing);
 	model_fini(&top.model);

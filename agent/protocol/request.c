@@ -17,6 +17,7 @@ static const char *const words[] = {
 	[REQUEST_RESUME] = "resume",
 	[REQUEST_SAMPLES] = "samples",
 	[REQUEST_MARK] = "mark",
+	[REQUEST_UNMARK] = "unmark",
 };
 
 int request_check_label(const char *label, struct error *error)
@@ -67,5 +68,5 @@ int request_parse(struct request *request, char *line, struct error *error)
 		}
 	}
 	return fail(error, "unknown command; there are auth, summary, detail, lossless, resume, "
-			   "samples and mark");
+			   "samples, mark and unmark");
 }

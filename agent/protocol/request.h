@@ -15,6 +15,7 @@ enum request_type {
 	REQUEST_RESUME,
 	REQUEST_SAMPLES,
 	REQUEST_MARK,
+	REQUEST_UNMARK,
 };
 
 enum { SAMPLE_MIN_PERIOD = 1000 };
@@ -25,7 +26,7 @@ struct request {
 	uint64_t number;  /* the window or period */
 };
 
-/* Changes the line, which is without its newline. */
+/* Parses a line, without its newline, in place. A failure has the reply for the client. */
 int request_parse(struct request *request, char *line, struct error *error);
 
 /* Fails, saying why, unless the text can be a mark's label. */

@@ -26,6 +26,7 @@ void stream_reader_fini(struct stream_reader *reader)
 		json_tokener_free(reader->tokener);
 	detail_reader_fini(&reader->detail);
 	free(reader->pending);
+	json_object_put(reader->hello);
 	*reader = (struct stream_reader){ 0 };
 }
 
@@ -121,8 +122,8 @@ static void put_unattributed(const struct stream_reader *reader, uint64_t instru
 
 static void put_totals(struct stream_reader *reader, struct totals *totals)
 {
-	reader->is_broken |= reader->damaged || totals->loss[LOSS_MISSED_WINDOWS] ||
-			     (totals->coverage.shortfalls & SHORTFALLS_OF_BREAKAGE);
+	reader->is_broken |=
+		reader->damaged || (totals->coverage.shortfalls & SHORTFALLS_OF_BREAKAGE);
 	totals->loss[LOSS_DAMAGED_RECORDS] += reader->damaged;
 	reader->damaged = 0;
 	put(reader, &(struct row){ .type = ROW_TOTALS, .totals = totals });
@@ -171,6 +172,7 @@ static void expect_window(struct stream_reader *reader, uint64_t number, struct 
 		totals->coverage.shortfalls |= SHORTFALL_LATE_START;
 	else if (reader->next_window && number > reader->next_window)
 		totals->loss[LOSS_MISSED_WINDOWS] += number - reader->next_window;
+	reader->is_broken |= reader->next_window && number > reader->next_window;
 }
 
 static struct window_row window_in(struct json_object *message)
@@ -180,6 +182,7 @@ static struct window_row window_in(struct json_object *message)
 				    .instructions = number_in(message, "instructions"),
 				    .cycles = number_in(message, "cycles"),
 				    .duration_ns = number_in(message, "duration_ns"),
+				    .end_time_ms = number_in(message, "time_ms"),
 				    .is_live = json_object_object_get(message, "traced_ns"),
 				    .traced_ns = number_in(message, "traced_ns"),
 				    .agent_cpu_ns = number_in(message, "agent_cpu_ns") };
@@ -191,6 +194,7 @@ static uint64_t put_detail(struct stream_reader *reader, const struct window_row
 {
 	bool is_whole = reader->pending_lines == lines;
 
+	reader->is_broken |= reader->pending_lines && !is_whole;
 	if (reader->skips_detail)
 		return is_whole && lines ? 0 : window->instructions;
 	detail_reader_next_window(&reader->detail);
@@ -214,6 +218,10 @@ static void take_window(struct stream_reader *reader, struct json_object *messag
 	/* An agent from before "complete" said only how long it had traced. */
 	if (!json_object_object_get(message, "complete") && window.is_live &&
 	    window.traced_ns < window.duration_ns)
+		totals.coverage.shortfalls |= SHORTFALL_SAMPLED;
+	/* A later agent may know a kind of loss that this reader does not. */
+	if (json_object_object_get(message, "complete") && totals_are_complete(&totals) &&
+	    !json_object_get_boolean(json_object_object_get(message, "complete")))
 		totals.coverage.shortfalls |= SHORTFALL_SAMPLED;
 	put(reader, &(struct row){ .type = ROW_WINDOW, .window = window });
 
@@ -277,6 +285,8 @@ static int take_hello(struct stream_reader *reader, struct json_object *message,
 	if (is_new)
 		reader->next_window = 0;
 	memcpy(reader->session, session, sizeof(session));
+	json_object_put(reader->hello);
+	reader->hello = json_object_get(message);
 	reader->hellos++;
 	reader->has_hello = true;
 	reader->has_ended = false;
@@ -294,7 +304,8 @@ static int take_message(struct stream_reader *reader, struct json_object *messag
 	if (!strcmp(type, "hello"))
 		return take_hello(reader, message, error);
 	if (!strcmp(type, "error"))
-		return fail(error, "the agent says: %s", text_in(message, "message"));
+		return fail_as(error, ERROR_REFUSED, "the agent says: %s",
+			       text_in(message, "message"));
 	if (!strcmp(type, "detail"))
 		keep_pending(reader, line);
 	else if (!strcmp(type, "window"))
@@ -359,4 +370,13 @@ void stream_reader_finish(struct stream_reader *reader)
 
 	drop_pending(reader);
 	put_totals(reader, &totals);
+}
+
+void stream_reader_leave(struct stream_reader *reader)
+{
+	bool is_early = !reader->is_live && !reader->has_ended;
+
+	drop_pending(reader);
+	put_totals(reader, &(struct totals){ .coverage.shortfalls =
+						     is_early ? SHORTFALL_STOPPED_EARLY : 0 });
 }

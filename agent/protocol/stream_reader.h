@@ -34,9 +34,10 @@ struct stream_reader {
 	/* For the caller. */
 	bool has_hello, has_ended, is_live;
 	char session[SESSION_SIZE]; /* differs when the agent has been restarted */
+	struct json_object *hello;  /* the last one, or NULL */
 	uint64_t hellos;
 	uint64_t next_window; /* of this session, or 0 before its first */
-	bool is_broken;       /* the stream itself, not the trace, lacks something or is damaged */
+	bool is_broken;       /* the stream is damaged, or lacks what no message accounts for */
 };
 
 /* `consumer` must outlive it. A failure, for lack of memory, leaves nothing held. */
@@ -54,5 +55,11 @@ int stream_reader_take(struct stream_reader *reader, const char *line, struct er
 
 /* Call when no more will come. Drops an open window, and sends the last of the loss. */
 void stream_reader_finish(struct stream_reader *reader);
+
+/*
+ * The same when the user stops listening. That leaves a live run whole for the time that it was
+ * followed, but not a replay.
+ */
+void stream_reader_leave(struct stream_reader *reader);
 
 #endif

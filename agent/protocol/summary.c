@@ -56,6 +56,7 @@ size_t summary_write(char line[STREAM_MAX_LINE], const struct window_row *window
 	json_string(&json, "mark", *window->mark ? window->mark : NULL);
 	cost_json(&json, profile, profile->cost);
 	json_number(&json, "duration_ns", window->duration_ns);
+	json_number(&json, "time_ms", window->end_time_ms);
 	if (window->is_live) {
 		json_number(&json, "traced_ns", window->traced_ns);
 		json_number(&json, "agent_cpu_ns", window->agent_cpu_ns);

@@ -23,10 +23,10 @@ struct exporter {
 extern const struct exporter *const host_exporter;
 
 /*
- * As input_read(), for a recording or an agent. Functions that the board left unnamed get their
- * names from the host's files.
+ * As input_read(), for a recording or an agent at `path`, which messages call `name`. Functions
+ * that the board left unnamed get their names from the host's files.
  */
-int host_read_stream(const char *name, const struct input_settings *settings,
+int host_read_stream(const char *name, const char *path, const struct input_settings *settings,
 		     struct row_consumer *consumer, struct error *error);
 
 /* Prints a line to standard output for each library that only the host tools use. */

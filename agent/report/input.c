@@ -1,6 +1,7 @@
 #include "agent/report/input.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/protocol/address.h"
+#include "agent/net/address.h"
 #include "agent/report/host_tools.h"
 #include "agent/session/pipeline.h"
 #include "decode/base/bytes.h"
@@ -69,14 +70,14 @@ enum input_kind input_kind_of(const char *name)
 								       : INPUT_CAPTURE;
 }
 
-static int read_capture(const char *name, const struct input_settings *settings,
+static int read_capture(const char *name, const char *path, const struct input_settings *settings,
 			struct row_consumer *consumer, struct error *error)
 {
 	struct pipeline_plan plan = { .consumer = consumer,
 				      .memory_percent = INPUT_MEMORY_PERCENT,
 				      .wants_paths = settings->wants_paths };
 	struct pipeline pipeline;
-	struct source *source = pipeline_open_capture(name, &settings->capture, error);
+	struct source *source = pipeline_open_capture(path, &settings->capture, error);
 
 	if (!source)
 		return -1;
@@ -97,21 +98,47 @@ static int is_recording(const struct dirent *entry)
 	return ending && !strcmp(ending, ".ctap");
 }
 
+/* A pipe can be opened only once, and must be looked into first, so it stands in for "-". */
+static int read_pipe(const char *name, const struct input_settings *settings,
+		     struct row_consumer *consumer, struct error *error)
+{
+	int fd = open(name, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return fail(error, "%s: %s", name, strerror(errno));
+
+	int standard_input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+
+	dup2(fd, STDIN_FILENO);
+	close(fd);
+
+	int result = (input_kind_of("-") == INPUT_CAPTURE ? read_capture : host_read_stream)(
+		name, "-", settings, consumer, error);
+
+	dup2(standard_input, STDIN_FILENO);
+	close(standard_input);
+	return result;
+}
+
 int input_read(const char *name, const struct input_settings *settings,
 	       struct row_consumer *consumer, struct error *error)
 {
+	struct stat status;
+
+	if (!stat(name, &status) && S_ISFIFO(status.st_mode))
+		return read_pipe(name, settings, consumer, error);
 	if (input_kind_of(name) != INPUT_CAPTURE)
-		return host_read_stream(name, settings, consumer, error);
+		return host_read_stream(name, name, settings, consumer, error);
 
 	struct dirent **entries = NULL;
 	int count = scandir(name, &entries, is_recording, alphasort);
-	int result = count > 0 ? 0 : read_capture(name, settings, consumer, error);
+	int result = count > 0 ? 0 : read_capture(name, name, settings, consumer, error);
 
 	for (int i = 0; i < count; i++) {
 		char path[PATH_MAX];
 
 		snprintf(path, sizeof(path), "%s/%s", name, entries[i]->d_name);
-		result = result ? result : host_read_stream(path, settings, consumer, error);
+		result = result ? result : host_read_stream(path, path, settings, consumer, error);
 		free(entries[i]);
 	}
 	free(entries);

@@ -18,6 +18,7 @@ struct input_settings {
 /* Of --memory, this much goes to decoding a capture. The rest is the caller's, for its profile. */
 enum { INPUT_MEMORY_PERCENT = 35 };
 
+/* The defaults for a command that reads on the host, with HOST_MEMORY. */
 struct input_settings input_defaults(void);
 
 /* What --memory leaves for the caller. */

@@ -1,30 +1,13 @@
 #include "agent/server/feed.h"
 
-#include <inttypes.h>
-#include <unistd.h>
-
 #include "agent/output/json.h"
 #include "agent/protocol/message.h"
 #include "decode/base/clock.h"
-#include "decode/opencsd/opencsd.h"
 
-static void write_hello(struct feed *feed, const char *source_kind, bool is_live)
-{
-	struct json json = json_start(feed->hello, sizeof(feed->hello) - 1, NULL);
-	char session[24];
+/* A reader of the spool that takes nothing for this long gives way to others. */
+#define SPOOL_STALL_NS (30 * NS_PER_SECOND)
 
-	snprintf(session, sizeof(session), "%016" PRIx64,
-		 hash_mix(hash_mix(0, clock_ns(CLOCK_REALTIME)), (uint64_t)getpid()));
-	json_open_message(&json, "hello");
-	json_number(&json, "protocol", PROTOCOL_VERSION);
-	json_string(&json, "version", CORETAP_VERSION);
-	json_string(&json, "opencsd", opencsd_version());
-	json_string(&json, "source", source_kind);
-	json_boolean(&json, "live", is_live);
-	json_string(&json, "session", session);
-}
-
-int feed_init(struct feed *feed, size_t bytes, const char *source_kind, bool is_live)
+int feed_init(struct feed *feed, size_t bytes, bool is_live)
 {
 	static const unsigned percent[CHANNELS] = { 8, 84, 8 };
 	pthread_condattr_t attributes;
@@ -35,7 +18,6 @@ int feed_init(struct feed *feed, size_t bytes, const char *source_kind, bool is_
 	pthread_condattr_init(&attributes);
 	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
 	pthread_cond_init(&feed->changed, &attributes);
-	write_hello(feed, source_kind, is_live);
 	for (size_t i = 0; i < CHANNELS; i++)
 		if (line_ring_init(&feed->channels[i].ring,
 				   (size_t)max64(bytes / 100 * percent[i], 4 * STREAM_MAX_LINE)))
@@ -43,21 +25,11 @@ int feed_init(struct feed *feed, size_t bytes, const char *source_kind, bool is_
 	return 0;
 }
 
-size_t feed_hello(const struct feed *feed, const bool *needs_token, char line[STREAM_MAX_LINE])
-{
-	struct json json = json_start(line, STREAM_MAX_LINE, NULL);
-
-	json_raw(&json, feed->hello, strlen(feed->hello));
-	if (needs_token)
-		json_boolean(&json, "auth", *needs_token);
-	message_end(&json);
-	return json.used;
-}
-
 void feed_fini(struct feed *feed)
 {
 	for (size_t i = 0; i < CHANNELS; i++)
 		line_ring_fini(&feed->channels[i].ring);
+	spool_clear(&feed->spool);
 	pthread_cond_destroy(&feed->changed);
 }
 
@@ -80,6 +52,52 @@ static uint64_t time_to_wait(const struct feed *feed, enum channel channel, size
 			return deadline;
 	}
 	return 0;
+}
+
+static void return_to_history(const struct feed *feed, struct subscriber *subscriber)
+{
+	subscriber->reading = READS_HISTORY;
+	subscriber->position = feed->channels[subscriber->channel].ring.oldest;
+	subscriber->is_lost = true;
+}
+
+/* At the start of a window: takes it into the spool, if someone waits and no one still reads. */
+static void start_spooling(struct feed *feed, const struct line_label *first)
+{
+	uint64_t now = monotonic_ns();
+	bool is_wanted = false;
+
+	for (const struct subscriber *at = feed->subscribers; at; at = at->next) {
+		if (at->reading == READS_SPOOL && now - at->read_at < SPOOL_STALL_NS)
+			return;
+		is_wanted |= at->reading == AWAITS_SPOOL;
+	}
+	if (!is_wanted)
+		return;
+	spool_clear(&feed->spool);
+	feed->spooled = *first;
+	feed->is_spooling = true;
+	for (struct subscriber *at = feed->subscribers; at; at = at->next) {
+		if (at->reading == READS_HISTORY)
+			continue;
+		at->reading = READS_SPOOL;
+		at->position = 0;
+		at->read_at = now;
+	}
+}
+
+static void spool_line(struct feed *feed, const struct line_label *label, const char *line)
+{
+	if (label->starts_group)
+		start_spooling(feed, label);
+	if (!feed->is_spooling || spool_add(&feed->spool, line, label->size))
+		return;
+	/* With no room on disk there are still the totals, which the history gives. */
+	feed->is_spooling = false;
+	spool_clear(&feed->spool);
+	for (struct subscriber *at = feed->subscribers; at; at = at->next)
+		if (at->reading == READS_SPOOL)
+			return_to_history(feed, at);
 }
 
 void feed_publish(struct feed *feed, enum channel channel, const char *line, size_t size)
@@ -105,6 +123,8 @@ void feed_publish(struct feed *feed, enum channel channel, const char *line, siz
 	else
 		to->last_window = feed->window;
 	line_ring_add(&to->ring, &label, line);
+	if (channel == CHANNEL_DETAIL)
+		spool_line(feed, &label, line);
 	unlock_and_tell(feed);
 	if (feed->wake)
 		feed->wake(feed->context);
@@ -120,6 +140,8 @@ static void note_progress(const struct feed *feed, struct subscriber *subscriber
 		next = line_ring_label(&from->ring, subscriber->position);
 	else if (subscriber->channel == CHANNEL_SAMPLES)
 		next.group = from->last_window + 1;
+	if (next.group > subscriber->window)
+		subscriber->overtakings = 0;
 	subscriber->window = next.group;
 	subscriber->total = next.total;
 }
@@ -129,13 +151,16 @@ void feed_next_window(struct feed *feed, uint64_t instructions)
 	pthread_mutex_lock(&feed->lock);
 	feed->window++;
 	feed->total += instructions;
+	if (feed->is_spooling)
+		feed->total_after_spool = feed->total;
+	feed->is_spooling = false;
 	for (size_t i = 0; i < CHANNELS; i++)
 		feed->channels[i].window_start = feed->channels[i].ring.end;
 	/* Those that have read the window's last line already have had it whole. */
 	for (struct subscriber *at = feed->subscribers; at; at = at->next)
 		if (!at->is_lost && at->position == feed->channels[at->channel].ring.end)
 			note_progress(feed, at);
-	pthread_mutex_unlock(&feed->lock);
+	unlock_and_tell(feed);
 }
 
 void feed_close(struct feed *feed)
@@ -267,38 +292,67 @@ static size_t write_missed(const struct subscriber *subscriber, const struct lin
 	return json.used;
 }
 
-/* Moves a lost subscriber to the start of a window, and writes a line if it has missed any. */
+/* Moves the subscriber on to the window that starts so, and writes a line if it has missed any. */
+static size_t skip_to(struct subscriber *subscriber, const struct line_label *first, char *buffer)
+{
+	size_t size =
+		first->group > subscriber->window ? write_missed(subscriber, first, buffer) : 0;
+
+	subscriber->window = first->group;
+	subscriber->total = first->total;
+	subscriber->knows_total = true;
+	return size;
+}
+
 static size_t find_window(const struct line_ring *ring, struct subscriber *subscriber, char *buffer)
 {
 	for (; subscriber->position < ring->end;
 	     subscriber->position = line_ring_read(ring, subscriber->position, NULL)) {
 		struct line_label label = line_ring_label(ring, subscriber->position);
 
-		if (!label.starts_group || label.group < subscriber->window)
-			continue;
-		subscriber->is_lost = false;
-
-		size_t size = label.group > subscriber->window
-				      ? write_missed(subscriber, &label, buffer)
-				      : 0;
-
-		subscriber->window = label.group;
-		subscriber->total = label.total;
-		subscriber->knows_total = true;
-		return size;
+		if (label.starts_group && label.group >= subscriber->window) {
+			subscriber->is_lost = false;
+			return skip_to(subscriber, &label, buffer);
+		}
 	}
 	return 0;
 }
 
-size_t feed_read(struct feed *feed, struct subscriber *subscriber, char *buffer)
+static size_t read_spool(const struct feed *feed, struct subscriber *subscriber, char *buffer)
+{
+	size_t size = skip_to(subscriber, &feed->spooled, buffer);
+
+	if (size)
+		return size;
+	if (subscriber->position < feed->spool.size) {
+		size = spool_read(&feed->spool, subscriber->position, buffer, STREAM_MAX_LINE);
+		subscriber->position += size;
+		subscriber->reading = size ? READS_SPOOL : AWAITS_SPOOL;
+		return size;
+	}
+	if (feed->is_spooling && !feed->is_closed)
+		return 0;
+	subscriber->window++;
+	subscriber->total = feed->total_after_spool;
+	subscriber->reading = AWAITS_SPOOL;
+	/* One that has kept up may have been slow only for a while. */
+	if (subscriber->window == feed->window)
+		return_to_history(feed, subscriber);
+	return 0;
+}
+
+static size_t read_history(const struct feed *feed, struct subscriber *subscriber, char *buffer)
 {
 	const struct line_ring *ring = &feed->channels[subscriber->channel].ring;
 	size_t used = 0;
 
-	pthread_mutex_lock(&feed->lock);
 	if (subscriber->position < ring->oldest) {
-		subscriber->position = ring->oldest;
-		subscriber->is_lost = true;
+		return_to_history(feed, subscriber);
+		if (++subscriber->overtakings > 1 && subscriber->channel == CHANNEL_DETAIL &&
+		    !subscriber->is_lossless && !feed->is_closed) {
+			subscriber->reading = AWAITS_SPOOL;
+			return 0;
+		}
 	}
 	if (subscriber->is_lost)
 		used = find_window(ring, subscriber, buffer);
@@ -312,34 +366,60 @@ size_t feed_read(struct feed *feed, struct subscriber *subscriber, char *buffer)
 	}
 	if (!subscriber->is_lost)
 		note_progress(feed, subscriber);
+	return used;
+}
+
+size_t feed_read(struct feed *feed, struct subscriber *subscriber, char *buffer)
+{
+	pthread_mutex_lock(&feed->lock);
+
+	size_t used = subscriber->reading == READS_SPOOL ? read_spool(feed, subscriber, buffer) : 0;
+
+	if (subscriber->reading == AWAITS_SPOOL && feed->is_closed)
+		return_to_history(feed, subscriber);
+	if (subscriber->reading == READS_HISTORY)
+		used = read_history(feed, subscriber, buffer);
 	if (used)
 		subscriber->read_at = monotonic_ns();
 	unlock_and_tell(feed);
 	return used;
 }
 
+static uint64_t backlog_of(const struct feed *feed, const struct subscriber *subscriber)
+{
+	if (subscriber->reading == READS_HISTORY)
+		return feed->channels[subscriber->channel].ring.end - subscriber->position;
+	/* Leaving a finished spool takes one more read. */
+	return subscriber->reading == READS_SPOOL
+		       ? feed->spool.size - subscriber->position + !feed->is_spooling
+		       : 0;
+}
+
 bool feed_is_done(struct feed *feed, const struct subscriber *subscriber, bool waits)
 {
-	const struct line_ring *ring = &feed->channels[subscriber->channel].ring;
-
 	pthread_mutex_lock(&feed->lock);
-	while (waits && !feed->is_closed && subscriber->position == ring->end)
+	while (waits && !feed->is_closed && !backlog_of(feed, subscriber))
 		pthread_cond_wait(&feed->changed, &feed->lock);
 
-	bool is_done = feed->is_closed && subscriber->position == ring->end;
+	bool is_done = feed->is_closed && subscriber->reading == READS_HISTORY &&
+		       !backlog_of(feed, subscriber);
 
 	pthread_mutex_unlock(&feed->lock);
 	return is_done;
 }
 
-bool feed_is_behind(struct feed *feed, const struct subscriber *subscriber)
+uint64_t feed_backlog(struct feed *feed, const struct subscriber *subscriber)
 {
-	const struct line_ring *ring = &feed->channels[subscriber->channel].ring;
-
 	pthread_mutex_lock(&feed->lock);
 
-	bool is_behind = !feed->is_closed && ring->end - subscriber->position > ring->size / 2;
+	uint64_t bytes = backlog_of(feed, subscriber);
 
 	pthread_mutex_unlock(&feed->lock);
-	return is_behind;
+	return bytes;
+}
+
+bool feed_is_behind(struct feed *feed, const struct subscriber *subscriber)
+{
+	return !feed->is_closed &&
+	       feed_backlog(feed, subscriber) > feed->channels[subscriber->channel].ring.size / 2;
 }

@@ -14,6 +14,12 @@ enum {
 	AUTH_MS = 5000,
 	LINGER_MS = 2000, /* for a client that takes nothing, once the stream has ended */
 	WRITES_PER_TURN = 16,
+	/* So that clients cannot keep the agent busy: each is read 50 times a second, and all of
+	 * them together get 4 MiB of history a second, after a burst. */
+	READ_COST_MS = 20,
+	READ_BURST_MS = 2000,
+	RESENT_BYTES_PER_MS = 4096,
+	RESEND_BURST_MS = 4000,
 };
 
 enum peer_state { PEER_UNAUTHORISED, PEER_CHOOSING, PEER_SUBSCRIBED, PEER_LEAVING };
@@ -25,13 +31,15 @@ struct peer {
 	struct peer *next;
 	enum peer_state state;
 	bool is_dialled, has_hung_up, is_lossless;
-	uint64_t since; /* when it entered its state, or last took bytes */
+	uint64_t since;          /* when it entered its state, or last took bytes */
+	bool wants_subscription; /* and waits for its turn at the history */
+	struct allowance reads;
 	enum channel channel;
 	uint64_t first_window;
 	uint32_t sample_period;
 	struct subscriber stream, samples;
 	size_t received, sent, filled;
-	char reply[256]; /* an error that waits for the end of the line in progress */
+	char reply[320]; /* an error that waits for the end of the line in progress */
 	char input[COMMAND_MAX_LINE];
 	char output[STREAM_MAX_LINE];
 };
@@ -107,6 +115,9 @@ static void subscribe(struct peer *peer)
 	if (peer->state == PEER_SUBSCRIBED)
 		feed_unsubscribe(feed, &peer->stream);
 	feed_subscribe(feed, &peer->stream, peer->channel, peer->first_window, peer->is_lossless);
+	allowance_spend(&peer->peers->resends,
+			feed_backlog(feed, &peer->stream) / RESENT_BYTES_PER_MS);
+	peer->wants_subscription = false;
 	set_state(peer, PEER_SUBSCRIBED);
 	feed_start(feed);
 }
@@ -134,6 +145,7 @@ static bool obey(struct peer *peer, const struct request *request)
 			complain(peer, "samples need CONFIG_SAMPLES and --jobs 1", false);
 		return false;
 	case REQUEST_MARK:
+	case REQUEST_UNMARK:
 		/* Subscribed first, so that it sees the mark take effect. */
 		if (peer->state != PEER_SUBSCRIBED)
 			subscribe(peer);
@@ -187,7 +199,7 @@ static void take_input(struct peer *peer)
 		/* Without a new "resume", a change of channel carries on from where it was. */
 		if (peer->state == PEER_SUBSCRIBED && next_window == peer->first_window)
 			peer->first_window = 0;
-		subscribe(peer);
+		peer->wants_subscription = true;
 	}
 }
 
@@ -201,6 +213,7 @@ static bool receive(struct peer *peer)
 		return errno == EAGAIN || errno == EINTR;
 	/* It may have closed only its own direction, as nc does, and still be reading. */
 	peer->has_hung_up = !got;
+	allowance_spend(&peer->reads, READ_COST_MS);
 	peer->received += (size_t)got;
 	take_input(peer);
 	return true;
@@ -257,22 +270,36 @@ static bool is_finished(struct peer *peer)
 			    : feed_is_done(feed, &peer->stream, false);
 }
 
+/* A new client that wants nothing of the past never waits. */
+static bool may_subscribe(const struct peer *peer)
+{
+	struct peers *peers = peer->peers;
+
+	if (peer->state == PEER_LEAVING)
+		return false;
+	return (peer->state == PEER_CHOOSING &&
+		peer->first_window >= feed_open_window(peers->feed)) ||
+	       peers->feed->is_closed || allowance_is_left(&peers->resends, RESEND_BURST_MS);
+}
+
 static void on_ready(uv_poll_t *poll, int status, int events);
 
 static void serve(struct peer *peer)
 {
 	uint64_t waited = uv_now(peer->peers->loop) - peer->since;
+	bool may_read = !peer->has_hung_up && allowance_is_left(&peer->reads, READ_BURST_MS);
 
-	if (peer->state == PEER_CHOOSING && waited >= GRACE_MS)
+	if (peer->wants_subscription ? may_subscribe(peer)
+				     : peer->state == PEER_CHOOSING && waited >= GRACE_MS)
 		subscribe(peer);
-	if (peer->state == PEER_UNAUTHORISED && (waited >= AUTH_MS || peer->peers->feed->is_closed))
+	if (peer->state == PEER_UNAUTHORISED &&
+	    (waited >= AUTH_MS || peer->has_hung_up || peer->peers->feed->is_closed))
 		complain(peer, "no token came; send \"auth TOKEN\" first", true);
 	if (!transmit(peer) || is_finished(peer))
 		close_peer(peer);
 	else
 		uv_poll_start(&peer->poll,
-			      (peer->has_hung_up ? 0 : UV_READABLE) |
-				      (peer->filled ? UV_WRITABLE : 0),
+			      (may_read ? UV_READABLE : 0) | (peer->filled ? UV_WRITABLE : 0),
 			      on_ready);
 }
 
@@ -288,16 +315,37 @@ static void on_ready(uv_poll_t *poll, int status, int events)
 
 static void refuse(int fd)
 {
-	char line[128];
+	char line[256];
 
 	send(fd, line, write_error(line, sizeof(line), "too many clients; see --max-clients"),
 	     MSG_NOSIGNAL | MSG_DONTWAIT);
 	close(fd);
 }
 
+/*
+ * Closes the oldest client that has hung up, or failing that the oldest that has shown no token.
+ * The first kind may still be reading, which only a write would show.
+ */
+static void free_a_slot(struct peers *peers)
+{
+	struct peer *silent = NULL, *stranger = NULL;
+
+	for (struct peer *at = peers->first; at; at = at->next) {
+		silent = at->has_hung_up ? at : silent;
+		stranger =
+			at->state == PEER_UNAUTHORISED || at->state == PEER_LEAVING ? at : stranger;
+	}
+	if (silent || stranger)
+		close_peer(silent ? silent : stranger);
+}
+
 void peers_add(struct peers *peers, int fd, bool is_dialled)
 {
 	bool needs_token = peers->token.text[0] && !is_dialled;
+
+	if (peers->count >= peers->limit && !is_dialled)
+		free_a_slot(peers);
+
 	struct peer *peer =
 		peers->count < peers->limit || is_dialled ? calloc(1, sizeof(*peer)) : NULL;
 
@@ -315,7 +363,7 @@ void peers_add(struct peers *peers, int fd, bool is_dialled)
 	/* Windows that close while it is still choosing are its own. */
 	peer->first_window = feed_open_window(peers->feed);
 	peer->next = peers->first;
-	peer->filled = feed_hello(peers->feed, &needs_token, peer->output);
+	peer->filled = hello_write(&peers->feed->hello, &needs_token, peer->output);
 	peers->first = peer;
 	peers->count++;
 	peers->has_dialled |= is_dialled;

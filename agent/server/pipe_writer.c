@@ -22,7 +22,7 @@ static void *write_stream(void *argument)
 {
 	struct pipe_writer *writer = argument;
 	char buffer[STREAM_MAX_LINE];
-	size_t size = feed_hello(writer->feed, NULL, buffer);
+	size_t size = hello_write(&writer->feed->hello, NULL, buffer);
 
 	while (write_out(writer, buffer, size) &&
 	       !feed_is_done(writer->feed, &writer->subscriber, true))

@@ -3,39 +3,37 @@
 #define AGENT_SERVER_SERVER_H
 
 #include "agent/cli/settings.h"
-#include "agent/protocol/address.h"
+#include "agent/net/dialer.h"
+#include "agent/net/listener.h"
 #include "agent/server/peer.h"
 
-enum { SERVER_MAX_LISTENERS = 8, SERVER_SIGNALS = 3 };
-
-struct listener {
-	uv_poll_t poll;
-	int fd;
-	struct address address;
-};
+enum { SERVER_MAX_LISTENERS = 8 };
 
 struct server {
-	uv_loop_t loop;
+	struct loop loop;
 	uv_async_t wake;
 	uv_timer_t tick;
-	uv_signal_t signals[SERVER_SIGNALS];
 	struct peers peers;
 	struct listener listeners[SERVER_MAX_LISTENERS];
 	size_t listener_count;
-	struct address host;
-	uv_poll_t dial;
-	int dial_fd; /* -1 unless a connection is being made */
-	uint64_t dial_due;
-	bool has_warned_of_dial, force_close, is_open;
+	struct dialer dialer; /* all zero without --connect */
+	bool is_dialling, has_warned_of_dial;
 };
 
-/* Binds the addresses. One that others can reach needs a token or --no-auth. */
+/*
+ * Binds the addresses; one that others can reach needs a token or --no-auth. The feed and the
+ * settings must outlive the server. Call server_fini() even if it fails.
+ */
 int server_init(struct server *server, struct feed *feed, const struct serve_settings *settings,
 		struct error *error);
 
-/* Returns once the feed is closed and every client has had its end, or has stopped reading. */
+/*
+ * Returns once the feed is closed and every client has had its end, or has stopped reading. The
+ * first signal stops the feed, the second gives up on slow clients, and a third kills.
+ */
 void server_run(struct server *server);
 
+/* Closes every socket. Also takes a server that is all zero. */
 void server_fini(struct server *server);
 
 #endif

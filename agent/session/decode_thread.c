@@ -9,6 +9,9 @@
 
 enum { MAX_WAIT_MS = 50 };
 
+/* Each mark closes a window, so a flood of them is slowed to 50 a second after the first 200. */
+enum { MARK_COST_MS = 20, MARK_BURST_MS = 4000 };
+
 static struct window_start measure(const struct decode_thread *thread)
 {
 	return (struct window_start){
@@ -26,6 +29,7 @@ static void close_window(struct decode_thread *thread)
 	struct window_start end = measure(thread), *start = &thread->start;
 	struct window_row window = { .duration_ns = end.time - min64(end.time, start->time),
 				     .is_live = thread->source->is_live,
+				     .end_time_ms = clock_ns(CLOCK_REALTIME) / NS_PER_MS,
 				     .agent_cpu_ns = end.cpu_ns - start->cpu_ns };
 
 	window.traced_ns = min64(window.duration_ns, end.traced_ns - start->traced_ns);
@@ -101,7 +105,9 @@ static int take_marks(struct decode_thread *thread)
 	struct source *source = thread->source;
 	char label[MARK_MAX_BYTES + 1];
 
-	while (feed_take_mark(thread->feed, label)) {
+	while (allowance_is_left(&thread->marks, MARK_BURST_MS) &&
+	       feed_take_mark(thread->feed, label)) {
+		allowance_spend(&thread->marks, MARK_COST_MS);
 		if (source->ops->drain && source->ops->drain(source, &thread->error))
 			return -1;
 		close_window(thread);

@@ -2,6 +2,7 @@
 #ifndef AGENT_SESSION_DECODE_THREAD_H
 #define AGENT_SESSION_DECODE_THREAD_H
 
+#include "agent/net/allowance.h"
 #include "agent/session/pipeline.h"
 #include "agent/session/publisher.h"
 
@@ -21,15 +22,19 @@ struct decode_thread {
 	struct window_start start;
 	uint64_t capture_time; /* of the last chunk of a capture that has time, else 0 */
 	uint64_t deadline;
+	struct allowance marks;
 	struct live_sampler *sampler;
 	bool has_started, has_failed;
 	bool has_skipped_trace; /* it was stopped within a chunk of a file */
 	struct error error;
 };
 
+/* Makes the decoders. All arguments must outlive it. Call decode_thread_fini() even if it fails. */
 int decode_thread_init(struct decode_thread *thread, struct source *source,
 		       struct publisher *publisher, const struct decode_settings *decode,
 		       const struct serve_settings *serve, struct error *error);
+
+/* Frees the decoders, once the thread has ended. Also takes one that is all zero. */
 void decode_thread_fini(struct decode_thread *thread);
 
 /* The thread's function. It ends the stream and closes the feed, whatever happens. */

@@ -103,7 +103,7 @@ int publisher_init(struct publisher *publisher, struct feed *feed, size_t bytes,
 	    profile_init(&publisher->total, bytes / 5 * 2, DETAIL_HOT_CALLS, error) ||
 	    (recording && output_file_open(&publisher->recording, recording, error)))
 		return -1;
-	record(publisher, line, feed_hello(feed, NULL, line));
+	record(publisher, line, hello_write(&feed->hello, NULL, line));
 	return 0;
 }
 

@@ -45,9 +45,11 @@ static int prepare(struct session *session, struct source *source,
 	if (decode_thread_init(&session->decoding, source, &session->publisher, decode, serve,
 			       error))
 		return -1;
-	if (feed_init(&session->feed, FEED_MEMORY * percent, source->kind, source->is_live))
-		return fail(error, "cannot reserve memory for clients; lower --memory");
-	if (publisher_init(&session->publisher, &session->feed, PUBLISHER_MEMORY * percent,
+	if (feed_init(&session->feed, FEED_MEMORY * percent, source->is_live))
+		return fail_as(error, ERROR_NO_MEMORY, "cannot reserve memory for clients");
+	if (hello_init(&session->feed.hello, source->kind, source->is_live, serve->labels.items,
+		       error) ||
+	    publisher_init(&session->publisher, &session->feed, PUBLISHER_MEMORY * percent,
 			   records_to_stdout ? NULL : serve->output, error) ||
 	    server_init(&session->server, &session->feed, serve, error))
 		return -1;
@@ -98,9 +100,8 @@ int session_run(struct source *source, const struct decode_settings *decode,
 
 	if (!session)
 		return log_failure(&error);
-	/* A vanished client and a file size limit are errors to report, not reasons to die. */
+	/* A vanished client is an error to report, not a reason to die. */
 	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
 	mask_signals(SIG_BLOCK);
 
 	bool has_failed =

@@ -26,6 +26,7 @@ enum error_code {
 	ERROR_BAD_INPUT,       /* a capture or stream is damaged, or lacks a part */
 	ERROR_LIVE_SOURCE,     /* tracing does not run as it was asked to */
 	ERROR_CUT_OFF,         /* the input ends, or was left, before the run's end */
+	ERROR_REFUSED,         /* by an agent */
 	ERROR_CODES
 };
 

@@ -148,6 +148,7 @@ struct window_row {
 	const char *mark; /* the test that was running, or "" */
 	uint64_t instructions, cycles;
 	uint64_t duration_ns; /* 0 in a capture without time */
+	uint64_t end_time_ms; /* when the agent closed it, since 1970; 0 if unknown */
 	bool is_live;
 	uint64_t traced_ns, agent_cpu_ns; /* if it is */
 };

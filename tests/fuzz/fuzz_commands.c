@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (size % 2)
 		peers.token = (struct token){ "open-sesame" };
-	fuzz_require(!uv_loop_init(&loop) && !feed_init(&feed, 0, "fuzz", true) &&
+	fuzz_require(!uv_loop_init(&loop) && !feed_init(&feed, 0, true) &&
 			     !socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends),
 		     "a connection");
 	peers_add(&peers, ends[0], false);

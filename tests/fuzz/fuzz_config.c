@@ -1,6 +1,6 @@
 /* The configuration file, and the token file. */
 #include "agent/cli/settings.h"
-#include "agent/protocol/token.h"
+#include "agent/net/token.h"
 #include "tests/fuzz/harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

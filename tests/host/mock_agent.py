@@ -12,5 +12,7 @@ with socket.socket(socket.AF_UNIX) as listener:
     listener.listen()
     for name in sys.argv[2:]:
         with listener.accept()[0] as client:
+            hello, newline, rest = Path(name).read_bytes().partition(b"\n")
+            client.sendall(hello + newline)
             print(client.recv(1024).decode(), end="", flush=True)
-            client.sendall(Path(name).read_bytes())
+            client.sendall(rest)

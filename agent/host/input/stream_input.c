@@ -1,104 +1,77 @@
 /* A recording or an agent as the input of a report. */
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "agent/client/connection.h"
+#include "agent/host/input/link.h"
 #include "agent/host/symbols/symbolizer.h"
-#include "agent/protocol/address.h"
-#include "agent/protocol/stream_reader.h"
 #include "agent/report/host_tools.h"
 #include "decode/base/clock.h"
 
-enum { START_MS = 2000, POLL_MS = 100 };
+/* For an agent that was started at the same moment to appear. */
+#define PATIENCE_NS (2 * NS_PER_SECOND)
 
-static volatile sig_atomic_t is_interrupted;
+struct stream_input {
+	struct loop loop;
+	struct link link;
+	struct symbolizer symbolizer;
+};
 
-static void interrupt(int number)
+static int open_stream(struct stream_input *input, const char *path,
+		       const struct client_settings *settings, struct error *error)
 {
-	(void)number;
-	is_interrupted = 1;
+	if (!address_is_one(path))
+		return client_open_file(&input->link.client, path, error);
+	/* A signal ends the listening, and the report is of what came until then. */
+	loop_catch_signals(&input->loop);
+	return client_dial(&input->link.client, settings, error);
 }
 
-static int open_stream(struct connection *connection, const char *name,
-		       const struct input_settings *settings, struct error *error)
+static int read_stream(struct stream_input *input, uint64_t duration_ns, struct error *error)
 {
-	if (address_is_one(name)) {
-		/* The first signal ends the listening, and the report is of what came until then.
-		 */
-		struct sigaction once = { .sa_handler = interrupt, .sa_flags = (int)SA_RESETHAND };
-
-		sigaction(SIGINT, &once, NULL);
-		sigaction(SIGTERM, &once, NULL);
-		return connection_open(connection, name, &settings->client, "detail\nlossless\n",
-				       START_MS, error);
-	}
-	connection_adopt(connection, strcmp(name, "-") ? open(name, O_RDONLY | O_CLOEXEC | O_NOCTTY)
-						       : dup(STDIN_FILENO));
-	return connection->fd < 0 ? fail(error, "%s: %s", name, strerror(errno)) : 0;
-}
-
-static int read_stream(struct connection *connection, struct stream_reader *reader,
-		       const char *name, uint64_t duration_ns, struct error *error)
-{
+	struct client *client = &input->link.client;
+	struct stream_reader *reader = &input->link.reader;
 	uint64_t start = monotonic_ns();
-	enum line_result result = LINE_NOT_YET;
 	struct error warning;
-	char *line;
 
-	while (result != LINE_END && !is_interrupted &&
-	       (!duration_ns || monotonic_ns() - start < duration_ns)) {
-		result = connection_read(connection, &line, POLL_MS, error);
-		if (result == LINE_FAILED ||
-		    ((result == LINE_READ || result == LINE_TOO_LONG) &&
-		     stream_reader_take(reader, result == LINE_READ ? line : NULL, error)))
-			return -1;
+	while (!client_is_done(client) && !input->loop.stop_requests &&
+	       (!duration_ns || client->state == CLIENT_DOWN ||
+		monotonic_ns() - start < duration_ns)) {
+		start = client->state == CLIENT_DOWN ? monotonic_ns() : start;
+		loop_turn(&input->loop, LINK_TURN_MS);
 	}
-	if (!reader->has_hello)
-		return fail(error, "it is not a coretap stream: there is no hello");
-	if (result != LINE_END)
+	if (client->state == CLIENT_FAILED || !reader->has_hello)
+		return fail(error, "%s", client->problem.text);
+	if (client->state != CLIENT_ENDED) {
+		stream_reader_leave(reader);
 		return 0;
-	stream_reader_finish(reader);
-	if (!reader->has_ended) {
-		error_set(&warning, "%s is cut off; its complete windows are reported", name);
-		reader->consumer->put(reader->consumer,
-				      &(struct row){ .type = ROW_WARNING,
-						     .warning = { ERROR_CUT_OFF, warning.text } });
 	}
+	stream_reader_finish(reader);
+	if (reader->has_ended)
+		return 0;
+	error_set(&warning, "%s is cut off; its complete windows are reported", client->name);
+	reader->consumer->put(
+		reader->consumer,
+		&(struct row){ .type = ROW_WARNING, .warning = { ERROR_CUT_OFF, warning.text } });
 	return 0;
 }
 
-static int stream_input_read(const char *name, const struct input_settings *settings,
-			     struct row_consumer *consumer, struct error *error)
-{
-	struct connection *connection = malloc(sizeof(*connection));
-	struct stream_reader reader;
-	int result = connection ? stream_reader_init(&reader, consumer, error)
-				: fail(error, "out of memory");
-
-	if (!result) {
-		result = open_stream(connection, name, settings, error);
-		if (!result && read_stream(connection, &reader, name, settings->duration_ns, error))
-			result = fail_within(error, "%s", name);
-		connection_close(connection);
-		stream_reader_fini(&reader);
-	}
-	free(connection);
-	return result;
-}
-
-int host_read_stream(const char *name, const struct input_settings *settings,
+int host_read_stream(const char *name, const char *path, const struct input_settings *settings,
 		     struct row_consumer *consumer, struct error *error)
 {
-	struct symbolizer symbolizer;
+	struct stream_input *input = calloc(1, sizeof(*input));
 
-	if (symbolizer_init(&symbolizer, &settings->decode, consumer, error))
-		return -1;
+	if (!input)
+		return fail(error, "out of memory");
 
-	int result = stream_input_read(name, settings, &symbolizer.consumer, error);
+	bool has_failed = symbolizer_init(&input->symbolizer, &settings->decode, consumer, error) ||
+			  loop_init(&input->loop, error) ||
+			  link_init(&input->link, &input->loop, name, LINK_ONCE, PATIENCE_NS,
+				    &input->symbolizer.consumer, error) ||
+			  open_stream(input, path, &settings->client, error) ||
+			  read_stream(input, settings->duration_ns, error);
 
-	symbolizer_fini(&symbolizer);
-	return result;
+	link_fini(&input->link);
+	loop_fini(&input->loop);
+	symbolizer_fini(&input->symbolizer);
+	free(input);
+	return has_failed ? -1 : 0;
 }

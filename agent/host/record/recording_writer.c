@@ -1,146 +1,270 @@
 #include "agent/host/record/recording_writer.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "agent/protocol/protocol.h"
-#include "agent/view/table.h"
-#include "decode/base/clock.h"
+#include "agent/protocol/message.h"
+#include "agent/view/label.h"
+#include "agent/view/row_json.h"
 #include "decode/base/file.h"
+
+#define ENDING ".ctap"
 
 static void put(struct row_consumer *consumer, const struct row *row)
 {
-	struct board *board = CONTAINER_OF(consumer, struct board, consumer);
+	struct recording_writer *writer = CONTAINER_OF(consumer, struct recording_writer, consumer);
 
 	if (row->type == ROW_WARNING)
-		log_message("warning: %s: %s", board->name, row->warning.text);
+		log_message("warning: %s: %s", writer->name, row->warning.text);
+	if (row->type == ROW_TOTALS)
+		totals_add(&writer->totals, row->totals);
 	if (row->type != ROW_WINDOW)
 		return;
-	board->windows++;
-	board->instructions += row->window.instructions;
-	board->has_window_closed = true;
+	writer->windows++;
+	writer->instructions += row->window.instructions;
+	writer->has_window_closed = true;
 }
 
-static void write_line(struct board *board, const char *line)
+static bool has_failed(const struct recording_writer *writer)
 {
-	struct link *link = &board->link;
+	return writer->link.client.state == CLIENT_FAILED;
+}
 
-	if (link->state == LINK_FAILED)
+static void give_up(struct recording_writer *writer)
+{
+	client_hang_up(&writer->link.client, CLIENT_FAILED);
+}
+
+static void drop_open_window(struct recording_writer *writer)
+{
+	if (writer->file.name && !ftruncate(writer->fd, (off_t)writer->whole_size))
+		lseek(writer->fd, 0, SEEK_END);
+}
+
+static void write_line(struct recording_writer *writer, const char *line)
+{
+	if (has_failed(writer))
 		return;
-	board->size += strlen(line) + 1;
-	if (!file_write(board->fd, line, strlen(line)) && !file_write(board->fd, "\n", 1))
+	writer->size += strlen(line) + 1;
+	if (!file_write(writer->fd, line, strlen(line)) && !file_write(writer->fd, "\n", 1))
 		return;
-	error_set(&link->problem, "cannot write %s: %s", board->path, strerror(errno));
-	link->state = LINK_FAILED;
-	connection_close(&link->connection);
+	error_set(&writer->link.client.problem, "cannot write %s: %s", writer->part_path,
+		  strerror(errno));
+	drop_open_window(writer);
+	give_up(writer);
+}
+
+/* A recording that was stopped on purpose ends properly, though the agent goes on. */
+static void write_end(struct recording_writer *writer, unsigned shortfalls)
+{
+	char line[KIB];
+	struct json json = json_start(line, sizeof(line), NULL);
+	struct totals totals = writer->totals;
+
+	totals.coverage.shortfalls |= shortfalls;
+	json_open_message(&json, "end");
+	json_number(&json, "windows", writer->windows);
+	json_number(&json, "instructions", writer->instructions);
+	completeness_json(&json, &totals);
+	message_end(&json);
+	line[json.used - 1] = '\0';
+	drop_open_window(writer);
+	write_line(writer, line);
+}
+
+static int stem_length(const char *path)
+{
+	const char *dot = strrchr(path, '.');
+
+	return (int)(dot && !strcmp(dot, ENDING) ? (size_t)(dot - path) : strlen(path));
+}
+
+static const char *name_part(const struct recording_writer *writer, uint64_t part, char *path,
+			     size_t size)
+{
+	snprintf(path, size, "%.*s-%06" PRIu64 ENDING, stem_length(writer->path), writer->path,
+		 part);
+	return path;
+}
+
+/* The numbers go on from those of an earlier run, whose files are then the oldest. */
+static uint64_t last_part_on_disk(const char *path)
+{
+	char pattern[2 * PATH_MAX + 32], *at = pattern;
+	int stem = stem_length(path);
+	uint64_t last = 0;
+	glob_t found;
+
+	for (int i = 0; i < stem; i++)
+		at += sprintf(at, "%s%c", strchr("*?[\\", path[i]) ? "\\" : "", path[i]);
+	sprintf(at, "-[0-9][0-9][0-9][0-9][0-9][0-9]*" ENDING);
+	if (glob(pattern, 0, NULL, &found))
+		return 0;
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		last = max64(last, strtoull(strrchr(found.gl_pathv[i], '-') + 1, NULL, 10));
+	globfree(&found);
+	return last;
+}
+
+static void remove_old_parts(const struct recording_writer *writer)
+{
+	uint64_t keep = writer->settings->keep;
+	char path[sizeof(writer->part_path)];
+
+	for (uint64_t part = writer->part; keep && part > keep; part--)
+		if (unlink(name_part(writer, part - keep, path, sizeof(path))))
+			break;
+}
+
+static int open_file(struct recording_writer *writer, struct error *error)
+{
+	if (writer->settings->rotate_bytes)
+		name_part(writer, ++writer->part, writer->part_path, sizeof(writer->part_path));
+	else
+		snprintf(writer->part_path, sizeof(writer->part_path), "%s", writer->path);
+	if (strcmp(writer->path, "-") != 0 &&
+	    output_file_open(&writer->file, writer->part_path, error))
+		return -1;
+	writer->fd = writer->file.name ? writer->file.fd : STDOUT_FILENO;
+	writer->size = writer->whole_size = 0;
+	return 0;
+}
+
+static bool is_full(const struct recording_writer *writer)
+{
+	return writer->settings->rotate_bytes &&
+	       writer->whole_size >= writer->settings->rotate_bytes;
+}
+
+static void start_next_part(struct recording_writer *writer, bool needs_hello)
+{
+	struct error *problem = &writer->link.client.problem;
+
+	if (!writer->has_end)
+		write_end(writer, 0);
+	if (has_failed(writer) || output_file_close(&writer->file, problem) ||
+	    open_file(writer, problem))
+		give_up(writer);
+	else if (needs_hello)
+		write_line(writer, writer->hello);
 }
 
 static void on_line(struct link *link, const char *line)
 {
-	struct board *board = CONTAINER_OF(link, struct board, link);
-	const char *hello = board->size ? NULL : strstr(line, STREAM_START);
+	struct recording_writer *writer = CONTAINER_OF(link, struct recording_writer, link);
+	/* A console's prompt may stand before it. */
+	const char *hello =
+		link->reader.hellos == writer->hellos ? NULL : strstr(line, STREAM_START);
 
-	/* A console's prompt may stand before the first line. */
-	write_line(board, hello ? hello : line);
-	if (!board->has_window_closed || link->state == LINK_FAILED)
+	writer->hellos = link->reader.hellos;
+	if (hello)
+		snprintf(writer->hello, sizeof(writer->hello), "%s", hello);
+	if (is_full(writer) && !link->reader.has_ended)
+		start_next_part(writer, !hello);
+	write_line(writer, hello ? hello : line);
+	writer->has_end = link->reader.has_ended;
+	if (!writer->has_window_closed || has_failed(writer))
 		return;
-	board->has_window_closed = false;
-	board->whole_size = board->size;
-	if (board->file.name && output_file_commit(&board->file, &link->problem))
-		link->state = LINK_FAILED;
+	writer->has_window_closed = false;
+	writer->whole_size = writer->size;
+	if (writer->file.name && output_file_commit(&writer->file, &link->client.problem))
+		give_up(writer);
+	else
+		remove_old_parts(writer);
 }
 
-struct board *board_new(const char *name, const char *path, struct error *error)
+struct recording_writer *recording_writer_new(struct loop *loop, const char *name, const char *path,
+					      const struct recording_settings *settings,
+					      struct error *error)
 {
-	struct board *board = calloc(1, sizeof(*board));
+	struct recording_writer *writer = calloc(1, sizeof(*writer));
 
-	if (!board) {
+	if (!writer) {
 		error_set(error, "out of memory");
 		return NULL;
 	}
-	snprintf(board->name, sizeof(board->name), "%s", name);
-	snprintf(board->path, sizeof(board->path), "%s", path);
-	board->consumer.put = put;
-	if (link_init(&board->link, board->name, &board->consumer, error) ||
-	    (strcmp(path, "-") != 0 && output_file_open(&board->file, board->path, error))) {
-		board_discard(board);
+	snprintf(writer->name, sizeof(writer->name), "%s", name);
+	snprintf(writer->path, sizeof(writer->path), "%s", path);
+	writer->consumer.put = put;
+	writer->settings = settings;
+	writer->part = settings->rotate_bytes ? last_part_on_disk(writer->path) : 0;
+	if (link_init(&writer->link, loop, writer->name, LINK_UNTIL_END, settings->patience_ns,
+		      &writer->consumer, error) ||
+	    open_file(writer, error)) {
+		recording_writer_discard(writer);
 		return NULL;
 	}
-	board->fd = board->file.name ? board->file.fd : STDOUT_FILENO;
-	board->link.on_line = on_line;
-	board->link.skips_detail = true;
-	return board;
+	writer->link.on_line = on_line;
+	writer->link.reader.skips_detail = true;
+	return writer;
 }
 
-void board_discard(struct board *board)
+void recording_writer_discard(struct recording_writer *writer)
 {
 	struct error ignored;
 
-	output_file_close(&board->file, &ignored);
-	link_fini(&board->link);
-	free(board);
+	output_file_close(&writer->file, &ignored);
+	link_fini(&writer->link);
+	free(writer);
 }
 
-void board_advance(struct board *board, uint64_t patience_ns)
+void recording_writer_tell_state(struct recording_writer *writer)
 {
-	struct link *link = &board->link;
+	const struct client *client = &writer->link.client;
 
-	link_advance(link);
-	if (board_is_done(board)) {
-		connection_close(&link->connection);
+	if (client_is_done(client) || !writer->link.reader.has_hello ||
+	    writer->is_down == (client->down_since != 0))
 		return;
-	}
-	if (link->down_since && monotonic_ns() - link->down_since > patience_ns) {
-		link->state = LINK_FAILED;
-		return;
-	}
-	if (link->reader.has_hello && board->is_down != (link->down_since != 0)) {
-		board->is_down = !board->is_down;
-		log_message(board->is_down ? "warning: lost %s; waiting for it to return"
-					   : "%s is back",
-			    board->name);
-	}
+	writer->is_down = !writer->is_down;
+	log_message(writer->is_down ? "warning: lost %s; waiting for it to return" : "%s is back",
+		    writer->name);
 }
 
-/* A recording that was stopped on purpose is whole, though the agent goes on. */
-static void write_end(struct board *board)
+static void warn_of_faults(const struct recording_writer *writer)
 {
-	char line[128];
+	static const enum loss_cause causes[] = { LOSS_DAMAGED_RECORDS, LOSS_MISSED_WINDOWS };
+	const struct totals *totals = &writer->totals;
 
-	if (board->file.name && !ftruncate(board->fd, (off_t)board->whole_size))
-		lseek(board->fd, 0, SEEK_END);
-	snprintf(line, sizeof(line),
-		 "{\"type\":\"end\",\"windows\":%" PRIu64 ",\"instructions\":%" PRIu64 "}",
-		 board->windows, board->instructions);
-	write_line(board, line);
+	for (size_t i = 0; i < COUNT_OF(causes); i++)
+		if (totals->loss[causes[i]])
+			log_message("warning: %s: %s: %" PRIu64, writer->name,
+				    loss_descriptions[causes[i]].meaning, totals->loss[causes[i]]);
+	for (size_t bit = 0; bit < SHORTFALL_KINDS; bit++)
+		if ((totals->coverage.shortfalls & SHORTFALLS_OF_BREAKAGE) >> bit & 1)
+			log_message("warning: %s: %s", writer->name,
+				    shortfall_descriptions[bit].meaning);
 }
 
-bool board_close(struct board *board)
+bool recording_writer_close(struct recording_writer *writer)
 {
-	struct link *link = &board->link;
-	bool is_stopped = link->state == LINK_UP && !link->down_since;
+	struct client *client = &writer->link.client;
+	struct stream_reader *reader = &writer->link.reader;
+	bool is_stopped = client->state == CLIENT_UP && !client->down_since;
+	bool is_broken = reader->is_broken;
 	char text[GROUPED_SIZE];
 
-	if (is_stopped && board->windows)
-		write_end(board);
-	else if (is_stopped || link->reader.has_ended)
-		error_set(&link->problem, "no whole window came from %s", board->name);
+	warn_of_faults(writer);
+	if (is_stopped && writer->windows && !reader->has_ended)
+		write_end(writer, reader->is_live ? 0 : SHORTFALL_STOPPED_EARLY);
+	else if (!writer->windows && (is_stopped || reader->has_ended))
+		error_set(&client->problem, "no whole window came from %s", writer->name);
 
-	bool is_whole = board->windows && link->state != LINK_FAILED &&
-			(is_stopped || link->reader.has_ended);
+	bool is_whole = writer->windows && !has_failed(writer) && (is_stopped || reader->has_ended);
 
-	if (output_file_close(&board->file, &link->problem) || !is_whole) {
-		log_failure(&link->problem);
+	if (is_whole && is_broken)
+		error_set(&client->problem, "the stream from %s is not whole", writer->name);
+	if (output_file_close(&writer->file, &client->problem) || !is_whole || is_broken) {
+		log_failure(&client->problem);
 		is_whole = false;
 	}
-	if (board->windows)
+	if (writer->windows)
 		log_message("%s: %s instructions in %" PRIu64 " window%s",
-			    strcmp(board->path, "-") ? board->path : board->name,
-			    grouped(text, board->instructions), board->windows,
-			    board->windows == 1 ? "" : "s");
-	board_discard(board);
+			    strcmp(writer->path, "-") ? writer->path : writer->name,
+			    grouped(text, writer->instructions), writer->windows,
+			    writer->windows == 1 ? "" : "s");
+	recording_writer_discard(writer);
 	return is_whole;
 }

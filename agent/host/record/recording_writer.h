@@ -4,33 +4,47 @@
 
 #include "agent/host/input/link.h"
 #include "agent/output/output_file.h"
+#include "agent/protocol/protocol.h"
 
-struct board {
-	struct link link;
-	struct row_consumer consumer;
-	struct output_file file; /* not open if the stream goes to standard output */
-	int fd;
-	uint64_t size, whole_size; /* written, and up to the last whole window */
-	uint64_t windows, instructions;
-	bool has_window_closed, is_down;
-	char name[NAME_MAX_BYTES], path[PATH_MAX];
+struct recording_settings {
+	uint64_t patience_ns;
+	/* Once a file has this many bytes, the next window starts another: NAME-000002.ctap. 0:
+	 * never. */
+	uint64_t rotate_bytes;
+	uint64_t keep; /* of those files, the newest; 0 for all */
 };
 
-/* `path` may be "-". The link is yet to be opened, or to adopt a socket. */
-struct board *board_new(const char *name, const char *path, struct error *error);
+struct recording_writer {
+	struct link link;
+	struct row_consumer consumer;
+	const struct recording_settings *settings;
+	struct output_file file; /* not open if the stream goes to standard output */
+	int fd;
+	uint64_t size, whole_size; /* of the file: written, and up to the last whole window */
+	uint64_t part;             /* the file's number, when they rotate */
+	uint64_t windows, instructions;
+	struct totals totals;
+	uint64_t hellos; /* that have been written */
+	bool has_window_closed, has_end, is_down;
+	char name[NAME_MAX_BYTES], path[PATH_MAX], part_path[PATH_MAX + 32];
+	char hello[STREAM_MAX_LINE]; /* which starts each file */
+};
 
-/* Advances the link, and gives it up once it has been down for `patience_ns`. */
-void board_advance(struct board *board, uint64_t patience_ns);
+/*
+ * `path` may be "-". The link is yet to be opened, or to adopt a socket. The loop and the settings
+ * must outlive the writer. Returns NULL if the file cannot be made.
+ */
+struct recording_writer *recording_writer_new(struct loop *loop, const char *name, const char *path,
+					      const struct recording_settings *settings,
+					      struct error *error);
 
-static inline bool board_is_done(const struct board *board)
-{
-	return board->link.state == LINK_ENDED || board->link.state == LINK_FAILED;
-}
+/* Tells the user when the agent has been lost or is back. Call it after each turn of the loop. */
+void recording_writer_tell_state(struct recording_writer *writer);
 
-/* Ends the file, says what became of it, and frees the board. Returns whether all went well. */
-bool board_close(struct board *board);
+/* Ends the file, says what became of it, and frees the writer. Returns whether it is whole. */
+bool recording_writer_close(struct recording_writer *writer);
 
 /* Frees it, and leaves any existing file as it was. */
-void board_discard(struct board *board);
+void recording_writer_discard(struct recording_writer *writer);
 
 #endif

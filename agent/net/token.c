@@ -1,4 +1,4 @@
-#include "agent/protocol/token.h"
+#include "agent/net/token.h"
 
 #include <string.h>
 

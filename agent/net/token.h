@@ -1,6 +1,6 @@
 /* The shared secret that lets a client in. */
-#ifndef AGENT_PROTOCOL_TOKEN_H
-#define AGENT_PROTOCOL_TOKEN_H
+#ifndef AGENT_NET_TOKEN_H
+#define AGENT_NET_TOKEN_H
 
 #include <stdbool.h>
 

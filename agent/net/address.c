@@ -1,9 +1,8 @@
-#include "agent/protocol/address.h"
+#include "agent/net/address.h"
 
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
-#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -100,27 +99,16 @@ static int open_socket(const struct address *address)
 	return socket(address->socket.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-static int await_connection(int fd, int wait_ms)
-{
-	int cause = ETIMEDOUT;
-
-	if (poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, wait_ms) > 0)
-		getsockopt(fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){ sizeof(cause) });
-	return cause;
-}
-
-int address_connect(const struct address *address, int wait_ms, struct error *error)
+int address_connect(const struct address *address)
 {
 	int fd = open_socket(address);
-	int cause = fd < 0 || connect(fd, generic(address), address->size) ? errno : 0;
 
-	if (cause == EINPROGRESS)
-		cause = wait_ms ? await_connection(fd, wait_ms) : 0;
-	if (!cause)
+	if (fd < 0 || !connect(fd, generic(address), address->size) || errno == EINPROGRESS)
 		return fd;
-	if (fd >= 0)
-		close(fd);
-	error_set(error, "cannot connect to %s: %s", address->text, strerror(cause));
+
+	int cause = errno;
+
+	close(fd);
 	errno = cause;
 	return -1;
 }

@@ -1,6 +1,6 @@
 /* HOST:PORT, unix:PATH or "default", for agents and their clients alike. */
-#ifndef AGENT_PROTOCOL_ADDRESS_H
-#define AGENT_PROTOCOL_ADDRESS_H
+#ifndef AGENT_NET_ADDRESS_H
+#define AGENT_NET_ADDRESS_H
 
 #include <stdbool.h>
 #include <sys/socket.h>
@@ -31,10 +31,10 @@ int address_listen(struct address *address, struct error *error);
 /* Removes a Unix socket's file. */
 void address_unlink(const struct address *address);
 
-/* Returns a connected socket, or -1 with errno set. A wait of 0 only starts to connect. */
-int address_connect(const struct address *address, int wait_ms, struct error *error);
+/* Returns a non-blocking socket that has started to connect, or -1 with errno set. */
+int address_connect(const struct address *address);
 
-/* Writes it with numbers, as it was bound. */
+/* Returns it with numbers, as it was bound: in `text`, or as the address's own text. */
 const char *address_describe(const struct address *address, char *text, size_t size);
 
 #endif

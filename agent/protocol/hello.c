@@ -1,0 +1,79 @@
+#include "agent/protocol/hello.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "agent/protocol/message.h"
+#include "decode/base/clock.h"
+#include "decode/opencsd/opencsd.h"
+
+size_t label_name_length(const char *text)
+{
+	size_t length = 0;
+
+	while (text[length] == '_' || (length ? isalnum : isalpha)((unsigned char)text[length]))
+		length++;
+	return length;
+}
+
+static int write_labels(struct json *json, const char *const *labels, struct error *error)
+{
+	char name[64];
+
+	json_open(json, "labels", '{');
+	for (; *labels; labels++) {
+		size_t length = label_name_length(*labels);
+
+		if (!length || length >= sizeof(name) || (*labels)[length] != '=')
+			return fail(error,
+				    "--label %s: expected NAME=VALUE, with a name of letters, "
+				    "digits and _",
+				    *labels);
+		snprintf(name, sizeof(name), "%.*s", (int)length, *labels);
+		json_string(json, name, *labels + length + 1);
+	}
+	json_close(json, '}');
+	return json->has_overflowed
+		       ? fail(error, "the labels are too long; keep them within 600 bytes")
+		       : 0;
+}
+
+int hello_init(struct hello *hello, const char *source_kind, bool is_live,
+	       const char *const *labels, struct error *error)
+{
+	struct json json = json_start(hello->members, sizeof(hello->members), NULL);
+	uint64_t now = clock_ns(CLOCK_REALTIME);
+	struct utsname machine = { 0 };
+	char session[24];
+
+	uname(&machine);
+	snprintf(session, sizeof(session), "%016" PRIx64,
+		 hash_mix(hash_mix(0, now), (uint64_t)getpid()));
+	json_open_message(&json, "hello");
+	json_number(&json, "protocol", PROTOCOL_VERSION);
+	json_string(&json, "version", CORETAP_VERSION);
+	json_string(&json, "opencsd", opencsd_version());
+	json_string(&json, "source", source_kind);
+	json_boolean(&json, "live", is_live);
+	json_string(&json, "session", session);
+	json_string(&json, "host", machine.nodename);
+	json_number(&json, "time_ms", now / NS_PER_MS);
+
+	int result = write_labels(&json, labels, error);
+
+	hello->size = json.used;
+	return result;
+}
+
+size_t hello_write(const struct hello *hello, const bool *needs_token, char line[STREAM_MAX_LINE])
+{
+	struct json json = json_start(line, STREAM_MAX_LINE, NULL);
+
+	json_raw(&json, hello->members, hello->size);
+	if (needs_token)
+		json_boolean(&json, "auth", *needs_token);
+	message_end(&json);
+	return json.used;
+}

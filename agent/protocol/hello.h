@@ -1,0 +1,30 @@
+/* The stream's first message, which says whose stream it is. */
+#ifndef AGENT_PROTOCOL_HELLO_H
+#define AGENT_PROTOCOL_HELLO_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "agent/protocol/protocol.h"
+#include "decode/base/error.h"
+
+/* A host that waits for agents reads only a KiB of each one's first line. */
+struct hello {
+	char members[960]; /* JSON, as far as it is the same for every reader */
+	size_t size;
+};
+
+/*
+ * Starts a new session. `labels` ends with NULL, and each is NAME=VALUE, with a name that
+ * Prometheus accepts. Fails if one is not, or if they are too long together.
+ */
+int hello_init(struct hello *hello, const char *source_kind, bool is_live,
+	       const char *const *labels, struct error *error);
+
+/* Writes the whole line, and returns its size. `needs_token` is NULL except for a socket. */
+size_t hello_write(const struct hello *hello, const bool *needs_token, char line[STREAM_MAX_LINE]);
+
+/* The length of the name that `text` starts with: letters, digits and _, and no digit first. */
+size_t label_name_length(const char *text);
+
+#endif
