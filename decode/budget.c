@@ -7,10 +7,10 @@ struct budget budget_divide(size_t bytes)
 	size_t percent = bytes / 100;
 
 	return (struct budget){
-		.sequences = 14 * percent,
-		.runs = 15 * percent,
-		.counters = 46 * percent,
-		.tasks = 7 * percent,
+		.sequences = 10 * percent,
+		.runs = 22 * percent,
+		.counters = 40 * percent,
+		.tasks = 10 * percent,
 		.switches_per_cpu = percent / 4,
 		.images = { .images = 3 * percent,
 			    .symbols = 11 * percent,

@@ -155,29 +155,21 @@ static void take_mapping(struct decoder *decoder, const struct mapping_event *ev
 static void take_switch(struct decoder *decoder, const struct task_event *task, uint64_t time)
 {
 	struct unit *unit = unit_map_by_cpu(&decoder->units, task->cpu);
-	struct task *thread = tasks_find(&decoder->tasks, task->tid);
-
-	if (!unit)
-		return;
-	flow_note_switch(&unit->flow, &(struct switch_record){ time, task->pid, task->tid });
 
 	/* Where sinks have no names, each CPU may have one of its own. */
-	uint64_t sink = unit->route.sink ? unit->route.sink : ~(uint64_t)task->cpu;
-
-	if (!thread || !task->is_cpu_wide || thread->sink == sink)
-		return;
-	thread->moved_at[1] = thread->moved_at[0];
-	thread->moved_at[0] = thread->sink ? time : 0;
-	thread->sink = sink;
+	if (unit)
+		flow_note_switch(&unit->flow, task, time,
+				 unit->route.sink ? unit->route.sink : ~(uint64_t)task->cpu);
 }
 
 static void take_chunk(struct decoder *decoder, const struct chunk *chunk, uint64_t time)
 {
 	struct diagnostics *diagnostics = &decoder->diagnostics;
 	const struct decoder_settings *settings = &decoder->settings;
+	uint64_t offset = 0;
 
 	demux_begin(&decoder->demux, chunk, time);
-	for (uint64_t offset = 0; offset < chunk->size;) {
+	while (offset < chunk->size) {
 		size_t size = demux_batch(&decoder->demux, chunk, offset);
 
 		if (!size) {
@@ -191,7 +183,7 @@ static void take_chunk(struct decoder *decoder, const struct chunk *chunk, uint6
 		if (settings->on_batch && !settings->on_batch(settings->context, size))
 			break;
 	}
-	demux_end(&decoder->demux);
+	demux_end(&decoder->demux, chunk->precedes_gap || offset < chunk->size);
 }
 
 void decoder_deliver(struct decoder *decoder, const struct event *event)

@@ -111,6 +111,10 @@ static int start_jobs(struct pool *pool, struct error *error)
 struct pool *pool_new(const struct decoder_settings *settings, unsigned jobs,
 		      struct row_consumer *consumer, struct error *error)
 {
+	/* Call stacks carry over from each chunk to the next, so one decoder must see them all. */
+	if (settings->wants_paths)
+		jobs = 1;
+
 	struct pool *pool = calloc(1, sizeof(*pool) + jobs * sizeof(struct job));
 
 	if (!pool) {

@@ -1,6 +1,7 @@
 /*
  * One decoder, or several on threads of their own. Every decoder sees all sideband, and each chunk
- * goes to the first that is free. Nothing carries over between chunks, so the sums are the same.
+ * goes to the first that is free. Only call stacks carry over between chunks, so without call
+ * paths the sums are the same. With them there is always just one decoder.
  *
  * With several, the consumer is called from their threads, one at a time, and `on_batch` once a
  * chunk, from the caller's.

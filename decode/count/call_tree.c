@@ -1,188 +1,271 @@
 #include "decode/count/call_tree.h"
 
 /* A jump out of a deeper stack than this is taken for a jump to an unknown one. */
-enum { MAX_UNWIND = 1 << 14, ROWS_FOR_ONE_BLOCK = 8 };
+enum { MAX_UNWIND = 1 << 14 };
 
-static uint32_t intern(struct counters *counters, const struct call_node *key)
+static struct call_node key_for(const struct counters *counters, uint32_t parent, uint32_t function,
+				enum call_kind kind)
 {
-	uint32_t number = table_find(&counters->call_nodes, key, CALL_NODE_KEY);
+	bool is_special = function_at(counters, function)->roles & ROLES_OF_SPECIAL_NODES;
 
-	if (number)
-		return number;
-	number = counters_add(counters, &counters->call_nodes, key);
-
-	struct call_node *node = call_node_at(counters, number);
-	const struct call_node *parent = call_node_at(counters, key->parent);
-
-	node->depth = key->parent ? parent->depth + 1 : 0;
-	node->elision_anchor = node->depth <= CALL_MAX_DEPTH / 2 ? number : parent->elision_anchor;
-	return number;
+	return (struct call_node){ .parent = parent,
+				   .function = (uint16_t)function,
+				   .kind = (uint8_t)kind,
+				   .flags = is_special ? NODE_SPECIAL : 0 };
 }
 
-uint32_t call_tree_root(struct counters *counters, int32_t pid, int32_t cpu)
+static uint32_t child_at(struct counters *counters, uint32_t parent, uint32_t function,
+			 enum call_kind kind, uint64_t site)
 {
-	return intern(counters,
-		      &(struct call_node){ .function = (uint32_t)pid, .cpu = (int16_t)cpu });
+	struct call_node key = key_for(counters, parent, function, kind);
+
+	return call_nodes_child(&counters->call_nodes, &key, site);
 }
 
-static uint32_t child(struct counters *counters, uint32_t parent, uint32_t function,
-		      enum call_kind kind, uint64_t site)
+uint32_t call_tree_child(struct counters *counters, uint32_t parent, uint32_t function,
+			 enum call_kind kind)
 {
-	return intern(counters, &(struct call_node){ .site = site,
-						     .parent = parent,
-						     .function = function,
-						     .kind = (uint16_t)kind });
+	return child_at(counters, parent, function, kind, 0);
 }
 
-static uint32_t called(struct counters *counters, uint32_t node, uint32_t times)
+static uint32_t called(struct counters *counters, uint32_t node, bool is_call)
 {
-	call_node_at(counters, node)->calls += times;
+	call_node_at(counters, node)->calls += is_call;
 	return node;
 }
 
-static uint32_t root_of(const struct counters *counters, uint32_t node)
+uint32_t call_tree_enter(struct counters *counters, uint32_t parent, uint32_t function,
+			 enum call_kind kind)
 {
-	for (node = call_node_at(counters, node)->elision_anchor;
-	     call_node_at(counters, node)->parent;)
-		node = call_node_at(counters, node)->parent;
+	uint64_t site = call_node_at(counters, parent)->kind == NODE_ROOT ? 0 : counters->call_site;
+
+	return called(counters, child_at(counters, parent, function, kind, site), true);
+}
+
+uint32_t call_tree_loose(struct counters *counters, uint32_t parent, uint32_t function,
+			 enum call_kind kind)
+{
+	struct call_node key = key_for(counters, parent, function, kind);
+
+	return call_nodes_add_loose(&counters->call_nodes, &key, 0);
+}
+
+uint32_t call_tree_unknown(struct counters *counters, uint32_t root)
+{
+	return call_tree_child(counters, root, FUNCTION_UNKNOWN, NODE_UNKNOWN);
+}
+
+uint32_t call_tree_float(struct counters *counters, uint32_t root, uint32_t function)
+{
+	return call_tree_loose(counters, call_tree_unknown(counters, root), function, NODE_CALL);
+}
+
+static uint32_t caller_of(const struct counters *counters, uint32_t node)
+{
+	return call_nodes_caller(&counters->call_nodes, node);
+}
+
+uint32_t call_tree_activation(const struct counters *counters, uint32_t node)
+{
+	while (call_node_at(counters, node)->kind == NODE_TAIL_CALL &&
+	       call_node_is_frame(call_node_at(counters, caller_of(counters, node))))
+		node = caller_of(counters, node);
 	return node;
 }
 
-uint32_t call_tree_orphan(struct counters *counters, uint32_t root, uint32_t function)
+static bool is_handler(const struct call_node *node)
 {
-	return child(counters, child(counters, root, FUNCTION_UNKNOWN, NODE_CALL, 0), function,
-		     NODE_CALL, 0);
+	return node->kind == NODE_INTERRUPT || node->kind == NODE_KERNEL_ENTRY;
 }
 
-static bool is_entry(const struct counters *counters, const struct block *block)
+uint32_t call_tree_handler(const struct counters *counters, uint32_t node)
 {
-	return block->start == function_at(counters, block->function)->start;
-}
-
-/* The node that a return leaves: tail calls return for those that made them. */
-static const struct call_node *activation(const struct counters *counters, uint32_t number)
-{
-	const struct call_node *node = call_node_at(counters, number);
-
-	while (node->kind == NODE_TAIL_CALL)
-		node = call_node_at(counters, node->parent);
-	return node;
-}
-
-/* The innermost node of `function` from `number` outwards, or 0. */
-static uint32_t unwind_to(const struct counters *counters, uint32_t number, uint32_t function)
-{
-	for (unsigned steps = 0; steps < MAX_UNWIND; steps++) {
-		const struct call_node *node = call_node_at(counters, number);
-
-		if (node->kind == NODE_ROOT)
-			break;
-		if (node->function == function)
-			return number;
-		number = node->parent;
+	for (unsigned steps = 0; node && steps < MAX_UNWIND; steps++) {
+		if (is_handler(call_node_at(counters, node)))
+			return node;
+		node = caller_of(counters, node);
 	}
 	return 0;
 }
 
-/* The node that the innermost exception or signal interrupted, or 0. */
-static uint32_t interrupted(const struct counters *counters, uint32_t number)
+/* The thread has gone from `node` to its ancestor `to`, so those nodes are guesses no longer. */
+static uint32_t arrive(struct counters *counters, uint32_t node, uint32_t to)
 {
-	for (unsigned steps = 0; number && steps < MAX_UNWIND; steps++) {
-		const struct call_node *node = call_node_at(counters, number);
+	while (node != to && (call_node_at(counters, to)->flags & NODE_GUESSED)) {
+		node = caller_of(counters, node);
+		call_node_at(counters, node)->flags &= (uint8_t)~NODE_GUESSED;
+	}
+	return to;
+}
 
-		if (node->kind == NODE_INTERRUPT)
-			return node->parent;
-		number = node->parent;
+/* Goes to the innermost node of `function` from `from` outwards. Returns 0 if there is none. */
+static uint32_t unwind_to(struct counters *counters, uint32_t node, uint32_t from,
+			  uint32_t function)
+{
+	for (unsigned steps = 0; from && steps < MAX_UNWIND; steps++) {
+		if (call_node_at(counters, from)->function == function)
+			return arrive(counters, node, from);
+		from = caller_of(counters, from);
 	}
 	return 0;
 }
 
-static uint32_t follow_return(struct counters *counters, uint32_t node, const struct block *to)
+/* The node for a function that takes the place of `number`, with the same caller. */
+static uint32_t replace(struct counters *counters, uint32_t number, uint32_t function)
 {
-	const struct call_node *left = activation(counters, node);
+	const struct call_nodes *nodes = &counters->call_nodes;
+	struct call_node *node = call_nodes_unalias(nodes, number);
+	enum call_kind kind = node->kind == NODE_THREAD_START ? NODE_CALL : node->kind;
+
+	if (!(node->flags & NODE_LOOSE))
+		return child_at(counters, node->parent, function, kind,
+				nodes->has_sites ? nodes->sites[number] : 0);
+	/* Whatever is learned about the new node's callers holds for the old one too. */
+	node->parent = call_tree_loose(counters, node->parent, function, kind);
+	node->flags |= NODE_ALIAS;
+	return node->parent;
+}
+
+uint32_t call_tree_reveal(struct counters *counters, uint32_t number, uint32_t function,
+			  enum call_kind kind)
+{
+	uint32_t activation = call_tree_activation(counters, number);
+
+	while (number != activation &&
+	       !(call_node_at(counters, caller_of(counters, number))->flags & NODE_GUESSED))
+		number = caller_of(counters, number);
+
+	struct call_node *node = call_nodes_unalias(&counters->call_nodes, number);
+	const struct call_node *caller = call_node_at(counters, node->parent);
+
+	if (!(node->flags & NODE_LOOSE) ||
+	    (call_node_is_frame(caller) && !(caller->flags & NODE_GUESSED)))
+		return 0;
+	counters->refuted_guesses += caller->kind != NODE_UNKNOWN;
+	node->kind = (uint8_t)kind;
+	node->parent = function_at(counters, function)->roles & ROLE_STARTS_THREAD
+			       ? call_tree_child(counters, node->root, function, NODE_CALL)
+			       : call_tree_float(counters, node->root, function);
+	return node->parent;
+}
+
+/* For a jump to a place that no node of the stack explains. */
+static uint32_t start_anew(struct counters *counters, uint32_t node, struct call_step step)
+{
+	uint32_t root = call_node_at(counters, node)->root;
+	uint32_t outer = caller_of(counters, call_tree_activation(counters, node));
+	bool starts_thread = function_at(counters, step.function)->roles & ROLE_STARTS_THREAD;
+
+	/* An outermost function has no caller, so what it returns to is outermost too. */
+	if (step.is_entry && (starts_thread || outer == root))
+		return call_tree_child(counters, root, step.function, NODE_CALL);
+	return call_tree_float(counters, root, step.function);
+}
+
+/* As longjmp does, and a C++ catch. */
+static uint32_t follow_long_jump(struct counters *counters, uint32_t node, uint32_t from,
+				 struct call_step step)
+{
+	uint32_t caller = unwind_to(counters, node, from, step.function);
+
+	return caller ? caller : start_anew(counters, node, step);
+}
+
+static uint32_t follow_return(struct counters *counters, uint32_t node, struct call_step step)
+{
+	uint32_t left = call_tree_activation(counters, node), caller = caller_of(counters, left);
+	unsigned roles = function_at(counters, call_node_at(counters, node)->function)->roles;
 
 	/* A signal handler returns to a trampoline, which then asks the kernel to go back. */
-	if (left->kind == NODE_INTERRUPT)
-		return child(counters, left->parent, to->function, NODE_INTERRUPT, left->site);
+	if (is_handler(call_node_at(counters, left)))
+		return replace(counters, arrive(counters, node, left), step.function);
+	if (call_node_at(counters, caller)->function == step.function)
+		return arrive(counters, node, caller);
 
-	uint32_t caller = unwind_to(counters, left->parent, to->function);
+	/* No call ends where a function begins, and an unwinder returns to where it likes. */
+	uint32_t revealed = step.is_entry || (roles & ROLE_UNWINDS)
+				    ? 0
+				    : call_tree_reveal(counters, node, step.function, NODE_CALL);
 
-	return caller ? caller : call_tree_orphan(counters, root_of(counters, node), to->function);
+	return revealed ? revealed : follow_long_jump(counters, node, caller, step);
 }
 
-static uint32_t follow_jump(struct counters *counters, uint32_t number, enum branch_kind kind,
-			    const struct block *to, uint32_t weight)
+/* For an indirect jump. Where functions have no known bounds, a tail call is far more likely. */
+static bool is_long_jump(const struct counters *counters, const struct call_node *from,
+			 struct call_step step)
+{
+	return !step.is_entry && (!(function_at(counters, step.function)->roles & ROLE_UNBOUNDED) ||
+				  (function_at(counters, from->function)->roles & ROLE_UNWINDS));
+}
+
+static uint32_t follow_jump(struct counters *counters, uint32_t number, struct call_step step)
 {
 	const struct call_node *node = call_node_at(counters, number);
-	uint32_t calls = is_entry(counters, to) ? weight : 0;
-	bool is_from_stub = function_at(counters, node->function)->is_stub;
+	bool is_from_stub = function_at(counters, node->function)->roles & ROLE_STUB;
 
 	/* Back into a function that jumped here: from its cold part, or in a cycle of tail calls.
 	 */
-	for (const struct call_node *at = node; at->kind == NODE_TAIL_CALL;) {
-		uint32_t parent = at->parent;
-
-		at = call_node_at(counters, parent);
-		if (at->function == to->function)
-			return called(counters, parent, calls);
+	for (uint32_t at = number; call_node_at(counters, at)->kind == NODE_TAIL_CALL;) {
+		at = caller_of(counters, at);
+		if (call_node_at(counters, at)->function == step.function)
+			return called(counters, arrive(counters, number, at), step.is_entry);
 	}
-	/* Through a register into the middle of a caller: longjmp, or a C++ catch. */
-	if (kind == BRANCH_INDIRECT_JUMP && !calls && !is_from_stub) {
-		uint32_t caller = unwind_to(counters, number, to->function);
-
-		return caller ? caller
-			      : call_tree_orphan(counters, root_of(counters, number), to->function);
-	}
-	if (is_from_stub)
-		number = child(counters, node->parent, to->function, node->kind, node->site);
+	if (step.kind == BRANCH_INDIRECT_JUMP && !is_from_stub &&
+	    is_long_jump(counters, node, step))
+		return follow_long_jump(counters, number, number, step);
+	/* The dynamic loader hands over to the program, and does not stay on its stack. */
+	if (step.kind == BRANCH_INDIRECT_JUMP && !is_from_stub &&
+	    (function_at(counters, step.function)->roles & ROLE_STARTS_PROGRAM) &&
+	    caller_of(counters, call_tree_activation(counters, number)) == node->root)
+		return call_tree_enter(counters, node->root, step.function, NODE_CALL);
+	if (is_from_stub || node->kind == NODE_THREAD_START)
+		number = replace(counters, number, step.function);
 	else
-		number = child(counters, number, to->function, NODE_TAIL_CALL, counters->call_site);
-	return called(counters, number, calls);
+		number = child_at(counters, number, step.function, NODE_TAIL_CALL,
+				  counters->call_site);
+	return called(counters, number, step.is_entry);
 }
 
-uint32_t call_tree_follow(struct counters *counters, uint32_t node, enum branch_kind kind,
-			  const struct block *to, uint32_t weight)
+uint32_t call_tree_follow(struct counters *counters, uint32_t node, struct call_step step)
 {
-	if (branch_is_call(kind))
-		return called(counters,
-			      child(counters, node, to->function, NODE_CALL, counters->call_site),
-			      weight);
-	if (kind == BRANCH_RETURN)
-		return follow_return(counters, node, to);
-	return follow_jump(counters, node, kind, to, weight);
+	if (branch_is_call(step.kind))
+		return call_tree_enter(counters, node, step.function, NODE_CALL);
+	if (step.kind == BRANCH_RETURN)
+		return follow_return(counters, node, step);
+	return follow_jump(counters, node, step);
 }
 
 uint32_t call_tree_leave(const struct counters *counters, uint32_t node, enum branch_kind kind)
 {
-	if (kind == BRANCH_EXCEPTION_RETURN)
-		node = interrupted(counters, node);
-	else if (kind == BRANCH_RETURN && activation(counters, node)->kind != NODE_INTERRUPT)
-		node = activation(counters, node)->parent;
-	return call_node_at(counters, node)->kind == NODE_ROOT ? 0 : node;
+	uint32_t left = call_tree_activation(counters, node);
+
+	if (kind == BRANCH_RETURN && !is_handler(call_node_at(counters, left)))
+		node = caller_of(counters, left);
+	return call_node_is_frame(call_node_at(counters, node)) ? node : 0;
+}
+
+bool call_tree_may_be_handler(const struct counters *counters, const struct block *block)
+{
+	/* Exception vectors are this far apart, and share one symbol. */
+	enum { VECTOR_SIZE = 128 };
+
+	return call_step_to(counters, BRANCH_NONE, block).is_entry ||
+	       (counters->images->slots[block->image].kind != MAPPING_FILE &&
+		block->start % VECTOR_SIZE == 0);
 }
 
 static uint32_t resume_after_no_image(struct counters *counters, uint32_t node,
 				      const struct block *to)
 {
-	if (!is_entry(counters, to))
-		return unwind_to(counters, node, to->function);
+	if (!call_step_to(counters, BRANCH_NONE, to).is_entry)
+		return unwind_to(counters, node, node, to->function);
 	if (call_node_at(counters, node)->function != FUNCTION_UNKNOWN)
-		node = child(counters, node, FUNCTION_UNKNOWN, NODE_CALL, counters->call_site);
-	return called(counters, child(counters, node, to->function, NODE_CALL, 0), 1);
+		node = child_at(counters, node, FUNCTION_UNKNOWN, NODE_CALL, counters->call_site);
+	return called(counters, call_tree_child(counters, node, to->function, NODE_CALL), true);
 }
 
-/* Exception vectors are 128 bytes apart, and share one symbol. */
-static bool may_be_handler(const struct counters *counters, const struct block *block)
-{
-	enum { VECTOR_SIZE = 128 };
-
-	return is_entry(counters, block) ||
-	       (counters->images->slots[block->image].kind != MAPPING_FILE &&
-		block->start % VECTOR_SIZE == 0);
-}
-
-static uint32_t resume_known(struct counters *counters, uint32_t node, enum pause pause,
-			     const struct block *to)
+uint32_t call_tree_resume(struct counters *counters, uint32_t node, enum pause pause,
+			  const struct block *to)
 {
 	if (pause == PAUSE_NO_IMAGE)
 		return resume_after_no_image(counters, node, to);
@@ -191,53 +274,11 @@ static uint32_t resume_known(struct counters *counters, uint32_t node, enum paus
 	if (pause != PAUSE_EXCEPTION)
 		return 0;
 
-	uint32_t before_signal = interrupted(counters, node);
+	uint32_t before_signal = caller_of(counters, call_tree_handler(counters, node));
 
-	if (before_signal && call_node_at(counters, before_signal)->function == to->function)
-		return before_signal;
-	if (!may_be_handler(counters, to))
+	if (call_node_at(counters, before_signal)->function == to->function)
+		return arrive(counters, node, before_signal);
+	if (!call_tree_may_be_handler(counters, to))
 		return 0;
-	return called(counters,
-		      child(counters, node, to->function, NODE_INTERRUPT, counters->call_site), 1);
-}
-
-uint32_t call_tree_resume(struct counters *counters, uint32_t root, uint32_t node, enum pause pause,
-			  const struct block *to)
-{
-	const struct image *image = &counters->images->slots[to->image];
-	bool is_start = image->entry && to->start == image->entry;
-
-	if (is_start && (!node || call_node_at(counters, node)->function != to->function))
-		return called(counters, child(counters, root, to->function, NODE_CALL, 0), 1);
-	if (node && pause != PAUSE_GAP)
-		node = resume_known(counters, node, pause, to);
-	else
-		node = 0;
-	return node ? node : call_tree_orphan(counters, root, to->function);
-}
-
-uint32_t call_tree_move(struct counters *counters, uint32_t node, uint32_t root)
-{
-	enum { BATCH = 256 };
-	uint32_t depth = call_node_at(counters, node)->depth;
-	uint32_t moved = root;
-
-	if (root_of(counters, node) == root)
-		return node;
-	if (table_room(&counters->call_nodes) < depth + ROWS_FOR_ONE_BLOCK)
-		return 0;
-	/* Outermost first, a batch at a time, because frames know only their parents. */
-	for (uint32_t done = 0; done < depth; done += BATCH) {
-		const struct call_node *batch[BATCH];
-		uint32_t count = 0;
-
-		for (const struct call_node *at = call_node_at(counters, node); at->depth > done;
-		     at = call_node_at(counters, at->parent))
-			if (at->depth <= done + BATCH)
-				batch[count++] = at;
-		while (count--)
-			moved = child(counters, moved, batch[count]->function, batch[count]->kind,
-				      batch[count]->site);
-	}
-	return moved;
+	return call_tree_enter(counters, node, to->function, NODE_INTERRUPT);
 }

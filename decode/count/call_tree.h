@@ -1,44 +1,77 @@
 /*
- * Rebuilds call stacks from branches. A stack is one node of the call tree, so a thread's whole
- * state is a number, and the same branch from the same node always leads to the same node.
+ * The rules by which branches move a thread through the call tree.
  *
  * A tail call appears under the function that made it. A PLT stub appears beside the function that
- * it leads to, not above it. Callers that the trace did not show are FUNCTION_UNKNOWN.
+ * it leads to, not above it. A stack whose outer callers the trace has not shown is "floating": its
+ * outermost known node is loose, below NODE_UNKNOWN. Each return from that node reveals one caller.
  *
- * Each function adds the nodes that it needs, and returns a node's number. The counters must not
- * need compaction when it is called.
+ * Functions here return a node's number, and need room for CALL_TREE_RESERVE more nodes.
  */
 #ifndef DECODE_COUNT_CALL_TREE_H
 #define DECODE_COUNT_CALL_TREE_H
 
-#include "decode/count/counters.h"
+#include "decode/count/call_step.h"
+
+enum { CALL_TREE_RESERVE = 8 };
 
 /* Why a thread's flow stopped, which decides what its next instruction can mean. */
 enum pause {
 	PAUSE_GAP,       /* trace is missing: anything may have happened */
 	PAUSE_SWITCH,    /* the context changed between two instructions */
 	PAUSE_EXCEPTION, /* also after the return from one */
-	PAUSE_NO_IMAGE,  /* it ran code that has no image */
+	PAUSE_NO_IMAGE,  /* it ran code that cannot be read */
 };
 
-/* The root of one process's stacks on one CPU. */
-uint32_t call_tree_root(struct counters *counters, int32_t pid, int32_t cpu);
+/* The shared node for `function`, entered from `parent` in the way of `kind`. No call is counted.
+ */
+uint32_t call_tree_child(struct counters *counters, uint32_t parent, uint32_t function,
+			 enum call_kind kind);
 
-/* The node after a branch of `kind` from `node` to block `to`, made `weight` times. */
-uint32_t call_tree_follow(struct counters *counters, uint32_t node, enum branch_kind kind,
-			  const struct block *to, uint32_t weight);
+/* The same, with the call counted and made at the counters' `call_site`. */
+uint32_t call_tree_enter(struct counters *counters, uint32_t parent, uint32_t function,
+			 enum call_kind kind);
 
-/* The node after a branch of `kind` whose target will not be seen. May be 0, for unknown. */
+/* A new loose node. With a root as `parent`, it is a guess that the function has no caller. */
+uint32_t call_tree_loose(struct counters *counters, uint32_t parent, uint32_t function,
+			 enum call_kind kind);
+
+/* The node that stands for unknown callers below `root`. */
+uint32_t call_tree_unknown(struct counters *counters, uint32_t root);
+
+/* A new floating stack of one function. */
+uint32_t call_tree_float(struct counters *counters, uint32_t root, uint32_t function);
+
+/* The node after a step from `node`. A call is counted. */
+uint32_t call_tree_follow(struct counters *counters, uint32_t node, struct call_step step);
+
+/* The node after a branch of `kind` whose target will not be seen. It adds none, and may be 0. */
 uint32_t call_tree_leave(const struct counters *counters, uint32_t node, enum branch_kind kind);
 
-/* The node in which block `to` runs after a pause in `node`, which is 0 or below `root`. */
-uint32_t call_tree_resume(struct counters *counters, uint32_t root, uint32_t node, enum pause pause,
+/* The node in which block `to` runs after a pause in `node`; 0 if nothing explains the place. */
+uint32_t call_tree_resume(struct counters *counters, uint32_t node, enum pause pause,
 			  const struct block *to);
 
-/* A node for `function` with unknown callers. */
-uint32_t call_tree_orphan(struct counters *counters, uint32_t root, uint32_t function);
+/*
+ * Says that `node`, whose callers were unknown or guessed, was entered from `function` in the way
+ * of `kind`. Returns that caller's node, 0 if its callers are not in doubt.
+ */
+uint32_t call_tree_reveal(struct counters *counters, uint32_t node, uint32_t function,
+			  enum call_kind kind);
 
-/* The same stack below another root, for a thread that migrates. Returns 0 if there is no room. */
-uint32_t call_tree_move(struct counters *counters, uint32_t node, uint32_t root);
+/* The node that a return from `node` leaves: tail calls return for those that made them. */
+uint32_t call_tree_activation(const struct counters *counters, uint32_t node);
+
+/* The innermost handler of an exception or a signal in the stack, or 0. */
+uint32_t call_tree_handler(const struct counters *counters, uint32_t node);
+
+/* Whether an exception's or a signal's handler may start with this block. */
+bool call_tree_may_be_handler(const struct counters *counters, const struct block *block);
+
+/* Whether the node is a function's, and not a root, the unknown callers, or 0. */
+static inline bool call_node_is_frame(const struct call_node *node)
+{
+	_Static_assert(NODE_ROOT < NODE_CALL && NODE_UNKNOWN + 1 == NODE_CALL, "these come first");
+	return node->kind >= NODE_CALL;
+}
 
 #endif

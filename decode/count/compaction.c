@@ -1,8 +1,9 @@
 #include "decode/count/compaction.h"
 
-/* For each row of a table: first whether it stays, then its new number. */
+/* One of the two is set. `blocks` has, for each row, first whether it stays and then its number. */
 struct compaction {
-	uint32_t *blocks, *functions, *call_nodes;
+	struct call_nodes *nodes;
+	uint32_t *blocks;
 	bool is_marking;
 };
 
@@ -12,59 +13,87 @@ static uint32_t *borrow_index(struct table *table)
 	return memset(table->slots, 0, table->count * sizeof(uint32_t));
 }
 
-static void keep(const struct compaction *compaction, uint32_t *numbers, uint32_t *row)
-{
-	if (compaction->is_marking)
-		numbers[*row] = 1;
-	else
-		*row = numbers[*row];
-}
-
 void compaction_keep_stack(struct compaction *compaction, uint32_t *node)
 {
-	keep(compaction, compaction->call_nodes, node);
+	if (compaction->nodes && compaction->is_marking)
+		call_nodes_mark(compaction->nodes, *node);
+	else if (compaction->nodes)
+		*node = call_nodes_renumbered(compaction->nodes, *node);
 }
 
 void compaction_keep_block(struct compaction *compaction, uint32_t *block)
 {
-	keep(compaction, compaction->blocks, block);
+	if (compaction->blocks && compaction->is_marking)
+		compaction->blocks[*block] = 1;
+	else if (compaction->blocks)
+		*block = compaction->blocks[*block];
 }
 
-/* Marks the callers and functions of the marked nodes. Returns whether they fit half the tables. */
-static bool mark_callers(const struct counters *counters, const struct compaction *marks)
+void compaction_merge_stacks(struct counters *counters, struct compaction_roots *roots)
+{
+	struct call_nodes *nodes = &counters->call_nodes;
+
+	if (!nodes->has_loose)
+		return;
+	roots->visit(roots, &(struct compaction){ .nodes = nodes, .is_marking = true });
+	call_nodes_merge(nodes);
+	roots->visit(roots, &(struct compaction){ .nodes = nodes });
+}
+
+/* Whether the marked nodes, and their functions and names, each fit half of their table. */
+static bool marked_stacks_fit(struct counters *counters)
 {
 	size_t nodes = 0, functions = 0, names = 0;
 
-	/* A caller is always older than its callee, so one pass from the end finds them all. */
-	for (uint32_t i = counters->call_nodes.count; --i;) {
+	for (uint32_t i = 0; i < counters->functions.count; i++)
+		function_at(counters, i)->is_marked = false;
+	for (uint32_t i = 1; i < counters->call_nodes.count; i++) {
 		const struct call_node *node = call_node_at(counters, i);
+		struct function *function = function_at(counters, node->function);
 
-		if (!marks->call_nodes[i])
+		if (!(node->flags & NODE_MARKED))
 			continue;
 		nodes++;
-		marks->call_nodes[node->parent] = 1;
-		if (node->kind != NODE_ROOT && !marks->functions[node->function]++) {
-			functions++;
-			names += strlen(counters->names +
-					function_at(counters, node->function)->name);
-		}
+		functions += !function->is_marked;
+		names += function->is_marked ? 0 : strlen(counters->names + function->name);
+		function->is_marked = true;
 	}
 	return nodes < counters->call_nodes.capacity / 2 &&
 	       functions < counters->functions.capacity / 2 && names < counters->names_size / 2;
 }
 
-static void mark_functions_of_blocks(const struct counters *counters,
-				     const struct compaction *marks)
+bool compaction_sweep_stacks(struct counters *counters, struct compaction_roots *roots)
 {
-	for (uint32_t i = 1; i < counters->blocks.count; i++)
-		if (marks->blocks[i])
-			marks->functions[block_at(counters, i)->function] = 1;
+	struct call_nodes *nodes = &counters->call_nodes;
+
+	roots->visit(roots, &(struct compaction){ .nodes = nodes, .is_marking = true });
+
+	bool fits = marked_stacks_fit(counters);
+
+	call_nodes_sweep(nodes, !fits);
+	roots->visit(roots, &(struct compaction){ .nodes = nodes });
+	return fits;
 }
 
-static void compact_functions(struct counters *counters, uint32_t *numbers)
+void compaction_sweep_blocks(struct counters *counters, struct compaction_roots *roots)
 {
-	numbers[FUNCTION_ELIDED] = 1;
-	table_compact(&counters->functions, numbers);
+	struct compaction compaction = { .blocks = borrow_index(&counters->blocks),
+					 .is_marking = true };
+
+	roots->visit(roots, &compaction);
+	table_compact(&counters->blocks, compaction.blocks);
+	for (uint32_t i = 1; i < counters->blocks.count; i++)
+		block_at(counters, i)->next[0] = block_at(counters, i)->next[1] = 0;
+	compaction.is_marking = false;
+	roots->visit(roots, &compaction);
+	table_reindex(&counters->blocks);
+	table_clear(&counters->edges);
+	table_clear(&counters->paths);
+	counters_check_room(counters);
+}
+
+static void compact_names(struct counters *counters)
+{
 	counters->names_used = 1;
 	for (uint32_t i = FUNCTION_FIRST_REAL; i < counters->functions.count; i++) {
 		struct function *function = function_at(counters, i);
@@ -77,50 +106,23 @@ static void compact_functions(struct counters *counters, uint32_t *numbers)
 	}
 }
 
-static void move_rows(struct counters *counters, const struct compaction *numbers)
+void compaction_sweep_functions(struct counters *counters)
 {
-	compact_functions(counters, numbers->functions);
-	table_compact(&counters->blocks, numbers->blocks);
-	table_compact(&counters->call_nodes, numbers->call_nodes);
-	for (uint32_t i = 1; i < counters->blocks.count; i++) {
-		struct block *block = block_at(counters, i);
+	uint32_t *numbers = borrow_index(&counters->functions);
 
-		block->function = numbers->functions[block->function];
-		block->next[0] = block->next[1] = 0;
-	}
-	for (uint32_t i = 1; i < counters->call_nodes.count; i++) {
-		struct call_node *node = call_node_at(counters, i);
-
-		node->parent = numbers->call_nodes[node->parent];
-		node->elision_anchor = numbers->call_nodes[node->elision_anchor];
-		if (node->kind != NODE_ROOT)
-			node->function = numbers->functions[node->function];
-	}
-}
-
-bool counters_compact(struct counters *counters, compaction_roots *roots, void *context)
-{
-	struct compaction compaction = { borrow_index(&counters->blocks),
-					 borrow_index(&counters->functions),
-					 borrow_index(&counters->call_nodes), true };
-
-	roots(context, &compaction);
-
-	bool keeps_stacks = mark_callers(counters, &compaction);
-
-	if (!keeps_stacks) {
-		borrow_index(&counters->functions);
-		borrow_index(&counters->call_nodes);
-	}
-	mark_functions_of_blocks(counters, &compaction);
-	move_rows(counters, &compaction);
-	compaction.is_marking = false;
-	roots(context, &compaction);
+	numbers[FUNCTION_ELIDED] = 1;
+	for (uint32_t i = 1; i < counters->blocks.count; i++)
+		numbers[block_at(counters, i)->function] = 1;
+	for (uint32_t i = 1; i < counters->call_nodes.count; i++)
+		numbers[call_node_at(counters, i)->function] = 1;
+	table_compact(&counters->functions, numbers);
+	compact_names(counters);
+	for (uint32_t i = 1; i < counters->blocks.count; i++)
+		block_at(counters, i)->function = numbers[block_at(counters, i)->function];
+	for (uint32_t i = 1; i < counters->call_nodes.count; i++)
+		call_node_at(counters, i)->function =
+			(uint16_t)numbers[call_node_at(counters, i)->function];
 	table_reindex(&counters->functions);
-	table_reindex(&counters->blocks);
-	table_reindex(&counters->call_nodes);
-	table_clear(&counters->edges);
-	table_clear(&counters->paths);
+	call_nodes_reindex(&counters->call_nodes);
 	counters_check_room(counters);
-	return keeps_stacks;
 }

@@ -1,6 +1,6 @@
 /*
- * Empties the counters' tables of every row that nothing refers to any more, as a copying garbage
- * collector would. What stays is each CPU's current block and each thread's call stack.
+ * Makes room in the counters' tables by removing rows that nothing refers to any more, as a copying
+ * garbage collector would. What stays is each CPU's current block and each thread's call stack.
  */
 #ifndef DECODE_COUNT_COMPACTION_H
 #define DECODE_COUNT_COMPACTION_H
@@ -13,7 +13,9 @@ struct compaction;
  * Must hand every row number that the caller holds to one of the two functions below. It is called
  * twice: to learn which rows stay, and then to give out their new numbers.
  */
-typedef void compaction_roots(void *context, struct compaction *compaction);
+struct compaction_roots {
+	void (*visit)(struct compaction_roots *roots, struct compaction *compaction);
+};
 
 /* Keeps a call node with all its callers. `*node` may be 0, and becomes 0 if stacks must go. */
 void compaction_keep_stack(struct compaction *compaction, uint32_t *node);
@@ -21,10 +23,22 @@ void compaction_keep_stack(struct compaction *compaction, uint32_t *node);
 /* Keeps a block. `*block` may be 0. */
 void compaction_keep_block(struct compaction *compaction, uint32_t *block);
 
+/* Folds loose call nodes that are out of use into the shared ones. No count is lost. */
+void compaction_merge_stacks(struct counters *counters, struct compaction_roots *roots);
+
 /*
- * Compacts tables whose counts have been flushed, and that no cache refers to. Returns false if the
- * stacks alone would have left a table over half full, so that they were all dropped.
+ * Removes the call nodes that are out of use. Their counts must have been sent. Returns false if
+ * the rest would have filled half of a table, so that all were removed.
  */
-bool counters_compact(struct counters *counters, compaction_roots *roots, void *context);
+bool compaction_sweep_stacks(struct counters *counters, struct compaction_roots *roots);
+
+/*
+ * Removes the blocks, edges and block paths that are out of use. Their counts must have been sent,
+ * and no cache may refer to them.
+ */
+void compaction_sweep_blocks(struct counters *counters, struct compaction_roots *roots);
+
+/* Removes the functions that no block and no call node is in. No cache may refer to them. */
+void compaction_sweep_functions(struct counters *counters);
 
 #endif

@@ -24,16 +24,21 @@ int counters_init(struct counters *counters, size_t bytes, bool wants_paths, str
 	if (!counters->names ||
 	    init_share(&counters->blocks, 35 * percent, POSITION_BITS, sizeof(struct block),
 		       BLOCK_KEY) ||
-	    init_share(&counters->functions, 7 * percent, POSITION_BITS, sizeof(struct function),
+	    init_share(&counters->functions, 7 * percent, FUNCTION_BITS, sizeof(struct function),
 		       FUNCTION_KEY) ||
 	    init_share(&counters->edges, 8 * percent, POSITION_BITS, sizeof(struct edge),
 		       EDGE_KEY) ||
 	    init_share(&counters->paths, 20 * percent, POSITION_BITS, sizeof(struct path_node),
 		       PATH_KEY) ||
-	    init_share(&counters->call_nodes, 25 * percent, CALL_NODE_BITS,
-		       sizeof(struct call_node), CALL_NODE_KEY))
+	    call_nodes_init(&counters->call_nodes, 25 * percent))
 		return -1;
-	counters_clear(counters);
+	counters->block_cycles = calloc(counters->blocks.capacity, sizeof(uint64_t));
+	if (!counters->block_cycles)
+		return -1;
+	counters->names[0] = '\0';
+	counters->names_used = 1;
+	/* Takes up the number of FUNCTION_ELIDED, so that row numbers can serve as indexes. */
+	table_add(&counters->functions, &(struct function){ 0 });
 	return 0;
 }
 
@@ -43,28 +48,15 @@ void counters_fini(struct counters *counters)
 	table_fini(&counters->functions);
 	table_fini(&counters->edges);
 	table_fini(&counters->paths);
-	table_fini(&counters->call_nodes);
+	call_nodes_fini(&counters->call_nodes);
+	free(counters->block_cycles);
 	free(counters->names);
-}
-
-void counters_clear(struct counters *counters)
-{
-	table_clear(&counters->blocks);
-	table_clear(&counters->functions);
-	table_clear(&counters->edges);
-	table_clear(&counters->paths);
-	table_clear(&counters->call_nodes);
-	counters->names[0] = '\0';
-	counters->names_used = 1;
-	counters->needs_compaction = false;
-	/* Takes up the number of FUNCTION_ELIDED, so that row numbers can serve as indexes. */
-	table_add(&counters->functions, &(struct function){ 0 });
 }
 
 void counters_check_room(struct counters *counters)
 {
 	const struct table *tables[] = { &counters->blocks, &counters->functions, &counters->edges,
-					 &counters->paths, &counters->call_nodes };
+					 &counters->paths };
 
 	counters->needs_compaction = counters->names_size - counters->names_used < NAME_MAX_BYTES;
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
@@ -107,7 +99,13 @@ uint32_t counters_function(struct counters *counters, uint32_t image_number, uin
 	image_symbol_name(image, &match, name);
 	function->name = (uint32_t)counters->names_used;
 	function->end = min64(match.end, end_of_code(image->files));
-	function->is_stub = match.symbol && match.symbol->origin == SYMBOL_PLT;
+	function->roles = (uint16_t)function_roles(name);
+	if (!match.symbol)
+		function->roles |= ROLE_UNBOUNDED;
+	else if (match.symbol->origin == SYMBOL_PLT)
+		function->roles |= ROLE_STUB;
+	if (image->entry && function->start == image->entry)
+		function->roles |= ROLE_STARTS_PROGRAM;
 	function->ref.start = function->start;
 	function->ref.image_id = image_id_of(image->path, &image->build_id);
 	function->ref.id = function_id_of(function->ref.image_id, function->start);

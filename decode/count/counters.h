@@ -3,13 +3,15 @@
  * since the last flush. All are in images' own addresses, so processes share them and no change of
  * mapping makes them stale.
  *
- * When one runs short, `needs_compaction` is set while there is still room for one more block to
- * run. The owner must then flush and compact (decode/flow/flow_set.h).
+ * When one but the call nodes runs short, `needs_compaction` is set while there is still room for
+ * one more block to run. The owner must then flush and compact (decode/flow/flow_set.h).
  */
 #ifndef DECODE_COUNT_COUNTERS_H
 #define DECODE_COUNT_COUNTERS_H
 
 #include "decode/base/table.h"
+#include "decode/count/call_nodes.h"
+#include "decode/count/roles.h"
 #include "decode/image/images.h"
 
 /* No block crosses a multiple of this, so that sizes fit 16 bits. */
@@ -43,9 +45,10 @@ struct function {
 	uint32_t image; /* the key ends here */
 	uint32_t name;  /* offset in `names` */
 	uint64_t end;
-	uint64_t instructions; /* worked out at a flush */
+	uint64_t instructions, cycles; /* worked out at a flush */
 	struct function_ref ref;
-	bool is_stub, is_declared;
+	uint16_t roles; /* enum function_role */
+	bool is_declared, is_marked;
 };
 
 /* A taken branch that `followed` does not cover. */
@@ -61,45 +64,32 @@ struct path_node {
 	uint32_t length;
 };
 
-enum call_kind { NODE_ROOT, NODE_CALL, NODE_TAIL_CALL, NODE_INTERRUPT };
-
-/* A node of the call tree, and with its ancestors a whole call stack. */
-struct call_node {
-	uint64_t site;     /* run-time address of the call, if sites are kept */
-	uint32_t parent;   /* 0 for a root */
-	uint32_t function; /* in a root, the pid */
-	uint16_t kind;
-	int16_t cpu; /* in a root; the key ends here */
-	uint32_t depth;
-	uint32_t elision_anchor; /* the last node shown before the elided middle of a deep path */
-	uint32_t calls;
-	uint64_t self;
-};
-
 #define BLOCK_KEY offsetof(struct block, function)
 #define FUNCTION_KEY offsetof(struct function, name)
 #define EDGE_KEY offsetof(struct edge, count)
 #define PATH_KEY offsetof(struct path_node, count)
-#define CALL_NODE_KEY offsetof(struct call_node, depth)
 
-/* Row numbers fit these widths, so that a cursor packs into a word. */
-enum { POSITION_BITS = 22, CALL_NODE_BITS = 20 };
+/* Row numbers fit these widths, so that a cursor and a call step each pack into a word. */
+enum { POSITION_BITS = 22, FUNCTION_BITS = 16 };
 
 /* Where one CPU is. The branch that ends `block` has run; where it led is not yet counted. */
 struct cursor {
 	uint32_t block; /* 0 after a break in the flow */
 	uint32_t path;  /* the open block path, or 0 */
-	uint32_t node;
 	bool taken;
 };
 
 struct counters {
-	struct table blocks, functions, edges, paths, call_nodes;
+	struct table blocks, functions, edges, paths;
+	struct call_nodes call_nodes;
+	uint64_t *block_cycles; /* beside the blocks, and untouched unless `has_cycles` */
+	bool has_cycles;
 	char *names;
 	size_t names_used, names_size;
 	bool wants_paths; /* block paths and call paths */
 	bool needs_compaction;
-	uint64_t call_site; /* for call nodes made next */
+	uint64_t call_site;       /* for call nodes made next */
+	uint32_t refuted_guesses; /* counts the guesses at callers that have proved wrong */
 	struct images *images;
 };
 
@@ -111,9 +101,6 @@ int counters_init(struct counters *counters, size_t bytes, bool wants_paths, str
 
 /* Frees the tables. Also takes counters that are all zero. */
 void counters_fini(struct counters *counters);
-
-/* Empties every table. Counts that were not flushed are lost. */
-void counters_clear(struct counters *counters);
 
 /*
  * Adds a row with a new key to one of the tables above, and returns its number. It may set
@@ -153,7 +140,23 @@ static inline struct path_node *path_at(const struct counters *counters, uint32_
 
 static inline struct call_node *call_node_at(const struct counters *counters, uint32_t number)
 {
-	return (struct call_node *)counters->call_nodes.rows + number;
+	return &counters->call_nodes.rows[number];
+}
+
+/* Adds cycles to a block and a call node. Either may be 0. */
+static inline void counters_add_cycles(struct counters *counters, uint32_t block, uint32_t node,
+				       uint32_t cycles)
+{
+	counters->has_cycles = counters->call_nodes.has_cycles = true;
+	counters->block_cycles[block] += cycles;
+	counters->call_nodes.cycles[node] += cycles;
+}
+
+/* The branch that the cursor has taken and not yet followed; BRANCH_NONE if it runs straight on. */
+static inline enum branch_kind cursor_pending_branch(const struct counters *counters,
+						     const struct cursor *at)
+{
+	return at->taken ? block_at(counters, at->block)->kind : BRANCH_NONE;
 }
 
 /* The address of a block's last instruction, in its image. */

@@ -10,4 +10,7 @@
  */
 void emit_counts(struct counters *counters, struct row_consumer *consumer, uint32_t index_base);
 
+/* The same for the call nodes alone. */
+void emit_calls(struct counters *counters, struct row_consumer *consumer, uint32_t index_base);
+
 #endif

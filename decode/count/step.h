@@ -5,7 +5,7 @@
 #ifndef DECODE_COUNT_STEP_H
 #define DECODE_COUNT_STEP_H
 
-#include "decode/count/call_tree.h"
+#include "decode/count/counters.h"
 
 /* Counts the open block path, if any, as run `weight` times, and closes it. */
 static inline void step_end_path(struct counters *counters, struct cursor *at, uint32_t weight)
@@ -44,18 +44,6 @@ static inline void step_path(struct counters *counters, struct cursor *at, uint3
 		step_end_path(counters, at, weight);
 }
 
-/* Follows the cursor's branch in the call tree, and credits `block` to the node that it is in. */
-static inline void step_call_node(struct counters *counters, struct cursor *at,
-				  const struct block *block, uint32_t weight)
-{
-	enum branch_kind kind = at->taken ? block_at(counters, at->block)->kind : BRANCH_NONE;
-
-	if (branch_is_call(kind) || kind == BRANCH_RETURN ||
-	    block->function != call_node_at(counters, at->node)->function)
-		at->node = call_tree_follow(counters, at->node, kind, block, weight);
-	call_node_at(counters, at->node)->self += (uint64_t)block->instructions * weight;
-}
-
 /* Counts a taken branch between two blocks that are not linked. */
 static inline void step_edge(struct counters *counters, uint32_t from, uint32_t to, uint32_t weight)
 {
@@ -69,7 +57,7 @@ static inline void step_edge(struct counters *counters, uint32_t from, uint32_t 
 
 /*
  * Counts block `number` as run `weight` times after the cursor's, and moves the cursor on. `taken`
- * is false unless the block ends with a branch. With paths on, `at` must have a node.
+ * is false unless the block ends with a branch. The call tree is the caller's business.
  */
 static inline void step(struct counters *counters, struct cursor *at, uint32_t number, bool taken,
 			uint32_t weight)
@@ -82,10 +70,8 @@ static inline void step(struct counters *counters, struct cursor *at, uint32_t n
 		step_edge(counters, at->block, number, weight);
 	block->runs += weight;
 	block->taken += taken ? weight : 0;
-	if (counters->wants_paths) {
-		step_call_node(counters, at, block, weight);
+	if (counters->wants_paths)
 		step_path(counters, at, number, taken, weight);
-	}
 	at->block = number;
 	at->taken = taken;
 }

@@ -61,7 +61,8 @@ void demux_begin(struct demux *demux, const struct chunk *chunk, uint64_t time)
 					     .cpu = chunk->cpu,
 					     .pid = chunk->pid,
 					     .tid = chunk->tid,
-					     .is_timed = chunk->is_timed };
+					     .is_timed = chunk->is_timed,
+					     .is_continuous = chunk->is_continuous };
 	demux->owner = unit_map_by_cpu(demux->units, chunk->cpu);
 	demux->facts.has_all_cpus =
 		chunk->is_formatted && !(demux->owner && demux->owner->route.sink);
@@ -70,6 +71,8 @@ void demux_begin(struct demux *demux, const struct chunk *chunk, uint64_t time)
 	demux->merge.keeps_order = chunk->is_formatted && demux->flows->counters->wants_paths &&
 				   demux->units->count > 1;
 	flow_set_begin_chunk(demux->flows);
+	if (chunk->follows_gap)
+		flow_set_gap(demux->flows);
 }
 
 static void end_units(struct demux *demux)
@@ -105,6 +108,7 @@ static void decode_frames(struct demux *demux, const uint8_t *frames, size_t cou
 		if (done < count) {
 			diagnostics_lose(diagnostics, LOSS_WRAPS, 1);
 			end_units(demux);
+			flow_set_gap(demux->flows);
 			demux->deformatter.id = NO_TRACE_ID;
 		}
 	}
@@ -194,9 +198,12 @@ static void warn_of_unknown_ids(struct demux *demux)
 	}
 }
 
-void demux_end(struct demux *demux)
+void demux_end(struct demux *demux, bool precedes_gap)
 {
 	end_units(demux);
+	flow_set_end_chunk(demux->flows);
+	if (precedes_gap)
+		flow_set_gap(demux->flows);
 	if (demux->unknown_ids[0] || demux->unknown_ids[1])
 		warn_of_unknown_ids(demux);
 	memset(demux->unknown_ids, 0, sizeof(demux->unknown_ids));

@@ -33,7 +33,7 @@ void demux_begin(struct demux *demux, const struct chunk *chunk, uint64_t time);
 /* Decodes one batch from `offset`. Returns its size, or 0 if the rest cannot be read. */
 size_t demux_batch(struct demux *demux, const struct chunk *chunk, uint64_t offset);
 
-/* Decodes what the units have held back, and ends their flows. */
-void demux_end(struct demux *demux);
+/* Decodes what the units have held back, and ends their flows, perhaps at a gap. */
+void demux_end(struct demux *demux, bool precedes_gap);
 
 #endif

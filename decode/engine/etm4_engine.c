@@ -71,6 +71,13 @@ static bool take_context(struct etm4_engine *engine, const struct etm4_packet *p
 	       choose_follower(engine, packet->is_aarch32);
 }
 
+static enum exception_kind kind_of_exception(unsigned type)
+{
+	if (type == EXCEPTION_TYPE_IRQ || type == EXCEPTION_TYPE_FIQ)
+		return EXCEPTION_INTERRUPT;
+	return type == EXCEPTION_TYPE_CALL ? EXCEPTION_CALL : EXCEPTION_FAULT;
+}
+
 static bool take_exception(struct etm4_engine *engine, const struct etm4_packet *packet)
 {
 	uint64_t address = packet->address & ~(uint64_t)THUMB_BIT;
@@ -83,7 +90,8 @@ static bool take_exception(struct etm4_engine *engine, const struct etm4_packet 
 	if (engine->follower) {
 		if (has_address && !engine->follower->exception(engine->follower, packet->address))
 			return false;
-		flow_exception(engine->flow, has_address ? &address : NULL);
+		flow_exception(engine->flow, has_address ? &address : NULL,
+			       kind_of_exception(packet->exception_type));
 	}
 	target_set(&engine->target, packet->address);
 	return true;
@@ -140,6 +148,10 @@ static bool take_packet(struct etm4_engine *engine, const struct etm4_packet *pa
 		return take_context(engine, packet);
 	case ETM4_TIMESTAMP:
 		flow_timestamp(flow, packet->timestamp);
+		return true;
+	case ETM4_CYCLE_COUNT:
+		if (packet->has_cycles)
+			flow_cycles(flow, packet->cycles);
 		return true;
 	case ETM4_EXCEPTION:
 		return take_exception(engine, packet);

@@ -32,8 +32,37 @@ static __attribute__((noinline)) uint32_t count_hits(struct run_cache *runs,
 	return instructions;
 }
 
+_Static_assert(STEP_QUEUE_DRAIN_AT + SCAN_BYTES * (STEP_GROUP - 1) + 2 * SEQUENCE_MAX_STEPS <=
+		       STEP_QUEUE_SIZE,
+	       "the queue has room for the steps of a whole scan");
+
+/* As count_hits(), and queues their call steps. */
+static __attribute__((noinline)) void queue_hits(struct run_cache *runs,
+						 struct atom_run *const *hits, size_t count,
+						 struct cached_progress *now)
+{
+	struct step_queue *queue = now->queue;
+	const struct run_cache cache = *runs;
+	uint32_t instructions = now->instructions;
+	size_t queued = queue->count;
+
+	for (size_t i = 0; i < count; i++) {
+		struct atom_run *entry = hits[i];
+		size_t steps = entry->step_count;
+
+		/* Without steps any detail will do, and the first is likely to be at hand. */
+		step_queue_put(queue, queued,
+			       run_cache_detail(&cache, steps ? entry : cache.entries),
+			       instructions);
+		queued += steps;
+		instructions += count_hit(runs, entry);
+	}
+	queue->count = (uint32_t)queued;
+	now->instructions = instructions;
+}
+
 /*
- * Runs cached runs from `at` in the scan, and lists them in `hits`. It stops at the scan's
+ * Decodes cached runs from `at` in the scan, and lists them in `hits`. It stops at the scan's
  * end, or before one that is not in its first place, and returns where.
  */
 static __attribute__((noinline)) size_t decode_hits(struct run_cache *runs,
@@ -69,21 +98,39 @@ static __attribute__((noinline)) size_t decode_hits(struct run_cache *runs,
 		history->packed[i] = newest[i + 1 - ADDRESS_HISTORY];
 	now->has_address |= newest != &addresses[ADDRESS_HISTORY - 1];
 	now->cache_state.state = state;
-	now->instructions += count_hits(runs, hits, (size_t)(hit - hits));
+	now->has_moved |= hit != hits;
+	if (now->queue)
+		queue_hits(runs, hits, (size_t)(hit - hits), now);
+	else
+		now->instructions += count_hits(runs, hits, (size_t)(hit - hits));
 	return at;
 }
 
+static void drain(struct flow *flow, struct cached_progress *now)
+{
+	flow_take_steps(flow, now->queue, now->instructions);
+	now->instructions = 0;
+}
+
+static void drain_if_due(struct flow *flow, struct cached_progress *now)
+{
+	if (now->instructions > INT32_MAX / 2 ||
+	    (now->queue && now->queue->count >= STEP_QUEUE_DRAIN_AT))
+		drain(flow, now);
+}
+
 /* Brings the flow up to date with the hits. */
-static void apply(struct flow *flow, const struct cached_progress *now)
+static void apply(struct flow *flow, struct cached_progress *now)
 {
 	uint64_t address = address_unpack(*address_newest(&now->cache_state.history));
 
-	if (!now->instructions)
+	if (!now->has_moved)
 		return;
+	drain(flow, now);
 
 	struct cursor at = run_state_cursor(flow->counters, now->cache_state.state);
 
-	flow_commit_cached(flow, &at, now->instructions, now->has_address ? &address : NULL);
+	flow_commit_cached(flow, &at, now->has_address ? &address : NULL);
 }
 
 /* Decodes a run the long way, and caches it if doing so again would do the same. */
@@ -94,21 +141,28 @@ static void learn(struct walk *walk, struct atom_run *home, const struct run_key
 	uint32_t compactions = flow->set->compactions, tag = flow->space.tag;
 
 	walk_begin_run(walk);
+	flow_begin_log(flow);
 	if (key->address)
 		target_set(walk->target, address_unpack(key->address));
 	for (uint32_t packets = key->atoms; packets; packets >>= 8)
 		walk_atoms(walk, (uint8_t)packets);
 	instructions = flow->instructions - instructions;
 	if (!walk->is_repeatable || compactions != flow->set->compactions ||
-	    tag != flow->space.tag || !tag || instructions > UINT16_MAX)
+	    tag != flow->space.tag || !tag || instructions > CALL_STEP_MAX_OFFSET ||
+	    flow->log.count > FLOW_LOGGED_STEPS)
 		return;
+
+	struct run_detail detail = { .first_block = walk->first_block };
+
+	memcpy(detail.steps, flow->log.steps, sizeof(detail.steps));
 	run_cache_insert(&fast_caches_of(flow->set)->runs, home,
 			 &(struct atom_run){ .address = key->address,
 					     .state = key->state,
 					     .atoms = key->atoms,
-					     .instructions = (uint16_t)instructions,
+					     .instructions = instructions & CALL_STEP_MAX_OFFSET,
+					     .step_count = flow->log.count & 15,
 					     .next_state = run_state(&flow->at, tag) },
-			 walk->first_block);
+			 &detail);
 }
 
 /*
@@ -120,8 +174,10 @@ static struct cached_progress progress_from(const struct flow *flow,
 {
 	uint64_t state = run_state(&flow->at, flow->space.tag);
 
-	return (struct cached_progress){ .cache_state = { state ? state : STATE_SCRAMBLE,
-							  *history } };
+	return (struct cached_progress){
+		.cache_state = { state ? state : STATE_SCRAMBLE, *history },
+		.queue = flow->counters->wants_paths ? fast_caches_of(flow->set)->queue : NULL
+	};
 }
 
 /* Deals with a run that decode_hits() stopped before, and returns how many bytes that took. */
@@ -144,7 +200,7 @@ static size_t take_miss(struct walk *walk, size_t format, const uint8_t *packet,
 	return run_format_size(format);
 }
 
-/* Runs runs from `next` to the scan's end or another kind of packet, and returns where. */
+/* Decodes runs from `next` to the scan's end or another kind of packet, and returns where. */
 static const uint8_t *decode_runs(struct walk *walk, const struct run_scan *scan,
 				  const uint8_t *next, struct cached_progress *now)
 {
@@ -152,6 +208,7 @@ static const uint8_t *decode_runs(struct walk *walk, const struct run_scan *scan
 	size_t at = (size_t)(next - scan->start);
 
 	while (run_format_is_run(scan->formats[at])) {
+		drain_if_due(walk->flow, now);
 		at = decode_hits(&fast_caches_of(walk->flow->set)->runs, scan, at, now, hits);
 		if (run_format_is_run(scan->formats[at]))
 			at += take_miss(walk, scan->formats[at], scan->start + at, now);
@@ -159,7 +216,7 @@ static const uint8_t *decode_runs(struct walk *walk, const struct run_scan *scan
 	return scan->start + at;
 }
 
-/* Lays out the sequence at `start`, and gives it its size and its runs' formats. */
+/* Scans the sequence at `start`, and gives it its size and its runs' formats. */
 static void measure_sequence(struct run_scan *scan, const uint8_t *start,
 			     struct run_sequence *sequence, struct sequence_detail *detail)
 {
@@ -179,38 +236,57 @@ static void measure_sequence(struct run_scan *scan, const uint8_t *start,
 	sequence->run_count = (uint8_t)count;
 }
 
-/* Runs as much of the sequence at `start` as the run cache has, and returns where that ends. */
+/* Joins up what its runs do. Returns false if that is more than a sequence can hold. */
+static bool describe_sequence(const struct run_cache *runs, struct atom_run *const *hits,
+			      struct run_sequence *sequence, struct sequence_detail *detail)
+{
+	for (size_t i = 0; i < sequence->run_count; i++) {
+		const struct run_detail *run = run_cache_detail(runs, hits[i]);
+
+		for (size_t number = 0; number < hits[i]->step_count; number++) {
+			struct call_step step = run->steps[number];
+			uint32_t offset = sequence->instructions + step.offset;
+
+			if (sequence->step_count == SEQUENCE_MAX_STEPS ||
+			    offset > CALL_STEP_MAX_OFFSET)
+				return false;
+			step.offset = offset & CALL_STEP_MAX_OFFSET;
+			detail->steps[sequence->step_count++] = step;
+		}
+		detail->runs[i].first_block = run->first_block & ((1U << POSITION_BITS) - 1);
+		sequence->instructions += hits[i]->instructions;
+	}
+	return true;
+}
+
+/* Decodes as much of the sequence at `start` as the run cache has, and returns where that ends. */
 static const uint8_t *take_new_sequence(struct fast_caches *caches, struct run_scan *scan,
 					const uint8_t *start, struct cached_progress *now)
 {
 	struct atom_run *hits[SEQUENCE_MAX_RUNS];
-	struct cached_progress made = { .cache_state = now->cache_state };
 	struct run_sequence sequence = { 0 };
 	struct sequence_detail detail = { .before = now->cache_state };
 	bool is_wanted = sequence_cache_miss(&caches->sequences, start, &detail.before);
+	bool had_address = now->has_address;
 
 	measure_sequence(scan, start, &sequence, &detail);
 	if (!is_wanted || !sequence.size)
 		return start;
+	now->has_address = false;
 
-	size_t size = decode_hits(&caches->runs, scan, 0, &made, hits);
+	size_t size = decode_hits(&caches->runs, scan, 0, now, hits);
 
-	if (size == sequence.size) {
+	if (size == sequence.size && describe_sequence(&caches->runs, hits, &sequence, &detail)) {
 		memcpy(sequence.bytes, start, SEQUENCE_BYTES);
-		detail.after = made.cache_state;
-		sequence.instructions = (uint32_t)made.instructions;
-		sequence.has_address = made.has_address;
-		for (size_t i = 0; i < sequence.run_count; i++)
-			detail.runs[i].first_block = run_cache_first_block(&caches->runs, hits[i]) &
-						     ((1U << POSITION_BITS) - 1);
+		detail.after = now->cache_state;
+		sequence.has_address = now->has_address;
 		sequence_cache_add(&caches->sequences, &sequence, &detail);
 	}
-	*now = (struct cached_progress){ made.cache_state, now->instructions + made.instructions,
-					 now->has_address || made.has_address };
+	now->has_address |= had_address;
 	return start + size;
 }
 
-/* Runs what sequences it can from `next`, and lays out what follows them, up to `end`. */
+/* Decodes what sequences it can from `next`, and scans what follows them, up to `end`. */
 static const uint8_t *scan_ahead(struct fast_caches *caches, struct run_scan *scan,
 				 const uint8_t *next, const uint8_t *end,
 				 struct cached_progress *now)
@@ -238,6 +314,7 @@ void cached_decode(struct walk *walk, struct run_scan *scan, struct address_hist
 	struct cached_progress now = progress_from(walk->flow, history);
 
 	do {
+		drain_if_due(walk->flow, &now);
 		if (!scan->end || next >= scan->end)
 			next = scan_ahead(fast_caches_of(walk->flow->set), scan, next, end, &now);
 		next = decode_runs(walk, scan, next, &now);

@@ -1,5 +1,7 @@
 #include "decode/fast/caches.h"
 
+#include <stdlib.h>
+
 static void flush(struct count_cache *cache)
 {
 	struct fast_caches *caches = CONTAINER_OF(cache, struct fast_caches, interface);
@@ -20,8 +22,9 @@ static void clear(struct count_cache *cache)
 int fast_caches_init(struct fast_caches *caches, size_t run_bytes, size_t sequence_bytes,
 		     struct flow_set *set)
 {
-	*caches = (struct fast_caches){ .interface = { flush, clear } };
-	if (run_cache_init(&caches->runs, run_bytes, set->counters) ||
+	*caches = (struct fast_caches){ .interface = { flush, clear },
+					.queue = calloc(1, sizeof(struct step_queue)) };
+	if (!caches->queue || run_cache_init(&caches->runs, run_bytes, set->counters) ||
 	    sequence_cache_init(&caches->sequences, sequence_bytes, &caches->runs))
 		return -1;
 	set->cache = &caches->interface;
@@ -32,4 +35,5 @@ void fast_caches_fini(struct fast_caches *caches)
 {
 	sequence_cache_fini(&caches->sequences);
 	run_cache_fini(&caches->runs);
+	free(caches->queue);
 }

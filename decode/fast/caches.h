@@ -9,6 +9,7 @@ struct fast_caches {
 	struct count_cache interface; /* for the flow set */
 	struct run_cache runs;
 	struct sequence_cache sequences;
+	struct step_queue *queue; /* empty outside the inner loop */
 };
 
 /*

@@ -17,16 +17,19 @@ int run_cache_init(struct run_cache *runs, size_t bytes, struct counters *counte
 {
 	size_t most = MAX_ENTRIES;
 
-	while (most > FIRST_ENTRIES && (sizeof(struct atom_run) + sizeof(uint32_t)) * most > bytes)
+	while (most > FIRST_ENTRIES &&
+	       (sizeof(struct atom_run) + sizeof(struct run_detail)) * most > bytes)
 		most /= 2;
-	*runs = (struct run_cache){ .entries = aligned_alloc(CACHE_LINE,
-							     most * sizeof(struct atom_run)),
-				    .first_blocks = calloc(most, sizeof(uint32_t)),
-				    .offset_mask = (FIRST_ENTRIES - 1) * sizeof(struct atom_run),
-				    .max_entries = most,
-				    .counters = counters };
-	if (!runs->entries || !runs->first_blocks)
+	*runs = (struct run_cache){
+		.entries = aligned_alloc(CACHE_LINE, most * sizeof(struct atom_run)),
+		.details = aligned_alloc(CACHE_LINE, most * sizeof(struct run_detail)),
+		.offset_mask = (FIRST_ENTRIES - 1) * sizeof(struct atom_run),
+		.max_entries = most,
+		.counters = counters
+	};
+	if (!runs->entries || !runs->details)
 		return -1;
+	runs->details[0] = (struct run_detail){ 0 };
 	run_cache_clear(runs);
 	return 0;
 }
@@ -34,7 +37,7 @@ int run_cache_init(struct run_cache *runs, size_t bytes, struct counters *counte
 void run_cache_fini(struct run_cache *runs)
 {
 	free(runs->entries);
-	free(runs->first_blocks);
+	free(runs->details);
 }
 
 /* Counts `hits` runs of a run into the tables, and returns where they end. */
@@ -58,8 +61,8 @@ static struct cursor expand(struct counters *counters, uint64_t state, uint32_t 
 
 void run_cache_expand(struct run_cache *runs, struct atom_run *entry, uint32_t hits)
 {
-	expand(runs->counters, entry->state, entry->atoms, run_cache_first_block(runs, entry),
-	       hits);
+	expand(runs->counters, entry->state, entry->atoms,
+	       run_cache_detail(runs, entry)->first_block, hits);
 	entry->hits = 0;
 }
 
@@ -81,12 +84,12 @@ static void swap_with_neighbour(struct run_cache *runs, struct atom_run *home)
 {
 	size_t here = (size_t)(home - runs->entries), there = here ^ 1;
 	struct atom_run entry = *home;
-	uint32_t first_block = runs->first_blocks[here];
+	struct run_detail detail = runs->details[here];
 
 	*home = runs->entries[there];
 	runs->entries[there] = entry;
-	runs->first_blocks[here] = runs->first_blocks[there];
-	runs->first_blocks[there] = first_block;
+	runs->details[here] = runs->details[there];
+	runs->details[there] = detail;
 }
 
 static struct atom_run *neighbour_of(const struct run_cache *runs, const struct atom_run *home)
@@ -136,13 +139,13 @@ static void grow(struct run_cache *runs)
 		if (!entry->atoms || run_cache_home(runs, &key) < runs->entries + count)
 			continue;
 		entry[count] = *entry;
-		runs->first_blocks[i + count] = runs->first_blocks[i];
+		runs->details[i + count] = runs->details[i];
 		*entry = (struct atom_run){ 0 };
 	}
 }
 
 void run_cache_insert(struct run_cache *runs, struct atom_run *home, const struct atom_run *entry,
-		      uint32_t first_block)
+		      const struct run_detail *detail)
 {
 	/* Of the two in the line, the one with more hits stays. */
 	if (home->atoms && home->hits >= neighbour_of(runs, home)->hits)
@@ -150,7 +153,7 @@ void run_cache_insert(struct run_cache *runs, struct atom_run *home, const struc
 	if (home->hits)
 		run_cache_expand(runs, home, home->hits);
 	*home = *entry;
-	runs->first_blocks[home - runs->entries] = first_block;
+	*run_cache_detail(runs, home) = *detail;
 	if (++runs->inserted > entry_count(runs) / 2 && entry_count(runs) < runs->max_entries)
 		grow(runs);
 }

@@ -1,17 +1,18 @@
 /*
  * The run cache. An atom run is an optional address packet and the few atom packets after it.
  *
- * From a given state (block, open block path, call stack and mappings) the same bytes always lead
- * through the same blocks. So the second time that they are seen, decoding is one probe and one
- * increment. The blocks, edges, paths and calls behind an entry are counted only when it is
- * replaced or flushed, all its hits at once.
+ * From a given state (block, open block path and mappings) the same bytes always lead through the
+ * same blocks. So the second time that they are seen, decoding is one probe and one increment. The
+ * blocks, edges and block paths behind an entry are counted only when it is replaced or flushed,
+ * all its hits at once. The call stack is no part of the state: an entry lists its call steps, and
+ * serves every caller.
  *
  * Each key has two places, in one cache line. A new entry displaces the one with fewer hits.
  */
 #ifndef DECODE_FAST_RUN_CACHE_H
 #define DECODE_FAST_RUN_CACHE_H
 
-#include "decode/count/counters.h"
+#include "decode/flow/step_queue.h"
 #include "decode/task/address_space.h"
 
 /* A state is kept multiplied by an odd number, which makes it its own hash and loses nothing. */
@@ -19,8 +20,8 @@
 #define STATE_UNSCRAMBLE UINT64_C(0xf1de83e19937733d)
 
 _Static_assert(STATE_SCRAMBLE *STATE_UNSCRAMBLE == 1, "scrambling can be undone");
-_Static_assert(TAG_BITS + CALL_NODE_BITS + POSITION_BITS + 2 <= 64,
-	       "a state holds a tag, a call node, a position, which kind that is, and `taken`");
+_Static_assert(TAG_BITS + POSITION_BITS + 2 <= 64,
+	       "a state holds a tag, a position, which kind that is, and `taken`");
 
 struct run_key {
 	uint64_t address; /* packed (decode/etm4/address.h); 0 if there is no address packet */
@@ -36,14 +37,23 @@ struct run_key {
 struct atom_run {
 	uint64_t address, state;
 	uint32_t atoms;
-	uint16_t hits, instructions;
+	uint16_t hits;
+	uint16_t instructions : 12, step_count : 4;
 	uint64_t next_state;
+};
+
+_Static_assert(sizeof(struct atom_run) == 32, "two entries share a cache line");
+
+/* Kept apart, because most hits do not need it. */
+struct run_detail {
+	struct call_step steps[STEP_GROUP - 1];
+	uint32_t first_block;
 };
 
 struct run_cache {
 	struct atom_run *entries;
-	uint32_t *first_blocks; /* kept apart, because a hit does not need them */
-	size_t offset_mask;     /* takes a hash to an entry's offset in bytes */
+	struct run_detail *details;
+	size_t offset_mask; /* takes a hash to an entry's offset in bytes */
 	size_t max_entries, inserted;
 	struct counters *counters;
 };
@@ -78,7 +88,7 @@ bool run_cache_promote(struct run_cache *runs, struct atom_run *home, const stru
  * no hits. The table may grow, which moves all entries.
  */
 void run_cache_insert(struct run_cache *runs, struct atom_run *home, const struct atom_run *entry,
-		      uint32_t first_block);
+		      const struct run_detail *detail);
 
 /*
  * A key's first place. The state comes from the entry before, so this does as little with it as it
@@ -94,11 +104,11 @@ static inline struct atom_run *run_cache_home(const struct run_cache *runs,
 			((size_t)((packets ^ key->state) >> BEST_BITS) & runs->offset_mask));
 }
 
-/* The block that an entry's run starts with. */
-static inline uint32_t run_cache_first_block(const struct run_cache *runs,
-					     const struct atom_run *entry)
+/* An entry's call steps and first block. */
+static inline struct run_detail *run_cache_detail(const struct run_cache *runs,
+						  const struct atom_run *entry)
 {
-	return runs->first_blocks[entry - runs->entries];
+	return &runs->details[entry - runs->entries];
 }
 
 /* Whether the entry is the one for this key. */
@@ -113,15 +123,13 @@ static inline uint64_t run_state(const struct cursor *at, uint32_t tag)
 {
 	uint64_t position = at->path ? at->path << 2 | 2 : at->block << 2;
 
-	return ((((uint64_t)tag << CALL_NODE_BITS | at->node) << (POSITION_BITS + 2)) | position |
-		at->taken) *
-	       STATE_SCRAMBLE;
+	return ((uint64_t)tag << (POSITION_BITS + 2) | position | at->taken) * STATE_SCRAMBLE;
 }
 
 /* These two unpack a state. */
 static inline uint32_t run_state_tag(uint64_t scrambled)
 {
-	return (uint32_t)(scrambled * STATE_UNSCRAMBLE >> (CALL_NODE_BITS + POSITION_BITS + 2));
+	return (uint32_t)(scrambled * STATE_UNSCRAMBLE >> (POSITION_BITS + 2));
 }
 
 static inline struct cursor run_state_cursor(const struct counters *counters, uint64_t scrambled)
@@ -133,7 +141,6 @@ static inline struct cursor run_state_cursor(const struct counters *counters, ui
 	return (struct cursor){
 		.block = is_path ? path_at(counters, position)->block : position,
 		.path = is_path ? position : 0,
-		.node = bits_of(state, POSITION_BITS + CALL_NODE_BITS + 1, POSITION_BITS + 2),
 		.taken = state & 1,
 	};
 }

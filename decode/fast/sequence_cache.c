@@ -92,12 +92,12 @@ static inline uint32_t hash_cache_state(const struct cache_state *cache_state)
 }
 
 /* The two products do not wait for each other. */
-static inline uint32_t hash_sequence(const uint8_t *bytes, uint32_t situation_hash)
+static inline uint32_t hash_sequence(const uint8_t *bytes, uint32_t state_hash)
 {
 	uint64_t hash = (load64(bytes) + rotate(load64(bytes + 8), 29)) * STATE_SCRAMBLE +
 			(load64(bytes + 16) + rotate(load64(bytes + 24), 29)) * STATE_UNSCRAMBLE;
 
-	return (uint32_t)(hash >> 32) + situation_hash;
+	return (uint32_t)(hash >> 32) + state_hash;
 }
 
 static inline struct sequence_slot *first_slot(const struct sequence_cache *sequences,
@@ -160,14 +160,26 @@ const uint8_t *sequence_cache_run(struct sequence_cache *sequences, const uint8_
 {
 	struct run_sequence *sequence,
 		*next = find(sequences, at, &now->cache_state, hash_cache_state(&now->cache_state));
-	uint64_t instructions = now->instructions;
+	uint32_t instructions = now->instructions;
 	bool has_address = now->has_address;
 	int64_t credit = sequences->credit;
+	struct step_queue *queue = now->queue;
+	size_t queued = queue ? queue->count : 0;
 
 	if (!next)
 		return at;
 	do {
 		sequence = next;
+		if (sequence->step_count) {
+			const struct call_step *steps =
+				sequences->details[sequence - sequences->entries].steps;
+
+			step_queue_put(queue, queued, steps, instructions);
+			step_queue_put(queue, queued + STEP_GROUP, steps + STEP_GROUP,
+				       instructions);
+			queued += sequence->step_count;
+			last = queued < STEP_QUEUE_DRAIN_AT ? last : at;
+		}
 		at += sequence->size;
 		instructions += sequence->instructions;
 		has_address |= sequence->has_address;
@@ -175,7 +187,9 @@ const uint8_t *sequence_cache_run(struct sequence_cache *sequences, const uint8_
 		credit++;
 	} while (at <= last && (next = successor(sequences, sequence, at)));
 	*now = (struct cached_progress){ *cache_state_after(sequences, sequence), instructions,
-					 has_address };
+					 has_address, true, queue };
+	if (queue)
+		queue->count = (uint32_t)queued;
 	sequences->credit = credit;
 	return at;
 }

@@ -13,7 +13,7 @@
 #include "decode/etm4/address.h"
 #include "decode/fast/run_cache.h"
 
-enum { SEQUENCE_BYTES = 32, SEQUENCE_MAX_RUNS = 13 };
+enum { SEQUENCE_BYTES = 32, SEQUENCE_MAX_RUNS = 13, SEQUENCE_MAX_STEPS = 2 * STEP_GROUP };
 
 /* All that the meaning of the next run's bytes depends on. */
 struct cache_state {
@@ -24,8 +24,9 @@ struct cache_state {
 /* What a run of cache hits has changed. The flow is told only when it is needed again. */
 struct cached_progress {
 	struct cache_state cache_state;
-	uint64_t instructions;
-	bool has_address;
+	uint32_t instructions; /* since the queue was last emptied */
+	bool has_address, has_moved;
+	struct step_queue *queue; /* NULL without call paths */
 };
 
 struct sequence_run {
@@ -39,11 +40,12 @@ struct run_sequence {
 	struct run_sequence *next[2]; /* what came after it, the latest first; or NULL */
 	uint32_t hits, instructions;
 	uint32_t after_hash; /* saves a search the wait for the detail */
-	uint8_t size, run_count;
+	uint8_t size, run_count, step_count;
 	bool has_address;
 };
 
 struct sequence_detail {
+	struct call_step steps[SEQUENCE_MAX_STEPS];
 	struct cache_state before, after;
 	struct sequence_run runs[SEQUENCE_MAX_RUNS];
 };
@@ -81,8 +83,8 @@ void sequence_cache_flush(struct sequence_cache *sequences);
 void sequence_cache_clear(struct sequence_cache *sequences);
 
 /*
- * Runs the cached sequences that start at `at`, and returns where it stopped: at a miss, or after
- * `last`. SEQUENCE_BYTES of trace must follow `last`.
+ * Runs the cached sequences that start at `at`, and returns where it stopped: at a miss, after
+ * `last`, or when the queue of steps should be drained. SEQUENCE_BYTES of trace must follow `last`.
  */
 const uint8_t *sequence_cache_run(struct sequence_cache *sequences, const uint8_t *at,
 				  const uint8_t *last, struct cached_progress *now);

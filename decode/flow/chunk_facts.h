@@ -10,6 +10,7 @@ struct chunk_facts {
 	uint64_t begin_time, end_time; /* all its trace ran between these */
 	int32_t cpu, pid, tid;         /* as in struct chunk */
 	bool is_timed;                 /* the times are real nanoseconds */
+	bool is_continuous;            /* the source knows that there is no gap before it */
 	bool has_all_cpus;             /* as far as is known, there is no other sink */
 };
 

@@ -1,5 +1,6 @@
 #include "decode/flow/flow.h"
 
+#include "decode/arch/system_call.h"
 #include "decode/count/step.h"
 #include "decode/flow/range.h"
 
@@ -8,7 +9,6 @@ void flow_init(struct flow *flow, struct flow_set *set, const struct tracer *tra
 {
 	*flow = (struct flow){
 		.space = { .tasks = set->tasks, .tags = &set->tags, .cpu = tracer->cpu },
-		.stack = { &set->stacks, &flow->thread, &flow->time, &flow->chunk },
 		.cpu = tracer->cpu,
 		.tracer = *tracer,
 		.counters = set->counters,
@@ -31,9 +31,16 @@ void flow_configure(struct flow *flow, const struct tracer *tracer)
 	flow->tracer = *tracer;
 }
 
-void flow_note_switch(struct flow *flow, const struct switch_record *record)
+void flow_note_switch(struct flow *flow, const struct task_event *next, uint64_t time,
+		      uint64_t sink)
 {
-	switches_add(&flow->thread.switches, record);
+	struct tasks *tasks = flow->set->tasks;
+	struct task *task = tasks_find(tasks, next->tid);
+
+	switches_add(&flow->thread.switches, &(struct switch_record){ time, next->pid, next->tid });
+	flow->sink = sink;
+	if (task && next->is_cpu_wide && next->tid)
+		visits_note(&tasks->visits, &task->itinerary, next->tid, flow->cpu, sink, time);
 }
 
 void flow_credit_owner(struct flow *flow)
@@ -42,10 +49,11 @@ void flow_credit_owner(struct flow *flow)
 	struct owner_count count = { .pid = thread->pid,
 				     .tid = thread->tid,
 				     .cpu = flow->cpu,
-				     .instructions = flow->instructions };
+				     .instructions = flow->instructions,
+				     .cycles = flow->cycles };
 	const struct task *named = thread->process ? thread->process : thread->task;
 
-	if (!flow->instructions)
+	if (!flow->instructions && !flow->cycles)
 		return;
 	if (named)
 		memcpy(count.comm, named->comm, COMM_SIZE);
@@ -53,7 +61,7 @@ void flow_credit_owner(struct flow *flow)
 		memcpy(count.thread_comm, thread->task->comm, COMM_SIZE);
 	owners_add(&flow->set->owners, &count);
 	flow->diagnostics->totals.by_engine[flow->engine] += flow->instructions;
-	flow->instructions = 0;
+	flow->instructions = flow->cycles = 0;
 	if (thread->is_guessed) {
 		diagnostics_lose(flow->diagnostics, LOSS_GUESSED_THREADS, 1);
 		diagnostics_warn(
@@ -71,14 +79,22 @@ void flow_set_engine(struct flow *flow, enum engine_kind engine)
 	flow->engine = engine;
 }
 
-/* Breaks the flow. The stack goes to the thread, which may next run on another CPU. */
-static void pause_flow(struct flow *flow, enum pause why)
+/*
+ * Breaks the flow. Unless `stop` is NULL the stack goes to the thread, which may next run on
+ * another CPU.
+ */
+static void break_flow(struct flow *flow, enum pause why, struct stop *stop)
 {
 	struct flow_observer *observer = flow->set->observer;
 
-	if (flow->is_replaying)
-		return;
-	stack_tracker_park(&flow->stack, &flow->at, why);
+	if (flow->at.block) {
+		flow->last_block = flow->at.block;
+		flow->last_node = flow->stack.node;
+	}
+	if (stop && flow->stack.node) {
+		stop->pending = cursor_pending_branch(flow->counters, &flow->at);
+		stack_tracker_park(flow, stop);
+	}
 	if (flow->at.block)
 		time_tracker_age(&flow->time);
 	step_end_path(flow->counters, &flow->at, 1);
@@ -86,6 +102,19 @@ static void pause_flow(struct flow *flow, enum pause why)
 	if (observer)
 		observer->paused(observer, flow, why);
 	flow->knows_next &= why == PAUSE_SWITCH;
+}
+
+/* Breaks the flow between two instructions, with no exception to explain it. */
+static void cut_flow(struct flow *flow, enum pause why)
+{
+	break_flow(flow, why,
+		   &(struct stop){ .resumption = RESUME_STRAIGHT,
+				   .pc = flow->knows_next ? flow->next_pc : 0 });
+}
+
+static void return_from_exception(struct flow *flow)
+{
+	break_flow(flow, PAUSE_EXCEPTION, &(struct stop){ .resumption = RESUME_EXCEPTION });
 }
 
 static void enter_space(struct flow *flow)
@@ -110,9 +139,10 @@ static void switch_thread(struct flow *flow, struct thread_id id)
 {
 	if (id.tid != flow->thread.tid) {
 		flow_credit_owner(flow);
-		pause_flow(flow, PAUSE_SWITCH);
+		cut_flow(flow, PAUSE_SWITCH);
 		thread_tracker_set(&flow->thread, id);
-		stack_tracker_change_thread(&flow->stack);
+		stack_tracker_change_thread(flow);
+		flow->last_block = flow->last_node = 0;
 	}
 	flow->thread.is_guessed = false;
 }
@@ -121,38 +151,24 @@ void flow_begin(struct flow *flow, const struct chunk_facts *chunk)
 {
 	flow->chunk = *chunk;
 	flow->time = (struct time_tracker){ 0 };
-	flow->is_replaying = flow->knows_next = false;
+	flow->knows_next = false;
+	flow->last_block = flow->last_node = 0;
 	thread_tracker_begin(&flow->thread, chunk, flow->cpu);
-	stack_tracker_change_thread(&flow->stack);
+	stack_tracker_change_thread(flow);
 	enter_space(flow);
 }
 
 void flow_end(struct flow *flow)
 {
-	flow_gap(flow);
+	cut_flow(flow, PAUSE_GAP);
 	flow_credit_owner(flow);
 	thread_tracker_end(&flow->thread);
 }
 
-void flow_begin_replay(struct flow *flow)
-{
-	flow->is_replaying = true;
-	flow->knew_next = flow->knows_next;
-}
-
-void flow_end_replay(struct flow *flow)
-{
-	flow->is_replaying = false;
-	flow->knows_next = flow->knew_next;
-}
-
 void flow_gap(struct flow *flow)
 {
-	if (flow->is_replaying)
-		return;
-	pause_flow(flow, PAUSE_GAP);
-	/* Any thread that is off its CPU may have run here meanwhile. */
-	parked_stacks_void(&flow->set->stacks);
+	break_flow(flow, PAUSE_GAP, NULL);
+	stack_tracker_gap(flow);
 }
 
 void flow_trace_on(struct flow *flow)
@@ -162,7 +178,7 @@ void flow_trace_on(struct flow *flow)
 	/* After an exception it only marks the way back from code that is not being traced. */
 	if (flow->at.block || flow->knows_next)
 		flow_gap(flow);
-	else if (observer && !flow->is_replaying)
+	else if (observer)
 		observer->paused(observer, flow, PAUSE_GAP);
 }
 
@@ -171,7 +187,7 @@ void flow_context(struct flow *flow, const struct trace_context *context)
 	int32_t tid;
 
 	if (context->level != flow->thread.context.level && flow->at.block)
-		pause_flow(flow, PAUSE_SWITCH);
+		cut_flow(flow, PAUSE_SWITCH);
 	time_tracker_age(&flow->time);
 	thread_tracker_merge_context(&flow->thread, context);
 	if (thread_tracker_traced_tid(&flow->thread, &flow->tracer, &tid))
@@ -201,7 +217,7 @@ void flow_timestamp(struct flow *flow, uint64_t ticks)
 	if (!ticks)
 		return;
 	time_tracker_set(&flow->time, ticks, has_clock ? &set->clock : NULL);
-	if (set->observer && !flow->is_replaying)
+	if (set->observer)
 		set->observer->timed(set->observer, flow);
 	if (!has_clock)
 		return;
@@ -211,32 +227,70 @@ void flow_timestamp(struct flow *flow, uint64_t ticks)
 	enter_space(flow);
 }
 
-void flow_exception(struct flow *flow, const uint64_t *return_address)
+void flow_cycles(struct flow *flow, uint32_t cycles)
+{
+	bool is_running = flow->at.block;
+
+	if (flow->thread.is_ignored)
+		return;
+	flow->cycles += cycles;
+	counters_add_cycles(flow->counters, is_running ? flow->at.block : flow->last_block,
+			    is_running ? flow->stack.node : flow->last_node, cycles);
+}
+
+/* Whether the system call that the flow has just made can be clone or fork. */
+static bool may_have_forked(const struct flow *flow)
+{
+	enum { INSTRUCTION_SIZE = 4, SET_UP_BYTES = 8 * INSTRUCTION_SIZE };
+	const struct block *block = block_at(flow->counters, flow->at.block);
+	uint64_t end = block->start + block->size;
+
+	if (!flow->thread.task || !flow->thread.task->has_forked || !block->size)
+		return false;
+	if (function_at(flow->counters, block->function)->roles & ROLE_FORKS)
+		return true;
+	/* A stripped static program has no names to go by. */
+	for (uint64_t at = end - min64(block->size, SET_UP_BYTES); at < end;
+	     at += INSTRUCTION_SIZE) {
+		size_t size = 0;
+		const uint8_t *code = images_code(flow->images, block->image, at, &size);
+
+		if (size >= INSTRUCTION_SIZE && a64_selects_clone(load32(code)))
+			return true;
+	}
+	return false;
+}
+
+void flow_exception(struct flow *flow, const uint64_t *return_address, enum exception_kind kind)
 {
 	/* The branch before it did reach its target, though nothing there has run. */
 	if (return_address && flow->at.taken)
 		flow_execute_range(
 			flow, &(struct range){ .start = *return_address, .end = *return_address });
-	pause_flow(flow, PAUSE_EXCEPTION);
+	break_flow(flow, PAUSE_EXCEPTION,
+		   &(struct stop){ .resumption = RESUME_EXCEPTION,
+				   .pc = return_address ? *return_address : 0,
+				   .exception = kind,
+				   .may_fork = kind == EXCEPTION_CALL && may_have_forked(flow) });
 }
 
 void flow_exception_return(struct flow *flow, bool is_a64)
 {
 	/* AArch32 has many instructions for this. A64 has ERET, which has already paused. */
-	if (!flow->at.block || flow->is_replaying)
+	if (!flow->at.block)
 		return;
 	if (is_a64)
 		flow_disagree_here(flow);
-	pause_flow(flow, PAUSE_EXCEPTION);
+	return_from_exception(flow);
 }
 
 static void count_undecodable(struct flow *flow, uint32_t image)
 {
-	if (flow->is_replaying)
-		return;
 	diagnostics_lose(flow->diagnostics, image ? LOSS_NO_IMAGE : LOSS_UNMAPPED, 1);
 	flow->images->slots[image].undecoded++;
-	pause_flow(flow, PAUSE_NO_IMAGE);
+	break_flow(flow, PAUSE_NO_IMAGE, &(struct stop){ .resumption = RESUME_NO_IMAGE });
+	/* The cycles that follow are spent in that code. */
+	flow->last_block = flow->last_node = 0;
 }
 
 void flow_undecodable(struct flow *flow, uint64_t pc)
@@ -272,12 +326,11 @@ const struct region *flow_locate(struct flow *flow, uint64_t pc)
 {
 	uint32_t image = 0;
 
-	if (flow->thread.is_ignored || flow->is_replaying) {
+	if (flow->thread.is_ignored) {
 		flow->knows_next = false;
 		return NULL;
 	}
-	if (flow->counters->needs_compaction ||
-	    (!flow->at.block && !stack_tracker_has_room(&flow->stack)))
+	if (flow->counters->needs_compaction)
 		flow_set_compact(flow->set);
 	notice_exec(flow, pc);
 
@@ -325,22 +378,46 @@ static void show_observer(struct flow *flow, const struct block *block, uint64_t
 		flow->call_site = pc + block->size - block->last_size;
 }
 
+static void log_step(struct step_log *log, struct call_step step)
+{
+	step.offset = log->instructions & CALL_STEP_MAX_OFFSET;
+	if (log->count < FLOW_LOGGED_STEPS)
+		log->steps[log->count] = step;
+	log->count++;
+}
+
+/* Moves the stack on to `block`, which is about to run at `pc`, and credits it there. */
+static inline void track_stack(struct flow *flow, const struct block *block, uint64_t pc)
+{
+	const struct counters *counters = flow->counters;
+	enum branch_kind kind = cursor_pending_branch(counters, &flow->at);
+
+	if (UNLIKELY(!flow->at.block)) {
+		stack_tracker_resume(flow, block, pc);
+	} else if (call_step_is_needed(block_at(counters, flow->at.block)->function, kind, block)) {
+		struct call_step step = call_step_to(counters, kind, block);
+
+		log_step(&flow->log, step);
+		stack_tracker_follow(flow, step);
+	}
+	call_node_at(counters, flow->stack.node)->self += block->instructions;
+	flow->log.instructions += block->instructions;
+}
+
 bool flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken)
 {
 	struct counters *counters = flow->counters;
 	const struct block *block = block_at(counters, number);
-	bool is_repeatable = true;
+	bool is_repeatable;
 
 	counters->call_site = flow->call_site;
 	if (UNLIKELY(flow->knows_next && pc != flow->next_pc && flow->at.block)) {
 		flow_disagree_here(flow);
 		flow_gap(flow);
 	}
-	if (UNLIKELY(!flow->at.block)) {
-		if (counters->wants_paths)
-			flow->at.node = stack_tracker_resume(&flow->stack, flow->cpu, block);
-		is_repeatable = false;
-	}
+	is_repeatable = flow->at.block;
+	if (counters->wants_paths)
+		track_stack(flow, block, pc);
 	if (UNLIKELY(!taken && block->kind >= BRANCH_JUMP && !(block->flags & BLOCK_CONDITIONAL))) {
 		flow_disagree(flow, block->image);
 		is_repeatable = false;
@@ -352,14 +429,20 @@ bool flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken)
 	if (UNLIKELY(flow->set->observer))
 		show_observer(flow, block, pc);
 	if (UNLIKELY(taken && block->kind == BRANCH_EXCEPTION_RETURN)) {
-		pause_flow(flow, PAUSE_EXCEPTION);
+		return_from_exception(flow);
 		is_repeatable = false;
 	}
 	return is_repeatable;
 }
 
-void flow_commit_cached(struct flow *flow, const struct cursor *at, uint64_t instructions,
-			const uint64_t *address)
+void flow_take_steps(struct flow *flow, struct step_queue *queue, uint32_t instructions)
+{
+	if (flow->counters->wants_paths && instructions)
+		stack_tracker_follow_queue(flow, queue, instructions);
+	flow->instructions += instructions;
+}
+
+void flow_commit_cached(struct flow *flow, const struct cursor *at, const uint64_t *address)
 {
 	uint32_t image;
 
@@ -370,6 +453,5 @@ void flow_commit_cached(struct flow *flow, const struct cursor *at, uint64_t ins
 	if (region)
 		flow->bias = region->bias;
 	flow->at = *at;
-	flow->instructions += instructions;
 	predict(flow, block_at(flow->counters, at->block));
 }

@@ -12,26 +12,38 @@
 
 #include "decode/flow/flow_set.h"
 #include "decode/flow/observer.h"
+#include "decode/flow/stack_tracker.h"
+#include "decode/flow/thread_tracker.h"
+#include "decode/flow/time_tracker.h"
+
+enum { FLOW_LOGGED_STEPS = STEP_GROUP - 1 };
+
+/* The call steps since flow_begin_log(), for a cache to repeat. Only the first few are kept. */
+struct step_log {
+	struct call_step steps[FLOW_LOGGED_STEPS];
+	uint64_t count, instructions;
+};
 
 struct flow {
 	/* Where it is in the code. */
 	struct cursor at;
-	uint64_t bias;    /* turns the last block's addresses into run-time ones */
-	uint64_t next_pc; /* where execution goes on, if `knows_next` */
-	bool knows_next;  /* the code alone tells: no indirect branch was taken */
-	bool is_replaying;
-	bool knew_next; /* before the replay */
+	uint32_t last_block, last_node; /* while it is paused, for cycle counts that come late */
+	uint64_t bias;                  /* turns the last block's addresses into run-time ones */
+	uint64_t next_pc;               /* where execution goes on, if `knows_next` */
+	bool knows_next;                /* the code alone tells: no indirect branch was taken */
 
 	/* What it has run, and not yet credited to a thread. */
-	uint64_t instructions;
+	uint64_t instructions, cycles;
 	enum engine_kind engine;
 
 	struct address_space space;
 	struct thread_tracker thread;
 	struct time_tracker time;
 	struct stack_tracker stack;
+	struct step_log log;
 
 	int32_t cpu;
+	uint64_t sink; /* as of the last switch */
 	struct tracer tracer;
 	struct chunk_facts chunk;
 	uint64_t call_site; /* the last instruction that ran, if the observer wants call sites */
@@ -53,19 +65,16 @@ void flow_fini(struct flow *flow);
 /* Replaces the tracer's registers. Call it between chunks. */
 void flow_configure(struct flow *flow, const struct tracer *tracer);
 
-/* Notes a switch to another thread on this CPU. Call it between chunks, in time order. */
-void flow_note_switch(struct flow *flow, const struct switch_record *record);
+/*
+ * Notes a switch to another thread on this CPU. Call it between chunks, in time order. `sink` is a
+ * number other than 0 that all CPUs on this one's sink share.
+ */
+void flow_note_switch(struct flow *flow, const struct task_event *next, uint64_t time,
+		      uint64_t sink);
 
-/* Bracket the CPU's trace in one chunk. Nothing carries over from one chunk to the next. */
+/* Bracket the CPU's trace in one chunk. Only call stacks carry over to the next. */
 void flow_begin(struct flow *flow, const struct chunk_facts *chunk);
 void flow_end(struct flow *flow);
-
-/*
- * Bracket trace that has been counted already, and that another engine goes over to rebuild its own
- * state. Only contexts and timestamps have any effect in between.
- */
-void flow_begin_replay(struct flow *flow);
-void flow_end_replay(struct flow *flow);
 
 /* Says which engine the instructions from now on are credited to. */
 void flow_set_engine(struct flow *flow, enum engine_kind engine);
@@ -85,8 +94,14 @@ void flow_context(struct flow *flow, const struct trace_context *context);
 /* Takes a timestamp packet's value. Zero, from a counter that is not running, is ignored. */
 void flow_timestamp(struct flow *flow, uint64_t ticks);
 
+/*
+ * Takes a cycle count. It covers all that ran since the last, and goes to the block that ran last:
+ * a long stall lands where it happened, and the rest is shared out as by sampling.
+ */
+void flow_cycles(struct flow *flow, uint32_t cycles);
+
 /* The instructions before `return_address` must have been reported. It is NULL if unknown. */
-void flow_exception(struct flow *flow, const uint64_t *return_address);
+void flow_exception(struct flow *flow, const uint64_t *return_address, enum exception_kind kind);
 
 /* The trace says that the last instruction returned from an exception. */
 void flow_exception_return(struct flow *flow, bool is_a64);
@@ -118,12 +133,20 @@ const struct region *flow_peek(struct flow *flow, uint64_t pc);
  */
 bool flow_execute(struct flow *flow, uint32_t block, uint64_t pc, bool taken);
 
+/* Empties the log of call steps, and counts their offsets from here. */
+static inline void flow_begin_log(struct flow *flow)
+{
+	flow->log.count = flow->log.instructions = 0;
+}
+
+/* Takes the call steps that a cache has queued while it ran `instructions`, and counts those. */
+void flow_take_steps(struct flow *flow, struct step_queue *queue, uint32_t instructions);
+
 /*
- * Takes over from a cache, which has run `instructions` and left the cursor at `at`. `address` is
- * the last that the trace gave meanwhile, or NULL if it gave none.
+ * Takes over from a cache, which has left the cursor at `at`. `address` is the last that the trace
+ * gave meanwhile, or NULL if it gave none.
  */
-void flow_commit_cached(struct flow *flow, const struct cursor *at, uint64_t instructions,
-			const uint64_t *address);
+void flow_commit_cached(struct flow *flow, const struct cursor *at, const uint64_t *address);
 
 /* Whether the flow is paused, and a timestamp has said when it will go on. */
 static inline bool flow_knows_when(const struct flow *flow)

@@ -3,6 +3,21 @@
 #include "decode/count/emit.h"
 #include "decode/count/step.h"
 #include "decode/flow/flow.h"
+#include "decode/flow/stack_relay.h"
+
+static void keep_live_rows(struct compaction_roots *roots, struct compaction *compaction)
+{
+	struct flow_set *set = CONTAINER_OF(roots, struct flow_set, roots);
+
+	parked_stacks_keep(&set->stacks, compaction);
+	stack_relay_keep(set, compaction);
+	for (struct flow *flow = set->first; flow; flow = flow->next) {
+		stack_tracker_keep(flow, compaction);
+		compaction_keep_stack(compaction, &flow->last_node);
+		compaction_keep_block(compaction, &flow->at.block);
+		compaction_keep_block(compaction, &flow->last_block);
+	}
+}
 
 void flow_set_init(struct flow_set *set, struct counters *counters, struct tasks *tasks,
 		   struct diagnostics *diagnostics)
@@ -10,6 +25,7 @@ void flow_set_init(struct flow_set *set, struct counters *counters, struct tasks
 	*set = (struct flow_set){ .counters = counters,
 				  .tasks = tasks,
 				  .diagnostics = diagnostics,
+				  .roots.visit = keep_live_rows,
 				  .owners.consumer = diagnostics->consumer };
 	parked_stacks_init(&set->stacks, counters, tasks);
 }
@@ -34,9 +50,20 @@ void flow_set_begin_chunk(struct flow_set *set)
 	clear_cache(set);
 }
 
+void flow_set_end_chunk(struct flow_set *set)
+{
+	stack_relay_catch_up(set);
+}
+
+void flow_set_gap(struct flow_set *set)
+{
+	parked_stacks_void(&set->stacks);
+}
+
 void flow_set_flush(struct flow_set *set)
 {
 	flush_cache(set);
+	compaction_merge_stacks(set->counters, &set->roots);
 	emit_counts(set->counters, set->diagnostics->consumer, set->index_base);
 	for (struct flow *flow = set->first; flow; flow = flow->next)
 		flow_credit_owner(flow);
@@ -44,28 +71,32 @@ void flow_set_flush(struct flow_set *set)
 	diagnostics_flush(set->diagnostics);
 }
 
-static void keep_live_rows(void *context, struct compaction *compaction)
+static void sweep_stacks(struct flow_set *set)
 {
-	struct flow_set *set = context;
+	const struct counters *counters = set->counters;
 
-	parked_stacks_keep(&set->stacks, compaction);
-	for (struct flow *flow = set->first; flow; flow = flow->next) {
-		stack_tracker_keep(&flow->stack, compaction);
-		compaction_keep_stack(compaction, &flow->at.node);
-		compaction_keep_block(compaction, &flow->at.block);
-	}
+	/* If they are all dropped, a CPU that is running needs to know which function it was in. */
+	for (struct flow *flow = set->first; flow; flow = flow->next)
+		flow->stack.function = call_node_at(counters, flow->stack.node)->function;
+	if (compaction_sweep_stacks(set->counters, &set->roots))
+		return;
+	diagnostics_lose(set->diagnostics, LOSS_EVICTED_STACKS, 1);
+	parked_stacks_void(&set->stacks);
+	for (struct flow *flow = set->first; flow; flow = flow->next)
+		if (flow->stack.function &&
+		    call_nodes_room(&counters->call_nodes) > 4 * CALL_TREE_RESERVE)
+			stack_tracker_restart(flow, flow->stack.function);
 }
 
-/* A CPU that is running needs a stack, so one that has lost its own gets unknown callers. */
-static void replace_dropped_stacks(struct flow_set *set)
+void flow_set_compact_stacks(struct flow_set *set)
 {
-	struct counters *counters = set->counters;
+	const struct call_nodes *nodes = &set->counters->call_nodes;
 
-	for (struct flow *flow = set->first; flow && !counters->needs_compaction; flow = flow->next)
-		if (counters->wants_paths && flow->at.block && !flow->at.node)
-			flow->at.node = call_tree_orphan(
-				counters, call_tree_root(counters, flow->thread.pid, flow->cpu),
-				block_at(counters, flow->at.block)->function);
+	compaction_merge_stacks(set->counters, &set->roots);
+	if (nodes->count < nodes->capacity / 2)
+		return;
+	emit_calls(set->counters, set->diagnostics->consumer, set->index_base);
+	sweep_stacks(set);
 }
 
 void flow_set_compact(struct flow_set *set)
@@ -77,16 +108,21 @@ void flow_set_compact(struct flow_set *set)
 	diagnostics_lose(set->diagnostics, LOSS_CACHE_RESETS, 1);
 	flow_set_flush(set);
 	clear_cache(set);
-	if (!counters_compact(counters, keep_live_rows, set))
-		diagnostics_lose(set->diagnostics, LOSS_EVICTED_STACKS, 1);
-	replace_dropped_stacks(set);
 	set->compactions++;
+	sweep_stacks(set);
+	compaction_sweep_blocks(counters, &set->roots);
+	compaction_sweep_functions(counters);
 	if (!counters->needs_compaction)
 		return;
-	/* So many CPUs that their positions alone fill a table: each loses its pending edge. */
-	for (struct flow *flow = set->first; flow; flow = flow->next)
+	/* So many CPUs that their positions alone fill a table: each loses its place and its stack.
+	 */
+	for (struct flow *flow = set->first; flow; flow = flow->next) {
 		flow->at = (struct cursor){ 0 };
+		flow->stack.node = flow->stack.landed = flow->last_block = flow->last_node = 0;
+	}
 	diagnostics_lose(set->diagnostics, LOSS_EVICTED_STACKS, 1);
 	parked_stacks_void(&set->stacks);
-	counters_clear(counters);
+	sweep_stacks(set);
+	compaction_sweep_blocks(counters, &set->roots);
+	compaction_sweep_functions(counters);
 }

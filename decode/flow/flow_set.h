@@ -7,7 +7,7 @@
 
 #include "decode/count/counters.h"
 #include "decode/count/owners.h"
-#include "decode/flow/stack_tracker.h"
+#include "decode/flow/parked_stacks.h"
 #include "decode/task/address_space.h"
 
 struct flow;
@@ -33,6 +33,7 @@ struct flow_set {
 	struct owners owners;
 	struct tags tags;
 	struct parked_stacks stacks;
+	struct compaction_roots roots;
 	struct trace_clock clock; /* mult is 0 if there is none */
 	uint32_t compactions;     /* goes up whenever row numbers change */
 	uint32_t index_base;      /* added to the indexes in rows */
@@ -44,6 +45,15 @@ void flow_set_init(struct flow_set *set, struct counters *counters, struct tasks
 
 /* Call it before each chunk: it renews the tags of address spaces when they run short. */
 void flow_set_begin_chunk(struct flow_set *set);
+
+/* Call it after each chunk, when every flow has ended. */
+void flow_set_end_chunk(struct flow_set *set);
+
+/* Says that trace of any CPU may be missing here. Call it while no flow is in a chunk. */
+void flow_set_gap(struct flow_set *set);
+
+/* Makes room for call nodes, sending their counts if need be. Only their numbers change. */
+void flow_set_compact_stacks(struct flow_set *set);
 
 /* Sends all counts so far as one batch of rows. */
 void flow_set_flush(struct flow_set *set);

@@ -88,7 +88,7 @@ static uint32_t linked_block(const struct flow *flow, const struct range *range)
 	bool is_same = block->form >= BLOCK_STATED && block->start + flow->bias == range->start &&
 		       block->size == range->end - range->start;
 
-	return is_same && !counters->needs_compaction && !flow->is_replaying ? number : 0;
+	return is_same && !counters->needs_compaction ? number : 0;
 }
 
 static void link_block(struct flow *flow, const struct region *region, uint32_t number)

@@ -1,97 +1,231 @@
+/* A running thread's stack. stack_resume.c has the other half: taking a parked one up again. */
 #include "decode/flow/stack_tracker.h"
 
-void parked_stacks_init(struct parked_stacks *parked, struct counters *counters,
-			struct tasks *tasks)
+#include "decode/flow/flow.h"
+
+void stack_tracker_keep(struct flow *flow, struct compaction *compaction)
 {
-	*parked = (struct parked_stacks){ counters, tasks, 1 };
+	parked_stacks_keep_thread(&flow->set->stacks, &flow->stack.nameless, compaction);
+	compaction_keep_stack(compaction, &flow->stack.node);
+	compaction_keep_stack(compaction, &flow->stack.landed);
 }
 
-void parked_stacks_void(struct parked_stacks *parked)
+void stack_tracker_change_thread(struct flow *flow)
 {
-	parked->epoch++;
+	flow->stack.nameless = (struct thread_stacks){ 0 };
+	flow->stack.visit = flow->stack.landed = 0;
+	flow->stack.is_guess = false;
 }
 
-static void keep(const struct parked_stacks *parked, struct parked_stack *stack,
-		 struct compaction *compaction)
+struct thread_stacks *stack_tracker_parking(struct flow *flow)
 {
-	if (stack->epoch == parked->epoch)
-		compaction_keep_stack(compaction, &stack->node);
-}
+	const struct thread_tracker *thread = &flow->thread;
+	struct visit *visit = visits_get(&flow->set->tasks->visits, flow->stack.visit);
 
-void parked_stacks_keep(struct parked_stacks *parked, struct compaction *compaction)
-{
-	for (uint32_t i = 1; i < parked->tasks->end; i++)
-		keep(parked, &parked->tasks->slots[i].stack, compaction);
-}
-
-void stack_tracker_keep(struct stack_tracker *stack, struct compaction *compaction)
-{
-	keep(stack->parked, &stack->nameless, compaction);
-}
-
-void stack_tracker_change_thread(struct stack_tracker *stack)
-{
-	stack->nameless.epoch = 0;
-}
-
-static struct parked_stack *parking_place(struct stack_tracker *stack)
-{
-	const struct thread_tracker *thread = stack->thread;
-
+	if (visit)
+		return &visit->stacks;
 	/* Every CPU's idle thread has the number 0. */
-	return thread->task && thread->tid ? &thread->task->stack : &stack->nameless;
+	return thread->task && thread->tid && !flow->stack.visit ? &thread->task->stacks
+								 : &flow->stack.nameless;
 }
 
-void stack_tracker_park(struct stack_tracker *stack, const struct cursor *at, enum pause why)
+uint32_t stack_tracker_root(const struct flow *flow)
 {
-	const struct counters *counters = stack->parked->counters;
-	enum branch_kind pending = at->taken ? block_at(counters, at->block)->kind : BRANCH_NONE;
-
-	if (at->node)
-		*parking_place(stack) =
-			(struct parked_stack){ call_tree_leave(counters, at->node, pending),
-					       stack->parked->epoch, (uint8_t)why,
-					       stack->time->is_known ? stack->time->now : 0 };
+	return call_nodes_root(
+		&flow->counters->call_nodes,
+		&(struct stack_owner){ flow->thread.pid, flow->thread.tid, flow->cpu });
 }
 
-bool stack_tracker_has_room(struct stack_tracker *stack)
+bool stack_tracker_make_room(struct flow *flow, uint32_t nodes)
 {
-	const struct counters *counters = stack->parked->counters;
-	const struct table *nodes = &counters->call_nodes;
-	const struct parked_stack *parked = parking_place(stack);
+	const struct call_nodes *table = &flow->counters->call_nodes;
 
-	return parked->epoch != stack->parked->epoch ||
-	       table_room(nodes) / 2 > call_node_at(counters, parked->node)->depth ||
-	       nodes->count < nodes->capacity / 2;
-}
-
-/* Whether the thread can have run since, in trace that is not in this chunk or not yet decoded. */
-static bool is_stale(const struct stack_tracker *stack, const struct parked_stack *parked)
-{
-	const struct task *task = stack->thread->task;
-	const struct switches *switches = &stack->thread->switches;
-	const struct time_tracker *time = stack->time;
-
-	if (parked->epoch != stack->parked->epoch || (time->is_fresh && parked->time > time->now))
+	if (LIKELY(call_nodes_room(table) > nodes + CALL_TREE_RESERVE))
 		return true;
-	if (!task || stack->chunk->has_all_cpus || task->moved_at[1] <= stack->chunk->begin_time)
-		return false;
-	/* It has been to another sink and back. Only timestamps can show that it was not just now.
-	 */
-	return !time->is_perf_time || !time->is_fresh ||
-	       switches_at(switches, parked->time) != switches_at(switches, time->now);
+	if (nodes < table->capacity / 2)
+		flow_set_compact_stacks(flow->set);
+	return call_nodes_room(table) > nodes + CALL_TREE_RESERVE;
 }
 
-uint32_t stack_tracker_resume(struct stack_tracker *stack, int32_t cpu, const struct block *block)
+/* The oldest of the thread's children that can have come from a fork in this chunk. */
+static struct task *next_child(const struct flow *flow)
 {
-	struct counters *counters = stack->parked->counters;
-	struct parked_stack *parked = parking_place(stack);
-	uint32_t root = call_tree_root(counters, stack->thread->pid, cpu), node = 0;
+	struct tasks *tasks = flow->set->tasks;
+	struct task *oldest = NULL;
 
-	if (parked->node && !is_stale(stack, parked)) {
-		node = call_tree_move(counters, parked->node, root);
-		diagnostics_lose(counters->images->diagnostics, LOSS_EVICTED_STACKS, !node);
+	for (struct task *task = tasks->slots + 1; task < tasks->slots + tasks->end; task++)
+		if (task->is_new && task->creator == flow->thread.tid &&
+		    task->fork_time >= flow->chunk.begin_time &&
+		    !parked_stacks_hold(&flow->set->stacks, &task->stacks.user) &&
+		    (!oldest || task->fork_time < oldest->fork_time))
+			oldest = task;
+	return oldest;
+}
+
+/* The parent runs on, so a child must get its stack now, though its own trace is still to come. */
+static void bequeath(const struct flow *flow, const struct parked_stack *stack)
+{
+	struct task *child = next_child(flow);
+
+	if (!child)
+		return;
+	child->stacks.user = *stack;
+	child->stacks.user.resumption = child->pid == child->tid ? RESUME_CHILD : RESUME_THREAD;
+}
+
+/* After ERET. Where it led is not known yet, but the stack shows what was interrupted. */
+static void park_after_return(struct flow *flow, struct thread_stacks *stacks,
+			      struct parked_stack *stack)
+{
+	const struct counters *counters = flow->counters;
+	uint32_t handler = call_tree_handler(counters, stack->node);
+	uint32_t interrupted = call_nodes_caller(&counters->call_nodes, handler);
+	bool is_to_user = call_node_at(counters, handler)->kind == NODE_KERNEL_ENTRY;
+
+	if (!handler || !call_node_is_frame(call_node_at(counters, interrupted))) {
+		stack->resumption = RESUME_RETURNED;
+		stacks->is_in_kernel = false;
+		return;
 	}
-	parked->epoch = 0;
-	return call_tree_resume(counters, root, node, parked->pause, block);
+	stack->node = interrupted;
+	if (!is_to_user)
+		return;
+	/* Usually it is there still. If not, a stack sample has found it. */
+	if (!parked_stacks_hold(&flow->set->stacks, &stacks->user))
+		stacks->user = *stack;
+	stack->resumption = RESUME_NONE;
+	stacks->is_in_kernel = false;
+}
+
+void stack_tracker_park(struct flow *flow, const struct stop *stop)
+{
+	const struct parked_stacks *parked = &flow->set->stacks;
+	struct thread_stacks *stacks = stack_tracker_parking(flow);
+	struct parked_stack *stack = flow->stack.is_in_kernel ? &stacks->kernel : &stacks->user;
+
+	*stack = (struct parked_stack){ .pc = stop->pc,
+					.time = flow->time.is_known ? flow->time.now : 0,
+					.node = flow->stack.node,
+					.epoch = parked->epoch,
+					.cpu_gaps = parked->cpu_gaps,
+					.chunk = (uint32_t)flow->chunk.number,
+					.resumption = (uint8_t)stop->resumption,
+					.exception = (uint8_t)stop->exception };
+	flow->stack.node = 0;
+	if (stop->pending == BRANCH_EXCEPTION_RETURN)
+		park_after_return(flow, stacks, stack);
+	else if (stop->resumption == RESUME_STRAIGHT)
+		stack->pending = (uint8_t)stop->pending;
+	else
+		stack->node = call_tree_leave(flow->counters, stack->node, stop->pending);
+	if (stop->may_fork)
+		bequeath(flow, stack);
+}
+
+void stack_tracker_gap(struct flow *flow)
+{
+	struct parked_stacks *parked = &flow->set->stacks;
+	struct stack_tracker *stack = &flow->stack;
+
+	*stack_tracker_parking(flow) = (struct thread_stacks){ 0 };
+	stack->node = stack->landed = 0;
+	stack->last_gap = ++parked->cpu_gaps;
+	if (!stack->gaps_from || stack->gaps_from < flow->chunk.begin_time)
+		stack->gaps_from =
+			flow->time.is_perf_time ? flow->time.now : flow->chunk.begin_time;
+	coroutines_forget(&parked->coroutines);
+}
+
+void stack_tracker_restart(struct flow *flow, uint32_t function)
+{
+	flow->stack.node = call_tree_float(flow->counters, stack_tracker_root(flow), function);
+}
+
+static bool loads_context(const struct counters *counters, uint32_t function)
+{
+	return function_at(counters, function)->roles & ROLE_LOADS_CONTEXT;
+}
+
+static void switch_coroutine(struct flow *flow, struct call_step step)
+{
+	struct stack_tracker *stack = &flow->stack;
+	bool is_undecided;
+
+	stack->node = coroutines_switch(&flow->set->stacks.coroutines, flow->counters, stack->node,
+					step, &is_undecided);
+	stack->landed = is_undecided ? stack->node : 0;
+}
+
+void stack_tracker_follow(struct flow *flow, struct call_step step)
+{
+	struct counters *counters = flow->counters;
+	struct stack_tracker *stack = &flow->stack;
+	struct parked_stacks *parked = &flow->set->stacks;
+	uint32_t refuted = counters->refuted_guesses;
+
+	stack_tracker_make_room(flow, 0);
+	if ((step.kind == BRANCH_RETURN || step.kind == BRANCH_INDIRECT_JUMP) &&
+	    loads_context(counters, call_node_at(counters, stack->node)->function) &&
+	    !loads_context(counters, step.function)) {
+		switch_coroutine(flow, step);
+		return;
+	}
+	stack->node = call_tree_follow(counters, stack->node, step);
+	if (stack->landed && step.kind == BRANCH_RETURN &&
+	    coroutines_decide(&parked->coroutines, counters, stack->landed))
+		stack->landed = 0;
+	if (stack->is_guess && refuted != counters->refuted_guesses) {
+		diagnostics_lose(flow->diagnostics, LOSS_UNFLAGGED_GAPS, 1);
+		parked_stacks_note_check(parked, false);
+		stack->is_guess = false;
+	}
+}
+
+/* Returns the node after a plain call or return that has been made before, or else 0. */
+static inline uint32_t follow_quickly(const struct call_nodes *nodes, uint32_t number,
+				      struct call_step step)
+{
+	const struct call_node *node = &nodes->rows[number];
+
+	if (step.kind == BRANCH_RETURN) {
+		const struct call_node *caller = &nodes->rows[node->parent];
+
+		return LIKELY(node->kind == NODE_CALL &&
+			      !(node->flags & (NODE_SPECIAL | NODE_ALIAS)) &&
+			      caller->function == step.function && !(caller->flags & NODE_GUESSED))
+			       ? node->parent
+			       : 0;
+	}
+	if (UNLIKELY(!branch_is_call(step.kind)))
+		return 0;
+	number = call_nodes_find_call(nodes, number, step.function);
+	if (UNLIKELY(!number || (nodes->rows[number].flags & NODE_SPECIAL)))
+		return 0;
+	nodes->rows[number].calls++;
+	return number;
+}
+
+void stack_tracker_follow_queue(struct flow *flow, struct step_queue *queue, uint32_t instructions)
+{
+	struct call_nodes nodes = flow->counters->call_nodes;
+	uint32_t node = flow->stack.node, credited = 0;
+
+	for (size_t i = 0, count = queue->count; i < count; i++) {
+		struct call_step step = queue->steps[i];
+		uint32_t position = queue->starts[i] + step.offset;
+		uint32_t next = follow_quickly(&nodes, node, step);
+
+		nodes.rows[node].self += position - credited;
+		credited = position;
+		if (UNLIKELY(!next)) {
+			flow->stack.node = node;
+			stack_tracker_follow(flow, step);
+			next = flow->stack.node;
+			nodes.slot_mask = flow->counters->call_nodes.slot_mask;
+		}
+		node = next;
+	}
+	nodes.rows[node].self += instructions - credited;
+	flow->stack.node = node;
+	queue->count = 0;
 }

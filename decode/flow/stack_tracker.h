@@ -1,52 +1,74 @@
 /*
- * Keeps each thread's call stack while the thread is off its CPU, and decides whether the stack
- * still holds when the thread comes back. While a thread runs, its stack is in the flow's cursor.
+ * The call stack of the thread that one CPU is running.
+ *
+ * When the flow breaks off, the stack is parked with the thread. It is taken up again, on any CPU
+ * and in any later chunk, if no trace of the thread can have been lost and the thread goes on where
+ * it stopped. Otherwise the thread starts with a floating stack (decode/count/call_tree.h).
  */
 #ifndef DECODE_FLOW_STACK_TRACKER_H
 #define DECODE_FLOW_STACK_TRACKER_H
 
-#include "decode/count/call_tree.h"
-#include "decode/count/compaction.h"
-#include "decode/flow/thread_tracker.h"
-#include "decode/flow/time_tracker.h"
+#include "decode/flow/parked_stacks.h"
+#include "decode/flow/step_queue.h"
 
-/* What all CPUs' trackers share. The stacks themselves are in the tasks. */
-struct parked_stacks {
-	struct counters *counters;
-	struct tasks *tasks;
-	uint32_t epoch; /* a stack that was parked under another is void */
-};
+struct flow;
 
-/* One CPU's. It reads the other three members of its flow, and changes none of them. */
 struct stack_tracker {
-	struct parked_stacks *parked;
-	const struct thread_tracker *thread;
-	const struct time_tracker *time;
-	const struct chunk_facts *chunk;
-	struct parked_stack nameless; /* of the idle thread, or one that sideband has not named */
+	uint32_t node;     /* 0 while the flow is paused, and without call paths */
+	uint32_t landed;   /* the node that a switch to a coroutine led to, while several fit it */
+	uint32_t function; /* of `node`, during a compaction */
+	bool is_in_kernel; /* which of the thread's stacks `node` is */
+	bool is_guess;     /* it was taken up from an earlier chunk of a file, on trust */
+	uint64_t visit;    /* that the thread is on, as from visits_find() */
+	struct thread_stacks nameless; /* of the idle thread, or one that sideband has not named */
+	/* This CPU's last gap: its number among all CPUs', and when the chunk's first can have
+	 * begun. */
+	uint32_t last_gap;
+	uint64_t gaps_from;
 };
 
-/* The counters and tasks must outlive it. There is nothing to free. */
-void parked_stacks_init(struct parked_stacks *parked, struct counters *counters,
-			struct tasks *tasks);
+/* Where and why a flow stops. */
+struct stop {
+	enum resumption resumption;
+	uint64_t pc;              /* at which it should go on; 0 if unknown */
+	enum branch_kind pending; /* a taken branch whose target has not run */
+	enum exception_kind exception;
+	bool may_fork; /* it is a system call that can make a thread or a process */
+};
 
-/* Voids every parked stack, because any thread may have run unseen. */
-void parked_stacks_void(struct parked_stacks *parked);
+/* These read the flow's thread, time and chunk, and change only its `stack`, and parked stacks. */
 
-/* These two name, for a compaction, the stacks that are parked in tasks and in one tracker. */
-void parked_stacks_keep(struct parked_stacks *parked, struct compaction *compaction);
-void stack_tracker_keep(struct stack_tracker *stack, struct compaction *compaction);
+/* Names the flow's own stacks for a compaction. */
+void stack_tracker_keep(struct flow *flow, struct compaction *compaction);
 
-/* Says that the thread tracker has another thread now. */
-void stack_tracker_change_thread(struct stack_tracker *stack);
+/* Says that the flow has another thread now. */
+void stack_tracker_change_thread(struct flow *flow);
 
-/* Parks the stack that `at` has, if any, with the current thread. */
-void stack_tracker_park(struct stack_tracker *stack, const struct cursor *at, enum pause why);
+/* Parks the running thread's stack. */
+void stack_tracker_park(struct flow *flow, const struct stop *stop);
 
-/* Whether the call tree has room for stack_tracker_resume(). If not, compact it first. */
-bool stack_tracker_has_room(struct stack_tracker *stack);
+/* Forgets the stacks of the flow's thread, which may have run unseen, and casts doubt on others. */
+void stack_tracker_gap(struct flow *flow);
 
-/* Returns the call node in which the current thread goes on with `block` on `cpu`. Never 0. */
-uint32_t stack_tracker_resume(struct stack_tracker *stack, int32_t cpu, const struct block *block);
+/* Sets `node` for the thread to go on with `block` at `pc`. Call nodes may be renumbered. */
+void stack_tracker_resume(struct flow *flow, const struct block *block, uint64_t pc);
+
+/* Starts a floating stack in `function`, in place of one that a compaction has dropped. */
+void stack_tracker_restart(struct flow *flow, uint32_t function);
+
+/* Takes one step. Call nodes may be renumbered. */
+void stack_tracker_follow(struct flow *flow, struct call_step step);
+
+/* Takes the queue's steps and empties it, sharing out the `instructions` that ran among them. */
+void stack_tracker_follow_queue(struct flow *flow, struct step_queue *queue, uint32_t instructions);
+
+/* The root for the flow's thread on its CPU. It needs room for a node. */
+uint32_t stack_tracker_root(const struct flow *flow);
+
+/* Makes room for so many nodes, which may renumber them. Returns false if it cannot. */
+bool stack_tracker_make_room(struct flow *flow, uint32_t nodes);
+
+/* Where the flow's thread parks its stacks. */
+struct thread_stacks *stack_tracker_parking(struct flow *flow);
 
 #endif

@@ -124,6 +124,7 @@ static void load_elf_symbols(struct image *image, const struct image_search *sea
 		elf_add_symbols(&files->symbols, files->code_fd, elf, &elf->dynsym);
 	}
 	elf_add_plt_stubs(&files->symbols, files->code_fd, elf);
+	symbols_sort(&files->symbols);
 	/* Also with a symtab, so that a stripped board and its host agree on where functions start.
 	 */
 	elf_add_unwind_entries(&files->symbols, files->code_fd, elf);

@@ -45,12 +45,32 @@ static void drop_smallest(struct symbols *symbols)
 			symbols->dropped += symbols->entries[i].origin != SYMBOL_UNNAMED;
 	}
 	symbols->count = kept;
+	symbols->sorted = symbols->sought = 0;
+}
+
+/* Whether a symbol that has been sorted starts at this address. */
+static bool is_sorted_start(struct symbols *symbols, uint32_t start)
+{
+	/* They are mostly asked for in order, so the search goes on from the last. */
+	if (symbols->sought && symbols->entries[symbols->sought - 1].start >= start)
+		symbols->sought = 0;
+	for (uint32_t step = 1; step;) {
+		uint32_t at = symbols->sought + step - 1;
+		bool is_before = at < symbols->sorted && symbols->entries[at].start < start;
+
+		symbols->sought += is_before ? step : 0;
+		step = is_before ? 2 * step : step / 2;
+	}
+	return symbols->sought < symbols->sorted &&
+	       symbols->entries[symbols->sought].start == start;
 }
 
 void symbols_add(struct symbols *symbols, uint64_t start, uint64_t size, enum symbol_origin origin,
 		 uint32_t name)
 {
-	if (start - symbols->base > UINT32_MAX)
+	if (start - symbols->base > UINT32_MAX ||
+	    (origin == SYMBOL_UNNAMED &&
+	     is_sorted_start(symbols, (uint32_t)(start - symbols->base))))
 		return;
 	while (symbols->count && symbols->count == symbols->allocated && size >= symbols->least &&
 	       !grow(symbols))
@@ -73,47 +93,55 @@ static bool comes_before(const struct symbol *a, const struct symbol *b)
 	return a->origin != b->origin ? a->origin < b->origin : a->name < b->name;
 }
 
-/* Sorts by address alone, a byte at a time. Returns false if the copy would take much memory. */
-static bool sort_by_start(struct symbol *entries, uint32_t count)
+static void insertion_sort(struct symbol *entries, uint32_t count)
 {
-	enum { MAX_COPIED = 16384 };
-	struct symbol *copy = count && count <= MAX_COPIED ? malloc(count * sizeof(*copy)) : NULL;
+	for (uint32_t i = 1; i < count; i++) {
+		struct symbol moving = entries[i];
+		uint32_t at = i;
 
-	for (unsigned shift = 0; copy && shift < 32; shift += 8) {
-		struct symbol *from = shift % 16 ? copy : entries,
-			      *to = shift % 16 ? entries : copy;
-		uint32_t places[257] = { 0 };
-
-		for (uint32_t i = 0; i < count; i++)
-			places[(from[i].start >> shift & 0xff) + 1]++;
-		for (unsigned byte = 1; byte < 256; byte++)
-			places[byte] += places[byte - 1];
-		for (uint32_t i = 0; i < count; i++)
-			to[places[from[i].start >> shift & 0xff]++] = from[i];
+		for (; at && comes_before(&moving, &entries[at - 1]); at--)
+			entries[at] = entries[at - 1];
+		entries[at] = moving;
 	}
-
-	bool is_sorted = copy;
-
-	free(copy);
-	return is_sorted;
 }
 
-/* Shell's sort, which needs no memory, and only its last pass if just ties are left. */
-static void sort_entries(struct symbol *entries, uint32_t count)
+/* The keys of comes_before() as one number, as far as they fit: the name has its top bits cut. */
+static unsigned digit_of(const struct symbol *symbol, unsigned shift)
 {
-	uint32_t gap = sort_by_start(entries, count) ? 1 : count;
+	uint64_t key = (uint64_t)symbol->start << 32 | (uint64_t)symbol->origin << 29 |
+		       (symbol->name & MAX_SIZE);
 
-	do {
-		gap = gap < 8 ? 1 : (gap / 3) | 1;
-		for (uint32_t i = gap; i < count; i++) {
-			struct symbol moving = entries[i];
-			uint32_t at = i;
+	return key >> shift & 0xff;
+}
 
-			for (; at >= gap && comes_before(&moving, &entries[at - gap]); at -= gap)
-				entries[at] = entries[at - gap];
-			entries[at] = moving;
+/* A radix sort from the top byte down, in place: qsort() would take a copy of the whole table. */
+static void sort_entries(struct symbol *entries, uint32_t count, unsigned shift)
+{
+	enum { DIGITS = 256, FEW = 24 };
+	uint32_t ends[DIGITS] = { 0 }, next[DIGITS];
+
+	if (count <= FEW) {
+		insertion_sort(entries, count);
+		return;
+	}
+	for (uint32_t i = 0; i < count; i++)
+		ends[digit_of(&entries[i], shift)]++;
+	for (uint32_t digit = 0, sum = 0; digit < DIGITS; digit++) {
+		next[digit] = sum;
+		ends[digit] = sum += ends[digit];
+	}
+	for (uint32_t digit = 0, begin = 0; digit < DIGITS; begin = ends[digit++]) {
+		while (next[digit] < ends[digit]) {
+			uint32_t from = next[digit];
+			struct symbol moving = entries[from];
+			uint32_t place = next[digit_of(&moving, shift)]++;
+
+			entries[from] = entries[place];
+			entries[place] = moving;
 		}
-	} while (gap > 1);
+		if (shift && ends[digit] - begin > 1)
+			sort_entries(entries + begin, ends[digit] - begin, shift - 8);
+	}
 }
 
 void symbols_sort(struct symbols *symbols)
@@ -121,7 +149,7 @@ void symbols_sort(struct symbols *symbols)
 	struct symbol *entries = symbols->entries;
 	uint32_t kept = 0;
 
-	sort_entries(entries, symbols->count);
+	sort_entries(entries, symbols->count, 56);
 	for (uint32_t i = 0; i < symbols->count; i++) {
 		const struct symbol *last = kept ? &entries[kept - 1] : NULL;
 
@@ -132,7 +160,8 @@ void symbols_sort(struct symbols *symbols)
 			continue;
 		entries[kept++] = entries[i];
 	}
-	symbols->count = kept;
+	symbols->count = symbols->sorted = kept;
+	symbols->sought = 0;
 }
 
 struct symbol_match symbols_find(const struct symbols *symbols, uint64_t address)

@@ -24,9 +24,10 @@ struct symbol {
 struct symbols {
 	struct symbol *entries;
 	uint32_t count, allocated;
-	uint32_t limit;   /* beyond it, the smallest functions are left out */
-	uint32_t least;   /* the size below which they are */
-	uint64_t dropped; /* how many were */
+	uint32_t sorted, sought; /* how many are in order; where the last search among them ended */
+	uint32_t limit;          /* beyond it, the smallest functions are left out */
+	uint32_t least;          /* the size below which they are */
+	uint64_t dropped;        /* how many were */
 	uint64_t base;
 };
 
@@ -40,7 +41,8 @@ void symbols_fini(struct symbols *symbols);
 void symbols_add(struct symbols *symbols, uint64_t start, uint64_t size, enum symbol_origin origin,
 		 uint32_t name);
 
-/* Ends the adding. Of several symbols at one address, the best named stays. */
+/* Must come between adding and finding. Of several symbols at one address, the best named stays.
+ * An unnamed one that is added afterwards takes no room if one of these has its address. */
 void symbols_sort(struct symbols *symbols);
 
 /* Every address is in one match, and matches do not overlap. */

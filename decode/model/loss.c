@@ -9,6 +9,8 @@ const struct loss_description loss_descriptions[LOSS_CAUSES] = {
 	[LOSS_FAILED_STARTS] = { "failed_starts", "times that tracing did not start", true },
 	[LOSS_MISSING_BYTES] = { "missing_bytes", "bytes of trace announced but absent", true },
 	[LOSS_SIDEBAND_RECORDS] = { "sideband_records", "perf records that were dropped", true },
+	[LOSS_UNFLAGGED_GAPS] = { "unflagged_gaps", "gaps between buffers that no record flags",
+				  true },
 	[LOSS_DAMAGED_RECORDS] = { "damaged_records", "damaged records in the input", true },
 	[LOSS_UNCLAIMED_BYTES] = { "unclaimed_bytes", "bytes outside any AUX record or whole frame",
 				   true },

@@ -14,6 +14,7 @@ enum loss_cause {
 	LOSS_FAILED_STARTS,
 	LOSS_MISSING_BYTES,
 	LOSS_SIDEBAND_RECORDS,
+	LOSS_UNFLAGGED_GAPS,
 	/* Trace that arrived and could not be decoded. */
 	LOSS_DAMAGED_RECORDS,
 	LOSS_UNCLAIMED_BYTES,

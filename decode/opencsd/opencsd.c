@@ -32,6 +32,16 @@ static void lose(struct flow *flow, enum loss_cause cause)
 	flow_gap(flow);
 }
 
+/* By the numbers of ETMv3 and PTM on A-profile cores. */
+static enum exception_kind kind_of_exception(uint32_t number)
+{
+	enum { SMC = 2, HYP = 3, SVC = 10, IRQ = 14, FIQ = 15 };
+
+	if (number == IRQ || number == FIQ)
+		return EXCEPTION_INTERRUPT;
+	return number == SVC || number == SMC || number == HYP ? EXCEPTION_CALL : EXCEPTION_FAULT;
+}
+
 static void take_element(struct bridge *bridge, const ocsd_generic_trace_elem *element)
 {
 	struct opencsd_engine *engine = CONTAINER_OF(bridge, struct opencsd_engine, bridge);
@@ -51,7 +61,8 @@ static void take_element(struct bridge *bridge, const ocsd_generic_trace_elem *e
 		flow_timestamp(flow, element->timestamp);
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION:
-		flow_exception(flow, element->excep_ret_addr ? &element->en_addr : NULL);
+		flow_exception(flow, element->excep_ret_addr ? &element->en_addr : NULL,
+			       kind_of_exception(element->exception_number));
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION_RET:
 		flow_exception_return(flow, false);
@@ -74,6 +85,10 @@ static void take_element(struct bridge *bridge, const ocsd_generic_trace_elem *e
 	default:
 		break;
 	}
+	/* A timestamp or a restart says how long the core waited, which is no code's time. */
+	if (element->has_cc && element->elem_type != OCSD_GEN_TRC_ELEM_TIMESTAMP &&
+	    element->elem_type != OCSD_GEN_TRC_ELEM_TRACE_ON)
+		flow_cycles(flow, element->cycle_count);
 	engine->has_begun = true;
 }
 

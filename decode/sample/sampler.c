@@ -101,7 +101,7 @@ static struct code_location place_of(struct address_space *space, uint64_t pc)
 static void collect_callers(const struct sampler *sampler, struct cpu_sampler *cpu,
 			    struct flow *flow)
 {
-	const struct counters *counters = flow->counters;
+	const struct call_nodes *nodes = &flow->counters->call_nodes;
 	struct address_space space = flow->space;
 	struct exec_context where = space.where;
 
@@ -110,10 +110,10 @@ static void collect_callers(const struct sampler *sampler, struct cpu_sampler *c
 	if (sampler->settings.callers && where.process != space.where.process)
 		address_space_enter(&space, &where);
 	cpu->held.callers = cpu->callers;
-	for (const struct call_node *node = call_node_at(counters, flow->at.node);
-	     node->site && cpu->held.caller_count < sampler->settings.callers;
-	     node = call_node_at(counters, node->parent))
-		cpu->callers[cpu->held.caller_count++] = place_of(&space, node->site);
+	for (uint32_t node = flow->stack.node; nodes->has_sites && nodes->sites[node] &&
+					       cpu->held.caller_count < sampler->settings.callers;
+	     node = call_nodes_caller(nodes, node))
+		cpu->callers[cpu->held.caller_count++] = place_of(&space, nodes->sites[node]);
 }
 
 static struct sample sample_for(struct flow *flow)

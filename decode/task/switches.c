@@ -75,3 +75,17 @@ const struct switch_record *switches_sole_thread(const struct switches *switches
 	}
 	return sole;
 }
+
+bool switches_may_have_run(const struct switches *switches, int32_t tid, uint64_t begin,
+			   uint64_t end)
+{
+	uint64_t from = first_after(switches, begin), to = first_after(switches, end);
+
+	/* Before the first that is kept, the CPU may have been running any thread. */
+	if (from == first_kept(switches))
+		return true;
+	for (from--; from < to; from++)
+		if (record_number(switches, from)->tid == tid)
+			return true;
+	return false;
+}

@@ -31,4 +31,8 @@ const struct switch_record *switches_at(const struct switches *switches, uint64_
 const struct switch_record *switches_sole_thread(const struct switches *switches, uint64_t begin,
 						 uint64_t end);
 
+/* Returns false if the records show that the thread was not on this CPU in the period. */
+bool switches_may_have_run(const struct switches *switches, int32_t tid, uint64_t begin,
+			   uint64_t end);
+
 #endif

@@ -8,7 +8,7 @@ enum { MAX_BUCKETS = 4096 };
 
 int tasks_init(struct tasks *tasks, size_t bytes, struct images *images)
 {
-	size_t capacity = bytes / 4 / (sizeof(struct task) + sizeof(uint32_t));
+	size_t capacity = bytes / 8 * 3 / (sizeof(struct task) + sizeof(uint32_t));
 	size_t buckets = MAX_BUCKETS;
 
 	while (buckets > capacity)
@@ -17,7 +17,7 @@ int tasks_init(struct tasks *tasks, size_t bytes, struct images *images)
 		.capacity = (uint32_t)capacity,
 		.end = 1,
 		.bucket_mask = (uint32_t)buckets - 1,
-		.mapping_capacity = (uint32_t)(bytes / 4 * 3 / sizeof(struct mapping)),
+		.mapping_capacity = (uint32_t)(bytes / 2 / sizeof(struct mapping)),
 		.mapping_end = 1,
 		.kernel = { .tid = NO_TASK, .pid = NO_TASK },
 		.images = images,
@@ -25,7 +25,9 @@ int tasks_init(struct tasks *tasks, size_t bytes, struct images *images)
 	tasks->slots = calloc(capacity, sizeof(struct task));
 	tasks->buckets = calloc(buckets, sizeof(uint32_t));
 	tasks->mappings = calloc(tasks->mapping_capacity, sizeof(struct mapping));
-	return tasks->slots && tasks->buckets && tasks->mappings ? 0 : -1;
+	if (!tasks->slots || !tasks->buckets || !tasks->mappings)
+		return -1;
+	return visits_init(&tasks->visits, bytes / 8);
 }
 
 void tasks_fini(struct tasks *tasks)
@@ -33,6 +35,7 @@ void tasks_fini(struct tasks *tasks)
 	free(tasks->slots);
 	free(tasks->buckets);
 	free(tasks->mappings);
+	visits_fini(&tasks->visits);
 }
 
 static uint32_t *bucket_of(struct tasks *tasks, int32_t tid)
@@ -314,16 +317,22 @@ static void inherit_mappings(struct tasks *tasks, const struct task_event *event
 
 void tasks_fork(struct tasks *tasks, const struct task_event *event, uint64_t time)
 {
-	const struct task *creator = tasks_find(tasks, event->parent_tid);
+	struct task *creator = tasks_find(tasks, event->parent_tid);
 	char comm[COMM_SIZE] = "";
 
-	if (creator)
+	if (creator) {
 		memcpy(comm, creator->comm, sizeof(comm));
+		creator->has_forked = true;
+	}
 
 	struct task *task = tasks_get(tasks, event->pid, event->tid);
 
 	task->pid = event->pid;
 	task->has_exited = false;
+	task->is_new = event->parent_pid != NO_TASK;
+	task->creator = event->parent_tid;
+	task->fork_time = time;
+	task->stacks = (struct thread_stacks){ 0 };
 	if (creator)
 		memcpy(task->comm, comm, sizeof(comm));
 	if (event->pid != event->tid || event->parent_pid == NO_TASK ||

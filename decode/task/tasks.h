@@ -9,6 +9,7 @@
 #define DECODE_TASK_TASKS_H
 
 #include "decode/image/images.h"
+#include "decode/task/visits.h"
 
 struct mapping {
 	struct extent extent;
@@ -27,23 +28,17 @@ struct mapping_set {
 	uint64_t cutoff; /* the map_time of the newest mapping that is in force */
 };
 
-/* A thread's call stack while it is off its CPU. */
-struct parked_stack {
-	uint32_t node;
-	uint32_t epoch; /* the stack is void unless this is current */
-	uint8_t pause;  /* enum pause */
-	uint64_t time;  /* on the flow's clock, or 0 */
-};
-
 struct task {
 	int32_t tid, pid;
 	uint32_t next; /* in its hash chain, or the free list */
 	bool is_used, has_exited, is_ignored;
 	uint64_t last_active;
 	char comm[COMM_SIZE], comm_before_exec[COMM_SIZE];
-	struct parked_stack stack;
-	uint64_t sink;        /* stands for where its trace last went */
-	uint64_t moved_at[2]; /* when that changed: last, and the time before */
+	struct thread_stacks stacks;
+	bool is_new, has_forked; /* it has run no user code since its fork; it has made others */
+	int32_t creator;
+	uint64_t fork_time;
+	struct itinerary itinerary;
 	/* The rest is used in the main thread only. */
 	uint32_t mappings;
 	uint32_t tag; /* names `tagged_set` in caches */
@@ -59,6 +54,7 @@ struct tasks {
 	uint32_t capacity, end, free, bucket_mask;
 	struct mapping *mappings; /* nor is mapping 0 */
 	uint32_t mapping_capacity, mapping_end, free_mapping;
+	struct visits visits;
 	struct task kernel;   /* its mappings are seen by all */
 	bool has_dumps;       /* some of them depend on the CPU or the security state */
 	bool ignores_unnamed; /* only the processes in the table are in scope */

@@ -37,6 +37,7 @@ struct perf_data {
 	uint64_t round_end; /* the latest time in the round before this one */
 	uint64_t sequence;  /* stands in for time */
 	bool has_metadata;
+	bool is_after_gap; /* a record since the last chunk has flagged one */
 	uint32_t sinks[MAX_CPUS];
 	struct last_drain drains[BUFFERS_REMEMBERED];
 	char kcore[PATH_MAX], kallsyms[PATH_MAX];
@@ -66,7 +67,11 @@ static void take_aux(struct perf_data *data, const struct record *record)
 {
 	struct waiting_aux waiting = { .aux = record_aux(record), .time = record->time };
 
+	bool has_gap =
+		waiting.aux.flags & (AUX_TRUNCATED | AUX_PARTIAL | AUX_COLLISION | AUX_OVERWRITE);
+
 	aux_count_loss(&waiting.aux, data->consumer);
+	data->is_after_gap |= has_gap;
 	if (!waiting.aux.size)
 		return;
 	waiting.chunk = (struct chunk){ .cpu = record->cpu,
@@ -75,7 +80,10 @@ static void take_aux(struct perf_data *data, const struct record *record)
 					.is_formatted = !(waiting.aux.flags & AUX_RAW),
 					.is_timed = data->header.is_timed,
 					.fd = can_seek(data) ? data->fd : data->spool,
+					.follows_gap = data->is_after_gap,
+					.precedes_gap = has_gap,
 					.outlives_delivery = true };
+	data->is_after_gap = false;
 	waiting.chunk.begin_time = note_drain(data, &waiting.chunk, record->time);
 	aux_match_record(&data->match, &waiting);
 }

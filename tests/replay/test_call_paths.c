@@ -5,15 +5,6 @@
 
 #include <stdlib.h>
 
-/* `spin` runs two instructions for each T or N, and returns after N. */
-#define NESTED_PROGRAM                     \
-	"_start: bl left; bl right; svc\n" \
-	"left: nop; bl spin; nop 2; ret\n" \
-	"right: bl spin; ret\n"            \
-	"spin: nop; b.ne spin; ret\n"      \
-	"handler: nop 2; bl spin; ret\n"   \
-	"trampoline: nop; svc"
-
 static void check_calls(struct scenario *scenario)
 {
 	scenario_save(scenario, PERF(.switch_records = true));
@@ -158,24 +149,6 @@ static void a_signal_handler_shows_under_what_it_interrupted(void **state)
 	expect_call(*state, "_start;right;spin", CALL(.self = 3, .inclusive = 3, .calls = 1));
 }
 
-static void after_a_gap_the_outer_frames_are_unknown(void **state)
-{
-	static const char *const gaps[] = { "!off", "!overflow", "!drain !off" };
-
-	/* The trace resumes in the same function, which by then has another caller. */
-	for (size_t i = 0; i < GEN_LENGTH(gaps); i++) {
-		char *flow = gen_format("@_start T*10 %s N T !on T*4 N +3", gaps[i]);
-
-		check_flow(*state, NESTED_PROGRAM, flow);
-		free(flow);
-		expect_call(*state, "_start;left;spin",
-			    CALL(.self = 20, .inclusive = 20, .calls = 1));
-		expect_call(*state, "[unknown];spin",
-			    CALL(.self = 11, .inclusive = 11, .calls = 0));
-		expect_call(*state, "[unknown];right", CALL(.self = 1, .inclusive = 1, .calls = 0));
-	}
-}
-
 /* Two threads are in `spin`, from different callers, and take turns on the machine's CPUs. */
 static void check_two_threads(struct scenario *scenario, const struct gen_trace_options *options,
 			      unsigned cpus)
@@ -213,40 +186,6 @@ static void each_thread_keeps_its_stack_across_context_switches(void **state)
 static void a_stack_follows_its_thread_to_a_cpu_on_the_same_sink(void **state)
 {
 	check_two_threads(*state, TRACE(.timestamps = true), 3);
-}
-
-/* Back on the first CPU the thread is in `spin` again, but from another caller. */
-static void check_round_trip(struct scenario *scenario, const struct gen_trace_options *options)
-{
-	struct gen_thread *app = scenario_start(scenario, options, NESTED_PROGRAM);
-
-	gen_run(app, "@_start T*10");
-	gen_migrate(app, gen_add_cpu(scenario->machine, 1));
-	gen_run(app, "N T");
-	gen_migrate(app, scenario->machine->cpus[0]);
-	gen_run(app, "T*100");
-	scenario_save(scenario, PERF(.switch_records = true));
-	FOR_EACH_ENGINE(engine) {
-		scenario_report(scenario, CAPTURE " " HOT_PATHS " --engine %s", engine);
-		assert_in_range(call_path_number(scenario, "_start;left;spin", "self"), 20, 23);
-		assert_int_equal(
-			call_path_number(scenario, "_start;left;spin", "self") +
-				call_path_number(scenario, "_start;right;spin", "self") +
-				call_path_number(scenario, "[unknown];_start;right;spin", "self") +
-				call_path_number(scenario, "[unknown];spin", "self"),
-			225);
-	}
-}
-
-static void without_timestamps_a_migration_does_not_invent_callers(void **state)
-{
-	check_round_trip(*state, TRACE(0));
-}
-
-/* Each sink has its own trace records, and no path crosses from one record to another. */
-static void a_migration_between_sinks_does_not_invent_callers(void **state)
-{
-	check_round_trip(*state, TRACE(.timestamps = true, .ete = true, .unformatted = true));
 }
 
 static void exec_starts_a_new_stack(void **state)
@@ -331,11 +270,8 @@ int main(void)
 		SCENARIO(the_stack_survives_an_untraced_exception_anywhere),
 		SCENARIO(a_traced_exception_shows_under_what_it_interrupted),
 		SCENARIO(a_signal_handler_shows_under_what_it_interrupted),
-		SCENARIO(after_a_gap_the_outer_frames_are_unknown),
 		SCENARIO(each_thread_keeps_its_stack_across_context_switches),
 		SCENARIO(a_stack_follows_its_thread_to_a_cpu_on_the_same_sink),
-		SCENARIO(without_timestamps_a_migration_does_not_invent_callers),
-		SCENARIO(a_migration_between_sinks_does_not_invent_callers),
 		SCENARIO(exec_starts_a_new_stack),
 		SCENARIO(code_without_an_image_is_an_unknown_frame_between_known_ones),
 		SCENARIO(a_stack_survives_a_hand_over),

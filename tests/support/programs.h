@@ -16,4 +16,13 @@
 #define KERNEL_PROGRAM "_text: nop 16; vector: nop 2; bl handle; eret; handle: nop; ret"
 #define KERNEL_ADDRESS UINT64_C(0xffff800008000000)
 
+/* `spin` runs two instructions for each T or N, and returns after N. */
+#define NESTED_PROGRAM                     \
+	"_start: bl left; bl right; svc\n" \
+	"left: nop; bl spin; nop 2; ret\n" \
+	"right: bl spin; ret\n"            \
+	"spin: nop; b.ne spin; ret\n"      \
+	"handler: nop 2; bl spin; ret\n"   \
+	"trampoline: nop; svc"
+
 #endif

@@ -56,7 +56,7 @@ static uint32_t function_named(struct tables *tables, const char *name)
 		function_at(counters, counters_add(counters, &counters->functions, &key));
 
 	function->end = function->start + FUNCTION_BYTES;
-	function->is_stub = strchr(name, '@');
+	function->roles = (uint16_t)(strchr(name, '@') ? ROLE_STUB : function_roles(name));
 	function->name = (uint32_t)counters->names_used;
 	counters->names_used += (size_t)sprintf(counters->names + function->name, "%s", name) + 1;
 	return number;
@@ -97,7 +97,8 @@ const char *tables_stack(const struct tables *tables, uint32_t number)
 	if (node->kind == NODE_ROOT)
 		return text;
 
-	size_t used = strlen(tables_stack(tables, node->parent));
+	size_t used =
+		strlen(tables_stack(tables, call_nodes_caller(&counters->call_nodes, number)));
 
 	snprintf(text + used, sizeof(text) - used, "%s%s", used ? ";" : "",
 		 node->function ? counters->names + function_at(counters, node->function)->name

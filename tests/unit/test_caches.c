@@ -1,7 +1,6 @@
 /* The fast engine's two caches alone, over a loop of one block. */
 #include "tests/support/tables.h"
 
-#include "decode/count/call_tree.h"
 #include "decode/fast/run_format.h"
 #include "decode/fast/sequence_cache.h"
 
@@ -24,8 +23,6 @@ static void make_loop(struct tables *tables, struct loop *loop, size_t cache_byt
 	loop->block->flags = BLOCK_CONDITIONAL | BLOCK_HAS_TARGET;
 	loop->block->next[1] = loop->number;
 	loop->at = (struct cursor){ .block = loop->number, .taken = true };
-	loop->at.node = call_tree_follow(counters, call_tree_root(counters, APP_PID, 0),
-					 BRANCH_CALL, loop->block, 1);
 	assert_int_equal(run_cache_init(&loop->runs, cache_bytes, counters), 0);
 }
 
@@ -39,21 +36,18 @@ static struct run_key cache_laps(struct loop *loop, uint32_t tag)
 					     .atoms = key.atoms,
 					     .instructions = 3,
 					     .next_state = key.state },
-			 loop->number);
+			 &(struct run_detail){ .first_block = loop->number });
 	return key;
 }
 
 static void a_state_unpacks_to_what_was_packed(void **state)
 {
 	struct tables *tables = *state;
-	struct cursor widest = { .block = (1 << POSITION_BITS) - 1,
-				 .node = (1 << CALL_NODE_BITS) - 1,
-				 .taken = true };
+	struct cursor widest = { .block = (1 << POSITION_BITS) - 1, .taken = true };
 	uint64_t packed = run_state(&widest, (1 << TAG_BITS) - 1);
 	struct cursor unpacked = run_state_cursor(&tables->counters, packed);
 
 	assert_int_equal(unpacked.block, widest.block);
-	assert_int_equal(unpacked.node, widest.node);
 	assert_true(unpacked.taken);
 	assert_int_equal(run_state_tag(packed), (1 << TAG_BITS) - 1);
 }
@@ -104,10 +98,11 @@ static void a_sequence_passes_its_hits_on_to_its_runs(void **state)
 
 	struct cached_progress now = { .cache_state.state = cache_laps(&loop, 1).state };
 	struct run_sequence sequence = { .size = 1, .run_count = 1, .instructions = 3 };
-	struct sequence_detail detail = { now.cache_state,
-					  now.cache_state,
-					  { { RUN_FORMAT(1, FORM_NONE),
-					      loop.number & ((1 << POSITION_BITS) - 1) } } };
+	struct sequence_detail detail = {
+		.before = now.cache_state,
+		.after = now.cache_state,
+		.runs = { { RUN_FORMAT(1, FORM_NONE), loop.number & ((1 << POSITION_BITS) - 1) } }
+	};
 
 	memcpy(sequence.bytes, trace, SEQUENCE_BYTES);
 	assert_int_equal(sequence_cache_init(&sequences, MIB, &loop.runs), 0);

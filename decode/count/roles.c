@@ -1,0 +1,43 @@
+#include "decode/count/roles.h"
+
+#include "decode/base/bytes.h"
+
+enum { SWAPS_CONTEXT = ROLE_LOADS_CONTEXT | ROLE_SAVES_CONTEXT };
+
+/* Without the underscores in front, which differ among a function's aliases. */
+static const struct {
+	const char *name;
+	unsigned roles;
+} known[] = {
+	{ "Fork", ROLE_FORKS },
+	{ "Unwind_ForcedUnwind", ROLE_UNWINDS },
+	{ "Unwind_RaiseException", ROLE_UNWINDS },
+	{ "Unwind_Resume", ROLE_UNWINDS },
+	{ "Unwind_Resume_or_Rethrow", ROLE_UNWINDS },
+	{ "clone", ROLE_FORKS },
+	{ "clone3", ROLE_FORKS },
+	{ "fork", ROLE_FORKS },
+	{ "jump_fcontext", SWAPS_CONTEXT },
+	{ "libunwind_Registers_arm64_jumpto", ROLE_UNWINDS },
+	{ "longjmp", ROLE_UNWINDS },
+	{ "ret_from_fork", ROLE_STARTS_THREAD },
+	{ "setcontext", ROLE_LOADS_CONTEXT },
+	{ "siglongjmp", ROLE_UNWINDS },
+	{ "swapcontext", SWAPS_CONTEXT },
+	{ "thread_start", ROLE_STARTS_THREAD },
+	{ "vectors", ROLE_VECTORS },
+	{ "vfork", ROLE_FORKS },
+};
+
+unsigned function_roles(const char *name)
+{
+	const char *bare = name + strspn(name, "_");
+
+	/* Other functions may well be called "start". */
+	if (!strcmp(name, "_start"))
+		return ROLE_STARTS_THREAD;
+	for (size_t i = 0; i < COUNT_OF(known); i++)
+		if (bare[0] == known[i].name[0] && !strcmp(bare, known[i].name))
+			return known[i].roles;
+	return strstr(name, ".cold") ? ROLE_COLD_PART : 0;
+}

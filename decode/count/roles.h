@@ -1,0 +1,24 @@
+/* Functions that move a thread between stacks in ways that their branches alone do not show. */
+#ifndef DECODE_COUNT_ROLES_H
+#define DECODE_COUNT_ROLES_H
+
+enum function_role {
+	ROLE_STUB = 1 << 0,           /* in the PLT */
+	ROLE_STARTS_PROGRAM = 1 << 1, /* it begins at its image's entry point */
+	ROLE_STARTS_THREAD = 1 << 2,  /* it has no caller */
+	ROLE_FORKS = 1 << 3,          /* its system call makes a thread or a process */
+	ROLE_UNWINDS = 1 << 4,        /* it may return to any caller, not only its own */
+	ROLE_LOADS_CONTEXT = 1 << 5,  /* it leaves for another coroutine's stack */
+	ROLE_SAVES_CONTEXT = 1 << 6,  /* its caller may be resumed later */
+	ROLE_VECTORS = 1 << 7,        /* the kernel's exception vectors */
+	ROLE_COLD_PART = 1 << 8,      /* split off another function, whose frame it uses */
+	ROLE_UNBOUNDED = 1 << 9,      /* no symbol covers it, so it may be several functions */
+};
+
+/* Their nodes have NODE_SPECIAL. */
+enum { ROLES_OF_SPECIAL_NODES = ROLE_LOADS_CONTEXT };
+
+/* The roles that a function has by its name: in glibc, musl, libgcc, Boost.Context or Linux. */
+unsigned function_roles(const char *name);
+
+#endif
