@@ -1,4 +1,8 @@
-sources-y += $(filter-out decode/fast/% decode/sample/%,$(wildcard decode/*.c decode/*/*.c))
+sources-y += $(filter-out decode/fast/% decode/sample/% decode/image/demangle%,\
+	$(wildcard decode/*.c decode/*/*.c))
 sources-$(CONFIG_FAST_ENGINE) += $(filter-out %/absent.c,$(wildcard decode/fast/*.c))
 absent-$(CONFIG_FAST_ENGINE) += decode/fast/absent.c
 sources-$(CONFIG_SAMPLES) += $(wildcard decode/sample/*.c)
+sources-$(CONFIG_LIBIBERTY) += decode/image/demangle.c
+libs-$(CONFIG_LIBIBERTY) += -liberty
+absent-$(CONFIG_LIBIBERTY) += decode/image/demangle_runtime.c

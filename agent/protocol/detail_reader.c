@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "agent/protocol/detail_writer.h"
+#include "decode/image/demangle.h"
 #include "ports/text/number.h"
 
 enum { MAX_IMAGES = 1 << 14, MAX_FUNCTIONS = 1 << 17 };
@@ -25,6 +26,7 @@ struct row_storage {
 	struct function_ref stack[CALL_MAX_DEPTH];
 	uint32_t depth;
 	struct span spans[PATH_MAX_BLOCKS];
+	char name[NAME_MAX_BYTES];
 };
 
 int detail_reader_init(struct detail_reader *reader)
@@ -149,7 +151,8 @@ static void read_image(struct fields *fields, struct image_row *image)
 		&(struct function_ref){ .id = image->id, .index = image->index });
 }
 
-static void read_function(struct fields *fields, struct function_row *function)
+static void read_function(struct fields *fields, struct function_row *function,
+			  char name[NAME_MAX_BYTES])
 {
 	struct function_ref *ref = &function->ref;
 
@@ -158,7 +161,10 @@ static void read_function(struct fields *fields, struct function_row *function)
 	function->instructions = take_count(fields);
 	ref->start = take_address(fields);
 	function->end = take_address(fields);
-	function->name = take_text(fields);
+	/* A board's build leaves some names mangled. */
+	snprintf(name, NAME_MAX_BYTES, "%s", take_text(fields));
+	demangle(name, NAME_MAX_BYTES);
+	function->name = name;
 	function->cycles = take_optional(fields);
 	ref->image_id = look_up(fields, &fields->reader->images, function->image_index).id;
 	ref->id = function_id_of(ref->image_id, ref->start);
@@ -252,7 +258,7 @@ static void read_row(struct fields *fields, struct row *row, struct row_storage 
 	if (row->type == ROW_IMAGE)
 		read_image(fields, &row->image);
 	else if (row->type == ROW_FUNCTION)
-		read_function(fields, &row->function);
+		read_function(fields, &row->function, storage->name);
 	else if (row->type == ROW_BLOCK)
 		read_block(fields, &row->block);
 	else if (row->type == ROW_EDGE)

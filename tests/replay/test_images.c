@@ -3,6 +3,9 @@
 #include "tests/support/programs.h"
 #include "tests/support/scenario.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #define LIBRARY_PATH "/lib/libhelp.so"
 #define LIBRARY_BIAS 0xffff90000000
 #define KERNEL_BIAS 0x1234600000
@@ -206,6 +209,28 @@ static void plt_stubs_are_named_after_their_targets(void **state)
 	assert_int_equal(function_instructions(scenario->json, "free@plt"), 8);
 }
 
+static void diff_matches_rust_functions_whose_hashes_differ(void **state)
+{
+	struct scenario *scenario = *state;
+
+	for (int build = 0; build <= 1; build++) {
+		char *source = gen_format("main: nop; _ZN3net4poll17h%d123456789abcdefE: nop; "
+					  "_RNvCs%d_3net4send: nop; b.ne main",
+					  build, build);
+
+		gen_run(scenario_start(scenario, TRACE(0), source), "@main T N");
+		scenario_save(scenario, PERF(0));
+		scenario_shell(scenario, "\"$CORETAP\" replay " CAPTURE " -o %d.ctap", build);
+		free(source);
+	}
+	assert_int_equal(scenario_shell(scenario, "\"$CORETAP\" diff 0.ctap 1.ctap --format json"),
+			 0);
+	assert_null(strstr(scenario->out, "abcdef"));
+	assert_int_equal(function_instructions(scenario_report(scenario, "1.ctap"), "net::poll"),
+			 2);
+	assert_int_equal(function_instructions(scenario->json, "net::send"), 4);
+}
+
 static void cxx_names_are_demangled(void **state)
 {
 	struct scenario *scenario = *state;
@@ -312,6 +337,7 @@ int main(void)
 		SCENARIO(an_exception_return_that_the_code_lacks_is_noticed_and_makes_no_edge),
 		SCENARIO(jit_code_is_counted_by_mapping_and_decoding_resumes_after_it),
 		SCENARIO(plt_stubs_are_named_after_their_targets),
+		SCENARIO(diff_matches_rust_functions_whose_hashes_differ),
 		SCENARIO(cxx_names_are_demangled),
 		SCENARIO(the_vdso_is_found_by_build_id),
 		SCENARIO(a_vmlinux_is_placed_where_the_kernel_ran),

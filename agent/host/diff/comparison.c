@@ -9,6 +9,7 @@
 #include "agent/view/diagnosis.h"
 #include "agent/view/table.h"
 #include "decode/base/bytes.h"
+#include "decode/image/mangled_name.h"
 
 /* A run counts as whole while it lacks less than this much of its time, and of its bytes. */
 #define TOLERATED_PERCENT 1.0
@@ -47,6 +48,12 @@ static void strip_suffixes(char *name)
 		if (suffix)
 			*suffix = '\0';
 	}
+
+	/* Rust's hash changes from build to build. Older recordings have it in their names. */
+	char *hash = mangled_rust_hash(name);
+
+	if (hash)
+		*hash = '\0';
 }
 
 static void add_function(struct comparison *comparison, const struct function_row *function)
