@@ -24,11 +24,13 @@ const struct option_spec decode_options[] = {
 
 const struct option_spec capture_options[] = {
 	{ "elf", 0, OPTION_PATHS, CAPTURE(images), "FILE[@ADDRESS]",
-	  "for a raw dump: code that ran, and where the file's start was loaded" },
+	  "for a raw dump or snapshot: code that ran, and where its start was loaded" },
 	{ "register", 0, OPTION_TEXTS, CAPTURE(registers), "NAME=VALUE,...",
 	  "for a raw dump: the tracer's registers, such as TRCCONFIGR=0xc1" },
 	{ "trace-id", 0, OPTION_TEXTS, CAPTURE(trace_ids), "[CPU=]ID,...",
 	  "for a raw dump: the trace IDs to decode (default: all)" },
+	{ "frames", 0, OPTION_CHOICE, CAPTURE(frames), "auto|yes|no",
+	  "for a raw dump: whether it has CoreSight's 16-byte frames" },
 	{ 0 },
 };
 

@@ -18,6 +18,7 @@ struct decode_settings {
 /* For raw dumps. */
 struct capture_settings {
 	struct text_list images, registers, trace_ids;
+	unsigned frames; /* enum raw_frames */
 };
 
 /* For commands that are clients of an agent. */

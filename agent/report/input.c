@@ -127,8 +127,10 @@ int input_read(const char *name, const struct input_settings *settings,
 
 	if (!stat(name, &status) && S_ISFIFO(status.st_mode))
 		return read_pipe(name, settings, consumer, error);
-	if (input_kind_of(name) != INPUT_CAPTURE)
+	if (input_kind_of(name) != INPUT_CAPTURE) {
+		pipeline_warn_no_capture(&settings->capture);
 		return host_read_stream(name, name, settings, consumer, error);
+	}
 
 	struct dirent **entries = NULL;
 	int count = scandir(name, &entries, is_recording, alphasort);

@@ -2,11 +2,30 @@
 #include "ports/capture/capture.h"
 #include "agent/session/pipeline.h"
 
+static struct raw_settings raw_settings_of(const struct capture_settings *settings)
+{
+	return (struct raw_settings){ settings->images.items, settings->registers.items,
+				      settings->trace_ids.items, settings->frames };
+}
+
 struct source *pipeline_open_capture(const char *path, const struct capture_settings *settings,
 				     struct error *error)
 {
-	struct raw_settings raw = { settings->images.items, settings->registers.items,
-				    settings->trace_ids.items };
+	struct raw_settings raw = raw_settings_of(settings);
 
 	return capture_open(path, &raw, error);
+}
+
+static void log_event(struct event_consumer *consumer, const struct event *event)
+{
+	(void)consumer;
+	log_warning(event->warning.text);
+}
+
+void pipeline_warn_no_capture(const struct capture_settings *settings)
+{
+	struct raw_settings raw = raw_settings_of(settings);
+
+	raw_settings_warn_unused(&raw, "a stream of counts", false,
+				 &(struct event_consumer){ log_event });
 }

@@ -114,6 +114,10 @@ int pipeline_init(struct pipeline *pipeline, struct source *source,
 	};
 	if (check_settings(settings, plan->memory_percent, error))
 		return -1;
+	if (settings->vmlinux &&
+	    (!strcmp(source->kind, "raw") || !strcmp(source->kind, "snapshot")))
+		log_warning("--vmlinux is ignored: this capture does not say where the kernel was; "
+			    "give --elf FILE@ADDRESS");
 	pipeline->pool = pool_new(&decoder, plan->observer ? 1 : (unsigned)settings->jobs,
 				  &pipeline->rows, error);
 	return pipeline->pool ? 0 : -1;

@@ -39,4 +39,7 @@ int pipeline_run(struct pipeline *pipeline, struct error *error);
 struct source *pipeline_open_capture(const char *path, const struct capture_settings *settings,
 				     struct error *error);
 
+/* Warns of each of those options that was given, for an input that is no capture. */
+void pipeline_warn_no_capture(const struct capture_settings *settings);
+
 #endif

@@ -1,14 +1,11 @@
 #include "decode/demux/deformatter.h"
 
-#include "decode/base/bytes.h"
-
 /* The compiler makes SSE or NEON of this where there is one, and word operations elsewhere. */
 typedef uint8_t frame_vector __attribute__((vector_size(FRAME_SIZE)));
 
 enum { DATA_BYTES = FRAME_SIZE - 1 };
 
 #define EVEN_LOW_BITS UINT64_C(0x0001000100010001)
-#define BARRIER UINT64_C(0x7fffffff7fffffff)
 
 /* For each flag byte, the bits that it gives the even bytes. A row is spare, for reading past. */
 #define BITS(f)                                                                                 \
@@ -105,7 +102,7 @@ size_t deformat(struct deformatter *deformatter, const uint8_t *frames, size_t c
 	const uint8_t *frame = frames, *end = frames + count * FRAME_SIZE;
 
 	while ((frame = copy_plain(stream, frame, end)) < end &&
-	       (load64(frame) != BARRIER || load64(frame + 8) != BARRIER)) {
+	       !frame_is_barrier(frame)) {
 		stream = copy_mixed(deformatter, stream, frame,
 				    (size_t)(frame - frames) / FRAME_SIZE);
 		frame += FRAME_SIZE;

@@ -11,6 +11,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "decode/base/bytes.h"
+
 enum {
 	FRAME_SIZE = 16,
 	FRAME_SLACK = 16, /* bytes that may be read after the input, and written after a stream's */
@@ -43,8 +45,16 @@ static inline bool trace_id_is_valid(uint64_t id)
 	return id > 0 && id < 0x70;
 }
 
+/* Whether it is the frame that a driver writes where trace was lost. */
+static inline bool frame_is_barrier(const uint8_t *frame)
+{
+	const uint64_t half = UINT64_C(0x7fffffff7fffffff);
+
+	return load64(frame) == half && load64(frame + 8) == half;
+}
+
 /*
- * Unpacks `count` frames, or up to a barrier: the frame that a driver writes where trace was lost.
+ * Unpacks `count` frames, or up to a barrier.
  * Returns how many came before it. A stream gets at most one mark a frame.
  */
 size_t deformat(struct deformatter *deformatter, const uint8_t *frames, size_t count);

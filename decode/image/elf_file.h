@@ -29,6 +29,7 @@ struct elf_file {
 	char debug_link[128];
 };
 
+/* `fd` stays the caller's. Fails if it is no little-endian ELF file. There is nothing to free. */
 int elf_file_read(struct elf_file *file, int fd, struct error *error);
 
 /* Finds the part of a core file (/proc/kcore) from `address` to the end of its segment. */

@@ -47,6 +47,8 @@ struct image {
  */
 void image_open(struct image *image, const struct image_search *search, size_t symbol_limit,
 		struct diagnostics *diagnostics);
+
+/* Frees its files and symbols, if it is open. It can be opened again. */
 void image_close(struct image *image);
 
 /* Writes "" if the match has no name. The image must be open. */

@@ -33,8 +33,11 @@ struct images_budget {
 	size_t images, symbols, code; /* bytes */
 };
 
+/* `search` is copied; `diagnostics` must outlive it. Returns -1 if memory is short. */
 int images_init(struct images *images, const struct images_budget *budget,
 		const struct image_search *search, struct diagnostics *diagnostics);
+
+/* Closes and frees every image, also after a failed images_init(). */
 void images_fini(struct images *images);
 
 /* Returns the number of the mapping's image, which may be new; 0 if there is no room. */

@@ -36,8 +36,13 @@ struct symbol_match {
 	const struct symbol *symbol; /* NULL between symbols */
 };
 
+/* Starts an empty table for at most `limit` symbols, within 4 GiB from `base`. */
 void symbols_init(struct symbols *symbols, uint64_t base, size_t limit);
+
+/* Frees the entries. */
 void symbols_fini(struct symbols *symbols);
+
+/* Adds one, in any order. When the table is full the smallest go, counted in `dropped`. */
 void symbols_add(struct symbols *symbols, uint64_t start, uint64_t size, enum symbol_origin origin,
 		 uint32_t name);
 

@@ -29,10 +29,16 @@ struct aux_match {
 	struct event_consumer *consumer;
 };
 
+/* Returns -1 if memory is short. Set `consumer` before anything arrives. */
 int aux_match_init(struct aux_match *match);
+
+/* Frees both lists, also after a failed aux_match_init(). */
 void aux_match_fini(struct aux_match *match);
 
+/* Delivers the chunk of a record if its payload has come, or else keeps a copy. */
 void aux_match_record(struct aux_match *match, const struct waiting_aux *record);
+
+/* Keeps a copy, and delivers the chunks of the records that waited for it. */
 void aux_match_payload(struct aux_match *match, const struct payload *arrived);
 
 /* Counts all that is still waiting as loss. */

@@ -13,18 +13,18 @@
 #include "ports/capture/snapshot_path.h"
 #include "ports/perf/file_format.h"
 
-static struct source *open_folder(const char *folder, struct error *error)
+static struct source *open_folder(const char *folder, const struct raw_settings *raw, struct error *error)
 {
 	char path[PATH_MAX];
 
 	if (snapshot_path(path, folder, "snapshot.ini"))
-		return snapshot_open(path, error);
+		return snapshot_open(path, raw, error);
 	snprintf(path, sizeof(path), "%s/data", folder);
 
 	int fd = file_open_regular(path, error);
 
 	if (fd >= 0)
-		return perf_data_open(fd, folder, error);
+		return perf_data_open(fd, folder, raw, error);
 	if (errno == ENOENT)
 		error_set(error, "a folder with neither a snapshot.ini nor perf's \"data\" file");
 	return NULL;
@@ -50,14 +50,14 @@ static struct source *open_any(const char *path, const struct raw_settings *raw,
 	}
 	if (S_ISDIR(status.st_mode) || has_ending(path, "snapshot.ini")) {
 		close(fd);
-		return S_ISDIR(status.st_mode) ? open_folder(path, error)
-					       : snapshot_open(path, error);
+		return S_ISDIR(status.st_mode) ? open_folder(path, raw, error)
+					       : snapshot_open(path, raw, error);
 	}
 	file_read_at(fd, magic, strlen(PERF_FILE_MAGIC), 0);
 	/* Anything near perf's magic is a perf.data, so that a damaged one is called so. */
 	if (!S_ISREG(status.st_mode) || !strncmp(magic, "PERF", 4) || !strcmp(magic + 4, "ILE2") ||
 	    !strcmp(magic, "2ELIFREP"))
-		return perf_data_open(fd, NULL, error);
+		return perf_data_open(fd, NULL, raw, error);
 	return raw_dump_open(fd, raw, error);
 }
 

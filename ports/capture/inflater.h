@@ -11,6 +11,8 @@ struct inflater;
 
 /* Returns NULL with the reason, which may be that this build has no zstd. */
 struct inflater *inflater_new(struct error *error);
+
+/* Takes NULL. */
 void inflater_free(struct inflater *inflater);
 
 /* The bytes must stay in place until inflater_read() gives 0. */

@@ -28,6 +28,7 @@ struct last_drain {
 struct perf_data {
 	struct source source;
 	struct event_consumer *consumer;
+	struct raw_settings raw;
 	int fd, spool;
 	uint64_t spool_size, spool_released;
 	struct perf_header header;
@@ -253,6 +254,7 @@ static int perf_data_start(struct source *source, struct event_consumer *consume
 	struct perf_data *data = CONTAINER_OF(source, struct perf_data, source);
 
 	data->consumer = data->match.consumer = consumer;
+	raw_settings_warn_unused(&data->raw, "a perf.data", false, consumer);
 	if (data->header.is_unfinished)
 		event_consumer_warn(consumer, ERROR_BAD_INPUT,
 				    "perf did not finish this file, so it has no build IDs");
@@ -328,7 +330,7 @@ static const char *if_present(char path[PATH_MAX], const char *folder, const cha
 	return access(path, F_OK) ? NULL : path;
 }
 
-struct source *perf_data_open(int fd, const char *folder, struct error *error)
+struct source *perf_data_open(int fd, const char *folder, const struct raw_settings *raw, struct error *error)
 {
 	static const struct source_ops ops = { .start = perf_data_start,
 					       .step = perf_data_step,
@@ -342,6 +344,7 @@ struct source *perf_data_open(int fd, const char *folder, struct error *error)
 		return NULL;
 	}
 	data->source = (struct source){ .ops = &ops, .kind = "perf.data" };
+	data->raw = *raw;
 	data->fd = fd;
 	data->spool = -1;
 	if (folder) {

@@ -1,15 +1,12 @@
 /* A sink's bytes in a file, with all else given by the user. */
-#include <stdio.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "decode/base/file.h"
-#include "decode/image/elf_file.h"
 #include "decode/model/registers.h"
-#include "decode/model/row.h"
 #include "ports/capture/capture.h"
+#include "ports/capture/port_frames.h"
 #include "ports/capture/raw_survey.h"
 #include "ports/text/number.h"
 #include "ports/text/text_file.h"
@@ -20,6 +17,8 @@ struct raw_dump {
 	int fd;
 	struct raw_settings settings;
 	struct raw_survey survey;
+	bool is_formatted;
+	uint64_t partial_frame_bytes; /* in a trace port's capture */
 	struct tracer tracer;
 	int32_t cpu_of[TRACE_IDS];
 	int32_t cpus;
@@ -87,66 +86,36 @@ static int set_register(struct raw_dump *dump, const char *name, const char *tex
 	return 0;
 }
 
-/* The address is where the file's first byte is: an ELF file's, or else a copy of memory's. */
-static int deliver_image(struct event_consumer *consumer, const char *argument, struct error *error)
+static void warn_of_guesses(const struct raw_dump *dump, struct event_consumer *consumer)
 {
-	const char *at = strrchr(argument, '@');
-	struct event event = { .type = EVENT_MAPPING };
-	struct mapping_event *mapping = &event.mapping;
-	char path[NAME_MAX_BYTES];
-	struct elf_file elf;
-	struct stat status;
-	uint64_t address = 0;
-	bool has_address = at && parse_number(at + 1, &address);
-
-	snprintf(path, sizeof(path), "%.*s",
-		 (int)(has_address ? (size_t)(at - argument) : strlen(argument)), argument);
-
-	int fd = file_open_regular(path, error);
-
-	if (fd < 0)
-		return fail_within(error, "--elf");
-
-	bool is_elf = !elf_file_read(&elf, fd, error);
-
-	*mapping =
-		(struct mapping_event){ .pid = NO_TASK,
-					.kind = MAPPING_DUMP,
-					.path = path,
-					.cpu = NO_CPU,
-					.start = address,
-					.size = fstat(fd, &status) ? 0 : (uint64_t)status.st_size };
-	close(fd);
-	if (!is_elf && !has_address)
-		return fail_within(error, "--elf %s", path);
-	if (!is_elf)
-		consumer->deliver(consumer, &event);
-	for (unsigned i = 0; is_elf && i < elf.segment_count; i++) {
-		mapping->kind = MAPPING_ELF;
-		mapping->offset = has_address ? address - elf.base : 0;
-		mapping->start = elf.segments[i].address + mapping->offset;
-		mapping->size = elf.segments[i].size;
-		consumer->deliver(consumer, &event);
-	}
-	return 0;
+	if (!raw_list_is_given(dump->settings.registers))
+		event_consumer_warn(consumer, ERROR_BAD_INPUT,
+				    "read as a raw dump from a Cortex-A53's ETMv4; give --register "
+				    "if the tracer differs");
+	if (!raw_list_is_given(dump->settings.images))
+		event_consumer_warn(consumer, ERROR_BAD_INPUT,
+				    "a raw dump names no code; give --elf FILE@ADDRESS");
+	if (!dump->is_formatted && raw_list_is_given(dump->settings.trace_ids))
+		event_consumer_warn(consumer, ERROR_BAD_INPUT,
+				    "read without frames, so --trace-id picks nothing and only numbers "
+				    "the CPU; give --frames yes if the dump has them");
+	if (dump->is_formatted && dump->survey.stale_bytes)
+		event_consumer_warn(consumer, ERROR_BAD_INPUT,
+				    "the last %" PRIu64 " bytes are not frames, and are left out as stale "
+				    "RAM", dump->survey.stale_bytes);
 }
 
 static int raw_start(struct source *source, struct event_consumer *consumer, struct error *error)
 {
 	struct raw_dump *dump = CONTAINER_OF(source, struct raw_dump, source);
-	const char *const *images = dump->settings.images;
 
 	dump->consumer = consumer;
-	if (!dump->settings.registers || !*dump->settings.registers)
-		event_consumer_warn(consumer, ERROR_BAD_INPUT,
-				    "read as a raw dump from a Cortex-A53's ETMv4; give --register "
-				    "if the tracer differs");
-	if (!images || !*images)
-		event_consumer_warn(consumer, ERROR_BAD_INPUT,
-				    "a raw dump names no code; give --elf FILE@ADDRESS");
-	for (; images && *images; images++)
-		if (deliver_image(consumer, *images, error))
-			return -1;
+	warn_of_guesses(dump, consumer);
+	if (raw_settings_deliver_images(&dump->settings, consumer, error))
+		return -1;
+	if (dump->is_formatted)
+		event_consumer_loss(consumer, LOSS_UNCLAIMED_BYTES,
+				    dump->survey.stale_bytes + dump->partial_frame_bytes);
 	for (unsigned id = 0; id < TRACE_IDS; id++) {
 		if (dump->cpu_of[id] == NO_CPU)
 			continue;
@@ -170,8 +139,8 @@ static enum source_state raw_step(struct source *source, unsigned wait_ms, struc
 	event.chunk = (struct chunk){ .cpu = NO_CPU,
 				      .pid = NO_TASK,
 				      .tid = NO_TASK,
-				      .is_formatted = dump->survey.is_formatted,
-				      .size = dump->survey.size,
+				      .is_formatted = dump->is_formatted,
+				      .size = source->bytes_total,
 				      .fd = dump->fd,
 				      .outlives_delivery = true };
 	dump->consumer->deliver(dump->consumer, &event);
@@ -186,6 +155,68 @@ static void raw_free(struct source *source)
 	free(dump);
 }
 
+/* Goes on with the frames alone, if they make more sense once sync words are taken out. */
+static int try_port_frames(struct raw_dump *dump, struct error *error)
+{
+	const struct raw_survey *plain = &dump->survey;
+	struct raw_survey port;
+	uint64_t first_sync, dropped;
+
+	if (!port_frames_find_sync(dump->fd, &first_sync))
+		return 0;
+
+	int fd = port_frames_extract(dump->fd, first_sync, &dropped, error);
+
+	if (fd < 0)
+		return -1;
+	if (raw_survey(&port, fd, dump->tracer.protocol) || !port.is_formatted ||
+	    port.syncs < plain->syncs ||
+	    (plain->is_formatted && port.syncs == plain->syncs &&
+	     port.frames_size <= plain->frames_size)) {
+		close(fd);
+		return 0;
+	}
+	close(dump->fd);
+	dump->fd = fd;
+	dump->survey = port;
+	dump->partial_frame_bytes = dropped;
+	return 0;
+}
+
+static int survey_dump(struct raw_dump *dump, struct error *error)
+{
+	enum raw_frames frames = dump->settings.frames;
+
+	if (raw_survey(&dump->survey, dump->fd, dump->tracer.protocol))
+		return fail(error, "out of memory");
+	if (!dump->survey.size)
+		return fail(error, "the file is empty");
+	if (frames != FRAMES_NO && try_port_frames(dump, error))
+		return -1;
+	dump->is_formatted = frames == FRAMES_AUTO ? dump->survey.is_formatted : frames == FRAMES_YES;
+	return 0;
+}
+
+static bool has_sync(const struct raw_dump *dump)
+{
+	return dump->is_formatted ? dump->survey.syncs : dump->survey.has_bare_sync;
+}
+
+static int explain_no_sync(struct raw_dump *dump, struct error *error)
+{
+	static const char *const readings[] = {
+		[FRAMES_AUTO] = "", [FRAMES_YES] = " with frames", [FRAMES_NO] = " without frames"
+	};
+	bool was_etm4 = tracer_is_etm4(&dump->tracer);
+
+	dump->tracer.protocol = PROTOCOL_ETM3;
+	if (was_etm4 && !survey_dump(dump, error) && has_sync(dump))
+		return fail(error, "its sync packets are those of ETMv3 or PTM, not ETMv4; give the "
+				   "tracer's registers, as in --register ETMIDR=0x410cf250,ETMCR=0");
+	return fail(error, "not a perf.data, and as a raw dump%s it has no sync packet",
+		    readings[dump->settings.frames]);
+}
+
 static int describe(struct raw_dump *dump, struct error *error)
 {
 	struct raw_survey *survey = &dump->survey;
@@ -196,23 +227,21 @@ static int describe(struct raw_dump *dump, struct error *error)
 	    take_items(dump, dump->settings.trace_ids, add_trace_id, error) ||
 	    tracer_check(&dump->tracer, error))
 		return -1;
-	if (raw_survey(survey, dump->fd, tracer_sync_zeros(&dump->tracer)))
-		return fail(error, "out of memory");
-	if (!survey->size)
-		return fail(error, "the file is empty");
-	if (!survey->has_sync)
-		return fail(error, "not a perf.data, and as a raw dump it has no sync packet");
-	dump->source.bytes_total = survey->size;
+	if (survey_dump(dump, error))
+		return -1;
+	if (!has_sync(dump))
+		return explain_no_sync(dump, error);
+	dump->source.bytes_total = dump->is_formatted ? survey->frames_size : survey->size;
 	if (dump->cpus)
 		return 0;
 	/* Without a word from the user, CPUs are numbered in the order of their IDs. */
 	for (size_t id = 1; id < TRACE_IDS; id++)
-		if (survey->is_formatted ? survey->has_id[id] : id == 1)
+		if (dump->is_formatted ? survey->has_id[id] : id == 1)
 			dump->cpu_of[id] = dump->cpus++;
 	return 0;
 }
 
-struct source *raw_dump_open(int fd, const struct raw_settings *settings, struct error *error)
+struct source *raw_dump_open(int fd, const struct raw_settings *raw, struct error *error)
 {
 	static const struct source_ops ops = { .start = raw_start,
 					       .step = raw_step,
@@ -228,7 +257,7 @@ struct source *raw_dump_open(int fd, const struct raw_settings *settings, struct
 	}
 	*dump = (struct raw_dump){ .source = { .ops = &ops, .kind = "raw" },
 				   .fd = fd,
-				   .settings = *settings,
+				   .settings = *raw,
 				   .tracer = cortex_a53 };
 	if (!describe(dump, error))
 		return &dump->source;

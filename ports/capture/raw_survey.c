@@ -2,32 +2,50 @@
 
 #include <stdlib.h>
 
-#include "decode/base/bytes.h"
 #include "decode/base/file.h"
+#include "decode/model/registers.h"
 
 enum { BATCH = 4096, BARE = TRACE_IDS + 1 };
 
+/* The only IDs from 0x70 on that a formatter writes. */
+enum { ID_FLUSH = 0x7b, ID_TRIGGER = 0x7d };
+
+struct sync_search {
+	unsigned zeros;
+	bool awaits_info;
+	uint64_t syncs;
+};
+
 struct surveyor {
+	int fd;
+	struct tracer tracer; /* only its protocol */
 	struct deformatter deformatter;
 	struct id_stream streams[TRACE_IDS + 1];
-	unsigned zeros[BARE + 1];
-	bool has_sync[BARE + 1];
+	struct sync_search searches[BARE + 1];
 	uint64_t reserved_bytes;
 	uint8_t input[BATCH + FRAME_SLACK];
 	uint8_t output[TRACE_IDS + 1][BATCH + FRAME_SLACK];
 };
 
-static void find_sync(struct surveyor *surveyor, unsigned stream, const uint8_t *bytes, size_t size,
-		      unsigned sync_zeros)
+/* Stale RAM has runs of zeros too, so an ETMv4 sync counts only with the Trace Info after it. */
+static void count_syncs(struct surveyor *surveyor, unsigned stream, const uint8_t *bytes,
+			size_t size)
 {
-	for (size_t i = 0; i < size && !surveyor->has_sync[stream]; i++) {
-		surveyor->has_sync[stream] =
-			bytes[i] == 0x80 && surveyor->zeros[stream] >= sync_zeros;
-		surveyor->zeros[stream] = bytes[i] ? 0 : surveyor->zeros[stream] + 1;
+	struct sync_search *search = &surveyor->searches[stream];
+	unsigned sync_zeros = tracer_sync_zeros(&surveyor->tracer);
+	bool needs_info = surveyor->tracer.protocol == PROTOCOL_ETM4;
+
+	for (size_t i = 0; i < size; i++) {
+		bool ends_sync = bytes[i] == SYNC_END && search->zeros >= sync_zeros;
+
+		search->syncs += needs_info ? search->awaits_info && bytes[i] == HEADER_TRACE_INFO
+					    : ends_sync;
+		search->awaits_info = ends_sync;
+		search->zeros = bytes[i] ? 0 : search->zeros + 1;
 	}
 }
 
-static void survey_batch(struct surveyor *surveyor, size_t size, unsigned sync_zeros)
+static void survey_batch(struct surveyor *surveyor, size_t size)
 {
 	for (unsigned id = 0; id <= TRACE_IDS; id++) {
 		surveyor->streams[id] =
@@ -40,13 +58,91 @@ static void survey_batch(struct surveyor *surveyor, size_t size, unsigned sync_z
 	for (unsigned id = 1; id < TRACE_IDS; id++) {
 		size_t count = (size_t)(surveyor->streams[id].out - surveyor->output[id]);
 
-		find_sync(surveyor, id, surveyor->output[id], count, sync_zeros);
-		surveyor->reserved_bytes += trace_id_is_valid(id) ? 0 : count;
+		if (trace_id_is_valid(id))
+			count_syncs(surveyor, id, surveyor->output[id], count);
+		else
+			surveyor->reserved_bytes += count;
 	}
-	find_sync(surveyor, BARE, surveyor->input, size, sync_zeros);
+	count_syncs(surveyor, BARE, surveyor->input, size);
 }
 
-int raw_survey(struct raw_survey *survey, int fd, unsigned sync_zeros)
+/* Finds the IDs that have syncs before `limit`. Returns how many bytes it read. */
+static uint64_t find_ids(struct surveyor *surveyor, struct raw_survey *survey, uint64_t limit)
+{
+	uint64_t at = 0;
+
+	memset(surveyor->searches, 0, sizeof(surveyor->searches));
+	surveyor->reserved_bytes = survey->syncs = 0;
+	surveyor->deformatter.id = NO_TRACE_ID;
+	for (size_t size;
+	     (size = file_read_at(surveyor->fd, surveyor->input, min_size(BATCH, limit - at), at));
+	     at += size)
+		survey_batch(surveyor, size);
+	for (unsigned id = 0; id < TRACE_IDS; id++) {
+		survey->has_id[id] = surveyor->searches[id].syncs;
+		survey->syncs += surveyor->searches[id].syncs;
+	}
+	return at;
+}
+
+/*
+ * Read as frames, stale RAM names IDs at random. Its start is taken to be the first frame with a
+ * strange ID, one that has no sync, after which such frames stay in the majority. Other sources,
+ * such as an STM, are strange too, but they use few IDs and no reserved one.
+ */
+struct tail_search {
+	uint64_t used_end;    /* of the last frame that is not all zeros */
+	uint64_t start;       /* of the suspect frames, with any zeros before them */
+	uint64_t majority;    /* of strange frames over known ones, since then; 0 if none is suspect */
+	uint64_t ids[TRACE_IDS / 64]; /* the strange ones since then */
+	bool has_reserved_id;
+};
+
+static void judge_frame(struct tail_search *tail, const struct raw_survey *survey,
+			const uint8_t *frame, uint64_t offset)
+{
+	bool is_strange = false, is_known = false;
+
+	if (!tail->majority)
+		*tail = (struct tail_search){ .used_end = tail->used_end, .start = tail->used_end };
+	if (load64(frame) | load64(frame + 8))
+		tail->used_end = offset + FRAME_SIZE;
+	if (frame_is_barrier(frame))
+		return;
+	for (unsigned at = 0; at < FRAME_SIZE - 1; at += 2) {
+		unsigned id = frame[at] >> 1;
+
+		if (!(frame[at] & 1) || !id || id == ID_FLUSH || id == ID_TRIGGER)
+			continue;
+		is_known |= survey->has_id[id];
+		is_strange |= !survey->has_id[id];
+		tail->has_reserved_id |= !trace_id_is_valid(id);
+		tail->ids[id / 64] |= (uint64_t)!survey->has_id[id] << id % 64;
+	}
+	if (is_strange)
+		tail->majority++;
+	else if (is_known && tail->majority)
+		tail->majority--;
+}
+
+static void find_stale_tail(struct surveyor *surveyor, struct raw_survey *survey)
+{
+	enum { MANY_IDS = 16 };
+	struct tail_search tail = { 0 };
+	uint64_t at = 0;
+
+	for (size_t size; (size = file_read_at(surveyor->fd, surveyor->input, BATCH, at)); at += size)
+		for (size_t i = 0; i + FRAME_SIZE <= size; i += FRAME_SIZE)
+			judge_frame(&tail, survey, surveyor->input + i, at + i);
+
+	int ids = __builtin_popcountll(tail.ids[0]) + __builtin_popcountll(tail.ids[1]);
+	bool is_stale = tail.majority && (tail.has_reserved_id || ids >= MANY_IDS);
+
+	survey->stale_bytes = is_stale ? at - tail.start : 0;
+	survey->frames_size = is_stale ? tail.start : at - tail.used_end < FRAME_SIZE ? at : tail.used_end;
+}
+
+int raw_survey(struct raw_survey *survey, int fd, enum trace_protocol protocol)
 {
 	enum { RARE = 50 };
 	struct surveyor *surveyor = calloc(1, sizeof(*surveyor));
@@ -54,19 +150,16 @@ int raw_survey(struct raw_survey *survey, int fd, unsigned sync_zeros)
 	*survey = (struct raw_survey){ 0 };
 	if (!surveyor)
 		return -1;
-	surveyor->deformatter.id = NO_TRACE_ID;
-	for (size_t size; (size = file_read_at(fd, surveyor->input, BATCH, survey->size));) {
-		survey_batch(surveyor, size, sync_zeros);
-		survey->size += size;
-	}
-	for (unsigned id = 0; id < TRACE_IDS; id++) {
-		survey->has_id[id] = trace_id_is_valid(id) && surveyor->has_sync[id];
-		survey->is_formatted |= survey->has_id[id];
-	}
+	surveyor->fd = fd;
+	surveyor->tracer.protocol = protocol;
+	survey->size = find_ids(surveyor, survey, UINT64_MAX);
+	survey->has_bare_sync = surveyor->searches[BARE].syncs;
+	find_stale_tail(surveyor, survey);
+	if (survey->frames_size < survey->size)
+		find_ids(surveyor, survey, survey->frames_size);
 	/* Read as frames, bare trace is full of reserved IDs: its atom packets look like them. */
-	if (surveyor->has_sync[BARE] && surveyor->reserved_bytes > survey->size / RARE)
-		survey->is_formatted = false;
-	survey->has_sync = survey->is_formatted || surveyor->has_sync[BARE];
+	survey->is_formatted = survey->syncs && !(survey->has_bare_sync &&
+						  surveyor->reserved_bytes > survey->frames_size / RARE);
 	free(surveyor);
 	return 0;
 }

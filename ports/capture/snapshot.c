@@ -16,6 +16,7 @@ enum { MAX_DEVICES = 1024 };
 struct snapshot {
 	struct source source;
 	struct event_consumer *consumer;
+	struct raw_settings raw;
 	char folder[PATH_MAX];
 	struct ini metadata;
 	struct device *devices;
@@ -79,8 +80,14 @@ static int read_parts(struct snapshot *snapshot, const struct ini *top, struct e
 	return buffers ? 0 : -1;
 }
 
-/* A tracer takes its core's number. One without a core gets a number after theirs. */
-static void assign_cpus(struct snapshot *snapshot)
+static void give_core(struct device *source, struct device *core)
+{
+	source->tracer.cpu = core->tracer.cpu;
+	source->tracer.profile = core->tracer.profile;
+	core->has_tracer = true;
+}
+
+static void pair_by_name(struct snapshot *snapshot)
 {
 	const struct ini *metadata = &snapshot->metadata;
 
@@ -90,23 +97,53 @@ static void assign_cpus(struct snapshot *snapshot)
 		if (strcasecmp(entry->section, "core_trace_sources") != 0)
 			continue;
 
-		const struct device *core = device_named(snapshot, entry->key);
+		struct device *core = device_named(snapshot, entry->key);
 		struct device *source = device_named(snapshot, entry->value);
+		bool has_core = core && core->role == DEVICE_CORE;
 
-		if (!core || !source)
+		if (has_core && source)
+			give_core(source, core);
+		else
 			event_consumer_warn(snapshot->consumer, ERROR_BAD_INPUT,
-					    "%s:%u: no device is named \"%s\"", metadata->path,
-					    entry->line,
-					    core && entry->value ? entry->value : entry->key);
-		if (core && source && core->role == DEVICE_CORE) {
-			source->tracer.cpu = core->tracer.cpu;
-			source->tracer.profile = core->tracer.profile;
-		}
+					    "%s:%u: no %s is named \"%s\"", metadata->path, entry->line,
+					    has_core ? "device" : "core",
+					    has_core && entry->value ? entry->value : entry->key);
 	}
+}
+
+static struct device *first_spare_core(const struct snapshot *snapshot)
+{
 	for (size_t i = 0; i < snapshot->device_count; i++)
-		if (snapshot->devices[i].role == DEVICE_TRACER &&
-		    snapshot->devices[i].tracer.cpu == NO_CPU)
-			snapshot->devices[i].tracer.cpu = snapshot->cpus++;
+		if (snapshot->devices[i].role == DEVICE_CORE && !snapshot->devices[i].has_tracer)
+			return &snapshot->devices[i];
+	return NULL;
+}
+
+/* A tracer takes its core's number. Those that name none take the spare cores in order. */
+static void assign_cpus(struct snapshot *snapshot)
+{
+	bool has_cores = snapshot->cpus;
+
+	pair_by_name(snapshot);
+	for (size_t i = 0; i < snapshot->device_count; i++) {
+		struct device *source = &snapshot->devices[i];
+
+		if (source->role != DEVICE_TRACER || source->tracer.cpu != NO_CPU)
+			continue;
+
+		struct device *core = first_spare_core(snapshot);
+
+		if (core)
+			give_core(source, core);
+		else
+			source->tracer.cpu = snapshot->cpus++;
+		if (has_cores)
+			event_consumer_warn(snapshot->consumer, ERROR_BAD_INPUT,
+					    "[core_trace_sources] gives %s no core, so it is taken for "
+					    "CPU %d (%s)",
+					    source->name, source->tracer.cpu,
+					    core ? core->name : "after the last core");
+	}
 }
 
 static int snapshot_start(struct source *source, struct event_consumer *consumer,
@@ -115,9 +152,9 @@ static int snapshot_start(struct source *source, struct event_consumer *consumer
 	struct snapshot *snapshot = CONTAINER_OF(source, struct snapshot, source);
 
 	snapshot->consumer = consumer;
+	raw_settings_warn_unused(&snapshot->raw, "a snapshot", true, consumer);
 	assign_cpus(snapshot);
-	/* Cores share memory that often only one lists, so each dump is first a fallback for all.
-	 */
+	/* Often only one core lists shared memory, so each dump is first a fallback for all. */
 	for (int is_own = 0; is_own < 2; is_own++) {
 		for (size_t i = snapshot->device_count; i--;) {
 			const struct device *device = &snapshot->devices[i];
@@ -128,7 +165,7 @@ static int snapshot_start(struct source *source, struct event_consumer *consumer
 				return -1;
 		}
 	}
-	return 0;
+	return raw_settings_deliver_images(&snapshot->raw, consumer, error);
 }
 
 static bool feeds(const struct snapshot *snapshot, const struct device *device, const char *buffer)
@@ -156,7 +193,7 @@ static int32_t connect_tracers(struct snapshot *snapshot, const char *buffer)
 	for (size_t i = 0; i < snapshot->device_count; i++) {
 		const struct device *device = &snapshot->devices[i];
 
-		if (device->role < DEVICE_TRACER || !feeds(snapshot, device, buffer))
+		if (!device_is_source(device) || !feeds(snapshot, device, buffer))
 			continue;
 		if (device->role != DEVICE_TRACER) {
 			other_type = device->type;
@@ -233,7 +270,7 @@ static void snapshot_free(struct source *source)
 	free(snapshot);
 }
 
-struct source *snapshot_open(const char *ini_path, struct error *error)
+struct source *snapshot_open(const char *ini_path, const struct raw_settings *raw, struct error *error)
 {
 	static const struct source_ops ops = { .start = snapshot_start,
 					       .step = snapshot_step,
@@ -247,6 +284,7 @@ struct source *snapshot_open(const char *ini_path, struct error *error)
 		return NULL;
 	}
 	snapshot->source = (struct source){ .ops = &ops, .kind = "snapshot" };
+	snapshot->raw = *raw;
 	snprintf(snapshot->folder, sizeof(snapshot->folder), "%.*s",
 		 slash ? (int)(slash - ini_path) : 1, slash ? ini_path : ".");
 

@@ -15,6 +15,8 @@ struct order {
 
 /* Returns -1 if memory is short. */
 int order_init(struct order *order, void (*release)(struct order *, const struct record *));
+
+/* Frees the queue. Records that were not released are lost. */
 void order_fini(struct order *order);
 
 /* Keeps a copy. If the queue is full, its older half is released early. */

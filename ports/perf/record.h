@@ -93,6 +93,7 @@ bool record_parse(struct record *record, const uint8_t *bytes, size_t size, uint
  */
 bool record_to_event(const struct record *record, struct event *event);
 
+/* The fields of a RECORD_AUX that record_parse() has passed. */
 struct aux_record record_aux(const struct record *record);
 
 /* Counts what an AUX record's flags say was lost. */

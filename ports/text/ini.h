@@ -21,6 +21,8 @@ struct ini {
 
 /* An error names the file and the line. */
 int ini_read(struct ini *ini, const char *path, struct error *error);
+
+/* Frees the entries and their text, also after a failed ini_read(). */
 void ini_fini(struct ini *ini);
 
 /* Returns the first such entry that has a value, or NULL. */

@@ -14,6 +14,8 @@ struct text_file {
 
 /* Reads all of it. UTF-16 with a byte-order mark is converted to UTF-8. */
 int text_file_read(struct text_file *file, const char *path, struct error *error);
+
+/* Frees the text, and so every line that was returned. */
 void text_file_fini(struct text_file *file);
 
 /* Returns the next line that is neither blank nor a comment (# or ;), trimmed; NULL at the end. */

@@ -1,7 +1,10 @@
 /*
- * Bare trace, after a byte of options. The fast engine must give the same profile with its cache as
- * without, whatever the bytes, and the same as OpenCSD unless one of them finds the trace damaged.
+ * Bare trace in any protocol, after a byte of options. The fast engine must give the same profile
+ * with its cache as without, whatever the bytes, and the same as OpenCSD unless one of them finds
+ * the trace damaged.
  */
+#include <stdio.h>
+
 #include "decode/budget.h"
 #include "decode/decoder.h"
 #include "decode/flow/flow.h"
@@ -44,28 +47,66 @@ static void see_time(struct flow_observer *observer, struct flow *flow)
 	(void)flow;
 }
 
+static struct tracer armv7_tracer(unsigned options)
+{
+	enum { DATA = 3 << 2, CYCLES = 1 << 12, TIMESTAMPS = 1 << 28, RETURN_STACK = 1 << 29 };
+	enum { OTHER_BRANCH_ENCODING = 1 << 20 };
+	bool is_ptm = options & FUZZ_ETE;
+	struct gen_armv7_registers registers = gen_armv7_registers_for(is_ptm ? GEN_PTM : GEN_ETM3);
+
+	return (struct tracer){
+		.protocol = is_ptm ? PROTOCOL_PTM : PROTOCOL_ETM3,
+		.config = (options & FUZZ_SPECULATION ? 0 : registers.etmcr) |
+			  (options & FUZZ_CYCLE_COUNTS ? CYCLES : 0) |
+			  (options & FUZZ_TIMESTAMPS ? TIMESTAMPS : 0) |
+			  (options & FUZZ_RETURN_STACK ? is_ptm ? RETURN_STACK : DATA : 0),
+		.idr = { registers.etmidr |
+			 (options & FUZZ_COMMITS_IN_CYCLE_COUNTS ? OTHER_BRANCH_ENCODING : 0) },
+		.ccer = registers.etmccer
+	};
+}
+
+static struct tracer etm4_tracer(unsigned options)
+{
+	enum { COMMOPT = 1 << 29 };
+	struct gen_registers registers = gen_registers_for(
+		&(struct gen_trace_options){ .ete = options & FUZZ_ETE,
+					     .timestamps = options & FUZZ_TIMESTAMPS,
+					     .cycle_counts = options & FUZZ_CYCLE_COUNTS,
+					     .return_stack = options & FUZZ_RETURN_STACK,
+					     .speculation = options & FUZZ_SPECULATION,
+					     .q_elements = true });
+
+	return (struct tracer){
+		.protocol = options & FUZZ_ETE ? PROTOCOL_ETE : PROTOCOL_ETM4,
+		.config = registers.configr,
+		.idr = { registers.idr0 ^ (options & FUZZ_COMMITS_IN_CYCLE_COUNTS ? COMMOPT : 0),
+			 registers.idr1, registers.idr2, [8] = registers.idr8 },
+		.devarch = registers.devarch
+	};
+}
+
 static void deliver_trace(struct decoder *decoder, const uint8_t *data, size_t size)
 {
-	struct gen_trace_options options = { .ete = data[0] & 1,
-					     .timestamps = data[0] & 2,
-					     .cycle_counts = data[0] & 4 };
-	struct gen_registers registers = gen_registers_for(&options);
-	struct event events[] = {
-		{ .type = EVENT_TRACER,
-		  .tracer = { .protocol = options.ete ? PROTOCOL_ETE : PROTOCOL_ETM4,
-			      .config = registers.configr,
-			      .idr = { registers.idr0, registers.idr1, registers.idr2 },
-			      .devarch = registers.devarch } },
-		{ .type = EVENT_MAPPING,
-		  .mapping = { .pid = NO_TASK,
-			       .kind = MAPPING_ELF,
-			       .size = UINT32_MAX,
-			       .path = fuzz_path("sysroot" FUZZ_PATH) } },
-		{ .type = EVENT_CHUNK, .chunk = { .pieces = { data + 1 }, .size = size - 1 } },
-	};
+	enum { PROGRAM_ROOM = 0x10000 };
+	struct tracer tracer = data[0] & FUZZ_ARMV7 ? armv7_tracer(data[0]) : etm4_tracer(data[0]);
+	char name[32];
 
-	for (size_t i = 0; i < COUNT_OF(events); i++)
-		decoder_deliver(decoder, &events[i]);
+	tracer.profile = data[0] & FUZZ_M_PROFILE ? CORE_PROFILE_M : CORE_PROFILE_A;
+	decoder_deliver(decoder, &(struct event){ .type = EVENT_TRACER, .tracer = tracer });
+	for (size_t i = 0; i < COUNT_OF(fuzz_programs); i++) {
+		snprintf(name, sizeof(name), "sysroot%s", fuzz_programs[i].path);
+		decoder_deliver(decoder,
+				&(struct event){ .type = EVENT_MAPPING,
+						 .mapping = { .pid = NO_TASK,
+							      .kind = MAPPING_ELF,
+							      .start = fuzz_programs[i].address,
+							      .size = PROGRAM_ROOM,
+							      .path = fuzz_path(name) } });
+	}
+	decoder_deliver(decoder,
+			&(struct event){ .type = EVENT_CHUNK,
+					 .chunk = { .pieces = { data + 1 }, .size = size - 1 } });
 	decoder_flush(decoder);
 }
 

@@ -22,6 +22,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		data += length + !!end;
 		size -= length + !!end;
 	}
-	fuzz_decode(snapshot_open(fuzz_path(names[0]), &error));
+	fuzz_decode(snapshot_open(fuzz_path(names[0]), &(struct raw_settings){ 0 }, &error));
 	return 0;
 }

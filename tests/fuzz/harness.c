@@ -11,13 +11,26 @@
 
 static char folder[] = "/tmp/coretap-fuzz-XXXXXX";
 
-struct gen_machine *fuzz_machine(uint64_t seed, const struct gen_trace_options *options)
+const struct fuzz_program fuzz_programs[] = {
+	[GEN_A64] = { "/bin/app", 0x400000 },
+	[GEN_A32] = { "/bin/a32", 0x410000 },
+	[GEN_T32] = { "/bin/t32", 0x420000 },
+};
+
+struct gen_machine *fuzz_machine(uint64_t seed, const struct gen_trace_options *options,
+				 enum gen_isa isa, enum gen_armv7_protocol armv7_protocol)
 {
 	struct gen_machine *machine = gen_machine_new(options);
-	struct gen_thread *app = gen_spawn(machine, 100, "app");
 	struct gen_random program = { 1 }, flow = { seed };
 
-	gen_map(app, gen_random_image(&program, FUZZ_PATH, FUZZ_ADDRESS, 12, GEN_A64), 0);
+	machine->armv7_protocol = armv7_protocol;
+
+	struct gen_thread *app = gen_spawn(machine, 100, "app");
+
+	gen_map(app,
+		gen_random_image(&program, fuzz_programs[isa].path, fuzz_programs[isa].address, 12,
+				 isa),
+		0);
 	gen_run(app, "@main");
 	gen_wander(app, &flow, 400);
 	gen_run(app, seed % 2 ? "!irq" : "!overflow !on");
@@ -58,14 +71,17 @@ static void remove_folder(void)
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
-	struct gen_machine *machine = fuzz_machine(1, &(struct gen_trace_options){ 0 });
-
 	(void)argc;
 	(void)argv;
 	fuzz_require(mkdtemp(folder) && !atexit(remove_folder), "a scratch folder");
-	gen_save_images(machine, fuzz_path("sysroot"));
-	gen_save_snapshot(machine, "Cortex-A53", fuzz_path("snapshot"));
-	gen_machine_free(machine);
+	for (enum gen_isa isa = GEN_A64; isa <= GEN_T32; isa++) {
+		struct gen_machine *machine =
+			fuzz_machine(1, &(struct gen_trace_options){ 0 }, isa, GEN_NOT_ARMV7);
+
+		gen_save_images(machine, fuzz_path("sysroot"));
+		gen_save_snapshot(machine, "Cortex-A53", fuzz_path("snapshot"));
+		gen_machine_free(machine);
+	}
 	return 0;
 }
 
@@ -89,7 +105,7 @@ void fuzz_decode(struct source *source)
 	struct decode_settings settings = decode_defaults();
 	struct profile profile;
 	struct pipeline pipeline;
-	struct pipeline_plan plan = { .sink = &profile.consumer,
+	struct pipeline_plan plan = { .consumer = &profile.consumer,
 				      .memory_percent = 50,
 				      .wants_paths = true };
 	struct error error;

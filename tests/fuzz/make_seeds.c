@@ -22,11 +22,22 @@ static const char *const texts[][2] = {
 	  "[source_buffers]\netm=etb\n[core_trace_sources]\ncpu=etm\n" },
 };
 
+/* Seeds are A64 up to the first of these, then AArch32, and then from Armv7 cores. */
+enum { A64_SEEDS = 12, ETM4_SEEDS = 20, SEEDS = 28 };
+
 static void save_captures(const char *folder, unsigned seed)
 {
 	struct gen_random random = { seed };
 	struct gen_trace_options options = gen_random_options(&random);
-	struct gen_machine *machine = fuzz_machine(seed, &options);
+	enum gen_isa isa = seed <= A64_SEEDS ? GEN_A64 : seed % 2 ? GEN_A32 : GEN_T32;
+	enum gen_armv7_protocol armv7 = seed <= ETM4_SEEDS ? GEN_NOT_ARMV7
+					: seed / 2 % 2     ? GEN_ETM3
+							   : GEN_PTM;
+
+	if (armv7)
+		options = (struct gen_trace_options){ .ete = armv7 == GEN_PTM };
+
+	struct gen_machine *machine = fuzz_machine(seed, &options, isa, armv7);
 	struct gen_bytes bytes = { 0 };
 
 	gen_build_perf_data(machine,
@@ -39,19 +50,23 @@ static void save_captures(const char *folder, unsigned seed)
 			    &bytes);
 	gen_save(&bytes, "%s/capture/%u", folder, seed);
 	gen_save(&gen_trace_record(machine, 0)->trace, "%s/frames/%u", folder, seed);
+	gen_save(&gen_trace_record(machine, 0)->trace, "%s/capture/dump%u", folder, seed);
 	gen_machine_free(machine);
 
 	options.unformatted = true;
-	options.return_stack = options.speculation = false;
+	options.speculation = seed % 4 == 0 && !armv7;
 	options.thread_id = GEN_TID_IN_CONTEXT_ID;
-	machine = fuzz_machine(seed, &options);
+	machine = fuzz_machine(seed, &options, isa, armv7);
 
 	const struct gen_bytes *trace = &gen_trace_record(machine, 0)->trace;
 
 	bytes.size = 0;
 	gen_put_number(&bytes,
-		       (options.ete ? 1U : 0) | (options.timestamps ? 2U : 0) |
-			       (options.cycle_counts ? 4U : 0),
+		       (options.ete ? FUZZ_ETE : 0U) | (options.timestamps ? FUZZ_TIMESTAMPS : 0U) |
+			       (options.cycle_counts ? FUZZ_CYCLE_COUNTS : 0U) |
+			       (options.return_stack ? FUZZ_RETURN_STACK : 0U) |
+			       (options.speculation ? FUZZ_SPECULATION : 0U) |
+			       (armv7 ? FUZZ_ARMV7 : 0U),
 		       1);
 	gen_put(&bytes, trace->data, trace->size);
 	gen_save(&bytes, "%s/engines/%u", folder, seed);
@@ -63,7 +78,7 @@ int main(int argc, char **argv)
 {
 	if (argc != 2)
 		gen_die("usage: make_seeds FOLDER");
-	for (unsigned seed = 1; seed <= 12; seed++)
+	for (unsigned seed = 1; seed <= SEEDS; seed++)
 		save_captures(argv[1], seed);
 	for (size_t i = 0; i < GEN_LENGTH(texts); i++)
 		gen_save(&(struct gen_bytes){ (uint8_t *)texts[i][1], strlen(texts[i][1]), 0 },

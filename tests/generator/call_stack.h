@@ -48,7 +48,10 @@ bool gen_call_stack_unwind(struct gen_call_stack *stack, const struct gen_symbol
 /* The innermost function returns to code that takes its place, as a signal's trampoline does. */
 void gen_call_stack_replace(struct gen_call_stack *stack);
 
+/* Drops all frames, as a gap in the trace does. */
 void gen_call_stack_forget(struct gen_call_stack *stack);
+
+/* Frees the frames. */
 void gen_call_stack_fini(struct gen_call_stack *stack);
 
 #endif

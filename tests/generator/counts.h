@@ -27,6 +27,7 @@ uint64_t gen_counts_get(const struct gen_counts *counts, const char *key);
 /* The same as gen_counts_add(), for a key from gen_format(), which it frees. */
 void gen_counts_add_new(struct gen_counts *counts, char *key, uint64_t value);
 
+/* Frees every entry. */
 void gen_counts_fini(struct gen_counts *counts);
 
 #endif

@@ -25,6 +25,7 @@ struct gen_registers {
 	uint32_t configr, idr0, idr1, idr2, idr8, authstatus, devarch;
 };
 
+/* The registers of a unit with these options. */
 struct gen_registers gen_registers_for(const struct gen_trace_options *options);
 
 /* Where the core is, at run time. */
@@ -88,7 +89,10 @@ void gen_encode_sync(struct gen_encoder *encoder, const struct gen_place *place)
 /* Does nothing unless timestamps are on. */
 void gen_encode_timestamp(struct gen_encoder *encoder);
 
+/* Trace was lost; gen_encode_start() comes next. */
 void gen_encode_overflow(struct gen_encoder *encoder);
+
+/* Flushes, and adds bytes as they are, without following what they mean. */
 void gen_encode_raw(struct gen_encoder *encoder, const void *bytes, size_t size);
 
 /* Writes out what is held back for compression. */

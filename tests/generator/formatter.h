@@ -14,6 +14,7 @@ struct gen_formatter {
 	uint8_t id;
 };
 
+/* Adds one source's bytes. Whole frames go to `out`. */
 void gen_formatter_put(struct gen_formatter *formatter, uint8_t id, const uint8_t *data,
 		       size_t size);
 

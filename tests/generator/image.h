@@ -86,6 +86,7 @@ const struct gen_symbol *gen_image_symbol(const struct gen_image *image, const c
 const struct gen_instruction *gen_image_instruction(const struct gen_image *image,
 						    uint64_t address);
 
+/* Whether the address is in the .plt. */
 bool gen_image_is_stub(const struct gen_image *image, uint64_t address);
 
 /* The address of a function or label that must exist. */

@@ -114,7 +114,10 @@ struct gen_machine {
 	struct gen_cpu *active;
 };
 
+/* An empty machine, whose CPUs will have these options. */
 struct gen_machine *gen_machine_new(const struct gen_trace_options *options);
+
+/* Frees it with its threads and images. Takes NULL. */
 void gen_machine_free(struct gen_machine *machine);
 
 /* Adds a CPU on sink 0 with the trace ID 0x10 + 2 * number. Without any, gen_spawn() adds CPU 0. */
@@ -127,7 +130,10 @@ struct gen_thread *gen_spawn(struct gen_machine *machine, uint32_t pid, const ch
 struct gen_thread *gen_fork(struct gen_thread *parent, uint32_t pid);
 struct gen_thread *gen_clone(struct gen_thread *parent, uint32_t tid);
 
+/* The process drops its mappings and takes a new name. */
 void gen_exec(struct gen_thread *thread, const char *comm);
+
+/* The thread ends. Its struct stays valid. */
 void gen_exit(struct gen_thread *thread);
 
 /*

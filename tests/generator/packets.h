@@ -31,6 +31,7 @@ enum header {
 	ATOM_SINGLE = 0xf6,
 };
 
+/* Appends `width` bytes, and counts them towards the next sync. */
 void gen_packet_put(struct gen_encoder *encoder, uint64_t value, size_t width);
 
 /* Seven bits a byte, the top bit saying that more follow. */
@@ -48,9 +49,11 @@ void gen_packet_commit(struct gen_encoder *encoder, unsigned elements);
 /* As on real cores, the thread ID is left out while it stays the same. */
 void gen_packet_context_fields(struct gen_encoder *encoder, const struct gen_place *place);
 
+/* An address, in a form that the history allows; and the same with a context. */
 void gen_packet_address(struct gen_encoder *encoder, const struct gen_place *place);
 void gen_packet_address_and_context(struct gen_encoder *encoder, const struct gen_place *place);
 
+/* Whether two places would have the same address packet, or the same context packet. */
 bool gen_same_address(const struct gen_place *a, const struct gen_place *b);
 bool gen_same_context(const struct gen_place *a, const struct gen_place *b);
 

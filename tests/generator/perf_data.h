@@ -31,6 +31,7 @@ struct gen_perf_options {
 	void *stream;
 };
 
+/* Writes a finished machine's records as a perf.data: into a buffer, or to a file. */
 void gen_build_perf_data(const struct gen_machine *machine, const struct gen_perf_options *options,
 			 struct gen_bytes *out);
 void gen_save_perf_data(const struct gen_machine *machine, const struct gen_perf_options *options,

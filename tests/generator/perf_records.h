@@ -9,6 +9,7 @@
 /* The sample IDs of the two events. */
 enum gen_perf_event { GEN_TRACE_EVENT = 1, GEN_SIDEBAND_EVENT };
 
+/* The sample_type of the file's events. */
 uint64_t gen_perf_sample_type(const struct gen_perf_options *options);
 
 /* Appends the records to `file`, and each AUXTRACE record's offset and size to `index`. */

@@ -29,8 +29,11 @@ void gen_truth_add_range(struct gen_truth *truth, struct gen_bytes *path,
 /* Counts the block path and empties it. */
 void gen_truth_end_path(struct gen_truth *truth, struct gen_bytes *path);
 
+/* A branch was taken. With `at_boundary` a decoder need not see its edge. */
 void gen_truth_add_edge(struct gen_truth *truth, const struct gen_instruction *from,
 			const struct gen_instruction *to, bool at_boundary);
+
+/* Fills the tables by name from those kept while running. */
 void gen_truth_finish(struct gen_truth *truth);
 
 /* Writes a JSON object with "instructions" and an object for each table. */
@@ -39,8 +42,10 @@ void gen_truth_save(struct gen_truth *truth, const char *path);
 /* Those tables and their names, counting from 0; NULL after the last. */
 struct gen_counts *gen_truth_table(struct gen_truth *truth, size_t number, const char **name);
 
+/* Frees all tables. */
 void gen_truth_fini(struct gen_truth *truth);
 
+/* The next instruction in memory. */
 static inline const struct gen_instruction *gen_following(const struct gen_instruction *instruction)
 {
 	return instruction + instruction->size / 2;

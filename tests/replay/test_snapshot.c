@@ -65,6 +65,17 @@ static void a_core_with_an_unknown_name_is_decoded_from_its_registers(void **sta
 	expect_two_cpus(*state);
 }
 
+static void a_misspelt_core_keeps_its_number_with_a_warning(void **state)
+{
+	struct scenario *scenario = *state;
+
+	gen_save_snapshot(run_two_cpus(scenario, TRACE(0), 0), "Cortex-A53", "snapshot");
+	scenario_shell(scenario, "sed -i s/^cpu_0=/cpu0=/ snapshot/trace.ini");
+	expect_two_cpus(scenario);
+	expect_text(scenario->err, "no core is named \"cpu0\"");
+	expect_text(scenario->err, "ETM_0 no core, so it is taken for CPU 0 (cpu_0)");
+}
+
 static void a_missing_file_of_a_snapshot_is_named(void **state)
 {
 	static const char *const files[] = { "app.bin", "trace0.bin", "trace.ini" };
@@ -146,6 +157,7 @@ int main(void)
 		SCENARIO(every_buffer_of_a_snapshot_is_decoded),
 		SCENARIO(a_snapshot_of_unformatted_ete_is_decoded),
 		SCENARIO(a_core_with_an_unknown_name_is_decoded_from_its_registers),
+		SCENARIO(a_misspelt_core_keeps_its_number_with_a_warning),
 		SCENARIO(a_missing_file_of_a_snapshot_is_named),
 		SCENARIO(a_dump_an_elf_file_and_register_values_suffice),
 		SCENARIO(an_unformatted_dump_is_decoded),
