@@ -25,9 +25,10 @@ INSTALL ?= install
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 MANDIR ?= $(PREFIX)/share/man
+DATADIR ?= $(PREFIX)/share/coretap
 COMPLETION_DIR ?= $(PREFIX)/share/bash-completion/completions
 
-.PHONY: all clean distclean dist help install uninstall lint FORCE
+.PHONY: all clean distclean dist help install install-harness uninstall lint FORCE
 .DELETE_ON_ERROR:
 all: $(O)/coretap
 
@@ -48,7 +49,7 @@ OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(sources-y) $(absent-)))
 # pkg-config is asked about these libraries; any that it does not know is linked by name. OpenCSD
 # is not among them, as its .pc file is either missing or leaves out the C API.
 PACKAGES := -lelf=libelf -luv=libuv -lzstd=libzstd -ljson-c=json-c -ldw=libdw -lz=zlib \
-	-lncurses=ncurses -lncursesw=ncursesw
+	-lmicrohttpd=libmicrohttpd -lncurses=ncurses -lncursesw=ncursesw
 package-of = $(patsubst $(1)=%,%,$(filter $(1)=%,$(PACKAGES)))
 ask-pkg-config = $(if $(call package-of,$(2)),$(shell $(PKG_CONFIG) $(1) $(call package-of,$(2)) 2>/dev/null))
 INCLUDES := $(sort $(foreach lib,$(libs-y),$(call ask-pkg-config,--cflags-only-I,$(lib))))
@@ -88,7 +89,11 @@ install: all
 	$(INSTALL) -D -m 644 docs/coretap.1 "$(DESTDIR)$(MANDIR)/man1/coretap.1"
 	$(INSTALL) -D -m 644 ports/bash/coretap.bash "$(DESTDIR)$(COMPLETION_DIR)/coretap"
 
+install-harness:
+	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(DATADIR)" $(wildcard ports/harness/*)
+
 uninstall: uninstall-service
+	rm -f $(foreach file,$(notdir $(wildcard ports/harness/*)),"$(DESTDIR)$(DATADIR)/$(file)")
 	rm -f "$(DESTDIR)$(BINDIR)/coretap" "$(DESTDIR)$(MANDIR)/man1/coretap.1" \
 		"$(DESTDIR)$(COMPLETION_DIR)/coretap"
 
@@ -125,7 +130,7 @@ define HELP
 Build:      all (the default), clean, distclean, dist
 Configure:  board_defconfig, tiny_defconfig, host_defconfig, defconfig (everything),
             menuconfig, olddefconfig; or set options directly, as in CONFIG_SAMPLES=n
-Install:    install, install-systemd, install-sysv, uninstall
+Install:    install, install-harness, install-systemd, install-sysv, uninstall
 Cross:      cross-arm64, cross-armhf
 Try:        demo, board [SCRIPT=FILE FILES=... OUT=DIR]
 Check:      test, lint, sanitizer-test, fuzz-test, consumer-test, packaging-test, board-test

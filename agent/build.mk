@@ -8,7 +8,9 @@ AGENT_CAPTURES := $(wildcard agent/report/*.c) $(addprefix agent/cmd/,replay.c r
 	agent/session/capture.c
 AGENT_LIVE_SAMPLES := agent/session/live_sampler.c agent/view/sample_json.c
 AGENT_CAPTURE_SAMPLES := $(wildcard agent/samples/*.c) agent/cmd/samples.c
-AGENT_HOST := $(wildcard agent/host/*.c agent/host/*/*.c agent/protocol/*_reader.c) \
+AGENT_SERVE := $(wildcard agent/host/serve/*.c) agent/cmd/serve.c
+AGENT_HOST := $(filter-out $(AGENT_SERVE),\
+	$(wildcard agent/host/*.c agent/host/*/*.c agent/protocol/*_reader.c)) \
 	$(addprefix agent/cmd/,diff.c record.c top.c)
 
 sources-y += $(filter-out $(AGENT_CAPTURES) $(AGENT_LIVE_SAMPLES) $(AGENT_HOST),$(AGENT_CORE))
@@ -29,5 +31,11 @@ sources-$(CONFIG_HOST_TOOLS) += $(AGENT_HOST)
 libs-$(CONFIG_HOST_TOOLS) += -ljson-c -ldw -lncursesw -ltinfo
 absent-$(CONFIG_HOST_TOOLS) += agent/absent/host_tools.c
 
+sources-$(CONFIG_SERVE) += $(AGENT_SERVE)
+libs-$(CONFIG_SERVE) += -lmicrohttpd
+absent-$(CONFIG_SERVE) += agent/absent/serve.c
+
 # The assembler includes these, so the compiler's own list of dependencies lacks them.
 $(O)/agent/host/export/html.o: $(wildcard agent/host/export/page.*)
+$(O)/agent/host/diff/html.o: $(wildcard agent/host/diff/page.*)
+$(O)/agent/host/page/page.o: agent/host/page/style.css agent/host/page/common.js

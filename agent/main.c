@@ -30,6 +30,7 @@ static const struct {
 	{ "top", &command_top, "watch an agent in the terminal" },
 	{ "record", &command_record, "save agents' streams" },
 	{ "diff", &command_diff, "compare two runs" },
+	{ "serve", &command_serve, "offer agents' metrics and profiles over HTTP" },
 };
 
 static void print_usage(FILE *to)
@@ -99,11 +100,22 @@ static void reserve_standard_descriptors(void)
 			return;
 }
 
+static void do_nothing(int number)
+{
+	(void)number;
+}
+
+/* The write then fails, and is reported. Unlike SIG_IGN, a traced command does not inherit this. */
+static void survive_file_size_limit(void)
+{
+	if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+		signal(SIGXFSZ, SIG_IGN);
+}
+
 int main(int argc, char **argv)
 {
 	reserve_standard_descriptors();
-	/* A file size limit is an error to report, not a reason to die. */
-	signal(SIGXFSZ, SIG_IGN);
+	survive_file_size_limit();
 
 	int status = dispatch(argc, argv);
 

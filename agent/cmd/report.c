@@ -26,6 +26,8 @@ static const struct option_spec report_options[] = {
 	{ "image", 0, OPTION_TEXT, REPORT(image), "PATH",
 	  "the binary for lcov, autofdo, llvm and bolt: its path or name on the board, or the "
 	  "host's copy" },
+	{ "source-dir", 0, OPTION_PATHS, REPORT(source_dirs), "DIR",
+	  "show source text only from files under DIR; may be repeated" },
 	{ "duration", 0, OPTION_DURATION, REPORT(input.duration_ns), "SECONDS",
 	  "listen to an agent for this long (default: until it ends, or Ctrl-C)" },
 	{ "mark", 0, OPTION_TEXT, REPORT(mark), "LABEL", "count only the test with this label" },
@@ -78,7 +80,7 @@ static const char *find_mistake(const struct report *report)
 		return "this build has only the formats table and json, without --view lines; the "
 		       "others need CONFIG_HOST_TOOLS";
 	if (settings->image && !format_has(settings->format, FOR_ONE_IMAGE))
-		return "--image is for the formats lcov, autofdo, llvm and bolt";
+		return "--image is for the formats lcov, autofdo, autofdo-offsets, llvm and bolt";
 	if (owner_is_narrow(owner_scope(&report->owner)) && needs_blocks(settings))
 		return "blocks are not kept by thread or CPU, so --pid and --cpu, like --tid, go "
 		       "only with the "

@@ -13,6 +13,7 @@ int stream_reader_init(struct stream_reader *reader, struct row_consumer *consum
 		       struct error *error)
 {
 	*reader = (struct stream_reader){ .consumer = consumer,
+					  .max_window_bytes = STREAM_MAX_WINDOW_BYTES,
 					  .tokener = json_tokener_new_ex(MAX_NESTING) };
 	if (reader->tokener && !detail_reader_init(&reader->detail))
 		return 0;
@@ -80,7 +81,7 @@ static void keep_pending(struct stream_reader *reader, const char *line)
 	       needed = reader->pending_size + size;
 
 	if (needed > reader->pending_room) {
-		size_t room = min_size(STREAM_MAX_WINDOW_BYTES, (uint64_t)needed * 2);
+		size_t room = min_size(reader->max_window_bytes, (uint64_t)needed * 2);
 		char *pending = needed <= room ? realloc(reader->pending, room) : NULL;
 
 		if (!pending)

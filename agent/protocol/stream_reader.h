@@ -28,8 +28,9 @@ struct stream_reader {
 	uint64_t damaged;   /* lines, since the last totals */
 	bool has_checksums; /* so a line without one is damaged */
 
-	/* May be set before the first line: only count detail lines, and give no rows of them. */
-	bool skips_detail;
+	/* These may be set before the first line. */
+	bool skips_detail;       /* only count detail lines, and give no rows of them */
+	size_t max_window_bytes; /* of detail; a larger window gives only its totals */
 
 	/* For the caller. */
 	bool has_hello, has_ended, is_live;

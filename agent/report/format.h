@@ -25,6 +25,8 @@ enum format_trait {
 	ROW(FORMAT_CALLGRIND, "callgrind", callgrind_write, NEEDS_PATHS | NEEDS_BLOCKS)  \
 	ROW(FORMAT_LCOV, "lcov", lcov_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)               \
 	ROW(FORMAT_AUTOFDO, "autofdo", offset_lists_write, NEEDS_BLOCKS | FOR_ONE_IMAGE) \
+	ROW(FORMAT_AUTOFDO_FILE, "autofdo-offsets", offset_lists_write,                  \
+	    NEEDS_BLOCKS | FOR_ONE_IMAGE)                                                \
 	ROW(FORMAT_LLVM, "llvm", offset_lists_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)       \
 	ROW(FORMAT_BOLT, "bolt", bolt_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)
 
@@ -52,6 +54,7 @@ enum { VIEW_LINES = VIEW_ALL + 1 };
 struct report_settings {
 	unsigned format; /* enum format */
 	const char *output, *image, *mark;
+	struct text_list source_dirs;
 	struct operands inputs;
 	struct view_settings view;
 	struct input_settings input;

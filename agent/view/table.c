@@ -144,8 +144,7 @@ static int write_list(FILE *to, const struct profile *profile, enum profile_tabl
 	write_heading(to, profile, heading);
 	for (size_t i = 0; i < count && (rows[i]->weight || table == PROFILE_MARKS); i++) {
 		write_row(to, profile, table, rows[i]);
-		left.instructions -= min64(left.instructions, entry_cost(rows[i]).instructions);
-		left.cycles -= min64(left.cycles, entry_cost(rows[i]).cycles);
+		cost_take(&left, entry_cost(rows[i]));
 	}
 	if (cost_in(left, profile->metric)) {
 		write_cost(to, profile, left);

@@ -27,6 +27,7 @@ enum error_code {
 	ERROR_LIVE_SOURCE,     /* tracing does not run as it was asked to */
 	ERROR_CUT_OFF,         /* the input ends, or was left, before the run's end */
 	ERROR_REFUSED,         /* by an agent */
+	ERROR_INCOMPLETE,      /* a run, where only a complete one will do */
 	ERROR_CODES
 };
 

@@ -3,7 +3,8 @@
 #define DECODE_MODEL_COST_H
 
 #include <stdbool.h>
-#include <stdint.h>
+
+#include "decode/base/bytes.h"
 
 /* Cycles are zero unless the trace has cycle counts. */
 struct cost {
@@ -19,6 +20,13 @@ static inline void cost_add(struct cost *sum, struct cost part)
 {
 	sum->instructions += part.instructions;
 	sum->cycles += part.cycles;
+}
+
+/* Takes `part` from `rest`, which stops at zero. */
+static inline void cost_take(struct cost *rest, struct cost part)
+{
+	rest->instructions -= min64(rest->instructions, part.instructions);
+	rest->cycles -= min64(rest->cycles, part.cycles);
 }
 
 /* The one number of the cost that the metric names. */

@@ -256,7 +256,7 @@ int profile_init(struct profile *profile, size_t bytes, unsigned detail, struct 
 		[PROFILE_OWNERS] = detail & DETAIL_CPUS ? 3 : 0,
 		[PROFILE_IMAGES] = 3,
 		[PROFILE_FUNCTIONS] = 24,
-		[PROFILE_MARKS] = 1,
+		[PROFILE_MARKS] = 3,
 		[PROFILE_WARNINGS] = 1,
 		[PROFILE_BLOCKS] = blocks,
 		[PROFILE_EDGES] = blocks,

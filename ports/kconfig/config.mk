@@ -22,12 +22,17 @@ $(foreach option,$(GIVEN_OPTIONS),$(eval $(option)))
 
 # What a Kconfig tool would work out, for settings that have not been through one.
 $(foreach symbol,$(CONFIG_SWITCHES),$(eval override $(symbol) := $(filter-out n,$($(symbol)))))
-override CONFIG_LIVE := $(or $(CONFIG_SOURCE_PERF),$(CONFIG_SOURCE_SYSFS))
 override CONFIG_ADDRESS := $(if $(CONFIG_ADDRESS),"$(subst ",,$(CONFIG_ADDRESS))")
-ifneq ($(CONFIG_CAPTURE_FILES),y)
-override CONFIG_ZSTD :=
-override CONFIG_HOST_TOOLS :=
-endif
+
+# Kconfig's own rules, in its order: A:needs:B for "depends on B", and A:any:B:C for
+# "def_bool B || C". It may use no other kind.
+RULES := $(shell awk '$$1 == "config" { name = $$2 } \
+	$$1 == "depends" && $$2 == "on" { print name ":needs:" $$3 } \
+	$$1 == "def_bool" { $$1 = ""; gsub(/[ |]+/, ":"); print name ":any" $$0 }' Kconfig)
+any-of = $(firstword $(foreach name,$(1),$(CONFIG_$(name))))
+apply-rule = override CONFIG_$(word 1,$(1)) := \
+	$(and $(call any-of,$(wordlist 3,$(words $(1)),$(1))),$(if $(filter any,$(1)),y,$(CONFIG_$(word 1,$(1)))))
+$(foreach rule,$(RULES),$(eval $(call apply-rule,$(subst :, ,$(rule)))))
 
 check-config = \
 	$(if $(wildcard $(KCONFIG_CONFIG)),,$(error $(KCONFIG_CONFIG) does not exist; see "make help")) \

@@ -38,7 +38,7 @@ the_timeline_has_the_marks() {
 }
 
 loss_is_listed_and_placed() {
-	jq -c 'if .type == "window" and .mark == "sort" then .loss = {overflows: 3} else . end' \
+	jq -c 'if .type == "window" and .mark == "sort" then .loss = {overflows: 3} else . end | del(.crc)' \
 		story/run.ctap >lossy.ctap && browse lossy.ctap &&
 		saw '.lossyBars == 1 and .loss == ["3", "overflows inside a tracer"]'
 }

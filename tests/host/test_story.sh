@@ -11,7 +11,7 @@ diff_json() {
 # with_coverage IN OUT: as if it were live, and traced for a quarter of the time.
 with_coverage() {
 	jq -c 'if .type == "window" then . + {duration_ns: 4000, traced_ns: 1000} else . end |
-		del(.crc)' "$1" >"$2"
+		del(.crc, .complete)' "$1" >"$2"
 }
 
 two_builds_are_recorded_with_two_marked_tests() {

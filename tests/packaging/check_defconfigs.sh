@@ -37,7 +37,7 @@ tiny_has_only_the_perf_source() {
 
 host_has_everything_but_live_trace() {
 	build host host_defconfig && build host -s &&
-		has_commands host "replay report samples mark top record diff" &&
+		has_commands host "replay report samples mark top record diff serve" &&
 		passes_ptest "$scratch/host" 5 &&
 		CORETAP=$scratch/host/coretap "$demo/run.sh" >out && contains out fibonacci &&
 		refuses CONFIG_SOURCE_PERF host/coretap run
@@ -47,7 +47,7 @@ host_has_everything_but_live_trace() {
 options_on_the_command_line_select_code_and_defaults() {
 	build other -s CONFIG_SOURCE_PERF=n CONFIG_FAST_ENGINE=n CONFIG_SAMPLES=n CONFIG_ZSTD=n \
 		CONFIG_ADDRESS="unix:$scratch/socket" &&
-		has_commands other "probe run replay report mark top record diff" &&
+		has_commands other "probe run replay report mark top record diff serve" &&
 		passes_ptest "$scratch/other" 5 &&
 		! has_object other decode/fast/fast.c && ! has_object other ports/linux/perf_mode.c &&
 		refuses "$scratch/socket" other/coretap mark default label

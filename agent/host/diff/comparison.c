@@ -7,87 +7,11 @@
 
 #include "agent/report/filter.h"
 #include "agent/view/diagnosis.h"
-#include "agent/view/table.h"
+#include "agent/view/label.h"
 #include "decode/base/bytes.h"
-#include "decode/image/mangled_name.h"
 
 /* A run counts as whole while it lacks less than this much of its time, and of its bytes. */
 #define TOLERATED_PERCENT 1.0
-
-/* A row's key is the test and the function, each terminated. */
-struct pair {
-	uint64_t counts[SIDES];
-	bool is_in[SIDES];
-};
-
-static size_t write_key(char *key, const char *test, const char *function)
-{
-	return (size_t)(stpcpy(stpcpy(key, test) + 1, function) + 1 - key);
-}
-
-static void add(struct comparison *comparison, enum change_table table, const char *test,
-		const char *function, uint64_t instructions)
-{
-	char key[MARK_MAX_BYTES + 1 + NAME_MAX_BYTES];
-	struct pair *pair =
-		top_k_value(top_k_add(&comparison->tables[table], key,
-				      write_key(key, test, function), sizeof(*pair), instructions));
-
-	pair->counts[comparison->side] += instructions;
-	pair->is_in[comparison->side] = true;
-}
-
-static void strip_suffixes(char *name)
-{
-	static const char *const suffixes[] = { " [clone ", ".constprop.", ".isra.", ".part.",
-						".cold",    ".lto_priv.",  ".llvm.", ".__uniq." };
-
-	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-		char *suffix = strstr(name + 1, suffixes[i]);
-
-		if (suffix)
-			*suffix = '\0';
-	}
-
-	/* Rust's hash changes from build to build. Older recordings have it in their names. */
-	char *hash = mangled_rust_hash(name);
-
-	if (hash)
-		*hash = '\0';
-}
-
-static void add_function(struct comparison *comparison, const struct function_row *function)
-{
-	const struct profile *profile = &comparison->runs[comparison->side].profile;
-	char name[NAME_MAX_BYTES];
-
-	if (*function->name)
-		snprintf(name, sizeof(name), "%s", function->name);
-	else
-		snprintf(name, sizeof(name), "[unnamed in %.900s]",
-			 basename(profile_image(profile, function->ref.image_id)->path));
-	strip_suffixes(name);
-	add(comparison, CHANGES_FUNCTIONS, "", name, function->instructions);
-	if (*comparison->mark)
-		add(comparison, CHANGES_TEST_FUNCTIONS, comparison->mark, name,
-		    function->instructions);
-}
-
-static void put(struct row_consumer *consumer, const struct row *row)
-{
-	struct comparison *comparison = CONTAINER_OF(consumer, struct comparison, consumer);
-
-	if (row->type == ROW_FUNCTION && row->function.instructions) {
-		add_function(comparison, &row->function);
-	} else if (row->type == ROW_WINDOW) {
-		snprintf(comparison->mark, sizeof(comparison->mark), "%s", row->window.mark);
-		if (*comparison->mark)
-			add(comparison, CHANGES_TESTS, comparison->mark, "",
-			    row->window.instructions);
-	} else if (row->type == ROW_WARNING && row->warning.code == ERROR_CUT_OFF) {
-		comparison->is_cut_off[comparison->side] = true;
-	}
-}
 
 /*
  * Code with no image is left out of both runs alike, and a few bytes before a sync packet are
@@ -115,106 +39,194 @@ static void judge_loss(const struct totals *totals, struct error *reason)
 			  totals->loss[worst]);
 }
 
-static int read_run(struct comparison *comparison, const char *name, const char *mark,
-		    const struct input_settings *settings, struct error *error)
+static void judge_run(const struct profile *profile, bool is_exact, struct error *partial)
 {
-	struct collector *run = &comparison->runs[comparison->side];
-	struct error *partial = &comparison->partial[comparison->side];
-	const struct profile *profile = &run->profile;
-	struct filter filter = { .mark = mark };
+	const struct totals *totals = &profile->totals;
+	struct ratio coverage = profile_coverage(profile);
+	double percent = percent_of(coverage.part, coverage.whole);
 
-	if (collector_init(run, input_spare_memory(settings) / 8, 0, error))
+	if (totals_are_complete(totals))
+		return;
+	if (coverage.whole && percent < 100 - TOLERATED_PERCENT)
+		error_set(partial, "tracing covered %.1f%% of the %s", percent,
+			  totals->coverage.ran ? "execution" : "time");
+	else if (is_exact || (totals->coverage.shortfalls & SHORTFALLS_OF_BREAKAGE))
+		diagnosis_check_complete(profile, partial);
+	else
+		judge_loss(totals, partial);
+}
+
+static int read_run(struct comparison *comparison, enum side side, const char *name,
+		    struct error *error)
+{
+	const struct comparison_settings *settings = comparison->settings;
+	struct collector *run = &comparison->runs[side];
+	struct error *partial = &comparison->partial[side];
+	struct profile *profile = &run->profile;
+	struct filter filter = { .mark = settings->mark };
+
+	if (collector_init(run, input_spare_memory(&settings->input) / 8, 0, error))
 		return -1;
-	run->observer = &comparison->consumer;
-	comparison->mark[0] = '\0';
-	if (input_read(name, settings, filter_start(&filter, &run->consumer), error))
+	profile->metric = settings->metric;
+	run->observer = &comparison->sums.consumer;
+	run_sums_start(&comparison->sums, side, profile);
+	if (input_read(name, &settings->input, filter_start(&filter, &run->consumer), error))
 		return -1;
+	judge_run(profile, settings->is_exact, partial);
+	if (settings->is_exact && partial->text[0] && !profile->cost.instructions)
+		return fail_as(error, ERROR_INCOMPLETE, "the %s run is incomplete: %s",
+			       side_name(side), partial->text);
 	if (filter_check(&filter, profile, error) || diagnosis_check(profile, error))
 		return fail_within(error, "%s", name);
 	diagnosis_warn_of_loss(profile);
-
-	double coverage = percent_of(profile->traced_ns, profile->live_ns);
-
-	if (profile->live_ns && coverage < 100 - TOLERATED_PERCENT)
-		error_set(partial, "tracing covered %.1f%% of the time", coverage);
-	else if (comparison->is_cut_off[comparison->side])
-		error_set(partial, "it was cut off");
-	else
-		judge_loss(&profile->totals, partial);
-	comparison->total.counts[comparison->side] = profile->cost.instructions;
+	comparison->total.sum.counts[side] = profile_weight(profile);
 	return 0;
 }
 
-static struct change change_in(const struct comparison *comparison, const struct top_k_row *row)
+static int compare_labels(const void *left, const void *right)
 {
-	const struct pair *pair = top_k_value(row);
-	const char *test = top_k_key(row), *function = test + strlen(test) + 1;
-	char key[MARK_MAX_BYTES + 2];
-	const struct top_k_row *whole = *function ? top_k_find(&comparison->tables[CHANGES_TESTS],
-							       key, write_key(key, test, ""))
-						  : NULL;
-	const uint64_t *totals = whole ? ((const struct pair *)top_k_value(whole))->counts
-				       : comparison->total.counts;
-
-	return (struct change){ .test = test,
-				.function = function,
-				.counts = { pair->counts[BASE], pair->counts[NEW] },
-				.is_in = { pair->is_in[BASE], pair->is_in[NEW] },
-				.base_share = percent_of(pair->counts[BASE], totals[BASE]),
-				.new_share = percent_of(pair->counts[NEW], totals[NEW]) };
+	return strcmp(((const struct change *)left)->sum.test,
+		      ((const struct change *)right)->sum.test);
 }
 
-static int compare_changes(const void *left, const void *right, void *comparison)
+static int compare_sizes(const void *left, const void *right, void *comparison)
 {
 	const struct change *a = left, *b = right;
 	double size_a = fabs(change_size(comparison, a)), size_b = fabs(change_size(comparison, b));
 	int order = (size_a < size_b) - (size_a > size_b);
 
-	order = order ? order : strcmp(a->test, b->test);
-	return order ? order : strcmp(a->function, b->function);
+	order = order ? order : compare_labels(a, b);
+	return order ? order : strcmp(a->sum.name, b->sum.name);
 }
 
-static int list_changes(struct comparison *comparison, enum change_table table, struct error *error)
+static int compare_within_tests(const void *left, const void *right, void *comparison)
 {
-	const struct top_k *top_k = &comparison->tables[table];
+	int order = compare_labels(left, right);
+
+	return order ? order : compare_sizes(left, right, comparison);
+}
+
+/* The test that a change belongs to, or the whole run. The tests must be in order of label. */
+static struct change *whole_of(struct comparison *comparison, const struct change *change)
+{
+	const struct changes *tests = &comparison->changes[SUMS_TESTS];
+
+	return *change->sum.test ? bsearch(change, tests->items, tests->count, sizeof(*change),
+					   compare_labels)
+				 : &comparison->total;
+}
+
+static int list_changes(struct comparison *comparison, enum sum_table table, struct error *error)
+{
+	const struct top_k *rows = &comparison->sums.tables[table];
 	struct changes *changes = &comparison->changes[table];
 
-	if (top_k->folded_rows)
+	if (rows->folded_rows && table != SUMS_CALLS)
 		log_message("warning: a table was full, so a count may be short by up to %" PRIu64
 			    "; raise --memory",
-			    top_k->error_bound);
-	changes->items = calloc((size_t)top_k->count + 1, sizeof(struct change));
+			    rows->error_bound);
+	changes->items = calloc((size_t)rows->count + 1, sizeof(struct change));
 	if (!changes->items)
 		return fail(error, "out of memory");
-	top_k_for_each(row, top_k)
-		changes->items[changes->count++] = change_in(comparison, row);
-	qsort_r(changes->items, changes->count, sizeof(struct change), compare_changes, comparison);
+	top_k_for_each(row, rows) {
+		struct change change = { .sum = sum_in(table, row) };
+		const struct change *whole =
+			table == SUMS_TESTS ? &comparison->total : whole_of(comparison, &change);
+
+		if (!whole)
+			continue;
+		change.base_share = percent_of(change.sum.counts[BASE], whole->sum.counts[BASE]);
+		change.new_share = percent_of(change.sum.counts[NEW], whole->sum.counts[NEW]);
+		changes->items[changes->count++] = change;
+	}
+	if (table == SUMS_TESTS)
+		qsort(changes->items, changes->count, sizeof(struct change), compare_labels);
+	else
+		qsort_r(changes->items, changes->count, sizeof(struct change), compare_within_tests,
+			comparison);
 	return 0;
 }
 
-int comparison_make(struct comparison *comparison, char *const names[SIDES], const char *mark,
-		    const struct input_settings *settings, struct error *error)
+static void link_to_wholes(struct comparison *comparison)
 {
-	*comparison = (struct comparison){ .consumer.put = put,
-					   .total = { "", "", { 0 }, { true, true }, 100, 100 } };
-	for (size_t i = 0; i < CHANGE_TABLES; i++)
-		if (top_k_init(&comparison->tables[i], input_spare_memory(settings) / 4))
-			return fail(error, "out of memory; lower --memory");
-	for (comparison->side = BASE; comparison->side < SIDES; comparison->side++)
-		if (read_run(comparison, names[comparison->side], mark, settings, error))
-			return -1;
-	for (enum change_table table = 0; table < CHANGE_TABLES; table++)
+	const struct changes *functions = &comparison->changes[SUMS_FUNCTIONS];
+	const struct changes *calls = &comparison->changes[SUMS_CALLS];
+
+	for (const struct change *at = functions->items; at < functions->items + functions->count;
+	     at++) {
+		struct change *whole = whole_of(comparison, at);
+
+		if (!whole->function_count++)
+			whole->functions = at;
+	}
+	for (const struct change *at = calls->items; at < calls->items + calls->count; at++) {
+		struct change *whole =
+			change_size(comparison, at) > 0 ? whole_of(comparison, at) : NULL;
+
+		if (whole && !whole->call)
+			whole->call = at;
+	}
+}
+
+int comparison_make(struct comparison *comparison, char *const names[SIDES],
+		    const struct comparison_settings *settings, struct error *error)
+{
+	_Static_assert(SUMS_TESTS == 0, "the other tables' shares are of the tests");
+	struct changes *tests = &comparison->changes[SUMS_TESTS];
+
+	*comparison = (struct comparison){
+		.settings = settings,
+		.total = { .sum = { .test = "", .name = "", .is_in = { true, true } },
+			   .base_share = 100,
+			   .new_share = 100 },
+	};
+	if (run_sums_init(&comparison->sums, input_spare_memory(&settings->input) / 4 * 3, error) ||
+	    read_run(comparison, BASE, names[BASE], error) ||
+	    read_run(comparison, NEW, names[NEW], error))
+		return -1;
+	if (settings->is_exact && comparison->sums.tables[SUMS_TESTS].folded_rows)
+		return fail(error, "there are too many tests to compare exactly; raise --memory");
+	for (enum sum_table table = 0; table < SUM_TABLES; table++)
 		if (list_changes(comparison, table, error))
 			return -1;
+	link_to_wholes(comparison);
+	qsort_r(tests->items, tests->count, sizeof(struct change), compare_sizes, comparison);
 	return 0;
 }
 
 void comparison_fini(struct comparison *comparison)
 {
-	for (size_t i = 0; i < CHANGE_TABLES; i++) {
+	for (size_t i = 0; i < SUM_TABLES; i++)
 		free(comparison->changes[i].items);
-		top_k_fini(&comparison->tables[i]);
-	}
+	run_sums_fini(&comparison->sums);
 	for (size_t side = 0; side < SIDES; side++)
 		profile_fini(&comparison->runs[side].profile);
+}
+
+const char *side_name(enum side side)
+{
+	return side == BASE ? "base" : "new";
+}
+
+const char *comparison_unit(const struct comparison *comparison)
+{
+	return comparison->settings->metric == METRIC_CYCLES ? "cycles" : "instructions";
+}
+
+const char *comparison_path(char text[NAME_MAX_BYTES], const struct comparison *comparison,
+			    const struct change *call)
+{
+	const struct sum *sum = &call->sum;
+	size_t first = sum->depth - 1, used = sizeof("... > ");
+
+	for (size_t i = sum->depth; i--;) {
+		used += strlen(run_sums_name(&comparison->sums, sum->frames[i])) + strlen(" > ");
+		first = used < NAME_MAX_BYTES ? i : first;
+	}
+	used = (size_t)snprintf(text, NAME_MAX_BYTES, "%s", first ? "... > " : "");
+	for (size_t i = first; i < sum->depth; i++)
+		used += (size_t)snprintf(text + used, NAME_MAX_BYTES - used, "%s%s",
+					 i > first ? " > " : "",
+					 run_sums_name(&comparison->sums, sum->frames[i]));
+	return text;
 }

@@ -1,65 +1,81 @@
-/*
- * Two runs side by side, by test and by function. Functions are matched by name alone, less the
- * suffixes that compilers add, because addresses, build IDs and even paths change in a rebuild.
- */
+/* Two runs side by side: as a whole, and by test, function, thread and call path. */
 #ifndef AGENT_HOST_DIFF_COMPARISON_H
 #define AGENT_HOST_DIFF_COMPARISON_H
 
-#include "agent/protocol/protocol.h"
+#include "agent/host/diff/run_sums.h"
 #include "agent/report/collector.h"
 #include "agent/report/input.h"
 
-enum side { BASE, NEW, SIDES };
+struct comparison_settings {
+	struct input_settings input;
+	const char *mark; /* the only test to compare, or NULL */
+	unsigned metric;  /* enum metric */
+	bool is_exact;    /* any run that is not complete counts as partial */
+};
 
-enum change_table { CHANGES_TESTS, CHANGES_FUNCTIONS, CHANGES_TEST_FUNCTIONS, CHANGE_TABLES };
-
-/* Its strings belong to the comparison. */
 struct change {
-	const char *test, *function; /* "" where the table has none */
-	uint64_t counts[SIDES];
-	bool is_in[SIDES];
+	struct sum sum;
 	double base_share, new_share; /* percentages of each run, or of the test in each */
+	/* The whole run and each test have these. */
+	const struct change *functions; /* the largest change first */
+	size_t function_count;
+	const struct change *call; /* the call path whose own cost grew most; NULL if none grew */
 };
 
 struct changes {
-	struct change *items; /* the largest change first */
+	struct change *items;
 	size_t count;
 };
 
 struct comparison {
-	struct row_consumer consumer;
-	enum side side; /* that is being read */
-	char mark[MARK_MAX_BYTES + 1];
+	const struct comparison_settings *settings;
 	struct collector runs[SIDES];
-	bool is_cut_off[SIDES];
-	struct top_k tables[CHANGE_TABLES];
+	struct run_sums sums;
 
 	/* The results. */
 	struct error partial[SIDES]; /* why a run's count is short of what ran; "" if it is not */
 	struct change total;
-	struct changes changes[CHANGE_TABLES];
+	/* Tests and threads have the largest change first; the others are in order of test first.
+	 */
+	struct changes changes[SUM_TABLES];
 };
 
-/* Reads both runs; `mark` may be NULL. Call comparison_fini() even if it fails. */
-int comparison_make(struct comparison *comparison, char *const names[SIDES], const char *mark,
-		    const struct input_settings *settings, struct error *error);
+/*
+ * Reads both runs. `settings` must outlive the comparison. If it is exact, a run that gave nothing
+ * and is incomplete fails with ERROR_INCOMPLETE. Call comparison_fini() even if it fails.
+ */
+int comparison_make(struct comparison *comparison, char *const names[SIDES],
+		    const struct comparison_settings *settings, struct error *error);
+
+/* Frees the results, and all that they point to. */
 void comparison_fini(struct comparison *comparison);
 
+/* "base" or "new". */
+const char *side_name(enum side side);
+
+/* "instructions" or "cycles". */
+const char *comparison_unit(const struct comparison *comparison);
+
+/* Writes a call path as "main > run > step", cutting its start to fit, and returns `text`. */
+const char *comparison_path(char text[NAME_MAX_BYTES], const struct comparison *comparison,
+			    const struct change *call);
+
+/* Whether a run is partial, so that counts cannot be compared. */
 static inline bool compares_shares(const struct comparison *comparison)
 {
 	return comparison->partial[BASE].text[0] || comparison->partial[NEW].text[0];
 }
 
-/* In instructions. */
+/* In the comparison's unit. */
 static inline double change_growth(const struct change *change)
 {
-	return (double)change->counts[NEW] - (double)change->counts[BASE];
+	return (double)change->sum.counts[NEW] - (double)change->sum.counts[BASE];
 }
 
 /* Of the base's count, which must not be zero. */
 static inline double change_percent(const struct change *change)
 {
-	return 100 * change_growth(change) / (double)change->counts[BASE];
+	return 100 * change_growth(change) / (double)change->sum.counts[BASE];
 }
 
 /* In percentage points. */

@@ -93,8 +93,7 @@ struct cost export_remainder(const struct profile *profile)
 	struct cost left = profile->cost;
 
 	top_k_for_each(row, &profile->tables[PROFILE_CALLS]) {
-		left.instructions -= min64(left.instructions, entry_cost(row).instructions);
-		left.cycles -= min64(left.cycles, entry_cost(row).cycles);
+		cost_take(&left, entry_cost(row));
 	}
 	return left;
 }

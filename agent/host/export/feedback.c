@@ -8,6 +8,8 @@
 struct feedback {
 	FILE *to;
 	uint64_t image;
+	uint64_t base;                            /* what the reader adds to each offset */
+	const struct elf_file *file;              /* if the offsets are into this file instead */
 	const struct top_k_row **blocks, **edges; /* those that touch the image, heaviest first */
 	size_t block_count, edge_count;
 };
@@ -64,19 +66,30 @@ static uint64_t last_address(const struct top_k_row *block)
 	return block_key_of(block)->end - block_info_of(block)->last_size;
 }
 
-static void write_ranges(const struct feedback *feedback, uint64_t base)
+static uint64_t offset_of(const struct feedback *feedback, uint64_t address)
+{
+	for (unsigned i = 0; feedback->file && i < feedback->file->segment_count; i++) {
+		const struct extent *segment = &feedback->file->segments[i];
+
+		if (address - segment->address < segment->size)
+			return address - segment->address + segment->offset;
+	}
+	return address - feedback->base;
+}
+
+static void write_ranges(const struct feedback *feedback)
 {
 	fprintf(feedback->to, "%zu\n", feedback->block_count);
 	for (size_t i = 0; i < feedback->block_count; i++) {
 		const struct top_k_row *block = feedback->blocks[i];
 
 		fprintf(feedback->to, "%" PRIx64 "-%" PRIx64 ":%" PRIu64 "\n",
-			block_key_of(block)->start - base, last_address(block) - base,
-			block_info_of(block)->count);
+			offset_of(feedback, block_key_of(block)->start),
+			offset_of(feedback, last_address(block)), block_info_of(block)->count);
 	}
 }
 
-static void write_branches(const struct feedback *feedback, uint64_t base)
+static void write_branches(const struct feedback *feedback)
 {
 	size_t count = 0;
 
@@ -88,15 +101,16 @@ static void write_branches(const struct feedback *feedback, uint64_t base)
 
 		if (is_inside(feedback, edge))
 			fprintf(feedback->to, "%" PRIx64 "->%" PRIx64 ":%" PRIu64 "\n",
-				edge->from - base, edge->to - base, feedback->edges[i]->weight);
+				offset_of(feedback, edge->from), offset_of(feedback, edge->to),
+				feedback->edges[i]->weight);
 	}
 }
 
-/* Finds the address that the reader will add to each offset. */
-static int find_base(struct export *export, uint64_t id, uint64_t *base, struct error *error)
+/* AutoFDO counts from the load base up to 0.19, and from the start of the file since 0.20.1. */
+static int find_base(struct export *export, struct feedback *feedback, struct error *error)
 {
 	enum { LLVM_PAGE = 4096 };
-	const struct image_info *image = profile_image(export->profile, id);
+	const struct image_info *image = profile_image(export->profile, feedback->image);
 	const struct binary *binary =
 		binaries_find(&export->binaries, image->path, &image->build_id);
 
@@ -104,14 +118,21 @@ static int find_base(struct export *export, uint64_t id, uint64_t *base, struct 
 		return fail(error,
 			    "this format needs the host's copy of %s (%s); give it as --image",
 			    image->path, binary->problem.text);
-	*base = export->settings->format == FORMAT_LLVM
-			? binary->elf.segments[0].address / LLVM_PAGE * LLVM_PAGE
-			: binary->elf.base;
+	if (export->settings->format == FORMAT_AUTOFDO_FILE && !binary->code.has_code)
+		return fail(error,
+			    "file offsets need %s itself, and only its debug file was found; give "
+			    "it as --image",
+			    image->path);
+	if (export->settings->format == FORMAT_AUTOFDO_FILE)
+		feedback->file = &binary->code;
+	feedback->base = export->settings->format == FORMAT_LLVM
+				 ? binary->elf.segments[0].address / LLVM_PAGE * LLVM_PAGE
+				 : binary->elf.base;
 	return 0;
 }
 
 static int write_addresses(const struct feedback *feedback, const struct profile *profile,
-			   uint64_t base, struct error *error)
+			   struct error *error)
 {
 	struct table executed;
 	size_t count = 0;
@@ -125,8 +146,8 @@ static int write_addresses(const struct feedback *feedback, const struct profile
 		const struct executed *at = executed_at(&executed, i);
 
 		if (at->image == feedback->image)
-			fprintf(feedback->to, "%" PRIx64 ":%" PRIu64 "\n", at->address - base,
-				at->count);
+			fprintf(feedback->to, "%" PRIx64 ":%" PRIu64 "\n",
+				offset_of(feedback, at->address), at->count);
 	}
 	table_fini(&executed);
 	return 0;
@@ -135,19 +156,18 @@ static int write_addresses(const struct feedback *feedback, const struct profile
 int offset_lists_write(struct export *export, struct error *error)
 {
 	struct feedback feedback;
-	uint64_t base;
 
 	if (feedback_init(&feedback, export, error))
 		return -1;
 
-	int result = find_base(export, feedback.image, &base, error);
+	int result = find_base(export, &feedback, error);
 
 	if (!result)
-		write_ranges(&feedback, base);
-	if (!result && export->settings->format == FORMAT_AUTOFDO)
-		result = write_addresses(&feedback, export->profile, base, error);
+		write_ranges(&feedback);
+	if (!result && export->settings->format != FORMAT_LLVM)
+		result = write_addresses(&feedback, export->profile, error);
 	if (!result)
-		write_branches(&feedback, base);
+		write_branches(&feedback);
 	feedback_fini(&feedback);
 	return result;
 }

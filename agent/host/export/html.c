@@ -1,25 +1,18 @@
-/* One self-contained page: page.html, .css and .js, and the profile as JSON for the script. */
-#include <limits.h>
+/* One self-contained page: page.html and page.js, and the profile as JSON for the script. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "agent/host/export/export.h"
+#include "agent/host/export/source_text.h"
+#include "agent/host/page/page.h"
 #include "agent/view/call_graph.h"
 #include "agent/view/diagnosis.h"
 #include "agent/view/row_json.h"
-#include "decode/base/file.h"
 
-#define EMBED(name, path)                                                                 \
-	__asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name ":\n" \
-		".incbin \"" path "\"\n.byte 0\n.popsection");                            \
-	extern const char(name)[]
-
-EMBED(page_body, "agent/host/export/page.html");
-EMBED(page_style, "agent/host/export/page.css");
-EMBED(page_script, "agent/host/export/page.js");
+PAGE_EMBED(page_body, "agent/host/export/page.html");
+PAGE_EMBED(page_script, "agent/host/export/page.js");
 
 /* The page stays small enough to open at once. A lighter frame's width goes to its caller. */
-enum { MAX_FRAMES = 20000, MAX_PATHS = 200, MAX_PATH_LINES = 60, MAX_SOURCE_COLUMNS = 200 };
+enum { MAX_FRAMES = 20000, MAX_PATHS = 200, MAX_PATH_LINES = 60 };
 
 static void write_list(struct json *json, const struct profile *profile, enum profile_table table,
 		       uint64_t top)
@@ -99,50 +92,20 @@ static void write_frames(struct json *json, const struct profile *profile,
 	json_close(json, ']');
 }
 
-/* Yocto's debug packages install the sources within the sysroot. */
-static FILE *open_source(const char *sysroot, const char *path)
-{
-	char within[PATH_MAX];
-	struct error ignored;
-	int fd = file_open_regular(path, &ignored);
-
-	if (fd < 0 && sysroot) {
-		snprintf(within, sizeof(within), "%s/%s", sysroot, path);
-		fd = file_open_regular(within, &ignored);
-	}
-	return fd < 0 ? NULL : fdopen(fd, "r");
-}
-
-static void write_source_text(struct json *json, const char *sysroot, const char *path,
-			      unsigned number)
-{
-	FILE *file = open_source(sysroot, path);
-	char *line = NULL;
-	size_t room = 0;
-
-	if (!file)
-		return;
-	while (number && getline(&line, &room, file) >= 0)
-		number--;
-	if (line && !number) {
-		line[min64(strcspn(line, "\r\n"), MAX_SOURCE_COLUMNS)] = '\0';
-		json_string(json, "text", line);
-	}
-	free(line);
-	fclose(file);
-}
-
 static void write_source_line(const struct export *export, struct json *json,
 			      const struct source_frame *frame, bool is_inlined)
 {
-	char text[NAME_MAX_BYTES];
+	char text[NAME_MAX_BYTES], line[SOURCE_MAX_COLUMNS + 1];
 
 	json_open(json, NULL, '{');
 	if (is_inlined)
 		json_string(json, "inlined", source_function(frame, text));
 	json_string(json, "file", source_path(frame, text));
 	json_number(json, "line", frame->line);
-	write_source_text(json, export->binaries.search.sysroot, text, frame->line);
+	if (source_text_read(&(struct source_search){ export->binaries.search.sysroot,
+						      export->settings->source_dirs.items },
+			     text, frame->line, line))
+		json_string(json, "text", line);
 	json_close(json, '}');
 }
 
@@ -203,49 +166,33 @@ static void write_paths(struct export *export, struct json *json)
 	free(rows);
 }
 
-static void write_data(struct export *export, FILE *to, const struct call_graph *graph)
+static void write_data(struct export *export, struct json *json, const struct call_graph *graph)
 {
 	const struct report_settings *settings = export->settings;
 	const struct profile *profile = export->profile;
 	struct error reason;
-	char buffer[BUFSIZ];
-	struct json json = json_start(buffer, sizeof(buffer), to);
 
-	json_open(&json, NULL, '{');
-	json_open(&json, "inputs", '[');
+	json_open(json, "inputs", '[');
 	for (int i = 0; i < settings->inputs.count; i++)
-		json_string(&json, NULL, basename(settings->inputs.items[i]));
-	json_close(&json, ']');
-	json_string(&json, "mark", settings->mark);
-	cost_json(&json, profile, profile->cost);
-	json_string(&json, "metric", profile->metric == METRIC_CYCLES ? "cycles" : "instructions");
-	json_string(&json, "incomplete",
+		json_string(json, NULL, basename(settings->inputs.items[i]));
+	json_close(json, ']');
+	json_string(json, "mark", settings->mark);
+	cost_json(json, profile, profile->cost);
+	json_string(json, "metric", profile->metric == METRIC_CYCLES ? "cycles" : "instructions");
+	json_string(json, "incomplete",
 		    diagnosis_check_complete(profile, &reason) ? reason.text : NULL);
-	json_ratio(&json, "whole_stacks", profile->in_whole_stacks, profile->cost.instructions);
-	json_number(&json, "trace_bytes", profile->totals.trace_bytes);
-	coverage_json(&json, profile);
-	json_ratio(&json, "agent_load", profile->agent_cpu_ns, profile->live_ns);
-	write_list(&json, profile, PROFILE_FUNCTIONS, settings->view.top);
-	write_list(&json, profile, PROFILE_PROCESSES, settings->view.top);
-	write_list(&json, profile, PROFILE_THREADS, settings->view.top);
-	write_list(&json, profile, PROFILE_MARKS, 0);
-	write_loss(&json, profile);
-	write_timeline(&json, &export->history);
-	write_frames(&json, profile, graph);
-	write_paths(export, &json);
-	json_end_line(&json);
-}
-
-/* "<" is only ever within a JSON string, and without it no name can end the script element. */
-static ssize_t write_escaped(void *to, const char *bytes, size_t size)
-{
-	for (size_t i = 0; i < size; i++) {
-		if (bytes[i] == '<')
-			fputs("\\u003c", to);
-		else
-			fputc(bytes[i], to);
-	}
-	return (ssize_t)size;
+	json_ratio(json, "whole_stacks", profile->in_whole_stacks, profile->cost.instructions);
+	json_number(json, "trace_bytes", profile->totals.trace_bytes);
+	coverage_json(json, profile);
+	json_ratio(json, "agent_load", profile->agent_cpu_ns, profile->live_ns);
+	write_list(json, profile, PROFILE_FUNCTIONS, settings->view.top);
+	write_list(json, profile, PROFILE_PROCESSES, settings->view.top);
+	write_list(json, profile, PROFILE_THREADS, settings->view.top);
+	write_list(json, profile, PROFILE_MARKS, 0);
+	write_loss(json, profile);
+	write_timeline(json, &export->history);
+	write_frames(json, profile, graph);
+	write_paths(export, json);
 }
 
 int html_write(struct export *export, struct error *error)
@@ -255,17 +202,13 @@ int html_write(struct export *export, struct error *error)
 	if (call_graph_build(&graph, export->profile, error))
 		return -1;
 
-	FILE *data =
-		fopencookie(export->to, "w", (cookie_io_functions_t){ .write = write_escaped });
+	struct page page;
+	int result = page_begin(&page, export->to, page_body, error);
 
-	if (data) {
-		fprintf(export->to,
-			"%s<style>\n%s</style>\n<script id=\"data\" type=\"application/json\">",
-			page_body, page_style);
-		write_data(export, data, &graph);
-		fclose(data);
-		fprintf(export->to, "</script>\n<script>\n%s</script>\n", page_script);
+	if (!result) {
+		write_data(export, &page.json, &graph);
+		page_end(&page, page_script);
 	}
 	call_graph_fini(&graph);
-	return data ? 0 : fail(error, "out of memory");
+	return result;
 }

@@ -1,50 +1,25 @@
 // Draws the report. Names come from the board, so they only ever become text nodes and titles.
-'use strict';
-
-const byId = id => document.getElementById(id);
-const data = JSON.parse(byId('data').textContent);
-const grouped = number => number.toLocaleString('en-US');
-const percent = (ratio, places = 1) => `${(100 * ratio).toFixed(places)}%`;
 const whole = data[data.metric];
 const share = weight => percent(weight / whole, 2);
 const lastPart = path => path.slice(path.lastIndexOf('/') + 1);
 const sum = (items, valueOf) => items.reduce((total, item) => total + valueOf(item), 0);
 
-function add(parent, tag, text = '', className = '') {
-  const child = parent.appendChild(document.createElement(tag));
-  child.textContent = text;
-  if (className) child.className = className;
-  return child;
-}
-
-// Each cell is [text, class].
-function addRow(table, ...cells) {
-  const row = add(table, 'tr');
-  for (const cell of cells) add(row, 'td', ...cell);
-  return row;
-}
-
 function drawTotals() {
-  const tile = (value, label, className) => {
-    const box = add(byId('totals'), 'div', '', className);
-    add(box, 'b', value);
-    box.append(label);
-  };
   const hasLoss = data.loss.some(loss => loss.affects_totals);
   const subject = data.inputs.join(', ') + (data.mark ? `, test ${data.mark}` : '');
 
   byId('inputs').textContent = subject;
   document.title = `coretap: ${subject}`;
-  tile(grouped(data.instructions), 'instructions');
+  addTile(grouped(data.instructions), 'instructions');
   if (data.cycles)
-    tile(grouped(data.cycles), `cycles, ${(data.cycles / data.instructions).toFixed(2)} an instruction`);
-  tile(grouped(data.trace_bytes), 'bytes of trace');
-  if (data.marks.length) tile(data.marks.length, data.marks.length > 1 ? 'tests' : 'test');
-  if (data.coverage !== null) tile(percent(data.coverage), 'of the run traced');
-  if (data.agent_load !== null) tile(percent(data.agent_load), 'of a core for the agent');
-  if (data.whole_stacks !== null) tile(percent(data.whole_stacks), 'with a whole stack');
-  tile(hasLoss ? 'Some' : 'No', 'trace lost', hasLoss ? 'bad' : '');
-  tile(data.incomplete ? 'Incomplete' : 'Complete', data.incomplete ?? 'nothing that ran is missing',
+    addTile(grouped(data.cycles), `cycles, ${(data.cycles / data.instructions).toFixed(2)} an instruction`);
+  addTile(grouped(data.trace_bytes), 'bytes of trace');
+  if (data.marks.length) addTile(data.marks.length, data.marks.length > 1 ? 'tests' : 'test');
+  if (data.coverage !== null) addTile(percent(data.coverage), 'of the run traced');
+  if (data.agent_load !== null) addTile(percent(data.agent_load), 'of a core for the agent');
+  if (data.whole_stacks !== null) addTile(percent(data.whole_stacks), 'with a whole stack');
+  addTile(hasLoss ? 'Some' : 'No', 'trace lost', hasLoss ? 'bad' : '');
+  addTile(data.incomplete ? 'Incomplete' : 'Complete', data.incomplete ?? 'nothing that ran is missing',
     data.incomplete ? 'bad' : '');
 }
 
@@ -102,9 +77,7 @@ function buildTree() {
   return root;
 }
 
-const ROW_PIXELS = 20, NARROWEST = 0.001, NARROWEST_NAMED = 0.025;
 const tree = buildTree();
-let zoomed = tree;
 
 function colourOf(name) {
   let hash = 0;
@@ -121,40 +94,17 @@ function describeFrame(node) {
 const isFound = node => byId('search').value && node.name.includes(byId('search').value);
 const foundIn = node => (isFound(node) ? node.inclusive : sum(node.children, foundIn));
 
-function drawFrame(node, left, width, className) {
-  const frame = add(byId('flame'), 'button', node.name, className);
+const flame = new FlameGraph({
+  widthOf: node => node.inclusive,
+  childrenOf: node => node.children,
+  colourOf: node => (node.isOwner ? '#c5cdd8' : colourOf(node.name)),
+  describe: describeFrame,
+  isFound,
+});
 
-  Object.assign(frame.style, {
-    left: percent(left, 4), width: percent(width, 4), top: `${node.depth * ROW_PIXELS}px`,
-    background: node.isOwner ? '#c5cdd8' : colourOf(node.name),
-  });
-  frame.classList.toggle('narrow', width < NARROWEST_NAMED);
-  frame.classList.toggle('found', Boolean(isFound(node)));
-  frame.title = describeFrame(node);
-  frame.onmouseenter = frame.onfocus = () => { byId('frame').textContent = frame.title; };
-  frame.onclick = () => drawFlame(node);
-}
-
-// Returns the greatest depth that it drew.
-function drawSubtree(node, left) {
-  let deepest = node.depth;
-
-  drawFrame(node, left, node.inclusive / zoomed.inclusive);
-  for (const child of node.children) {
-    const width = child.inclusive / zoomed.inclusive;
-    if (width >= NARROWEST) deepest = Math.max(deepest, drawSubtree(child, left));
-    left += width;
-  }
-  return deepest;
-}
-
-function drawFlame(node) {
-  zoomed = node;
-  byId('flame').replaceChildren();
-  for (let above = node.parent; above; above = above.parent) drawFrame(above, 0, 1, 'above');
-  byId('flame').style.height = `${(drawSubtree(node, 0) + 1) * ROW_PIXELS}px`;
-  byId('frame').textContent =
-    byId('search').value ? `Found in ${share(foundIn(tree))} of all` : describeFrame(node);
+function search() {
+  flame.draw(flame.zoomed);
+  if (byId('search').value) byId('frame').textContent = `Found in ${share(foundIn(tree))} of all`;
 }
 
 function drawPath(path, i) {
@@ -191,7 +141,7 @@ function drawLoss() {
 
 drawTotals();
 drawTimeline();
-drawFlame(tree);
+flame.draw(tree);
 data.paths.forEach(drawPath);
 drawList('functions', data.functions.filter(row => row[data.metric]),
   row => [[row.name], [lastPart(row.image), 'image faint']]);
@@ -199,5 +149,5 @@ drawList('tests', data.marks, row => [[row.label]]);
 drawList('processes', data.processes, row => [[row.comm], [row.pid, 'number faint']]);
 drawList('threads', data.threads, row => [[row.comm], [row.tid, 'number faint']]);
 drawLoss();
-byId('search').oninput = () => drawFlame(zoomed);
-document.onkeydown = event => { if (event.key === 'Escape') drawFlame(tree); };
+byId('search').oninput = search;
+document.onkeydown = event => { if (event.key === 'Escape') flame.draw(tree); };

@@ -113,12 +113,17 @@ static void search_files(const struct binaries *binaries, struct file_search *se
 	     try_path(search, binaries->named_file)) ||
 	    search_code(&binaries->search, path, search->wanted, try_path, search))
 		return;
+	/* The code of a raw dump was named by its path on this machine. */
+	if ((*path != '/' || search->wanted->size) && try_path(search, path))
+		return;
 	memcpy(debug_link, search->debug_link, sizeof(debug_link));
 	search_debug(&binaries->search, path, search->wanted, debug_link, try_path, search);
 }
 
 static bool take_symbols(struct binary *binary, int fd, const struct elf_file *elf)
 {
+	if (elf->has_code)
+		binary->code = *elf;
 	if (binary->fd >= 0 && !elf->symtab.size) {
 		close(fd);
 		return false;

@@ -15,6 +15,7 @@ struct binary {
 	uint64_t image, last_used;
 	int fd; /* of the file with the best symbols; -1 if none was found */
 	struct elf_file elf;
+	struct elf_file code; /* of a file that has the code too; zero if none was met */
 	struct symbols symbols;
 	struct debug_info *debug_info;
 	bool has_sought_debug_info;
@@ -32,6 +33,8 @@ struct binaries {
 /* Fails if a folder that the settings name is missing. They must outlive it. */
 int binaries_init(struct binaries *binaries, const struct decode_settings *settings,
 		  struct error *error);
+
+/* Closes every file. Also takes one that is all zero. */
 void binaries_fini(struct binaries *binaries);
 
 /* Never NULL. The result, and that of the next function, lasts until another image is sought. */

@@ -26,10 +26,14 @@ ifeq ($(BR2_PACKAGE_CORETAP_LIBIBERTY),y)
 CORETAP_DEPENDENCIES += binutils
 endif
 
+ifeq ($(BR2_PACKAGE_CORETAP_SERVE),y)
+CORETAP_DEPENDENCIES += libmicrohttpd
+endif
+
 # Each of coretap's Kconfig options has a Buildroot option of the same name.
 CORETAP_OPTIONS = \
 	SOURCE_PERF SOURCE_SYSFS CAPTURE_FILES ZSTD FAST_ENGINE SAMPLES HOST_TOOLS \
-	LIBIBERTY SMALL MEMORY_KIB AUX_RING_KIB PACKET_RING ADDRESS
+	LIBIBERTY SERVE SMALL MEMORY_KIB AUX_RING_KIB PACKET_RING ADDRESS
 
 CORETAP_MAKE_OPTS = \
 	O=build PREFIX=/usr DESTDIR=$(TARGET_DIR) \
@@ -77,8 +81,9 @@ HOST_CORETAP_DEPENDENCIES = \
 	host-elfutils host-json-c host-libuv host-ncurses host-opencsd host-pkgconf \
 	host-zlib host-zstd
 
+# Buildroot has no host variant of libmicrohttpd.
 HOST_CORETAP_MAKE = $(HOST_MAKE_ENV) $(HOST_CONFIGURE_OPTS) $(MAKE) -C $(@D) \
-	O=build PREFIX=$(HOST_DIR) KCONFIG_CONFIG=ports/kconfig/host.config CONFIG_LIBIBERTY=n
+	O=build PREFIX=$(HOST_DIR) KCONFIG_CONFIG=ports/kconfig/host.config CONFIG_SERVE=n CONFIG_LIBIBERTY=n
 
 define HOST_CORETAP_BUILD_CMDS
 	$(HOST_CORETAP_MAKE)

@@ -36,10 +36,13 @@ PACKAGECONFIG[fast-engine] = "CONFIG_FAST_ENGINE=y,CONFIG_FAST_ENGINE=n"
 PACKAGECONFIG[samples] = "CONFIG_SAMPLES=y,CONFIG_SAMPLES=n"
 PACKAGECONFIG[host-tools] = "CONFIG_HOST_TOOLS=y,CONFIG_HOST_TOOLS=n,json-c ncurses"
 PACKAGECONFIG[libiberty] = "CONFIG_LIBIBERTY=y,CONFIG_LIBIBERTY=n,binutils"
+PACKAGECONFIG[serve] = "CONFIG_SERVE=y,CONFIG_SERVE=n,libmicrohttpd"
 PACKAGECONFIG[small] = "CONFIG_SMALL=y,CONFIG_SMALL=n"
 
 python () {
     chosen = set(d.getVar("PACKAGECONFIG").split())
+    if "serve" in chosen and "host-tools" not in chosen:
+        raise bb.parse.SkipRecipe("PACKAGECONFIG serve needs host-tools")
     if chosen & {"zstd", "host-tools"} and "capture-files" not in chosen:
         raise bb.parse.SkipRecipe("PACKAGECONFIG zstd and host-tools need capture-files")
 }

@@ -1,0 +1,99 @@
+/* A comparison as one JSON object. */
+#include "agent/output/json.h"
+
+#include "agent/host/diff/formats.h"
+
+static void write_counts(struct json *json, const struct sum *sum)
+{
+	for (enum side side = BASE; side < SIDES; side++) {
+		if (sum->is_in[side])
+			json_number(json, side_name(side), sum->counts[side]);
+		else
+			json_string(json, side_name(side), NULL);
+	}
+	json_signed(json, "change", (int64_t)(sum->counts[NEW] - sum->counts[BASE]));
+	json_ratio(json, "ratio", sum->counts[NEW], sum->counts[BASE]);
+}
+
+static void write_share(struct json *json, const char *name, double percent)
+{
+	enum { PARTS_IN_A_PERCENT = 10000 };
+
+	json_ratio(json, name, (uint64_t)(PARTS_IN_A_PERCENT * (percent < 100 ? percent : 100)),
+		   100 * PARTS_IN_A_PERCENT);
+}
+
+static void write_change(struct json *json, const struct change *change)
+{
+	write_counts(json, &change->sum);
+	write_share(json, "base_share", change->base_share);
+	write_share(json, "new_share", change->new_share);
+}
+
+static void write_list(struct json *json, const char *name, const struct change *changes,
+		       size_t count)
+{
+	json_open(json, name, '[');
+	for (size_t i = 0; i < count; i++) {
+		json_open(json, NULL, '{');
+		json_string(json, "name", changes[i].sum.name);
+		write_change(json, &changes[i]);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void write_parts(struct json *json, const struct comparison *comparison,
+			const struct change *whole, uint64_t top)
+{
+	write_list(json, "functions", whole->functions,
+		   count_changed(comparison, whole->functions, whole->function_count, top));
+	if (!whole->call)
+		return;
+	json_open(json, "call", '{');
+	json_open(json, "stack", '[');
+	for (size_t i = 0; i < whole->call->sum.depth; i++)
+		json_string(json, NULL,
+			    run_sums_name(&comparison->sums, whole->call->sum.frames[i]));
+	json_close(json, ']');
+	write_change(json, whole->call);
+	json_close(json, '}');
+}
+
+int diff_json_write(FILE *to, const struct gate *gate, uint64_t top, struct error *error)
+{
+	const struct comparison *comparison = gate->comparison;
+	const struct changes *tests = &comparison->changes[SUMS_TESTS],
+			     *threads = &comparison->changes[SUMS_THREADS];
+	char buffer[BUFSIZ];
+	struct json json = json_start(buffer, sizeof(buffer), to);
+
+	(void)error;
+	json_open(&json, NULL, '{');
+	write_counts(&json, &comparison->total.sum);
+	json_string(&json, "compares",
+		    compares_shares(comparison) ? "shares" : comparison_unit(comparison));
+	json_boolean(&json, "complete",
+		     totals_are_complete(&comparison->runs[BASE].profile.totals) &&
+			     totals_are_complete(&comparison->runs[NEW].profile.totals));
+	json_open(&json, "partial", '{');
+	for (enum side side = BASE; side < SIDES; side++)
+		if (comparison->partial[side].text[0])
+			json_string(&json, side_name(side), comparison->partial[side].text);
+	json_close(&json, '}');
+	json_string(&json, "regression", gate->result == GATE_REGRESSED ? gate->reason.text : NULL);
+	json_open(&json, "tests", '[');
+	for (const struct change *test = tests->items; test < tests->items + tests->count; test++) {
+		json_open(&json, NULL, '{');
+		json_string(&json, "label", test->sum.test);
+		write_change(&json, test);
+		write_parts(&json, comparison, test, top);
+		json_close(&json, '}');
+	}
+	json_close(&json, ']');
+	write_list(&json, "threads", threads->items,
+		   count_changed(comparison, threads->items, threads->count, top));
+	write_parts(&json, comparison, &comparison->total, top);
+	json_end_line(&json);
+	return 0;
+}

@@ -1,0 +1,140 @@
+/* A comparison as Markdown, for a merge request or a job's summary. */
+#include "agent/host/diff/formats.h"
+#include "agent/output/markup.h"
+#include "agent/view/label.h"
+
+/* In each list. GitHub drops a summary of over 1 MiB. */
+enum { MAX_ROWS = 100 };
+
+static void write_row(FILE *to, const struct comparison *comparison, const struct change *change)
+{
+	const struct sum *sum = &change->sum;
+	char before[GROUPED_SIZE], after[GROUPED_SIZE];
+
+	fputs("| ", to);
+	markup_put_markdown_code(to, *sum->name ? sum->name : sum->test);
+	if (compares_shares(comparison))
+		fprintf(to, " | %.2f%% | %.2f%% | ", change->base_share, change->new_share);
+	else
+		fprintf(to, " | %s | %s | ", grouped(before, sum->counts[BASE]),
+			grouped(after, sum->counts[NEW]));
+	if (!sum->is_in[NEW])
+		fputs(*sum->name ? "gone" : "**missing from the new run**", to);
+	else if (compares_shares(comparison))
+		fprintf(to, "%+.2f points", change_of_share(change));
+	else if (sum->counts[BASE])
+		fprintf(to, "%+.2f%%", change_percent(change));
+	else
+		fputs("new", to);
+}
+
+static void write_path(FILE *to, const struct comparison *comparison, const struct change *whole)
+{
+	char path[NAME_MAX_BYTES];
+
+	if (whole->call)
+		markup_put_markdown_code(to, comparison_path(path, comparison, whole->call));
+}
+
+static void write_summary(FILE *to, const struct gate *gate)
+{
+	static const char *const titles[] = { [GATE_PASSED] = "within the limit",
+					      [GATE_REGRESSED] = "over the limit",
+					      [GATE_INCOMPLETE] = "a run is incomplete" };
+	const struct comparison *comparison = gate->comparison;
+	const struct change *total = &comparison->total;
+	char before[GROUPED_SIZE], after[GROUPED_SIZE];
+
+	fprintf(to, "### coretap: %s\n\n%s %s became %s (%+.2f%%).\n",
+		gate->has_limit || gate->result != GATE_PASSED ? titles[gate->result]
+							       : "what changed",
+		grouped(before, total->sum.counts[BASE]), comparison_unit(comparison),
+		grouped(after, total->sum.counts[NEW]), change_percent(total));
+	for (enum side side = BASE; side < SIDES; side++)
+		if (comparison->partial[side].text[0])
+			fprintf(to, "\nThe %s run is partial (%s).\n", side_name(side),
+				comparison->partial[side].text);
+	if (compares_shares(comparison))
+		fprintf(to, "\n%s\n", SHARES_CAVEAT);
+	if (gate->result == GATE_REGRESSED) {
+		fputs("\n**Failed:** ", to);
+		markup_put_markdown_code(to, gate->reason.text);
+		fputc('\n', to);
+	}
+	if (total->call) {
+		fputs("\nThe call path that grew most: ", to);
+		write_path(to, comparison, total);
+		fputc('\n', to);
+	}
+}
+
+enum test_kind { OVER_THE_LIMIT, MISSING, CHANGED, UNCHANGED };
+
+static enum test_kind kind_of(const struct gate *gate, const struct change *test)
+{
+	struct error ignored;
+
+	if (gate->result == GATE_REGRESSED && gate_check_counts(gate, test, &ignored))
+		return OVER_THE_LIMIT;
+	if (!test->sum.is_in[NEW])
+		return MISSING;
+	return change_size(gate->comparison, test) != 0 ? CHANGED : UNCHANGED;
+}
+
+/* Returns how many there are of that kind, shown or not. */
+static size_t write_tests_of(FILE *to, const struct gate *gate, enum test_kind kind, size_t limit)
+{
+	const struct changes *tests = &gate->comparison->changes[SUMS_TESTS];
+	size_t count = 0;
+
+	for (const struct change *test = tests->items; test < tests->items + tests->count; test++) {
+		if (kind_of(gate, test) != kind || count++ >= limit)
+			continue;
+		write_row(to, gate->comparison, test);
+		fputs(kind == OVER_THE_LIMIT ? " **over the limit** | " : " | ", to);
+		write_path(to, gate->comparison, test);
+		fputs(" |\n", to);
+	}
+	return count;
+}
+
+static void write_tests(FILE *to, const struct gate *gate, size_t limit)
+{
+	size_t count = gate->comparison->changes[SUMS_TESTS].count;
+	size_t unchanged = write_tests_of(to, gate, UNCHANGED, 0);
+
+	if (unchanged < count)
+		fputs("\n| Test | Base | New | Change | Call path that grew most "
+		      "|\n|---|--:|--:|--:|---|\n",
+		      to);
+
+	size_t over = write_tests_of(to, gate, OVER_THE_LIMIT, MAX_ROWS);
+	size_t missing = write_tests_of(to, gate, MISSING, MAX_ROWS);
+	size_t changed = write_tests_of(to, gate, CHANGED, limit);
+
+	if (count)
+		fprintf(to,
+			"\nTests: %zu over the limit, %zu missing, %zu otherwise changed, %zu "
+			"unchanged.\n",
+			over, missing, changed, unchanged);
+}
+
+int diff_markdown_write(FILE *to, const struct gate *gate, uint64_t top, struct error *error)
+{
+	const struct change *total = &gate->comparison->total;
+	size_t limit = top && top < MAX_ROWS ? (size_t)top : MAX_ROWS;
+	size_t functions =
+		count_changed(gate->comparison, total->functions, total->function_count, limit);
+
+	(void)error;
+	write_summary(to, gate);
+	write_tests(to, gate, limit);
+	fputs(functions ? "\n| Function | Base | New | Change |\n|---|--:|--:|--:|\n"
+			: "\nNo function changed.\n",
+	      to);
+	for (size_t i = 0; i < functions; i++) {
+		write_row(to, gate->comparison, &total->functions[i]);
+		fputs(" |\n", to);
+	}
+	return 0;
+}

@@ -1,0 +1,50 @@
+/*
+ * The rows of two runs, summed under names that last through a rebuild: addresses, build IDs, paths
+ * and thread IDs all change. A function's name is taken without the suffixes that compilers add.
+ */
+#ifndef AGENT_HOST_DIFF_RUN_SUMS_H
+#define AGENT_HOST_DIFF_RUN_SUMS_H
+
+#include "agent/protocol/protocol.h"
+#include "decode/profile/profile.h"
+
+enum side { BASE, NEW, SIDES };
+
+enum sum_table { SUMS_TESTS, SUMS_FUNCTIONS, SUMS_THREADS, SUMS_CALLS, SUM_TABLES };
+
+/* One row of a table. Its pointers last until more rows are added. */
+struct sum {
+	const char *test;       /* "" for the whole run */
+	const char *name;       /* of the function or thread; "" in the other tables */
+	const uint64_t *frames; /* SUMS_CALLS: for run_sums_name(), outermost first */
+	size_t depth;
+	uint64_t counts[SIDES];
+	bool is_in[SIDES];
+};
+
+struct run_sums {
+	struct row_consumer consumer;
+	enum side side;
+	const struct profile *profile;
+	char mark[MARK_MAX_BYTES + 1];
+	struct top_k tables[SUM_TABLES];
+	struct top_k names;    /* by their hash */
+	struct top_k name_ids; /* that hash, by the id of a function in this run */
+};
+
+/* Reserves `bytes`. Call run_sums_fini() even if it fails. */
+int run_sums_init(struct run_sums *sums, size_t bytes, struct error *error);
+
+/* Frees the tables. */
+void run_sums_fini(struct run_sums *sums);
+
+/* The rows that follow are this side's, and go to `profile` first. They count in its metric. */
+void run_sums_start(struct run_sums *sums, enum side side, const struct profile *profile);
+
+/* Takes a row of that table apart. */
+struct sum sum_in(enum sum_table table, const struct top_k_row *row);
+
+/* The name of one of a call path's frames. Never NULL. */
+const char *run_sums_name(const struct run_sums *sums, uint64_t frame);
+
+#endif

@@ -1,0 +1,13 @@
+/* Names from a board as text in XML and Markdown, whatever bytes they have. */
+#ifndef AGENT_OUTPUT_MARKUP_H
+#define AGENT_OUTPUT_MARKUP_H
+
+#include <stdio.h>
+
+/* Writes it for an element's content or a quoted attribute. Controls become "?". */
+void markup_put_xml(FILE *to, const char *text);
+
+/* Writes it as code, for a paragraph or a table's cell. */
+void markup_put_markdown_code(FILE *to, const char *text);
+
+#endif
