@@ -30,7 +30,8 @@ double mangled_cost(const char *name)
 	for (const char *at = name; *at; at++) {
 		total += is_reference(at) ? complete : 1;
 		open_members += *at == 'M' ? 2 : 0;
-		if (*at == 'E' || !complete || (is_reference(at) && open_members && open_members--))
+		if (*at == 'E' || complete < 1 ||
+		    (is_reference(at) && open_members && open_members--))
 			complete = total;
 		if (pack && is_pack_expansion(at))
 			repeats *= (double)strlen(pack);
@@ -52,7 +53,8 @@ char *mangled_rust_hash(char *name)
 
 		if ((is_mangled || !strncmp(at, "::h", MARK)) &&
 		    strspn(at + MARK, "0123456789abcdef") == DIGITS &&
-		    (is_mangled ? at[MARK + DIGITS] == 'E' : !isalnum((unsigned char)at[MARK + DIGITS])))
+		    (is_mangled ? at[MARK + DIGITS] == 'E'
+				: !isalnum((unsigned char)at[MARK + DIGITS])))
 			return at;
 	}
 	return NULL;

@@ -112,7 +112,9 @@ static void deliver_trace(struct decoder *decoder, const uint8_t *data, size_t s
 
 static struct outcome decode(const uint8_t *data, size_t size, bool is_cached, bool uses_opencsd)
 {
-	struct flow_observer observer = { see_block, see_pause, see_time };
+	struct flow_observer observer = { .ran = see_block,
+					  .paused = see_pause,
+					  .timed = see_time };
 	struct decoder_settings settings = { .memory = 2 * DECODER_MIN_BYTES,
 					     .batch_bytes = is_cached ? 4096 : 16,
 					     .ring_packets = 2,
