@@ -1,5 +1,5 @@
 # What every build has. The lists below claim their files from these folders.
-AGENT_CORE := $(wildcard $(patsubst %,agent/%/*.c,cli client net output protocol server session view)) \
+AGENT_CORE := $(wildcard $(patsubst %,agent/%/*.c,cli client compact net output protocol server session view)) \
 	agent/cmd/mark.c
 
 AGENT_LIVE := $(addprefix agent/cmd/,probe.c root.c run.c)
@@ -11,7 +11,7 @@ AGENT_CAPTURE_SAMPLES := $(wildcard agent/samples/*.c) agent/cmd/samples.c
 AGENT_SERVE := $(wildcard agent/host/serve/*.c) agent/cmd/serve.c
 AGENT_HOST := $(filter-out $(AGENT_SERVE),\
 	$(wildcard agent/host/*.c agent/host/*/*.c agent/protocol/*_reader.c)) \
-	$(addprefix agent/cmd/,diff.c record.c top.c)
+	$(addprefix agent/cmd/,diff.c expand.c record.c top.c) agent/compact/expander.c
 
 sources-y += $(filter-out $(AGENT_CAPTURES) $(AGENT_LIVE_SAMPLES) $(AGENT_HOST),$(AGENT_CORE))
 

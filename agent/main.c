@@ -29,6 +29,7 @@ static const struct {
 	{ "mark", &command_mark, "name the test that starts now" },
 	{ "top", &command_top, "watch an agent in the terminal" },
 	{ "record", &command_record, "save agents' streams" },
+	{ "expand", &command_expand, "print a compact recording as JSON lines" },
 	{ "diff", &command_diff, "compare two runs" },
 	{ "serve", &command_serve, "offer agents' metrics and profiles over HTTP" },
 };

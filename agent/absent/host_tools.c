@@ -4,6 +4,7 @@
 
 const struct command command_top = { .needs_config = "HOST_TOOLS" };
 const struct command command_record = { .needs_config = "HOST_TOOLS" };
+const struct command command_expand = { .needs_config = "HOST_TOOLS" };
 const struct command command_diff = { .needs_config = "HOST_TOOLS" };
 
 const struct exporter *const host_exporter = NULL;

@@ -48,6 +48,8 @@ const struct option_spec serve_options[] = {
 	{ "wait", 0, OPTION_FLAG, SERVE(waits), NULL, "start when the first client has connected" },
 	{ "output", 'o', OPTION_PATH, SERVE(output), "FILE",
 	  "write a recording; with \"-\", to standard output" },
+	{ "compact", 0, OPTION_FLAG, SERVE(is_compact), NULL,
+	  "write the recording in the compact form, for slow links and long runs" },
 	{ "stdout", 0, OPTION_FLAG, SERVE(streams_summaries), NULL,
 	  "write the summary stream to standard output" },
 	{ "duration", 0, OPTION_DURATION, SERVE(duration_ns), "SECONDS", "stop after this long" },

@@ -30,6 +30,7 @@ struct serve_settings {
 	struct text_list listen;
 	const char *connect;
 	const char *output;     /* a recording; "-" streams it to standard output */
+	bool is_compact;        /* the recording */
 	bool streams_summaries; /* to standard output */
 	bool waits;
 	uint64_t duration_ns, window_ns;

@@ -26,6 +26,8 @@ struct record_settings {
 static const struct option_spec record_options[] = {
 	{ "output", 'o', OPTION_PATH, RECORD(output), "PATH",
 	  "the recording, or \"-\"; for several boards, a folder for one file each" },
+	{ "compact", 0, OPTION_FLAG, RECORD(recording.is_compact), NULL,
+	  "ask the agents for the compact form, and save that" },
 	{ "duration", 0, OPTION_DURATION, RECORD(duration_ns), "SECONDS",
 	  "stop after this long (default: when the agents end, or at Ctrl-C)" },
 	{ "retry", 0, OPTION_DURATION, RECORD(recording.patience_ns), "SECONDS",

@@ -72,8 +72,10 @@ size_t hello_write(const struct hello *hello, const bool *needs_token, char line
 	struct json json = json_start(line, STREAM_MAX_LINE, NULL);
 
 	json_raw(&json, hello->members, hello->size);
-	if (needs_token)
+	if (needs_token) {
 		json_boolean(&json, "auth", *needs_token);
+		json_boolean(&json, "offers_compact", true);
+	}
 	message_end(&json);
 	return json.used;
 }

@@ -9,14 +9,9 @@
 #include "ports/text/text_file.h"
 
 static const char *const words[] = {
-	[REQUEST_NONE] = "",
-	[REQUEST_AUTH] = "auth",
-	[REQUEST_SUMMARY] = "summary",
-	[REQUEST_DETAIL] = "detail",
-	[REQUEST_LOSSLESS] = "lossless",
-	[REQUEST_RESUME] = "resume",
-	[REQUEST_SAMPLES] = "samples",
-	[REQUEST_MARK] = "mark",
+	[REQUEST_NONE] = "",         [REQUEST_AUTH] = "auth",         [REQUEST_SUMMARY] = "summary",
+	[REQUEST_DETAIL] = "detail", [REQUEST_LOSSLESS] = "lossless", [REQUEST_COMPACT] = "compact",
+	[REQUEST_RESUME] = "resume", [REQUEST_SAMPLES] = "samples",   [REQUEST_MARK] = "mark",
 	[REQUEST_UNMARK] = "unmark",
 };
 
@@ -67,6 +62,6 @@ int request_parse(struct request *request, char *line, struct error *error)
 			return check_argument(request, error);
 		}
 	}
-	return fail(error, "unknown command; there are auth, summary, detail, lossless, resume, "
-			   "samples, mark and unmark");
+	return fail(error, "unknown command; there are auth, summary, detail, lossless, compact, "
+			   "resume, samples, mark and unmark");
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/compact/compactor.h"
 #include "agent/output/json.h"
 #include "agent/protocol/message.h"
 #include "agent/protocol/request.h"
@@ -14,6 +15,7 @@ enum {
 	AUTH_MS = 5000,
 	LINGER_MS = 2000, /* for a client that takes nothing, once the stream has ended */
 	WRITES_PER_TURN = 16,
+	MAX_COMPACTORS = 2, /* as each takes megabytes; further clients get JSON lines */
 	/* So that clients cannot keep the agent busy: each is read 50 times a second, and all of
 	 * them together get 4 MiB of history a second, after a burst. */
 	READ_COST_MS = 20,
@@ -38,6 +40,8 @@ struct peer {
 	uint64_t first_window;
 	uint32_t sample_period;
 	struct subscriber stream, samples;
+	struct compactor *compactor; /* NULL unless it has asked for the compact form */
+	bool has_announcement;
 	size_t received, sent, filled;
 	char reply[320]; /* an error that waits for the end of the line in progress */
 	char input[COMMAND_MAX_LINE];
@@ -72,6 +76,7 @@ static void free_peer(uv_handle_t *handle)
 	struct peer *peer = handle->data;
 
 	close(peer->fd);
+	compactor_free(peer->compactor);
 	free(peer);
 }
 
@@ -122,6 +127,16 @@ static void subscribe(struct peer *peer)
 	feed_start(feed);
 }
 
+static void start_compacting(struct peer *peer)
+{
+	size_t compactors = 0;
+
+	for (const struct peer *at = peer->peers->first; at; at = at->next)
+		compactors += at->compactor != NULL;
+	if (!peer->compactor && compactors < MAX_COMPACTORS)
+		peer->compactor = compactor_new();
+}
+
 /* Returns whether the peer's subscription must be made again. */
 static bool obey(struct peer *peer, const struct request *request)
 {
@@ -138,6 +153,9 @@ static bool obey(struct peer *peer, const struct request *request)
 	case REQUEST_RESUME:
 		peer->first_window = request->number;
 		return true;
+	case REQUEST_COMPACT:
+		start_compacting(peer);
+		return false;
 	case REQUEST_SAMPLES:
 		if (peers->has_samples)
 			set_sample_period(peer, (uint32_t)request->number);
@@ -228,10 +246,17 @@ static size_t refill(struct peer *peer)
 	peer->reply[0] = '\0';
 	if (size || peer->state != PEER_SUBSCRIBED)
 		return size;
+	if (peer->compactor && !peer->has_announcement) {
+		peer->has_announcement = true;
+		return (size_t)(stpcpy(peer->output, COMPACT_ANNOUNCEMENT_LINE) - peer->output);
+	}
 	/* Samples go first, so that `end` is last. They yield while windows pile up behind them. */
 	if (peer->sample_period && !feed_is_behind(feed, &peer->stream))
 		size = feed_read(feed, &peer->samples, peer->output);
-	return size ? size : feed_read(feed, &peer->stream, peer->output);
+	if (size)
+		return size;
+	size = feed_read(feed, &peer->stream, peer->output);
+	return peer->compactor ? compactor_rewrite(peer->compactor, peer->output, size) : size;
 }
 
 /* Returns false if the connection has failed. */

@@ -24,9 +24,14 @@ static void *write_stream(void *argument)
 	char buffer[STREAM_MAX_LINE];
 	size_t size = hello_write(&writer->feed->hello, NULL, buffer);
 
-	while (write_out(writer, buffer, size) &&
-	       !feed_is_done(writer->feed, &writer->subscriber, true))
+	if (writer->compactor)
+		write_out(writer, COMPACT_ANNOUNCEMENT_LINE, strlen(COMPACT_ANNOUNCEMENT_LINE));
+	while (!writer->failure && write_out(writer, buffer, size) &&
+	       !feed_is_done(writer->feed, &writer->subscriber, true)) {
 		size = feed_read(writer->feed, &writer->subscriber, buffer);
+		if (writer->compactor)
+			size = compactor_rewrite(writer->compactor, buffer, size);
+	}
 	if (writer->failure)
 		feed_stop(writer->feed);
 	writer->is_done = true;
@@ -34,9 +39,9 @@ static void *write_stream(void *argument)
 }
 
 int pipe_writer_start(struct pipe_writer *writer, struct feed *feed, enum channel channel,
-		      struct error *error)
+		      struct compactor *compactor, struct error *error)
 {
-	*writer = (struct pipe_writer){ .feed = feed };
+	*writer = (struct pipe_writer){ .feed = feed, .compactor = compactor };
 	feed_subscribe(feed, &writer->subscriber, channel, 0, true);
 
 	int result = pthread_create(&writer->thread, NULL, write_stream, writer);

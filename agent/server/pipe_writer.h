@@ -2,21 +2,23 @@
 #ifndef AGENT_SERVER_PIPE_WRITER_H
 #define AGENT_SERVER_PIPE_WRITER_H
 
+#include "agent/compact/compactor.h"
 #include "agent/server/feed.h"
 #include "decode/base/error.h"
 
 struct pipe_writer {
 	struct feed *feed; /* NULL unless it was started */
 	struct subscriber subscriber;
+	struct compactor *compactor; /* or NULL */
 	pthread_t thread;
 	atomic_uint writes;
 	atomic_bool is_done;
 	int failure; /* errno */
 };
 
-/* If the output fails, as when ssh goes away, it stops the feed. */
+/* If the output fails, as when ssh goes away, it stops the feed. `compactor` may be NULL. */
 int pipe_writer_start(struct pipe_writer *writer, struct feed *feed, enum channel channel,
-		      struct error *error);
+		      struct compactor *compactor, struct error *error);
 
 /* Waits, once the feed is closed, for as long as the output moves. */
 int pipe_writer_finish(struct pipe_writer *writer, struct error *error);

@@ -22,8 +22,13 @@ static void give_up_recording(struct publisher *publisher, const struct error *e
 static void record(struct publisher *publisher, const char *line, size_t size)
 {
 	struct output_file *file = &publisher->recording;
+	char compact[STREAM_MAX_LINE];
 	struct error error;
 
+	if (publisher->compactor && file->name) {
+		line = memcpy(compact, line, size);
+		size = compactor_rewrite(publisher->compactor, compact, size);
+	}
 	publisher->recorded += size;
 	if (!file->name || !file_write(file->fd, line, size))
 		return;
@@ -92,17 +97,20 @@ static void put(struct row_consumer *consumer, const struct row *row)
 }
 
 int publisher_init(struct publisher *publisher, struct feed *feed, size_t bytes,
-		   const char *recording, struct error *error)
+		   const char *recording, struct compactor *compactor, struct error *error)
 {
 	char line[STREAM_MAX_LINE];
 
 	*publisher = (struct publisher){ .consumer.put = put,
 					 .feed = feed,
+					 .compactor = compactor,
 					 .detail = { .emit = emit_detail, .window = 1 } };
 	if (profile_init(&publisher->window, bytes / 5 * 3, DETAIL_PATHS, error) ||
 	    profile_init(&publisher->total, bytes / 5 * 2, DETAIL_HOT_CALLS, error) ||
 	    (recording && output_file_open(&publisher->recording, recording, error)))
 		return -1;
+	if (compactor)
+		record(publisher, COMPACT_ANNOUNCEMENT_LINE, strlen(COMPACT_ANNOUNCEMENT_LINE));
 	record(publisher, line, hello_write(&feed->hello, NULL, line));
 	return 0;
 }

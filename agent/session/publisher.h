@@ -5,6 +5,7 @@
 #ifndef AGENT_SESSION_PUBLISHER_H
 #define AGENT_SESSION_PUBLISHER_H
 
+#include "agent/compact/compactor.h"
 #include "agent/output/output_file.h"
 #include "agent/protocol/detail_writer.h"
 #include "agent/server/feed.h"
@@ -19,13 +20,17 @@ struct publisher {
 	bool has_detail; /* whether clients get its detail; settled at its first row */
 	char mark[MARK_MAX_BYTES + 1];
 	struct output_file recording;
+	struct compactor *compactor;       /* NULL unless the recording is compact */
 	uint64_t recorded, recorded_whole; /* bytes; the latter up to the end of a window */
 	bool has_failed;                   /* to write the recording, which it has said */
 };
 
-/* `recording` may be NULL. `bytes` is for the window's profile and the whole session's. */
+/*
+ * `recording` may be NULL, and so may its compactor, which must outlive the publisher. `bytes` is
+ * for the window's profile and the whole session's.
+ */
 int publisher_init(struct publisher *publisher, struct feed *feed, size_t bytes,
-		   const char *recording, struct error *error);
+		   const char *recording, struct compactor *compactor, struct error *error);
 void publisher_fini(struct publisher *publisher);
 
 /* The decoders must have been flushed. Fills in the number, the mark and the instructions. */

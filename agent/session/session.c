@@ -17,6 +17,7 @@ struct session {
 	struct decode_thread decoding;
 	struct server server;
 	struct pipe_writer pipe;
+	struct compactor *compactor; /* of the recording, or NULL */
 	bool uses_stdout;
 };
 
@@ -42,6 +43,11 @@ static int prepare(struct session *session, struct source *source,
 	session->uses_stdout = records_to_stdout || serve->streams_summaries;
 	if (records_to_stdout && serve->streams_summaries)
 		return fail(error, "--stdout and -o - both want standard output; choose one");
+	if (serve->is_compact && !serve->output)
+		return fail(error,
+			    "--compact needs -o; a client asks for it with record --compact");
+	if (serve->is_compact && !(session->compactor = compactor_new()))
+		return fail_as(error, ERROR_NO_MEMORY, "cannot reserve memory for --compact");
 	if (decode_thread_init(&session->decoding, source, &session->publisher, decode, serve,
 			       error))
 		return -1;
@@ -50,7 +56,8 @@ static int prepare(struct session *session, struct source *source,
 	if (hello_init(&session->feed.hello, source->kind, source->is_live, serve->labels.items,
 		       error) ||
 	    publisher_init(&session->publisher, &session->feed, PUBLISHER_MEMORY * percent,
-			   records_to_stdout ? NULL : serve->output, error) ||
+			   records_to_stdout ? NULL : serve->output,
+			   records_to_stdout ? NULL : session->compactor, error) ||
 	    server_init(&session->server, &session->feed, serve, error))
 		return -1;
 	session->server.peers.has_samples = live_sampler_is_built && decode->jobs == 1;
@@ -59,7 +66,8 @@ static int prepare(struct session *session, struct source *source,
 	if (!session->uses_stdout)
 		return 0;
 	return pipe_writer_start(&session->pipe, &session->feed,
-				 records_to_stdout ? CHANNEL_DETAIL : CHANNEL_SUMMARY, error);
+				 records_to_stdout ? CHANNEL_DETAIL : CHANNEL_SUMMARY,
+				 records_to_stdout ? session->compactor : NULL, error);
 }
 
 static int serve_until_end(struct session *session, struct error *error)
@@ -117,6 +125,7 @@ int session_run(struct source *source, const struct decode_settings *decode,
 	server_fini(&session->server);
 	decode_thread_fini(&session->decoding);
 	publisher_fini(&session->publisher);
+	compactor_free(session->compactor);
 	feed_fini(&session->feed);
 	free(session);
 	return source->exit_status ? source->exit_status : status;

@@ -20,12 +20,16 @@ static void on_connect(struct client *client)
 		client_confirm(client);
 }
 
-static void take_hello(struct link *link)
+static void take_hello(struct link *link, const char *hello)
 {
 	char commands[COMMAND_MAX_LINE];
 
 	link->is_greeted = true;
 	client_confirm(&link->client);
+	/* An agent that does not know the command would refuse it. */
+	if (link->wants_compact && !link->client.is_file &&
+	    strstr(hello, "\"offers_compact\":true"))
+		client_send(&link->client, "compact\n");
 	if (link->has_chosen || link->client.is_file)
 		return;
 	snprintf(commands, sizeof(commands), CHOICE "resume %" PRIu64 "\n",
@@ -55,12 +59,15 @@ static void on_line(struct client *client, const char *line)
 	struct link *link = CONTAINER_OF(client, struct link, client);
 	uint64_t hellos = link->reader.hellos;
 
+	line = line ? expander_take(&link->expander, line) : NULL;
+	if (line && !*line)
+		return;
 	if (stream_reader_take(&link->reader, line, &client->problem)) {
 		take_refusal(link);
 		return;
 	}
 	if (link->reader.hellos != hellos)
-		take_hello(link);
+		take_hello(link, line);
 	if (!link->is_greeted)
 		return;
 	if (link->on_line && line)
@@ -103,6 +110,7 @@ int link_init(struct link *link, struct loop *loop, const char *name,
 void link_fini(struct link *link)
 {
 	client_fini(&link->client);
+	expander_fini(&link->expander);
 	stream_reader_fini(&link->reader);
 }
 

@@ -6,6 +6,7 @@
 #define AGENT_HOST_INPUT_LINK_H
 
 #include "agent/client/client.h"
+#include "agent/compact/expander.h"
 #include "agent/protocol/stream_reader.h"
 
 /* How often a command's own loop should look at its clock. */
@@ -19,10 +20,12 @@ enum link_persistence {
 
 struct link {
 	struct client client;
+	struct expander expander;
 	struct stream_reader reader;
 	enum link_persistence persistence;
 	bool is_greeted, has_chosen; /* on this connection: the hello came; the commands went */
-	/* Optional. Sees each line of the stream, after the reader. */
+	bool wants_compact;          /* optional: it asks an agent that offers that form */
+	/* Optional. Sees each JSON line of the stream, after the reader. */
 	void (*on_line)(struct link *link, const char *line);
 };
 

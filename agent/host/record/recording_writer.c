@@ -42,14 +42,25 @@ static void drop_open_window(struct recording_writer *writer)
 {
 	if (writer->file.name && !ftruncate(writer->fd, (off_t)writer->whole_size))
 		lseek(writer->fd, 0, SEEK_END);
+	if (writer->compactor)
+		compactor_restart(writer->compactor);
 }
 
 static void write_line(struct recording_writer *writer, const char *line)
 {
+	char bytes[sizeof(COMPACT_ANNOUNCEMENT_LINE) + CLIENT_MAX_LINE + 1];
+
 	if (has_failed(writer))
 		return;
-	writer->size += strlen(line) + 1;
-	if (!file_write(writer->fd, line, strlen(line)) && !file_write(writer->fd, "\n", 1))
+
+	size_t size = (size_t)snprintf(
+		bytes, sizeof(bytes), "%s%s\n",
+		writer->compactor && !writer->size ? COMPACT_ANNOUNCEMENT_LINE : "", line);
+
+	if (writer->compactor)
+		size = compactor_rewrite(writer->compactor, bytes, size);
+	writer->size += size;
+	if (!file_write(writer->fd, bytes, size))
 		return;
 	error_set(&writer->link.client.problem, "cannot write %s: %s", writer->part_path,
 		  strerror(errno));
@@ -130,6 +141,8 @@ static int open_file(struct recording_writer *writer, struct error *error)
 		return -1;
 	writer->fd = writer->file.name ? writer->file.fd : STDOUT_FILENO;
 	writer->size = writer->whole_size = 0;
+	if (writer->compactor)
+		compactor_restart(writer->compactor);
 	return 0;
 }
 
@@ -182,7 +195,8 @@ struct recording_writer *recording_writer_new(struct loop *loop, const char *nam
 {
 	struct recording_writer *writer = calloc(1, sizeof(*writer));
 
-	if (!writer) {
+	if (!writer || (settings->is_compact && !(writer->compactor = compactor_new()))) {
+		free(writer);
 		error_set(error, "out of memory");
 		return NULL;
 	}
@@ -198,6 +212,7 @@ struct recording_writer *recording_writer_new(struct loop *loop, const char *nam
 		return NULL;
 	}
 	writer->link.on_line = on_line;
+	writer->link.wants_compact = settings->is_compact;
 	writer->link.reader.skips_detail = true;
 	return writer;
 }
@@ -208,6 +223,7 @@ void recording_writer_discard(struct recording_writer *writer)
 
 	output_file_close(&writer->file, &ignored);
 	link_fini(&writer->link);
+	compactor_free(writer->compactor);
 	free(writer);
 }
 

@@ -2,6 +2,7 @@
 #ifndef AGENT_HOST_RECORD_RECORDING_WRITER_H
 #define AGENT_HOST_RECORD_RECORDING_WRITER_H
 
+#include "agent/compact/compactor.h"
 #include "agent/host/input/link.h"
 #include "agent/output/output_file.h"
 #include "agent/protocol/protocol.h"
@@ -11,7 +12,8 @@ struct recording_settings {
 	/* Once a file has this many bytes, the next window starts another: NAME-000002.ctap. 0:
 	 * never. */
 	uint64_t rotate_bytes;
-	uint64_t keep; /* of those files, the newest; 0 for all */
+	uint64_t keep;   /* of those files, the newest; 0 for all */
+	bool is_compact; /* both what is asked of the agent and what is written */
 };
 
 struct recording_writer {
@@ -20,8 +22,9 @@ struct recording_writer {
 	const struct recording_settings *settings;
 	struct output_file file; /* not open if the stream goes to standard output */
 	int fd;
-	uint64_t size, whole_size; /* of the file: written, and up to the last whole window */
-	uint64_t part;             /* the file's number, when they rotate */
+	struct compactor *compactor; /* NULL unless the file is compact */
+	uint64_t size, whole_size;   /* of the file: written, and up to the last whole window */
+	uint64_t part;               /* the file's number, when they rotate */
 	uint64_t windows, instructions;
 	struct totals totals;
 	uint64_t hellos; /* that have been written */

@@ -1,0 +1,274 @@
+#include "agent/compact/row_model.h"
+
+#include <stdlib.h>
+
+#include "agent/compact/block_model.h"
+#include "decode/base/bytes.h"
+#include "decode/model/row.h"
+
+enum array {
+	ARRAY_OTHER,
+	ARRAY_FUNCTIONS,
+	ARRAY_BLOCKS,
+	ARRAY_EDGES,
+	ARRAY_PATHS,
+	ARRAY_CALLS,
+	ARRAY_CALL_EXTRAS,
+	ARRAYS
+};
+
+enum { COLUMNS = 12, CALL_CELLS = 5, CALLEE_SLOTS = 1 << 16 };
+
+/* For cells that have no coding of their own. */
+struct column {
+	struct bit_model is_present, is_text, is_same;
+	struct number_model number;
+	uint64_t last;
+};
+
+struct call_model {
+	uint64_t stack[ROW_MAX_CELLS]; /* of the last row, and deeper ones from rows before it */
+	unsigned depth;
+	uint16_t callees[CALLEE_SLOTS]; /* texts, by the caller and the callee before */
+	uint16_t each_call[MAX_TEXTS];  /* a function's instructions for each call, last time */
+	uint64_t calls[ROW_MAX_CELLS];  /* of each frame */
+	struct bit_model has_frame[3], is_as_before, is_expected[2][2], has_calls, is_in_step[2];
+	struct number_model shared, frame, entries[MAGNITUDES], self[MAGNITUDES];
+};
+
+struct row_model {
+	enum array array;
+	uint64_t window, texts;
+	struct bit_model has_checksum, has_array, has_row[ARRAYS], is_usual[ARRAYS], is_new_text;
+	struct number_model window_step, name, index_step;
+	struct column columns[ARRAYS][COLUMNS];
+	struct call_model calls;
+	struct block_model blocks;
+};
+
+struct row_model *row_model_new(void)
+{
+	return calloc(1, sizeof(struct row_model));
+}
+
+void row_model_reset(struct row_model *model)
+{
+	memset(model, 0, sizeof(*model));
+}
+
+void code_line_start(struct row_model *model, struct coder *coder, uint64_t *window,
+		     bool *has_checksum)
+{
+	*window = model->window = code_near(coder, &model->window_step, *window, model->window);
+	*has_checksum = code_bit(coder, &model->has_checksum, *has_checksum);
+}
+
+static uint64_t code_text(struct row_model *model, struct coder *coder, struct number_model *old,
+			  uint64_t text, uint64_t near)
+{
+	if (code_bit(coder, &model->is_new_text, text == model->texts))
+		return model->texts++;
+	return code_near(coder, old, text, near);
+}
+
+bool code_array(struct row_model *model, struct coder *coder, bool has_array, uint64_t *name)
+{
+	if (!code_bit(coder, &model->has_array, has_array))
+		return false;
+	*name = code_text(model, coder, &model->name, *name, 0);
+	return true;
+}
+
+void row_model_enter(struct row_model *model, const char *name, size_t size)
+{
+	static const char *const names[ARRAYS] = {
+		"",          "\"functions\"", "\"blocks\"",     "\"edges\"",
+		"\"paths\"", "\"calls\"",     "\"call_extras\""
+	};
+
+	for (model->array = ARRAYS - 1; model->array != ARRAY_OTHER; model->array--)
+		if (size == strlen(names[model->array]) && !memcmp(name, names[model->array], size))
+			return;
+}
+
+static uint64_t code_in_column(struct coder *coder, struct column *column, uint64_t number)
+{
+	if (!code_bit(coder, &column->is_same, number == column->last))
+		column->last = code_near(coder, &column->number, number, 0);
+	return column->last;
+}
+
+/* Codes the cells from `first` on, and how many there are. */
+static void code_rest(struct row_model *model, struct coder *coder, struct compact_row *row,
+		      unsigned first)
+{
+	unsigned at = first;
+
+	for (; at < ROW_MAX_CELLS; at++) {
+		struct column *column = &model->columns[model->array][min_size(COLUMNS - 1, at)];
+		uint64_t *cell = &row->cells[at];
+
+		if (!code_bit(coder, &column->is_present, at < row->count))
+			break;
+		row->is_text[at] = code_bit(coder, &column->is_text, row->is_text[at]);
+		if (row->is_text[at])
+			column->last =
+				code_text(model, coder, &column->number, *cell, column->last);
+		*cell = row->is_text[at] ? column->last : code_in_column(coder, column, *cell);
+	}
+	row->count = at;
+}
+
+/* Rows of calls come depth first, so a frame is told by its caller and by its elder sibling. */
+static uint64_t code_frame(struct row_model *model, struct coder *coder, unsigned depth,
+			   uint64_t frame, bool starts_line)
+{
+	struct call_model *calls = &model->calls;
+	const struct function_map *functions = &model->blocks.functions;
+	bool has_sibling = depth < calls->depth;
+	uint64_t caller = depth ? calls->stack[depth - 1] : 0;
+	uint64_t sibling = has_sibling ? calls->stack[depth] : 0;
+
+	if (starts_line && has_sibling && code_bit(coder, &calls->is_as_before, frame == sibling))
+		return sibling;
+
+	uint64_t hash = hash_mix(hash_mix(0, function_text(functions, caller)),
+				 has_sibling ? function_text(functions, sibling) : UINT64_MAX);
+	uint16_t *callees = &calls->callees[hash % (CALLEE_SLOTS / 2) * 2];
+	unsigned guess = 0;
+
+	for (; guess < 2; guess++) {
+		uint64_t expected = functions->index_of[callees[guess] % MAX_TEXTS];
+
+		if (callees[guess] &&
+		    code_bit(coder, &calls->is_expected[has_sibling][guess], frame == expected)) {
+			frame = expected;
+			break;
+		}
+	}
+	if (guess == 2)
+		frame = code_near(coder, &calls->frame, frame, has_sibling ? sibling : caller);
+	if (guess)
+		callees[1] = callees[0];
+	callees[0] = function_text(functions, frame);
+	calls->depth = depth;
+	return frame;
+}
+
+static unsigned code_call(struct row_model *model, struct coder *coder, uint64_t *cells,
+			  unsigned count)
+{
+	enum { PID, CPU, SELF, CALLS, SHARED };
+	struct call_model *calls = &model->calls;
+	unsigned cell = CALL_CELLS;
+
+	cells[PID] = code_in_column(coder, &model->columns[ARRAY_CALLS][PID], cells[PID]);
+	cells[CPU] = code_in_column(coder, &model->columns[ARRAY_CALLS][CPU], cells[CPU]);
+	cells[SHARED] =
+		calls->depth - code_number(coder, &calls->shared, calls->depth - cells[SHARED]);
+
+	unsigned depth = (unsigned)min64(cells[SHARED], calls->depth);
+
+	for (; cell < ROW_MAX_CELLS && depth < ROW_MAX_CELLS &&
+	       code_bit(coder, &calls->has_frame[min_size(2, cell - CALL_CELLS)], cell < count);
+	     cell++, depth++)
+		cells[cell] = calls->stack[depth] =
+			code_frame(model, coder, depth, cells[cell], !cells[SHARED]);
+	calls->depth = depth;
+
+	unsigned innermost = depth - (depth > 0);
+	uint64_t likely = calls->calls[innermost - (innermost > 0)];
+	uint16_t *each =
+		&calls->each_call[function_text(&model->blocks.functions, calls->stack[innermost]) %
+				  MAX_TEXTS];
+
+	cells[CALLS] =
+		code_bit(coder, &calls->has_calls, cells[CALLS] == likely)
+			? likely
+			: code_number(coder, &calls->entries[magnitude(likely)], cells[CALLS]);
+	calls->calls[innermost] = cells[CALLS];
+	likely = *each * cells[CALLS];
+	if (code_bit(coder, &calls->is_in_step[cells[CALLS] > 1], cells[SELF] == likely))
+		cells[SELF] = likely;
+	else
+		cells[SELF] = code_number(coder, &calls->self[magnitude(likely)], cells[SELF]);
+	if (cells[CALLS])
+		*each = (uint16_t)(cells[SELF] / cells[CALLS]);
+	return cell;
+}
+
+/* Whether the row has the form that its array's own coding needs. */
+static bool is_usual(const struct row_model *model, const struct compact_row *row)
+{
+	unsigned numbers = 0;
+
+	while (numbers < row->count && !row->is_text[numbers])
+		numbers++;
+	switch (model->array) {
+	case ARRAY_FUNCTIONS:
+		return numbers;
+	case ARRAY_BLOCKS:
+		return numbers >= BLOCK_CELLS;
+	case ARRAY_EDGES:
+		return numbers >= EDGE_CELLS;
+	case ARRAY_PATHS:
+		return numbers == row->count && numbers >= PATH_CELLS && numbers % 2;
+	case ARRAY_CALLS:
+		return numbers == row->count && numbers >= CALL_CELLS &&
+		       row->cells[CALL_CELLS - 1] <= CALL_MAX_DEPTH &&
+		       numbers - CALL_CELLS + row->cells[CALL_CELLS - 1] <= CALL_MAX_DEPTH;
+	default:
+		return false;
+	}
+}
+
+/* Codes the leading cells that the array has a coding for, and returns how many. */
+static unsigned code_usual(struct row_model *model, struct coder *coder, struct compact_row *row)
+{
+	uint64_t *last_index = &model->columns[ARRAY_FUNCTIONS][0].last;
+
+	switch (model->array) {
+	case ARRAY_FUNCTIONS:
+		*last_index = row->cells[0] =
+			code_near(coder, &model->index_step, row->cells[0], *last_index);
+		return 1;
+	case ARRAY_BLOCKS:
+		code_block(&model->blocks, coder, row->cells);
+		return BLOCK_CELLS;
+	case ARRAY_EDGES:
+		code_edge(&model->blocks, coder, row->cells);
+		return EDGE_CELLS;
+	case ARRAY_PATHS:
+		return code_path(&model->blocks, coder, row->cells, row->count);
+	case ARRAY_CALLS:
+		return code_call(model, coder, row->cells, row->count);
+	default:
+		return 0;
+	}
+}
+
+static void declare_function(struct function_map *functions, const struct compact_row *row)
+{
+	enum { INDEX = 0, TEXT = 3 };
+
+	if (row->count > TEXT && row->is_text[TEXT]) {
+		functions->text_of[row->cells[INDEX] % MAX_TEXTS] = row->cells[TEXT] % MAX_TEXTS;
+		functions->index_of[row->cells[TEXT] % MAX_TEXTS] = (uint32_t)row->cells[INDEX];
+	}
+}
+
+bool code_row(struct row_model *model, struct coder *coder, bool has_row, struct compact_row *row)
+{
+	if (!code_bit(coder, &model->has_row[model->array], has_row))
+		return false;
+
+	unsigned done = code_bit(coder, &model->is_usual[model->array], is_usual(model, row))
+				? code_usual(model, coder, row)
+				: 0;
+
+	memset(row->is_text, false, done);
+	code_rest(model, coder, row, done);
+	if (model->array == ARRAY_FUNCTIONS)
+		declare_function(&model->blocks.functions, row);
+	return true;
+}
