@@ -229,6 +229,7 @@ void decoder_deliver(struct decoder *decoder, const struct event *event)
 		diagnostics_warn(&decoder->diagnostics, event->warning.code, "%s",
 				 event->warning.text);
 		break;
+	case EVENT_TRIGGER:
 	case EVENT_BARRIER:
 		break;
 	}

@@ -18,6 +18,7 @@ struct decoder_settings {
 	size_t ring_packets; /* in each CPU's packet ring */
 	bool wants_paths;    /* call paths and block paths */
 	bool avoids_fast_engine;
+	struct timing_settings timing; /* needs `wants_paths` */
 	struct image_search search;
 	struct flow_observer *observer; /* may be NULL */
 	uint32_t index_base;            /* added to the indexes in rows */

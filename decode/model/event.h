@@ -51,6 +51,8 @@ struct trace_route {
 struct trace_clock {
 	uint64_t zero, mult, shift;
 	uint64_t cycles, mask; /* mask is zero unless the counter is short */
+	bool is_rate_only; /* measured, for tracers that do not count perf's time; `zero` is unknown
+			    */
 };
 
 struct build_id {
@@ -104,6 +106,8 @@ struct chunk {
 	bool is_continuous; /* nothing in scope ran untraced since the chunks before it */
 	bool follows_gap;   /* something may have, on any CPU */
 	bool precedes_gap;  /* tracing stopped by itself at its end, as when a buffer fills */
+	/* A snapshot that only the next EVENT_TRIGGER needs. Nothing in it is counted. */
+	bool is_for_trigger;
 	/* The bytes: in memory if pieces[0] is set (two pieces if a ring wrapped), else in a file.
 	 */
 	const uint8_t *pieces[2];
@@ -111,6 +115,12 @@ struct chunk {
 	int fd;
 	uint64_t file_offset;
 	bool outlives_delivery; /* the bytes stay in place until the next EVENT_BARRIER */
+};
+
+/* Makes an incident of the trace so far: the crash of a process, or else on request. */
+struct trigger_event {
+	int32_t pid; /* NO_TASK for a request */
+	int signal;  /* that ended it */
 };
 
 enum event_type {
@@ -124,6 +134,7 @@ enum event_type {
 	EVENT_SWITCH,
 	/* Leave out process `task.pid`; with NO_TASK, every thread that no event has named. */
 	EVENT_IGNORE,
+	EVENT_TRIGGER,
 	EVENT_CHUNK,
 	EVENT_BARRIER, /* returns once every chunk so far has been decoded */
 	EVENT_LOSS,
@@ -140,6 +151,7 @@ struct event {
 		struct trace_clock clock;
 		struct mapping_event mapping;
 		struct task_event task;
+		struct trigger_event trigger;
 		struct chunk chunk;
 		struct {
 			enum loss_cause cause;

@@ -32,6 +32,7 @@ const struct loss_description loss_descriptions[LOSS_CAUSES] = {
 	[LOSS_EVICTED_SYMBOLS] = { "evicted_symbols", "symbols left out to make room", false },
 	[LOSS_EVICTED_STACKS] = { "evicted_stacks", "call stacks forgotten to make room", false },
 	[LOSS_FOLDED_ROWS] = { "folded_rows", "light rows folded into a remainder", false },
+	[LOSS_DROPPED_INCIDENTS] = { "dropped_incidents", "incidents beyond the limit", false },
 	[LOSS_MISSED_WINDOWS] = { "missed_windows", "windows that did not arrive whole", true },
 	[LOSS_DROPPED_SAMPLES] = { "dropped_samples", "samples that were not sent", false },
 };

@@ -34,6 +34,7 @@ enum loss_cause {
 	LOSS_EVICTED_SYMBOLS,
 	LOSS_EVICTED_STACKS,
 	LOSS_FOLDED_ROWS,
+	LOSS_DROPPED_INCIDENTS,
 	/* Results that did not reach this reader. */
 	LOSS_MISSED_WINDOWS,
 	LOSS_DROPPED_SAMPLES,

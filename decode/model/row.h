@@ -10,7 +10,7 @@
 #define DECODE_MODEL_ROW_H
 
 #include "decode/model/cost.h"
-#include "decode/model/event.h"
+#include "decode/model/timing.h"
 
 enum {
 	NAME_MAX_BYTES = 1000, /* longer paths and symbols are cut, terminator included */
@@ -162,6 +162,9 @@ enum row_type {
 	ROW_PATH,
 	ROW_OWNER,
 	ROW_TOTALS,
+	ROW_LATENCY,
+	ROW_AWAY,
+	ROW_INCIDENT,
 	ROW_WARNING,
 	ROW_WINDOW,
 };
@@ -179,6 +182,9 @@ struct row {
 		struct path_row path;
 		struct owner_row owner;
 		const struct totals *totals;
+		const struct latency_row *latency;
+		const struct away_row *away;
+		const struct incident_row *incident;
 		struct warning warning;
 		struct window_row window;
 	};
