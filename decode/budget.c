@@ -7,10 +7,11 @@ struct budget budget_divide(size_t bytes)
 	size_t percent = bytes / 100;
 
 	return (struct budget){
-		.sequences = 10 * percent,
+		.sequences = 8 * percent,
 		.runs = 22 * percent,
 		.counters = 40 * percent,
 		.tasks = 10 * percent,
+		.stack_samples = 3 * percent,
 		.switches_per_cpu = percent / 4,
 		.images = { .images = 3 * percent,
 			    .symbols = 11 * percent,

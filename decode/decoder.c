@@ -14,6 +14,7 @@ struct decoder {
 	struct diagnostics diagnostics;
 	struct images images;
 	struct tasks tasks;
+	struct stack_samples samples;
 	struct counters counters;
 	struct flow_set flows;
 	struct fast_caches caches;
@@ -33,11 +34,13 @@ static int init_parts(struct decoder *decoder, struct row_consumer *consumer)
 		(struct unit_settings){ settings->batch_bytes, settings->ring_packets,
 					budget.switches_per_cpu, settings->avoids_fast_engine };
 	flow_set_init(&decoder->flows, &decoder->counters, &decoder->tasks, &decoder->diagnostics);
+	decoder->flows.samples = &decoder->samples;
 	decoder->flows.observer = settings->observer;
 	decoder->flows.index_base = settings->index_base;
 	if (images_init(&decoder->images, &budget.images, &settings->search,
 			&decoder->diagnostics) ||
 	    tasks_init(&decoder->tasks, budget.tasks, &decoder->images) ||
+	    stack_samples_init(&decoder->samples, budget.stack_samples) ||
 	    counters_init(&decoder->counters, budget.counters, settings->wants_paths,
 			  &decoder->images) ||
 	    fast_caches_init(&decoder->caches, budget.runs, budget.sequences, &decoder->flows) ||
@@ -69,6 +72,7 @@ void decoder_free(struct decoder *decoder)
 	unit_map_fini(&decoder->units);
 	fast_caches_fini(&decoder->caches);
 	counters_fini(&decoder->counters);
+	stack_samples_fini(&decoder->samples);
 	tasks_fini(&decoder->tasks);
 	images_fini(&decoder->images);
 	free(decoder);
@@ -216,6 +220,10 @@ void decoder_deliver(struct decoder *decoder, const struct event *event)
 	case EVENT_IGNORE:
 		tasks_ignore(&decoder->tasks, event->task.pid);
 		break;
+	case EVENT_STACK:
+		if (decoder->settings.wants_paths)
+			stack_samples_add(&decoder->samples, &event->stack, event->time);
+		break;
 	case EVENT_CHUNK:
 		take_chunk(decoder, &event->chunk, event->time);
 		break;
@@ -229,7 +237,8 @@ void decoder_deliver(struct decoder *decoder, const struct event *event)
 		diagnostics_warn(&decoder->diagnostics, event->warning.code, "%s",
 				 event->warning.text);
 		break;
-	case EVENT_TRIGGER:
+	case EVENT_TICK_RATE:
+	case EVENT_INCIDENT:
 	case EVENT_BARRIER:
 		break;
 	}

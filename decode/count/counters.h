@@ -47,7 +47,8 @@ struct function {
 	uint64_t end;
 	uint64_t instructions, cycles; /* worked out at a flush */
 	struct function_ref ref;
-	uint16_t roles; /* enum function_role */
+	uint16_t roles;      /* enum function_role */
+	uint8_t frame_style; /* enum frame_style, once a stack sample has needed it */
 	bool is_declared, is_marked;
 };
 

@@ -20,6 +20,8 @@ static const struct {
 	{ "jump_fcontext", SWAPS_CONTEXT },
 	{ "libunwind_Registers_arm64_jumpto", ROLE_UNWINDS },
 	{ "longjmp", ROLE_UNWINDS },
+	{ "primary_switched", ROLE_STARTS_THREAD },
+	{ "secondary_switched", ROLE_STARTS_THREAD },
 	{ "ret_from_fork", ROLE_STARTS_THREAD },
 	{ "setcontext", ROLE_LOADS_CONTEXT },
 	{ "siglongjmp", ROLE_UNWINDS },

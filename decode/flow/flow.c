@@ -3,6 +3,7 @@
 #include "decode/arch/system_call.h"
 #include "decode/count/step.h"
 #include "decode/flow/range.h"
+#include "decode/flow/unwind.h"
 
 void flow_init(struct flow *flow, struct flow_set *set, const struct tracer *tracer,
 	       size_t switch_bytes)
@@ -182,6 +183,13 @@ void flow_trace_on(struct flow *flow)
 		observer->paused(observer, flow, PAUSE_GAP);
 }
 
+/* With secure debug open, a tracer also shows the secure world, whose code Linux does not map. */
+static bool is_firmware(const struct flow *flow, const struct trace_context *context)
+{
+	return !context->is_nonsecure && flow->set->has_seen_nonsecure &&
+	       !flow->set->tasks->has_dumps;
+}
+
 void flow_context(struct flow *flow, const struct trace_context *context)
 {
 	int32_t tid;
@@ -189,7 +197,8 @@ void flow_context(struct flow *flow, const struct trace_context *context)
 	if (context->level != flow->thread.context.level && flow->at.block)
 		cut_flow(flow, PAUSE_SWITCH);
 	time_tracker_age(&flow->time);
-	thread_tracker_merge_context(&flow->thread, context);
+	flow->set->has_seen_nonsecure |= context->is_nonsecure;
+	thread_tracker_merge_context(&flow->thread, context, is_firmware(flow, context));
 	if (thread_tracker_traced_tid(&flow->thread, &flow->tracer, &tid))
 		switch_thread(flow, (struct thread_id){
 					    tid == flow->chunk.tid ? flow->chunk.pid : tid, tid });
@@ -267,6 +276,8 @@ void flow_exception(struct flow *flow, const uint64_t *return_address, enum exce
 	if (return_address && flow->at.taken)
 		flow_execute_range(
 			flow, &(struct range){ .start = *return_address, .end = *return_address });
+	if (return_address && kind == EXCEPTION_INTERRUPT)
+		unwind_at_interrupt(flow, *return_address);
 	break_flow(flow, PAUSE_EXCEPTION,
 		   &(struct stop){ .resumption = RESUME_EXCEPTION,
 				   .pc = return_address ? *return_address : 0,

@@ -9,6 +9,7 @@
 #include "decode/count/owners.h"
 #include "decode/flow/parked_stacks.h"
 #include "decode/task/address_space.h"
+#include "decode/task/stack_samples.h"
 
 struct flow;
 struct flow_observer;
@@ -26,6 +27,7 @@ struct flow_set {
 	struct counters *counters;
 	struct tasks *tasks;
 	struct diagnostics *diagnostics;
+	const struct stack_samples *samples;
 	struct count_cache *cache;      /* may be NULL */
 	struct flow_observer *observer; /* may be NULL; changes only between chunks */
 
@@ -34,6 +36,7 @@ struct flow_set {
 	struct tags tags;
 	struct parked_stacks stacks;
 	struct compaction_roots roots;
+	bool has_seen_nonsecure;  /* so that secure code is firmware, and not the system itself */
 	struct trace_clock clock; /* mult is 0 if there is none */
 	uint32_t compactions;     /* goes up whenever row numbers change */
 	uint32_t index_base;      /* added to the indexes in rows */

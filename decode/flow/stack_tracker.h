@@ -10,6 +10,7 @@
 
 #include "decode/flow/parked_stacks.h"
 #include "decode/flow/step_queue.h"
+#include "decode/task/stack_samples.h"
 
 struct flow;
 
@@ -19,7 +20,8 @@ struct stack_tracker {
 	uint32_t function; /* of `node`, during a compaction */
 	bool is_in_kernel; /* which of the thread's stacks `node` is */
 	bool is_guess;     /* it was taken up from an earlier chunk of a file, on trust */
-	uint64_t visit;    /* that the thread is on, as from visits_find() */
+	struct sample_cursor samples;
+	uint64_t visit;                /* that the thread is on, as from visits_find() */
 	struct thread_stacks nameless; /* of the idle thread, or one that sideband has not named */
 	/* This CPU's last gap: its number among all CPUs', and when the chunk's first can have
 	 * begun. */

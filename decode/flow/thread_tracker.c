@@ -13,14 +13,20 @@ void thread_tracker_fini(struct thread_tracker *thread)
 	switches_fini(&thread->switches);
 }
 
+static void update_scope(struct thread_tracker *thread)
+{
+	thread->is_ignored =
+		thread->is_in_firmware ||
+		(thread->process ? thread->process->is_ignored : thread->tasks->ignores_unnamed);
+}
+
 void thread_tracker_set(struct thread_tracker *thread, struct thread_id id)
 {
 	thread->tid = id.tid;
 	thread->task = tasks_find(thread->tasks, id.tid);
 	thread->pid = thread->task ? thread->task->pid : id.pid;
 	thread->process = tasks_find(thread->tasks, thread->pid);
-	thread->is_ignored =
-		thread->process ? thread->process->is_ignored : thread->tasks->ignores_unnamed;
+	update_scope(thread);
 }
 
 void thread_tracker_begin(struct thread_tracker *thread, const struct chunk_facts *chunk,
@@ -32,6 +38,7 @@ void thread_tracker_begin(struct thread_tracker *thread, const struct chunk_fact
 	bool ran_several = thread->switches.count && !is_per_thread;
 	bool is_from_other_cpu = !is_per_thread && chunk->cpu != cpu && chunk->tid != NO_TASK;
 
+	thread->is_in_firmware = false;
 	thread->context = (struct trace_context){ .level = -1 };
 	thread_tracker_set(thread, sole && !is_per_thread
 					   ? (struct thread_id){ sole->pid, sole->tid }
@@ -45,10 +52,12 @@ void thread_tracker_end(struct thread_tracker *thread)
 }
 
 void thread_tracker_merge_context(struct thread_tracker *thread,
-				  const struct trace_context *context)
+				  const struct trace_context *context, bool is_firmware)
 {
 	struct trace_context *known = &thread->context;
 
+	thread->is_in_firmware = is_firmware;
+	update_scope(thread);
 	known->level = context->level;
 	known->is_nonsecure = context->is_nonsecure;
 	if (context->has_context_id)
@@ -65,6 +74,10 @@ bool thread_tracker_traced_tid(const struct thread_tracker *thread, const struct
 	enum { ASID_BITS = 8 };
 	const struct trace_context *context = &thread->context;
 
+	/* Thread 0 runs no user code. Before Linux 5.12, a kernel at EL2 left the traced ID at
+	 * that. */
+	if (context->level == 0 && !context->context_id && !context->vmid && thread->switches.count)
+		return false;
 	if (context->has_vmid && tracer_has_thread_in_vmid(tracer) &&
 	    (context->vmid || !context->has_context_id)) {
 		*tid = (int32_t)context->vmid;

@@ -16,8 +16,9 @@ struct thread_id {
 
 struct thread_tracker {
 	int32_t pid, tid;
-	struct task *task, *process;  /* NULL if sideband has not named them, and between chunks */
-	bool is_ignored;              /* it is out of scope, as the agent itself is */
+	struct task *task, *process; /* NULL if sideband has not named them, and between chunks */
+	bool is_ignored;             /* it is out of scope, as the agent itself is */
+	bool is_in_firmware;
 	bool is_guessed;              /* another thread may have run since this one was chosen */
 	struct trace_context context; /* all that the chunk's context packets have said */
 	struct switches switches;
@@ -38,9 +39,10 @@ void thread_tracker_end(struct thread_tracker *thread);
 /* Makes `id` the current thread. Its pid is used only if sideband has not named the thread. */
 void thread_tracker_set(struct thread_tracker *thread, struct thread_id id);
 
-/* Adds what a context packet says to `context`. It does not change the thread. */
+/* Adds what a context packet says to `context`. It does not change the thread. Firmware is out of
+ * scope. */
 void thread_tracker_merge_context(struct thread_tracker *thread,
-				  const struct trace_context *context);
+				  const struct trace_context *context, bool is_firmware);
 
 /* Finds the thread's ID in `context`. Returns false if this tracer has not given one. */
 bool thread_tracker_traced_tid(const struct thread_tracker *thread, const struct tracer *tracer,

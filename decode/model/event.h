@@ -51,8 +51,6 @@ struct trace_route {
 struct trace_clock {
 	uint64_t zero, mult, shift;
 	uint64_t cycles, mask; /* mask is zero unless the counter is short */
-	bool is_rate_only; /* measured, for tracers that do not count perf's time; `zero` is unknown
-			    */
 };
 
 struct build_id {
@@ -106,7 +104,7 @@ struct chunk {
 	bool is_continuous; /* nothing in scope ran untraced since the chunks before it */
 	bool follows_gap;   /* something may have, on any CPU */
 	bool precedes_gap;  /* tracing stopped by itself at its end, as when a buffer fills */
-	/* A snapshot that only the next EVENT_TRIGGER needs. Nothing in it is counted. */
+	/* A snapshot that only the next EVENT_INCIDENT needs. Nothing in it is counted. */
 	bool is_for_trigger;
 	/* The bytes: in memory if pieces[0] is set (two pieces if a ring wrapped), else in a file.
 	 */
@@ -123,10 +121,24 @@ struct trigger_event {
 	int signal;  /* that ended it */
 };
 
+/* Where a thread was, and then the return addresses in its frame records, from the innermost. */
+struct address_chain {
+	const uint8_t *addresses; /* 64 bits each, perhaps not aligned */
+	uint32_t count;
+	uint64_t link; /* the link register, or 0 */
+};
+
+/* A stack sample, taken by an interrupt while the thread was being traced. */
+struct stack_event {
+	int32_t pid, tid, cpu; /* the CPU may be NO_CPU */
+	struct address_chain kernel, user;
+};
+
 enum event_type {
 	EVENT_TRACER,
 	EVENT_ROUTE,
 	EVENT_CLOCK,
+	EVENT_TICK_RATE, /* measured, for timestamps that are not on perf's clock */
 	EVENT_MAPPING,
 	EVENT_COMM,
 	EVENT_FORK,
@@ -134,7 +146,8 @@ enum event_type {
 	EVENT_SWITCH,
 	/* Leave out process `task.pid`; with NO_TASK, every thread that no event has named. */
 	EVENT_IGNORE,
-	EVENT_TRIGGER,
+	EVENT_INCIDENT,
+	EVENT_STACK,
 	EVENT_CHUNK,
 	EVENT_BARRIER, /* returns once every chunk so far has been decoded */
 	EVENT_LOSS,
@@ -149,9 +162,11 @@ struct event {
 		struct tracer tracer;
 		struct trace_route route;
 		struct trace_clock clock;
+		uint64_t ticks_per_second;
 		struct mapping_event mapping;
 		struct task_event task;
 		struct trigger_event trigger;
+		struct stack_event stack;
 		struct chunk chunk;
 		struct {
 			enum loss_cause cause;

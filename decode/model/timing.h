@@ -24,7 +24,7 @@ struct timing_settings {
 		watches[MAX_WATCHES]; /* each has a row; a function may be in several */
 	unsigned watch_count;
 	bool triggers_on_crash;
-	bool triggers_on_request; /* EVENT_TRIGGER may come, so what runs must be kept */
+	bool triggers_on_request; /* EVENT_INCIDENT may come, so what runs must be kept */
 	unsigned max_incidents;   /* beyond so many, only one that is worse than those is sent */
 	unsigned max_spans;       /* in an incident's timeline; the longest are kept */
 	uint64_t from_ns,

@@ -9,6 +9,9 @@ enum {
 	ATTR_SAMPLE_TYPE = 24,
 	ATTR_FLAGS = 40,
 	ATTR_MIN_SIZE = 64,
+	ATTR_REGS_USER = 80,
+	ATTR_REGS_INTR = 96,
+	ATTR_READ_SIZE = 104,
 	SAMPLE_ID_ALL_BIT = 18,
 	MAX_EVENTS = 4096,
 	MAX_OTHER_IDS = 16384,
@@ -54,13 +57,26 @@ int perf_header_identify(struct perf_header *header, const uint8_t *bytes, size_
 	return 0;
 }
 
+static void take_stack_layout(struct perf_header *header, const uint8_t *attr, size_t size)
+{
+	struct stack_layout layout = { .sample_type = load64(attr + ATTR_SAMPLE_TYPE) };
+
+	if (size >= ATTR_REGS_USER + sizeof(uint64_t))
+		layout.regs_user = load64(attr + ATTR_REGS_USER);
+	if (size >= ATTR_REGS_INTR + sizeof(uint64_t))
+		layout.regs_intr = load64(attr + ATTR_REGS_INTR);
+	if (!header->stacks.sample_type && stack_layout_is_usable(&layout))
+		header->stacks = layout;
+}
+
 /* Returns the event's layout. */
-static uint64_t take_attr(struct perf_header *header, const uint8_t *attr)
+static uint64_t take_attr(struct perf_header *header, const uint8_t *attr, size_t size)
 {
 	bool has_sample_id = load64(attr + ATTR_FLAGS) >> SAMPLE_ID_ALL_BIT & 1;
 	uint64_t sample_type =
 		has_sample_id ? load64(attr + ATTR_SAMPLE_TYPE) & SAMPLE_ID_FIELDS : 0;
 
+	take_stack_layout(header, attr, size);
 	if (!header->events++) {
 		header->sample_type = sample_type;
 		header->is_timed = true;
@@ -111,14 +127,14 @@ void perf_header_take(struct perf_header *header, const struct record *record)
 
 	size_t attr_size = min_size(record->size, load32(record->body + 4));
 
-	take_ids(header, take_attr(header, record->body), record->body + attr_size,
+	take_ids(header, take_attr(header, record->body, attr_size), record->body + attr_size,
 		 record->size - attr_size);
 }
 
 static int read_attrs(struct perf_header *header, int fd, const struct file_header *file,
 		      struct error *error)
 {
-	uint8_t attr[ATTR_MIN_SIZE], ids[MAX_CPUS * sizeof(uint64_t)];
+	uint8_t attr[ATTR_READ_SIZE], ids[MAX_CPUS * sizeof(uint64_t)];
 	struct file_section section = { 0 };
 
 	if (file->attr_size < ATTR_MIN_SIZE + sizeof(section) ||
@@ -129,13 +145,14 @@ static int read_attrs(struct perf_header *header, int fd, const struct file_head
 			    file->attr_size, file->attrs.size);
 	for (uint64_t i = 0; i < file->attrs.size / file->attr_size; i++) {
 		uint64_t at = file->attrs.offset + i * file->attr_size;
+		size_t size = min_size(sizeof(attr), file->attr_size - sizeof(section));
 
-		if (file_read_at(fd, attr, sizeof(attr), at) < sizeof(attr))
+		if (file_read_at(fd, attr, size, at) < size)
 			return fail(error,
 				    "bad perf.data header: the attrs section is beyond the end");
 		file_read_at(fd, &section, sizeof(section), at + file->attr_size - sizeof(section));
 		take_ids(
-			header, take_attr(header, attr), ids,
+			header, take_attr(header, attr, size), ids,
 			file_read_at(fd, ids, min_size(sizeof(ids), section.size), section.offset));
 	}
 	return 0;

@@ -5,7 +5,7 @@
 #include "decode/base/table.h"
 #include "decode/base/top_k.h"
 #include "ports/perf/file_format.h"
-#include "ports/perf/record.h"
+#include "ports/perf/stack_sample.h"
 
 struct perf_header {
 	struct file_section data; /* the size is UINT64_MAX less the offset if it is unknown */
@@ -14,6 +14,7 @@ struct perf_header {
 	unsigned events;
 	uint64_t sample_type;       /* of the first event; 0 without sample_id_all */
 	bool is_timed;              /* every event's records have a time */
+	struct stack_layout stacks; /* of the first event with call chains; else all zero */
 	struct table other_layouts; /* by ID, for events whose layout differs from the first's */
 	struct top_k build_ids;     /* by path */
 };

@@ -63,6 +63,8 @@ struct gen_image {
  *
  *   name:  .name:         a function; a label. Either may precede a statement
  *   nop [COUNT]           plain instructions; also paciasp, autiasp, bti, dsb (T32: nop.w)
+ *   frame, unframe        plain too: they set x29 to a frame record, and pop the record
+ *   outermost             likewise; it clears x29
  *   b, bl LABEL           direct branches; conditional: b.eq, b.ne, b.lt, bc.ne, cbz, cbnz,
  *                         tbz, tbnz
  *   br, blr, ret, eret    indirect ones; also braa, brabz, blraa, blrabz, retaa, retab, eretaa

@@ -37,8 +37,10 @@ void gen_machine_free(struct gen_machine *machine)
 		gen_bytes_fini(&machine->cpus[i]->block_path);
 		free(machine->cpus[i]);
 	}
-	for (size_t i = 0; i < machine->record_count; i++)
+	for (size_t i = 0; i < machine->record_count; i++) {
 		gen_bytes_fini(&machine->records[i].trace);
+		gen_bytes_fini(&machine->records[i].sample);
+	}
 	for (size_t i = 0; i < machine->image_count; i++)
 		gen_image_free(machine->images[i]);
 	for (size_t i = 0; i < GEN_MAX_CPUS; i++)
@@ -160,6 +162,28 @@ void gen_exec(struct gen_thread *thread, const char *comm)
 	thread->link_count = 0;
 	gen_call_stack_forget(&thread->calls);
 	record_comm(thread, GEN_RECORD_EXEC, comm);
+}
+
+void gen_sample_stack(struct gen_thread *thread, const char *link, const char *chain)
+{
+	enum { CONTEXT_USER = -512, ABI_64 = 2 };
+	char *labels = gen_format("%s", chain), *rest = labels;
+	struct gen_bytes addresses = { 0 };
+
+	gen_take_exception(thread, GEN_EXCEPTION_IRQ, 0);
+	gen_put_number(&addresses, (uint64_t)CONTEXT_USER, 8);
+	gen_put_number(&addresses, thread->pc, 8);
+	for (const char *label; (label = strtok_r(rest, " ", &rest));)
+		gen_put_number(&addresses, gen_address_of(thread, label), 8);
+
+	struct gen_bytes *sample = &add_record(thread->machine, GEN_RECORD_STACK, thread)->sample;
+
+	gen_put_number(sample, addresses.size / 8, 8);
+	gen_put(sample, addresses.data, addresses.size);
+	gen_put_number(sample, ABI_64, 8);
+	gen_put_number(sample, gen_address_of(thread, link), 8);
+	gen_bytes_fini(&addresses);
+	free(labels);
 }
 
 void gen_deschedule(struct gen_thread *thread)

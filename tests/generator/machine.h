@@ -53,6 +53,7 @@ enum gen_record_type {
 	GEN_RECORD_EXIT,
 	GEN_RECORD_SWITCH_IN,
 	GEN_RECORD_SWITCH_OUT,
+	GEN_RECORD_STACK,
 	GEN_RECORD_TRACE,
 };
 
@@ -66,6 +67,8 @@ struct gen_record {
 	struct gen_mapping mapping;
 	struct gen_bytes trace; /* all that one sink gathered; a test may damage it */
 	unsigned aux_flags;
+	struct gen_bytes
+		sample; /* of a stack: the call chain and the registers, as perf has them */
 };
 
 struct gen_cpu {
@@ -149,6 +152,12 @@ void gen_migrate(struct gen_thread *thread, struct gen_cpu *cpu);
 
 /* Takes the thread off its CPU, which goes idle. */
 void gen_deschedule(struct gen_thread *thread);
+
+/*
+ * A timer's interrupt, in which the kernel samples the stack. `link` is the label that x30 has, and
+ * `chain` lists, with spaces, those that the frame records have, from the innermost.
+ */
+void gen_sample_stack(struct gen_thread *thread, const char *link, const char *chain);
 
 /* Stops all trace units, and makes a trace record of each sink that has data. It is a gap. */
 void gen_drain(struct gen_machine *machine, unsigned aux_flags);

@@ -26,6 +26,7 @@ enum feature {
 #define FEATURE_BITS_OFFSET 72
 #define ATTR_SIZE PERF_ATTR_SIZE_VER5
 #define MISC_BUILD_ID_SIZE (1 << 15)
+#define LINK_REGISTER (1 << 30)
 #define STRING_ALIGNMENT 64
 
 static uint64_t config_of(const struct gen_trace_options *trace)
@@ -40,12 +41,15 @@ static void put_attr(struct gen_bytes *out, const struct gen_machine *machine,
 		     const struct gen_perf_options *options, enum gen_perf_event event)
 {
 	bool sideband = event == GEN_SIDEBAND_EVENT;
+	bool has_stacks = sideband && options->stack_samples;
 	struct perf_event_attr attr = {
 		.type = sideband ? PERF_TYPE_SOFTWARE : GEN_PMU_TYPE,
 		.size = ATTR_SIZE,
 		.config = sideband ? PERF_COUNT_SW_DUMMY : config_of(&machine->options),
 		.sample_period = 1,
-		.sample_type = gen_perf_sample_type(options),
+		.sample_type = gen_perf_sample_type(options) |
+			       (has_stacks ? PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER : 0),
+		.sample_regs_user = has_stacks ? LINK_REGISTER : 0,
 		.read_format = PERF_FORMAT_ID,
 		.exclude_kernel = !machine->kernel.count,
 		.sample_id_all = 1,

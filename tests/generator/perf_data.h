@@ -21,6 +21,7 @@ struct gen_perf_options {
 	bool snapshot; /* overwrite mode: an AUX record gives the end of its trace */
 	bool simpleperf;
 	bool switch_records;
+	bool stack_samples; /* the sideband event has call chains, for gen_sample_stack() */
 	bool no_time_conversion;
 	bool trace_before_sideband; /* in the file only: records keep their times */
 	bool aux_after_payload;     /* AUXTRACE comes before the AUX records that cut it */

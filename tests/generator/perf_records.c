@@ -314,6 +314,27 @@ static void put_trace_start(struct writer *writer, const struct gen_record *reco
 	end_with_sample_id(writer, start, record, GEN_TRACE_EVENT);
 }
 
+static void put_stack_sample(struct writer *writer, const struct gen_record *record)
+{
+	uint64_t type = gen_perf_sample_type(writer->options);
+	struct gen_bytes *out = &writer->ring;
+	size_t start = gen_begin_perf_record(out, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
+
+	if (type & PERF_SAMPLE_IDENTIFIER)
+		gen_put_number(out, GEN_SIDEBAND_EVENT, 8);
+	if (type & PERF_SAMPLE_IP)
+		gen_put(out, record->sample.data + 16, 8);
+	put_pair(out, record->pid, record->tid);
+	if (type & PERF_SAMPLE_TIME)
+		gen_put_number(out, time_of(record), 8);
+	if (type & PERF_SAMPLE_ID)
+		gen_put_number(out, GEN_SIDEBAND_EVENT, 8);
+	if (type & PERF_SAMPLE_CPU)
+		gen_put_number(out, record->cpu->number, 8);
+	gen_put(out, record->sample.data, record->sample.size);
+	gen_end_perf_record(out, start);
+}
+
 static void put_sideband(struct writer *writer, const struct gen_record *record)
 {
 	bool is_switch =
@@ -321,7 +342,9 @@ static void put_sideband(struct writer *writer, const struct gen_record *record)
 
 	if (record->type == GEN_RECORD_SWITCH_IN)
 		put_trace_start(writer, record);
-	if (!is_switch || writer->options->switch_records)
+	if (record->type == GEN_RECORD_STACK)
+		put_stack_sample(writer, record);
+	else if (!is_switch || writer->options->switch_records)
 		end_with_sample_id(writer, begin_sideband(writer, record), record,
 				   GEN_SIDEBAND_EVENT);
 }

@@ -7,30 +7,6 @@
 
 #define ON_OWN_SINKS TRACE(.timestamps = true, .ete = true, .unformatted = true)
 
-struct path_count {
-	const char *path;
-	uint64_t self;
-};
-
-/* Saves the capture. With each engine, these paths must have these instructions of their own. */
-static void expect_paths(struct scenario *scenario, const struct path_count *want)
-{
-	scenario_save(scenario, PERF(.switch_records = true));
-	FOR_EACH_ENGINE(engine) {
-		scenario_report(scenario, CAPTURE " " HOT_PATHS " --engine %s", engine);
-		for (const struct path_count *at = want; at->path; at++) {
-			uint64_t got = call_path_number(scenario, at->path, "self");
-
-			if (got != at->self)
-				fail_msg("%s has %d, not %d, with %s", at->path, (int)got,
-					 (int)at->self, engine);
-		}
-	}
-}
-
-#define EXPECT_PATHS(scenario, ...) \
-	expect_paths(scenario, (const struct path_count[]){ __VA_ARGS__, { 0 } })
-
 static void a_stack_goes_on_in_the_next_record(void **state)
 {
 	gen_run(scenario_start(*state, TRACE(0), NESTED_PROGRAM),

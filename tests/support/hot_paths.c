@@ -187,3 +187,18 @@ uint64_t block_path_count(const struct scenario *scenario, const char *key)
 	gen_counts_fini(&counts);
 	return count;
 }
+
+void expect_paths(struct scenario *scenario, const struct path_count *want)
+{
+	scenario_save(scenario, PERF(.switch_records = true, .stack_samples = true));
+	FOR_EACH_ENGINE(engine) {
+		scenario_report(scenario, CAPTURE " " HOT_PATHS " --engine %s", engine);
+		for (const struct path_count *at = want; at->path; at++) {
+			uint64_t got = call_path_number(scenario, at->path, "self");
+
+			if (got != at->self)
+				fail_msg("%s has %d, not %d, with %s", at->path, (int)got,
+					 (int)at->self, engine);
+		}
+	}
+}

@@ -25,6 +25,17 @@ void check_hot_paths(struct scenario *scenario, const char *arguments);
 uint64_t call_path_number(const struct scenario *scenario, const char *path, const char *field);
 void expect_call(const struct scenario *scenario, const char *path, struct call_counts want);
 
+struct path_count {
+	const char *path;
+	uint64_t self;
+};
+
+/* Saves the capture. With each engine, these paths must have these instructions of their own. */
+void expect_paths(struct scenario *scenario, const struct path_count *want);
+
+#define EXPECT_PATHS(scenario, ...) \
+	expect_paths(scenario, (const struct path_count[]){ __VA_ARGS__, { 0 } })
+
 /* How often a block path ran in the last report, by a key as in struct gen_truth. */
 uint64_t block_path_count(const struct scenario *scenario, const char *key);
 

@@ -1,0 +1,202 @@
+#include "decode/flow/unwind.h"
+
+#include "decode/arch/a64.h"
+#include "decode/flow/flow.h"
+#include "decode/image/frame_records.h"
+
+/* A sample as functions, innermost first. */
+struct unwinding {
+	struct flow *flow;
+	const struct stack_samples *samples;
+	const struct stack_sample *sample;
+	struct address_space space; /* the process's, which sees the kernel too */
+	uint32_t functions[STACK_SAMPLE_MAX_FRAMES + 2];
+	uint32_t count;
+	uint32_t kernel_count;     /* of those */
+	struct function_code code; /* of the last */
+	uint64_t address;          /* in that */
+};
+
+/* Adds the function that has this instruction. Returns false if there is no such code. */
+static bool add_function(struct unwinding *unwinding, uint64_t pc, bool must_call)
+{
+	struct counters *counters = unwinding->flow->counters;
+	uint32_t unusable;
+	const struct region *region = address_space_find(&unwinding->space, pc, &unusable);
+
+	if (!region || counters->needs_compaction)
+		return false;
+
+	uint64_t address = pc - region->bias;
+	uint32_t image = region->image;
+
+	if (must_call && !follows_call(counters->images, image, address + A64_SIZE))
+		return false;
+
+	uint32_t number = counters_function(counters, image, address);
+	const struct function *function = function_at(counters, number);
+
+	if (!number || (function->roles & ROLE_UNBOUNDED))
+		return false;
+	unwinding->functions[unwinding->count++] = number;
+	unwinding->code =
+		(struct function_code){ counters->images, image, function->start, function->end };
+	unwinding->address = address;
+	return true;
+}
+
+static bool add_caller(struct unwinding *unwinding, uint64_t return_address)
+{
+	return add_function(unwinding, return_address - A64_SIZE, true);
+}
+
+static struct function *last_function(const struct unwinding *unwinding)
+{
+	return function_at(unwinding->flow->counters, unwinding->functions[unwinding->count - 1]);
+}
+
+static enum frame_style style_of_last(const struct unwinding *unwinding)
+{
+	struct function *function = last_function(unwinding);
+
+	if (function->roles & ROLE_STARTS_THREAD)
+		return FRAME_STYLE_OUTERMOST;
+	if (function->roles & ROLE_COLD_PART)
+		return FRAME_STYLE_RECORD;
+	if (function->frame_style == FRAME_STYLE_UNKNOWN)
+		function->frame_style = (uint8_t)frame_style_of(&unwinding->code);
+	return function->frame_style;
+}
+
+/*
+ * If the innermost function has no record, the chain begins with its caller's, and only the link
+ * register has that caller. Returns false if this cannot be told.
+ */
+static bool add_hidden_caller(struct unwinding *unwinding, uint64_t pc, uint64_t link)
+{
+	enum { ADDRESS_BITS = 48, SELECTS_HALF = 55 };
+	uint64_t high_bits = UINT64_MAX << ADDRESS_BITS;
+	uint64_t function = pc - (unwinding->address - unwinding->code.start);
+	enum frame_style style = style_of_last(unwinding);
+	enum frame_state state = style == FRAME_STYLE_RECORD
+					 ? frame_state_at(&unwinding->code, unwinding->address)
+					 : FRAME_ABSENT;
+
+	if (state == FRAME_IN_PLACE || style == FRAME_STYLE_OUTERMOST)
+		return true;
+	/* It may carry a pointer authentication code. */
+	link = link >> SELECTS_HALF & 1 ? link | high_bits : link & ~high_bits;
+	/* Without records, a link into the function itself may be left over from a call that it
+	 * made. */
+	if (style == FRAME_STYLE_NONE &&
+	    link - 1 - function < unwinding->code.end - unwinding->code.start)
+		return false;
+	return state == FRAME_ABSENT && add_caller(unwinding, link);
+}
+
+enum chain_end { CHAIN_BROKEN, CHAIN_ENDED, CHAIN_AT_ROOT };
+
+/* Adds the functions of the kernel's part of the sample, or of the user's. */
+static enum chain_end add_chain(struct unwinding *unwinding, size_t first, size_t count,
+				uint64_t link)
+{
+	uint64_t pc = stack_sample_address(unwinding->samples, unwinding->sample, first);
+	uint32_t innermost = unwinding->count;
+
+	if (!add_function(unwinding, pc, false) || !add_hidden_caller(unwinding, pc, link))
+		return CHAIN_BROKEN;
+	for (size_t i = 1;; i++) {
+		enum frame_style style = style_of_last(unwinding);
+
+		if (style == FRAME_STYLE_OUTERMOST)
+			return CHAIN_AT_ROOT;
+		if (i == count)
+			return unwinding->count > innermost + 1 ? CHAIN_ENDED : CHAIN_BROKEN;
+		/* The next record is further out than this function's caller. */
+		if (style != FRAME_STYLE_RECORD ||
+		    !add_caller(unwinding, stack_sample_address(unwinding->samples,
+								unwinding->sample, first + i)))
+			return CHAIN_BROKEN;
+	}
+}
+
+/* Returns whether the functions reach the root of the thread's stack. */
+static bool add_sample(struct unwinding *unwinding)
+{
+	/* The kernel's usual limit. A chain that long may have been cut. */
+	enum { LONGEST_CHAIN = 127 };
+	const struct stack_sample *sample = unwinding->sample;
+
+	if (sample->kernel_count) {
+		enum chain_end end =
+			add_chain(unwinding, 0, sample->kernel_count, sample->kernel_link);
+
+		if (end != CHAIN_ENDED || sample->kernel_count >= LONGEST_CHAIN)
+			return end == CHAIN_AT_ROOT;
+		unwinding->kernel_count = unwinding->count;
+		/* A kernel thread has no user's part, and the user's is left out unless it is
+		 * traced. */
+		if (!sample->user_count || !unwinding->flow->set->stacks.has_seen_user_code)
+			return true;
+	}
+	return add_chain(unwinding, sample->kernel_count, sample->user_count, sample->user_link) ==
+	       CHAIN_AT_ROOT;
+}
+
+/* Returns the sample's stack as a node, or 0 if it has none. */
+static uint32_t make_witness(struct flow *flow, const struct stack_sample *sample)
+{
+	struct counters *counters = flow->counters;
+	struct unwinding unwinding = {
+		.flow = flow, .samples = flow->set->samples, .sample = sample, .space = flow->space
+	};
+	struct exec_context where = flow->space.where;
+
+	where.process = flow->thread.process;
+	address_space_enter(&unwinding.space, &where);
+
+	bool is_whole = add_sample(&unwinding);
+
+	/* For the witness, a copy of its callers, and their root. */
+	if (!unwinding.count ||
+	    !stack_tracker_make_room(flow, 2 * unwinding.count + CALL_TREE_RESERVE))
+		return 0;
+
+	uint32_t node = stack_tracker_root(flow);
+
+	if (!is_whole)
+		node = call_tree_unknown(counters, node);
+	for (uint32_t i = unwinding.count; i--;)
+		node = call_tree_child(counters, node, unwinding.functions[i],
+				       i + 1 == unwinding.kernel_count ? NODE_KERNEL_ENTRY
+								       : NODE_CALL);
+	return node;
+}
+
+void unwind_at_interrupt(struct flow *flow, uint64_t pc)
+{
+	struct counters *counters = flow->counters;
+	const struct stack_samples *samples = flow->set->samples;
+	struct interrupt interrupt = { pc, flow->chunk.begin_time, flow->chunk.end_time,
+				       flow->thread.tid, flow->cpu };
+	bool is_repeat;
+	const struct stack_sample *sample =
+		samples->count
+			? stack_samples_match(samples, &flow->stack.samples, &interrupt, &is_repeat)
+			: NULL;
+
+	if (!sample || !(call_node_at(counters, flow->stack.node)->flags & NODE_PRIVATE) ||
+	    graft_is_certain(counters, flow->stack.node))
+		return;
+
+	uint32_t witness = make_witness(flow, sample), node = flow->stack.node;
+	enum witness_result result =
+		witness ? graft_compare(counters, node, witness) : WITNESS_DIFFERS;
+
+	if (result == WITNESS_REFUTES)
+		graft_drop_guess(counters, node);
+	else if (result == WITNESS_EXTENDS && !is_repeat)
+		graft_extend(counters, node, witness, GRAFT_GUESS);
+	else if (result == WITNESS_CONFIRMS && !is_repeat)
+		graft_confirm(counters, node);
+}

@@ -1,0 +1,33 @@
+/* PERF_RECORD_SAMPLE records with a call chain, as they are in a live ring and in a file alike. */
+#ifndef PORTS_PERF_STACK_SAMPLE_H
+#define PORTS_PERF_STACK_SAMPLE_H
+
+#include "ports/perf/record.h"
+
+enum { SAMPLE_REGS_USER = 1 << 12, SAMPLE_REGS_INTR = 1 << 18 };
+
+/* In a mask of arm64's registers: x30. */
+#define SAMPLED_LINK_REGISTER (UINT64_C(1) << 30)
+
+/* From the event's attributes. */
+struct stack_layout {
+	uint64_t sample_type, regs_user, regs_intr;
+};
+
+/* Whether such samples have a thread and a call chain, and no field that cannot be stepped over. */
+bool stack_layout_is_usable(const struct stack_layout *layout);
+
+/*
+ * Gives a sample from record_parse() its thread, time and CPU, and cuts those fields off its body.
+ * Returns false if it is too short.
+ */
+bool stack_sample_locate(struct record *record, uint64_t sample_type);
+
+/*
+ * Turns a located sample into an EVENT_STACK that points into it. Returns false if it does not fit
+ * the layout. A 32-bit thread's chain is left out, since its code seldom has frame records.
+ */
+bool stack_sample_to_event(const struct record *record, const struct stack_layout *layout,
+			   struct event *event);
+
+#endif
