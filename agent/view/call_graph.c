@@ -19,9 +19,10 @@ static uint32_t descend(struct call_graph *graph, uint32_t parent, struct graph_
 	return number;
 }
 
-static void add_path(struct call_graph *graph, const struct call_key *call,
-		     const struct call_info *info)
+static void add_path(struct call_graph *graph, const struct top_k_row *row)
 {
+	const struct call_key *call = call_key_of(row);
+	const struct call_info *info = call_info_of(row);
 	struct graph_node process = { .kind = NODE_PROCESS,
 				      .pid = call->owner.pid,
 				      .tid = OWNER_ANY };
@@ -35,7 +36,7 @@ static void add_path(struct call_graph *graph, const struct call_key *call,
 		number = descend(graph, number, process, info->cost);
 	if (thread.tid != OWNER_ANY && thread.tid != NO_TASK)
 		number = descend(graph, number, thread, info->cost);
-	for (uint32_t i = 0; i < call->depth; i++)
+	for (uint32_t i = 0; i < call_depth(row); i++)
 		number = descend(graph, number, (struct graph_node){ .function = call->frames[i] },
 				 info->cost);
 	cost_add(&graph_node_at(graph, number)->self, info->cost);
@@ -46,9 +47,9 @@ static void add_path(struct call_graph *graph, const struct call_key *call,
 static bool add_paths(struct call_graph *graph, const struct profile *profile)
 {
 	top_k_for_each(row, &profile->tables[PROFILE_CALLS]) {
-		if (table_room(&graph->nodes) < OWNER_LEVELS + call_key_of(row)->depth)
+		if (table_room(&graph->nodes) < OWNER_LEVELS + call_depth(row))
 			return false;
-		add_path(graph, call_key_of(row), call_info_of(row));
+		add_path(graph, row);
 	}
 	return true;
 }

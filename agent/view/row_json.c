@@ -55,7 +55,7 @@ static void edge_json(struct json *json, const struct profile *profile, const st
 static void call_json(struct json *json, const struct profile *profile, const struct top_k_row *row)
 {
 	json_open(json, "stack", '[');
-	for (size_t i = 0; i < call_key_of(row)->depth; i++)
+	for (size_t i = 0; i < call_depth(row); i++)
 		json_string(json, NULL,
 			    profile_function(profile, call_key_of(row)->frames[i])->name);
 	json_close(json, ']');

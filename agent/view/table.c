@@ -156,15 +156,16 @@ static int write_list(FILE *to, const struct profile *profile, enum profile_tabl
 }
 
 /* As many of the innermost frames as fit a line, and always the last two. */
-static void write_frames(FILE *to, const struct profile *profile, const struct call_key *call)
+static void write_frames(FILE *to, const struct profile *profile, const struct top_k_row *row)
 {
+	const struct call_key *call = call_key_of(row);
 	char text[LABEL_SIZE];
-	size_t first = call->depth;
+	size_t first = call_depth(row);
 
 	for (size_t width = 0; first; first--) {
 		width += strlen(function_label(text, profile, call->frames[first - 1])) +
 			 strlen(" > ");
-		if (width > HOT_CALL_WIDTH && first + 2 <= call->depth)
+		if (width > HOT_CALL_WIDTH && first + 2 <= call_depth(row))
 			break;
 	}
 	if (call->owner.tid != OWNER_ANY) {
@@ -172,9 +173,9 @@ static void write_frames(FILE *to, const struct profile *profile, const struct c
 		fputs(": ", to);
 	}
 	fputs(first ? "... > " : "", to);
-	for (size_t i = first; i < call->depth; i++) {
+	for (size_t i = first; i < call_depth(row); i++) {
 		table_put_name(to, function_label(text, profile, call->frames[i]), 0);
-		fputs(i + 1 < call->depth ? " > " : "\n", to);
+		fputs(i + 1 < call_depth(row) ? " > " : "\n", to);
 	}
 }
 
@@ -188,7 +189,7 @@ static void write_hot_calls(FILE *to, const struct profile *profile, uint64_t to
 		write_heading(to, profile, "Hottest call paths");
 	for (size_t i = 0; i < count && rows[i]->weight; i++) {
 		write_cost(to, profile, entry_cost(rows[i]));
-		write_frames(to, profile, call_key_of(rows[i]));
+		write_frames(to, profile, rows[i]);
 	}
 }
 

@@ -48,8 +48,8 @@ struct edge_info {
 
 struct call_key {
 	struct owner owner; /* with OWNER_ANY for what the profile's detail leaves out */
-	uint32_t depth;
-	uint64_t frames[]; /* function ids, outermost first */
+	uint32_t zero;      /* in place of padding */
+	uint64_t frames[];  /* function ids, outermost first */
 };
 
 struct call_info {
@@ -87,6 +87,12 @@ static inline uint64_t entry_id(const struct top_k_row *row)
 static inline const char *entry_text(const struct top_k_row *row)
 {
 	return top_k_key(row);
+}
+
+/* Calls: how many frames it has. */
+static inline size_t call_depth(const struct top_k_row *row)
+{
+	return (row->key_size - sizeof(struct call_key)) / sizeof(uint64_t);
 }
 
 /* Paths: how many blocks it has. */

@@ -21,7 +21,7 @@ static void protect_callers(struct top_k *functions)
 		CONTAINER_OF(functions, struct profile, tables[PROFILE_FUNCTIONS]);
 
 	top_k_for_each(row, &profile->tables[PROFILE_CALLS])
-		for (size_t i = 0; i < call_key_of(row)->depth; i++)
+		for (size_t i = 0; i < call_depth(row); i++)
 			protect(functions, call_key_of(row)->frames[i], row->weight);
 }
 
@@ -121,7 +121,7 @@ static void add_call(struct profile *profile, const void *key, size_t size, stru
 static void put_call(struct profile *profile, const struct call_row *call)
 {
 	enum { HEAD_WORDS = sizeof(struct call_key) / sizeof(uint64_t) };
-	struct call_key head = { { call->pid, call->tid, call->cpu }, call->depth };
+	struct call_key head = { .owner = { call->pid, call->tid, call->cpu } };
 	struct call_info info = { { call->self, call->cycles }, call->calls };
 	const struct function_ref *innermost = &call->frames[call->depth - 1];
 	uint64_t key[HEAD_WORDS + CALL_MAX_DEPTH];
@@ -328,7 +328,7 @@ void profile_add_hot_calls(struct profile *sum, const struct profile *part)
 		if (row->weight <= profile_weight(part) / SMALLEST_SHARE)
 			continue;
 		add_call(sum, key, row->key_size, *call_info_of(row));
-		for (size_t i = 0; i < key->depth; i++)
+		for (size_t i = 0; i < call_depth(row); i++)
 			keep_name(sum, part, key->frames[i], row->weight);
 	}
 }

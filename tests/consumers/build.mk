@@ -2,7 +2,7 @@
 
 .PHONY: consumer-test run-consumer-tests
 run-consumer-tests: $(O)/coretap $(O)/tests/tracegen
-	@$(TEST_ENVIRONMENT) tests/run.sh $(wildcard tests/consumers/check_*.sh)
+	@$(TEST_ENVIRONMENT) tests/run.sh $(wildcard tests/consumers/check_*.sh tests/consumers/check_*.py)
 
 consumer-test:
 	@tests/install-packages.sh build test ci-host

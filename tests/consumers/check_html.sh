@@ -5,7 +5,7 @@
 
 # browse ARGUMENT...: leaves in `seen` what drive_page.js saw. The browser gets no network.
 browse() {
-	"$CORETAP" report --format html -o page.html "$@" &&
+	"$CORETAP" "${command:-report}" --format html "$@" >page.html &&
 		{ echo "<script>" && cat "$root/tests/consumers/drive_page.js" && echo "</script>"; } >>page.html &&
 		HOME=$scratch chromium --headless --no-sandbox --disable-gpu --disable-background-networking \
 			--no-proxy-server --host-resolver-rules="MAP * ~NOTFOUND" --window-size=1280,900 \
@@ -49,10 +49,31 @@ hostile_names_stay_text() {
 			any(.functions[]; startswith("</script><img")) and (.marks[0] | startswith("<!--<script>"))'
 }
 
+the_flame_graph_has_the_process_and_the_thread() {
+	browse story/run.ctap --sysroot story/host && saw '.frames[0:4] == ["all", "700 job", "700 job", "_start"]'
+}
+
+a_long_name_leaves_room_for_the_image() {
+	sed "s/\"checksum\"/\"$(seq -s '::' 150)\"/g" plain.ctap >long.ctap && browse long.ctap &&
+		saw '.isImageWhole'
+}
+
+the_differential_flame_graph_shows_what_grew_in_red() {
+	record_story slow -DROUNDS=20 && command=diff && for build in story slow; do
+		"$CORETAP" replay $build/checksum.data --sysroot $build/host -o $build.ctap || return
+	done
+	browse story.ctap slow.ctap && saw '.colour[0] > .colour[2] + 50 and .zoomed.width == 1' &&
+		browse slow.ctap story.ctap && saw '.colour[2] > .colour[0] + 50' &&
+		browse story/run.ctap hostile.ctap && saw '.injected == 0 and .bad[0:2] == ["gone", "Missing from the new run"]'
+}
+
 check the_page_loads_without_an_error
 check the_flame_graph_zooms_and_searches
 check hot_paths_show_their_source
 check the_timeline_has_the_marks
 check loss_is_listed_and_placed
 check hostile_names_stay_text
+check the_flame_graph_has_the_process_and_the_thread
+check a_long_name_leaves_room_for_the_image
+check the_differential_flame_graph_shows_what_grew_in_red
 finish

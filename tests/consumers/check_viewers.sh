@@ -35,6 +35,18 @@ pprof_has_the_instructions_and_calls_and_files() {
 		quietly "$@" hostile.pprof && contains out "of $hostile_total total"
 }
 
+pprof_and_callgrind_annotate_have_threads_and_cycles() {
+	trace_job job checksum --processes 2 --slice 5000 --cycle-counts &&
+		set -- job/checksum.data --sysroot job/host && cycles=$(report_field .cycles "$@") &&
+		"$CORETAP" report "$@" --format pprof --by cycles -o timed.pprof &&
+		quietly go tool pprof -symbolize=none -top timed.pprof && contains out "of $cycles total" &&
+		quietly go tool pprof -symbolize=none -top -sample_index=instructions -tagfocus=tid=701 timed.pprof &&
+		grep -E "^ *$(instructions_in checksum "$@" --tid 701) .* checksum" out &&
+		quietly go tool pprof -symbolize=none -tags timed.pprof && contains out "thread: Total" &&
+		"$CORETAP" report "$@" --format callgrind -o timed.out && quietly callgrind_annotate timed.out &&
+		grep -E " $cycles .*PROGRAM TOTALS" out
+}
+
 callgrind_annotate_has_the_costs_and_lines() {
 	export_as callgrind && quietly callgrind_annotate --auto=yes callgrind &&
 		grep -E "^ *$total .*PROGRAM TOTALS" out && grep -E "^ *$inserting .*job.c:insert" out &&
@@ -60,6 +72,7 @@ lcov_shows_what_ran_and_what_did_not() {
 
 check flamegraph_draws_the_folded_stacks
 check pprof_has_the_instructions_and_calls_and_files
+check pprof_and_callgrind_annotate_have_threads_and_cycles
 check callgrind_annotate_has_the_costs_and_lines
 check callgrind_annotate_counts_a_recursion_once
 check lcov_shows_what_ran_and_what_did_not

@@ -8,6 +8,10 @@
     totals: texts('#totals b'), marks: texts('#marks div'), functions: texts('#functions td'),
     source: texts('#paths td'), loss: texts('#loss td'), lossyBars: all('#timeline .bad').length,
     injected: all('img').length, title: document.title, width: width('checksum'),
+    frames: texts('#flame button'), bad: texts('#tests .bad'),
+    colour: frame('checksum')?.style.background.match(/\d+/g).map(Number),
+    isImageWhole: all('td.image').every(
+      cell => cell.scrollWidth <= cell.clientWidth && cell.offsetWidth > 30),
   };
 
   if (frame('checksum')) {
@@ -15,6 +19,8 @@
     seen.zoomed = { width: width('checksum'), hasOthers: Boolean(frame('sort')) };
     frame('all').click();
     seen.widthAfter = width('checksum');
+  }
+  if (frame('checksum') && all('#search').length) {
     all('#search')[0].value = 'inser';
     all('#search')[0].dispatchEvent(new Event('input'));
     seen.found = texts('#flame .found');

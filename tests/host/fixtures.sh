@@ -105,11 +105,11 @@ line_of() {
 	grep -nF "$1" "$job_source" | cut -d: -f1
 }
 
-# fails_with STATUS TEXT COMMAND...: leaves its output in out and err.
+# fails_with STATUS TEXT COMMAND...: leaves its output in out and err. TEXT may be empty.
 fails_with() {
 	status=$1 text=$2 && shift 2
 	"$@" >out 2>err
-	equals "$?" "$status" && contains err "$text"
+	equals "$?" "$status" && { [ -z "$text" ] || contains err "$text"; }
 }
 
 # lacks FILE TEXT

@@ -15,4 +15,5 @@ with socket.socket(socket.AF_UNIX) as listener:
             hello, newline, rest = Path(name).read_bytes().partition(b"\n")
             client.sendall(hello + newline)
             print(client.recv(1024).decode(), end="", flush=True)
-            client.sendall(rest)
+            if rest:
+                client.sendall(rest)

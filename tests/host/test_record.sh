@@ -78,6 +78,29 @@ a_broken_connection_resumes_with_nothing_counted_twice() {
 		equals "$(report_field . resumed.ctap)" "$(report_field . three.ctap)"
 }
 
+a_restarted_agent_is_read_from_its_start() {
+	head -n "$(window_line 2)" three.ctap >first && replay -o second >/dev/null && mock_agent first second &&
+		fails_with 1 restarted "$CORETAP" record unix:mock -o restarted.ctap &&
+		contains commands "resume 1" && lacks commands "resume 3" &&
+		equals "$(report_field .instructions restarted.ctap)" $((3 * each))
+}
+
+an_agent_with_no_slot_free_is_tried_again() {
+	echo '{"type":"error","message":"too many clients"}' >full && mock_agent full full three.ctap &&
+		"$CORETAP" record unix:mock -o admitted.ctap &&
+		equals "$(report_field .instructions admitted.ctap)" $((3 * each))
+}
+
+files_rotate_and_the_newest_are_kept() {
+	mkdir parts && "$CORETAP" record three.ctap -o parts/run.ctap --rotate 1K &&
+		equals "$(echo parts/*)" "parts/run-000001.ctap parts/run-000002.ctap parts/run-000003.ctap" &&
+		equals "$(report_field '[.instructions, .warnings]' parts)" "[$((3 * each)),[]]" &&
+		"$CORETAP" record three.ctap -o parts/run.ctap --rotate 1K --keep 2 &&
+		equals "$(echo parts/*)" "parts/run-000005.ctap parts/run-000006.ctap" &&
+		equals "$(report_field .instructions parts/run-000006.ctap)" "$each" &&
+		fails_with 2 "needs --rotate" "$CORETAP" record three.ctap -o no.ctap --keep 2
+}
+
 an_agent_that_never_returns_leaves_its_whole_windows() {
 	head -n $(($(window_line 2) + 3)) three.ctap >first && mock_agent first && eventually test -S mock &&
 		fails_with 1 "cannot connect" "$CORETAP" record unix:mock -o cut.ctap --retry 1 &&
@@ -124,6 +147,9 @@ check the_summary_stream_keeps_the_totals
 check several_boards_get_a_file_each_and_merge
 check the_token_is_given_and_a_refusal_keeps_the_old_file
 check a_broken_connection_resumes_with_nothing_counted_twice
+check a_restarted_agent_is_read_from_its_start
+check an_agent_with_no_slot_free_is_tried_again
+check files_rotate_and_the_newest_are_kept
 check an_agent_that_never_returns_leaves_its_whole_windows
 check a_signal_ends_the_recording_cleanly
 check a_serial_line_is_recorded_until_the_end

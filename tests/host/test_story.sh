@@ -92,6 +92,26 @@ a_run_that_was_cut_off_is_partial() {
 		fails_with 3 "instructions grew" "$CORETAP" diff base/run.ctap cut.ctap --fail-over 5%
 }
 
+markdown_names_the_failed_test_and_its_path_and_a_missing_test() {
+	jq -c 'if .mark == "sort" then .mark = "a|`b`" else . end | del(.crc)' new/run.ctap >renamed.ctap &&
+		fails_with 3 checksum "$CORETAP" diff base/run.ctap renamed.ctap --debug-dir both --exact \
+			--fail-over 40 --format markdown &&
+		grep '^| .checksum. .*over the limit.*main > checksum' out &&
+		grep '^| .sort. .*missing from the new run' out && contains out "<code>a&#124;&#96;b&#96;</code>"
+}
+
+mark_runs_a_command_and_keeps_its_status() {
+	set -- "$CORETAP" mark unix:base/socket
+	fails_with 125 "cannot connect" "$@" early -- touch ran && ! test -e ran &&
+		start_agent base -o wrapped.ctap &&
+		fails_with 7 "" "$@" sort -- sh -c 'cat base/sort.piece >base/feed; exit 7' &&
+		cat base/checksum.piece >&3 && fails_with 127 "cannot run" "$@" absent -- ./absent &&
+		fails_with 2 "unexpected" "$@" two words || return
+	"$@" killed -- sh -c 'touch started; exec sleep 60' &
+	eventually test -e started && kill $! && { wait $!; equals $? 143; } && stop_agent &&
+		equals "$(report_field '[.marks[].instructions]' wrapped.ctap)" "[$(jq .instructions base/sort.truth),0,0]"
+}
+
 diff_refuses_a_bad_limit_and_a_missing_run() {
 	for limit in fast -5% nan 5%% ""; do
 		fails_with 2 "a percentage" "$CORETAP" diff a b --fail-over "$limit" || return
@@ -110,5 +130,7 @@ check one_test_can_fail_a_run_that_is_within_the_limit
 check diff_pools_unnamed_functions_and_ignores_compiler_suffixes
 check partial_coverage_compares_only_shares
 check a_run_that_was_cut_off_is_partial
+check markdown_names_the_failed_test_and_its_path_and_a_missing_test
+check mark_runs_a_command_and_keeps_its_status
 check diff_refuses_a_bad_limit_and_a_missing_run
 finish

@@ -69,6 +69,14 @@ it_filters_by_process_and_cpu() {
 		shows "^$(grouped "$(report_field '.cpus[0].instructions' "$@")") instructions +CPU"
 }
 
+it_searches_and_chooses_a_thread() {
+	open_top live/sort.data --sysroot live/host && shows " fill " && press / i n s e q BSpace &&
+		shows "Search: inse_" 'names with "inse"' && lacks screen " fill " && press Enter Enter &&
+		shows Callers && press / Escape && shows " fill " &&
+		press t && shows "Instructions  Thread" && press End Enter &&
+		shows "^$(grouped "$sorting") instructions +thread 701"
+}
+
 it_keeps_coverage_and_loss_in_view_at_any_size() {
 	jq -c 'if .type == "window" then . + {duration_ns: 1000, traced_ns: 250, agent_cpu_ns: 50,
 		loss: {overflows: 2}} else . end' plain.ctap >lossy.ctap && open_top lossy.ctap &&
@@ -97,6 +105,7 @@ plain_text_gives_up_on_an_absent_agent() {
 check it_follows_an_agent_through_a_pause_and_a_restart
 check it_drills_into_callers_and_callees_and_paths
 check it_filters_by_process_and_cpu
+check it_searches_and_chooses_a_thread
 check it_keeps_coverage_and_loss_in_view_at_any_size
 check hostile_names_do_not_reach_the_terminal
 check a_pipe_gets_plain_text_for_each_window

@@ -130,7 +130,7 @@ def test_json_is_printed_for_any_input_that_could_be_read(capture):
 
 
 def test_a_recording_of_the_first_format_opens_whole(capture):
-    profile = report(DEMO.parent / "stream/protocol-1.ctap", "--view", "all")
+    profile = report(DEMO.parent / "release/0.1.0/demo.ctap", "--view", "all")
     assert profile["instructions"] == 1263816 and not any(profile["loss"].values())
     assert profile["functions"][0]["name"] == "checksum"
     assert profile["functions"][0]["instructions"] == 475236

@@ -49,7 +49,7 @@ int folded_write(struct export *export, struct error *error)
 
 		if (call->owner.pid != OWNER_ANY)
 			write_owner(export->to, profile, call->owner);
-		for (size_t frame = 0; frame < call->depth; frame++) {
+		for (size_t frame = 0; frame < call_depth(rows[i]); frame++) {
 			fputs(frame ? ";" : "", export->to);
 			write_frame(export->to,
 				    profile_function(profile, call->frames[frame])->name);

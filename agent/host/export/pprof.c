@@ -264,7 +264,7 @@ static void write_profile(struct pprof *pprof, const struct top_k_row **rows, si
 		const struct call_key *call = call_key_of(rows[i]);
 		struct message sample = { 0 };
 
-		for (size_t frame = call->depth; frame--;)
+		for (size_t frame = call_depth(rows[i]); frame--;)
 			add_number(&sample, SAMPLE_LOCATION,
 				   location_for(pprof, call->frames[frame]));
 		add_owner(pprof, &sample, call->owner);

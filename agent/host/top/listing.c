@@ -130,7 +130,7 @@ static void sum_functions(const struct draft *draft, const char *search)
 	top_k_clear(&draft->listing->sums);
 	top_k_for_each(row, &draft->profile->tables[PROFILE_CALLS]) {
 		const uint64_t *frames = call_key_of(row)->frames;
-		size_t depth = is_wanted(draft, row) ? call_key_of(row)->depth : 0;
+		size_t depth = is_wanted(draft, row) ? call_depth(row) : 0;
 
 		for (size_t i = 0; i < depth; i++) {
 			struct sum part = { .total = is_among(frames[i], frames, i)
@@ -189,19 +189,18 @@ static void sum_neighbours(const struct draft *draft, const struct top_k_row *ro
 	uint64_t seen[CALL_MAX_DEPTH];
 	size_t count = 0;
 
-	for (size_t callee = 1; callee < call_key_of(row)->depth; callee++) {
+	for (size_t callee = 1; callee < call_depth(row); callee++) {
 		uint64_t own = frames[callee - !of_callers], other = frames[callee - of_callers];
 
 		if (own != draft->query->function)
 			continue;
-		add_to_sum(draft, other,
-			   (struct sum){ .total = is_among(other, seen, count)
-							  ? 0
-							  : weight_of(draft, row),
-					 .calls = callee + 1 == call_key_of(row)->depth
-							  ? call_info_of(row)->calls
-							  : 0 },
-			   true);
+		add_to_sum(
+			draft, other,
+			(struct sum){
+				.total = is_among(other, seen, count) ? 0 : weight_of(draft, row),
+				.calls = callee + 1 == call_depth(row) ? call_info_of(row)->calls
+								       : 0 },
+			true);
 		seen[count++] = other;
 	}
 }
