@@ -47,7 +47,7 @@ def test_prometheus_scrapes_two_agents_through_a_restart_of_one(capture):
     prometheus.wait_for("coretap_instructions_total", {"unix:a": 2 * lap, "unix:b": lap})
     shaky.process.kill()
     prometheus.wait_for("coretap_up", {"unix:a": 1, "unix:b": 0})
-    Agent(capture, address="unix:b").feed(4)
+    Agent(capture, "--wait", address="unix:b").feed(4)
     prometheus.wait_for("coretap_instructions_total", {"unix:a": 2 * lap, "unix:b": 4 * lap})
     assert prometheus.ask("coretap_restarts_total") == {"unix:a": 0, "unix:b": 1}
     assert prometheus.ask("sum(resets(coretap_instructions_total[5m]))") == {None: 0}
@@ -71,13 +71,15 @@ def test_pprof_reads_one_agents_profile_for_the_interval(capture):
             wanted.feed(1)
             other.feed(20)
 
-    threading.Thread(target=feed).start()
+    feeder = threading.Thread(target=feed)
+    feeder.start()
     began = time.monotonic()
     done = subprocess.run(
         ["go", "tool", "pprof", "-symbolize=none", "-top", "-seconds=2",
          service.url + "/debug/pprof/profile?agent=unix:a"], capture_output=True, text=True,
         env={"PATH": "/usr/bin:/bin", "HOME": str(Path.cwd()), "GOCACHE": "off"})
     is_done.set()
+    feeder.join()
     assert time.monotonic() - began >= 2 and "Duration: 2s" in done.stdout, done.stderr
     laps, rest = divmod(int(re.search(r"of (\d+) total", done.stdout)[1]), capture.instructions)
     assert not rest and 1 <= laps <= 12 and "checksum" in done.stdout and "Time: " in done.stdout
