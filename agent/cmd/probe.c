@@ -1,10 +1,11 @@
-/* coretap probe: says what can be traced here, or why nothing can. It changes nothing. */
+/* coretap probe: says what can be traced here, or why nothing can. Only --self-test traces. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "agent/cmd/commands.h"
 #include "agent/cmd/root.h"
+#include "agent/cmd/self_test.h"
 #include "decode/model/registers.h"
 #include "ports/linux/event_ring.h"
 #include "ports/linux/journal.h"
@@ -12,10 +13,12 @@
 #include "ports/linux/topology.h"
 
 struct findings {
+	bool wants_self_test;
 	struct topology topology;
 	cpu_set_t usable; /* online, with a sound tracer and a sink */
 	cpu_set_t shared; /* those of them that reach a sink other than a TRBE */
 	cpu_set_t faulty; /* online with a tracer, but not usable */
+	cpu_set_t locked; /* those of them that may not trace */
 	bool has_perf, has_sysfs, permits_command, permits_cpus;
 };
 
@@ -44,6 +47,11 @@ static void probe_cpu(struct findings *findings, int32_t cpu)
 	} else if (topology_describe(&findings->topology, cpu, &tracer, &error)) {
 		puts(error.text);
 		cpus_add(&findings->faulty, cpu);
+	} else if (topology_is_locked(&findings->topology, cpu)) {
+		print_protocol(&tracer);
+		puts(", locked: non-invasive debug (NIDEN) is off, by a fuse or by the firmware");
+		cpus_add(&findings->faulty, cpu);
+		cpus_add(&findings->locked, cpu);
 	} else {
 		print_protocol(&tracer);
 		printf(device->best ? ", into %s\n" : ", reaches %s\n",
@@ -83,6 +91,15 @@ static void print_permission(const char *what, bool is_permitted, const char *ne
 	       is_permitted ? "" : needs);
 }
 
+static void print_perf_permission(const char *what, bool is_permitted, int level)
+{
+	char needs[80];
+
+	snprintf(needs, sizeof(needs), "root, %s or kernel.perf_event_paranoid <= %d",
+		 perf_privilege_needed(), level);
+	print_permission(what, is_permitted, needs);
+}
+
 static void probe_permissions(struct findings *findings)
 {
 	findings->has_perf = findings->topology.has_pmu && live_has_mode(LIVE_PERF);
@@ -90,12 +107,9 @@ static void probe_permissions(struct findings *findings)
 	findings->permits_command = findings->has_perf && perf_permits(false, false);
 	findings->permits_cpus = findings->has_perf && perf_permits(true, false);
 	if (findings->has_perf) {
-		print_permission("a command", findings->permits_command,
-				 "root, CAP_PERFMON or kernel.perf_event_paranoid <= 2");
-		print_permission("the kernel", perf_permits(false, true),
-				 "root, CAP_PERFMON or kernel.perf_event_paranoid <= 1");
-		print_permission("whole CPUs", findings->permits_cpus,
-				 "root, CAP_PERFMON or kernel.perf_event_paranoid <= 0");
+		print_perf_permission("a command", findings->permits_command, 2);
+		print_perf_permission("the kernel", perf_permits(false, true), 1);
+		print_perf_permission("whole CPUs", findings->permits_cpus, 0);
 	} else {
 		print_permission("perf mode", false, "the cs_etm PMU, and CONFIG_SOURCE_PERF");
 	}
@@ -111,6 +125,10 @@ static int suggest(const struct findings *findings)
 	bool is_all = !CPU_COUNT(&findings->faulty) && CPU_EQUAL(cpus, &findings->usable);
 	struct cpu_list list;
 
+	if (!CPU_COUNT(&findings->usable) && CPU_COUNT(&findings->locked))
+		return log_failure(&(struct error){
+			.text = "the tracers are locked; the board's maker can say how to enable "
+				"non-invasive debug" });
 	if (!CPU_COUNT(&findings->usable))
 		return log_failure(
 			&(struct error){ .text = "no tracer reaches a sink; check the ports in "
@@ -127,6 +145,30 @@ static int suggest(const struct findings *findings)
 	return STATUS_OK;
 }
 
+static int run_self_test(const struct findings *findings)
+{
+	enum live_mode mode = findings->permits_cpus ? LIVE_PERF : LIVE_SYSFS;
+	struct error error;
+	cpu_set_t cpus;
+
+	if (!findings->permits_cpus && !findings->has_sysfs)
+		return log_failure(&(struct error){
+			.text = "the self-test traces whole CPUs; run it as root" });
+	CPU_OR(&cpus, &findings->usable, &findings->faulty);
+
+	unsigned failures = self_test(&findings->topology, &cpus, mode);
+
+	if (!failures) {
+		puts("Every count is right.");
+		return suggest(findings);
+	}
+	fflush(stdout);
+	error_set(&error,
+		  "the self-test failed on %u of %d CPUs; a bug report needs all of the above",
+		  failures, CPU_COUNT(&cpus));
+	return log_failure(&error);
+}
+
 static int report(struct findings *findings)
 {
 	puts("Tracers:");
@@ -141,13 +183,21 @@ static int report(struct findings *findings)
 		puts("\nA coretap that was killed has left settings in sysfs; the next run undoes "
 		     "them.");
 	fflush(stdout);
-	return suggest(findings);
+	return findings->wants_self_test ? run_self_test(findings) : suggest(findings);
 }
+
+static const struct option_spec probe_options[] = {
+	{ "self-test", 0, OPTION_FLAG, offsetof(struct findings, wants_self_test), NULL,
+	  "also trace a known loop on each CPU, and check the count" },
+	{ 0 },
+};
 
 static int probe(int argc, char **argv)
 {
-	const struct option_group groups[] = { { root_options, &kernel }, { 0 } };
 	struct findings findings = { 0 };
+	const struct option_group groups[] = { { probe_options, &findings },
+					       { root_options, &kernel },
+					       { 0 } };
 	struct operands operands;
 	struct error error;
 	int status;

@@ -11,7 +11,7 @@
 enum { DEFAULT_BUDGET_PERCENT = 10, MAX_PROCESSES = 64 };
 
 struct run_flags {
-	bool all_cpus, user, kernel, timestamps;
+	bool all_cpus, user, kernel, timestamps, lossless;
 	const char *cpus, *pids, *sink, *tee;
 	struct text_list filters;
 	unsigned mode;
@@ -33,6 +33,8 @@ static const struct option_spec run_options[] = {
 	  "trace only this file or function; may be repeated" },
 	{ "cpu-budget", 0, OPTION_NUMBER, FLAG(budget), "PERCENT",
 	  "of one core for coretap (default 10); 100 traces all that it can" },
+	{ "lossless", 0, OPTION_FLAG, FLAG(lossless), NULL,
+	  "hold the command or -p back as needed to count all that it runs" },
 	{ "source", 0, OPTION_CHOICE, FLAG(mode), "auto|perf|sysfs", "how to drive the hardware" },
 	{ "sink", 0, OPTION_TEXT, FLAG(sink), "NAME",
 	  "such as tmc_etr0 (default: each CPU's best)" },
@@ -64,7 +66,9 @@ static struct live_settings to_settings(const struct run_flags *flags, char *con
 {
 	return (struct live_settings){ .mode = flags->mode,
 				       .command = command,
-				       .is_cpu_wide = flags->all_cpus || flags->cpus,
+				       .is_cpu_wide =
+					       !flags->lossless && (flags->all_cpus || flags->cpus),
+				       .is_lossless = flags->lossless,
 				       .cpus = flags->cpus,
 				       .traces_user = flags->user || !flags->kernel,
 				       .traces_kernel = flags->kernel,
@@ -104,6 +108,8 @@ static int run(int argc, char **argv)
 				  flags.pids, MAX_PROCESSES);
 	if (flags.pids && flags.all_cpus)
 		return log_misuse(&command_run, "-p and -a do not go together");
+	if (flags.lossless && (flags.all_cpus || (!flags.pids && !operands.count)))
+		return log_misuse(&command_run, "--lossless needs a command or -p, and not -a");
 	if (!flags.budget || flags.budget > WHOLE_BUDGET)
 		return log_misuse(&command_run, "--cpu-budget is a percentage from 1 to 100");
 

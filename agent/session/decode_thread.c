@@ -111,6 +111,8 @@ static int take_marks(struct decode_thread *thread)
 		if (source->ops->drain && source->ops->drain(source, &thread->error))
 			return -1;
 		close_window(thread);
+		if (source->ops->begin_test)
+			source->ops->begin_test(source);
 		publisher_mark(thread->publisher, label);
 	}
 	return 0;
@@ -142,7 +144,9 @@ static int run_source(struct decode_thread *thread)
 	if (source->ops->start(source, &thread->pipeline.consumer, &thread->error))
 		return -1;
 	thread->has_started = true;
+	/* Neither the time nor the CPU time of setting up is the first window's. */
 	thread->start.time = measure(thread).time;
+	thread->start.cpu_ns = measure(thread).cpu_ns;
 	thread->deadline = duration ? monotonic_ns() + min64(duration, INT64_MAX) : UINT64_MAX;
 	while (state == SOURCE_RUNNING && !should_stop(thread))
 		state = take_marks(thread)

@@ -7,6 +7,7 @@ const struct loss_description loss_descriptions[LOSS_CAUSES] = {
 	[LOSS_PARTIAL] = { "partial", "buffers with holes (PARTIAL)", true },
 	[LOSS_WRAPS] = { "wraps", "sink buffers that wrapped over older trace", true },
 	[LOSS_FAILED_STARTS] = { "failed_starts", "times that tracing did not start", true },
+	[LOSS_STALE_BUFFERS] = { "stale_buffers", "buffers with old trace in place of new", true },
 	[LOSS_MISSING_BYTES] = { "missing_bytes", "bytes of trace announced but absent", true },
 	[LOSS_SIDEBAND_RECORDS] = { "sideband_records", "perf records that were dropped", true },
 	[LOSS_UNFLAGGED_GAPS] = { "unflagged_gaps", "gaps between buffers that no record flags",

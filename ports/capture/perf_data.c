@@ -75,15 +75,18 @@ static void take_aux(struct perf_data *data, const struct record *record)
 	data->is_after_gap |= has_gap;
 	if (!waiting.aux.size)
 		return;
-	waiting.chunk = (struct chunk){ .cpu = record->cpu,
-					.pid = record->pid,
-					.tid = record->tid,
-					.is_formatted = !(waiting.aux.flags & AUX_RAW),
-					.is_timed = data->header.is_timed,
-					.fd = can_seek(data) ? data->fd : data->spool,
-					.follows_gap = data->is_after_gap,
-					.precedes_gap = has_gap,
-					.outlives_delivery = true };
+	waiting.chunk =
+		(struct chunk){ .cpu = record->cpu,
+				.pid = record->pid,
+				.tid = record->tid,
+				.is_formatted = !(waiting.aux.flags & AUX_RAW),
+				.is_timed = data->header.is_timed,
+				.fd = can_seek(data) ? data->fd : data->spool,
+				.is_continuous = waiting.aux.flags & AUX_IS_CONTINUOUS,
+				.follows_gap =
+					data->is_after_gap || (waiting.aux.flags & AUX_FOLLOWS_GAP),
+				.precedes_gap = has_gap || (waiting.aux.flags & AUX_PRECEDES_GAP),
+				.outlives_delivery = true };
 	data->is_after_gap = false;
 	waiting.chunk.begin_time = note_drain(data, &waiting.chunk, record->time);
 	aux_match_record(&data->match, &waiting);
@@ -330,7 +333,8 @@ static const char *if_present(char path[PATH_MAX], const char *folder, const cha
 	return access(path, F_OK) ? NULL : path;
 }
 
-struct source *perf_data_open(int fd, const char *folder, const struct raw_settings *raw, struct error *error)
+struct source *perf_data_open(int fd, const char *folder, const struct raw_settings *raw,
+			      struct error *error)
 {
 	static const struct source_ops ops = { .start = perf_data_start,
 					       .step = perf_data_step,

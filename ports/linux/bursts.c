@@ -1,115 +1,294 @@
-#include "ports/linux/bursts.h"
+/*
+ * Switches tracing on and off as the pacer says. Tracing runs in bursts because a shared sink gives
+ * up its trace only when every tracer that feeds it has stopped, and because decoding must fit the
+ * CPU budget.
+ *
+ * A burst that is part of a sample begins and ends within one step, so that no other work of the
+ * agent's can prolong it.
+ */
+#include <stdlib.h>
 
+#include "decode/base/bytes.h"
 #include "decode/base/clock.h"
+#include "ports/linux/room.h"
+#include "ports/linux/schedule.h"
 
-/* Returns the time. */
-static uint64_t keep_accounts(struct bursts *bursts)
+/* The burst that opens a test lasts until the target has run this long, or for a second. */
+#define OPENING_NS NS_PER_MS
+#define LONGEST_OPENING_NS NS_PER_SECOND
+
+struct bursts {
+	struct schedule base;
+	struct pacer pacer;
+	bool is_on;
+	bool is_opening;   /* this burst is the first of the run, or of a test */
+	bool is_sample;    /* the budget is limited */
+	bool had_gap;      /* the target may have run untraced just before this burst */
+	uint64_t began_ns; /* the present burst */
+	uint64_t decoding_ns, decoded_bytes; /* of the last */
+	/* The meter's readings: just after tracing came on, and just before it went off. */
+	uint64_t ran_at_on, ran_at_off;
+};
+
+static struct bursts *bursts_of(struct schedule *schedule)
 {
-	uint64_t now = monotonic_ns();
+	return CONTAINER_OF(schedule, struct bursts, base);
+}
 
-	pacer_update(&bursts->pacer, now, clock_ns(CLOCK_PROCESS_CPUTIME_ID));
-	if (bursts->is_on && !bursts->tracing->has_failed_start)
-		bursts->traced_ns += now - bursts->counted_ns;
-	bursts->counted_ns = now;
-	return now;
+static void update_pacer(struct bursts *bursts)
+{
+	pacer_update(&bursts->pacer, monotonic_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+}
+
+/* Returns the meter's reading. Tracing must be off, or have only just come on. */
+static uint64_t look_for_gap(struct bursts *bursts)
+{
+	uint64_t ran = meter_read(bursts->base.meter);
+
+	if (ran != bursts->ran_at_off) {
+		meter_add_gap(bursts->base.meter);
+		bursts->had_gap = true;
+	}
+	bursts->ran_at_off = ran;
+	return ran;
 }
 
 static void switch_on(struct bursts *bursts)
 {
-	tracing_resume(bursts->tracing);
-	bursts->began_ns = keep_accounts(bursts);
+	waiter_hurry(bursts->base.waiter, true);
+	tracing_resume(bursts->base.tracing);
+	bursts->began_ns = monotonic_ns();
+	bursts->ran_at_on = look_for_gap(bursts);
 	bursts->is_on = true;
+}
+
+static void collect(struct bursts *bursts)
+{
+	waiter_hurry(bursts->base.waiter, false);
+	tracing_collect(bursts->base.tracing);
+}
+
+/* Call it when tracing has come on, once the burst before has been delivered. */
+static void announce_gap(struct bursts *bursts)
+{
+	if (bursts->had_gap)
+		tracing_mark_gap(bursts->base.tracing);
+	bursts->had_gap = false;
 }
 
 static void begin_burst(struct bursts *bursts)
 {
 	if (bursts->pacer.is_over_budget)
-		event_consumer_warn(bursts->tracing->consumer, ERROR_LIVE_SOURCE,
+		event_consumer_warn(bursts->base.tracing->consumer, ERROR_LIVE_SOURCE,
 				    "coretap needs more than its CPU budget even with tracing "
 				    "off; raise --cpu-budget or --window");
 	bursts->pacer.is_over_budget = false;
-	tracing_collect(bursts->tracing);
-	tracing_mark_gap(bursts->tracing);
 	switch_on(bursts);
+	announce_gap(bursts);
 }
 
-/* The next burst overlaps the decoding of this one if that can neither feed back nor overspend. */
+/* Whether to decode what has arrived with tracing on, which must neither feed back nor overflow. */
+static bool may_decode_while_on(const struct bursts *bursts)
+{
+	enum { TRIFLE = 64 }; /* of the sink */
+	const struct tracing *tracing = bursts->base.tracing;
+	uint64_t unread = tracing_unread_bytes(tracing);
+
+	if (bursts->base.target->includes_agent)
+		return !unread;
+	return unread <= tracing->buffer_size / TRIFLE ||
+	       (unread <= 2 * bursts->decoded_bytes &&
+		bursts->decoding_ns <= pacer_burst_ns(&bursts->pacer));
+}
+
 static void end_burst(struct bursts *bursts, bool may_go_on)
 {
-	struct tracing *tracing = bursts->tracing;
+	struct tracing *tracing = bursts->base.tracing;
+	struct meter *meter = bursts->base.meter;
+	uint64_t ended_ns = monotonic_ns(), length = ended_ns - bursts->began_ns;
+	bool has_failed = tracing->has_failed_start;
 
-	tracing->burst.length_ns = keep_accounts(bursts) - bursts->began_ns;
+	/* A sample has gaps anyway, so it is not prolonged to find out. */
+	if (!bursts->is_sample)
+		bursts->ran_at_off = meter_read(meter);
+
+	bool has_room = tracing_pause(tracing);
+	uint64_t reading = meter_read(meter), ran = reading - bursts->ran_at_on;
+
+	if (bursts->is_sample && target_has_ended(bursts->base.target))
+		bursts->ran_at_off = reading;
 	bursts->is_on = false;
-	if (tracing_pause(tracing) && may_go_on && !tracing->target->includes_agent &&
-	    pacer_can_afford_burst(&bursts->pacer))
+	if (has_room && may_go_on && may_decode_while_on(bursts))
 		switch_on(bursts);
-	tracing_collect(tracing);
-	keep_accounts(bursts);
-	pacer_learn(&bursts->pacer, &tracing->burst);
-	tracing->burst = (struct burst){ 0 };
-	tracing->needs_restart = false;
-}
+	collect(bursts);
+	has_failed |= tracing->has_failed_start;
 
-void bursts_begin(struct bursts *bursts, struct tracing *tracing)
-{
-	*bursts = (struct bursts){ .tracing = tracing };
-	pacer_init(&bursts->pacer, tracing->plan->settings.budget_percent, monotonic_ns(),
-		   clock_ns(CLOCK_PROCESS_CPUTIME_ID));
-	begin_burst(bursts);
-}
+	struct burst burst = tracing_end_burst(tracing, length, ran);
 
-void bursts_restart_clock(struct bursts *bursts)
-{
-	bursts->began_ns = keep_accounts(bursts);
-}
-
-static uint64_t rest_of_burst(const struct bursts *bursts, uint64_t now)
-{
-	uint64_t end = bursts->began_ns + bursts->pacer.burst_ns;
-
-	return end > now && !bursts->tracing->needs_restart ? end - now : 0;
-}
-
-uint64_t bursts_before_wait(struct bursts *bursts)
-{
-	keep_accounts(bursts);
-	if (!bursts->is_on && (!pacer_rest_ns(&bursts->pacer) || bursts->pacer.is_over_budget))
-		begin_burst(bursts);
-	return bursts->is_on ? rest_of_burst(bursts, keep_accounts(bursts))
-			     : pacer_rest_ns(&bursts->pacer);
-}
-
-/* Trace that arrives within a burst is decoded there and then, if that is harmless. */
-static bool must_stop_to_decode(const struct bursts *bursts)
-{
-	return (bursts->tracing->target->includes_agent || pacer_rest_ns(&bursts->pacer)) &&
-	       tracing_has_unread_trace(bursts->tracing);
-}
-
-void bursts_after_wait(struct bursts *bursts)
-{
-	if (bursts->is_on &&
-	    (!rest_of_burst(bursts, monotonic_ns()) || must_stop_to_decode(bursts)))
-		end_burst(bursts, true);
-	else
-		tracing_collect(bursts->tracing);
-	keep_accounts(bursts);
-}
-
-void bursts_stop(struct bursts *bursts)
-{
+	if (has_failed || tracing_take_doubt(tracing))
+		meter_add_gap(meter);
+	if (!has_failed) {
+		meter_add_burst(meter, &burst, ran);
+		bursts->base.traced_ns += length;
+	}
 	if (bursts->is_on)
-		end_burst(bursts, false);
+		announce_gap(bursts);
 	else
-		tracing_collect(bursts->tracing);
+		reading = look_for_gap(bursts);
+	meter->pending.bursts += burst.bytes && (meter->pending.shortfalls || bursts->is_sample);
+	meter_report(meter, reading, tracing->consumer);
+	update_pacer(bursts);
+	bursts->decoded_bytes = burst.bytes;
+	bursts->decoding_ns = bursts->pacer.now_ns - ended_ns;
+	if (bursts->is_opening && bursts->is_sample)
+		burst = (struct burst){ .length_ns = pacer_burst_ns(&bursts->pacer) };
+	bursts->is_opening = false;
+	pacer_learn(&bursts->pacer, &burst);
 }
 
-/* What follows a mark is the start of a test, so it is traced even if that runs up a debt. */
-void bursts_drain(struct bursts *bursts)
+/* How much longer the burst should last; it may be asked again then. */
+static uint64_t rest_of_burst(struct bursts *bursts)
 {
-	bool was_on = bursts->is_on;
+	struct tracing *tracing = bursts->base.tracing;
+	uint64_t elapsed = monotonic_ns() - bursts->began_ns, done = elapsed;
+	uint64_t length = pacer_burst_ns(&bursts->pacer);
 
-	bursts_stop(bursts);
-	if (was_on)
+	if (bursts->is_opening && bursts->is_sample && elapsed < LONGEST_OPENING_NS) {
+		length = min64(OPENING_NS, bursts->pacer.longest_ns);
+		done = meter_read(bursts->base.meter) - bursts->ran_at_on;
+	}
+	if (done >= length || tracing->needs_restart)
+		return 0;
+	/* An idle target is not looked at more often than this. */
+	if (done < elapsed / 2)
+		length = max64(length, done + OPENING_NS / 4);
+	/* A sink whose level can be read is watched, in case the trace has become denser. */
+	if (length <= room_safe_ns(tracing) || !room_is_visible(tracing))
+		return length - done;
+	if (elapsed >= room_safe_ns(tracing) && room_is_running_out(tracing, 0))
+		return 0;
+	return min64(length - done, room_safe_ns(tracing));
+}
+
+/* Returns whether the burst is over. If not, the step is, and the burst goes on in the next. */
+static bool run_burst(struct bursts *bursts, uint64_t deadline_ns)
+{
+	bool includes_agent = bursts->base.target->includes_agent;
+	bool is_brief = bursts->is_sample && (!bursts->is_opening || includes_agent);
+
+	for (uint64_t rest; (rest = rest_of_burst(bursts));) {
+		uint64_t now = monotonic_ns();
+
+		if (!is_brief && now >= deadline_ns)
+			return includes_agent || !may_decode_while_on(bursts);
+		waiter_hurry(bursts->base.waiter, true);
+
+		bool has_records = waiter_wait(bursts->base.waiter,
+					       is_brief ? rest : min64(rest, deadline_ns - now));
+
+		if (target_has_ended(bursts->base.target))
+			return true;
+		if (!has_records || bursts->is_sample)
+			continue;
+		if (!may_decode_while_on(bursts))
+			return true;
+		collect(bursts);
+	}
+	return true;
+}
+
+/* Returns whether a burst is due now. */
+static bool rest(struct bursts *bursts, uint64_t wait_ns)
+{
+	update_pacer(bursts);
+
+	uint64_t rest_ns = bursts->pacer.is_over_budget ? 0 : pacer_rest_ns(&bursts->pacer);
+
+	if (!rest_ns)
+		return true;
+	waiter_hurry(bursts->base.waiter, rest_ns <= wait_ns);
+	if (!waiter_wait(bursts->base.waiter, min64(rest_ns, wait_ns)) &&
+	    monotonic_ns() >= bursts->pacer.now_ns + rest_ns)
+		return true;
+	collect(bursts);
+	meter_report(bursts->base.meter, look_for_gap(bursts), bursts->base.tracing->consumer);
+	return false;
+}
+
+static void bursts_step(struct schedule *schedule, uint64_t wait_ns)
+{
+	struct bursts *bursts = bursts_of(schedule);
+	uint64_t deadline_ns = monotonic_ns() + wait_ns;
+
+	if (!bursts->is_on && rest(bursts, wait_ns)) {
+		/* The agent's own CPU spends part of each burst on switching, so each takes a turn.
+		 */
+		if (bursts->is_sample && schedule->target->includes_agent)
+			cpus_move_on();
 		begin_burst(bursts);
+	}
+	if (bursts->is_on && run_burst(bursts, deadline_ns))
+		end_burst(bursts, !bursts->is_sample && !schedule->target->includes_agent);
+	else if (bursts->is_on)
+		collect(bursts);
+}
+
+static void bursts_drain(struct schedule *schedule)
+{
+	struct bursts *bursts = bursts_of(schedule);
+
+	if (bursts->is_on) {
+		end_burst(bursts, false);
+	} else {
+		collect(bursts);
+		meter_report(schedule->meter, look_for_gap(bursts), schedule->tracing->consumer);
+	}
+}
+
+/* It is traced even if that runs up a debt. */
+static void bursts_begin_test(struct schedule *schedule)
+{
+	struct bursts *bursts = bursts_of(schedule);
+
+	bursts->is_opening = true;
+	if (!bursts->is_on)
+		begin_burst(bursts);
+}
+
+static int bursts_start(struct schedule *schedule, struct error *error)
+{
+	struct bursts *bursts = bursts_of(schedule);
+	struct tracing *tracing = schedule->tracing;
+	const struct live_settings *settings = &tracing->plan->settings;
+	struct pacer_settings pace = { settings->budget_percent, room_safe_ns(tracing),
+				       .is_open_ended = !settings->command };
+
+	pacer_init(&bursts->pacer, &pace, monotonic_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+	bursts->is_sample = settings->budget_percent != WHOLE_BUDGET;
+	bursts->ran_at_off = schedule->meter->reported = meter_read(schedule->meter);
+	bursts_begin_test(schedule);
+	return tracing_confirm_start(tracing, error) ? -1 : target_release(schedule->target, error);
+}
+
+static void bursts_free(struct schedule *schedule)
+{
+	if (bursts_of(schedule)->is_on)
+		tracing_pause(schedule->tracing);
+	free(bursts_of(schedule));
+}
+
+struct schedule *bursts_new(const struct schedule *parts)
+{
+	static const struct schedule_ops ops = { .start = bursts_start,
+						 .step = bursts_step,
+						 .drain = bursts_drain,
+						 .begin_test = bursts_begin_test,
+						 .free = bursts_free };
+	struct bursts *bursts = calloc(1, sizeof(*bursts));
+
+	if (!bursts)
+		return NULL;
+	bursts->base = *parts;
+	bursts->base.ops = &ops;
+	return &bursts->base;
 }

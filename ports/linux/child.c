@@ -51,6 +51,15 @@ int child_fork(struct child *child, char *const *argv, struct error *error)
 	return pid < 0 ? -1 : 0;
 }
 
+void child_take_status(struct child *child, int32_t pid, int status)
+{
+	if (pid != child->pid)
+		return;
+	child->pid = 0;
+	child->status = WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+/* A child that is being traced reports its stops too. */
 static bool reap(struct child *child, int flags)
 {
 	int status = 0;
@@ -58,11 +67,10 @@ static bool reap(struct child *child, int flags)
 
 	do
 		ended = waitpid(child->pid, &status, flags);
-	while (ended < 0 && errno == EINTR);
+	while ((ended < 0 && errno == EINTR) || (ended > 0 && WIFSTOPPED(status)));
 	if (!ended)
 		return false;
-	child->pid = 0;
-	child->status = WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+	child_take_status(child, child->pid, status);
 	return true;
 }
 
@@ -94,7 +102,12 @@ int child_release(struct child *child, struct error *error)
 
 bool child_has_ended(struct child *child)
 {
-	return !child->pid || reap(child, WNOHANG);
+	return !child->pid || (!child->is_reaped_elsewhere && reap(child, WNOHANG));
+}
+
+bool child_has_exited(const struct child *child)
+{
+	return child->name && !child->pid;
 }
 
 void child_end(struct child *child)

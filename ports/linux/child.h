@@ -11,7 +11,8 @@ struct child {
 	int32_t pid; /* zero if there is none, or it has ended */
 	int socket;  /* until it is released */
 	const char *name;
-	int status; /* in the shell's form */
+	int status;               /* in the shell's form */
+	bool is_reaped_elsewhere; /* whoever traces it waits for it, and passes on its status */
 };
 
 /* Call it before any thread starts or any signal is blocked: the command inherits what is now. */
@@ -22,6 +23,12 @@ int child_release(struct child *child, struct error *error);
 
 /* Whether it has exited, or there is none. Sets `status` if so, and does not wait. */
 bool child_has_ended(struct child *child);
+
+/* Whether there was one, and its end is already known. Asks the kernel nothing. */
+bool child_has_exited(const struct child *child);
+
+/* Takes what waitpid() said of a process that has ended. Ignores any but the child. */
+void child_take_status(struct child *child, int32_t pid, int status);
 
 /* Ends it if it still runs, with SIGTERM and later SIGKILL. Dying of those gives status 0. */
 void child_end(struct child *child);

@@ -94,3 +94,19 @@ bool cpus_avoid(const cpu_set_t *cpus)
 	CPU_XOR(&allowed, &allowed, &shared);
 	return CPU_COUNT(&allowed) && !sched_setaffinity(0, sizeof(allowed), &allowed);
 }
+
+void cpus_move_on(void)
+{
+	int32_t cpu = sched_getcpu();
+	cpu_set_t allowed, next;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) || CPU_COUNT(&allowed) < 2)
+		return;
+	do
+		cpu = (cpu + 1) % CPU_SETSIZE;
+	while (!cpus_has(&allowed, cpu));
+	CPU_ZERO(&next);
+	cpus_add(&next, cpu);
+	sched_setaffinity(0, sizeof(next), &next);
+	sched_setaffinity(0, sizeof(allowed), &allowed);
+}

@@ -31,4 +31,7 @@ bool cpu_is_online(int32_t cpu);
 /* Keeps this thread, and those that it starts, off `cpus`. Returns false if it has no others. */
 bool cpus_avoid(const cpu_set_t *cpus);
 
+/* Moves this thread to the next CPU that it is allowed on, and leaves it free to move again. */
+void cpus_move_on(void);
+
 #endif

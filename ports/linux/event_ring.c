@@ -8,6 +8,16 @@
 #include "decode/base/bytes.h"
 #include "ports/linux/cpus.h"
 
+/* Above 2 is a patch of Debian's and Android's, which does not know CAP_PERFMON. */
+const char *perf_privilege_needed(void)
+{
+	struct path path;
+
+	return read_number(board_path(&path, "/proc/sys/kernel/perf_event_paranoid"), 0) > 2
+		       ? "CAP_SYS_ADMIN"
+		       : "CAP_PERFMON";
+}
+
 static int explain_refusal(const struct perf_event_attr *attr, int32_t tid, int32_t cpu,
 			   struct error *error)
 {
@@ -19,12 +29,12 @@ static int explain_refusal(const struct perf_event_attr *attr, int32_t tid, int3
 	read_line(board_path(&path, "/proc/sys/kernel/perf_event_paranoid"), level, sizeof(level));
 	if (cause == EACCES || cause == EPERM)
 		return fail(error,
-			    "no permission to trace %s; run as root or with CAP_PERFMON, or set "
+			    "no permission to trace %s; run as root or with %s, or set "
 			    "kernel.perf_event_paranoid (now %s) to %d",
 			    tid == NO_TASK ? "whole CPUs"
 			    : needed == 1  ? "the kernel"
 					   : "this process, which must be your own",
-			    *level ? level : "unknown", needed);
+			    perf_privilege_needed(), *level ? level : "unknown", needed);
 	return fail(error, "cannot open a perf event on CPU %d: %s%s", cpu, strerror(cause),
 		    cause == EBUSY    ? "; another perf or coretap is tracing"
 		    : cause == ENOSYS ? "; the kernel needs CONFIG_PERF_EVENTS"
@@ -45,6 +55,13 @@ static int map_data(struct event_ring *ring, size_t size, struct error *error)
 	return 0;
 }
 
+static int share_ring(const struct event_ring *ring, int fd, struct error *error)
+{
+	if (kernel.control_event(fd, PERF_EVENT_IOC_SET_OUTPUT, (uintptr_t)ring->fds[0]))
+		return fail(error, "threads cannot share a perf ring: %s", strerror(errno));
+	return 0;
+}
+
 static int add_event(struct event_ring *ring, const struct perf_event_attr *attr, int32_t tid,
 		     int32_t cpu, size_t size, struct error *error)
 {
@@ -62,11 +79,7 @@ static int add_event(struct event_ring *ring, const struct perf_event_attr *attr
 	if (fd < 0)
 		return explain_refusal(attr, tid, cpu, error);
 	fds[ring->count++] = fd;
-	if (!ring->page)
-		return map_data(ring, size, error);
-	if (kernel.control_event(fd, PERF_EVENT_IOC_SET_OUTPUT, (uintptr_t)fds[0]))
-		return fail(error, "thread %d cannot share a perf ring: %s", tid, strerror(errno));
-	return 0;
+	return ring->page ? share_ring(ring, fd, error) : map_data(ring, size, error);
 }
 
 int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
@@ -79,7 +92,7 @@ int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
 	attr->size = PERF_ATTR_SIZE_VER5;
 	attr->sample_period = 1;
 	attr->sample_type = LIVE_SAMPLE_TYPE;
-	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
+	attr->read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr->sample_id_all = attr->watermark = attr->exclude_hv = true;
 	attr->inherit = processes->count > 0;
 	if (!processes->count) {
@@ -104,6 +117,27 @@ void event_ring_close(struct event_ring *ring)
 		close(ring->fds[--ring->count]);
 	free(ring->fds);
 	*ring = (struct event_ring){ 0 };
+}
+
+int event_ring_remap(struct event_ring *ring, struct error *error)
+{
+	munmap(ring->page, page_size() + ring->data.size);
+
+	int result = map_data(ring, ring->data.size, error);
+
+	for (size_t i = 1; !result && i < ring->count; i++)
+		result = share_ring(ring, ring->fds[i], error);
+	return result;
+}
+
+bool event_ring_is_dead(struct event_ring *ring)
+{
+	uint64_t before = ring->age_ns;
+
+	if (!ring->count)
+		return false;
+	ring->age_ns = kernel.event_age(ring->fds[0]);
+	return ring->age_ns == before;
 }
 
 int event_ring_control(struct event_ring *ring, unsigned long request, uintptr_t argument)

@@ -17,7 +17,8 @@ enum { LIVE_SAMPLE_TYPE = SAMPLE_TID | SAMPLE_TIME | SAMPLE_CPU };
 struct event_ring {
 	int *fds;
 	size_t count;
-	size_t polled; /* the first whose thread has not gone */
+	size_t polled;   /* the first whose thread has not gone */
+	uint64_t age_ns; /* of the first event, when last asked */
 	struct perf_event_mmap_page *page;
 	struct perf_ring data;
 };
@@ -34,6 +35,13 @@ int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
 /* Closes the events and unmaps the ring. Accepts one that is closed. */
 void event_ring_close(struct event_ring *ring);
 
+/* Replaces the ring with an empty one, dropping its records. Any AUX ring must be unmapped first.
+ */
+int event_ring_remap(struct event_ring *ring, struct error *error);
+
+/* Whether a CPU-wide event has not run since the last call, as once its CPU has been offline. */
+bool event_ring_is_dead(struct event_ring *ring);
+
 /* Makes one request of every event. Returns -1, with errno set, if any refuses. */
 int event_ring_control(struct event_ring *ring, unsigned long request, uintptr_t argument);
 
@@ -48,5 +56,8 @@ void event_ring_polled(struct event_ring *ring, const struct pollfd *result);
 
 /* Whether this process may open events of this reach. It opens one, disabled, and closes it. */
 bool perf_permits(bool cpu_wide, bool kernel_too);
+
+/* What an agent that perf_permits() refuses should be given, as a phrase. */
+const char *perf_privilege_needed(void);
 
 #endif

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "decode/base/bytes.h"
@@ -120,6 +122,11 @@ static int resolve(struct filters *filters, char *text, struct extent *range, st
 
 	if (fd < 0)
 		return -1;
+
+	struct statfs system;
+
+	filters->has_overlay_file |=
+		!fstatfs(fd, &system) && system.f_type == OVERLAYFS_SUPER_MAGIC;
 	filters->files[filters->file_count++] = fd;
 	return is_range ? 0 : resolve_in_file(fd, at ? name : "*", range, error);
 }

@@ -2,6 +2,8 @@
 #ifndef PORTS_LINUX_FILTER_H
 #define PORTS_LINUX_FILTER_H
 
+#include <stdbool.h>
+
 #include "decode/base/error.h"
 
 enum { MAX_FILTERS = 8 };
@@ -12,6 +14,8 @@ struct filters {
 	unsigned count;
 	int files[MAX_FILTERS]; /* the text names them by descriptor, so that any path will do */
 	unsigned file_count;
+	bool has_overlay_file; /* older kernels take it for another file than the one that is mapped
+				*/
 };
 
 /*

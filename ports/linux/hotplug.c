@@ -14,9 +14,7 @@ static int add_cpu(struct hotplug *hotplug, int32_t cpu, struct error *error)
 	cpus_add(&hotplug->watched, cpu);
 	if (result && !tracing->is_started)
 		return -1;
-	return sideband_add_cpu(tracing->sideband, cpu, traced->sink && !traced->names_threads,
-				error) |
-	       result;
+	return sideband_add_cpu(tracing->sideband, cpu, traced->needs_switches, error) | result;
 }
 
 static void remove_cpu(struct hotplug *hotplug, int32_t cpu)
@@ -63,9 +61,14 @@ int hotplug_begin(struct hotplug *hotplug, struct topology *topology, struct tra
  */
 static bool has_left(struct hotplug *hotplug, int32_t cpu, bool is_online)
 {
-	if (!cpus_has(&hotplug->watched, cpu) || hotplug->tracing->target->processes.count)
+	struct tracing *tracing = hotplug->tracing;
+	const struct plan *plan = tracing->plan;
+
+	if (!cpus_has(&hotplug->watched, cpu) || plan->follows_threads)
 		return false;
-	return !is_online || sideband_cpu_is_dead(hotplug->tracing->sideband, cpu);
+	return !is_online ||
+	       event_ring_is_dead(plan->has_processes ? plan->mode->ring(tracing, cpu)
+						      : sideband_ring(tracing->sideband, cpu));
 }
 
 bool hotplug_scan(struct hotplug *hotplug)

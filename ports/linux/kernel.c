@@ -30,7 +30,7 @@ static int control_event(int fd, unsigned long request, uintptr_t argument)
 	return (int)syscall(SYS_ioctl, fd, request, argument);
 }
 
-/* The event's read_format is PERF_FORMAT_TOTAL_TIME_ENABLED. */
+/* The event's read_format is PERF_FORMAT_TOTAL_TIME_RUNNING. */
 static uint64_t event_age(int fd)
 {
 	uint64_t values[2];

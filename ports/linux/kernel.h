@@ -20,7 +20,7 @@ struct kernel {
 	int (*open_event)(const struct perf_event_attr *attr, int32_t tid, int32_t cpu);
 	void *(*map_event)(int fd, size_t size, size_t offset);
 	int (*control_event)(int fd, unsigned long request, uintptr_t argument);
-	/* For how long it has been enabled. That stands still once its CPU has been offline. */
+	/* For how long it has run: its threads' CPU time, or until its CPU went offline. */
 	uint64_t (*event_age)(int fd);
 	int (*wait)(struct pollfd *fds, size_t count, uint64_t timeout_ns);
 	int (*write_file)(const char *path, const char *text);

@@ -6,9 +6,9 @@
 
 #include "decode/base/bytes.h"
 #include "decode/base/clock.h"
-#include "ports/linux/bursts.h"
 #include "ports/linux/hotplug.h"
 #include "ports/linux/journal.h"
+#include "ports/linux/schedule.h"
 #include "ports/linux/tee.h"
 
 /* How often to look for CPUs and modules that have come or gone. */
@@ -24,13 +24,14 @@ struct live {
 	struct target target;
 	struct opener opener;
 	struct tee *tee;
-	struct pollfd *polls; /* two for each CPU */
 
 	/* While it runs. */
 	struct sideband sideband;
 	struct tracing tracing;
 	struct hotplug hotplug;
-	struct bursts bursts;
+	struct meter meter;
+	struct waiter waiter;
+	struct schedule *schedule;
 	uint64_t next_rescan_ns;
 };
 
@@ -42,7 +43,7 @@ static struct live *live_of(struct source *source)
 static void report_progress(struct live *live)
 {
 	live->source.bytes_read = live->tracing.bytes_read;
-	live->source.traced_ns = live->bursts.traced_ns;
+	live->source.traced_ns = live->schedule->traced_ns;
 }
 
 static void rescan(struct live *live)
@@ -53,33 +54,15 @@ static void rescan(struct live *live)
 		return;
 	live->next_rescan_ns = now + RESCAN_NS;
 	if (hotplug_scan(&live->hotplug)) {
-		bursts_stop(&live->bursts);
+		/* Whatever has run on a new CPU until now was not traced. */
+		if (CPU_COUNT(&live->hotplug.arrived))
+			meter_add_gap(&live->meter);
+		live->schedule->ops->drain(live->schedule);
 		hotplug_apply(&live->hotplug);
+		tracing_mark_gap(&live->tracing);
 	}
 	sideband_rescan(&live->sideband);
 	opener_expire(&live->opener, now);
-}
-
-/* Each CPU's sideband ring has an even index, and its trace event's ring the next. */
-static struct event_ring *ring_at(struct live *live, size_t index)
-{
-	const struct trace_mode *mode = live->plan.mode;
-	int32_t cpu = (int32_t)(index / 2);
-
-	if (index % 2 == 0)
-		return sideband_ring(&live->sideband, cpu);
-	return mode->ring ? mode->ring(&live->tracing, cpu) : NULL;
-}
-
-static void wait_for_rings(struct live *live, uint64_t timeout_ns)
-{
-	size_t count = 2 * (size_t)live->topology.cpu_count;
-
-	for (size_t i = 0; i < count; i++)
-		live->polls[i] = event_ring_poll(ring_at(live, i));
-	kernel.wait(live->polls, count, timeout_ns);
-	for (size_t i = 0; i < count; i++)
-		event_ring_polled(ring_at(live, i), &live->polls[i]);
 }
 
 static enum source_state live_step(struct source *source, unsigned wait_ms, struct error *error)
@@ -87,25 +70,40 @@ static enum source_state live_step(struct source *source, unsigned wait_ms, stru
 	struct live *live = live_of(source);
 
 	(void)error;
-	if (target_has_ended(&live->target))
+	if (target_has_ended(&live->target) || live->plan.settings.job)
 		return SOURCE_FINISHED;
+	live->schedule->ops->step(live->schedule, wait_ms * NS_PER_MS);
 	rescan(live);
-	wait_for_rings(live, min64(bursts_before_wait(&live->bursts), wait_ms * NS_PER_MS));
-	bursts_after_wait(&live->bursts);
 	report_progress(live);
 	return SOURCE_RUNNING;
 }
 
 static int live_drain(struct source *source, struct error *error)
 {
+	struct live *live = live_of(source);
+
 	(void)error;
-	bursts_drain(&live_of(source)->bursts);
-	report_progress(live_of(source));
+	live->schedule->ops->drain(live->schedule);
+	report_progress(live);
 	return 0;
+}
+
+static void live_begin_test(struct source *source)
+{
+	struct schedule *schedule = live_of(source)->schedule;
+
+	if (schedule->ops->begin_test)
+		schedule->ops->begin_test(schedule);
 }
 
 static int release_hardware(struct live *live, struct error *error)
 {
+	if (live->schedule)
+		live->schedule->ops->free(live->schedule);
+	live->schedule = NULL;
+	waiter_fini(&live->waiter);
+	meter_close(&live->meter);
+
 	int result = tracing_close(&live->tracing, error);
 
 	sideband_fini(&live->sideband);
@@ -116,8 +114,11 @@ static int live_stop(struct source *source, struct error *error)
 {
 	struct live *live = live_of(source);
 
-	bursts_stop(&live->bursts);
-	report_progress(live);
+	live_drain(source, error);
+	/* A CPU may have come online since the last look. */
+	if (hotplug_scan(&live->hotplug) && CPU_COUNT(&live->hotplug.arrived))
+		meter_add_gap(&live->meter);
+	meter_report(&live->meter, live->meter.reported, live->tracing.consumer);
 
 	int result = release_hardware(live, error) | tee_close(live->tee, error);
 
@@ -140,29 +141,39 @@ static int undo_abandoned_changes(struct event_consumer *consumer, struct error 
 	return 0;
 }
 
+static int make_schedule(struct live *live, struct error *error)
+{
+	struct schedule parts = { .target = &live->target,
+				  .tracing = &live->tracing,
+				  .meter = &live->meter,
+				  .waiter = &live->waiter };
+
+	live->schedule = (live->plan.settings.is_lossless ? lossless_new : bursts_new)(&parts);
+	if (!live->schedule)
+		return fail(error, "out of memory");
+	return live->schedule->ops->attach ? live->schedule->ops->attach(live->schedule, error) : 0;
+}
+
 static int claim_hardware(struct live *live, struct event_consumer *consumer, struct error *error)
 {
 	if (sideband_init(&live->sideband, &live->plan, &live->target, &live->opener, consumer))
 		return fail(error, "out of memory");
-	if (undo_abandoned_changes(consumer, error) ||
-	    tracing_open(&live->tracing, &live->sideband, error))
+	if (undo_abandoned_changes(consumer, error) || make_schedule(live, error) ||
+	    tracing_open(&live->tracing, &live->sideband, error) ||
+	    hotplug_begin(&live->hotplug, &live->topology, &live->tracing, error) ||
+	    meter_open(&live->meter, &live->target, error))
 		return -1;
-	return hotplug_begin(&live->hotplug, &live->topology, &live->tracing, error);
+	return waiter_init(&live->waiter, &live->tracing) ? fail(error, "out of memory") : 0;
 }
 
 static int start_tracing(struct live *live, struct error *error)
 {
 	sideband_begin(&live->sideband);
-	bursts_begin(&live->bursts, &live->tracing);
-	tracing_collect(&live->tracing);
-	if (live->tracing.has_failed_start)
-		return fail(error, "tracing did not start: is another perf or coretap using the "
-				   "tracers or the sink? `coretap probe` shows what is in use");
-	live->tracing.is_started = true;
-	if (target_release(&live->target, error))
+	if (live->schedule->ops->start(live->schedule, error))
 		return -1;
-	bursts_restart_clock(&live->bursts);
 	live->next_rescan_ns = monotonic_ns() + RESCAN_NS;
+	if (live->plan.settings.job)
+		live->plan.settings.job();
 	return 0;
 }
 
@@ -175,8 +186,6 @@ static int live_start(struct source *source, struct event_consumer *consumer, st
 		consumer = tee_insert(live->tee, consumer);
 	if (!claim_hardware(live, consumer, error) && !start_tracing(live, error))
 		return 0;
-	if (live->bursts.is_on)
-		tracing_pause(&live->tracing);
 	release_hardware(live, &unused);
 	source->exit_status = live->target.child.status;
 	return -1;
@@ -187,11 +196,10 @@ static void live_free(struct source *source)
 	struct live *live = live_of(source);
 	struct error unused;
 
-	target_end(&live->target);
+	target_fini(&live->target);
 	tee_close(live->tee, &unused);
 	opener_fini(&live->opener);
 	topology_fini(&live->topology);
-	free(live->polls);
 	free(live);
 }
 
@@ -201,9 +209,6 @@ static int prepare(struct live *live, const struct live_settings *settings, stru
 	    plan_make(&live->plan, settings, &live->topology, error) ||
 	    target_init(&live->target, &live->plan, error))
 		return -1;
-	live->polls = calloc(2 * (size_t)live->topology.cpu_count, sizeof(*live->polls));
-	if (!live->polls)
-		return fail(error, "out of memory");
 	live->source.kind = live->plan.mode->name;
 	live->source.opener = &live->opener.base;
 	live->source.kallsyms = board_path(&live->kallsyms, "/proc/kallsyms");
@@ -216,8 +221,12 @@ static int prepare(struct live *live, const struct live_settings *settings, stru
 
 struct source *live_open(const struct live_settings *settings, struct error *error)
 {
-	static const struct source_ops ops = { live_start, live_step, live_drain, live_stop,
-					       live_free };
+	static const struct source_ops ops = { .start = live_start,
+					       .step = live_step,
+					       .drain = live_drain,
+					       .begin_test = live_begin_test,
+					       .stop = live_stop,
+					       .free = live_free };
 	struct live *live = calloc(1, sizeof(*live));
 
 	if (!live) {

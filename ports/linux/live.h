@@ -21,7 +21,11 @@ struct live_settings {
 	const char *sink;           /* NULL for each CPU's best */
 	uint64_t buffer_size;       /* rounded up to a power of two */
 	unsigned budget_percent;    /* 1 to 100 */
+	bool is_lossless;           /* needs processes or a command; the budget is then unused */
 	const char *tee;            /* or NULL */
+
+	/* If not NULL, the run is one burst, in which the agent calls this and counts itself. */
+	void (*job)(void);
 };
 
 /* Whether LIVE_PERF or LIVE_SYSFS was built in. */

@@ -1,96 +1,152 @@
 #include "ports/linux/pacer.h"
 
+#include <stdlib.h>
+
 #include "decode/base/bytes.h"
 
-#define FIRST_BURST_NS (4 * NS_PER_MS)
-#define SHORTEST_BURST_NS (NS_PER_MS / 10)
-#define LONGEST_BURST_NS (100 * NS_PER_MS)
+#define SHORTEST_BURST_NS UINT64_C(20000)
+#define LONGEST_BURST_NS (50 * NS_PER_MS)
 
-/* A burst may cost this much time's budget, and no more can be saved up. */
-#define PERIOD_NS (100 * NS_PER_MS)
+/* Long beside the time that switching a tracer takes, and short enough for there to be many. */
+#define SAMPLE_BURST_NS UINT64_C(300000)
 
-/*
- * A smaller debt is carried into the next burst. Waking up from a rest runs up a little debt of its
- * own, and resting for that too would never end.
- */
-#define SHORTEST_REST_NS (PERIOD_NS / 4)
+/* However large the share, sampling switches tracing on no more often than this. */
+#define SHORTEST_PERIOD_NS (10 * NS_PER_MS)
 
-/* Below this the cost is that of switching, and trace is mostly sync packets. */
-#define USEFUL_BYTES (16 * KIB)
+/* A run starts with this much time's budget, for reading images, and can save up that much. */
+#define FIRST_CREDIT_NS (300 * NS_PER_MS)
+#define MOST_CREDIT_NS NS_PER_SECOND
 
-/* Leaves room for a busier burst, and for the next to begin while this one is decoded. */
-enum { AIMED_FILL_PERCENT = 33, MAX_GROWTH = 4 };
+/* A service's share doubles when the budget has had room for this long. */
+#define CALM_NS (10 * NS_PER_SECOND)
+
+/* The agent's CPU time for each nanosecond of a burst: an interpreter's, with some to spare. */
+enum { ASSUMED_COST = 12 };
+
+enum { MILLION = 1000000, LARGEST_CUT = 32, AIMED_FILL_PERCENT = 33 };
 
 static uint64_t allowance(const struct pacer *pacer, uint64_t wall_ns)
 {
-	return wall_ns * pacer->percent / 100;
+	return wall_ns * pacer->settings.percent / 100;
+}
+
+static bool is_sampling(const struct pacer *pacer)
+{
+	return pacer->settings.percent != WHOLE_BUDGET;
+}
+
+static uint64_t first_share(const struct pacer *pacer)
+{
+	return allowance(pacer, MILLION) / ASSUMED_COST;
+}
+
+void pacer_init(struct pacer *pacer, const struct pacer_settings *settings, uint64_t now_ns,
+		uint64_t cpu_ns)
+{
+	/* Real code makes a quarter of the fastest trace, or less. */
+	enum { USUAL_SLACK = 4 };
+
+	*pacer = (struct pacer){ .settings = *settings,
+				 .now_ns = now_ns,
+				 .cpu_ns = cpu_ns,
+				 .longest_ns =
+					 max64(settings->safe_ns * USUAL_SLACK, SHORTEST_BURST_NS),
+				 .pressed_ns = now_ns,
+				 .random = (unsigned)now_ns };
+	pacer->share_ppm = first_share(pacer);
+	pacer->credit_ns = (int64_t)allowance(pacer, FIRST_CREDIT_NS);
+}
+
+/* Waking up runs up a little debt of its own, and resting for that too would never end. */
+static bool is_in_debt(const struct pacer *pacer)
+{
+	return pacer->credit_ns < -(int64_t)allowance(pacer, 25 * NS_PER_MS);
 }
 
 static void plan_review(struct pacer *pacer)
 {
 	pacer->review_ns = pacer->now_ns + NS_PER_SECOND;
-	pacer->reviewed_credit_ns = pacer->credit_ns;
+	pacer->reviewed_credit_ns = is_in_debt(pacer) ? pacer->credit_ns : 0;
 }
 
-/* Otherwise tracing would never come on again. */
+/* A debt that a second's rest has not made smaller would keep tracing off for ever. */
 static void review_debt(struct pacer *pacer)
 {
-	if (pacer->credit_ns < 0 && pacer->reviewed_credit_ns < 0 &&
-	    pacer->credit_ns <= pacer->reviewed_credit_ns) {
+	if (pacer->reviewed_credit_ns < 0 && pacer->credit_ns <= pacer->reviewed_credit_ns) {
 		pacer->credit_ns = 0;
 		pacer->is_over_budget = true;
 	}
 	plan_review(pacer);
 }
 
-void pacer_init(struct pacer *pacer, unsigned percent, uint64_t now_ns, uint64_t cpu_ns)
-{
-	*pacer = (struct pacer){ .percent = percent,
-				 .now_ns = now_ns,
-				 .cpu_ns = cpu_ns,
-				 .cpu_at_burst_ns = cpu_ns,
-				 .burst_ns = FIRST_BURST_NS };
-	pacer->credit_ns = (int64_t)allowance(pacer, PERIOD_NS);
-}
-
 void pacer_update(struct pacer *pacer, uint64_t now_ns, uint64_t cpu_ns)
 {
-	int64_t most = (int64_t)allowance(pacer, PERIOD_NS);
+	int64_t most = (int64_t)allowance(pacer, MOST_CREDIT_NS);
 
 	pacer->credit_ns += (int64_t)allowance(pacer, now_ns - pacer->now_ns) -
 			    (int64_t)(cpu_ns - pacer->cpu_ns);
-	if (pacer->credit_ns > most || pacer->percent == WHOLE_BUDGET)
+	if (pacer->credit_ns > most || !is_sampling(pacer))
 		pacer->credit_ns = most;
+	if (pacer->credit_ns < most / 2)
+		pacer->pressed_ns = now_ns;
 	pacer->now_ns = now_ns;
 	pacer->cpu_ns = cpu_ns;
-	if (now_ns >= pacer->review_ns)
+	if (!is_in_debt(pacer))
+		plan_review(pacer);
+	else if (now_ns >= pacer->review_ns)
 		review_debt(pacer);
 }
 
 uint64_t pacer_rest_ns(const struct pacer *pacer)
 {
-	if (pacer->credit_ns > -(int64_t)allowance(pacer, SHORTEST_REST_NS))
-		return 0;
-	return (uint64_t)-pacer->credit_ns * 100 / pacer->percent;
+	uint64_t to_repay =
+		is_in_debt(pacer) ? (uint64_t)-pacer->credit_ns * 100 / pacer->settings.percent : 0;
+
+	return max64(to_repay, pacer->due_ns - min64(pacer->due_ns, pacer->now_ns));
 }
 
-bool pacer_can_afford_burst(const struct pacer *pacer)
+uint64_t pacer_burst_ns(const struct pacer *pacer)
 {
-	return pacer->percent == WHOLE_BUDGET || pacer->credit_ns >= (int64_t)pacer->cost_ns;
+	uint64_t wanted = max64(SAMPLE_BURST_NS, SHORTEST_PERIOD_NS * pacer->share_ppm / MILLION);
+
+	return min64(is_sampling(pacer) ? wanted : LONGEST_BURST_NS, pacer->longest_ns);
+}
+
+/* A sample's bursts never grow again, since a quiet spell says nothing of what comes after it. */
+static void fit_to_sink(struct pacer *pacer, const struct burst *burst)
+{
+	uint64_t longest = pacer->longest_ns * (is_sampling(pacer) ? 1 : 2);
+
+	if (burst->fill_percent)
+		longest =
+			min64(longest, burst->length_ns * AIMED_FILL_PERCENT / burst->fill_percent);
+	pacer->longest_ns = max64(min64(longest, LONGEST_BURST_NS), SHORTEST_BURST_NS);
+}
+
+static void fit_to_budget(struct pacer *pacer)
+{
+	if (pacer->credit_ns < 0) {
+		pacer->share_ppm =
+			max64(pacer->share_ppm * 15 / 16, first_share(pacer) / LARGEST_CUT);
+	} else if (pacer->settings.is_open_ended && pacer->now_ns - pacer->pressed_ns >= CALM_NS) {
+		pacer->share_ppm = min64(pacer->share_ppm * 2, MILLION);
+		pacer->pressed_ns = pacer->now_ns;
+	}
 }
 
 void pacer_learn(struct pacer *pacer, const struct burst *burst)
 {
-	uint64_t length = min64(burst->length_ns, NS_PER_SECOND);
-	uint64_t next = min64(pacer->burst_ns * MAX_GROWTH, LONGEST_BURST_NS);
-
-	pacer->cost_ns = max64(pacer->cpu_ns - pacer->cpu_at_burst_ns, 1);
-	pacer->cpu_at_burst_ns = pacer->cpu_ns;
-	if (burst->fill_percent)
-		next = min64(next, length * AIMED_FILL_PERCENT / burst->fill_percent);
-	if (burst->bytes && pacer->percent != WHOLE_BUDGET)
-		next = min64(next, max64(length * allowance(pacer, PERIOD_NS) / pacer->cost_ns,
-					 length * USEFUL_BYTES / burst->bytes));
-	pacer->burst_ns = max64(next, SHORTEST_BURST_NS);
+	fit_to_sink(pacer, burst);
 	plan_review(pacer);
+	if (!is_sampling(pacer))
+		return;
+	fit_to_budget(pacer);
+
+	/* A burst that ran late earns a longer rest, up to a point. */
+	uint64_t length = min64(burst->length_ns, 4 * pacer_burst_ns(pacer));
+	uint64_t rest = length * (MILLION - pacer->share_ppm) / pacer->share_ppm;
+
+	/* From half to one and a half times as long, so as not to fall in step with a workload. */
+	pacer->due_ns =
+		pacer->now_ns + rest / 2 + rest * (uint64_t)(rand_r(&pacer->random) % 1024) / 1024;
 }

@@ -1,6 +1,12 @@
 /*
- * Decides when tracing is on, and for how long. A burst is sized to fit the sink and a fraction of
- * the CPU budget; the next begins once the time that has passed has paid for the last.
+ * Decides when tracing is on, and for how long.
+ *
+ * Below the whole budget, bursts are a sample. So that it is a fair one, they take a fixed share of
+ * the time, at random moments: a share that followed the cost of decoding would favour code that is
+ * cheap to decode. The share is one that the budget affords for costly code. It falls only if the
+ * budget runs out all the same.
+ *
+ * With the whole budget there is no rest, and bursts are as long as the sink allows.
  */
 #ifndef PORTS_LINUX_PACER_H
 #define PORTS_LINUX_PACER_H
@@ -10,15 +16,23 @@
 
 enum { WHOLE_BUDGET = 100 }; /* in percent; means no limit */
 
+struct pacer_settings {
+	unsigned percent;   /* of one core */
+	uint64_t safe_ns;   /* a burst that the fastest trace would need to fill half the sink */
+	bool is_open_ended; /* a service, whose share may rise when the budget has room to spare */
+};
+
 struct pacer {
-	unsigned percent;
-	int64_t credit_ns;       /* CPU time that may be spent at once; negative while in debt */
+	struct pacer_settings settings;
 	uint64_t now_ns, cpu_ns; /* at the last update */
-	uint64_t burst_ns;       /* how long the next should last */
-	uint64_t cost_ns;        /* of the last */
-	uint64_t cpu_at_burst_ns;
-	uint64_t review_ns; /* when to check that resting repays the debt */
+	int64_t credit_ns;       /* CPU time that may be spent at once; negative while in debt */
+	uint64_t share_ppm;      /* of the time, for tracing */
+	uint64_t longest_ns;     /* a burst that the sink is thought to hold */
+	uint64_t due_ns;         /* when the next should begin */
+	uint64_t pressed_ns;     /* when the budget last had nothing to spare */
+	uint64_t review_ns;      /* when to check that resting repays the debt */
 	int64_t reviewed_credit_ns;
+	unsigned random;
 	bool is_over_budget; /* idling alone costs more than the budget, so a debt was written off
 			      */
 };
@@ -27,22 +41,24 @@ struct pacer {
 struct burst {
 	uint64_t length_ns;
 	uint64_t bytes;
-	unsigned fill_percent; /* of the fullest buffer */
+	unsigned fill_percent; /* of the fullest buffer; 100 if it overflowed */
+	uint64_t stale_bytes;  /* that came in place of trace that was lost */
 };
 
-/* The clocks are wall time, and the CPU time of the whole agent. */
-void pacer_init(struct pacer *pacer, unsigned percent, uint64_t now_ns, uint64_t cpu_ns);
+/* The clocks are wall time, and the CPU time of the whole agent. The first burst is due at once. */
+void pacer_init(struct pacer *pacer, const struct pacer_settings *settings, uint64_t now_ns,
+		uint64_t cpu_ns);
 
 /* Credits the time that has passed, and charges the CPU time spent. Neither clock may go back. */
 void pacer_update(struct pacer *pacer, uint64_t now_ns, uint64_t cpu_ns);
 
-/* How long tracing must stay off; zero if it may be on, as it may with a small debt. */
+/* How long tracing must stay off; zero if a burst is due. */
 uint64_t pacer_rest_ns(const struct pacer *pacer);
 
-/* Whether decoding another burst like the last would leave no debt. */
-bool pacer_can_afford_burst(const struct pacer *pacer);
+/* How long the next burst should last. */
+uint64_t pacer_burst_ns(const struct pacer *pacer);
 
-/* Sizes the next burst. Call it after decoding one, and after an update. */
+/* Plans the next burst. Call it after decoding one, and after an update. */
 void pacer_learn(struct pacer *pacer, const struct burst *burst);
 
 #endif

@@ -9,10 +9,14 @@
 #include "decode/model/registers.h"
 #include "ports/linux/filter.h"
 #include "ports/linux/pmu.h"
+#include "ports/linux/sharing.h"
 #include "ports/linux/tracing.h"
 
-/* A CPU's event makes two records a burst; a thread's, two each time that it is scheduled. */
-#define CPU_RECORD_BYTES (8 * KIB)
+/* Enabling an event returns success whatever happens, and the kernel gives no reason afterwards. */
+#define WHY_NO_START                                                                          \
+	"another perf or coretap has the tracer or the sink, a debugger or the firmware has " \
+	"claimed "                                                                            \
+	"one, or the tracer lacks what was asked of it, such as a counter for -T"
 
 enum { TRBE_PADDING = 0x70 };
 
@@ -20,13 +24,16 @@ enum { TRBE_PADDING = 0x70 };
 struct perf_cpu {
 	struct event_ring events;
 	struct perf_ring aux;
-	uint64_t aux_head; /* when this collection began */
+	uint64_t aux_head;      /* when this collection began */
+	struct sharing sharing; /* of its sink, if it is the first CPU on it */
 };
 
 struct perf_state {
 	struct trace_rings rings;
 	struct tracing *tracing;
 	struct filters filters;
+	int32_t first_cpu; /* to be switched on */
+	bool is_on;
 	struct perf_cpu cpus[]; /* by number */
 };
 
@@ -78,37 +85,52 @@ static int set_filters(struct tracing *tracing, const struct tracer *tracer, str
 	return 0;
 }
 
-static void perf_remove_cpu(struct tracing *tracing, int32_t cpu)
+static void unmap_aux(struct perf_cpu *own)
 {
-	struct perf_cpu *own = perf_cpu(tracing, cpu);
-
 	if (own->aux.size)
 		munmap(own->aux.bytes, own->aux.size);
 	own->aux = (struct perf_ring){ 0 };
-	event_ring_close(&own->events);
+}
+
+static void perf_remove_cpu(struct tracing *tracing, int32_t cpu)
+{
+	unmap_aux(perf_cpu(tracing, cpu));
+	event_ring_close(&perf_cpu(tracing, cpu)->events);
 }
 
 /* A command's first burst is begun by the kernel, at its exec. */
 static bool awaits_exec(const struct tracing *tracing)
 {
-	return !tracing->is_started && tracing->target->is_command;
+	return !tracing->is_started && tracing->target->is_command &&
+	       !tracing->plan->settings.is_lossless;
 }
 
 static int perf_add_cpu(struct tracing *tracing, struct tracer *tracer, uint8_t *id,
 			struct error *error)
 {
-	const struct process_set *processes = &tracing->target->processes;
+	static const struct process_set everyone;
+	const struct plan *plan = tracing->plan;
+	const struct process_set *processes =
+		plan->follows_threads ? &tracing->target->processes : &everyone;
 	int32_t cpu = tracer->cpu;
-	size_t size = processes->count ? plan_ring_size(tracing->plan) : CPU_RECORD_BYTES;
-	struct perf_event_attr attr = { .disabled = true,
-					.enable_on_exec = awaits_exec(tracing),
-					.wakeup_watermark = (uint32_t)size / 4,
-					.aux_watermark = (uint32_t)tracing->buffer_size / 4 };
+	const struct sink *sink = tracing->cpus[cpu].sink;
+	size_t size = plan_ring_size(plan);
+	/*
+	 * The kernel may leave out the context IDs, as it does while a container's thread runs. So
+	 * the event records which thread it starts with, and on a whole CPU each switch after that.
+	 * A TRBE stops at each watermark, and so gets none before its ring's end.
+	 */
+	struct perf_event_attr attr = {
+		.disabled = true,
+		.enable_on_exec = awaits_exec(tracing),
+		.context_switch = !plan->follows_threads,
+		.wakeup_watermark = (uint32_t)size / 4,
+		.aux_watermark = (uint32_t)tracing->buffer_size / (sink->kind == SINK_TRBE ? 1 : 4),
+	};
 
 	/* Newer kernels may pick another, and say so in a record when the tracer starts. */
 	*id = legacy_trace_id(cpu);
-	if (!pmu_configure(&attr, tracer, tracing->cpus[cpu].sink, &tracing->plan->settings,
-			   error) &&
+	if (!pmu_configure(&attr, tracer, sink, plan, error) &&
 	    !event_ring_open(&perf_cpu(tracing, cpu)->events, &attr, processes, cpu, size, error) &&
 	    !map_aux(tracing, cpu, error) && !set_filters(tracing, tracer, error))
 		return 0;
@@ -116,12 +138,34 @@ static int perf_add_cpu(struct tracing *tracing, struct tracer *tracer, uint8_t 
 	return -1;
 }
 
+/*
+ * CPUs stop in the order in which they started, so that each is traced for as long. They take turns
+ * to be last, since the last drains a shared sink with its interrupts off. An ETB10 is the
+ * exception: it copies into the ring of the event that started first, so that one must stop last.
+ */
+static void switch_events(struct tracing *tracing, bool is_on)
+{
+	struct perf_state *state = tracing->mode_state;
+	int32_t count = tracing->plan->topology->cpu_count;
+	bool is_reversed = false;
+
+	FOR_EACH_CPU(cpu, tracing->plan)
+		is_reversed |= !is_on && tracing->cpus[cpu].sink &&
+			       tracing->cpus[cpu].sink->kind == SINK_ETB10;
+	for (int32_t turn = 0; turn < count; turn++) {
+		int32_t cpu = (state->first_cpu + (is_reversed ? count - 1 - turn : turn)) % count;
+
+		event_ring_control(&state->cpus[cpu].events,
+				   is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	}
+	state->first_cpu = (state->first_cpu + !is_on) % count;
+}
+
 static void perf_resume(struct tracing *tracing)
 {
-	if (awaits_exec(tracing))
-		return;
-	FOR_EACH_CPU(cpu, tracing->plan)
-		event_ring_control(&perf_cpu(tracing, cpu)->events, PERF_EVENT_IOC_ENABLE, 0);
+	((struct perf_state *)tracing->mode_state)->is_on = true;
+	if (!awaits_exec(tracing))
+		switch_events(tracing, true);
 }
 
 /* The most bytes that any AUX ring holds unread. */
@@ -138,18 +182,30 @@ static uint32_t most_unread(const struct tracing *tracing)
 	return (uint32_t)most;
 }
 
-/* Backwards, because an ETB10 copies into the ring of the event that started first. */
 static bool perf_pause(struct tracing *tracing)
 {
-	for (int32_t cpu = tracing->plan->topology->cpu_count; cpu--;)
-		event_ring_control(&perf_cpu(tracing, cpu)->events, PERF_EVENT_IOC_DISABLE, 0);
+	((struct perf_state *)tracing->mode_state)->is_on = false;
+	switch_events(tracing, false);
 	/* The room for a burst is what is free when it starts. */
 	return most_unread(tracing) <= tracing->buffer_size / 2;
 }
 
-static bool perf_has_unread_trace(const struct tracing *tracing)
+/* Only a new mapping starts a ring from its beginning. The events stay, with their children. */
+static void perf_rewind(struct tracing *tracing)
 {
-	return most_unread(tracing);
+	struct error error;
+
+	FOR_EACH_CPU(cpu, tracing->plan) {
+		struct perf_cpu *own = perf_cpu(tracing, cpu);
+
+		if (!own->aux.size || tracing->cpus[cpu].sink->kind != SINK_TRBE ||
+		    own->aux.position % own->aux.size < own->aux.size / 4)
+			continue;
+		unmap_aux(own);
+		if (!event_ring_remap(&own->events, &error) && !map_aux(tracing, cpu, &error))
+			continue;
+		tracing_start_failed(tracing, cpu, error.text);
+	}
 }
 
 static struct event_ring *perf_ring_of(struct tracing *tracing, int32_t cpu)
@@ -167,27 +223,80 @@ static void skip_to(struct tracing *tracing, struct perf_ring *aux, uint64_t pos
 	if (size)
 		perf_ring_take(aux, size - 1);
 	event_consumer_loss(tracing->consumer, LOSS_UNCLAIMED_BYTES, size);
+	tracing->is_after_gap |= size;
+}
+
+/* NULL unless threads' events share the CPU's sink. */
+static struct sharing *sharing_of(const struct tracing *tracing, int32_t cpu)
+{
+	const struct sink *sink = tracing->cpus[cpu].sink;
+	int32_t first = 0;
+
+	if (!tracing->plan->follows_threads || sink->kind == SINK_TRBE)
+		return NULL;
+	while (tracing->cpus[first].sink != sink)
+		first++;
+	return &perf_cpu(tracing, first)->sharing;
+}
+
+/* An empty, truncated record is how the kernel reports both a failed start and a full ring. */
+static void take_empty_aux(struct tracing *tracing, int32_t cpu, const struct aux_record *aux)
+{
+	const struct perf_ring *ring = &perf_cpu(tracing, cpu)->aux;
+	uint32_t in_use = (uint32_t)(aux->offset - *ring->tail);
+
+	if (!(aux->flags & AUX_TRUNCATED))
+		return;
+	/* A ring that has overflowed in this burst may have been emptied since. A TRBE needs a
+	 * page. */
+	if (!tracing->needs_restart && in_use + page_size() < ring->size) {
+		tracing_start_failed(tracing, cpu, WHY_NO_START);
+		return;
+	}
+	event_consumer_loss(tracing->consumer, LOSS_TRUNCATED, 1);
+	tracing->needs_restart = tracing->is_after_gap = true;
+	tracing->burst.fill_percent = 100;
+}
+
+/* A TRBE that fills up has lost what came next. The other sinks have lost what came first. */
+static void deliver(struct tracing *tracing, const struct record *record, uint64_t flags,
+		    struct chunk *chunk)
+{
+	const struct sink *sink = tracing->cpus[chunk->cpu].sink;
+	struct sharing *sharing = sharing_of(tracing, chunk->cpu);
+	enum sharing_verdict verdict =
+		sharing ? sharing_drain(sharing, chunk, record->time, sink->kind == SINK_ETB10)
+			: SHARING_SOUND;
+	bool has_gap = flags & (AUX_TRUNCATED | AUX_COLLISION | AUX_PARTIAL);
+
+	tracing->is_in_doubt |= verdict != SHARING_SOUND;
+	if (verdict == SHARING_STALE) {
+		event_consumer_loss(tracing->consumer, LOSS_STALE_BUFFERS, 1);
+		tracing->burst.stale_bytes += chunk->size;
+		tracing->is_after_gap = true;
+		return;
+	}
+	chunk->is_continuous = verdict == SHARING_SOUND;
+	chunk->follows_gap = has_gap && sink->kind != SINK_TRBE;
+	chunk->precedes_gap = has_gap && (sink->kind == SINK_TRBE || (flags & AUX_TRUNCATED));
+	tracing_deliver(tracing, chunk, record->time, flags & AUX_TRUNCATED);
 }
 
 static void take_aux(struct tracing *tracing, const struct record *record)
 {
 	struct aux_record aux = record_aux(record);
-	bool is_known = record->cpu >= 0 && record->cpu < tracing->plan->topology->cpu_count;
-	struct perf_ring *ring = is_known ? &perf_cpu(tracing, record->cpu)->aux : NULL;
+	struct perf_ring *ring = &perf_cpu(tracing, record->cpu)->aux;
 
-	aux_count_loss(&aux, tracing->consumer);
-	if (!ring || !ring->size) {
-		event_consumer_loss(tracing->consumer, LOSS_MISSING_BYTES, aux.size);
+	if (!aux.size) {
+		take_empty_aux(tracing, record->cpu, &aux);
 		return;
 	}
-	if ((aux.flags & AUX_TRUNCATED) && !aux.size)
-		tracing_start_failed(tracing, record->cpu, "the tracer or the sink is busy");
-	if (!aux.size)
-		return;
+	aux_count_loss(&aux, tracing->consumer);
 	tracing->needs_restart |= aux.flags & AUX_TRUNCATED;
 	skip_to(tracing, ring, aux.offset);
 	if (perf_ring_distance(ring, aux.offset + aux.size) != aux.size) {
 		event_consumer_loss(tracing->consumer, LOSS_MISSING_BYTES, aux.size);
+		tracing->is_after_gap = true;
 		return;
 	}
 
@@ -200,13 +309,41 @@ static void take_aux(struct tracing *tracing, const struct record *record)
 			       .pieces = { span.pieces[0], span.pieces[1] },
 			       .first_piece_size = span.first_size };
 
-	tracing_deliver(tracing, &chunk, record->time);
+	deliver(tracing, record, aux.flags, &chunk);
+}
+
+/* The record that a tracer has started names the thread that it started with. */
+static void take_start(struct tracing *tracing, const struct record *record)
+{
+	struct sharing *sharing = sharing_of(tracing, record->cpu);
+	struct event event = { EVENT_SWITCH, record->time,
+			       .task = { .pid = record->pid,
+					 .tid = record->tid,
+					 .cpu = record->cpu,
+					 .is_cpu_wide = !tracing->plan->follows_threads } };
+
+	if (sharing) {
+		sharing_start(sharing, record->cpu, record->time);
+		tracing->is_in_doubt |= sharing->is_contended;
+	}
+	/* A thread that has the sink to itself starts the next chunk. */
+	if (tracing->plan->follows_threads && !(sharing && sharing->is_contended))
+		tracing->cpus[record->cpu].begin_time = record->time;
+	tracing->consumer->deliver(tracing->consumer, &event);
 }
 
 static void take_record(struct trace_rings *rings, const struct record *record)
 {
-	if (record->type == RECORD_AUX)
-		take_aux(CONTAINER_OF(rings, struct perf_state, rings)->tracing, record);
+	struct tracing *tracing = CONTAINER_OF(rings, struct perf_state, rings)->tracing;
+	bool is_traced = record->cpu >= 0 && record->cpu < tracing->plan->topology->cpu_count &&
+			 perf_cpu(tracing, record->cpu)->aux.size;
+
+	if (record->type == RECORD_AUX && is_traced)
+		take_aux(tracing, record);
+	else if (record->type == RECORD_AUX)
+		event_consumer_loss(tracing->consumer, LOSS_MISSING_BYTES, record_aux(record).size);
+	else if (record->type == RECORD_ITRACE_START && is_traced)
+		take_start(tracing, record);
 }
 
 static unsigned read_records(struct trace_rings *rings, struct order *order)
@@ -239,6 +376,8 @@ static void perf_collect(struct tracing *tracing)
 			continue;
 		skip_to(tracing, &cpus[cpu].aux, cpus[cpu].aux_head);
 		perf_ring_release(&cpus[cpu].aux);
+		if (!((struct perf_state *)tracing->mode_state)->is_on)
+			sharing_stop(&cpus[cpu].sharing);
 	}
 }
 
@@ -252,6 +391,11 @@ static int read_filters(const struct tracing *tracing, struct filters *filters, 
 	if (filters->file_count && !tracing->target->processes.count)
 		return fail(error, "the kernel filters by file only for a command or -p, and not "
 				   "for whole CPUs");
+	if (filters->has_overlay_file)
+		event_consumer_warn(
+			tracing->consumer, ERROR_LIVE_SOURCE,
+			"a filter's file is on overlayfs, where Linux 6.1 matches nothing; "
+			"if no trace comes, run a copy from another file system");
 	if (filters->file_count < filters->count && !settings->traces_kernel)
 		return fail(error, "a filter on the kernel needs --all-kernel");
 	return 0;
@@ -287,6 +431,7 @@ const struct trace_mode perf_mode = { .name = "perf",
 				      .follows_threads = true,
 				      .has_filters = true,
 				      .can_use_trbe = true,
+				      .reports_switches = true,
 				      .open = perf_open,
 				      .close = perf_close,
 				      .add_cpu = perf_add_cpu,
@@ -294,5 +439,6 @@ const struct trace_mode perf_mode = { .name = "perf",
 				      .resume = perf_resume,
 				      .pause = perf_pause,
 				      .collect = perf_collect,
-				      .has_unread_trace = perf_has_unread_trace,
+				      .unread_bytes = most_unread,
+				      .rewind = perf_rewind,
 				      .ring = perf_ring_of };

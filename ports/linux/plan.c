@@ -17,8 +17,8 @@ bool live_has_mode(enum live_mode mode)
 static int choose_mode(struct plan *plan, struct error *error)
 {
 	const struct live_settings *settings = &plan->settings;
-	bool prefers_perf =
-		live_has_mode(LIVE_PERF) && (plan->topology->has_pmu || !live_has_mode(LIVE_SYSFS));
+	bool prefers_perf = live_has_mode(LIVE_PERF) &&
+			    (plan->topology->pmu_names_sinks || !live_has_mode(LIVE_SYSFS));
 	bool uses_perf = settings->mode == LIVE_AUTO ? prefers_perf : settings->mode == LIVE_PERF;
 
 	plan->mode = uses_perf ? &perf_mode : &sysfs_mode;
@@ -117,6 +117,52 @@ static int check_processes(const struct process_set *processes, struct error *er
 	return 0;
 }
 
+static bool has_sink_for_several_cpus(const struct plan *plan)
+{
+	FOR_EACH_CPU(cpu, plan)
+		for (int32_t other = 0; other < cpu; other++)
+			if (cpus_has(&plan->cpus, cpu) && cpus_has(&plan->cpus, other) &&
+			    cpu_is_online(cpu) && cpu_is_online(other) &&
+			    plan_sink_for(plan, cpu) == plan_sink_for(plan, other))
+				return true;
+	return false;
+}
+
+/*
+ * Threads' events can lose trace when they share a sink (see sharing.h), so --lossless traces whole
+ * CPUs there, and leaves out other processes by their context IDs. That takes leave to, and does
+ * not go with filters, nor with the kernel, in which a thread runs on while it is being held.
+ */
+static bool prefers_whole_cpus(const struct plan *plan)
+{
+	const struct live_settings *settings = &plan->settings;
+
+	return settings->is_lossless && has_sink_for_several_cpus(plan) &&
+	       plan->can_use_context_ids && topology_has_context_ids(plan->topology) &&
+	       !settings->traces_kernel && !(settings->filters && *settings->filters) &&
+	       perf_permits(true, false);
+}
+
+static int choose_events(struct plan *plan, struct error *error)
+{
+	const struct live_settings *settings = &plan->settings;
+
+	plan->can_use_context_ids = !agent_has_own_pid_namespace();
+	plan->has_processes =
+		settings->processes.count ||
+		(settings->command && !settings->is_cpu_wide && plan->mode->follows_threads);
+	plan->follows_threads = plan->has_processes && !prefers_whole_cpus(plan);
+	if (settings->is_lossless && !plan->mode->follows_threads)
+		return fail(error, "--lossless needs perf mode, and %s mode traces whole CPUs",
+			    plan->mode->name);
+	if (!plan->has_processes && !plan->can_use_context_ids)
+		return fail(error,
+			    "coretap is in a PID namespace, where threads have other numbers "
+			    "than in the trace, so it can trace only a command or -p; to trace "
+			    "whole CPUs, give its container the host's (--pid=host)");
+	return 0;
+}
+
 int plan_make(struct plan *plan, const struct live_settings *settings,
 	      const struct topology *topology, struct error *error)
 {
@@ -126,7 +172,8 @@ int plan_make(struct plan *plan, const struct live_settings *settings,
 	plan->settings.buffer_size = page_size();
 	while (plan->settings.buffer_size < settings->buffer_size)
 		plan->settings.buffer_size *= 2;
-	if (choose_mode(plan, error) || choose_cpus(plan, error) || check_sinks(plan, error))
+	if (choose_mode(plan, error) || choose_cpus(plan, error) || check_sinks(plan, error) ||
+	    choose_events(plan, error))
 		return -1;
 	return check_processes(&settings->processes, error);
 }

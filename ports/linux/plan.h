@@ -14,6 +14,9 @@ struct plan {
 	const struct trace_mode *mode;
 	const struct sink *named_sink; /* NULL if each CPU uses its best */
 	cpu_set_t cpus;                /* to trace, whenever they are online */
+	bool has_processes;            /* only some processes count, and not all that runs */
+	bool follows_threads;          /* the trace events are those threads', and not the CPUs' */
+	bool can_use_context_ids;      /* they are the numbers that the sideband has for threads */
 };
 
 /* Counts `cpu` through the numbers of the CPUs that are present, traced or not. */

@@ -39,8 +39,9 @@ static uint32_t ask_for_thread_ids(struct perf_event_attr *attr, const struct tr
 }
 
 int pmu_configure(struct perf_event_attr *attr, struct tracer *tracer, const struct sink *sink,
-		  const struct live_settings *settings, struct error *error)
+		  const struct plan *plan, struct error *error)
 {
+	const struct live_settings *settings = &plan->settings;
 	struct path path;
 
 	attr->type = (uint32_t)read_number(board_path(&path, CORESIGHT_PMU "/type"), 0);
@@ -49,11 +50,12 @@ int pmu_configure(struct perf_event_attr *attr, struct tracer *tracer, const str
 			    path.text);
 	attr->exclude_user = !settings->traces_user;
 	attr->exclude_kernel = !settings->traces_kernel;
+	attr->exclude_guest = true;
 	/* A CPU's own TRBE is the kernel's first choice anyway. */
 	if (sink->kind != SINK_TRBE)
 		set_field(attr, "sinkid",
 			  read_number(board_path(&path, CORESIGHT_PMU "/sinks/%s", sink->name), 0));
-	if (tracer_is_etm4(tracer))
+	if (tracer_is_etm4(tracer) && plan->can_use_context_ids)
 		tracer->config = ask_for_thread_ids(attr, tracer);
 	if (settings->wants_timestamps && set_field(attr, "timestamp", 1))
 		tracer->config |= tracer_is_etm4(tracer) ? CONFIG_TIMESTAMPS : ETMCR_TIMESTAMPS;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "ports/linux/kernel.h"
@@ -34,13 +35,43 @@ int32_t process_of_thread(int32_t tid)
 	return read_status(tid, "Tgid:", &pid) ? pid : NO_TASK;
 }
 
+bool thread_is_runnable(int32_t tid)
+{
+	int32_t unused;
+
+	return read_status(tid, "State:\tR", &unused);
+}
+
+bool thread_is_alive(int32_t tid)
+{
+	int32_t unused;
+
+	return read_status(tid, "State:", &unused) && !read_status(tid, "State:\tZ", &unused);
+}
+
+int32_t thread_tracer(int32_t tid)
+{
+	int32_t tracer;
+
+	return read_status(tid, "TracerPid:", &tracer) ? tracer : 0;
+}
+
+bool agent_has_own_pid_namespace(void)
+{
+	const ino_t first_namespace = 0xeffffffc; /* PROC_PID_INIT_INO, on every kernel */
+	struct path path;
+	struct stat status;
+
+	return !stat(board_path(&path, "/proc/self/ns/pid"), &status) &&
+	       status.st_ino != first_namespace;
+}
+
 /* A main thread that has exited is a zombie while the others run on. */
 bool process_is_running(int32_t pid)
 {
-	int32_t threads, unused;
+	int32_t threads;
 
-	return read_status(pid, "Threads:", &threads) &&
-	       (threads > 1 || !read_status(pid, "State:\tZ", &unused));
+	return read_status(pid, "Threads:", &threads) && (threads > 1 || thread_is_alive(pid));
 }
 
 static bool is_in_set(const struct process_set *set, int32_t pid)

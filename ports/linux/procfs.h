@@ -57,6 +57,18 @@ void mapping_identify(struct mapping_event *mapping);
 /* False once it has exited, even if nobody has waited for it. */
 bool process_is_running(int32_t pid);
 
+/* Whether a thread is on a CPU, or waiting for one. */
+bool thread_is_runnable(int32_t tid);
+
+/* False once it has exited, even as a zombie. */
+bool thread_is_alive(int32_t tid);
+
+/* The thread that is attached to it with ptrace; zero if there is none. */
+int32_t thread_tracer(int32_t tid);
+
+/* Whether the agent's numbers for threads differ from the kernel's, as in a container. */
+bool agent_has_own_pid_namespace(void);
+
 /* The process to which a thread belongs; NO_TASK if there is no such thread. */
 int32_t process_of_thread(int32_t tid);
 

@@ -33,20 +33,20 @@ int sideband_init(struct sideband *sideband, const struct plan *plan, const stru
 		.opener = opener,
 		.consumer = consumer,
 		.has_events = true,
-		.cpus = calloc((size_t)plan->topology->cpu_count, sizeof(*sideband->cpus)),
+		.rings = calloc((size_t)plan->topology->cpu_count, sizeof(*sideband->rings)),
 	};
-	return sideband->cpus ? order_init(&sideband->order, take_record) : -1;
+	return sideband->rings ? order_init(&sideband->order, take_record) : -1;
 }
 
 void sideband_fini(struct sideband *sideband)
 {
-	if (!sideband->cpus)
+	if (!sideband->rings)
 		return;
 	FOR_EACH_CPU(cpu, sideband->plan)
 		sideband_remove_cpu(sideband, cpu);
 	order_fini(&sideband->order);
-	free(sideband->cpus);
-	sideband->cpus = NULL;
+	free(sideband->rings);
+	sideband->rings = NULL;
 }
 
 void sideband_forgo_events(struct sideband *sideband)
@@ -74,26 +74,18 @@ int sideband_add_cpu(struct sideband *sideband, int32_t cpu, bool with_switches,
 
 	if (!sideband->has_events)
 		return 0;
-	/* A few processes' mappings are read at once, to get hold of their files in time. */
-	attr.wakeup_watermark = processes->count && !with_switches ? 1 : (uint32_t)size / 4;
-	return event_ring_open(&sideband->cpus[cpu].ring, &attr, processes, cpu, size, error);
+	/*
+	 * A few processes' mappings are read at once, to get hold of their files in time. With
+	 * --lossless that would end each slice, and they are read at its end anyway.
+	 */
+	attr.wakeup_watermark =
+		processes->count && !sideband->plan->settings.is_lossless ? 1 : (uint32_t)size / 4;
+	return event_ring_open(&sideband->rings[cpu], &attr, processes, cpu, size, error);
 }
 
 void sideband_remove_cpu(struct sideband *sideband, int32_t cpu)
 {
-	event_ring_close(&sideband->cpus[cpu].ring);
-	sideband->cpus[cpu].age_ns = 0;
-}
-
-bool sideband_cpu_is_dead(struct sideband *sideband, int32_t cpu)
-{
-	struct sideband_cpu *watched = &sideband->cpus[cpu];
-	uint64_t before = watched->age_ns;
-
-	if (!watched->ring.count)
-		return false;
-	watched->age_ns = kernel.event_age(watched->ring.fds[0]);
-	return watched->age_ns == before;
+	event_ring_close(&sideband->rings[cpu]);
 }
 
 /* No later load may pass this one, which is what a reader under a sequence lock needs. */
@@ -124,14 +116,19 @@ static void describe_clock(struct sideband *sideband,
 void sideband_begin(struct sideband *sideband)
 {
 	struct event agent = { .type = EVENT_IGNORE, .task.pid = getpid() };
+	struct event strangers = { .type = EVENT_IGNORE, .task.pid = NO_TASK };
+	const struct plan *plan = sideband->plan;
 
 	FOR_EACH_CPU(cpu, sideband->plan) {
-		if (sideband->cpus[cpu].ring.page) {
-			describe_clock(sideband, sideband->cpus[cpu].ring.page);
+		if (sideband->rings[cpu].page) {
+			describe_clock(sideband, sideband->rings[cpu].page);
 			break;
 		}
 	}
-	sideband->consumer->deliver(sideband->consumer, &agent);
+	if (!plan->settings.job)
+		sideband->consumer->deliver(sideband->consumer, &agent);
+	if (plan->has_processes && !plan->follows_threads)
+		sideband->consumer->deliver(sideband->consumer, &strangers);
 	if (sideband->plan->settings.traces_kernel)
 		kernel_text_describe(sideband->consumer);
 	sideband_rescan(sideband);
@@ -145,7 +142,7 @@ static void read_rings(struct sideband *sideband)
 	unsigned damaged = 0;
 
 	FOR_EACH_CPU(cpu, sideband->plan)
-		damaged += event_ring_collect(&sideband->cpus[cpu].ring, &sideband->order);
+		damaged += event_ring_collect(&sideband->rings[cpu], &sideband->order);
 	if (sideband->trace_rings)
 		damaged += sideband->trace_rings->read(sideband->trace_rings, &sideband->order);
 	event_consumer_loss(sideband->consumer, LOSS_DAMAGED_RECORDS, damaged);
@@ -202,5 +199,5 @@ uint64_t sideband_date_trace(struct sideband *sideband)
 
 struct event_ring *sideband_ring(struct sideband *sideband, int32_t cpu)
 {
-	return &sideband->cpus[cpu].ring;
+	return &sideband->rings[cpu];
 }

@@ -18,11 +18,6 @@ struct trace_rings {
 	void (*take)(struct trace_rings *rings, const struct record *record);
 };
 
-struct sideband_cpu {
-	struct event_ring ring;
-	uint64_t age_ns; /* of its event, when last asked */
-};
-
 struct sideband {
 	const struct plan *plan;
 	const struct target *target;
@@ -30,7 +25,7 @@ struct sideband {
 	struct event_consumer *consumer;
 	struct trace_rings *trace_rings; /* NULL unless the mode has set it */
 	bool has_events;                 /* without perf events, only /proc is left */
-	struct sideband_cpu *cpus;       /* by number */
+	struct event_ring *rings;        /* by CPU */
 	struct order order;
 	bool needs_procfs; /* records were missed */
 	uint64_t modules_digest;
@@ -52,10 +47,6 @@ int sideband_add_cpu(struct sideband *sideband, int32_t cpu, bool with_switches,
 
 /* Stops that, and drops the records that are still in its ring. */
 void sideband_remove_cpu(struct sideband *sideband, int32_t cpu);
-
-/* Whether a CPU's event has stood still since the last call, as it does once it has been offline.
- */
-bool sideband_cpu_is_dead(struct sideband *sideband, int32_t cpu);
 
 /* Delivers the clock, the kernel and the processes that are there already. */
 void sideband_begin(struct sideband *sideband);

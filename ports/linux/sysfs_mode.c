@@ -18,6 +18,7 @@ enum { ETM4_CONTEXT_ID = 1 << 6, ETM4_TIMESTAMPS = 1 << 11, ETM4_STARTED = 1 << 
 #define MODE_NO_KERNEL (UINT32_C(1) << 30)
 #define MODE_NO_USER (UINT32_C(1) << 31)
 
+#define BARRIER_WORD UINT32_C(0x7fffffff)
 #define SMALLEST_BUFFER (16 * KIB)
 
 struct sysfs_state {
@@ -250,21 +251,6 @@ static int sysfs_close(struct tracing *tracing, struct error *error)
 	return result;
 }
 
-static void sysfs_resume(struct tracing *tracing)
-{
-	FOR_EACH_CPU(cpu, tracing->plan) {
-		if (!tracing->cpus[cpu].sink || !switch_tracer(tracing, cpu, true))
-			continue;
-
-		int cause = errno;
-
-		if (!cpu_is_online(cpu))
-			continue;
-		event_consumer_loss(tracing->consumer, LOSS_FAILED_STARTS, 1);
-		tracing_start_failed(tracing, cpu, strerror(cause));
-	}
-}
-
 static bool sysfs_pause(struct tracing *tracing)
 {
 	struct sysfs_state *state = tracing->mode_state;
@@ -312,15 +298,37 @@ static void sysfs_collect(struct tracing *tracing)
 				       .pid = NO_TASK,
 				       .tid = NO_TASK,
 				       .is_formatted = true,
+				       .is_continuous = true,
 				       .size = read_sink(tracing, tracing->cpus[cpu].sink),
 				       .pieces = { state->dump } };
 
 		if (!chunk.size)
 			continue;
-		tracing_deliver(tracing, &chunk, sideband_date_trace(tracing->sideband));
+		/* A wrapped buffer is read whole, and its first frame is a barrier. */
+		chunk.follows_gap =
+			chunk.size >= sizeof(uint32_t) && load32(state->dump) == BARRIER_WORD;
+		tracing_deliver(tracing, &chunk, sideband_date_trace(tracing->sideband),
+				chunk.follows_gap);
 		tracing_barrier(tracing);
 	}
 	state->has_trace = false;
+}
+
+static void sysfs_resume(struct tracing *tracing)
+{
+	/* A tracer's trial run has left trace, which cannot be read once the sink runs again. */
+	if (((struct sysfs_state *)tracing->mode_state)->has_trace)
+		sysfs_collect(tracing);
+	FOR_EACH_CPU(cpu, tracing->plan) {
+		if (!tracing->cpus[cpu].sink || !switch_tracer(tracing, cpu, true))
+			continue;
+
+		int cause = errno;
+
+		if (!cpu_is_online(cpu))
+			continue;
+		tracing_start_failed(tracing, cpu, strerror(cause));
+	}
 }
 
 const struct trace_mode sysfs_mode = { .name = "sysfs",

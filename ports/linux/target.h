@@ -11,11 +11,13 @@ struct target {
 	int32_t command_pid;          /* even after it has ended; zero without a command */
 	bool is_command;              /* `processes` is the command, and nothing else */
 	bool includes_agent;          /* coretap runs on a traced CPU, and so traces itself */
+	int child_signals;            /* readable on SIGCHLD, which is blocked; or -1 */
 };
 
 /*
  * Forks the command, which waits for target_release(), and moves the agent off the traced CPUs if
  * it can. Call it before any thread starts. The target must not move afterwards.
+ * target_fini() follows, even on failure.
  */
 int target_init(struct target *target, const struct plan *plan, struct error *error);
 
@@ -28,5 +30,8 @@ bool target_has_ended(struct target *target);
 /* Ends the command if it still runs, and returns its status in the shell's form. May be repeated.
  */
 int target_end(struct target *target);
+
+/* Ends the command too, and unblocks SIGCHLD. Accepts one that is all zero. */
+void target_fini(struct target *target);
 
 #endif

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "decode/base/bytes.h"
 #include "decode/base/file.h"
 #include "decode/model/registers.h"
 #include "ports/linux/event_ring.h"
@@ -37,6 +38,7 @@ struct tee {
 	int index; /* a scratch file: the count of AUXTRACE records, and a section for each */
 	uint64_t chunks, trace_bytes;
 	uint64_t aux_flags; /* for the next chunk */
+	uint64_t time;      /* the latest of any event */
 	bool has_failed;
 	struct metadata *metadata;
 	uint64_t metadata_offset;
@@ -110,7 +112,10 @@ static void save_chunk(struct tee *tee, const struct chunk *chunk, uint64_t time
 	struct writer *writer = &tee->writer;
 	size_t first_size = chunk->pieces[1] ? chunk->first_piece_size : (size_t)chunk->size;
 	struct aux_record aux = { tee->trace_bytes, chunk->size,
-				  tee->aux_flags | (chunk->is_formatted ? 0 : AUX_RAW) };
+				  tee->aux_flags | (chunk->is_formatted ? 0 : AUX_RAW) |
+					  (chunk->is_continuous ? AUX_IS_CONTINUOUS : 0) |
+					  (chunk->follows_gap ? AUX_FOLLOWS_GAP : 0) |
+					  (chunk->precedes_gap ? AUX_PRECEDES_GAP : 0) };
 	struct auxtrace_body body = { .size = (chunk->size + 7) / 8 * 8,
 				      .offset = tee->trace_bytes,
 				      .reference = ++tee->chunks,
@@ -136,13 +141,35 @@ static void save_chunk(struct tee *tee, const struct chunk *chunk, uint64_t time
 	tee->aux_flags = 0;
 }
 
-static void save(struct tee *tee, const struct event *event)
+static void save_note(struct tee *tee, enum note_kind kind, struct aux_note note)
+{
+	note.aux = (struct aux_record){ .offset = kind, .flags = AUX_IS_NOTE };
+	writer_record(&tee->writer, RECORD_AUX, 0, &note, sizeof(note),
+		      &(struct sample_id){ NO_TASK, NO_TASK, (int32_t)tee->metadata->cpus[0].cpu,
+					   tee->time, TRACE_EVENT_ID });
+}
+
+/* Where the kernel has a flag for it, it goes on the next chunk, so that perf sees it too. */
+static void save_loss(struct tee *tee, enum loss_cause cause, uint64_t amount)
 {
 	static const uint8_t flags[LOSS_CAUSES] = { [LOSS_TRUNCATED] = AUX_TRUNCATED,
 						    [LOSS_COLLISIONS] = AUX_COLLISION,
 						    [LOSS_PARTIAL] = AUX_PARTIAL };
+	struct aux_note note = { .values = { amount } };
+
+	snprintf(note.name, sizeof(note.name), "%s", loss_descriptions[cause].name);
+	if (flags[cause] & ~tee->aux_flags)
+		tee->aux_flags |= flags[cause];
+	else
+		save_note(tee, NOTE_LOSS, note);
+}
+
+static void save(struct tee *tee, const struct event *event)
+{
+	const struct coverage *coverage = &event->coverage;
 	const struct task_event *task = &event->task;
 
+	tee->time = max64(tee->time, event->time);
 	if (event->type == EVENT_TRACER || event->type == EVENT_ROUTE)
 		update_metadata(tee, event);
 	if (event->type == EVENT_ROUTE)
@@ -152,7 +179,14 @@ static void save(struct tee *tee, const struct event *event)
 	else if (event->type == EVENT_CHUNK)
 		save_chunk(tee, &event->chunk, event->time);
 	else if (event->type == EVENT_LOSS)
-		tee->aux_flags |= flags[event->loss.cause];
+		save_loss(tee, event->loss.cause, event->loss.amount);
+	else if (event->type == EVENT_COVERAGE)
+		save_note(
+			tee, NOTE_COVERAGE,
+			(struct aux_note){ .values = { coverage->ran, coverage->covered,
+						       coverage->bursts, coverage->shortfalls } });
+	else if (event->type == EVENT_IGNORE)
+		save_note(tee, NOTE_IGNORE, (struct aux_note){ .values = { (uint32_t)task->pid } });
 	else if (event->type == EVENT_BARRIER)
 		writer_record(&tee->writer, RECORD_FINISHED_ROUND, 0, NULL, 0, NULL);
 	else if (event->type == EVENT_SWITCH)

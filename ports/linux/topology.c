@@ -60,7 +60,8 @@ static void add_device(struct topology *topology, const char *name)
 		cpus_add(&topology->traceable, (int32_t)cpu);
 		return;
 	}
-	if (kind == SINK_KINDS || sink_named(topology, name))
+	if (kind == SINK_KINDS || sink_named(topology, name) ||
+	    (kind != SINK_TRBE && !device_has(name, "enable_sink")))
 		return;
 	sink = calloc(1, sizeof(*sink));
 	if (!sink)
@@ -148,6 +149,7 @@ int topology_read(struct topology *topology, struct error *error)
 	cpu_set_t present;
 
 	*topology = (struct topology){ .has_pmu = !access(board_path(&path, CORESIGHT_PMU), F_OK) };
+	topology->pmu_names_sinks = !access(board_path(&path, CORESIGHT_PMU "/sinks"), F_OK);
 	if (access(board_path(&path, CORESIGHT_DEVICES), F_OK))
 		return fail(
 			error,
@@ -222,6 +224,27 @@ int topology_describe(const struct topology *topology, int32_t cpu, struct trace
 	return tracer_check(tracer, error);
 }
 
+bool topology_is_locked(const struct topology *topology, int32_t cpu)
+{
+	enum { IMPLEMENTED_AND_DISABLED = 2 }; /* in the field for non-secure, non-invasive debug */
+	uint64_t status = device_number(topology->tracers[cpu].name, "mgmt/trcauthstatus", 0);
+
+	return bits_of((uint32_t)status, 3, 2) == IMPLEMENTED_AND_DISABLED;
+}
+
+/* A kernel without `contextid2` gives a useless ID if it runs at EL2, and does not say if it does.
+ */
+bool topology_has_context_ids(const struct topology *topology)
+{
+	struct path path;
+
+	for (int32_t cpu = 0; cpu < topology->cpu_count; cpu++)
+		if (cpus_has(&topology->traceable, cpu) &&
+		    !device_has(topology->tracers[cpu].name, "trcidr"))
+			return false;
+	return !access(board_path(&path, CORESIGHT_PMU "/format/contextid2"), F_OK);
+}
+
 bool threads_are_in_vmid(void)
 {
 	struct path path;
@@ -239,4 +262,22 @@ bool sink_is_in_use(const struct sink *sink)
 
 	return device_number(sink->name, "enable_sink", 0) ||
 	       (device_number(sink->name, "mgmt/ctl", 0) & IS_CAPTURING);
+}
+
+uint64_t sink_etr_size(const struct sink *sink)
+{
+	return sizeof(uint32_t) * device_number(sink->name, "mgmt/rsz", 0);
+}
+
+bool sink_etr_shows_fill(const struct sink *sink)
+{
+	enum { AXICTL_SCATTER_GATHER = 1 << 7 };
+
+	return !(device_number(sink->name, "mgmt/axictl", AXICTL_SCATTER_GATHER) &
+		 AXICTL_SCATTER_GATHER);
+}
+
+uint64_t sink_etr_fill(const struct sink *sink)
+{
+	return device_number(sink->name, "mgmt/rwp", 0) - device_number(sink->name, "mgmt/dba", 0);
 }

@@ -31,6 +31,7 @@ struct topology {
 	cpu_set_t traceable;           /* the CPUs that have a tracer */
 	struct sink *sinks;
 	bool has_pmu;
+	bool pmu_names_sinks; /* before Linux 5.1, perf took a sink that was marked in sysfs */
 };
 
 /* Fails unless there are a tracer and a sink, saying what is missing and how to get it. */
@@ -50,10 +51,25 @@ struct sink *topology_find_sink(const struct topology *topology, const char *nam
 int topology_describe(const struct topology *topology, int32_t cpu, struct tracer *tracer,
 		      struct error *error);
 
+/* Whether a tracer's authentication status says that it may not trace normal-world code. */
+bool topology_is_locked(const struct topology *topology, int32_t cpu);
+
+/* Whether perf can ask every tracer for thread IDs, and will get them. */
+bool topology_has_context_ids(const struct topology *topology);
+
 /* Whether the kernel runs at EL2, where tracers see the thread's ID as a VMID. */
 bool threads_are_in_vmid(void);
 
 /* Whether someone has marked it in sysfs, or trace is flowing into it. */
 bool sink_is_in_use(const struct sink *sink);
+
+/* The size of the buffer that an ETR has last been given, in bytes; zero if that is unknown. */
+uint64_t sink_etr_size(const struct sink *sink);
+
+/* Whether sink_etr_fill() works for an ETR that has run: not if its pages are scattered. */
+bool sink_etr_shows_fill(const struct sink *sink);
+
+/* The bytes that an ETR has written since it last started or wrapped. */
+uint64_t sink_etr_fill(const struct sink *sink);
 
 #endif

@@ -1,11 +1,18 @@
 #include "ports/linux/tracing.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "decode/base/bytes.h"
 #include "decode/model/registers.h"
 
 #define SMALLEST_BUFFER (16 * KIB)
+
+/* When the kernel has no memory for an ETR's buffer, it silently takes one as small as this. */
+#define SMALLEST_ETR_FALLBACK MIB
+
+/* How long the target may run traced, with no trace, before that is worth a warning. */
+#define SUSPICIOUS_SILENCE_NS (10 * NS_PER_MS)
 
 int tracing_open(struct tracing *tracing, struct sideband *sideband, struct error *error)
 {
@@ -36,6 +43,23 @@ int tracing_close(struct tracing *tracing, struct error *error)
 	return result;
 }
 
+static int check_unlocked(const struct tracing *tracing, int32_t cpu, struct error *error)
+{
+	if (!topology_is_locked(tracing->plan->topology, cpu))
+		return 0;
+	return fail(error,
+		    "CPU %d's tracer is locked: non-invasive debug (NIDEN) is off, by a fuse or by "
+		    "the firmware; leave it out with -C",
+		    cpu);
+}
+
+static uint64_t assured_room(const struct tracing *tracing, const struct sink *sink)
+{
+	if (sink->kind == SINK_ETR)
+		return min64(tracing->buffer_size, SMALLEST_ETR_FALLBACK);
+	return sink->capacity ? min64(tracing->buffer_size, sink->capacity) : tracing->buffer_size;
+}
+
 int tracing_add_cpu(struct tracing *tracing, int32_t cpu, struct error *error)
 {
 	struct traced_cpu *traced = &tracing->cpus[cpu];
@@ -47,12 +71,14 @@ int tracing_add_cpu(struct tracing *tracing, int32_t cpu, struct error *error)
 	if (!traced->sink)
 		return fail(error, "it has no tracer, or does not reach the sink");
 	if (topology_describe(tracing->plan->topology, cpu, tracer, error) ||
+	    check_unlocked(tracing, cpu, error) ||
 	    tracing->plan->mode->add_cpu(tracing, tracer, &routed.route.id, error)) {
 		traced->sink = NULL;
 		return -1;
 	}
-	traced->names_threads = tracer_is_etm4(tracer) &&
-				(tracer->config & (CONFIG_CONTEXT_ID | CONFIG_VMID_IS_CONTEXT));
+	traced->room = assured_room(tracing, traced->sink);
+	traced->needs_switches = !tracing->plan->mode->reports_switches &&
+				 !(tracer_is_etm4(tracer) && (tracer->config & CONFIG_CONTEXT_ID));
 	tracing->consumer->deliver(tracing->consumer, &described);
 	tracing->consumer->deliver(tracing->consumer, &routed);
 	return 0;
@@ -77,7 +103,7 @@ bool tracing_shrink_buffers(struct tracing *tracing)
 
 void tracing_resume(struct tracing *tracing)
 {
-	tracing->has_failed_start = false;
+	tracing->has_failed_start = tracing->needs_restart = false;
 	tracing->plan->mode->resume(tracing);
 }
 
@@ -91,38 +117,115 @@ void tracing_collect(struct tracing *tracing)
 	tracing->plan->mode->collect(tracing);
 }
 
-bool tracing_has_unread_trace(const struct tracing *tracing)
+uint32_t tracing_unread_bytes(const struct tracing *tracing)
 {
 	const struct trace_mode *mode = tracing->plan->mode;
 
-	return mode->has_unread_trace && mode->has_unread_trace(tracing);
+	return mode->unread_bytes ? mode->unread_bytes(tracing) : 0;
+}
+
+int tracing_confirm_start(struct tracing *tracing, struct error *error)
+{
+	tracing_collect(tracing);
+	if (tracing->has_failed_start)
+		return fail(error, "tracing did not start; `coretap probe` shows what is in use");
+	tracing->is_started = true;
+	return 0;
 }
 
 void tracing_mark_gap(struct tracing *tracing)
 {
+	tracing->is_after_gap = true;
 	FOR_EACH_CPU(cpu, tracing->plan)
 		tracing->cpus[cpu].begin_time = sideband_time(tracing->sideband);
 }
 
-void tracing_deliver(struct tracing *tracing, struct chunk *chunk, uint64_t time)
+static void watch_for_silence(struct tracing *tracing, uint64_t ran_ns)
 {
-	const struct sink *sink = tracing->cpus[chunk->cpu].sink;
-	struct burst *burst = &tracing->burst;
-	uint64_t room = tracing->buffer_size;
+	const char *const *filters = tracing->plan->settings.filters;
+	bool was_suspicious = tracing->silent_ns >= SUSPICIOUS_SILENCE_NS;
 
-	if (sink->capacity)
-		room = min64(room, sink->capacity);
-	chunk->begin_time = tracing->cpus[chunk->cpu].begin_time;
+	if (tracing->bytes_read || (filters && *filters))
+		return;
+	tracing->silent_ns += ran_ns;
+	if (!was_suspicious && tracing->silent_ns >= SUSPICIOUS_SILENCE_NS)
+		event_consumer_warn(
+			tracing->consumer, ERROR_LIVE_SOURCE,
+			"tracing is on, and no trace has come; unless the traced code is "
+			"idle, `coretap probe --self-test` will say why");
+}
+
+struct burst tracing_end_burst(struct tracing *tracing, uint64_t length_ns, uint64_t ran_ns)
+{
+	struct burst burst = tracing->burst;
+
+	watch_for_silence(tracing, ran_ns);
+	tracing->burst = (struct burst){ 0 };
+	burst.length_ns = length_ns;
+	return burst;
+}
+
+bool tracing_take_doubt(struct tracing *tracing)
+{
+	bool is_in_doubt = tracing->is_in_doubt;
+
+	tracing->is_in_doubt = false;
+	return is_in_doubt;
+}
+
+void tracing_rewind(struct tracing *tracing)
+{
+	if (tracing->plan->mode->rewind)
+		tracing->plan->mode->rewind(tracing);
+}
+
+/* An ETR's registers describe its buffer once it has run. */
+static void measure_sink(struct tracing *tracing, const struct sink *sink)
+{
+	uint64_t size = sink->kind == SINK_ETR ? sink_etr_size(sink) : 0;
+	bool shows_fill = size && sink_etr_shows_fill(sink);
+
+	if (size && size < tracing->buffer_size)
+		event_consumer_warn(tracing->consumer, ERROR_LIVE_SOURCE,
+				    "the kernel gave %s %" PRIu64 " KiB, and not %" PRIu64
+				    " KiB; for more, raise cma=",
+				    sink->name, size / KIB, tracing->buffer_size / KIB);
+	FOR_EACH_CPU(cpu, tracing->plan) {
+		struct traced_cpu *traced = &tracing->cpus[cpu];
+
+		if (traced->sink != sink)
+			continue;
+		traced->is_measured = true;
+		traced->shows_fill = shows_fill;
+		if (size)
+			traced->room = min64(size, tracing->buffer_size);
+	}
+}
+
+void tracing_deliver(struct tracing *tracing, struct chunk *chunk, uint64_t time,
+		     bool has_overflowed)
+{
+	const struct traced_cpu *traced = &tracing->cpus[chunk->cpu];
+	struct burst *burst = &tracing->burst;
+
+	if (!traced->is_measured)
+		measure_sink(tracing, traced->sink);
+	chunk->follows_gap |= tracing->is_after_gap;
+	chunk->is_continuous &= !chunk->follows_gap;
+	tracing->is_after_gap = chunk->precedes_gap;
+	chunk->begin_time = traced->begin_time;
 	chunk->is_timed = tracing->sideband->has_events;
 	chunk->outlives_delivery = true;
 	tracing->consumer->deliver(tracing->consumer,
 				   &(struct event){ EVENT_CHUNK, time, .chunk = *chunk });
 	FOR_EACH_CPU(cpu, tracing->plan)
-		if (tracing->cpus[cpu].sink == sink)
+		if (tracing->cpus[cpu].sink == traced->sink)
 			tracing->cpus[cpu].begin_time = time;
 	tracing->bytes_read += chunk->size;
 	burst->bytes += chunk->size;
-	burst->fill_percent = (unsigned)max64(burst->fill_percent, chunk->size * 100 / room);
+	burst->fill_percent =
+		(unsigned)max64(burst->fill_percent,
+				has_overflowed ? 100 : min64(chunk->size * 100 / traced->room, 99));
 }
 
 void tracing_barrier(struct tracing *tracing)
@@ -134,7 +237,9 @@ void tracing_start_failed(struct tracing *tracing, int32_t cpu, const char *caus
 {
 	const char *sink = tracing->cpus[cpu].sink->name;
 
-	tracing->has_failed_start = true;
+	if (!tracing->has_failed_start)
+		event_consumer_loss(tracing->consumer, LOSS_FAILED_STARTS, 1);
+	tracing->has_failed_start = tracing->is_after_gap = true;
 	if (tracing->is_started)
 		event_consumer_warn(tracing->consumer, ERROR_LIVE_SOURCE,
 				    "tracing into %s did not start (%s); trying again", sink,

@@ -16,6 +16,7 @@ struct trace_mode {
 	bool follows_threads; /* it can trace some processes, and not only whole CPUs */
 	bool has_filters;
 	bool can_use_trbe;
+	bool reports_switches; /* it says which thread runs when, without the sideband's help */
 
 	/* Gets ready for CPUs to be added. close() follows, even if this fails. */
 	int (*open)(struct tracing *tracing, struct error *error);
@@ -34,17 +35,21 @@ struct trace_mode {
 	/* Delivers the trace that has arrived, after the sideband that explains it. */
 	void (*collect)(struct tracing *tracing);
 
-	/* These two are NULL if trace arrives only when tracing is switched off. */
-	bool (*has_unread_trace)(const struct tracing *tracing);
+	/* These are NULL if trace arrives only when tracing is switched off. */
+	uint32_t (*unread_bytes)(const struct tracing *tracing); /* in the fullest AUX ring */
 	struct event_ring *(*ring)(struct tracing *tracing, int32_t cpu);
+	void (*rewind)(struct tracing *tracing); /* see tracing_rewind() */
 };
 
 extern const struct trace_mode perf_mode, sysfs_mode;
 
 struct traced_cpu {
 	const struct sink *sink; /* NULL unless it is being traced */
-	bool names_threads;      /* its trace has been asked for context IDs */
+	bool needs_switches;     /* only the sideband can say which thread its trace is of */
 	uint64_t begin_time;     /* none of its trace that is still to come is older */
+	uint64_t room;           /* the bytes that its sink is sure to hold, for all who share it */
+	bool is_measured;        /* the sink has run, so an ETR's true size is known */
+	bool shows_fill;         /* the sink's write pointer says how full it is */
 };
 
 struct tracing {
@@ -59,9 +64,12 @@ struct tracing {
 	bool is_started; /* the first burst began well, so failures are now only warned of */
 
 	uint64_t bytes_read;   /* in all */
-	struct burst burst;    /* what has been delivered since its reader last cleared it */
+	uint64_t silent_ns;    /* that the target has run while traced, with no byte so far */
+	struct burst burst;    /* what has been delivered since tracing_end_burst() */
 	bool has_failed_start; /* since tracing was last switched on */
 	bool needs_restart;    /* the kernel has stopped a tracer whose ring filled up */
+	bool is_after_gap;     /* the next chunk follows a gap */
+	bool is_in_doubt;      /* the kernel may have lost trace without saying so */
 };
 
 /* Opens the plan's mode, for the sideband's target. tracing_close() follows, even on failure. */
@@ -83,14 +91,35 @@ bool tracing_shrink_buffers(struct tracing *tracing);
 void tracing_resume(struct tracing *tracing);
 bool tracing_pause(struct tracing *tracing);
 void tracing_collect(struct tracing *tracing);
-bool tracing_has_unread_trace(const struct tracing *tracing);
+uint32_t tracing_unread_bytes(const struct tracing *tracing);
 
-/* Says that no trace still to come is older than the sideband so far. Tracing must be off. */
+/* Fails if the first attempt to switch tracing on did. After this, failures are only warned of. */
+int tracing_confirm_start(struct tracing *tracing, struct error *error);
+
+/* Says that the target may have run untraced between the last chunk and the next. */
 void tracing_mark_gap(struct tracing *tracing);
 
-/* For the modes: delivers trace that ended at `time`. Its bytes must stay until the next barrier.
+/*
+ * Returns what has been delivered since the last call, for a burst of that length in which the
+ * target ran for `ran_ns`. Warns once the target has run for long, and no trace has ever come.
  */
-void tracing_deliver(struct tracing *tracing, struct chunk *chunk, uint64_t time);
+struct burst tracing_end_burst(struct tracing *tracing, uint64_t length_ns, uint64_t ran_ns);
+
+/* Returns and clears `is_in_doubt`. */
+bool tracing_take_doubt(struct tracing *tracing);
+
+/*
+ * A TRBE stops, and loses trace, at the end of its ring. This takes each that is past a quarter of
+ * the way back to the start. The target must be held, and all trace collected.
+ */
+void tracing_rewind(struct tracing *tracing);
+
+/*
+ * For the modes: delivers trace that ended at `time`. Its bytes must stay until the next barrier.
+ * The mode says whether it is continuous, or follows a gap, as far as it knows.
+ */
+void tracing_deliver(struct tracing *tracing, struct chunk *chunk, uint64_t time,
+		     bool has_overflowed);
 
 /* For the modes: returns once every chunk so far has been decoded. */
 void tracing_barrier(struct tracing *tracing);

@@ -197,6 +197,36 @@ static struct trace_clock to_clock(const struct record *record)
 				     .mask = is_short ? load64(body + 32) : 0 };
 }
 
+/* A kind or a loss that a later release has added means at least that something is missing. */
+static bool to_noted_event(const struct record *record, struct event *event)
+{
+	struct aux_note note;
+
+	if (record->size < sizeof(note))
+		return false;
+	memcpy(&note, record->body, sizeof(note));
+	if (!(note.aux.flags & AUX_IS_NOTE) || note.aux.size)
+		return false;
+	event->type = EVENT_COVERAGE;
+	event->coverage = (struct coverage){ .shortfalls = SHORTFALL_SAMPLED };
+	if (note.aux.offset == NOTE_COVERAGE) {
+		event->coverage =
+			(struct coverage){ note.values[0], note.values[1], note.values[2],
+					   note.values[3] & ((1U << SHORTFALL_KINDS) - 1) };
+	} else if (note.aux.offset == NOTE_IGNORE) {
+		event->type = EVENT_IGNORE;
+		event->task = (struct task_event){ .pid = (int32_t)note.values[0] };
+	}
+	for (unsigned cause = 0; note.aux.offset == NOTE_LOSS && cause < LOSS_CAUSES; cause++) {
+		if (strncmp(note.name, loss_descriptions[cause].name, sizeof(note.name)) != 0)
+			continue;
+		event->type = EVENT_LOSS;
+		event->loss.cause = cause;
+		event->loss.amount = note.values[0];
+	}
+	return true;
+}
+
 bool record_to_event(const struct record *record, struct event *event)
 {
 	event->time = record->time;
@@ -228,6 +258,8 @@ bool record_to_event(const struct record *record, struct event *event)
 		event->type = EVENT_CLOCK;
 		event->clock = to_clock(record);
 		return true;
+	case RECORD_AUX:
+		return to_noted_event(record, event);
 	case RECORD_LOST:
 		event->type = EVENT_LOSS;
 		event->loss.cause = LOSS_SIDEBAND_RECORDS;

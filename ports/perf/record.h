@@ -14,6 +14,7 @@ enum record_type {
 	RECORD_SAMPLE = 9,
 	RECORD_MMAP2 = 10,
 	RECORD_AUX = 11,
+	RECORD_ITRACE_START = 12,
 	RECORD_SWITCH = 14,
 	RECORD_SWITCH_CPU_WIDE = 15,
 	RECORD_KSYMBOL = 17,
@@ -65,6 +66,12 @@ enum aux_flag {
 	AUX_RAW = 0x100,
 };
 
+/* coretap's own flags, for --tee. They are far above the kernel's, and perf ignores them. */
+#define AUX_IS_CONTINUOUS (UINT64_C(1) << 60)
+#define AUX_FOLLOWS_GAP (UINT64_C(1) << 61)
+#define AUX_PRECEDES_GAP (UINT64_C(1) << 62)
+#define AUX_IS_NOTE (UINT64_C(1) << 63)
+
 enum { RECORD_HEADER_SIZE = 8, RECORD_MAX_SIZE = UINT16_MAX };
 
 struct record {
@@ -81,6 +88,18 @@ struct aux_record {
 	uint64_t offset, size, flags;
 };
 
+enum note_kind { NOTE_COVERAGE = 1, NOTE_IGNORE, NOTE_LOSS };
+
+/*
+ * An event for which perf has no record. perf refuses records that it does not know, so this is an
+ * AUX record of no bytes, with AUX_IS_NOTE, its kind as the offset, and more fields.
+ */
+struct aux_note {
+	struct aux_record aux;
+	uint64_t values[4]; /* ran, covered, bursts and shortfalls; or the process; or the amount */
+	char name[32];      /* the loss's, as in JSON */
+};
+
 /*
  * Splits a whole record. `sample_type` is its event's, or 0 without sample_id_all. Returns false if
  * it is too short for its type.
@@ -89,7 +108,8 @@ bool record_parse(struct record *record, const uint8_t *bytes, size_t size, uint
 
 /*
  * Turns sideband into an event, which points into the record and has its time. Returns false for
- * a record that means nothing to the decoder, such as a mapping of data, and for AUX records.
+ * a record that means nothing to the decoder, such as a mapping of data, and for AUX records
+ * other than notes.
  */
 bool record_to_event(const struct record *record, struct event *event);
 

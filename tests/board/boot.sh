@@ -42,6 +42,7 @@ make_initrd() {
 	cp "$RIG_CACHE"/tools/{bin/busybox,usr/bin/perf} "$BUILD/arm64/coretap" "$parts"/programs/* "$root/bin"
 	cp "$RIG_CACHE/tools/usr/bin/lua5.4" "$root/bin/lua"
 	cp "$here/guest/tally.sh" "$root/bin/tally"
+	cp "$here/guest/switch-off.sh" "$root/bin/switch-off"
 	cp -r "$parts/linux-$series/modules" "$root"
 	cp "$here/guest/init.sh" "$root/init"
 	[ -z "$script" ] || cp "$script" "$root/script.sh"

@@ -8,7 +8,7 @@ RIG_JOBS = $(if $(findstring -j,$(MAKEFLAGS)),,-j$$(nproc))
 TRIPLET_arm64 := aarch64-linux-gnu
 TRIPLET_armhf := arm-linux-gnueabihf
 
-.PHONY: cross-arm64 cross-armhf cross-tools board board-test board-parts
+.PHONY: cross-arm64 cross-armhf cross-tools board board-test board-parts service-test bench-board
 
 cross-tools:
 	@tests/install-packages.sh cross
@@ -73,5 +73,15 @@ board:
 
 # CHECKS=PATTERN runs the checks whose name matches that extended regular expression.
 board-test:
-	$(call prepare-board,cross-armhf)
+	$(call prepare-board,cross-armhf all)
 	@$(BOARD_ENVIRONMENT) CHECKS=$(call quote,$(CHECKS)) tests/board/run.sh $(RIG_KERNELS)
+
+service-test:
+	$(call prepare-board,RIG_KERNELS=$(BOARD_KERNEL) $(RIG)/systemd/.done)
+	@$(BOARD_ENVIRONMENT) tests/board/boot.sh $(BOARD_KERNEL) '' tests/board/guest/service.sh \
+		tests/board/guest/first-process.sh ports/init/coretap.service ports/init/coretap.conf \
+		$(RIG)/systemd/root.tar
+
+bench-board:
+	$(call prepare-board,RIG_KERNELS=$(BOARD_KERNEL))
+	@$(BOARD_ENVIRONMENT) tests/board/boot.sh $(BOARD_KERNEL) '' tests/board/guest/bench.sh

@@ -64,6 +64,14 @@ fetch_sysroot() {
 	done
 }
 
+# As one archive, which keeps its links on the way to the guest.
+fetch_systemd() {
+	unpack_with_dependencies systemd
+	tar -cf "$work/root.tar" -C "$target" .
+	rm -r "${target:?}"/*
+	mv "$work/root.tar" "$target"
+}
+
 download() {
 	(cd "$work" && foreign apt-get download "$@")
 }
@@ -125,7 +133,7 @@ mkdir "$target"
 case $part in
 sysroot) fetch_sysroot ;;
 tools) unpack_with_dependencies busybox-static linux-perf lua5.4 ;;
-systemd) unpack_with_dependencies systemd ;;
+systemd) fetch_systemd ;;
 linux-*) fetch_kernel "${part#linux-}" ;;
 *) die "there is no part named $part" ;;
 esac

@@ -23,6 +23,21 @@ add_times() {
 	done
 }
 
+run_diffs() {
+	local folder expected name status
+	for folder; do
+		read -r expected name <"$folder/expected"
+		status=0
+		"$BUILD/coretap" diff --exact --fail-over 3% "$folder"/{base,new}.ctap >"$folder/output" 2>&1 || status=$?
+		if [ "$status" = "$expected" ]; then
+			echo "ok - $name"
+		else
+			echo "not ok - $name, and not $status"
+			sed 's/^/# /' "$folder/output"
+		fi
+	done
+}
+
 run_on() {
 	local out=$logs/linux-$1 verdict=ok
 	mkdir "$out"
@@ -30,6 +45,7 @@ run_on() {
 		"$logs"/{pattern,coretap-armhf} 2>&1 | add_times >"$out/output.txt" || verdict='not ok'
 	grep -q '^1\.\.[1-9]' "$out/output.txt" || verdict='not ok'
 	"$here/compare.py" "$out/root" "$out"/case-* >>"$out/output.txt" 2>&1 || verdict='not ok'
+	run_diffs "$out"/diff-* >>"$out/output.txt"
 	echo "$verdict - the checks ran to their end, and the kernel did not complain" >>"$out/output.txt"
 	sed "/^1\.\./d; s/^\(not \)\?ok - /&Linux $1: /" "$out/output.txt" >"$out/results.tap"
 }

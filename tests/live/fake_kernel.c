@@ -24,14 +24,21 @@ static struct fake_event *event_of(int fd)
 	return NULL;
 }
 
+static void unmap(struct fake_event *event)
+{
+	if (event->page)
+		munmap(event->page, page_size() + event->data_bytes);
+	if (event->aux)
+		munmap(event->aux, event->aux_bytes);
+	event->aux = NULL;
+}
+
 static void forget(struct fake_event *event)
 {
-	if (event && event->page)
-		munmap(event->page, page_size() + event->data_bytes);
-	if (event && event->aux)
-		munmap(event->aux, event->aux_bytes);
-	if (event)
-		*event = (struct fake_event){ 0 };
+	if (!event)
+		return;
+	unmap(event);
+	*event = (struct fake_event){ 0 };
 }
 
 static int open_event(const struct perf_event_attr *attr, int32_t tid, int32_t cpu)
@@ -72,6 +79,8 @@ static void *map_event(int fd, size_t size, size_t offset)
 		event->aux = real.map_event(fd, size, offset);
 		event->aux_bytes = size;
 	} else {
+		unmap(event);
+		event->mappings++;
 		event->page = real.map_event(fd, size, 0);
 		event->data_bytes = size - page_size();
 		event->page->data_head = event->page->data_tail = fake.first_position;
@@ -86,6 +95,7 @@ static void start(struct fake_event *event)
 	if (event->is_enabled || event->is_dead)
 		return;
 	event->is_enabled = true;
+	event->starts++;
 	if (fake.failing_starts) {
 		fake.failing_starts--;
 		fake_aux(cpu_of(event), NULL, 0, AUX_TRUNCATED);
@@ -128,7 +138,7 @@ static uint64_t event_age(int fd)
 {
 	struct fake_event *event = event_of(fd);
 
-	return event ? event->age += !event->is_dead : 0;
+	return event ? event->age += !event->is_dead : fake.target_ns;
 }
 
 /* A memory file is always ready, so it cannot be polled. */
@@ -166,7 +176,7 @@ static void put(uint8_t *ring, size_t ring_size, uint64_t position, const void *
 void fake_record(struct fake_event *event, enum record_type type, unsigned misc, const void *body,
 		 size_t size)
 {
-	enum { SAMPLE_ID_SIZE = 24 };
+	enum { SAMPLE_ID_SIZE = 24, RECORD_SPACING_NS = 10000 };
 	size_t total = RECORD_HEADER_SIZE + (size + 7) / 8 * 8 + SAMPLE_ID_SIZE;
 	struct perf_event_header header = { type, (uint16_t)misc, (uint16_t)total };
 	struct perf_event_mmap_page *page = event->page;
@@ -180,7 +190,7 @@ void fake_record(struct fake_event *event, enum record_type type, unsigned misc,
 	gen_put(&record, body, size);
 	gen_align(&record, 8);
 	gen_put_number(&record, UINT64_MAX, 8);
-	gen_put_number(&record, ++fake.time, 8);
+	gen_put_number(&record, fake.time += RECORD_SPACING_NS, 8);
 	gen_put_number(&record, (uint64_t)cpu_of(event), 8);
 	put((uint8_t *)page + page_size(), event->data_bytes, page->data_head, record.data, total);
 	__atomic_store_n(&page->data_head, fake.is_32bit ? (uint32_t)head : head, __ATOMIC_RELEASE);

@@ -22,6 +22,8 @@ struct fake_event {
 	uint8_t *aux;
 	size_t aux_bytes;
 	uint64_t aux_head;
+	unsigned mappings; /* of its data ring, so far */
+	unsigned starts;
 	bool is_enabled;
 	bool is_stalled; /* after TRUNCATED, until it has been disabled */
 	bool is_dead;    /* its CPU has been offline */
@@ -41,6 +43,7 @@ struct fake_kernel {
 	size_t largest_aux;
 	unsigned failing_starts;
 	bool drops_aux_records;
+	uint64_t target_ns; /* the CPU time of every thread that has a clock */
 	void (*on_start)(int32_t cpu);
 	/* Called when the last event of a sink stops, as a shared sink then copies its trace. */
 	void (*on_last_stop)(int32_t cpu);

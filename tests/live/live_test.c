@@ -20,9 +20,12 @@ static void deliver(struct event_consumer *consumer, const struct event *event)
 		gen_put_text(&test->warnings, "%s\n", event->warning.text);
 	else if (event->type == EVENT_MAPPING)
 		test->own_mappings += event->mapping.pid == getpid();
+	else if (event->type == EVENT_COVERAGE)
+		coverage_add(&test->coverage, &event->coverage);
 	if (event->type != EVENT_CHUNK)
 		return;
 	test->chunks++;
+	test->chunks_after_gaps += event->chunk.follows_gap;
 	test->wrapped_chunks += event->chunk.pieces[1] != NULL;
 	test->bytes += event->chunk.size;
 }

@@ -8,6 +8,9 @@
 # etr0:CPU,CPU etf1:... etb0:...   a shared sink, and the CPUs that reach it
 # online:LIST                 otherwise all are
 # el2                         the kernel runs at EL2
+# locked:CPU                  that tracer may not trace
+# unnamed-sinks               perf cannot choose a sink, as before Linux 5.1
+# container                   coretap is in a PID namespace
 # no-pmu no-links             as on a kernel without perf support, or an old one
 set -eu
 mkdir -p "$1"
@@ -82,6 +85,9 @@ for part; do
 	etb*) add_sink "${part%:*}" "$value" mgmt/rdp=0x800 ;;
 	online:*) put $cpus "online=$value" ;;
 	el2) put $pmu/format contextid=config:15 ;;
+	locked:*) put "$devices/.cpu$value" mgmt/trcauthstatus=0x88 ;;
+	unnamed-sinks) rm -r $pmu/sinks ;;
+	container) mkdir -p proc/self/ns && : >proc/self/ns/pid ;;
 	no-pmu) rm -r $pmu ;;
 	no-links) rm -r $devices/*/connections ;;
 	*) echo "make-board.sh: what is $part?" >&2 && exit 2 ;;

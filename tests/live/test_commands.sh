@@ -60,6 +60,31 @@ wrong_targets_are_refused() {
 		refuses 2 'from 1 to 100' run --cpu-budget 0
 }
 
+lossless_says_beforehand_where_it_cannot_work() {
+	board etm4:0 etr0:0 && refuses 2 'needs a command or -p' run --lossless &&
+		refuses 2 'and not -a' run --lossless -a -- true &&
+		refuses 1 'needs perf mode' run --lossless --source sysfs -- touch ran && [ ! -e ran ]
+}
+
+a_locked_tracer_is_named() {
+	board etm4:0 etr0:0 locked:0 no-pmu && refuses 1 'the tracers are locked' probe &&
+		contains out 'locked: non-invasive debug' && refuses 1 "CPU 0's tracer is locked" run
+}
+
+whole_cpus_are_refused_in_a_pid_namespace() {
+	board etm4:0 etr0:0 container && refuses 1 'in a PID namespace' run -a
+}
+
+an_old_kernel_is_driven_through_sysfs() {
+	board etm4:0 etr0:0 unnamed-sinks && refuses 1 'no bytes' run --stdout -- true &&
+		contains out '"source":"sysfs"'
+}
+
+a_device_that_is_only_named_like_a_sink_is_none() {
+	board etm4:0 etr0:0 && mkdir board/sys/bus/coresight/devices/cti_etr &&
+		refuses 1 'no sink named cti_etr' run --sink cti_etr
+}
+
 probe_lists_tracers_and_which_sinks_they_reach() {
 	board ete:0 etm4:1 etm3:2 etm4:3 bare:4 trbe:0 etf0:1 etb0:2 online:0-2,4 &&
 		echo 1 >board/sys/bus/coresight/devices/etb0/enable_sink &&
@@ -107,6 +132,11 @@ check a_missing_tracer_sink_or_path_is_named
 check a_wrong_sink_gets_a_list_of_those_that_exist
 check cpus_that_cannot_reach_the_sink_are_named_before_anything_starts
 check wrong_targets_are_refused
+check lossless_says_beforehand_where_it_cannot_work
+check a_locked_tracer_is_named
+check whole_cpus_are_refused_in_a_pid_namespace
+check an_old_kernel_is_driven_through_sysfs
+check a_device_that_is_only_named_like_a_sink_is_none
 check probe_lists_tracers_and_which_sinks_they_reach
 check probe_suggests_the_mode_and_the_cpus_that_work
 check a_command_keeps_its_exit_status_and_sysfs_is_put_back

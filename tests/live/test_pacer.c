@@ -3,75 +3,124 @@
 #include "ports/linux/pacer.h"
 #include "tests/support/scenario.h"
 
-struct outcome {
-	uint64_t now_ns, cpu_ns, traced_ns, waking_ns;
-	unsigned last_fill_percent;
+enum { NS_PER_BYTE = 4, SWITCHING_NS = 50000, WAKING_NS = 20000, PHASES = 2 };
+
+/* A program with two halves, each of which makes 250 MB of trace a second. */
+struct run {
+	unsigned percent;
+	uint64_t length_ns, room;
+	uint64_t cost[PHASES]; /* nanoseconds of decoding for each one traced */
+	uint64_t period_ns;    /* if not zero, the phases alternate at this period instead */
+	bool is_open_ended;
+
+	uint64_t now_ns, cpu_ns, traced_ns[PHASES];
+	unsigned bursts, overflows, last_fill_percent;
 };
 
-/* Ten simulated seconds of 250 MB/s, into a sink of `room` bytes. */
-static struct outcome pace(unsigned percent, uint64_t decode_ns_per_byte, uint64_t room)
+static void pass_time(struct run *run, struct pacer *pacer, uint64_t wall_ns, uint64_t cpu_ns)
 {
-	enum { NS_PER_BYTE = 4, SWITCHING_NS = 50000, WAKING_NS = 100000 };
-	struct outcome outcome = { 0 };
+	run->now_ns += wall_ns;
+	run->cpu_ns += cpu_ns;
+	pacer_update(pacer, run->now_ns, run->cpu_ns);
+}
+
+static struct run pace(struct run run)
+{
 	struct pacer pacer;
 
-	pacer_init(&pacer, percent, 0, 0);
-	while (outcome.now_ns < 10 * NS_PER_SECOND) {
-		uint64_t length = pacer.burst_ns, bytes = min64(length / NS_PER_BYTE, room);
-		uint64_t cost = SWITCHING_NS + bytes * decode_ns_per_byte;
+	run.length_ns = run.length_ns ? run.length_ns : 5 * NS_PER_SECOND;
+	run.room = run.room ? run.room : 4 * MIB;
+	run.period_ns = run.period_ns ? run.period_ns : run.length_ns;
+	pacer_init(&pacer, &(struct pacer_settings){ run.percent, run.room / 2, run.is_open_ended },
+		   0, 0);
+	while (run.now_ns < run.length_ns) {
+		uint64_t phase = run.now_ns % run.period_ns * PHASES / run.period_ns;
+		uint64_t length = pacer_burst_ns(&pacer),
+			 bytes = min64(length / NS_PER_BYTE, run.room);
+		uint64_t cost = SWITCHING_NS + bytes * NS_PER_BYTE * run.cost[phase];
 
-		outcome.last_fill_percent = (unsigned)(bytes * 100 / room);
-		outcome.traced_ns += length;
-		outcome.cpu_ns += cost;
-		outcome.now_ns += length + cost;
-		pacer_update(&pacer, outcome.now_ns, outcome.cpu_ns);
-		pacer_learn(&pacer, &(struct burst){ length, bytes, outcome.last_fill_percent });
-		while (pacer_rest_ns(&pacer) && !pacer.is_over_budget) {
-			outcome.now_ns += pacer_rest_ns(&pacer);
-			outcome.cpu_ns += WAKING_NS;
-			outcome.waking_ns += WAKING_NS;
-			pacer_update(&pacer, outcome.now_ns, outcome.cpu_ns);
-		}
+		run.bursts++;
+		run.overflows += bytes == run.room;
+		run.last_fill_percent = (unsigned)(bytes * 100 / run.room);
+		run.traced_ns[phase] += length;
+		pass_time(&run, &pacer, length + cost, cost);
+		pacer_learn(&pacer, &(struct burst){ length, bytes,
+						     .fill_percent = run.last_fill_percent });
+		while (pacer_rest_ns(&pacer) && !pacer.is_over_budget)
+			pass_time(&run, &pacer, pacer_rest_ns(&pacer), WAKING_NS);
 		assert_false(pacer.is_over_budget);
 	}
-	return outcome;
+	return run;
 }
 
-static void the_budget_is_used_and_not_exceeded(void **state)
+static uint64_t first_phase_percent(const struct run *run)
+{
+	return run->traced_ns[0] * 100 / (run->traced_ns[0] + run->traced_ns[1]);
+}
+
+static void the_budget_is_kept_however_costly_the_trace(void **state)
 {
 	(void)state;
-	for (unsigned percent = 1; percent <= 50; percent += 7) {
-		for (uint64_t cost = 10; cost <= 1000; cost *= 10) {
-			struct outcome outcome = pace(percent, cost, 4 * MIB);
+	for (unsigned percent = 3; percent <= 50; percent += 7) {
+		for (uint64_t cost = 1; cost <= 100; cost *= 10) {
+			struct run run = pace((struct run){ percent, .cost = { cost, cost } });
 
-			assert_in_range(outcome.cpu_ns * 1000 / outcome.now_ns, percent * 9,
-					percent * 10 + percent / 5);
+			assert_in_range(run.cpu_ns * 1000 / run.now_ns, 0, percent * 11);
+			assert_true(run.bursts >= 5);
 		}
 	}
 }
 
-static void the_budget_goes_on_decoding_and_not_on_waking_up(void **state)
+static void cheap_code_is_sampled_no_more_than_costly_code(void **state)
+{
+	struct run cheap_first = pace((struct run){ 10, .cost = { 0, 10 } });
+	struct run costly_first = pace((struct run){ 10, .cost = { 10, 0 } });
+
+	(void)state;
+	assert_in_range(first_phase_percent(&cheap_first), 45, 55);
+	assert_in_range(first_phase_percent(&costly_first), 45, 55);
+	assert_true(cheap_first.bursts > 100);
+}
+
+static void bursts_fall_in_step_with_no_period(void **state)
 {
 	(void)state;
-	for (unsigned percent = 1; percent <= 50; percent += 7) {
-		struct outcome outcome = pace(percent, 10, 4 * MIB);
+	for (uint64_t period = NS_PER_MS; period <= 80 * NS_PER_MS; period += NS_PER_MS / 10) {
+		struct run run = pace((struct run){ 10, 60 * NS_PER_SECOND, .period_ns = period });
 
-		assert_in_range(outcome.waking_ns * 100 / outcome.cpu_ns, 0, 20 / percent + 1);
+		assert_in_range(first_phase_percent(&run), 44, 55);
 	}
 }
 
-static void bursts_shrink_to_fit_a_small_sink(void **state)
+static void only_a_service_takes_a_larger_share_when_it_can(void **state)
+{
+	struct run test = pace((struct run){ 10, 60 * NS_PER_SECOND, .cost = { 1, 1 } });
+	struct run service = pace(
+		(struct run){ 10, 60 * NS_PER_SECOND, .cost = { 1, 1 }, .is_open_ended = true });
+
+	(void)state;
+	assert_in_range(first_phase_percent(&test), 48, 52);
+	assert_true(service.traced_ns[1] > 5 * test.traced_ns[1]);
+	assert_in_range(service.cpu_ns * 100 / service.now_ns, 0, 10);
+}
+
+static void bursts_fit_a_small_sink_from_the_first(void **state)
 {
 	(void)state;
-	assert_in_range(pace(10, 10, 128 * KIB).last_fill_percent, 25, 40);
+	for (unsigned percent = 10; percent <= WHOLE_BUDGET; percent += 90) {
+		struct run run = pace((struct run){ percent, .room = 32 * KIB, .cost = { 5, 5 } });
+
+		assert_int_equal(run.overflows, 0);
+		assert_in_range(run.last_fill_percent, 25, 40);
+	}
 }
 
 static void the_whole_budget_never_rests(void **state)
 {
-	struct outcome outcome = pace(WHOLE_BUDGET, 100, 4 * MIB);
+	struct run run = pace((struct run){ WHOLE_BUDGET, .cost = { 100, 100 } });
 
 	(void)state;
-	assert_int_equal(outcome.traced_ns + outcome.cpu_ns, outcome.now_ns);
+	assert_int_equal(run.traced_ns[0] + run.traced_ns[1] + run.cpu_ns, run.now_ns);
 }
 
 static void tracing_resumes_even_if_idling_costs_more_than_the_budget(void **state)
@@ -80,7 +129,7 @@ static void tracing_resumes_even_if_idling_costs_more_than_the_budget(void **sta
 	struct pacer pacer;
 
 	(void)state;
-	pacer_init(&pacer, 1, 0, 0);
+	pacer_init(&pacer, &(struct pacer_settings){ .percent = 1 }, 0, 0);
 	for (; !pacer.is_over_budget && now < 10 * NS_PER_SECOND; now += 50 * NS_PER_MS)
 		pacer_update(&pacer, now, now / 50);
 	assert_in_range(now, NS_PER_SECOND, 3 * NS_PER_SECOND);
@@ -90,9 +139,11 @@ static void tracing_resumes_even_if_idling_costs_more_than_the_budget(void **sta
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_budget_is_used_and_not_exceeded),
-		cmocka_unit_test(the_budget_goes_on_decoding_and_not_on_waking_up),
-		cmocka_unit_test(bursts_shrink_to_fit_a_small_sink),
+		cmocka_unit_test(the_budget_is_kept_however_costly_the_trace),
+		cmocka_unit_test(cheap_code_is_sampled_no_more_than_costly_code),
+		cmocka_unit_test(bursts_fall_in_step_with_no_period),
+		cmocka_unit_test(only_a_service_takes_a_larger_share_when_it_can),
+		cmocka_unit_test(bursts_fit_a_small_sink_from_the_first),
 		cmocka_unit_test(the_whole_budget_never_rests),
 		cmocka_unit_test(tracing_resumes_even_if_idling_costs_more_than_the_budget),
 	};

@@ -224,6 +224,8 @@ static void a_refusal_names_what_is_missing(void **state)
 	make_board(test, "etm4:0 etr0:0");
 	fake.open_error = EACCES;
 	expect_refusal(test, "kernel.perf_event_paranoid (now 2) to 0");
+	set_board_file("/proc/sys/kernel/perf_event_paranoid", "3");
+	expect_refusal(test, "with CAP_SYS_ADMIN");
 	fake.open_error = EBUSY;
 	expect_refusal(test, "another perf or coretap is tracing");
 }
@@ -239,9 +241,9 @@ static void etmv3_gets_no_context_ids_and_switch_records_instead(void **state)
 	assert_int_equal(test->tracers[0].ccer, 0x344008f2);
 	assert_int_equal(test->tracers[0].config, 1 << 28);
 	assert_int_equal(fake.trace[0].attr.config, 1 << 28);
-	assert_true(fake.sideband[0].attr.context_switch);
+	assert_true(fake.trace[0].attr.context_switch);
 	assert_int_equal(test->tracers[1].config, CONFIG_CONTEXT_ID | CONFIG_TIMESTAMPS);
-	assert_false(fake.sideband[1].attr.context_switch);
+	assert_true(fake.trace[1].attr.context_switch); /* since the kernel may leave the IDs out */
 }
 
 static void a_cpu_that_was_briefly_offline_is_opened_again(void **state)
@@ -253,8 +255,7 @@ static void a_cpu_that_was_briefly_offline_is_opened_again(void **state)
 	assert_int_equal(fake.trace[2].fd, 0);
 	fake.trace[1].is_dead = fake.sideband[1].is_dead = true;
 	set_board_file("/sys/devices/system/cpu/online", "0-2");
-	STEP_UNTIL(test,
-		   !fake.trace[1].is_dead && fake.trace[1].is_enabled && fake.trace[2].is_enabled);
+	STEP_UNTIL(test, !fake.trace[1].is_dead && fake.trace[1].starts && fake.trace[2].starts);
 	assert_int_equal(test->tracers[2].cpu, 2);
 }
 
@@ -346,6 +347,129 @@ static void a_full_disk_ends_the_tee_and_not_the_trace(void **state)
 	test->source = NULL;
 }
 
+static void a_full_ring_is_not_taken_for_a_busy_sink(void **state)
+{
+	struct live_test *test = *state;
+
+	make_board(test, "ete:0 trbe:0");
+	live_start(test);
+	assert_int_equal(fake.trace[0].attr.aux_watermark, fake.trace[0].aux_bytes);
+	fake_aux(0, NULL, fake_aux_room(0), AUX_RAW);
+	fake_aux(0, NULL, 0, AUX_RAW | AUX_TRUNCATED);
+	STEP_UNTIL(test, test->chunks && fake.trace[0].is_enabled && !fake.trace[0].is_stalled);
+	assert_int_equal(test->loss[LOSS_TRUNCATED], 1);
+	assert_int_equal(test->loss[LOSS_FAILED_STARTS], 0);
+	assert_null(strstr(live_warnings(test), "did not start"));
+}
+
+static unsigned drains[FAKE_CPUS];
+
+static void count_drain(int32_t cpu)
+{
+	drains[cpu]++;
+}
+
+static void cpus_take_turns_to_drain_the_sink(void **state)
+{
+	struct live_test *test = *state;
+
+	make_board(test, "etm4:0 etm4:1 etm4:2 etr0:0,1,2");
+	fake.on_last_stop = count_drain;
+	live_start(test);
+	STEP_UNTIL(test, drains[0] + drains[1] + drains[2] >= 6);
+	for (size_t cpu = 0; cpu < 3; cpu++)
+		assert_in_range(drains[cpu], 2, 3);
+}
+
+static void start_on(int32_t cpu)
+{
+	fake_record(&fake.trace[cpu], RECORD_ITRACE_START, 0, &(uint64_t){ 0 }, sizeof(uint64_t));
+}
+
+static void follow_a_command(struct live_test *test, const char *board)
+{
+	static char *const command[] = { "sleep", "60", NULL };
+
+	make_board(test, board);
+	test->settings.command = command;
+	live_start(test);
+}
+
+static void threads_that_take_turns_on_a_sink_lose_nothing(void **state)
+{
+	struct live_test *test = *state;
+
+	follow_a_command(test, "etm4:0 etm4:1 etr0:0,1");
+	for (int32_t turn = 0; turn < 4; turn++) {
+		start_on(turn % 2);
+		copy_some_trace(turn % 2);
+	}
+	live_stop(test);
+	assert_int_equal(test->chunks, 4);
+	assert_int_equal(test->chunks_after_gaps, 0);
+	assert_int_equal(test->coverage.shortfalls, 0);
+}
+
+static void a_buffer_that_the_kernel_repeats_is_not_counted_twice(void **state)
+{
+	struct live_test *test = *state;
+
+	follow_a_command(test, "etm4:0 etm4:1 etr0:0,1");
+	start_on(0);
+	start_on(1);
+	copy_some_trace(0);
+	copy_some_trace(1);
+	live_stop(test);
+	assert_int_equal(test->chunks, 1);
+	assert_int_equal(test->loss[LOSS_STALE_BUFFERS], 1);
+	assert_int_equal(test->coverage.shortfalls, SHORTFALL_SAMPLED);
+}
+
+static void an_etb_that_another_cpu_drains_gives_no_stale_bytes(void **state)
+{
+	struct live_test *test = *state;
+
+	follow_a_command(test, "etm3:0 etm3:1 etb0:0,1");
+	start_on(0);
+	start_on(1);
+	copy_some_trace(1);
+	live_stop(test);
+	assert_int_equal(test->chunks, 0);
+	assert_int_equal(test->loss[LOSS_STALE_BUFFERS], 1);
+}
+
+static void a_target_that_runs_and_gives_no_trace_is_warned_of(void **state)
+{
+	struct live_test *test = *state;
+
+	follow_a_command(test, "etm4:0 etr0:0");
+	fake.target_ns += NS_PER_SECOND;
+	live_stop(test);
+	expect_text(live_warnings(test), "no trace has come");
+}
+
+/* Each slice is a quarter of the ring. A real TRBE would lose trace at the ring's end. */
+static void lossless_keeps_a_trbe_away_from_the_end_of_its_ring(void **state)
+{
+	struct live_test *test = *state;
+
+	test->settings.is_lossless = true;
+	test->settings.buffer_size = MIB;
+	follow_a_command(test, "ete:0 trbe:0");
+	for (unsigned slice = 1; slice <= 10; slice++) {
+		live_step(test, 0);
+		assert_true(fake.trace[0].aux_head + MIB / 4 < MIB);
+		fake_aux(0, NULL, MIB / 4, AUX_RAW);
+		fake.target_ns += MIB / 4;
+		STEP_UNTIL(test, test->chunks == slice);
+	}
+	assert_int_equal(fake.trace[0].mappings, 11);
+	live_stop(test);
+	assert_int_equal(test->chunks_after_gaps, 0);
+	assert_int_equal(test->coverage.shortfalls, 0);
+	assert_int_equal(test->coverage.covered, test->coverage.ran);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -361,6 +485,13 @@ int main(void)
 		LIVE_TEST(a_cpu_that_was_briefly_offline_is_opened_again),
 		LIVE_TEST(filters_become_offsets_in_their_file),
 		LIVE_TEST(a_full_disk_ends_the_tee_and_not_the_trace),
+		LIVE_TEST(a_full_ring_is_not_taken_for_a_busy_sink),
+		LIVE_TEST(cpus_take_turns_to_drain_the_sink),
+		LIVE_TEST(threads_that_take_turns_on_a_sink_lose_nothing),
+		LIVE_TEST(a_buffer_that_the_kernel_repeats_is_not_counted_twice),
+		LIVE_TEST(an_etb_that_another_cpu_drains_gives_no_stale_bytes),
+		LIVE_TEST(a_target_that_runs_and_gives_no_trace_is_warned_of),
+		LIVE_TEST(lossless_keeps_a_trbe_away_from_the_end_of_its_ring),
 		LIVE_TEST(the_agent_never_traces_its_own_decoding),
 	};
 

@@ -4,11 +4,15 @@
 . ./lib.sh
 . ./driver_checks.sh
 . ./program_checks.sh
+. ./lossless_checks.sh
+. ./sampling_checks.sh
 
 for build in arm64 armhf; do
 	coretap=/bin/coretap
 	[ $build = arm64 ] || coretap=/test/coretap-$build
 	driver_checks
 	program_checks
+	lossless_checks
+	sampling_checks
 done
 echo "1..$count"

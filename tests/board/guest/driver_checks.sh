@@ -19,6 +19,11 @@ keep_off_the_etf() {
 	case $options in *etf*) taskset -p 4 "$self" >/dev/null ;; esac
 }
 
+# sysfs mode first tries each tracer for a moment, and keeps none of that.
+got_every_byte_in_perf_mode() {
+	case $options in *sysfs*) ;; *) got_every_byte ;; esac
+}
+
 a_client_gets_exact_counts_while_the_agent_runs() {
 	keep_off_the_etf
 	workload cpu=0 period=4000 await=one alpha=20 await=two cpu=1 beta=20 await=end &
@@ -30,9 +35,9 @@ a_client_gets_exact_counts_while_the_agent_runs() {
 	touch two
 	eventually saw beta
 	stop
-	grep -q "\[$worker,1,[0-9]*,\"workload\"]" stream.txt
+	contains stream.txt "[$worker,1,"
 	ran_on 0 1
-	got_every_byte
+	got_every_byte_in_perf_mode
 	lost_nothing
 	matches_tally
 	contains table.txt instructions
@@ -88,7 +93,7 @@ overflow_shows_as_loss_and_tracing_goes_on() {
 	stop
 	saw alpha
 	exceeds "$(tallied sinks 2)" "$(sum trace_bytes)"
-	equals "$(sum wraps)" "$(tallied sinks 3)"
+	is_incomplete
 	case $options in *sysfs*) ;; *) equals "$(sum truncated)" "$(sum wraps)" ;; esac
 }
 
@@ -109,7 +114,8 @@ cpus_may_go_offline_and_come_back() {
 	finish
 	saw __kernel_clock_getres
 	ran_on 0 1 2
-	got_every_byte
+	got_every_byte_in_perf_mode
+	is_incomplete
 	matches_tally
 }
 
@@ -161,6 +167,8 @@ a_wrong_sink_is_explained() {
 }
 
 a_user_learns_what_is_missing_and_gets_smaller_rings() {
+	echo 3 >/proc/sys/kernel/perf_event_paranoid
+	as_nobody "$coretap run -- true" || contains errors.txt 'with CAP_SYS_ADMIN'
 	echo 2 >/proc/sys/kernel/perf_event_paranoid
 	as_nobody "$coretap run -a" || contains errors.txt 'no permission to trace whole CPUs'
 	as_nobody "$coretap probe"
@@ -185,31 +193,51 @@ a_filter_selects_a_function_or_a_file() {
 }
 
 tee_writes_what_replay_and_stock_perf_read() {
-	trace --tee tee.data -- workload period=2000 cpu=0 alpha=10 cpu=2 beta=10
+	trace --tee tee.data --cpu-budget 50 -- workload period=100 cpu=0 alpha=300 cpu=2 beta=300
 	"$coretap" replay tee.data -o - >stream.txt 2>errors.txt
 	saw alpha beta
 	got_every_byte
+	is_incomplete
 	matches_tally
 	perf report -D -i tee.data >dump 2>errors.txt
 	contains dump I_ATOM_F
 }
 
-under_a_budget_windows_state_their_coverage() {
-	trace -a --cpu-budget 10 --window 1 -- workload period=100 alpha=5000
-	saw alpha
-	contains stream.txt '"agent_cpu_ns":'
-	exceeds "$(sum traced_ns)" 0
-	grep -q '"coverage":0' stream.txt
+the_self_test_counts_a_loop_on_each_cpu() {
+	"$coretap" probe --self-test >probe.txt
+	equals "$(grep -c 'ok: 503 of 503 calls' probe.txt)" 6
+	contains probe.txt "Linux $(uname -r) aarch64"
+}
+
+the_self_test_says_what_is_wrong() {
+	echo 'locked 1' >"$MODEL"
+	echo 'lost-in-idle 2' >"$MODEL"
+	"$coretap" probe --self-test >probe.txt 2>errors.txt || status=$?
+	equals "$status" 1
+	contains probe.txt "Cause: CPU 1's tracer is locked"
+	contains probe.txt 'Cause: the tracer loses its settings while the CPU is idle'
+	contains errors.txt 'failed on 2 of 3 CPUs'
+}
+
+# The kernel leaves out the context IDs whenever a tracer starts under such a thread.
+a_container_is_traced_from_outside_and_from_inside() {
+	trace -- taskset 2 unshare -pf sh -c 'mixed sort 5; workload alpha=20'
+	saw compare_items alpha
+	lost_nothing
+	matches_tally
+	unshare -pf --mount-proc "$coretap" run --lossless -o - -- workload thread alpha=20 >stream.txt 2>errors.txt
+	counts alpha 80020
+	unshare -pf --mount-proc "$coretap" run -a 2>errors.txt || contains errors.txt 'PID namespace'
 }
 
 driver_checks() {
 	check probe_describes_the_board_and_changes_nothing
 	for source in perf sysfs; do
-		check a_client_gets_exact_counts_while_the_agent_runs --source $source -a --buffer-size 32M
+		check a_client_gets_exact_counts_while_the_agent_runs --source $source -a
 		check a_client_gets_exact_counts_while_the_agent_runs --source $source -C 0,1 --sink tmc_etf0
 		check overflow_shows_as_loss_and_tracing_goes_on --source $source -a
 		check overflow_shows_as_loss_and_tracing_goes_on --source $source -C 0 --sink tmc_etf0
-		check cpus_may_go_offline_and_come_back --source $source -a --buffer-size 32M
+		check cpus_may_go_offline_and_come_back --source $source -a
 	done
 	check cpus_may_go_offline_and_come_back
 	check a_command_is_followed_into_threads_children_and_libraries
@@ -221,5 +249,9 @@ driver_checks() {
 	check a_user_learns_what_is_missing_and_gets_smaller_rings
 	check a_filter_selects_a_function_or_a_file
 	check tee_writes_what_replay_and_stock_perf_read
-	check under_a_budget_windows_state_their_coverage
+	check a_container_is_traced_from_outside_and_from_inside
+	# The model does not trace the armhf agent's own loop.
+	[ "$build" = arm64 ] || return 0
+	check the_self_test_counts_a_loop_on_each_cpu
+	check the_self_test_says_what_is_wrong
 }

@@ -17,6 +17,9 @@ done </modules/order
 mount -t 9p -o trans=virtio,msize=512000 host /host || poweroff -f
 cd /test || poweroff -f
 
+# One of the FILEs may take over from here.
+[ ! -e first-process.sh ] || exec sh first-process.sh
+
 if [ -e /script.sh ]; then
 	# Through a pipe, so that programs behave as they do in CI, and not as on a terminal.
 	stty -onlcr
@@ -33,8 +36,4 @@ else
 	PS1='board# ' setsid cttyhack sh
 	status=0
 fi
-cp -r $OUT /host/out
-dmesg >/host/dmesg
-echo $status >/host/status
-umount /host
-poweroff -f
+exec switch-off $status

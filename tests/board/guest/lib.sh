@@ -41,6 +41,7 @@ check() {
 	status=$?
 	if [ $status = 0 ]; then
 		echo "ok - $name"
+		[ ! -e /tmp/$count/figures ] || sed 's/^/# /' /tmp/$count/figures
 	else
 		echo "not ok - $name"
 		sed 's/^/# /' /tmp/log
@@ -74,6 +75,11 @@ eventually() {
 
 set_online() {
 	echo "$2" >"/sys/devices/system/cpu/cpu$1/online"
+}
+
+one_cpu() {
+	set_online 1 0
+	set_online 2 0
 }
 
 # shellcheck disable=SC2086 # the options are words
@@ -124,13 +130,22 @@ finish() {
 	agent='' client=''
 }
 
+# Takes out of the tally all but the agent's descendants, for a run that traced others beside them.
+keep_only_the_command() {
+	awk -v agent="$(cat agent)" '
+		function is_descendant(pid) { return pid in parent && (parent[pid] == agent || is_descendant(parent[pid])) }
+		NR == FNR { if ($1 == "thread" && $2) parent[$2] = $7; next }
+		$1 == "sinks" || is_descendant($2)' tally tally >kept
+	mv kept tally
+}
+
 # Leaves the last run for compare.py, which holds every count in it against the tally.
 # With a COMMAND, it runs that under user-mode QEMU too.
 matches_tally() {
 	local folder
 	folder=$(mktemp -d "$OUT/case-$(printf %03d $count)-XXXXXX")
 	cp stream.txt tally agent /tmp/kernel "$folder"
-	echo "$name${note:+: $note}" >"$folder/name"
+	echo "$name${1:+, under user-mode QEMU too}" >"$folder/name"
 	[ $# = 0 ] || echo "$*" >"$folder/command"
 }
 
@@ -163,6 +178,13 @@ exceeds() {
 	return 1
 }
 
+# between LOW HIGH WHAT EXPRESSION: prints the value too, for the test's log.
+between() {
+	awk "BEGIN { value = $4; print \"$3:\", value; exit !(value >= $1 && value <= $2) }" >>figures && return
+	tail -n 1 figures
+	return 1
+}
+
 # saw FUNCTION...
 saw() {
 	for function; do contains stream.txt "\"$function\"]" || return; done
@@ -180,6 +202,25 @@ tallied() {
 
 lost_nothing() {
 	equals "$(grep '"type":"window"' stream.txt | grep -Ecv '"loss":\{("cache_resets":[0-9]+)?}')" 0
+}
+
+is_complete() {
+	tail -n 1 stream.txt >end.txt
+	contains end.txt '"complete":true'
+}
+
+is_incomplete() {
+	tail -n 1 stream.txt >end.txt
+	contains end.txt '"complete":false'
+}
+
+# diff_gives STATUS BASE NEW: leaves two recordings for the host's `coretap diff --exact`.
+diff_gives() {
+	local folder
+	folder=$(mktemp -d "$OUT/diff-XXXXXX")
+	cp "$2" "$folder/base.ctap"
+	cp "$3" "$folder/new.ctap"
+	echo "$1 $name: $3 gives $1" >"$folder/expected"
 }
 
 got_every_byte() {

@@ -3,11 +3,12 @@
 
 # exactly COMMAND...
 exactly() {
-	serve -- "$@"
+	serve --lossless -- "$@"
 	finish
 	equals "$status" 0
 	lost_nothing
-	got_every_byte
+	is_complete
+	keep_only_the_command
 	matches_tally
 }
 
@@ -62,11 +63,11 @@ an_aarch32_program_is_not_traced() {
 
 program_checks() {
 	check the_kernel_with_system_calls_and_interrupts --all-kernel
-	check threads_that_migrate -a --buffer-size 32M
+	check threads_that_migrate
 	[ "$build" = arm64 ] || return 0
 	check the_kernel_with_system_calls_and_interrupts --all-kernel --all-user
-	check a_shell_pipeline -a --buffer-size 32M
-	check fork_and_exec -a --buffer-size 32M
+	check a_shell_pipeline
+	check fork_and_exec
 	check a_library_from_dlopen
 	check signals_and_faults
 	check signals_and_faults -T

@@ -27,6 +27,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *previous,
 {
 	writel(next->tgid, &mailbox->next[smp_processor_id()].pid);
 	writel(next->pid, &mailbox->next[smp_processor_id()].tid);
+	writel(task_ppid_nr(next), &mailbox->next[smp_processor_id()].parent_pid);
 }
 
 static void attach(struct tracepoint *point, void *data)

@@ -13,7 +13,7 @@ enum { MAILBOX_ADDRESS = 0x7f070000, BOARD_CPUS = 3 };
 enum doorbell { DOORBELL_TIME = 1, DOORBELL_COMMAND };
 
 struct mailbox_task {
-	__u32 pid, tid;
+	__u32 pid, tid, parent_pid;
 };
 
 struct mailbox {

@@ -49,6 +49,8 @@ static void switch_thread(struct core *core)
 
 	core->has_new_context_id = false;
 	core->thread = tally_thread(next->pid, next->tid);
+	if (!core->thread->parent_pid)
+		core->thread->parent_pid = next->parent_pid;
 	core->place.tid = next->tid;
 	etm_context(&core->etm, &core->place);
 }

@@ -66,9 +66,9 @@ static void take_threads(struct gen_bytes *text, struct tally_thread *thread)
 {
 	for (; thread; thread = thread->next) {
 		if (thread->user || thread->aarch32 || thread->traced)
-			gen_put_text(text, "thread %u %u %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
+			gen_put_text(text, "thread %u %u %" PRIu64 " %" PRIu64 " %" PRIu64 " %u\n",
 				     thread->pid, thread->tid, thread->traced, thread->user,
-				     thread->aarch32);
+				     thread->aarch32, thread->parent_pid);
 		thread->user = thread->aarch32 = thread->traced = 0;
 	}
 }

@@ -10,9 +10,10 @@
 /* One thread's totals. */
 struct tally_thread {
 	uint32_t pid, tid;
-	uint64_t user;    /* A64 instructions that it ran at EL0, traced or not */
-	uint64_t aarch32; /* instructions in AArch32, which are never traced */
-	uint64_t traced;  /* at any level */
+	uint32_t parent_pid; /* when it first ran */
+	uint64_t user;       /* A64 instructions that it ran at EL0, traced or not */
+	uint64_t aarch32;    /* instructions in AArch32, which are never traced */
+	uint64_t traced;     /* at any level */
 	struct tally_thread *next;
 };
 

@@ -1,0 +1,40 @@
+/*
+ * Measures coverage: how much the target has run, and how much of that is in the counts. For
+ * processes the unit is their CPU time, from plain counting events. For whole CPUs it is wall time.
+ */
+#ifndef PORTS_LINUX_METER_H
+#define PORTS_LINUX_METER_H
+
+#include "ports/linux/pacer.h"
+#include "ports/linux/target.h"
+
+struct meter {
+	int *clocks; /* an event for each thread, which its children inherit */
+	size_t clock_count;
+	uint64_t reported;       /* the reading up to which `ran` has been delivered */
+	uint64_t densest_per_ms; /* the most bytes of trace for a millisecond of the target's */
+	struct coverage pending; /* not yet delivered */
+};
+
+/* Starts measuring: a command from its exec, and anything else from now. Failure leaves it closed.
+ */
+int meter_open(struct meter *meter, const struct target *target, struct error *error);
+
+/* Accepts one that is all zero. */
+void meter_close(struct meter *meter);
+
+/* How much the target has run, in nanoseconds since some fixed point. */
+uint64_t meter_read(const struct meter *meter);
+
+/* Counts a burst in which the target ran for `ran`. If the sink overflowed, only part is covered.
+ */
+void meter_add_burst(struct meter *meter, const struct burst *burst, uint64_t ran);
+
+/* Says that the target may have run untraced. */
+void meter_add_gap(struct meter *meter);
+
+/* Delivers what has been counted, and what ran up to `reading`, which must cover all those bursts.
+ */
+void meter_report(struct meter *meter, uint64_t reading, struct event_consumer *consumer);
+
+#endif

@@ -1,0 +1,160 @@
+# shellcheck shell=dash disable=SC2154 # lib.sh sets the variables
+# run --lossless.
+
+a_hundred_million_instructions_are_all_counted() {
+	serve --lossless --window 1 -- mixed all 320
+	finish
+	equals "$status" 0
+	exceeds "$(sum instructions)" 100000000
+	equals "$(tallied sinks 3)" 0
+	is_complete
+	keep_only_the_command
+	matches_tally
+	# Nor did anything run untraced, except the agent's own code between its fork and the exec.
+	between 0 3000 'instructions before the exec' "$(tallied thread 5) - $(tallied thread 4)"
+	equals "$(sum ran)" "$(sum covered)"
+}
+
+on_one_cpu_a_hundred_million_instructions_are_all_counted() {
+	one_cpu
+	a_hundred_million_instructions_are_all_counted
+}
+
+# The kernel has no memory for 128 MiB, and takes 1 MiB without a word.
+with_the_etr_that_the_kernel_gave_all_are_counted() {
+	options='--buffer-size 128M'
+	a_hundred_million_instructions_are_all_counted
+	contains errors.txt 'the kernel gave tmc_etr0 1024 KiB'
+}
+
+a_small_sink_is_refused_before_the_command_runs() {
+	refused 'needs at least 98 KiB in tmc_etf0' --lossless -C 0 --sink tmc_etf0 -- touch ran
+	[ ! -e ran ]
+}
+
+a_running_process_is_counted_test_by_test() {
+	workload background await=one thread alpha=500 touch=first await=two fork beta=300 \
+		touch=second await=end &
+	worker=$!
+	serve --lossless -p $worker
+	"$coretap" mark 127.0.0.1:7878 one
+	touch one
+	eventually test -e first
+	"$coretap" mark 127.0.0.1:7878 two
+	touch two
+	eventually test -e second
+	stop
+	is_complete
+	mv stream.txt both
+	grep '"mark":"one"' both >stream.txt
+	counts alpha 2000500 beta 0
+	grep '"mark":"two"' both >stream.txt
+	counts alpha 0 beta 2100300
+	touch end
+	wait $worker
+}
+
+state_of() {
+	awk '$1 == "State:" { print $2 }' "/proc/$1/status"
+}
+
+is_in_state() {
+	[ "$(state_of "$1")" = "$2" ]
+}
+
+# With the agent asleep, the kernel's timer is what holds the target.
+a_late_agent_loses_nothing_and_a_killed_one_lets_go() {
+	one_cpu
+	workload await=go alpha=50000 touch=first await=again alpha=50000 &
+	worker=$!
+	serve --lossless --buffer-size 256K -p $worker
+	touch go
+	usleep 20000
+	kill -STOP "$agent"
+	sleep 1
+	is_in_state $worker t
+	kill -CONT "$agent"
+	eventually test -e first
+	eventually counts alpha 200050000
+	lost_nothing
+	touch again
+	usleep 20000
+	kill -STOP "$agent"
+	eventually is_in_state $worker t
+	kill -KILL "$agent"
+	finish
+	wait $worker
+}
+
+job_control_still_works() {
+	workload period=1000 alpha=200 &
+	worker=$!
+	kill -STOP $worker
+	serve --lossless -p $worker
+	sleep 1
+	counts alpha 0
+	kill -CONT $worker
+	finish
+	saw alpha
+	is_complete
+	wait $worker
+}
+
+# Whole CPUs are being traced, and the agent sleeps while another program fills the sink.
+overflow_with_a_stranger() {
+	kill -STOP "$agent"
+	mixed sort 100
+	kill -CONT "$agent"
+	usleep 300000
+	grep -q '"wraps":[1-9]' stream.txt
+}
+
+trace_that_is_lost_all_the_same_is_reported() {
+	serve --lossless --buffer-size 1M -- workload period=1000 alpha=100000
+	eventually overflow_with_a_stranger
+	stop
+	is_incomplete
+}
+
+a_user_may_hold_their_own_command() {
+	echo 2 >/proc/sys/kernel/perf_event_paranoid
+	as_nobody "$coretap run --lossless -o - -- taskset 2 workload thread alpha=5000 fork beta=5000"
+	counts alpha 20005000 beta 35005000
+	is_complete
+}
+
+a_saved_trace_replays_as_complete_and_without_strangers() {
+	workload period=100 beta=1000000 &
+	worker=$!
+	trace --lossless --tee tee.data -- workload thread alpha=1000
+	"$coretap" replay tee.data -o - >stream.txt 2>errors.txt
+	counts alpha 4001000 beta 0
+	is_complete
+}
+
+runs_are_compared_exactly() {
+	for run in base:20 repeat:20 more:21; do
+		trace --lossless -- mixed all "${run#*:}"
+		mv stream.txt "${run%:*}"
+	done
+	trace --cpu-budget 10 -- mixed all 20
+	mv stream.txt sampled
+	diff_gives 0 base repeat
+	diff_gives 3 base more
+	diff_gives 4 base sampled
+}
+
+lossless_checks() {
+	check a_small_sink_is_refused_before_the_command_runs
+	check a_running_process_is_counted_test_by_test
+	check a_user_may_hold_their_own_command
+	[ "$build" = arm64 ] || return 0
+	check a_hundred_million_instructions_are_all_counted
+	check on_one_cpu_a_hundred_million_instructions_are_all_counted --buffer-size 1M
+	check with_the_etr_that_the_kernel_gave_all_are_counted
+	check a_late_agent_loses_nothing_and_a_killed_one_lets_go
+	check job_control_still_works
+	check trace_that_is_lost_all_the_same_is_reported
+	check a_saved_trace_replays_as_complete_and_without_strangers
+	check runs_are_compared_exactly
+}

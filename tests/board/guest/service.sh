@@ -1,0 +1,49 @@
+#!/bin/sh
+# shellcheck shell=dash
+# The shipped unit and configuration, under systemd, with Debian's perf_event_paranoid.
+passed=0 failed=0
+
+# expect NAME COMMAND...
+expect() {
+	local name=$1
+	shift
+	if "$@"; then
+		echo "ok - $name"
+		passed=$((passed + 1))
+	else
+		echo "not ok - $name"
+		sed 's/^/# /' /tmp/log
+		failed=$((failed + 1))
+	fi
+}
+
+# Starts the service with more lines of configuration, runs a program beside a client, and stops it.
+serve() {
+	{ cat /test/coretap.conf && printf '%s\n' "$@"; } >/etc/coretap.conf
+	systemctl start coretap
+	sleep 1
+	(sleep 3 | nc 127.0.0.1 7878 >/tmp/stream) &
+	workload period=10 alpha=100000
+	sleep 1
+	policy=$(cut -d ' ' -f 41 /proc/"$(systemctl show -P MainPID coretap)"/task/*/stat | sort | tail -n 1)
+	systemctl stop coretap
+	wait
+}
+
+has_counted_and_ended() {
+	grep -q '"name":"alpha"' /tmp/stream && [ "$(systemctl show -P Result coretap)" = success ]
+}
+
+mkdir /etc/systemd/system/coretap.service.d
+printf '%s\n' '[Service]' 'StandardOutput=append:/tmp/log' >/etc/systemd/system/coretap.service.d/log.conf
+systemctl daemon-reload
+expect 'the kernel has its default restriction' [ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 3 ]
+serve
+expect 'the unit traces as shipped' has_counted_and_ended
+expect 'it waits at a real-time priority' [ "$policy" = 1 ]
+serve 'source = sysfs'
+expect 'it traces through sysfs' has_counted_and_ended
+serve 'tee = /var/lib/coretap/last.data'
+expect 'it has somewhere to write scratch files' has_counted_and_ended
+echo "$passed passed, $failed failed"
+[ $failed = 0 ]
