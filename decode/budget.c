@@ -12,6 +12,7 @@ struct budget budget_divide(size_t bytes)
 		.counters = 40 * percent,
 		.tasks = 10 * percent,
 		.stack_samples = 3 * percent,
+		.call_log = 13 * percent,
 		.switches_per_cpu = percent / 4,
 		.images = { .images = 3 * percent,
 			    .symbols = 11 * percent,

@@ -8,7 +8,7 @@
 
 /* Bytes for each part. */
 struct budget {
-	size_t sequences, runs, counters, tasks, stack_samples, switches_per_cpu;
+	size_t sequences, runs, counters, tasks, stack_samples, call_log, switches_per_cpu;
 	struct images_budget images;
 };
 

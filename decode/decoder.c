@@ -6,6 +6,7 @@
 #include "decode/demux/demux.h"
 #include "decode/fast/caches.h"
 #include "decode/model/registers.h"
+#include "decode/watch/watch.h"
 
 /* A byte holds at most 24 atoms, so within this much trace no 32-bit count can overflow. */
 #define MAX_BYTES_PER_FLUSH (64 * MIB)
@@ -18,22 +19,37 @@ struct decoder {
 	struct counters counters;
 	struct flow_set flows;
 	struct fast_caches caches;
+	struct watch *watch;
 	struct unit_map units;
 	struct demux demux;
 	struct unit_settings unit_settings;
 	struct decoder_settings settings;
+	struct row_consumer gate, *consumer; /* rows go through the first to the second */
+	bool is_in_snapshot;
 };
+
+/* A snapshot is decoded like any chunk, and all its rows but incidents and warnings are dropped. */
+static void pass_row(struct row_consumer *gate, const struct row *row)
+{
+	const struct decoder *decoder = CONTAINER_OF(gate, struct decoder, gate);
+
+	if (!decoder->is_in_snapshot || row->type == ROW_INCIDENT || row->type == ROW_WARNING)
+		decoder->consumer->put(decoder->consumer, row);
+}
 
 static int init_parts(struct decoder *decoder, struct row_consumer *consumer)
 {
 	const struct decoder_settings *settings = &decoder->settings;
 	struct budget budget = budget_divide(settings->memory);
 
-	decoder->diagnostics.consumer = consumer;
+	decoder->consumer = consumer;
+	decoder->gate.put = pass_row;
+	decoder->diagnostics.consumer = &decoder->gate;
 	decoder->unit_settings =
 		(struct unit_settings){ settings->batch_bytes, settings->ring_packets,
 					budget.switches_per_cpu, settings->avoids_fast_engine };
 	flow_set_init(&decoder->flows, &decoder->counters, &decoder->tasks, &decoder->diagnostics);
+	decoder->flows.ticks_per_second = settings->timing.timestamp_hz;
 	decoder->flows.samples = &decoder->samples;
 	decoder->flows.observer = settings->observer;
 	decoder->flows.index_base = settings->index_base;
@@ -44,6 +60,8 @@ static int init_parts(struct decoder *decoder, struct row_consumer *consumer)
 	    counters_init(&decoder->counters, budget.counters, settings->wants_paths,
 			  &decoder->images) ||
 	    fast_caches_init(&decoder->caches, budget.runs, budget.sequences, &decoder->flows) ||
+	    (settings->wants_paths &&
+	     watch_new(&decoder->watch, &decoder->flows, &settings->timing, budget.call_log)) ||
 	    unit_map_init(&decoder->units))
 		return -1;
 	return demux_init(&decoder->demux, &decoder->units, &decoder->flows, settings->batch_bytes);
@@ -70,6 +88,7 @@ void decoder_free(struct decoder *decoder)
 		return;
 	demux_fini(&decoder->demux);
 	unit_map_fini(&decoder->units);
+	watch_free(decoder->watch);
 	fast_caches_fini(&decoder->caches);
 	counters_fini(&decoder->counters);
 	stack_samples_fini(&decoder->samples);
@@ -118,7 +137,7 @@ static uint32_t make_room_for_image(struct decoder *decoder, const struct mappin
 	enum { ATTEMPTS = 16 };
 	uint32_t image = 0;
 
-	flow_set_compact(&decoder->flows);
+	flow_set_compact(&decoder->flows, true);
 	for (int attempt = 0; !image && attempt < ATTEMPTS; attempt++) {
 		tasks_make_room(&decoder->tasks);
 		images_sweep(&decoder->images);
@@ -184,14 +203,25 @@ static void take_chunk(struct decoder *decoder, const struct chunk *chunk, uint6
 		diagnostics->totals.trace_bytes += size;
 		if (diagnostics->totals.trace_bytes >= MAX_BYTES_PER_FLUSH)
 			decoder_flush(decoder);
-		if (settings->on_batch && !settings->on_batch(settings->context, size))
+		if (settings->on_batch && !chunk->is_for_trigger &&
+		    !settings->on_batch(settings->context, size))
 			break;
 	}
 	demux_end(&decoder->demux, chunk->precedes_gap || offset < chunk->size);
 }
 
+static void take_snapshot(struct decoder *decoder, const struct chunk *chunk, uint64_t time)
+{
+	decoder_flush(decoder);
+	decoder->is_in_snapshot = true;
+	take_chunk(decoder, chunk, time);
+	decoder_flush(decoder);
+	decoder->is_in_snapshot = false;
+}
+
 void decoder_deliver(struct decoder *decoder, const struct event *event)
 {
+	watch_see_event(decoder->watch, event);
 	switch (event->type) {
 	case EVENT_TRACER:
 		take_tracer(decoder, &event->tracer);
@@ -212,7 +242,7 @@ void decoder_deliver(struct decoder *decoder, const struct event *event)
 		tasks_fork(&decoder->tasks, &event->task, event->time);
 		break;
 	case EVENT_EXIT:
-		tasks_exit(&decoder->tasks, &event->task);
+		tasks_exit(&decoder->tasks, &event->task, event->time);
 		break;
 	case EVENT_SWITCH:
 		take_switch(decoder, &event->task, event->time);
@@ -225,7 +255,10 @@ void decoder_deliver(struct decoder *decoder, const struct event *event)
 			stack_samples_add(&decoder->samples, &event->stack, event->time);
 		break;
 	case EVENT_CHUNK:
-		take_chunk(decoder, &event->chunk, event->time);
+		if (event->chunk.is_for_trigger)
+			take_snapshot(decoder, &event->chunk, event->time);
+		else
+			take_chunk(decoder, &event->chunk, event->time);
 		break;
 	case EVENT_LOSS:
 		diagnostics_lose(&decoder->diagnostics, event->loss.cause, event->loss.amount);
@@ -238,6 +271,9 @@ void decoder_deliver(struct decoder *decoder, const struct event *event)
 				 event->warning.text);
 		break;
 	case EVENT_TICK_RATE:
+		if (!decoder->settings.timing.timestamp_hz)
+			decoder->flows.ticks_per_second = event->ticks_per_second;
+		break;
 	case EVENT_INCIDENT:
 	case EVENT_BARRIER:
 		break;

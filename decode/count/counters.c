@@ -78,6 +78,20 @@ static uint64_t end_of_code(const struct image_files *files)
 	return end;
 }
 
+static uint16_t watches_naming(const struct timing_settings *timing, const char *name)
+{
+	uint16_t watches = 0;
+
+	for (unsigned i = 0; timing && i < timing->watch_count; i++) {
+		size_t length = strlen(timing->watches[i].function);
+
+		if (!strncmp(name, timing->watches[i].function, length) &&
+		    (!name[length] || (name[length] == '(' && !strstr(name, ".cold"))))
+			watches |= (uint16_t)(1U << i);
+	}
+	return watches;
+}
+
 uint32_t counters_function(struct counters *counters, uint32_t image_number, uint64_t address)
 {
 	const struct image *image = images_open(counters->images, image_number);
@@ -100,6 +114,9 @@ uint32_t counters_function(struct counters *counters, uint32_t image_number, uin
 	function->name = (uint32_t)counters->names_used;
 	function->end = min64(match.end, end_of_code(image->files));
 	function->roles = (uint16_t)function_roles(name);
+	function->watches = watches_naming(counters->timing, name);
+	if (function->watches)
+		function->roles |= ROLE_WATCHED;
 	if (!match.symbol)
 		function->roles |= ROLE_UNBOUNDED;
 	else if (match.symbol->origin == SYMBOL_PLT)

@@ -48,6 +48,7 @@ struct function {
 	uint64_t instructions, cycles; /* worked out at a flush */
 	struct function_ref ref;
 	uint16_t roles;      /* enum function_role */
+	uint16_t watches;    /* a bit for each request of `timing` that names it */
 	uint8_t frame_style; /* enum frame_style, once a stack sample has needed it */
 	bool is_declared, is_marked;
 };
@@ -91,6 +92,7 @@ struct counters {
 	bool needs_compaction;
 	uint64_t call_site;       /* for call nodes made next */
 	uint32_t refuted_guesses; /* counts the guesses at callers that have proved wrong */
+	const struct timing_settings *timing; /* may be NULL */
 	struct images *images;
 };
 

@@ -13,10 +13,12 @@ enum function_role {
 	ROLE_VECTORS = 1 << 7,        /* the kernel's exception vectors */
 	ROLE_COLD_PART = 1 << 8,      /* split off another function, whose frame it uses */
 	ROLE_UNBOUNDED = 1 << 9,      /* no symbol covers it, so it may be several functions */
+	ROLE_RAISES = 1 << 10,        /* it sends its own thread a signal */
+	ROLE_WATCHED = 1 << 11,       /* its calls are timed */
 };
 
 /* Their nodes have NODE_SPECIAL. */
-enum { ROLES_OF_SPECIAL_NODES = ROLE_LOADS_CONTEXT };
+enum { ROLES_OF_SPECIAL_NODES = ROLE_LOADS_CONTEXT | ROLE_WATCHED };
 
 /* The roles that a function has by its name: in glibc, musl, libgcc, Boost.Context or Linux. */
 unsigned function_roles(const char *name);

@@ -201,7 +201,7 @@ static void warn_of_unknown_ids(struct demux *demux)
 void demux_end(struct demux *demux, bool precedes_gap)
 {
 	end_units(demux);
-	flow_set_end_chunk(demux->flows);
+	flow_set_end_chunk(demux->flows, demux->facts.end_time);
 	if (precedes_gap)
 		flow_set_gap(demux->flows);
 	if (demux->unknown_ids[0] || demux->unknown_ids[1])

@@ -61,6 +61,18 @@ static __attribute__((noinline)) void queue_hits(struct run_cache *runs,
 	now->instructions = instructions;
 }
 
+static void note_recent(const struct run_cache *runs, struct atom_run *const *hits, size_t count,
+			struct recent_runs *recent)
+{
+	size_t skipped = count - min_size(count, RECENT_RUNS);
+
+	recent->count += skipped;
+	for (size_t i = skipped; i < count; i++)
+		recent_runs_add(recent,
+				(struct recent_run){ run_cache_detail(runs, hits[i])->first_block,
+						     hits[i]->atoms, false });
+}
+
 /*
  * Decodes cached runs from `at` in the scan, and lists them in `hits`. It stops at the scan's
  * end, or before one that is not in its first place, and returns where.
@@ -98,6 +110,8 @@ static __attribute__((noinline)) size_t decode_hits(struct run_cache *runs,
 		history->packed[i] = newest[i + 1 - ADDRESS_HISTORY];
 	now->has_address |= newest != &addresses[ADDRESS_HISTORY - 1];
 	now->cache_state.state = state;
+	if (UNLIKELY(now->recent))
+		note_recent(runs, hits, (size_t)(hit - hits), now->recent);
 	now->has_moved |= hit != hits;
 	if (now->queue)
 		queue_hits(runs, hits, (size_t)(hit - hits), now);
@@ -169,14 +183,15 @@ static void learn(struct walk *walk, struct atom_run *home, const struct run_key
  * Where the caches start from. A flow with no block and no tag has the state 0, which is also what
  * empty entries hold, so it gets a state that no entry ever has.
  */
-static struct cached_progress progress_from(const struct flow *flow,
+static struct cached_progress progress_from(struct flow *flow,
 					    const struct address_history *history)
 {
 	uint64_t state = run_state(&flow->at, flow->space.tag);
 
 	return (struct cached_progress){
 		.cache_state = { state ? state : STATE_SCRAMBLE, *history },
-		.queue = flow->counters->wants_paths ? fast_caches_of(flow->set)->queue : NULL
+		.queue = flow->counters->wants_paths ? fast_caches_of(flow->set)->queue : NULL,
+		.recent = flow_is_recorded(flow) ? &flow->recent : NULL
 	};
 }
 
@@ -293,7 +308,7 @@ static const uint8_t *scan_ahead(struct fast_caches *caches, struct run_scan *sc
 {
 	struct sequence_cache *sequences = &caches->sequences;
 
-	if (!sequences->bypass_bytes && end - next > SEQUENCE_BYTES) {
+	if (!sequences->bypass_bytes && !now->recent && end - next > SEQUENCE_BYTES) {
 		next = sequence_cache_run(sequences, next, end - SEQUENCE_BYTES - 1, now);
 		if (end - next > SEQUENCE_BYTES)
 			return take_new_sequence(caches, scan, next, now);

@@ -186,8 +186,12 @@ const uint8_t *sequence_cache_run(struct sequence_cache *sequences, const uint8_
 		sequence->hits++;
 		credit++;
 	} while (at <= last && (next = successor(sequences, sequence, at)));
-	*now = (struct cached_progress){ *cache_state_after(sequences, sequence), instructions,
-					 has_address, true, queue };
+	*now = (struct cached_progress){ *cache_state_after(sequences, sequence),
+					 instructions,
+					 has_address,
+					 true,
+					 queue,
+					 NULL };
 	if (queue)
 		queue->count = (uint32_t)queued;
 	sequences->credit = credit;

@@ -12,6 +12,7 @@
 
 #include "decode/etm4/address.h"
 #include "decode/fast/run_cache.h"
+#include "decode/flow/watcher.h"
 
 enum { SEQUENCE_BYTES = 32, SEQUENCE_MAX_RUNS = 13, SEQUENCE_MAX_STEPS = 2 * STEP_GROUP };
 
@@ -26,7 +27,8 @@ struct cached_progress {
 	struct cache_state cache_state;
 	uint32_t instructions; /* since the queue was last emptied */
 	bool has_address, has_moved;
-	struct step_queue *queue; /* NULL without call paths */
+	struct step_queue *queue;   /* NULL without call paths */
+	struct recent_runs *recent; /* NULL unless they are wanted, which bypasses this cache */
 };
 
 struct sequence_run {

@@ -62,6 +62,7 @@ void flow_credit_owner(struct flow *flow)
 		memcpy(count.thread_comm, thread->task->comm, COMM_SIZE);
 	owners_add(&flow->set->owners, &count);
 	flow->diagnostics->totals.by_engine[flow->engine] += flow->instructions;
+	flow->credited += flow->instructions;
 	flow->instructions = flow->cycles = 0;
 	if (thread->is_guessed) {
 		diagnostics_lose(flow->diagnostics, LOSS_GUESSED_THREADS, 1);
@@ -152,6 +153,7 @@ void flow_begin(struct flow *flow, const struct chunk_facts *chunk)
 {
 	flow->chunk = *chunk;
 	flow->time = (struct time_tracker){ 0 };
+	stopwatch_break(&flow->stopwatch);
 	flow->knows_next = false;
 	flow->last_block = flow->last_node = 0;
 	thread_tracker_begin(&flow->thread, chunk, flow->cpu);
@@ -170,12 +172,14 @@ void flow_gap(struct flow *flow)
 {
 	break_flow(flow, PAUSE_GAP, NULL);
 	stack_tracker_gap(flow);
+	stopwatch_break(&flow->stopwatch);
 }
 
 void flow_trace_on(struct flow *flow)
 {
 	struct flow_observer *observer = flow->set->observer;
 
+	stopwatch_break(&flow->stopwatch);
 	/* After an exception it only marks the way back from code that is not being traced. */
 	if (flow->at.block || flow->knows_next)
 		flow_gap(flow);
@@ -217,6 +221,27 @@ static void follow_switches(struct flow *flow)
 	flow->time = time;
 }
 
+static void set_stopwatch(struct flow *flow, uint64_t ticks)
+{
+	struct flow_watcher *watcher = flow->set->watcher;
+	uint64_t rate = flow->set->ticks_per_second, ns = flow->time.now;
+	bool was_exact = flow->stopwatch.is_exact;
+
+	if (!flow->time.is_perf_time && !rate)
+		return;
+	if (!flow->time.is_perf_time)
+		ns = ticks / rate * NS_PER_SECOND + ticks % rate * NS_PER_SECOND / rate;
+
+	int64_t error = stopwatch_stamp(&flow->stopwatch, ns, flow_position(flow));
+
+	if (watcher && flow->stack.node && !was_exact)
+		watcher->corrected(watcher, flow, error);
+	/* One that follows an exception, with trace not yet on again, dates that. */
+	if (!flow->stack.node && flow->last_node && was_exact && !flow->stack.is_in_kernel &&
+	    stack_tracker_parking(flow)->user.left_ns)
+		stack_tracker_parking(flow)->user.left_ns = ns;
+}
+
 void flow_timestamp(struct flow *flow, uint64_t ticks)
 {
 	struct flow_set *set = flow->set;
@@ -226,6 +251,7 @@ void flow_timestamp(struct flow *flow, uint64_t ticks)
 	if (!ticks)
 		return;
 	time_tracker_set(&flow->time, ticks, has_clock ? &set->clock : NULL);
+	set_stopwatch(flow, ticks);
 	if (set->observer)
 		set->observer->timed(set->observer, flow);
 	if (!has_clock)
@@ -240,6 +266,7 @@ void flow_cycles(struct flow *flow, uint32_t cycles)
 {
 	bool is_running = flow->at.block;
 
+	stopwatch_count(&flow->stopwatch, cycles, flow_position(flow));
 	if (flow->thread.is_ignored)
 		return;
 	flow->cycles += cycles;
@@ -276,6 +303,8 @@ void flow_exception(struct flow *flow, const uint64_t *return_address, enum exce
 	if (return_address && flow->at.taken)
 		flow_execute_range(
 			flow, &(struct range){ .start = *return_address, .end = *return_address });
+	if (flow->set->watcher)
+		flow->set->watcher->excepted(flow->set->watcher, flow, kind);
 	if (return_address && kind == EXCEPTION_INTERRUPT)
 		unwind_at_interrupt(flow, *return_address);
 	break_flow(flow, PAUSE_EXCEPTION,
@@ -295,8 +324,11 @@ void flow_exception_return(struct flow *flow, bool is_a64)
 	return_from_exception(flow);
 }
 
-static void count_undecodable(struct flow *flow, uint32_t image)
+static void count_undecodable(struct flow *flow, uint32_t image, uint64_t pc)
 {
+	flow->unreadable_pc = pc;
+	if (flow->set->watcher)
+		flow->set->watcher->strayed(flow->set->watcher, flow, pc);
 	diagnostics_lose(flow->diagnostics, image ? LOSS_NO_IMAGE : LOSS_UNMAPPED, 1);
 	flow->images->slots[image].undecoded++;
 	break_flow(flow, PAUSE_NO_IMAGE, &(struct stop){ .resumption = RESUME_NO_IMAGE });
@@ -310,7 +342,7 @@ void flow_undecodable(struct flow *flow, uint64_t pc)
 	const struct region *region = address_space_find(&flow->space, pc, &image);
 
 	if (!flow->thread.is_ignored)
-		count_undecodable(flow, region ? region->image : image);
+		count_undecodable(flow, region ? region->image : image, pc);
 }
 
 void flow_skip(struct flow *flow)
@@ -342,13 +374,13 @@ const struct region *flow_locate(struct flow *flow, uint64_t pc)
 		return NULL;
 	}
 	if (flow->counters->needs_compaction)
-		flow_set_compact(flow->set);
+		flow_set_compact(flow->set, false);
 	notice_exec(flow, pc);
 
 	const struct region *region = address_space_find(&flow->space, pc, &image);
 
 	if (!region)
-		count_undecodable(flow, image);
+		count_undecodable(flow, image, pc);
 	return region;
 }
 
@@ -415,6 +447,19 @@ static inline void track_stack(struct flow *flow, const struct block *block, uin
 	flow->log.instructions += block->instructions;
 }
 
+/* Returns false at a step that may trigger, which must find the recent runs up to date. */
+static bool record_block(struct flow *flow, uint32_t number, bool taken)
+{
+	const struct counters *counters = flow->counters;
+	const struct block *block = block_at(counters, number);
+	uint32_t from = block_at(counters, flow->at.block)->function;
+
+	recent_runs_add(&flow->recent, (struct recent_run){ number, 0, taken });
+	return !call_step_is_needed(from, cursor_pending_branch(counters, &flow->at), block) ||
+	       !(function_at(counters, from)->watches |
+		 function_at(counters, block->function)->watches);
+}
+
 bool flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken)
 {
 	struct counters *counters = flow->counters;
@@ -427,6 +472,8 @@ bool flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken)
 		flow_gap(flow);
 	}
 	is_repeatable = flow->at.block;
+	if (UNLIKELY(flow_is_recorded(flow)))
+		is_repeatable &= record_block(flow, number, taken);
 	if (counters->wants_paths)
 		track_stack(flow, block, pc);
 	if (UNLIKELY(!taken && block->kind >= BRANCH_JUMP && !(block->flags & BLOCK_CONDITIONAL))) {
@@ -450,7 +497,8 @@ void flow_take_steps(struct flow *flow, struct step_queue *queue, uint32_t instr
 {
 	if (flow->counters->wants_paths && instructions)
 		stack_tracker_follow_queue(flow, queue, instructions);
-	flow->instructions += instructions;
+	else
+		flow->instructions += instructions;
 }
 
 void flow_commit_cached(struct flow *flow, const struct cursor *at, const uint64_t *address)

@@ -5,7 +5,8 @@
  *
  * An edge is counted when its target arrives, and any break in between drops it.
  *
- * Others may read a flow's members. Only decode/flow writes them, apart from `observer_state`.
+ * Others may read a flow's members. Only decode/flow writes them, apart from `observer_state`,
+ * `watched` and `recent`.
  */
 #ifndef DECODE_FLOW_FLOW_H
 #define DECODE_FLOW_FLOW_H
@@ -13,8 +14,10 @@
 #include "decode/flow/flow_set.h"
 #include "decode/flow/observer.h"
 #include "decode/flow/stack_tracker.h"
+#include "decode/flow/stopwatch.h"
 #include "decode/flow/thread_tracker.h"
 #include "decode/flow/time_tracker.h"
+#include "decode/flow/watcher.h"
 
 enum { FLOW_LOGGED_STEPS = STEP_GROUP - 1 };
 
@@ -35,17 +38,22 @@ struct flow {
 	/* What it has run, and not yet credited to a thread. */
 	uint64_t instructions, cycles;
 	enum engine_kind engine;
+	uint64_t credited; /* instructions, ever */
 
 	struct address_space space;
 	struct thread_tracker thread;
 	struct time_tracker time;
 	struct stack_tracker stack;
+	struct stopwatch stopwatch;
 	struct step_log log;
+	struct recent_runs recent; /* only if the watcher wants everything */
+	struct watched_cpu watched;
 
 	int32_t cpu;
 	uint64_t sink; /* as of the last switch */
 	struct tracer tracer;
 	struct chunk_facts chunk;
+	uint64_t unreadable_pc; /* where it last went that has no image */
 	uint64_t call_site; /* the last instruction that ran, if the observer wants call sites */
 	void *observer_state;
 
@@ -147,6 +155,24 @@ void flow_take_steps(struct flow *flow, struct step_queue *queue, uint32_t instr
  * gave meanwhile, or NULL if it gave none.
  */
 void flow_commit_cached(struct flow *flow, const struct cursor *at, const uint64_t *address);
+
+/* How many instructions the CPU has run. */
+static inline uint64_t flow_position(const struct flow *flow)
+{
+	return flow->credited + flow->instructions;
+}
+
+/* The time, as decode/flow/stopwatch.h tells it. */
+static inline uint64_t flow_now(struct flow *flow)
+{
+	return stopwatch_read(&flow->stopwatch, flow_position(flow));
+}
+
+/* Whether every step and run must be shown to the watcher. */
+static inline bool flow_is_recorded(const struct flow *flow)
+{
+	return flow->set->watcher && flow->set->watcher->wants_everything;
+}
 
 /* Whether the flow is paused, and a timestamp has said when it will go on. */
 static inline bool flow_knows_when(const struct flow *flow)

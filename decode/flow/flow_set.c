@@ -11,6 +11,8 @@ static void keep_live_rows(struct compaction_roots *roots, struct compaction *co
 
 	parked_stacks_keep(&set->stacks, compaction);
 	stack_relay_keep(set, compaction);
+	if (set->watcher)
+		set->watcher->keep_stacks(set->watcher, compaction);
 	for (struct flow *flow = set->first; flow; flow = flow->next) {
 		stack_tracker_keep(flow, compaction);
 		compaction_keep_stack(compaction, &flow->last_node);
@@ -44,14 +46,17 @@ static void clear_cache(struct flow_set *set)
 
 void flow_set_begin_chunk(struct flow_set *set)
 {
+	set->is_in_chunk = true;
 	if (!tags_recycle(&set->tags, set->tasks))
 		return;
 	flush_cache(set);
 	clear_cache(set);
 }
 
-void flow_set_end_chunk(struct flow_set *set)
+void flow_set_end_chunk(struct flow_set *set, uint64_t end_time)
 {
+	set->is_in_chunk = false;
+	set->decoded_until = end_time;
 	stack_relay_catch_up(set);
 }
 
@@ -68,6 +73,8 @@ void flow_set_flush(struct flow_set *set)
 	for (struct flow *flow = set->first; flow; flow = flow->next)
 		flow_credit_owner(flow);
 	owners_flush(&set->owners);
+	if (set->watcher)
+		set->watcher->flush(set->watcher);
 	diagnostics_flush(set->diagnostics);
 }
 
@@ -99,7 +106,15 @@ void flow_set_compact_stacks(struct flow_set *set)
 	sweep_stacks(set);
 }
 
-void flow_set_compact(struct flow_set *set)
+static void sweep_functions(struct flow_set *set)
+{
+	sweep_stacks(set);
+	if (set->watcher)
+		set->watcher->forget_functions(set->watcher);
+	compaction_sweep_functions(set->counters);
+}
+
+void flow_set_compact(struct flow_set *set, bool frees_images)
 {
 	struct counters *counters = set->counters;
 
@@ -109,9 +124,9 @@ void flow_set_compact(struct flow_set *set)
 	flow_set_flush(set);
 	clear_cache(set);
 	set->compactions++;
-	sweep_stacks(set);
 	compaction_sweep_blocks(counters, &set->roots);
-	compaction_sweep_functions(counters);
+	if (counters->needs_compaction || frees_images)
+		sweep_functions(set);
 	if (!counters->needs_compaction)
 		return;
 	/* So many CPUs that their positions alone fill a table: each loses its place and its stack.
@@ -122,7 +137,6 @@ void flow_set_compact(struct flow_set *set)
 	}
 	diagnostics_lose(set->diagnostics, LOSS_EVICTED_STACKS, 1);
 	parked_stacks_void(&set->stacks);
-	sweep_stacks(set);
 	compaction_sweep_blocks(counters, &set->roots);
-	compaction_sweep_functions(counters);
+	sweep_functions(set);
 }

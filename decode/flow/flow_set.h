@@ -13,6 +13,7 @@
 
 struct flow;
 struct flow_observer;
+struct flow_watcher;
 
 /* An engine's cache, which holds counts that are not in the tables yet, and numbers of rows. */
 struct count_cache {
@@ -28,6 +29,7 @@ struct flow_set {
 	struct tasks *tasks;
 	struct diagnostics *diagnostics;
 	const struct stack_samples *samples;
+	struct flow_watcher *watcher;   /* may be NULL */
 	struct count_cache *cache;      /* may be NULL */
 	struct flow_observer *observer; /* may be NULL; changes only between chunks */
 
@@ -36,10 +38,13 @@ struct flow_set {
 	struct tags tags;
 	struct parked_stacks stacks;
 	struct compaction_roots roots;
-	bool has_seen_nonsecure;  /* so that secure code is firmware, and not the system itself */
-	struct trace_clock clock; /* mult is 0 if there is none */
-	uint32_t compactions;     /* goes up whenever row numbers change */
-	uint32_t index_base;      /* added to the indexes in rows */
+	bool has_seen_nonsecure;   /* so that secure code is firmware, and not the system itself */
+	struct trace_clock clock;  /* mult is 0 if there is none */
+	uint64_t ticks_per_second; /* of timestamps that `clock` does not apply to, or 0 */
+	uint64_t decoded_until;    /* the end of the latest chunk */
+	bool is_in_chunk;
+	uint32_t compactions; /* goes up whenever row numbers change */
+	uint32_t index_base;  /* added to the indexes in rows */
 };
 
 /* Starts with no flow. Rows go to the consumer of `diagnostics`. There is nothing to free. */
@@ -50,7 +55,7 @@ void flow_set_init(struct flow_set *set, struct counters *counters, struct tasks
 void flow_set_begin_chunk(struct flow_set *set);
 
 /* Call it after each chunk, when every flow has ended. */
-void flow_set_end_chunk(struct flow_set *set);
+void flow_set_end_chunk(struct flow_set *set, uint64_t end_time);
 
 /* Says that trace of any CPU may be missing here. Call it while no flow is in a chunk. */
 void flow_set_gap(struct flow_set *set);
@@ -62,9 +67,10 @@ void flow_set_compact_stacks(struct flow_set *set);
 void flow_set_flush(struct flow_set *set);
 
 /*
- * Flushes, then empties the tables of all but the CPUs' positions and the threads' call stacks. All
- * row numbers change. No count is lost, but each block path in progress is counted as two.
+ * Flushes, then empties the tables of blocks of all but the CPUs' positions. If that is not
+ * enough, or with `frees_images`, the functions go too that are on no stack. Any row number may
+ * change. No count is lost, but each block path in progress is counted as two.
  */
-void flow_set_compact(struct flow_set *set);
+void flow_set_compact(struct flow_set *set, bool frees_images);
 
 #endif

@@ -14,6 +14,9 @@ struct resumption_point {
 	const struct block *block;
 	uint64_t pc;
 	uint32_t root;
+	/* What is found. */
+	uint32_t stopped_in; /* the node that it goes on from, or 0 */
+	struct parked_stack taken_up;
 };
 
 static bool is_from_earlier_chunk(const struct flow *flow, const struct parked_stack *stack)
@@ -154,10 +157,8 @@ static enum trust check_for_gap(const struct resumption_point *point,
 	return trust == TRUST_FULL && needs_check(flow, stack) ? TRUST_AS_GUESS : trust;
 }
 
-/* Returns the node in which the thread goes on, and in `*stopped` that in which it stopped; or 0.
- */
-static uint32_t take_up(const struct resumption_point *point, const struct parked_stack *stack,
-			uint32_t *stopped)
+/* Returns the node in which the thread goes on, or 0. */
+static uint32_t take_up(struct resumption_point *point, const struct parked_stack *stack)
 {
 	struct flow *flow = point->flow;
 
@@ -171,12 +172,13 @@ static uint32_t take_up(const struct resumption_point *point, const struct parke
 			       ? call_tree_child(point->counters, point->root,
 						 point->block->function, NODE_THREAD_START)
 			       : 0;
-	*stopped = bring_here(point, stack, trust);
-	if (!*stopped)
+	point->taken_up = *stack;
+	point->stopped_in = bring_here(point, stack, trust);
+	if (!point->stopped_in)
 		return 0;
 	if (is_from_earlier_chunk(flow, stack))
 		flow->stack.is_guess = trust == TRUST_AS_GUESS && needs_check(flow, stack);
-	return go_on(point, stack, *stopped);
+	return go_on(point, stack, point->stopped_in);
 }
 
 /* Gives a floating stack that has returned from its exception the caller that it lacked. */
@@ -232,19 +234,18 @@ static bool starts_program(const struct resumption_point *point, const struct pa
 		 call_node_at(point->counters, stack->node)->function == point->block->function);
 }
 
-static uint32_t resume_in_user(const struct resumption_point *point)
+static uint32_t resume_in_user(struct resumption_point *point)
 {
 	struct thread_stacks *stacks = point->stacks;
 	struct task *task = point->flow->thread.task;
-	uint32_t stopped = 0;
 	uint32_t node = starts_program(point, &stacks->user)
 				? call_tree_enter(point->counters, point->root,
 						  point->block->function, NODE_CALL)
-				: take_up(point, &stacks->user, &stopped);
+				: take_up(point, &stacks->user);
 
 	if (!node)
 		node = start_without_stack(point);
-	attach_handler(point, stopped ? stopped : node);
+	attach_handler(point, point->stopped_in ? point->stopped_in : node);
 	*stacks = (struct thread_stacks){ 0 };
 	point->parked->has_seen_user_code = true;
 	if (task)
@@ -253,7 +254,7 @@ static uint32_t resume_in_user(const struct resumption_point *point)
 }
 
 /* Returns the handler's node if this is an exception from user code, and else 0. */
-static uint32_t enter_kernel(const struct resumption_point *point)
+static uint32_t enter_kernel(struct resumption_point *point)
 {
 	/* Where, in the 2 KiB of vectors, those for exceptions from a lower level are. */
 	enum { FROM_LOWER_LEVEL = 0x400 };
@@ -264,7 +265,10 @@ static uint32_t enter_kernel(const struct resumption_point *point)
 		return 0;
 	if (parked_stacks_hold(point->parked, user) && user->resumption == RESUME_EXCEPTION &&
 	    !point->stacks->is_in_kernel) {
-		caller = user->node = bring_here(point, user, trust_in(point->flow, user));
+		user->node = bring_here(point, user, trust_in(point->flow, user));
+		caller = point->stopped_in = user->node;
+		/* It is not away while the kernel is traced. */
+		user->left_ns = 0;
 	} else if (!point->parked->has_seen_user_code && (point->pc & FROM_LOWER_LEVEL) &&
 		   (function_at(point->counters, function)->roles & ROLE_VECTORS)) {
 		/* Only the kernel is traced, so its stacks begin here. */
@@ -274,13 +278,13 @@ static uint32_t enter_kernel(const struct resumption_point *point)
 	return caller ? call_tree_enter(point->counters, caller, function, NODE_KERNEL_ENTRY) : 0;
 }
 
-static uint32_t resume_in_kernel(const struct resumption_point *point)
+static uint32_t resume_in_kernel(struct resumption_point *point)
 {
 	struct thread_stacks *stacks = point->stacks;
-	uint32_t node = enter_kernel(point), stopped;
+	uint32_t node = enter_kernel(point);
 
 	if (!node)
-		node = take_up(point, &stacks->kernel, &stopped);
+		node = take_up(point, &stacks->kernel);
 	stacks->kernel.resumption = RESUME_NONE;
 	stacks->is_in_kernel = true;
 	return node ? node : call_tree_float(point->counters, point->root, point->block->function);
@@ -303,6 +307,8 @@ static uint32_t room_for(const struct flow *flow, const struct parked_stack *sta
 
 void stack_tracker_resume(struct flow *flow, const struct block *block, uint64_t pc)
 {
+	struct flow_watcher *watcher = flow->set->watcher;
+
 	stack_relay_arrive(flow);
 
 	struct thread_stacks *stacks = stack_tracker_parking(flow);
@@ -312,12 +318,18 @@ void stack_tracker_resume(struct flow *flow, const struct block *block, uint64_t
 						   room_for(flow, &stacks->kernel)))
 		stack_tracker_make_room(flow, CALL_TREE_RESERVE);
 
-	struct resumption_point point = {
-		flow, flow->counters,          &flow->set->stacks, stacks, block,
-		pc,   stack_tracker_root(flow)
-	};
+	struct resumption_point point = { .flow = flow,
+					  .counters = flow->counters,
+					  .parked = &flow->set->stacks,
+					  .stacks = stacks,
+					  .block = block,
+					  .pc = pc,
+					  .root = stack_tracker_root(flow) };
 
 	flow->stack.node =
 		flow->stack.is_in_kernel ? resume_in_kernel(&point) : resume_in_user(&point);
 	stack_relay_wait(flow, pc);
+	if (watcher)
+		watcher->resumed(watcher, flow, point.stopped_in, &point.taken_up,
+				 call_step_to(flow->counters, BRANCH_NONE, block).is_entry);
 }

@@ -70,6 +70,7 @@ static void bequeath(const struct flow *flow, const struct parked_stack *stack)
 	if (!child)
 		return;
 	child->stacks.user = *stack;
+	child->stacks.user.left_ns = 0;
 	child->stacks.user.resumption = child->pid == child->tid ? RESUME_CHILD : RESUME_THREAD;
 }
 
@@ -100,18 +101,22 @@ static void park_after_return(struct flow *flow, struct thread_stacks *stacks,
 void stack_tracker_park(struct flow *flow, const struct stop *stop)
 {
 	const struct parked_stacks *parked = &flow->set->stacks;
+	struct flow_watcher *watcher = flow->set->watcher;
 	struct thread_stacks *stacks = stack_tracker_parking(flow);
 	struct parked_stack *stack = flow->stack.is_in_kernel ? &stacks->kernel : &stacks->user;
 
 	*stack = (struct parked_stack){ .pc = stop->pc,
 					.time = flow->time.is_known ? flow->time.now : 0,
 					.node = flow->stack.node,
+					.cpu = (int16_t)flow->cpu,
 					.epoch = parked->epoch,
 					.cpu_gaps = parked->cpu_gaps,
 					.chunk = (uint32_t)flow->chunk.number,
 					.resumption = (uint8_t)stop->resumption,
 					.exception = (uint8_t)stop->exception };
 	flow->stack.node = 0;
+	if (watcher)
+		watcher->stopped(watcher, flow, stack->node, stack);
 	if (stop->pending == BRANCH_EXCEPTION_RETURN)
 		park_after_return(flow, stacks, stack);
 	else if (stop->resumption == RESUME_STRAIGHT)
@@ -127,6 +132,8 @@ void stack_tracker_gap(struct flow *flow)
 	struct parked_stacks *parked = &flow->set->stacks;
 	struct stack_tracker *stack = &flow->stack;
 
+	if (flow->set->watcher && stack->node)
+		flow->set->watcher->stopped(flow->set->watcher, flow, stack->node, NULL);
 	*stack_tracker_parking(flow) = (struct thread_stacks){ 0 };
 	stack->node = stack->landed = 0;
 	stack->last_gap = ++parked->cpu_gaps;
@@ -156,14 +163,13 @@ static void switch_coroutine(struct flow *flow, struct call_step step)
 	stack->landed = is_undecided ? stack->node : 0;
 }
 
-void stack_tracker_follow(struct flow *flow, struct call_step step)
+static void follow(struct flow *flow, struct call_step step)
 {
 	struct counters *counters = flow->counters;
 	struct stack_tracker *stack = &flow->stack;
 	struct parked_stacks *parked = &flow->set->stacks;
 	uint32_t refuted = counters->refuted_guesses;
 
-	stack_tracker_make_room(flow, 0);
 	if ((step.kind == BRANCH_RETURN || step.kind == BRANCH_INDIRECT_JUMP) &&
 	    loads_context(counters, call_node_at(counters, stack->node)->function) &&
 	    !loads_context(counters, step.function)) {
@@ -179,6 +185,19 @@ void stack_tracker_follow(struct flow *flow, struct call_step step)
 		parked_stacks_note_check(parked, false);
 		stack->is_guess = false;
 	}
+}
+
+void stack_tracker_follow(struct flow *flow, struct call_step step)
+{
+	struct flow_watcher *watcher = flow->set->watcher;
+
+	stack_tracker_make_room(flow, 0);
+
+	uint32_t from = flow->stack.node;
+
+	follow(flow, step);
+	if (watcher && (watcher->wants_everything || flow->counters->timing->watch_count))
+		watcher->stepped(watcher, flow, from, step);
 }
 
 /* Returns the node after a plain call or return that has been made before, or else 0. */
@@ -209,16 +228,19 @@ void stack_tracker_follow_queue(struct flow *flow, struct step_queue *queue, uin
 {
 	struct call_nodes nodes = flow->counters->call_nodes;
 	uint32_t node = flow->stack.node, credited = 0;
+	uint64_t before = flow->credited + flow->instructions;
+	bool is_recorded = flow_is_recorded(flow);
 
 	for (size_t i = 0, count = queue->count; i < count; i++) {
 		struct call_step step = queue->steps[i];
 		uint32_t position = queue->starts[i] + step.offset;
-		uint32_t next = follow_quickly(&nodes, node, step);
+		uint32_t next = is_recorded ? 0 : follow_quickly(&nodes, node, step);
 
 		nodes.rows[node].self += position - credited;
 		credited = position;
 		if (UNLIKELY(!next)) {
 			flow->stack.node = node;
+			flow->instructions = before + position - flow->credited;
 			stack_tracker_follow(flow, step);
 			next = flow->stack.node;
 			nodes.slot_mask = flow->counters->call_nodes.slot_mask;
@@ -227,5 +249,6 @@ void stack_tracker_follow_queue(struct flow *flow, struct step_queue *queue, uin
 	}
 	nodes.rows[node].self += instructions - credited;
 	flow->stack.node = node;
+	flow->instructions = before + instructions - flow->credited;
 	queue->count = 0;
 }

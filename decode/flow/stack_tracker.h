@@ -61,7 +61,7 @@ void stack_tracker_restart(struct flow *flow, uint32_t function);
 /* Takes one step. Call nodes may be renumbered. */
 void stack_tracker_follow(struct flow *flow, struct call_step step);
 
-/* Takes the queue's steps and empties it, sharing out the `instructions` that ran among them. */
+/* Takes the queue's steps and empties it, and counts the `instructions` that ran meanwhile. */
 void stack_tracker_follow_queue(struct flow *flow, struct step_queue *queue, uint32_t instructions);
 
 /* The root for the flow's thread on its CPU. It needs room for a node. */

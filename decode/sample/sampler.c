@@ -233,6 +233,8 @@ static void on_paused(struct flow_observer *observer, struct flow *flow, enum pa
 	struct code_location target = flow->knows_next ? place_of(&flow->space, flow->next_pc)
 						       : (struct code_location){ 0 };
 
+	if (why == PAUSE_NO_IMAGE)
+		target = (struct code_location){ .pc = flow->unreadable_pc };
 	release(sampler, cpu, &target);
 	if (why == PAUSE_EXCEPTION) {
 		cpu->is_interrupted = true;

@@ -23,10 +23,12 @@ enum resumption {
 };
 
 struct parked_stack {
-	uint64_t pc;   /* 0 if unknown */
-	uint64_t time; /* on the flow's clock, or 0 */
+	uint64_t pc;      /* 0 if unknown */
+	uint64_t time;    /* on the flow's clock, or 0 */
+	uint64_t left_ns; /* a finer time, if the thread is away from then on; else 0 */
 	uint32_t node;
 	uint32_t epoch, cpu_gaps, chunk; /* as they were when it was parked */
+	int16_t cpu;
 	uint8_t resumption;
 	uint8_t pending;   /* enum branch_kind */
 	uint8_t exception; /* enum exception_kind */

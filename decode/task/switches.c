@@ -89,3 +89,8 @@ bool switches_may_have_run(const struct switches *switches, int32_t tid, uint64_
 			return true;
 	return false;
 }
+
+bool switches_between(const struct switches *switches, uint64_t begin, uint64_t end)
+{
+	return first_after(switches, begin) < first_after(switches, end);
+}

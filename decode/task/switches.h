@@ -35,4 +35,7 @@ const struct switch_record *switches_sole_thread(const struct switches *switches
 bool switches_may_have_run(const struct switches *switches, int32_t tid, uint64_t begin,
 			   uint64_t end);
 
+/* Whether the CPU is known to have changed threads after `begin` and by `end`. */
+bool switches_between(const struct switches *switches, uint64_t begin, uint64_t end);
+
 #endif

@@ -332,6 +332,7 @@ void tasks_fork(struct tasks *tasks, const struct task_event *event, uint64_t ti
 	task->is_new = event->parent_pid != NO_TASK;
 	task->creator = event->parent_tid;
 	task->fork_time = time;
+	task->has_crashed = task->ending.may_be_fatal = false;
 	task->stacks = (struct thread_stacks){ 0 };
 	if (creator)
 		memcpy(task->comm, comm, sizeof(comm));
@@ -346,12 +347,14 @@ void tasks_fork(struct tasks *tasks, const struct task_event *event, uint64_t ti
 	inherit_mappings(tasks, event, time);
 }
 
-void tasks_exit(struct tasks *tasks, const struct task_event *event)
+void tasks_exit(struct tasks *tasks, const struct task_event *event, uint64_t time)
 {
 	struct task *task = tasks_find(tasks, event->tid);
 
-	if (task)
-		task->has_exited = true;
+	if (!task)
+		return;
+	task->has_exited = true;
+	task->exit_time = time;
 }
 
 void tasks_ignore(struct tasks *tasks, int32_t pid)

@@ -28,6 +28,14 @@ struct mapping_set {
 	uint64_t cutoff; /* the map_time of the newest mapping that is in force */
 };
 
+/* How a thread's trace has ended so far. */
+struct ending {
+	uint64_t traced_until; /* the end of the chunk that has it */
+	uint32_t epoch;        /* as in a parked stack */
+	int32_t cpu;
+	bool may_be_fatal; /* it ended with a fault, or with raising a signal */
+};
+
 struct task {
 	int32_t tid, pid;
 	uint32_t next; /* in its hash chain, or the free list */
@@ -37,9 +45,11 @@ struct task {
 	struct thread_stacks stacks;
 	bool is_new, has_forked; /* it has run no user code since its fork; it has made others */
 	int32_t creator;
-	uint64_t fork_time;
+	uint64_t fork_time, exit_time;
+	struct ending ending;
 	struct itinerary itinerary;
 	/* The rest is used in the main thread only. */
+	bool has_crashed;
 	uint32_t mappings;
 	uint32_t tag; /* names `tagged_set` in caches */
 	struct mapping_set tagged_set;
@@ -84,7 +94,7 @@ void tasks_comm(struct tasks *tasks, const struct task_event *event, uint64_t ti
 void tasks_fork(struct tasks *tasks, const struct task_event *event, uint64_t time);
 
 /* Marks a thread as one of the first to evict. Its trace may still be to come. */
-void tasks_exit(struct tasks *tasks, const struct task_event *event);
+void tasks_exit(struct tasks *tasks, const struct task_event *event, uint64_t time);
 
 /*
  * Adds a mapping of `image`, a number from images_intern(), made at `time`. It may evict others,

@@ -85,7 +85,7 @@ static void a_child_has_its_parents_code_until_it_calls_exec(void **state)
 
 	uint32_t ls = map(tables, CHILD, "/ls", 31);
 
-	tasks_exit(&tables->tasks, &(struct task_event){ .pid = CHILD, .tid = CHILD });
+	tasks_exit(&tables->tasks, &(struct task_event){ .pid = CHILD, .tid = CHILD }, 40);
 	assert_int_equal(image_at(tables, CHILD, 25), shell);
 	assert_int_equal(image_at(tables, CHILD, 35), ls);
 	assert_int_equal(image_at(tables, APP_PID, 35), shell);
@@ -100,7 +100,7 @@ static void those_that_have_exited_go_first_and_are_counted(void **state)
 
 	for (int32_t pid = 1000; pid < 5000; pid++) {
 		fork_child(tables, pid, (uint64_t)pid);
-		tasks_exit(&tables->tasks, &(struct task_event){ .pid = pid, .tid = pid });
+		tasks_exit(&tables->tasks, &(struct task_event){ .pid = pid, .tid = pid }, 40);
 	}
 	assert_int_equal(image_at(tables, CHILD, 6000), sleeper);
 	assert_int_equal(image_at(tables, 4999, 6000), shell);

@@ -1,0 +1,54 @@
+#include "decode/flow/stopwatch.h"
+
+/* About as long as a core keeps one clock rate at the least. */
+#define RATE_MEMORY_NS NS_PER_MS
+
+uint64_t stopwatch_cycles(const struct stopwatch *watch, uint64_t position)
+{
+	if (!watch->counted_at)
+		return watch->cycles;
+
+	double each = (double)watch->cycles / (double)watch->counted_at;
+
+	/* No count has come, so fewer cycles have passed than the tracer's threshold. */
+	return watch->cycles +
+	       min64(watch->least_count, (uint64_t)((double)(position - watch->counted_at) * each));
+}
+
+static uint64_t progress(const struct stopwatch *watch, uint64_t position)
+{
+	return watch->least_count ? stopwatch_cycles(watch, position) : position;
+}
+
+uint64_t stopwatch_read(struct stopwatch *watch, uint64_t position)
+{
+	uint64_t now = progress(watch, position), since = now - min64(now, watch->stamp_progress);
+
+	if (watch->recent_ns && watch->recent_progress)
+		since = (uint64_t)((double)since * (double)watch->recent_ns /
+				   (double)watch->recent_progress);
+	watch->last_reading = max64(watch->last_reading, watch->stamp_ns + since);
+	return watch->last_reading;
+}
+
+int64_t stopwatch_stamp(struct stopwatch *watch, uint64_t ns, uint64_t position)
+{
+	uint64_t now = progress(watch, position);
+	int64_t error = 0;
+
+	if (!watch->is_exact) {
+		error = (int64_t)(ns - stopwatch_read(watch, position));
+		watch->last_reading = ns;
+	} else if (ns >= watch->stamp_ns && now >= watch->stamp_progress) {
+		if (watch->recent_ns > RATE_MEMORY_NS) {
+			watch->recent_ns /= 2;
+			watch->recent_progress /= 2;
+		}
+		watch->recent_ns += ns - watch->stamp_ns;
+		watch->recent_progress += now - watch->stamp_progress;
+	}
+	watch->stamp_ns = ns;
+	watch->stamp_progress = now;
+	watch->has_stamp = watch->is_exact = true;
+	return error;
+}

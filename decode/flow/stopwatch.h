@@ -1,0 +1,60 @@
+/*
+ * Tells one CPU's time between its timestamps, which may be thousands of instructions apart.
+ *
+ * It goes on from the last timestamp by the cycle counts, at the rate that earlier timestamps have
+ * shown, and from the last count by instructions. Without counts it has only the instructions.
+ *
+ * A "position" is the number of instructions that the CPU has run.
+ */
+#ifndef DECODE_FLOW_STOPWATCH_H
+#define DECODE_FLOW_STOPWATCH_H
+
+#include "decode/base/bytes.h"
+
+#include <stdbool.h>
+
+/* All zero, it knows nothing, and reads one nanosecond for each cycle or instruction. */
+struct stopwatch {
+	uint64_t cycles;     /* all counts so far */
+	uint64_t counted_at; /* the position of the last */
+	uint32_t least_count;
+	uint64_t stamp_ns,
+		stamp_progress; /* the last timestamp; cycles or else the position then */
+	uint64_t recent_ns,
+		recent_progress; /* over the latest stretches that ran without a break */
+	uint64_t last_reading;
+	bool has_stamp;
+	bool is_exact; /* there has been no break since that timestamp */
+};
+
+/* Takes a cycle count. */
+static inline void stopwatch_count(struct stopwatch *watch, uint32_t cycles, uint64_t position)
+{
+	watch->cycles += cycles;
+	watch->counted_at = position;
+	if (UNLIKELY(cycles - 1 < watch->least_count - 1))
+		watch->least_count = cycles;
+}
+
+/* Says that an unknown time has passed. Readings are too low by that until the next timestamp. */
+static inline void stopwatch_break(struct stopwatch *watch)
+{
+	watch->is_exact = false;
+}
+
+/* Takes a timestamp. Returns what to add to the readings since the last break; 0 without one. */
+int64_t stopwatch_stamp(struct stopwatch *watch, uint64_t ns, uint64_t position);
+
+/* The cycles so far, with an estimate of those since the last count. */
+uint64_t stopwatch_cycles(const struct stopwatch *watch, uint64_t position);
+
+/* The time. It never goes back, unless a timestamp after a break says so. */
+uint64_t stopwatch_read(struct stopwatch *watch, uint64_t position);
+
+/* Whether readings are in real nanoseconds. */
+static inline bool stopwatch_is_calibrated(const struct stopwatch *watch)
+{
+	return watch->recent_ns;
+}
+
+#endif

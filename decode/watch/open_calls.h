@@ -1,0 +1,50 @@
+/*
+ * The calls of watched functions that have begun and not ended, in all threads. A thread's are in
+ * the order in which they began, so recursion ends the innermost first.
+ */
+#ifndef DECODE_WATCH_OPEN_CALLS_H
+#define DECODE_WATCH_OPEN_CALLS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What a thread has cost. */
+struct effort {
+	uint64_t instructions, cycles;
+};
+
+struct open_call {
+	int32_t tid;
+	uint16_t watches;              /* a bit for each request that it matches */
+	bool is_timed;                 /* both ends are, or will be once they have been corrected */
+	bool begins_early, ends_early; /* that reading came after a break, and awaits a timestamp */
+	bool has_ended;
+	uint64_t begin_ns, end_ns;
+	struct effort effort;        /* so far; less the CPU's own while the thread is running */
+	uint64_t log_entry, log_end; /* that began it; the one after that which ended it */
+	uint32_t node;               /* once it has ended */
+};
+
+enum { MAX_OPEN_CALLS = 1024 };
+
+/* All zero, it is empty. */
+struct open_calls {
+	unsigned count;
+	struct open_call calls[MAX_OPEN_CALLS];
+};
+
+/* Loops over a thread's calls from the innermost. The body may remove `call`. */
+#define FOR_EACH_OPEN_CALL(call, open, thread)                          \
+	for (struct open_call * (call) = (open)->calls + (open)->count; \
+	     (call) > (open)->calls && (call)--;)                       \
+		if ((call)->tid == (thread))
+
+/* Removes a call, and moves the later ones down. */
+static inline void open_calls_remove(struct open_calls *open, struct open_call *call)
+{
+	open->count--;
+	for (; call < open->calls + open->count; call++)
+		call[0] = call[1];
+}
+
+#endif
