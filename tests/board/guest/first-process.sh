@@ -5,14 +5,15 @@
 set -e
 mkdir /new
 mount -t tmpfs root /new
+cp -a /bin /sbin /usr /lib /etc /test /out /script.sh /new
 tar -xf /test/root.tar -C /new
-cp -an /bin /sbin /usr /lib /etc /test /out /script.sh /new
 cd /new
 mkdir -p dev proc sys run tmp host var/lib etc/systemd/system
 mv bin/coretap usr/bin
 cp test/coretap.conf etc
 cp test/coretap.service etc/systemd/system
 printf '%s\n' 'root:x:0:' >etc/group
+tr -d - </proc/sys/kernel/random/uuid >etc/machine-id
 printf '%s\n' '[Unit]' 'DefaultDependencies=no' >etc/systemd/system/sysinit.target
 printf '%s\n' '[Service]' 'StandardOutput=tty' \
 	"ExecStart=/bin/sh -c 'sh /script.sh; switch-off \$\$?'" >etc/systemd/system/check.service
