@@ -92,6 +92,14 @@ static void take_aux(struct perf_data *data, const struct record *record)
 	aux_match_record(&data->match, &waiting);
 }
 
+/* For sideband, and for a stack sample that has been located. */
+static bool to_event(const struct perf_data *data, const struct record *record, struct event *event)
+{
+	if (record->type == RECORD_SAMPLE)
+		return stack_sample_to_event(record, &data->header.stacks, event);
+	return record_to_event(record, event);
+}
+
 static void take_in_order(struct order *order, const struct record *record)
 {
 	struct perf_data *data = CONTAINER_OF(order, struct perf_data, order);
@@ -99,7 +107,7 @@ static void take_in_order(struct order *order, const struct record *record)
 
 	if (record->type == RECORD_AUX)
 		take_aux(data, record);
-	if (!record_to_event(record, &event))
+	if (!to_event(data, record, &event))
 		return;
 	if (event.type == EVENT_MAPPING)
 		perf_header_identify_image(&data->header, &event.mapping);
@@ -160,10 +168,14 @@ static int take_record(struct perf_data *data, struct record *record, struct err
 	}
 	if (record->type == RECORD_AUXTRACE)
 		return take_payload(data, record, error);
+	if (record->type == RECORD_SAMPLE &&
+	    (!data->header.stacks.sample_type ||
+	     !stack_sample_locate(record, data->header.stacks.sample_type)))
+		return 0;
 	if (record->type == RECORD_FINISHED_ROUND) {
 		order_release(&data->order, data->round_end);
 		data->round_end = data->order.newest;
-	} else if (record->type == RECORD_AUX || record_to_event(record, &event)) {
+	} else if (record->type == RECORD_AUX || to_event(data, record, &event)) {
 		if (!data->header.is_timed)
 			record->time = ++data->sequence;
 		order_add(&data->order, record);

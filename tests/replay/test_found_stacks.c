@@ -1,0 +1,142 @@
+/* Call stacks found again from the kernel's samples, in trace that begins in mid-program. */
+#include "tests/support/hot_paths.h"
+
+/* `leaf` and `bare` have no frame record. `start` has no name that says it is the outermost. */
+#define PROGRAM                                                                          \
+	"start: outermost; bl main; .in_start: svc\n"                                    \
+	"main: frame; .again: bl left; .from_left: bl right; .from_right: bl bare\n"     \
+	"      .from_bare: b .again\n"                                                   \
+	"left: frame; bl work; .in_left: unframe; ret\n"                                 \
+	"right: frame; bl work; .in_right: unframe; ret\n"                               \
+	"bare: nop; bl work; .in_bare: ret\n"                                            \
+	"work: nop; frame; .lap: bl leaf; .in_work: b.ne .lap; unframe; .leaving: ret\n" \
+	"leaf: nop; .in_leaf: nop; ret\n"                                                \
+	"down: frame; cbz .bottom; bl down; .in_down: nop; .bottom: unframe; .popped: ret"
+
+#define UNDER_LEFT ".in_left .from_left .in_start"
+
+/* Runs untraced, and then traces from where that ends. */
+static struct gen_thread *attach_after(struct scenario *scenario, const char *flow)
+{
+	struct gen_thread *app = scenario_start(scenario, TRACE(0), PROGRAM);
+
+	gen_run(app, "@start !off");
+	gen_run(app, flow);
+	gen_run(app, "!on");
+	return app;
+}
+
+static void one_sample_roots_all_before_and_after_it(void **state)
+{
+	struct gen_thread *app = attach_after(*state, "T");
+
+	gen_run(app, "T*5 .in_work");
+	gen_sample_stack(app, ".in_work", UNDER_LEFT);
+	gen_run(app, "T*3 N T");
+	EXPECT_PATHS(*state, { "start;main;left;work;leaf", 9 * 3 },
+		     { "start;main;right;work;leaf", 3 });
+}
+
+/* In a leaf, before a prologue and after an epilogue, the chain lacks the innermost caller. */
+static void the_link_register_has_the_caller_that_the_chain_lacks(void **state)
+{
+	static const struct {
+		const char *flow, *link, *chain;
+	} places[] = {
+		{ "T .in_leaf", ".in_work", UNDER_LEFT },
+		{ "N .leaving", ".in_left", ".from_left .in_start" },
+		{ "N work +1", ".in_right", ".from_right .in_start" },
+	};
+
+	for (size_t i = 0; i < GEN_LENGTH(places); i++) {
+		struct gen_thread *app = attach_after(*state, "T");
+
+		gen_run(app, "T*4");
+		gen_run(app, places[i].flow);
+		gen_sample_stack(app, places[i].link, places[i].chain);
+		EXPECT_PATHS(*state, { "start;main;left;work;leaf", i ? 15 : 16 });
+	}
+}
+
+static void recursion_has_its_true_depth_with_and_without_a_record(void **state)
+{
+	static const char *const chains[] = { ".in_down .in_down .in_start", ".in_down .in_start" };
+
+	for (size_t is_popped = 0; is_popped < 2; is_popped++) {
+		struct gen_thread *app = scenario_start(*state, TRACE(0), PROGRAM);
+
+		gen_run(app,
+			is_popped ? "@down !off N N +2 !on T .popped" : "@down !off N N +2 !on T");
+		gen_sample_stack(app, ".in_down", chains[is_popped]);
+		EXPECT_PATHS(*state, { "start;down;down;down", 1 + is_popped });
+	}
+}
+
+/* The chain goes from `bare` straight to `start`, and nothing says who is between. */
+static void callers_beyond_a_function_without_a_record_stay_unknown(void **state)
+{
+	struct gen_thread *app = attach_after(*state, "N N T");
+
+	gen_run(app, "T*5 .in_work");
+	gen_sample_stack(app, ".in_work", ".in_bare .in_start");
+	EXPECT_PATHS(*state, { "[unknown];bare;work;leaf", 6 * 3 });
+}
+
+static void an_address_that_follows_no_call_ends_the_chain(void **state)
+{
+	struct gen_thread *app = attach_after(*state, "T");
+
+	gen_run(app, "T .in_work");
+	gen_sample_stack(app, ".in_work", ".in_left .again .in_start");
+	EXPECT_PATHS(*state, { "[unknown];left;work;leaf", 2 * 3 });
+}
+
+/* An ordinary interrupt comes first, at the same address under another caller. */
+static void a_sample_that_fits_two_interrupts_gives_no_wrong_stack(void **state)
+{
+	struct gen_thread *app = attach_after(*state, "T");
+
+	gen_run(app, "T .in_work !irq N .in_work");
+	gen_sample_stack(app, ".in_work", ".in_right .from_right .in_start");
+	gen_run(app, "T .in_work");
+	gen_sample_stack(app, ".in_work", ".in_right .from_right .in_start");
+	EXPECT_PATHS(*state, { "start;main;left;work;leaf", 2 * 3 },
+		     { "start;main;right;work;leaf", 2 * 3 });
+}
+
+static void a_sample_does_not_reach_across_a_gap(void **state)
+{
+	struct gen_thread *app = attach_after(*state, "T");
+
+	gen_run(app, "T*4 !overflow N T !on T .in_work");
+	gen_sample_stack(app, ".in_work", ".in_right .from_right .in_start");
+	EXPECT_PATHS(*state, { "[unknown];work;leaf", 4 * 3 },
+		     { "start;main;right;work;leaf", 2 * 3 });
+}
+
+static void a_sample_roots_what_ran_on_other_cpus_and_in_earlier_records(void **state)
+{
+	struct gen_thread *app = attach_after(*state, "T");
+
+	gen_run(app, "T*4 !irq !drain T*4");
+	gen_migrate(app, gen_add_cpu(app->machine, 1));
+	gen_run(app, "T .in_work");
+	gen_sample_stack(app, ".in_work", UNDER_LEFT);
+	EXPECT_PATHS(*state, { "start;main;left;work;leaf", 10 * 3 });
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SCENARIO(one_sample_roots_all_before_and_after_it),
+		SCENARIO(the_link_register_has_the_caller_that_the_chain_lacks),
+		SCENARIO(recursion_has_its_true_depth_with_and_without_a_record),
+		SCENARIO(callers_beyond_a_function_without_a_record_stay_unknown),
+		SCENARIO(an_address_that_follows_no_call_ends_the_chain),
+		SCENARIO(a_sample_that_fits_two_interrupts_gives_no_wrong_stack),
+		SCENARIO(a_sample_does_not_reach_across_a_gap),
+		SCENARIO(a_sample_roots_what_ran_on_other_cpus_and_in_earlier_records),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
