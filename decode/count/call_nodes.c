@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-enum { FIRST_SLOTS = 1 << 10, MAX_NODES = 1 << 22, SLOTS_PER_NODE = 2 };
+enum { FIRST_SLOTS = 1 << 10, MAX_NODES = 1 << NODE_NUMBER_BITS, SLOTS_PER_NODE = 2 };
 
 /* What a merge or a sweep keeps in a node's scratch words. */
 enum { SAME_AS, NEW_NUMBER };
@@ -19,18 +19,23 @@ static size_t slots_for(size_t count)
 
 int call_nodes_init(struct call_nodes *nodes, size_t bytes)
 {
-	size_t cost =
-		sizeof(struct call_node) + sizeof(uint64_t) + SLOTS_PER_NODE * sizeof(uint32_t);
+	size_t cost = sizeof(struct call_node) + sizeof(uint64_t) +
+		      SLOTS_PER_NODE * (sizeof(uint32_t) + sizeof(uint64_t));
 	size_t capacity = min_size(MAX_NODES, bytes / cost);
 
 	*nodes = (struct call_nodes){ .rows = calloc(capacity, sizeof(struct call_node)),
 				      .slots = calloc(slots_for(capacity), sizeof(uint32_t)),
 				      .cycles = calloc(capacity, sizeof(uint64_t)),
 				      .sites = calloc(capacity, sizeof(uint64_t)),
+				      .shortcuts = { calloc(slots_for(capacity), sizeof(uint64_t)),
+						     FIRST_SLOTS - 1 },
 				      .count = 1,
 				      .capacity = (uint32_t)capacity,
 				      .slot_mask = FIRST_SLOTS - 1 };
-	return nodes->rows && nodes->slots && nodes->cycles && nodes->sites ? 0 : -1;
+	return nodes->rows && nodes->slots && nodes->cycles && nodes->sites &&
+			       nodes->shortcuts.entries
+		       ? 0
+		       : -1;
 }
 
 void call_nodes_fini(struct call_nodes *nodes)
@@ -39,6 +44,7 @@ void call_nodes_fini(struct call_nodes *nodes)
 	free(nodes->slots);
 	free(nodes->cycles);
 	free(nodes->sites);
+	free(nodes->shortcuts.entries);
 }
 
 static uint64_t site_of(const struct call_nodes *nodes, uint32_t number)
@@ -80,6 +86,9 @@ static void clear_index(struct call_nodes *nodes)
 void call_nodes_reindex(struct call_nodes *nodes)
 {
 	clear_index(nodes);
+	nodes->reindexings++;
+	nodes->shortcuts.mask = nodes->slot_mask;
+	memset(nodes->shortcuts.entries, 0, ((size_t)nodes->slot_mask + 1) * sizeof(uint64_t));
 	for (uint32_t i = 1; i < nodes->count; i++)
 		if (!(nodes->rows[i].flags & NODE_LOOSE))
 			*slot_for(nodes, &nodes->rows[i], site_of(nodes, i)) = i;

@@ -12,7 +12,7 @@
 
 #include <stdbool.h>
 
-#include "decode/base/bytes.h"
+#include "decode/count/shortcuts.h"
 
 /* How a node was entered from its parent. */
 enum call_kind {
@@ -63,7 +63,9 @@ struct call_nodes {
 	/* Beside the rows, so that they take no memory unless they are used. */
 	uint64_t *cycles;
 	uint64_t *sites; /* the run-time address of the call, which tells shared nodes apart */
+	struct shortcuts shortcuts; /* forgotten whenever the index is rebuilt */
 	uint32_t count, capacity, slot_mask;
+	uint32_t reindexings;
 	bool has_cycles, has_sites;
 	bool has_loose; /* so that a merge may find something to do */
 };

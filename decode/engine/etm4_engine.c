@@ -265,7 +265,7 @@ enum engine_stop etm4_engine_decode(struct etm4_engine *engine, struct trace_byt
 		if (engine->follower == &engine->fast.follower && !engine->target.is_pending &&
 		    etm4_parser_is_plain(&engine->parser) &&
 		    !(is_merging && flow_knows_when(engine->flow)))
-			fast_decode_runs(&engine->fast, &engine->parser.history, input);
+			fast_decode_runs(&engine->fast, &engine->parser, input);
 		etm4_parse(&engine->parser, input->bytes + input->at, &packet);
 		if (packet.size > input->end - input->at)
 			return ENGINE_NEEDS_BYTES;

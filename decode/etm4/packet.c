@@ -244,7 +244,8 @@ static void parse_exception(const struct etm4_parser *parser, const uint8_t *byt
 	packet->size = bytes[1] & FIELD_CONTINUES ? 3 : 2;
 	packet->is_at_target =
 		(bytes[1] & (EXCEPTION_AFTER_CODE | EXCEPTION_AT_TARGET)) == EXCEPTION_AT_TARGET;
-	if (parser->is_ete && (type == EXCEPTION_TYPE_RESET || type == EXCEPTION_TYPE_TRANSACTION_FAILED)) {
+	if (parser->is_ete &&
+	    (type == EXCEPTION_TYPE_RESET || type == EXCEPTION_TYPE_TRANSACTION_FAILED)) {
 		/* A third byte stands for an unknown address, which enters the history as 0. */
 		packet->type = ETM4_RESTART;
 		packet->size = 3;
@@ -255,8 +256,8 @@ static void parse_exception(const struct etm4_parser *parser, const uint8_t *byt
 	}
 }
 
-static void parse_cycle_count(const struct etm4_parser *parser, const uint8_t *bytes,
-			      struct etm4_packet *packet)
+static inline void parse_cycle_count(const struct etm4_parser *parser, const uint8_t *bytes,
+				     struct etm4_packet *packet)
 {
 	enum { MOST_IN_FORMAT_2 = 15 };
 	uint32_t commits = 0, cycles = 0;
@@ -382,6 +383,18 @@ void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct e
 	} else {
 		parse_other(parser, bytes, packet);
 	}
+}
+
+size_t etm4_parse_cycle_count(const struct etm4_parser *parser, const uint8_t *bytes,
+			      uint32_t *cycles)
+{
+	struct etm4_packet packet = { .size = 1 };
+
+	if (bytes[0] < HEADER_CYCLES_2 || bytes[0] > HEADER_CYCLES_3_LAST)
+		return 0;
+	parse_cycle_count(parser, bytes, &packet);
+	*cycles = packet.cycles;
+	return packet.has_cycles && packet.type == ETM4_CYCLE_COUNT ? packet.size : 0;
 }
 
 /* A context packet may stand between the prefix and its address, and belongs to the same element.

@@ -23,8 +23,8 @@ enum etm4_packet_type {
 	ETM4_EXCEPTION, /* exception_type, is_at_target, return address, maybe a context */
 	ETM4_EXCEPTION_RETURN,
 	ETM4_SOURCE_ADDRESS, /* address: of the next branch that was taken */
-	ETM4_Q, /* count of instructions (0 if unknown), next address, maybe a context */
-	ETM4_RESTART, /* a reset, or a transaction that failed: execution goes on elsewhere */
+	ETM4_Q,          /* count of instructions (0 if unknown), next address, maybe a context */
+	ETM4_RESTART,    /* a reset, or a transaction that failed: execution goes on elsewhere */
 	ETM4_RESOLUTION, /* commits, or else new_atoms, cancels and mispredicts, in that order */
 	ETM4_OVERFLOW,
 	ETM4_DISCARD,
@@ -67,6 +67,13 @@ void etm4_parser_init(struct etm4_parser *parser, const struct tracer *tracer);
 
 /* Reads the packet at `bytes`, and changes nothing: its size may show it to be incomplete. */
 void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct etm4_packet *packet);
+
+/*
+ * A short way for a tracer without speculation. If `bytes` begin a cycle count that has a value,
+ * gives that and returns the packet's size, and otherwise returns 0. It needs no etm4_accept().
+ */
+size_t etm4_parse_cycle_count(const struct etm4_parser *parser, const uint8_t *bytes,
+			      uint32_t *cycles);
 
 /* Updates the state for the packet that etm4_parse() has just given. */
 void etm4_accept(struct etm4_parser *parser, const struct etm4_packet *packet);

@@ -20,8 +20,8 @@ struct follower *fast_start(struct fast_engine *engine, struct flow *flow, struc
 	return NULL;
 }
 
-void fast_decode_runs(struct fast_engine *engine, struct address_history *history,
+void fast_decode_runs(struct fast_engine *engine, struct etm4_parser *parser,
 		      struct trace_bytes *input)
 {
-	(void)engine, (void)history, (void)input;
+	(void)engine, (void)parser, (void)input;
 }

@@ -1,5 +1,6 @@
 #include "decode/fast/cached_decode.h"
 
+#include "decode/arch/a64.h"
 #include "decode/fast/caches.h"
 #include "decode/fast/run_format.h"
 
@@ -61,6 +62,15 @@ static __attribute__((noinline)) void queue_hits(struct run_cache *runs,
 	now->instructions = instructions;
 }
 
+static void tally_hits(struct run_cache *runs, struct atom_run *const *hits, size_t count,
+		       struct cached_progress *now)
+{
+	if (now->queue)
+		queue_hits(runs, hits, count, now);
+	else
+		now->instructions += count_hits(runs, hits, count);
+}
+
 static void note_recent(const struct run_cache *runs, struct atom_run *const *hits, size_t count,
 			struct recent_runs *recent)
 {
@@ -113,10 +123,7 @@ static __attribute__((noinline)) size_t decode_hits(struct run_cache *runs,
 	if (UNLIKELY(now->recent))
 		note_recent(runs, hits, (size_t)(hit - hits), now->recent);
 	now->has_moved |= hit != hits;
-	if (now->queue)
-		queue_hits(runs, hits, (size_t)(hit - hits), now);
-	else
-		now->instructions += count_hits(runs, hits, (size_t)(hit - hits));
+	tally_hits(runs, hits, (size_t)(hit - hits), now);
 	return at;
 }
 
@@ -155,6 +162,7 @@ static void learn(struct walk *walk, struct atom_run *home, const struct run_key
 	uint32_t compactions = flow->set->compactions, tag = flow->space.tag;
 
 	walk_begin_run(walk);
+	walk->is_repeatable = key->state == run_state(&flow->at, tag);
 	flow_begin_log(flow);
 	if (key->address)
 		target_set(walk->target, address_unpack(key->address));
@@ -180,19 +188,48 @@ static void learn(struct walk *walk, struct atom_run *home, const struct run_key
 }
 
 /*
- * Where the caches start from. A flow with no block and no tag has the state 0, which is also what
- * empty entries hold, so it gets a state that no entry ever has.
+ * Where the caches start from. After a break the flow gets a state that no entry has, because its
+ * next run must take up a stack, which only cached_atoms() does.
  */
 static struct cached_progress progress_from(struct flow *flow,
 					    const struct address_history *history)
 {
-	uint64_t state = run_state(&flow->at, flow->space.tag);
+	uint64_t state = flow->at.block ? run_state(&flow->at, flow->space.tag) : STATE_SCRAMBLE;
 
-	return (struct cached_progress){
-		.cache_state = { state ? state : STATE_SCRAMBLE, *history },
-		.queue = flow->counters->wants_paths ? fast_caches_of(flow->set)->queue : NULL,
-		.recent = flow_is_recorded(flow) ? &flow->recent : NULL
-	};
+	return (struct cached_progress){ .cache_state = { state, *history },
+					 .queue = flow->counters->wants_paths
+							  ? fast_caches_of(flow->set)->queue
+							  : NULL,
+					 .recent = flow_is_recorded(flow) ? &flow->recent : NULL };
+}
+
+bool cached_atoms(struct walk *walk, uint8_t header)
+{
+	struct flow *flow = walk->flow;
+	struct run_cache *runs = &fast_caches_of(flow->set)->runs;
+	uint64_t pc = walk->target->address;
+
+	if (!walk->target->is_pending || pc % A64_SIZE || flow_is_recorded(flow) ||
+	    !flow_peek(flow, pc))
+		return walk_atoms(walk, header);
+
+	struct run_key key = { address_pack(pc), run_state(&flow->at, flow->space.tag), header };
+	struct atom_run *entry = run_cache_home(runs, &key);
+
+	if (!run_matches(entry, &key) && !run_cache_promote(runs, entry, &key)) {
+		learn(walk, entry, &key);
+		return true;
+	}
+
+	struct cached_progress now = progress_from(flow, &(struct address_history){ 0 });
+	struct cursor after = run_state_cursor(flow->counters, entry->next_state);
+
+	walk->target->is_pending = false;
+	flow_resume(flow, run_cache_detail(runs, entry)->first_block, pc);
+	tally_hits(runs, &entry, 1, &now);
+	drain(flow, &now);
+	flow_commit_cached(flow, &after, &pc);
+	return true;
 }
 
 /* Deals with a run that decode_hits() stopped before, and returns how many bytes that took. */
@@ -215,18 +252,41 @@ static size_t take_miss(struct walk *walk, size_t format, const uint8_t *packet,
 	return run_format_size(format);
 }
 
-/* Decodes runs from `next` to the scan's end or another kind of packet, and returns where. */
-static const uint8_t *decode_runs(struct walk *walk, const struct run_scan *scan,
-				  const uint8_t *next, struct cached_progress *now)
+/* Takes a cycle count without leaving the caches, and returns its size; 0 for any other packet. */
+static size_t take_cycle_count(struct flow *flow, const struct etm4_parser *parser,
+			       const uint8_t *bytes, struct cached_progress *now)
+{
+	uint32_t cycles;
+	size_t size = etm4_parse_cycle_count(parser, bytes, &cycles);
+
+	if (size && now->has_moved) {
+		drain(flow, now);
+		flow->at = run_state_cursor(flow->counters, now->cache_state.state);
+	}
+	if (size)
+		flow_cycles(flow, cycles);
+	return size;
+}
+
+/* Decodes from `next` to the scan's end or a packet for the parser, and returns where. */
+static const uint8_t *decode_runs(struct walk *walk, const struct etm4_parser *parser,
+				  const struct run_scan *scan, const uint8_t *next,
+				  struct cached_progress *now)
 {
 	struct atom_run *hits[SCAN_BYTES];
-	size_t at = (size_t)(next - scan->start);
+	size_t at = (size_t)(next - scan->start), size = 1;
 
-	while (run_format_is_run(scan->formats[at])) {
-		drain_if_due(walk->flow, now);
-		at = decode_hits(&fast_caches_of(walk->flow->set)->runs, scan, at, now, hits);
-		if (run_format_is_run(scan->formats[at]))
-			at += take_miss(walk, scan->formats[at], scan->start + at, now);
+	for (; size && scan->start + at < scan->end; at += size) {
+		while (run_format_is_run(scan->formats[at])) {
+			drain_if_due(walk->flow, now);
+			at = decode_hits(&fast_caches_of(walk->flow->set)->runs, scan, at, now,
+					 hits);
+			if (run_format_is_run(scan->formats[at]))
+				at += take_miss(walk, scan->formats[at], scan->start + at, now);
+		}
+		size = scan->start + at < scan->end
+			       ? take_cycle_count(walk->flow, parser, scan->start + at, now)
+			       : 0;
 	}
 	return scan->start + at;
 }
@@ -318,7 +378,7 @@ static const uint8_t *scan_ahead(struct fast_caches *caches, struct run_scan *sc
 	return next;
 }
 
-void cached_decode(struct walk *walk, struct run_scan *scan, struct address_history *history,
+void cached_decode(struct walk *walk, struct run_scan *scan, struct etm4_parser *parser,
 		   struct trace_bytes *input)
 {
 	if (input->end - input->at <= RUN_MAX_SIZE)
@@ -326,15 +386,15 @@ void cached_decode(struct walk *walk, struct run_scan *scan, struct address_hist
 
 	const uint8_t *next = input->bytes + input->at;
 	const uint8_t *end = input->bytes + input->end - RUN_MAX_SIZE;
-	struct cached_progress now = progress_from(walk->flow, history);
+	struct cached_progress now = progress_from(walk->flow, &parser->history);
 
 	do {
 		drain_if_due(walk->flow, &now);
 		if (!scan->end || next >= scan->end)
 			next = scan_ahead(fast_caches_of(walk->flow->set), scan, next, end, &now);
-		next = decode_runs(walk, scan, next, &now);
+		next = decode_runs(walk, parser, scan, next, &now);
 	} while (next >= scan->end && next < end);
 	apply(walk->flow, &now);
-	*history = now.cache_state.history;
+	parser->history = now.cache_state.history;
 	input->at = (size_t)(next - input->bytes);
 }

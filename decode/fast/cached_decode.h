@@ -8,11 +8,17 @@
 #include "decode/flow/engine.h"
 
 /*
- * Decodes runs until it meets any other packet, or comes near the end. The walk must have no
- * address pending, and no return stack. The scan is kept between calls; clear its `end` when the
- * input moves. run_formats_prepare() must have run.
+ * Decodes runs and cycle counts until it meets any other packet, or comes near the end. The walk
+ * must have no address pending, and no return stack. The scan is kept between calls; clear its
+ * `end` when the input moves. run_formats_prepare() must have run.
  */
-void cached_decode(struct walk *walk, struct run_scan *scan, struct address_history *history,
+void cached_decode(struct walk *walk, struct run_scan *scan, struct etm4_parser *parser,
 		   struct trace_bytes *input);
+
+/*
+ * As walk_atoms(), for an atom packet that the parser has read. If an address is pending it goes
+ * through the run cache. The walk must have no return stack.
+ */
+bool cached_atoms(struct walk *walk, uint8_t header);
 
 #endif

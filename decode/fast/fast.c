@@ -11,7 +11,10 @@ static struct walk *walk_of(struct follower *follower)
 
 static bool follow_atoms(struct follower *follower, uint8_t header)
 {
-	return walk_atoms(walk_of(follower), header);
+	struct fast_engine *engine = CONTAINER_OF(follower, struct fast_engine, follower);
+
+	return engine->uses_cache ? cached_atoms(&engine->walk, header)
+				  : walk_atoms(&engine->walk, header);
 }
 
 /* A Thumb address in AArch64 state can only be damage. */
@@ -51,7 +54,7 @@ struct follower *fast_start(struct fast_engine *engine, struct flow *flow, struc
 	return &engine->follower;
 }
 
-void fast_decode_runs(struct fast_engine *engine, struct address_history *history,
+void fast_decode_runs(struct fast_engine *engine, struct etm4_parser *parser,
 		      struct trace_bytes *input)
 {
 	if (!engine->uses_cache)
@@ -59,5 +62,5 @@ void fast_decode_runs(struct fast_engine *engine, struct address_history *histor
 	if (engine->scanned_for != input->moves)
 		engine->scan.end = NULL;
 	engine->scanned_for = input->moves;
-	cached_decode(&engine->walk, &engine->scan, history, input);
+	cached_decode(&engine->walk, &engine->scan, parser, input);
 }

@@ -5,6 +5,7 @@
 #ifndef DECODE_FAST_FAST_H
 #define DECODE_FAST_FAST_H
 
+#include "decode/etm4/packet.h"
 #include "decode/fast/run_scan.h"
 #include "decode/fast/walk.h"
 #include "decode/flow/engine.h"
@@ -25,10 +26,11 @@ struct fast_engine {
 struct follower *fast_start(struct fast_engine *engine, struct flow *flow, struct target *target);
 
 /*
- * Decodes as many atom and A64 address packets from `input` as the caches can, which may be none.
- * The target must not be pending. The input needs SCAN_READS_PAST readable bytes after its end.
+ * Decodes as many atoms, A64 addresses and cycle counts from `input` as the caches can, which may
+ * be none. The target must not be pending. The input needs SCAN_READS_PAST readable bytes after its
+ * end.
  */
-void fast_decode_runs(struct fast_engine *engine, struct address_history *history,
+void fast_decode_runs(struct fast_engine *engine, struct etm4_parser *parser,
 		      struct trace_bytes *input);
 
 #endif

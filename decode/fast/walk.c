@@ -43,9 +43,23 @@ static void scan(struct images *images, struct block *block, uint32_t limit)
 	block->last_size = A64_SIZE;
 }
 
-static uint32_t scan_new_block(struct counters *counters, struct block *block)
+/* Most new blocks are in the function of the last one, which saves a search of the symbols. */
+static uint32_t function_of_new(const struct flow *flow, const struct block *block)
 {
-	block->function = counters_function(counters, block->image, block->start);
+	uint32_t last = block_at(flow->counters, flow->at.block)->function;
+	const struct function *function = function_at(flow->counters, last);
+
+	if (function->image == block->image && block->start >= function->start &&
+	    block->start < function->end && images_open(flow->images, block->image))
+		return last;
+	return counters_function(flow->counters, block->image, block->start);
+}
+
+static uint32_t scan_new_block(const struct flow *flow, struct block *block)
+{
+	struct counters *counters = flow->counters;
+
+	block->function = function_of_new(flow, block);
 	if (block->function)
 		scan(counters->images, block,
 		     counters_block_limit(counters, block->function, block->start));
@@ -73,7 +87,7 @@ static uint32_t block_for(const struct walk *walk, uint64_t pc)
 	uint32_t number = table_find(&counters->blocks, &block, BLOCK_KEY);
 
 	if (!number)
-		number = scan_new_block(counters, &block);
+		number = scan_new_block(walk->flow, &block);
 	if (!number)
 		flow_undecodable(walk->flow, pc);
 	return number;

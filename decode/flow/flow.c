@@ -464,14 +464,14 @@ bool flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken)
 {
 	struct counters *counters = flow->counters;
 	const struct block *block = block_at(counters, number);
-	bool is_repeatable;
+	bool is_repeatable = true;
 
 	counters->call_site = flow->call_site;
 	if (UNLIKELY(flow->knows_next && pc != flow->next_pc && flow->at.block)) {
 		flow_disagree_here(flow);
 		flow_gap(flow);
+		is_repeatable = false;
 	}
-	is_repeatable = flow->at.block;
 	if (UNLIKELY(flow_is_recorded(flow)))
 		is_repeatable &= record_block(flow, number, taken);
 	if (counters->wants_paths)
@@ -491,6 +491,12 @@ bool flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken)
 		is_repeatable = false;
 	}
 	return is_repeatable;
+}
+
+void flow_resume(struct flow *flow, uint32_t number, uint64_t pc)
+{
+	if (!flow->at.block && flow->counters->wants_paths)
+		stack_tracker_resume(flow, block_at(flow->counters, number), pc);
 }
 
 void flow_take_steps(struct flow *flow, struct step_queue *queue, uint32_t instructions)

@@ -224,30 +224,65 @@ static inline uint32_t follow_quickly(const struct call_nodes *nodes, uint32_t n
 	return number;
 }
 
+/* Whether all that a step from or to this node does is to move there. Its callers are final. */
+static bool is_plain(const struct call_nodes *nodes, uint32_t number)
+{
+	const struct call_node *node = &nodes->rows[number];
+
+	return !(node->flags & (NODE_PRIVATE | NODE_SPECIAL)) && node->parent != node->root;
+}
+
+/* Takes a step that has no shortcut, and makes one if it would always lead to the same node. */
+static __attribute__((noinline)) void follow_and_remember(struct flow *flow, struct call_step step)
+{
+	const struct counters *counters = flow->counters;
+	const struct call_nodes *nodes = &counters->call_nodes;
+	uint32_t from = flow->stack.node, reindexings = nodes->reindexings;
+	uint32_t to = flow_is_recorded(flow) ? 0 : follow_quickly(nodes, from, step);
+
+	if (to) {
+		flow->stack.node = to;
+		if (step.kind == BRANCH_RETURN && (nodes->rows[from].flags & NODE_LOOSE))
+			return;
+	} else {
+		stack_tracker_follow(flow, step);
+		to = flow->stack.node;
+		/* A watched function may be among those that it leaves on the way. */
+		if (reindexings != nodes->reindexings || !is_plain(nodes, from) ||
+		    !is_plain(nodes, to) || flow_is_recorded(flow) ||
+		    (counters->timing && counters->timing->watch_count))
+			return;
+	}
+	*shortcut_place(&nodes->shortcuts, from, call_step_key(step)) =
+		shortcut_entry(from, call_step_key(step), to);
+}
+
 void stack_tracker_follow_queue(struct flow *flow, struct step_queue *queue, uint32_t instructions)
 {
-	struct call_nodes nodes = flow->counters->call_nodes;
+	struct call_node *rows = flow->counters->call_nodes.rows;
+	struct shortcuts shortcuts = flow->counters->call_nodes.shortcuts;
 	uint32_t node = flow->stack.node, credited = 0;
 	uint64_t before = flow->credited + flow->instructions;
-	bool is_recorded = flow_is_recorded(flow);
 
 	for (size_t i = 0, count = queue->count; i < count; i++) {
 		struct call_step step = queue->steps[i];
 		uint32_t position = queue->starts[i] + step.offset;
-		uint32_t next = is_recorded ? 0 : follow_quickly(&nodes, node, step);
+		uint32_t next = shortcut_find(&shortcuts, node, call_step_key(step));
 
-		nodes.rows[node].self += position - credited;
+		rows[node].self += position - credited;
 		credited = position;
-		if (UNLIKELY(!next)) {
-			flow->stack.node = node;
-			flow->instructions = before + position - flow->credited;
-			stack_tracker_follow(flow, step);
-			next = flow->stack.node;
-			nodes.slot_mask = flow->counters->call_nodes.slot_mask;
+		if (LIKELY(next)) {
+			rows[next].calls += call_step_calls(step);
+			node = next;
+			continue;
 		}
-		node = next;
+		flow->stack.node = node;
+		flow->instructions = before + position - flow->credited;
+		follow_and_remember(flow, step);
+		node = flow->stack.node;
+		shortcuts.mask = flow->counters->call_nodes.shortcuts.mask;
 	}
-	nodes.rows[node].self += instructions - credited;
+	rows[node].self += instructions - credited;
 	flow->stack.node = node;
 	flow->instructions = before + instructions - flow->credited;
 	queue->count = 0;
