@@ -109,7 +109,7 @@ static void grow_index(struct top_k *top_k)
 
 void top_k_clear(struct top_k *top_k)
 {
-	top_k->used = top_k->count = 0;
+	top_k->used = top_k->count = top_k->skip_limit = 0;
 	top_k->total = top_k->folded_weight = top_k->folded_rows = top_k->error_bound = 0;
 	reindex(top_k);
 }
@@ -181,6 +181,8 @@ static void fold(struct top_k *top_k)
 	}
 	top_k->used = kept;
 	top_k->error_bound += heaviest_folded;
+	top_k->skip_limit = (uint32_t)min64(heaviest_folded, UINT32_MAX);
+	top_k->has_skipped = false;
 	reindex(top_k);
 }
 
@@ -196,6 +198,26 @@ static bool make_room(struct top_k *top_k, size_t bytes)
 	if (top_k->count < top_k->slot_mask / 2 || top_k->slot_mask >= top_k->max_count)
 		return has_changed;
 	grow_index(top_k);
+	return true;
+}
+
+bool top_k_skip(struct top_k *top_k, uint64_t hint, uint64_t weight)
+{
+	uint32_t *skipped = &top_k->skipped[hash_mix(0, hint) % TOP_K_SKIP_BUCKETS];
+
+	if (weight >= top_k->skip_limit)
+		return false;
+	if (!top_k->has_skipped) {
+		memset(top_k->skipped, 0, sizeof(top_k->skipped));
+		top_k->error_bound += top_k->skip_limit;
+		top_k->has_skipped = true;
+	}
+	if (*skipped + weight > top_k->skip_limit)
+		return false;
+	*skipped += (uint32_t)weight;
+	top_k->total += weight;
+	top_k->folded_weight += weight;
+	top_k->folded_rows++;
 	return true;
 }
 

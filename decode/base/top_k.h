@@ -18,6 +18,8 @@ struct top_k_row {
 	uint64_t data[];     /* the key, then the value, each aligned to eight bytes */
 };
 
+enum { TOP_K_SKIP_BUCKETS = 512 };
+
 struct top_k {
 	char *arena;
 	uint32_t *slots;
@@ -25,6 +27,9 @@ struct top_k {
 	uint32_t count, max_count, slot_mask;
 	uint64_t total; /* of all weights, folded or not */
 	uint64_t folded_weight, folded_rows, error_bound;
+	/* For top_k_skip(): what each bucket of keys has lost since the last fold, and may lose. */
+	uint32_t skipped[TOP_K_SKIP_BUCKETS], skip_limit;
+	bool has_skipped;
 	/* Optional. Called before rows are folded, to protect those that others refer to. */
 	void (*before_fold)(struct top_k *top_k);
 };
@@ -49,6 +54,13 @@ void top_k_copy(struct top_k *to, const struct top_k *from);
  */
 struct top_k_row *top_k_add(struct top_k *top_k, const void *key, size_t key_size,
 			    size_t value_size, uint64_t weight);
+
+/*
+ * Saves building a long key for a row that would soon be folded. Once the table has had to fold,
+ * a light enough weight goes straight to the remainder, within the error bound, and this returns
+ * true. Otherwise add it as usual. `hint` is any cheap hash that is the same for equal keys.
+ */
+bool top_k_skip(struct top_k *top_k, uint64_t hint, uint64_t weight);
 
 /* Returns NULL if there is no such row. */
 struct top_k_row *top_k_find(const struct top_k *top_k, const void *key, size_t key_size);

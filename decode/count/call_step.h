@@ -14,7 +14,7 @@ struct call_step {
 	uint32_t offset : 12;              /* in a cache: how many instructions came before it */
 };
 
-_Static_assert(sizeof(struct call_step) == 4 && BRANCH_KINDS == 8, "a step fits a word");
+_Static_assert(sizeof(struct call_step) == 4 && BRANCH_KINDS <= 8, "a step fits a word");
 
 /* The step that a branch of `kind` to `block` makes. */
 static inline struct call_step call_step_to(const struct counters *counters, enum branch_kind kind,
@@ -35,15 +35,10 @@ static inline uint32_t call_step_key(struct call_step step)
 	return key & ((1U << STEP_KEY_BITS) - 1);
 }
 
-/* Whether it counts as a call of the function that it leads to: 1 or 0, without a branch. */
-static inline uint32_t call_step_calls(struct call_step step)
+/* Whether it counts as a call of the function that it leads to. */
+static inline bool call_step_is_call(struct call_step step)
 {
-	enum {
-		CALLS = 1 << BRANCH_CALL | 1 << BRANCH_INDIRECT_CALL,
-		ENTRIES = ((1 << BRANCH_KINDS) - 1) & ~(1 << BRANCH_RETURN),
-	};
-
-	return (ENTRIES << BRANCH_KINDS | CALLS) >> (call_step_key(step) >> FUNCTION_BITS) & 1;
+	return branch_is_call(step.kind) || (step.is_entry && step.kind != BRANCH_RETURN);
 }
 
 /* Whether a branch of `kind` from a block of `function` to `block` is a step at all. */

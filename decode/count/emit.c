@@ -87,8 +87,9 @@ static void emit_block(const struct batch *batch, uint32_t number)
 	const struct counters *counters = batch->counters;
 	struct block *block = block_at(counters, number);
 	uint64_t cycles = counters->has_cycles ? counters->block_cycles[number] : 0;
-	struct row row = { .type = ROW_BLOCK };
+	struct row row;
 
+	row.type = ROW_BLOCK;
 	if (cycles)
 		counters->block_cycles[number] = 0;
 	if (block->runs && block->size) {
@@ -113,10 +114,11 @@ static void emit_edge(const struct batch *batch, uint32_t from_number, uint32_t 
 {
 	const struct block *from = block_at(batch->counters, from_number);
 	const struct block *to = block_at(batch->counters, to_number);
-	struct row row = { .type = ROW_EDGE };
+	struct row row;
 
 	if (!*count)
 		return;
+	row.type = ROW_EDGE;
 	row.edge = (struct edge_row){ .from = block_last_address(from),
 				      .to = to->start,
 				      .count = *count,
@@ -131,10 +133,11 @@ static void emit_path(const struct batch *batch, struct path_node *last)
 {
 	const struct counters *counters = batch->counters;
 	struct span spans[PATH_MAX_BLOCKS];
-	struct row row = { .type = ROW_PATH };
+	struct row row;
 
 	if (!last->count)
 		return;
+	row.type = ROW_PATH;
 	row.path = (struct path_row){
 		.function = refer_to(batch, block_at(counters, last->block)->function),
 		.blocks = spans,
@@ -199,9 +202,9 @@ static void elide_middle(const struct batch *batch, uint32_t number, struct func
 		frames[at] = refer_to(batch, nodes->rows[number].function);
 }
 
-/* `frames` has the first CALL_MAX_DEPTH of the node's `depth` functions. */
+/* `frames` has the first CALL_MAX_DEPTH of the node's `depth` functions; `shared` as in a row. */
 static void emit_call(const struct batch *batch, uint32_t number, const struct function_ref *frames,
-		      uint32_t depth)
+		      uint32_t depth, uint32_t shared)
 {
 	const struct call_nodes *nodes = &batch->counters->call_nodes;
 	struct call_node *node = &nodes->rows[number];
@@ -215,6 +218,7 @@ static void emit_call(const struct batch *batch, uint32_t number, const struct f
 				      .cpu = owner->cpu,
 				      .frames = frames,
 				      .depth = (uint32_t)min64(depth, CALL_MAX_DEPTH),
+				      .shared = (uint32_t)min64(shared, CALL_MAX_DEPTH / 2),
 				      .self = node->self,
 				      .calls = node->calls,
 				      .cycles = cycles_of(nodes, number) };
@@ -234,15 +238,19 @@ static void emit_call_tree(const struct batch *batch)
 	const struct call_nodes *nodes = &batch->counters->call_nodes;
 	struct call_node *rows = nodes->rows;
 	struct function_ref frames[CALL_MAX_DEPTH];
-	uint32_t depth = 0; /* roots are at 0 */
+	uint32_t depth = 0, shared = 0; /* roots are at depth 0 */
 
 	link_active_nodes(batch);
 	for (uint32_t at = rows[0].scratch[FIRST_CHILD]; at;) {
 		rows[at].flags &= (uint8_t)~NODE_MARKED;
-		if (depth && depth <= CALL_MAX_DEPTH)
+		if (depth && depth <= CALL_MAX_DEPTH) {
 			frames[depth - 1] = refer_to(batch, rows[at].function);
-		if (has_counts(nodes, at))
-			emit_call(batch, at, frames, depth);
+			shared = (uint32_t)min64(shared, depth - 1);
+		}
+		if (has_counts(nodes, at)) {
+			emit_call(batch, at, frames, depth, shared);
+			shared = depth;
+		}
 		if (rows[at].scratch[FIRST_CHILD]) {
 			at = rows[at].scratch[FIRST_CHILD];
 			depth++;

@@ -5,14 +5,25 @@
 #ifndef DECODE_COUNT_SHORTCUTS_H
 #define DECODE_COUNT_SHORTCUTS_H
 
+#include <stdbool.h>
+
 #include "decode/base/bytes.h"
 
-enum { NODE_NUMBER_BITS = 22, STEP_KEY_BITS = 20 };
+enum {
+	NODE_NUMBER_BITS = 21,
+	STEP_KEY_BITS = 20,
+	SHORTCUT_KEY_BITS = NODE_NUMBER_BITS + STEP_KEY_BITS
+};
 
-/* An entry is a node, a step's key and the node that it leads to. A new one displaces the old. */
+/* An entry is a key, and above that a struct shortcut. A new one displaces the old. */
 struct shortcuts {
 	uint64_t *entries;
 	uint32_t mask;
+};
+
+struct shortcut {
+	uint32_t to;
+	uint32_t calls; /* 1 if the step counts as a call of that node, and else 0 */
 };
 
 /* The one place for this node and step. */
@@ -23,21 +34,30 @@ static inline uint64_t *shortcut_place(const struct shortcuts *shortcuts, uint32
 				   shortcuts->mask];
 }
 
-/* The entry that leads to `to`. */
-static inline uint64_t shortcut_entry(uint32_t from, uint32_t step_key, uint32_t to)
+/* What an entry is found by. It is never 0. */
+static inline uint64_t shortcut_key(uint32_t from, uint32_t step_key)
 {
-	return ((uint64_t)from << STEP_KEY_BITS | step_key) << NODE_NUMBER_BITS | to;
+	return (uint64_t)from << STEP_KEY_BITS | step_key;
 }
 
-/* Returns the node that the step leads to, or 0 if that is not remembered. */
-static inline uint32_t shortcut_find(const struct shortcuts *shortcuts, uint32_t from,
-				     uint32_t step_key)
+/* Remembers where a step leads. */
+static inline void shortcut_add(const struct shortcuts *shortcuts, uint32_t from, uint32_t step_key,
+				struct shortcut shortcut)
+{
+	*shortcut_place(shortcuts, from, step_key) = ((uint64_t)shortcut.to << 1 | shortcut.calls)
+							     << SHORTCUT_KEY_BITS |
+						     shortcut_key(from, step_key);
+}
+
+/* Returns false if the step is not remembered. */
+static inline bool shortcut_find(const struct shortcuts *shortcuts, uint32_t from,
+				 uint32_t step_key, struct shortcut *shortcut)
 {
 	uint64_t entry = *shortcut_place(shortcuts, from, step_key);
 
-	if (UNLIKELY((entry ^ shortcut_entry(from, step_key, 0)) >> NODE_NUMBER_BITS))
-		return 0;
-	return (uint32_t)entry & ((1U << NODE_NUMBER_BITS) - 1);
+	*shortcut = (struct shortcut){ (uint32_t)(entry >> (SHORTCUT_KEY_BITS + 1)),
+				       entry >> SHORTCUT_KEY_BITS & 1 };
+	return (entry & ((UINT64_C(1) << SHORTCUT_KEY_BITS) - 1)) == shortcut_key(from, step_key);
 }
 
 #endif

@@ -253,8 +253,8 @@ static __attribute__((noinline)) void follow_and_remember(struct flow *flow, str
 		    (counters->timing && counters->timing->watch_count))
 			return;
 	}
-	*shortcut_place(&nodes->shortcuts, from, call_step_key(step)) =
-		shortcut_entry(from, call_step_key(step), to);
+	shortcut_add(&nodes->shortcuts, from, call_step_key(step),
+		     (struct shortcut){ to, call_step_is_call(step) });
 }
 
 void stack_tracker_follow_queue(struct flow *flow, struct step_queue *queue, uint32_t instructions)
@@ -267,13 +267,13 @@ void stack_tracker_follow_queue(struct flow *flow, struct step_queue *queue, uin
 	for (size_t i = 0, count = queue->count; i < count; i++) {
 		struct call_step step = queue->steps[i];
 		uint32_t position = queue->starts[i] + step.offset;
-		uint32_t next = shortcut_find(&shortcuts, node, call_step_key(step));
+		struct shortcut shortcut;
 
 		rows[node].self += position - credited;
 		credited = position;
-		if (LIKELY(next)) {
-			rows[next].calls += call_step_calls(step);
-			node = next;
+		if (LIKELY(shortcut_find(&shortcuts, node, call_step_key(step), &shortcut))) {
+			node = shortcut.to;
+			rows[node].calls += shortcut.calls;
 			continue;
 		}
 		flow->stack.node = node;

@@ -110,6 +110,7 @@ struct call_row {
 	int32_t pid, tid, cpu;             /* NO_TASK or NO_CPU if unknown */
 	const struct function_ref *frames; /* outermost first */
 	uint32_t depth;
+	uint32_t shared;      /* at least so many frames begin the last call row too */
 	uint64_t self, calls; /* instructions in, and entries to, the innermost frame */
 	uint64_t cycles;      /* in the innermost frame */
 };
