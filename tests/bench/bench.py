@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
-"""Measures coretap beside OpenCSD and perf, in one run. docs/performance.md explains the figures.
+"""Measures coretap beside OpenCSD, in one run. docs/performance.md explains the figures.
 
-    bench.py BUILD FOLDER [PART...]
+    bench.py BUILD 'PART...' FOLDER...
 
-FOLDER holds NAME.data and sysroot/. The parts are speed, cost, perf, scaling, interleaving and
-memory.
+Each FOLDER holds NAME.data and sysroot/. The parts are speed, cost, scaling, interleaving and
+memory; others are ignored.
 """
 import json
 import os
@@ -17,10 +17,11 @@ import tempfile
 import time
 from pathlib import Path
 
-BUILD, FOLDER = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()
-CORETAP, SYSROOT = BUILD / "coretap", FOLDER / "sysroot"
+BUILD, PARTS = Path(sys.argv[1]).resolve(), sys.argv[2].split()
+FOLDERS = [Path(folder).resolve() for folder in sys.argv[3:]]
+CORETAP = BUILD / "coretap"
 LONG_ENOUGH = 4 << 20
-ROUNDS, SECONDS_A_TURN = 4, 0.3
+ROUNDS, SECONDS_A_TURN = 3, 0.3
 VIEWS = ("", ()), (" with paths", ("--view", "calls"))
 AUX, FINISHED_ROUND, AUXTRACE = 11, 68, 71
 
@@ -53,17 +54,22 @@ def peak_mib(*command):
     return int(run("/usr/bin/time", "-f", "%M", *command).stderr.split()[-1]) / 1024
 
 
-def report(capture, *options, program=(CORETAP,)):
-    return (*program, "report", capture, "--sysroot", SYSROOT, "--format", "json", *options)
+def decode(command, capture, *options, program=(CORETAP,)):
+    return (*program, command, capture.path, "--sysroot", capture.sysroot, *options)
 
 
-def replay(capture, *options, program=(CORETAP,)):
-    return (*program, "replay", capture, "--sysroot", SYSROOT, *options)
+def report(capture, *options, **how):
+    return decode("report", capture, "--format", "json", *options, **how)
+
+
+def agent(capture, *options, **how):
+    """All that a live run does, and a recording."""
+    return decode("replay", capture, "-o", "run.ctap", *options, **how)
 
 
 def repeated(capture, laps):
     """A copy that has its trace again and again, each time a little later."""
-    data = capture.read_bytes()
+    data = capture.path.read_bytes()
     attrs, _, first, size = struct.unpack_from("<4Q", data, 24)
     is_timed = struct.unpack_from("<Q", data, attrs + 24)[0] & 4
     at, lap = first, []
@@ -73,7 +79,7 @@ def repeated(capture, laps):
         if kind in (AUX, AUXTRACE, FINISHED_ROUND):
             lap.append((kind, bytearray(data[at:at + length])))
         at += length
-    path = Path(f"{capture.stem}-{laps}.data")
+    path = Path(f"{capture.path.stem}-{laps}.data")
     with open(path, "wb") as out:
         out.write(data[:72] + bytes(32) + data[104:first + size])
         for _ in range(laps - 1):
@@ -85,100 +91,82 @@ def repeated(capture, laps):
         size = out.tell() - first
         out.seek(48)
         out.write(struct.pack("<Q", size))
-    return path
+    return Capture(path, capture.sysroot)
 
 
 def row(name, *cells):
-    print(f"{name:<44}" + "".join(f"{cell:>11}" for cell in cells), flush=True)
+    print(f"{name:<40}" + "".join(f"{cell:>9}" for cell in cells), flush=True)
 
 
 class Capture:
-    def __init__(self, path):
-        profile = json.loads(run(*report(path)).stdout)
-        self.path, self.bytes = path, profile["trace_bytes"]
-        self.instructions, self.cpus = profile["instructions"], len(profile["cpus"])
-        self.processes = len(profile["processes"])
+    def __init__(self, path, sysroot):
+        self.path, self.sysroot = path, sysroot
+        profile = json.loads(run(*report(self)).stdout)
+        self.bytes, self.instructions = profile["trace_bytes"], profile["instructions"]
+        self.is_one_program = len(profile["cpus"]) == len(profile["processes"]) == 1
+
+
+def baseline(capture):
+    """OpenCSD with a callback that only counts, for one program; else coretap's slow engine."""
+    if not capture.is_one_program:
+        return report(capture, "--engine", "opencsd")
+    command = BUILD / "tests/bench/baseline", capture.path, capture.sysroot
+    assert int(run(*command).stdout) == capture.instructions
+    return command
+
+
+def recording_share(capture, *options):
+    run(*agent(capture, *options))
+    return f"{os.path.getsize('run.ctap') / capture.bytes:.1%}"
 
 
 def speed(captures):
-    best = []
-    for c in captures:
-        baseline = BUILD / "tests/bench/baseline", c.path, SYSROOT
-        assert int(run(*baseline).stdout) == c.instructions
-        best.append(fastest({"OpenCSD alone": baseline,
-                             "report": report(c.path),
-                             "report with paths": report(c.path, "--view", "calls"),
-                             "replay (paths and windows)": replay(c.path),
-                             "--engine opencsd": report(c.path, "--engine", "opencsd")}))
-    for name in best[0]:
+    best = [fastest({"agent": agent(c),
+                     "agent, --compact": agent(c, "--compact"),
+                     "agent, no recording": decode("replay", c),
+                     "report, counts only": report(c),
+                     "OpenCSD": baseline(c)}) for c in captures]
+    for name in list(best[0])[:-1]:
+        row(f"{name}: times OpenCSD", *(f"{b['OpenCSD'][0] / b[name][0]:.0f}" for b in best))
+    for name in "agent", "OpenCSD":
         row(f"{name}: MB/s", *(f"{c.bytes / b[name][0] / 1e6:.1f}" for c, b in zip(captures, best)))
-        if name != "OpenCSD alone":
-            row("  times OpenCSD's speed",
-                *(f"{b['OpenCSD alone'][0] / b[name][0]:.2f}" for b in best))
-    row("replay: peak RSS, MiB", *(f"{peak_mib(*replay(c.path, '-o', 'r')):.1f}" for c in captures))
-    for name, option in ("summary", "--stdout"), ("recording", "--output=-"):
-        row(f"{name} bytes per trace byte",
-            *(f"{len(run(*replay(c.path, option)).stdout) / c.bytes:.4f}" for c in captures))
+    row("agent: peak RSS, MiB", *(f"{peak_mib(*agent(c)):.1f}" for c in captures))
+    row("trace, MB", *(f"{c.bytes / 1e6:.1f}" for c in captures))
+    row("recording / trace", *map(recording_share, captures))
+    row("  with --compact", *(recording_share(c, "--compact") for c in captures))
+    row("summary stream / trace",
+        *(f"{len(run(*decode('replay', c, '--stdout')).stdout) / c.bytes:.2%}" for c in captures))
 
 
 def cost(captures):
-    """Instructions that coretap runs for each that it decodes, counted under QEMU."""
-    counter = "-plugin", BUILD / "tests/bench/count_plugin.so"
+    """Instructions that the arm64 build runs for each that it decodes, counted under QEMU."""
     arm_root = Path(os.environ.get("RIG_CACHE", BUILD / "rig")) / "sysroot"
-    for name, program in (
-            (os.uname().machine, (f"qemu-{os.uname().machine}", *counter, CORETAP)),
-            ("arm64", ("qemu-aarch64", *counter, "-L", arm_root, BUILD / "arm64/coretap"))):
-        for kind, command in ("report", report), ("replay", replay):
-            counts = [int(run(*command(c.path, program=program)).stderr.split()[-1])
-                      for c in captures]
-            row(f"{name} {kind}: per traced instruction",
-                *(f"{n / c.instructions:.1f}" for n, c in zip(counts, captures)))
+    program = ("qemu-aarch64", "-plugin", BUILD / "tests/bench/count_plugin.so", "-L", arm_root,
+               BUILD / "arm64/coretap")
+    for name, command in ("agent", agent), ("report", report):
+        counts = [int(run(*command(c, program=program)).stderr.split()[-1]) for c in captures]
+        row(f"{name}: arm64 instructions / traced",
+            *(f"{n / c.instructions:.1f}" for n, c in zip(counts, captures)))
 
 
-def perf_figures(capture):
-    """perf's nearest job is every branch, which exact counts need. 6.1 cannot read TRBE's trace."""
-    done = run("/usr/bin/time", "-f", "%U %S %M", "perf", "report", "-i", capture.path,
-               "--symfs", SYSROOT, "--stdio", "--itrace=b")
-    if "# Samples:" not in done.stdout:
-        return "n/a", "n/a"
-    user, system, kib = map(float, done.stderr.split()[-3:])
-    return f"{capture.bytes / (user + system) / 1e6:.1f}", f"{kib / 1024:.0f}"
+def scaling(captures):
+    """Counting only, since call paths need one decoder."""
+    best = [fastest({jobs: report(c, "--jobs", jobs) for jobs in (1, 2)}) for c in captures]
+    row("report --jobs 2: times as fast", *(f"{b[1][1] / b[2][1]:.2f}" for b in best))
 
 
-def perf(captures):
-    speeds, peaks = zip(*map(perf_figures, captures))
-    row("perf report --itrace=b: MB/s", *speeds)
-    row("  peak RSS, MiB", *peaks)
-
-
-def scaling(everything):
-    """On long copies, so that learning the code counts for little."""
-    print()
-    for capture in everything:
-        laps = max(1, (150 << 20) // capture.bytes)
-        path = repeated(capture.path, laps)
-        size = json.loads(run(*report(path)).stdout)["trace_bytes"]
-        for name, options in VIEWS:
-            best = fastest({jobs: report(path, *options, "--jobs", jobs) for jobs in (1, 2)})
-            (cpu, alone), together = best[1], best[2][1]
-            print(f"{capture.path.stem} x{laps} ({capture.cpus} CPUs){name}: "
-                  f"{cpu / size * 1e9:.2f} ns a byte; --jobs 2: {alone / together:.2f} times")
-        path.unlink()
+def generated(workload):
+    run(BUILD / "tests/bench/heavy_capture", workload)
+    return Capture(Path("perf.data").rename(f"{workload}.data"), Path("sysroot"))
 
 
 def interleaving():
     """The same execution, traced on one CPU and on three, so that only the interleaving differs."""
     print()
-    paths, sizes = {}, {}
-    for workload in "in-a-row", "interleaved":
-        run(BUILD / "tests/bench/heavy_capture", workload)
-        paths[workload] = repeated(Path("perf.data"), 30).rename(workload)
-        profile = run(*report(paths[workload], "--sysroot", "sysroot")).stdout
-        sizes[workload] = json.loads(profile)["trace_bytes"]
+    captures = [repeated(generated(workload), 30) for workload in ("in-a-row", "interleaved")]
     for name, options in VIEWS:
-        best = fastest({workload: report(path, "--sysroot", "sysroot", *options)
-                        for workload, path in paths.items()})
-        alone, mixed = (best[workload][0] / sizes[workload] * 1e9 for workload in paths)
+        best = fastest({c: report(c, *options) for c in captures})
+        alone, mixed = (best[c][0] / c.bytes * 1e9 for c in captures)
         print(f"one CPU{name}: {alone:.2f} ns a byte; three, interleaved: {mixed:.2f}, "
               f"which is {mixed / alone:.2f} times")
     shutil.rmtree("sysroot")
@@ -188,9 +176,7 @@ def memory():
     """The agent's peak RSS at its default budget, under workloads that fill its tables."""
     print()
     for workload in "processes", "binary":
-        run(BUILD / "tests/bench/heavy_capture", workload)
-        command = CORETAP, "replay", "perf.data", "--sysroot", "sysroot", "-o", "run.ctap"
-        peak = peak_mib(*command)
+        peak = peak_mib(*agent(generated(workload)))
         profile = json.loads(run(CORETAP, "report", "run.ctap", "--format", "json").stdout)
         assert profile["instructions"] == json.load(open("truth.json"))["instructions"]
         loss = ", ".join(f"{name} {n}" for name, n in profile["loss"].items() if n)
@@ -199,20 +185,17 @@ def memory():
 
 
 def main():
-    parts = sys.argv[3:] or ["speed", "cost", "perf", "scaling", "interleaving", "memory"]
-    everything = [Capture(path) for path in sorted(FOLDER.glob("*.data"))]
-    if all(c.bytes < LONG_ENOUGH for c in everything):
-        everything = [Capture(repeated(c.path, 4 * LONG_ENOUGH // c.bytes)) for c in everything]
-    everything = [c for c in everything if c.bytes >= LONG_ENOUGH]
-    captures = [c for c in everything if c.processes == 1]
+    captures = [Capture(path, folder / "sysroot")
+                for folder in FOLDERS for path in sorted(folder.glob("*.data"))]
+    if all(c.bytes < LONG_ENOUGH for c in captures):
+        captures = [repeated(c, 4 * LONG_ENOUGH // c.bytes) for c in captures]
+    captures = [c for c in captures if c.bytes >= LONG_ENOUGH]
     row("", *(c.path.stem for c in captures))
-    for part in speed, cost, perf:
-        if part.__name__ in parts:
+    for part in speed, cost, scaling:
+        if part.__name__ in PARTS:
             part(captures)
-    if "scaling" in parts:
-        scaling(everything)
     for part in interleaving, memory:
-        if part.__name__ in parts:
+        if part.__name__ in PARTS:
             part()
 
 

@@ -1,5 +1,6 @@
-# A folder of NAME.data and sysroot/. BENCH picks some of the parts that bench.py lists.
-CAPTURES ?= $(firstword $(wildcard ../shared/captures/truth) tests/demo)
+# Folders of NAME.data and sysroot/, and the parts to measure: those that bench.py lists, and board.
+CAPTURES ?= $(or $(wildcard ../shared/captures/field ../shared/captures/truth),tests/demo)
+BENCH ?= speed cost scaling interleaving memory board
 BENCH_TOOLS := $(O)/tests/bench/baseline $(O)/tests/bench/heavy_capture
 
 $(BENCH_TOOLS): %: %.o $(GENERATOR_OBJECTS) $(OBJECTS)
@@ -14,5 +15,6 @@ bench-tools: all $(BENCH_TOOLS) $(O)/tests/bench/count_plugin.so
 
 bench:
 	@tests/install-packages.sh build test
-	+@$(SUBMAKE) bench-tools $(if $(filter cost,$(or $(BENCH),cost)),cross-arm64)
-	@tests/bench/bench.py $(O) $(CAPTURES) $(BENCH)
+	+@$(SUBMAKE) bench-tools $(if $(filter cost,$(BENCH)),cross-arm64)
+	@tests/bench/bench.py $(O) '$(BENCH)' $(CAPTURES)
+	+@$(if $(filter board,$(BENCH)),$(SUBMAKE) bench-board)
