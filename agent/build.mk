@@ -1,6 +1,6 @@
 # What every build has. The lists below claim their files from these folders.
 AGENT_CORE := $(wildcard $(patsubst %,agent/%/*.c,cli client compact net output protocol server session view)) \
-	agent/cmd/mark.c
+	agent/cmd/mark.c agent/cmd/trigger.c
 
 AGENT_LIVE := $(addprefix agent/cmd/,probe.c root.c run.c self_test.c)
 AGENT_CAPTURES := $(wildcard agent/report/*.c) $(addprefix agent/cmd/,replay.c report.c) \
@@ -36,6 +36,6 @@ libs-$(CONFIG_SERVE) += -lmicrohttpd
 absent-$(CONFIG_SERVE) += agent/absent/serve.c
 
 # The assembler includes these, so the compiler's own list of dependencies lacks them.
-$(O)/agent/host/export/html.o: $(wildcard agent/host/export/page.*)
+$(O)/agent/host/export/html.o: $(wildcard agent/host/export/page.* agent/host/export/*.js)
 $(O)/agent/host/diff/html.o: $(wildcard agent/host/diff/page.*)
 $(O)/agent/host/page/page.o: agent/host/page/style.css agent/host/page/common.js

@@ -27,6 +27,7 @@ static const struct {
 	{ "report", &command_report, "print one profile, or export it" },
 	{ "samples", &command_samples, "print perf-style samples" },
 	{ "mark", &command_mark, "name the test that starts now" },
+	{ "trigger", &command_trigger, "keep what ran just now as an incident" },
 	{ "top", &command_top, "watch an agent in the terminal" },
 	{ "record", &command_record, "save agents' streams" },
 	{ "expand", &command_expand, "print a compact recording as JSON lines" },

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "agent/cli/options.h"
+#include "agent/cli/timing_options.h"
 
 enum engine_choice { ENGINE_CHOICE_AUTO, ENGINE_CHOICE_OPENCSD };
 
@@ -13,6 +13,7 @@ struct decode_settings {
 	struct text_list debug_dirs;
 	unsigned engine; /* enum engine_choice */
 	uint64_t memory, jobs, read_size, packet_ring;
+	struct timing_settings timing; /* from timing_options_apply() */
 };
 
 /* For raw dumps. */

@@ -1,7 +1,7 @@
 /* coretap mark: names the test that starts now, or runs one under its name. */
 #include <unistd.h>
 
-#include "agent/client/marker.h"
+#include "agent/client/remote.h"
 #include "agent/cmd/commands.h"
 #include "agent/protocol/request.h"
 #include "decode/base/bytes.h"
@@ -74,7 +74,7 @@ static int set_mark(struct mark *mark, const char *address, const char *label, c
 	struct error error;
 
 	if (loop_init(&mark->loop, &error) ||
-	    marker_set(&mark->loop, address, &mark->client, label, &error)) {
+	    remote_mark(&mark->loop, address, &mark->client, label, &error)) {
 		log_failure(&error);
 		return *command ? STATUS_NOT_MARKED : STATUS_FAILED;
 	}
@@ -83,7 +83,7 @@ static int set_mark(struct mark *mark, const char *address, const char *label, c
 
 	int status = run_command(mark, command);
 
-	if (marker_set(&mark->loop, address, &mark->client, "", &error))
+	if (remote_mark(&mark->loop, address, &mark->client, "", &error))
 		log_message("warning: the mark was not ended: %s", error.text);
 	return status;
 }

@@ -7,9 +7,11 @@
 static int run(int argc, char **argv)
 {
 	struct decode_settings decode = decode_defaults();
+	struct timing_options timing = TIMING_DEFAULTS;
 	struct serve_settings serve = serve_defaults();
 	struct capture_settings capture = { 0 };
 	const struct option_group groups[] = { { serve_options, &serve },
+					       { timing_options, &timing },
 					       { decode_options, &decode },
 					       { capture_options, &capture },
 					       { 0 } };
@@ -19,6 +21,8 @@ static int run(int argc, char **argv)
 
 	if (!options_parse(&command_replay, groups, argc, argv, &operands, &status))
 		return status;
+	if (timing_options_apply(&timing, &decode.timing, &error))
+		return log_misuse(&command_replay, "%s", error.text);
 	if (output_file_is(serve.output, operands.items[0]))
 		return log_misuse(&command_replay, "the recording would replace the capture");
 

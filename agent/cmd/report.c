@@ -1,5 +1,6 @@
 /* coretap report: one profile, as a table or in an export format. */
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include "agent/view/diagnosis.h"
 #include "agent/view/report_json.h"
 #include "agent/view/table.h"
+#include "agent/view/timing_table.h"
 
 #define REPORT(field) offsetof(struct report_settings, field)
 
@@ -26,6 +28,11 @@ static const struct option_spec report_options[] = {
 	{ "image", 0, OPTION_TEXT, REPORT(image), "PATH",
 	  "the binary for lcov, autofdo, llvm and bolt: its path or name on the board, or the "
 	  "host's copy" },
+	{ "incident", 0, OPTION_NUMBER, REPORT(incident), "N",
+	  "show this incident, as a table, json or perfetto" },
+	{ "from", 0, OPTION_DURATION, REPORT(from_ns), "SECONDS",
+	  "start a capture's perfetto timeline at this time, as \"samples\" prints it" },
+	{ "to", 0, OPTION_DURATION, REPORT(to_ns), "SECONDS", "end it at this time" },
 	{ "source-dir", 0, OPTION_PATHS, REPORT(source_dirs), "DIR",
 	  "show source text only from files under DIR; may be repeated" },
 	{ "duration", 0, OPTION_DURATION, REPORT(input.duration_ns), "SECONDS",
@@ -37,6 +44,7 @@ static const struct option_spec report_options[] = {
 struct report {
 	struct report_settings settings;
 	struct owner_settings owner;
+	struct timing_options timing;
 	struct filter filter;
 	struct collector collector; /* its observer is the export, if there is one */
 };
@@ -67,7 +75,8 @@ static unsigned detail_for(const struct report_settings *settings)
 	bool has_threads = format_has(settings->format, SHOWS_THREADS) ||
 			   (settings->view.by_thread && settings->format != FORMAT_CALLGRIND);
 
-	return (settings->input.wants_paths ? DETAIL_ALL : DETAIL_BLOCKS) |
+	return DETAIL_LATENCY | DETAIL_INCIDENTS |
+	       (settings->input.wants_paths ? DETAIL_ALL : DETAIL_BLOCKS) |
 	       (settings->input.wants_paths && has_threads ? DETAIL_THREADS : 0);
 }
 
@@ -93,6 +102,57 @@ static const char *find_mistake(const struct report *report)
 	return NULL;
 }
 
+static bool is_timeline_of_capture(const struct report_settings *settings)
+{
+	return settings->format == FORMAT_PERFETTO && !settings->incident;
+}
+
+static const char *find_timing_mistake(const struct report_settings *settings)
+{
+	const struct timing_settings *timing = &settings->input.decode.timing;
+	bool is_timeline = is_timeline_of_capture(settings);
+
+	if (settings->incident && !format_has(settings->format, FOLLOWS_VIEW) &&
+	    settings->format != FORMAT_PERFETTO)
+		return "--incident is for the formats table, json and perfetto";
+	if ((settings->from_ns || settings->to_ns) && !is_timeline)
+		return "--from and --to are for --format perfetto, without --incident";
+	if (settings->to_ns && settings->to_ns <= settings->from_ns)
+		return "--to must be later than --from";
+	if (is_timeline && (timing->triggers_on_request || settings->inputs.count > 1))
+		return "a timeline is of one capture, or of one --incident";
+	for (int i = 0; i < settings->inputs.count; i++)
+		if ((is_timeline || timing_is_wanted(timing)) &&
+		    input_kind_of(settings->inputs.items[i]) != INPUT_CAPTURE)
+			return is_timeline ? "a recording has timelines only of its incidents; "
+					     "give --incident N"
+					   : "--latency and --trigger need a capture; for a "
+					     "recording, give them to its agent";
+	return NULL;
+}
+
+/* It is made as one incident, at the end of the capture. */
+static void ask_for_timeline(struct report_settings *settings)
+{
+	enum { MAX_SPANS = 500000 };
+	struct timing_settings *timing = &settings->input.decode.timing;
+
+	timing->triggers_on_request = true;
+	timing->max_spans = MAX_SPANS;
+	timing->from_ns = settings->from_ns;
+	timing->to_ns = settings->to_ns ? settings->to_ns : UINT64_MAX;
+}
+
+static int write_incident(const struct report_settings *settings, FILE *to,
+			  const struct profile *profile, struct error *error)
+{
+	const struct incident_row *incident = profile->timings.incidents[settings->incident - 1];
+
+	return settings->format == FORMAT_JSON
+		       ? report_json_write_incident(to, profile, incident, error)
+		       : incident_table_write(to, profile, incident, settings->view.top, error);
+}
+
 static int write_report(struct report *report, FILE *to, struct error *error)
 {
 	const struct report_settings *settings = &report->settings;
@@ -115,6 +175,14 @@ static int write_report(struct report *report, FILE *to, struct error *error)
 		diagnosis_warn_of_loss(profile);
 	if (!format_has(settings->format, FOLLOWS_VIEW) && diagnosis_check(profile, error))
 		return -1;
+	diagnosis_warn_of_watches(profile, &settings->input.decode.timing);
+	if (settings->incident > profile->timings.incident_count)
+		return fail(error,
+			    "there is no incident %" PRIu64
+			    "; there are %zu, which come from --trigger",
+			    settings->incident, profile->timings.incident_count);
+	if (settings->incident && format_has(settings->format, FOLLOWS_VIEW))
+		return write_incident(settings, to, profile, error);
 	if (collector->observer)
 		return host_exporter->write(collector->observer, to, profile, error);
 	return (settings->format == FORMAT_TABLE ? table_write : report_json_write)(
@@ -146,8 +214,8 @@ static int make_report(struct report *report, struct error *error)
 	struct collector *collector = &report->collector;
 
 	report->filter.mark = settings->mark;
-	settings->input.wants_paths =
-		needs_paths(settings) || owner_is_narrow(owner_scope(&report->owner));
+	settings->input.wants_paths = needs_paths(settings) || settings->incident ||
+				      owner_is_narrow(owner_scope(&report->owner));
 	if (collector_init(collector, input_spare_memory(&settings->input), detail_for(settings),
 			   error))
 		return -1;
@@ -170,10 +238,12 @@ static int make_report(struct report *report, struct error *error)
 static int run(int argc, char **argv)
 {
 	struct report report = { .settings = { .view.top = 20, .input = input_defaults() },
-				 .owner = OWNER_DEFAULTS };
+				 .owner = OWNER_DEFAULTS,
+				 .timing = TIMING_DEFAULTS };
 	struct report_settings *settings = &report.settings;
 	const struct option_group groups[] = { { report_options, settings },
 					       { owner_options, &report.owner },
+					       { timing_options, &report.timing },
 					       { decode_options, &settings->input.decode },
 					       { capture_options, &settings->input.capture },
 					       { client_options, &settings->input.client },
@@ -186,10 +256,16 @@ static int run(int argc, char **argv)
 	if (settings->output && !strcmp(settings->output, "-"))
 		settings->output = NULL;
 
+	if (timing_options_apply(&report.timing, &settings->input.decode.timing, &error))
+		return log_misuse(&command_report, "%s", error.text);
+
 	const char *mistake = find_mistake(&report);
 
+	mistake = mistake ? mistake : find_timing_mistake(settings);
 	if (mistake)
 		return log_misuse(&command_report, "%s", mistake);
+	if (is_timeline_of_capture(settings))
+		ask_for_timeline(settings);
 	return make_report(&report, &error) ? log_failure(&error) : STATUS_OK;
 }
 

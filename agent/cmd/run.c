@@ -85,12 +85,12 @@ static int run(int argc, char **argv)
 	struct run_flags flags = { .buffer_size = (uint64_t)CONFIG_AUX_RING_KIB * KIB,
 				   .budget = DEFAULT_BUDGET_PERCENT };
 	struct decode_settings decode = decode_defaults();
+	struct timing_options timing = TIMING_DEFAULTS;
 	struct serve_settings serve = serve_defaults();
-	const struct option_group groups[] = { { run_options, &flags },
-					       { serve_options, &serve },
-					       { decode_options, &decode },
-					       { root_options, &kernel },
-					       { 0 } };
+	const struct option_group groups[] = {
+		{ run_options, &flags },     { serve_options, &serve }, { timing_options, &timing },
+		{ decode_options, &decode }, { root_options, &kernel }, { 0 }
+	};
 	struct operands operands;
 	struct error error;
 	int32_t pids[MAX_PROCESSES];
@@ -98,9 +98,12 @@ static int run(int argc, char **argv)
 
 	if (!options_parse(&command_run, groups, argc, argv, &operands, &status))
 		return status;
+	if (timing_options_apply(&timing, &decode.timing, &error))
+		return log_misuse(&command_run, "%s", error.text);
 
 	struct live_settings settings = to_settings(&flags, operands.count ? operands.items : NULL);
 
+	settings.wants_timestamps |= timing_is_wanted(&decode.timing);
 	if (flags.pids)
 		settings.processes = (struct process_set){ pids, parse_pids(flags.pids, pids) };
 	if (flags.pids && !settings.processes.count)

@@ -152,6 +152,20 @@ void json_signed(struct json *json, const char *name, int64_t value)
 	}
 }
 
+void json_numbers(struct json *json, const uint64_t *numbers, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		json_number(json, NULL, numbers[i]);
+}
+
+void json_thousandths(struct json *json, const char *name, uint64_t value)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "%" PRIu64 ".%03" PRIu64, value / 1000, value % 1000);
+	put_literal(json, name, text);
+}
+
 void json_address(struct json *json, const char *name, uint64_t value)
 {
 	char text[24];

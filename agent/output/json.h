@@ -40,6 +40,15 @@ void json_signed(struct json *json, const char *name, int64_t value);
 
 /* Several within an array, which is much faster than one by one. */
 void json_numbers(struct json *json, const uint64_t *values, size_t count);
+/* Elements of an array. */
+void json_numbers(struct json *json, const uint64_t *numbers, size_t count);
+
+#define JSON_NUMBERS(json, ...)                               \
+	json_numbers(json, (const uint64_t[]){ __VA_ARGS__ }, \
+		     sizeof((const uint64_t[]){ __VA_ARGS__ }) / sizeof(uint64_t))
+
+/* `value` divided by a thousand, exactly. */
+void json_thousandths(struct json *json, const char *name, uint64_t value);
 
 /* A string such as "0x1a40", since readers may hold numbers as doubles. */
 void json_address(struct json *json, const char *name, uint64_t value);

@@ -1,10 +1,8 @@
 #include "agent/protocol/detail_reader.h"
 
-#include <stdio.h>
-
 #include "agent/protocol/detail_writer.h"
+#include "agent/protocol/field_reader.h"
 #include "decode/image/demangle.h"
-#include "ports/text/number.h"
 
 enum { MAX_IMAGES = 1 << 14, MAX_FUNCTIONS = 1 << 17 };
 
@@ -13,13 +11,10 @@ struct declared {
 	struct function_ref ref; /* an image has only its id */
 };
 
-/* One row's elements, taken in turn. Any that is missing or out of range spoils the row. */
-struct fields {
-	struct detail_reader *reader;
-	struct json_object *array;
-	size_t at, count;
-	bool is_spoilt;
-};
+static struct detail_reader *reader_of(const struct fields *fields)
+{
+	return fields->context;
+}
 
 /* What rows point to. The stack also carries over from one row of a message to the next. */
 struct row_storage {
@@ -41,73 +36,15 @@ void detail_reader_fini(struct detail_reader *reader)
 {
 	table_fini(&reader->images);
 	table_fini(&reader->functions);
+	timing_reader_clear(&reader->timing);
 }
 
 void detail_reader_next_window(struct detail_reader *reader)
 {
 	table_clear(&reader->images);
 	table_clear(&reader->functions);
+	timing_reader_clear(&reader->timing);
 	reader->instructions = reader->damaged = 0;
-}
-
-static struct json_object *take(struct fields *fields, enum json_type type)
-{
-	struct json_object *value = fields->at < fields->count
-					    ? json_object_array_get_idx(fields->array, fields->at)
-					    : NULL;
-
-	fields->at++;
-	fields->is_spoilt |= !json_object_is_type(value, type);
-	return fields->is_spoilt ? NULL : value;
-}
-
-static int64_t take_within(struct fields *fields, int64_t least, int64_t most)
-{
-	int64_t value = json_object_get_int64(take(fields, json_type_int));
-
-	fields->is_spoilt |= value < least || value > most;
-	return fields->is_spoilt ? least : value;
-}
-
-static uint64_t take_count(struct fields *fields)
-{
-	return (uint64_t)take_within(fields, 0, INT64_MAX);
-}
-
-static uint32_t take_small(struct fields *fields, uint32_t most)
-{
-	return (uint32_t)take_within(fields, 0, most);
-}
-
-static int32_t take_signed(struct fields *fields)
-{
-	return (int32_t)take_within(fields, INT32_MIN, INT32_MAX);
-}
-
-static bool has_more(const struct fields *fields)
-{
-	return fields->at < fields->count;
-}
-
-/* For an element that may be left out when it is zero. */
-static uint64_t take_optional(struct fields *fields)
-{
-	return has_more(fields) ? take_count(fields) : 0;
-}
-
-static const char *take_text(struct fields *fields)
-{
-	const char *text = json_object_get_string(take(fields, json_type_string));
-
-	return text ? text : "";
-}
-
-static uint64_t take_address(struct fields *fields)
-{
-	uint64_t address = 0;
-
-	fields->is_spoilt |= !parse_number(take_text(fields), &address);
-	return address;
 }
 
 static struct function_ref look_up(struct fields *fields, const struct table *table, uint32_t index)
@@ -120,7 +57,7 @@ static struct function_ref look_up(struct fields *fields, const struct table *ta
 
 static struct function_ref take_function(struct fields *fields)
 {
-	return look_up(fields, &fields->reader->functions, take_small(fields, UINT32_MAX));
+	return look_up(fields, &reader_of(fields)->functions, take_small(fields, UINT32_MAX));
 }
 
 static void declare(struct fields *fields, struct table *table, const struct function_ref *ref)
@@ -137,17 +74,9 @@ static void read_image(struct fields *fields, struct image_row *image)
 	image->index = take_small(fields, UINT32_MAX);
 	image->undecoded = take_count(fields);
 	image->path = take_text(fields);
-	for (const char *id = take_text(fields); *id && !fields->is_spoilt; id += 2) {
-		uint64_t byte = 0;
-
-		fields->is_spoilt = !id[1] || image->build_id.size == BUILD_ID_MAX ||
-				    !parse_number((char[]){ '0', 'x', id[0], id[1], '\0' }, &byte);
-		if (fields->is_spoilt)
-			return;
-		image->build_id.bytes[image->build_id.size++] = (uint8_t)byte;
-	}
+	image->build_id = take_build_id(fields);
 	image->id = image_id_of(image->path, &image->build_id);
-	declare(fields, &fields->reader->images,
+	declare(fields, &reader_of(fields)->images,
 		&(struct function_ref){ .id = image->id, .index = image->index });
 }
 
@@ -166,9 +95,9 @@ static void read_function(struct fields *fields, struct function_row *function,
 	demangle(name, NAME_MAX_BYTES);
 	function->name = name;
 	function->cycles = take_optional(fields);
-	ref->image_id = look_up(fields, &fields->reader->images, function->image_index).id;
+	ref->image_id = look_up(fields, &reader_of(fields)->images, function->image_index).id;
 	ref->id = function_id_of(ref->image_id, ref->start);
-	declare(fields, &fields->reader->functions, ref);
+	declare(fields, &reader_of(fields)->functions, ref);
 }
 
 /* A block that starts some way after `position`. */
@@ -221,7 +150,7 @@ static void read_call(struct fields *fields, struct call_row *call, struct row_s
 		storage->stack[call->depth++] =
 			index < FUNCTION_FIRST_REAL
 				? (struct function_ref){ .id = index, .index = index }
-				: look_up(fields, &fields->reader->functions, index);
+				: look_up(fields, &reader_of(fields)->functions, index);
 	}
 	fields->is_spoilt |= !call->depth || fields->at < fields->count;
 	call->frames = storage->stack;
@@ -250,7 +179,7 @@ static void read_owner(struct fields *fields, struct owner_row *owner)
 	owner->tid = has_more(fields) ? take_signed(fields) : NO_TASK;
 	owner->thread_comm = has_more(fields) ? take_text(fields) : "";
 	owner->cycles = take_optional(fields);
-	fields->reader->instructions += fields->is_spoilt ? 0 : owner->instructions;
+	reader_of(fields)->instructions += fields->is_spoilt ? 0 : owner->instructions;
 }
 
 static void read_row(struct fields *fields, struct row *row, struct row_storage *storage)
@@ -271,19 +200,6 @@ static void read_row(struct fields *fields, struct row *row, struct row_storage 
 		read_owner(fields, &row->owner);
 }
 
-static size_t length_of(struct json_object *array)
-{
-	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
-}
-
-static struct fields fields_at(struct detail_reader *reader, struct json_object *rows, size_t index)
-{
-	struct json_object *array =
-		index < length_of(rows) ? json_object_array_get_idx(rows, index) : NULL;
-
-	return (struct fields){ .reader = reader, .array = array, .count = length_of(array) };
-}
-
 /* Returns false if they are damaged. A recording from before threads has none. */
 static bool read_call_extras(struct fields extras, struct call_row *call)
 {
@@ -299,12 +215,13 @@ void detail_reader_take(struct detail_reader *reader, struct json_object *messag
 	struct row_storage storage;
 
 	storage.depth = 0;
+	reader->damaged += timing_reader_take(&reader->timing, message, consumer);
 	for (size_t type = 0; type < COUNT_OF(detail_names); type++) {
 		struct json_object *rows =
 			detail_names[type] ? json_object_object_get(message, detail_names[type])
 					   : NULL;
 
-		for (size_t i = 0; i < length_of(rows); i++) {
+		for (size_t i = 0; i < count_elements(rows); i++) {
 			struct fields fields = fields_at(reader, rows, i);
 			struct row row;
 

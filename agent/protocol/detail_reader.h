@@ -4,13 +4,15 @@
 
 #include <json-c/json.h>
 
+#include "agent/protocol/timing_reader.h"
 #include "decode/base/table.h"
 #include "decode/model/row.h"
 
 struct detail_reader {
 	struct table images, functions; /* by index, as declared in this window */
-	uint64_t instructions;          /* in the owner rows so far */
-	uint64_t damaged;               /* rows that made no sense, and were skipped */
+	struct timing_reader timing;
+	uint64_t instructions; /* in the owner rows so far */
+	uint64_t damaged;      /* rows that made no sense, and were skipped */
 };
 
 /* Returns non-zero if memory is short. Call detail_reader_fini() either way. */

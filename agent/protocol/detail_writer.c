@@ -11,28 +11,18 @@ const char *const detail_names[ROW_TYPES] = {
 	[ROW_OWNER] = "owners",
 };
 
-static void write_numbers(struct json *json, const uint64_t *numbers, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		json_number(json, NULL, numbers[i]);
-}
-
-#define WRITE_NUMBERS(json, ...)                               \
-	write_numbers(json, (const uint64_t[]){ __VA_ARGS__ }, \
-		      sizeof((const uint64_t[]){ __VA_ARGS__ }) / sizeof(uint64_t))
-
 static void write_image(struct json *json, const struct image_row *image)
 {
 	char id[2 * BUILD_ID_MAX + 1];
 
-	WRITE_NUMBERS(json, image->index, image->undecoded);
+	JSON_NUMBERS(json, image->index, image->undecoded);
 	json_string(json, NULL, image->path);
 	json_string(json, NULL, build_id_text(&image->build_id, id));
 }
 
 static void write_function(struct json *json, const struct function_row *function)
 {
-	WRITE_NUMBERS(json, function->ref.index, function->image_index, function->instructions);
+	JSON_NUMBERS(json, function->ref.index, function->image_index, function->instructions);
 	json_address(json, NULL, function->ref.start);
 	json_address(json, NULL, function->end);
 	json_string(json, NULL, function->name);
@@ -42,18 +32,18 @@ static void write_function(struct json *json, const struct function_row *functio
 
 static void write_block(struct json *json, const struct block_row *block)
 {
-	WRITE_NUMBERS(json, block->function.index, block->start - block->function.start,
-		      block->end - block->start, block->instructions, block->last_size, block->kind,
-		      block->is_conditional, block->count, block->taken);
+	JSON_NUMBERS(json, block->function.index, block->start - block->function.start,
+		     block->end - block->start, block->instructions, block->last_size, block->kind,
+		     block->is_conditional, block->count, block->taken);
 	if (block->cycles)
 		json_number(json, NULL, block->cycles);
 }
 
 static void write_edge(struct json *json, const struct edge_row *edge)
 {
-	WRITE_NUMBERS(json, edge->from_function.index, edge->from - edge->from_function.start,
-		      edge->to_function.index, edge->to - edge->to_function.start, edge->kind,
-		      edge->count);
+	JSON_NUMBERS(json, edge->from_function.index, edge->from - edge->from_function.start,
+		     edge->to_function.index, edge->to - edge->to_function.start, edge->kind,
+		     edge->count);
 }
 
 static void write_call(struct detail_writer *writer, const struct call_row *call)
@@ -66,7 +56,7 @@ static void write_call(struct detail_writer *writer, const struct call_row *call
 		shared++;
 	json_signed(json, NULL, call->pid);
 	json_signed(json, NULL, call->cpu);
-	WRITE_NUMBERS(json, call->self, call->calls, shared);
+	JSON_NUMBERS(json, call->self, call->calls, shared);
 	for (uint32_t i = shared; i < call->depth; i++) {
 		writer->last_stack[i] = call->frames[i].index;
 		json_number(json, NULL, call->frames[i].index);
@@ -83,10 +73,10 @@ static void write_path(struct json *json, const struct path_row *path)
 {
 	uint64_t position = path->function.start;
 
-	WRITE_NUMBERS(json, path->function.index, path->instructions, path->count);
+	JSON_NUMBERS(json, path->function.index, path->instructions, path->count);
 	for (const struct span *block = path->blocks; block < path->blocks + path->length;
 	     block++) {
-		WRITE_NUMBERS(json, block->start - position, block->end - block->start);
+		JSON_NUMBERS(json, block->start - position, block->end - block->start);
 		position = block->end;
 	}
 }
@@ -102,21 +92,11 @@ static void write_owner(struct json *json, const struct owner_row *owner)
 	json_number(json, NULL, owner->cycles);
 }
 
-static void write_row(struct detail_writer *writer, const struct row *row)
+static void write_row(struct detail_writer *writer, const void *argument)
 {
+	const struct row *row = argument;
 	struct json *json = &writer->json;
 
-	if (!json->used) {
-		*json = json_start(writer->buffer, sizeof(writer->buffer) - CLOSING_BYTES, NULL);
-		writer->extras =
-			json_start(writer->extras_buffer, sizeof(writer->extras_buffer), NULL);
-		json_open_message(json, "detail");
-		json_number(json, "window", writer->window);
-		json_open(json, detail_names[row->type], '[');
-		writer->type = row->type;
-		writer->last_depth = 0;
-	}
-	json_open(json, NULL, '[');
 	if (row->type == ROW_IMAGE)
 		write_image(json, &row->image);
 	else if (row->type == ROW_FUNCTION)
@@ -131,6 +111,25 @@ static void write_row(struct detail_writer *writer, const struct row *row)
 		write_path(json, &row->path);
 	else
 		write_owner(json, &row->owner);
+}
+
+static void append(struct detail_writer *writer, const char *array, detail_row_writer *write,
+		   const void *row)
+{
+	struct json *json = &writer->json;
+
+	if (!json->used) {
+		*json = json_start(writer->buffer, sizeof(writer->buffer) - CLOSING_BYTES, NULL);
+		writer->extras =
+			json_start(writer->extras_buffer, sizeof(writer->extras_buffer), NULL);
+		json_open_message(json, "detail");
+		json_number(json, "window", writer->window);
+		json_open(json, array, '[');
+		writer->array = array;
+		writer->last_depth = 0;
+	}
+	json_open(json, NULL, '[');
+	write(writer, row);
 	json_close(json, ']');
 }
 
@@ -153,22 +152,27 @@ void detail_flush(struct detail_writer *writer)
 	json->used = 0;
 }
 
-void detail_put(struct detail_writer *writer, const struct row *row)
+void detail_add(struct detail_writer *writer, const char *array, detail_row_writer *write,
+		const void *row)
 {
-	if (!detail_names[row->type])
-		return;
-	if (row->type != writer->type)
+	if (array != writer->array)
 		detail_flush(writer);
 
 	struct json before = writer->json, extras_before = writer->extras;
 
 	/* Names and paths are bounded so that any one row fits an empty line. */
-	write_row(writer, row);
+	append(writer, array, write, row);
 	if (!writer->json.has_overflowed && !writer->extras.has_overflowed &&
 	    writer->json.used + writer->extras.used <= writer->json.size)
 		return;
 	writer->json = before;
 	writer->extras = extras_before;
 	detail_flush(writer);
-	write_row(writer, row);
+	append(writer, array, write, row);
+}
+
+void detail_put(struct detail_writer *writer, const struct row *row)
+{
+	if (detail_names[row->type])
+		detail_add(writer, detail_names[row->type], write_row, row);
 }

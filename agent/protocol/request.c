@@ -12,7 +12,7 @@ static const char *const words[] = {
 	[REQUEST_NONE] = "",         [REQUEST_AUTH] = "auth",         [REQUEST_SUMMARY] = "summary",
 	[REQUEST_DETAIL] = "detail", [REQUEST_LOSSLESS] = "lossless", [REQUEST_COMPACT] = "compact",
 	[REQUEST_RESUME] = "resume", [REQUEST_SAMPLES] = "samples",   [REQUEST_MARK] = "mark",
-	[REQUEST_UNMARK] = "unmark",
+	[REQUEST_UNMARK] = "unmark", [REQUEST_TRIGGER] = "trigger",
 };
 
 int request_check_label(const char *label, struct error *error)
@@ -63,5 +63,5 @@ int request_parse(struct request *request, char *line, struct error *error)
 		}
 	}
 	return fail(error, "unknown command; there are auth, summary, detail, lossless, compact, "
-			   "resume, samples, mark and unmark");
+			   "resume, samples, mark, unmark and trigger");
 }

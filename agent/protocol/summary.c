@@ -2,6 +2,7 @@
 
 #include "agent/protocol/message.h"
 #include "agent/view/row_json.h"
+#include "agent/view/timing_json.h"
 #include "decode/base/bytes.h"
 
 enum { MAX_ROWS = 20, CLOSING_BYTES = 64 + CHECKSUM_BYTES };
@@ -44,6 +45,43 @@ static void write_list(struct json *json, const struct profile *profile, size_t 
 	json_number(json, lists[list].remainder, left);
 }
 
+/* As many as fit half of the line. */
+static void write_latencies(struct json *json, const struct timings *timings)
+{
+	if (!timings->latency_count)
+		return;
+	json_open(json, "latency", '[');
+	for (size_t i = 0; i < timings->latency_count; i++) {
+		struct json before = *json;
+
+		json_open(json, NULL, '{');
+		latency_json(json, timings->latencies[i]);
+		json_close(json, '}');
+		if (json->has_overflowed || json->used > json->size / 2)
+			*json = before;
+	}
+	json_close(json, ']');
+}
+
+size_t summary_write_incident(char line[STREAM_MAX_LINE], uint64_t window,
+			      const struct incident_row *incident)
+{
+	struct json json = json_start(line, STREAM_MAX_LINE - CLOSING_BYTES, NULL);
+
+	json_open_message(&json, "incident");
+	json_number(&json, "window", window);
+	incident_head_json(&json, incident);
+
+	struct json head = json;
+
+	incident_stack_json(&json, incident);
+	if (json.has_overflowed)
+		json = head;
+	json.size += CLOSING_BYTES;
+	message_end(&json);
+	return json.used;
+}
+
 size_t summary_write(char line[STREAM_MAX_LINE], const struct window_row *window,
 		     const struct profile *profile, uint64_t detail_lines)
 {
@@ -74,6 +112,7 @@ size_t summary_write(char line[STREAM_MAX_LINE], const struct window_row *window
 	totals_json(&json, &profile->totals, false);
 	json_number(&json, "detail_lines", detail_lines);
 	folded_json(&json, profile);
+	write_latencies(&json, &profile->timings);
 	for (size_t list = 0; list < COUNT_OF(lists); list++)
 		write_list(&json, profile, list);
 	message_end(&json);

@@ -23,6 +23,7 @@ enum format_trait {
 	ROW(FORMAT_FOLDED, "folded", folded_write, NEEDS_PATHS)                          \
 	ROW(FORMAT_PPROF, "pprof", pprof_write, SHOWS_THREADS | NEEDS_PATHS | IS_BINARY) \
 	ROW(FORMAT_CALLGRIND, "callgrind", callgrind_write, NEEDS_PATHS | NEEDS_BLOCKS)  \
+	ROW(FORMAT_PERFETTO, "perfetto", perfetto_write, NEEDS_PATHS)                    \
 	ROW(FORMAT_LCOV, "lcov", lcov_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)               \
 	ROW(FORMAT_AUTOFDO, "autofdo", offset_lists_write, NEEDS_BLOCKS | FOR_ONE_IMAGE) \
 	ROW(FORMAT_AUTOFDO_FILE, "autofdo-offsets", offset_lists_write,                  \
@@ -54,6 +55,8 @@ enum { VIEW_LINES = VIEW_ALL + 1 };
 struct report_settings {
 	unsigned format; /* enum format */
 	const char *output, *image, *mark;
+	uint64_t incident;       /* from 1; 0 for the whole profile */
+	uint64_t from_ns, to_ns; /* of a capture's timeline; 0 for its start and its end */
 	struct text_list source_dirs;
 	struct operands inputs;
 	struct view_settings view;

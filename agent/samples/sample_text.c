@@ -50,7 +50,7 @@ void sample_text(FILE *to, const struct sample *sample, uint64_t time_ns, struct
 	fprintf(to, "%10" PRIu64 " %12s: %-13s ", sample->period,
 		sample->is_branch ? "branches" : "instructions", kind_of(sample->flags));
 	write_place(to, sample, &sample->at, names);
-	if (sample->target.image) {
+	if (sample->target.image || sample->target.pc) {
 		fputs(" => ", to);
 		write_place(to, sample, &sample->target, names);
 	}

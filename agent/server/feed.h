@@ -60,6 +60,7 @@ struct feed {
 	char marks[FEED_MAX_MARKS][MARK_MAX_BYTES + 1];
 	unsigned mark_count;
 	atomic_bool wants_detail, is_stopping, is_closed;
+	atomic_bool wants_incident;  /* set by clients, and cleared by the writer */
 	atomic_uint sample_period;   /* 0 if no client wants samples */
 	void (*wake)(void *context); /* optional; called when there is something to read */
 	void *context;

@@ -162,6 +162,16 @@ static bool obey(struct peer *peer, const struct request *request)
 		else
 			complain(peer, "samples need CONFIG_SAMPLES and --jobs 1", false);
 		return false;
+	case REQUEST_TRIGGER:
+		if (peer->state != PEER_SUBSCRIBED)
+			subscribe(peer);
+		if (peers->has_triggers)
+			peers->feed->wants_incident = true;
+		else
+			complain(peer,
+				 "it keeps no trace for incidents; start it with --trigger request",
+				 false);
+		return false;
 	case REQUEST_MARK:
 	case REQUEST_UNMARK:
 		/* Subscribed first, so that it sees the mark take effect. */

@@ -17,6 +17,7 @@ struct peers {
 	size_t count, limit;
 	struct allowance resends; /* of the history */
 	bool has_dialled;         /* one of them is a connection that the agent made */
+	bool has_triggers;        /* the session keeps what an incident needs */
 	bool has_samples;         /* the session can make them */
 };
 

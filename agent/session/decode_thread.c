@@ -9,8 +9,9 @@
 
 enum { MAX_WAIT_MS = 50 };
 
-/* Each mark closes a window, so a flood of them is slowed to 50 a second after the first 200. */
-enum { MARK_COST_MS = 20, MARK_BURST_MS = 4000 };
+/* Each mark closes a window, so a flood of them is slowed to 50 a second after the first 200.
+ * A request for an incident counts as ten. */
+enum { MARK_COST_MS = 20, TRIGGER_COST_MS = 200, MARK_BURST_MS = 4000 };
 
 static struct window_start measure(const struct decode_thread *thread)
 {
@@ -118,6 +119,25 @@ static int take_marks(struct decode_thread *thread)
 	return 0;
 }
 
+static int take_trigger(struct decode_thread *thread)
+{
+	struct source *source = thread->source;
+
+	if (!allowance_is_left(&thread->marks, MARK_BURST_MS) ||
+	    !atomic_exchange(&thread->feed->wants_incident, false))
+		return 0;
+	allowance_spend(&thread->marks, TRIGGER_COST_MS);
+	if (source->ops->drain && source->ops->drain(source, &thread->error))
+		return -1;
+
+	uint64_t before = thread->publisher->incidents;
+
+	pipeline_request_incident(&thread->pipeline);
+	close_window(thread);
+	publisher_answer_trigger(thread->publisher, thread->publisher->incidents - before);
+	return 0;
+}
+
 /* Closes a live window that is due. Returns how long the source may wait before the next is. */
 static unsigned keep_time(struct decode_thread *thread)
 {
@@ -149,7 +169,7 @@ static int run_source(struct decode_thread *thread)
 	thread->start.cpu_ns = measure(thread).cpu_ns;
 	thread->deadline = duration ? monotonic_ns() + min64(duration, INT64_MAX) : UINT64_MAX;
 	while (state == SOURCE_RUNNING && !should_stop(thread))
-		state = take_marks(thread)
+		state = take_marks(thread) || take_trigger(thread)
 				? SOURCE_FAILED
 				: source->ops->step(source, keep_time(thread), &thread->error);
 	if (state == SOURCE_RUNNING && !source->is_live && source->ops->drain)

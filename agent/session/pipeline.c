@@ -96,7 +96,8 @@ int pipeline_init(struct pipeline *pipeline, struct source *source,
 		.memory = (size_t)(settings->memory / 100 * plan->memory_percent),
 		.batch_bytes = (size_t)settings->read_size,
 		.ring_packets = (size_t)settings->packet_ring,
-		.wants_paths = plan->wants_paths,
+		.wants_paths = plan->wants_paths || timing_is_wanted(&settings->timing),
+		.timing = settings->timing,
 		.avoids_fast_engine = settings->engine == ENGINE_CHOICE_OPENCSD,
 		.search = { .opener = source->opener,
 			    .sysroot = settings->sysroot,
@@ -129,6 +130,12 @@ void pipeline_fini(struct pipeline *pipeline)
 	pipeline->pool = NULL;
 }
 
+void pipeline_request_incident(struct pipeline *pipeline)
+{
+	deliver(&pipeline->consumer,
+		&(struct event){ .type = EVENT_INCIDENT, .trigger.pid = NO_TASK });
+}
+
 int pipeline_run(struct pipeline *pipeline, struct error *error)
 {
 	enum { WAIT_MS = 1000 };
@@ -139,6 +146,8 @@ int pipeline_run(struct pipeline *pipeline, struct error *error)
 
 	while (state == SOURCE_RUNNING)
 		state = source->ops->step(source, WAIT_MS, error);
+	if (pipeline->plan.ends_with_incident)
+		pipeline_request_incident(pipeline);
 	pool_flush(pipeline->pool);
 	progress_hide();
 	return state == SOURCE_FAILED ? -1 : 0;

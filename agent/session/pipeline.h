@@ -11,6 +11,7 @@ struct pipeline_plan {
 	struct row_consumer *consumer;
 	unsigned memory_percent; /* of --memory, for the decoders */
 	bool wants_paths;
+	bool ends_with_incident; /* pipeline_run() makes one of all that the decoder has kept */
 	struct flow_observer *observer;
 	void (*on_event)(void *context, const struct event *event); /* before it is decoded */
 	bool (*on_batch)(void *context, size_t bytes);              /* see decode/decoder.h */
@@ -30,12 +31,17 @@ struct pipeline {
 int pipeline_init(struct pipeline *pipeline, struct source *source,
 		  const struct decode_settings *settings, const struct pipeline_plan *plan,
 		  struct error *error);
+
+/* Frees the decoders. Also takes a pipeline that is all zero, or whose pipeline_init() failed. */
 void pipeline_fini(struct pipeline *pipeline);
+
+/* Makes an incident of the trace so far, if the settings have any trigger. */
+void pipeline_request_incident(struct pipeline *pipeline);
 
 /* Runs a source that is not live from start to end, and flushes, even if it fails on the way. */
 int pipeline_run(struct pipeline *pipeline, struct error *error);
 
-/* Opens a capture with the user's options for raw dumps. */
+/* Opens a capture with the user's options for raw dumps. Returns a source to free, or NULL. */
 struct source *pipeline_open_capture(const char *path, const struct capture_settings *settings,
 				     struct error *error);
 

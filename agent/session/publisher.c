@@ -6,6 +6,7 @@
 #include "agent/cli/command.h"
 #include "agent/protocol/message.h"
 #include "agent/protocol/summary.h"
+#include "agent/protocol/timing_writer.h"
 #include "agent/view/row_json.h"
 #include "decode/base/bytes.h"
 #include "decode/base/file.h"
@@ -78,6 +79,15 @@ static void emit_text(struct publisher *publisher, const char *type, const char 
 	emit_to_all(publisher, line, json.used);
 }
 
+static void announce_incident(struct publisher *publisher, const struct incident_row *incident)
+{
+	char line[STREAM_MAX_LINE];
+
+	publisher->incidents++;
+	emit_to_all(publisher, line,
+		    summary_write_incident(line, publisher->detail.window, incident));
+}
+
 static void put(struct row_consumer *consumer, const struct row *row)
 {
 	struct publisher *publisher = CONTAINER_OF(consumer, struct publisher, consumer);
@@ -92,8 +102,12 @@ static void put(struct row_consumer *consumer, const struct row *row)
 	publisher->has_rows = true;
 	publisher->window.consumer.put(&publisher->window.consumer, row);
 	publisher->total.consumer.put(&publisher->total.consumer, row);
-	if (publisher->has_detail || publisher->recording.name)
+	if (publisher->has_detail || publisher->recording.name) {
 		detail_put(&publisher->detail, row);
+		timing_put(&publisher->detail, row);
+	}
+	if (row->type == ROW_INCIDENT)
+		announce_incident(publisher, row->incident);
 }
 
 int publisher_init(struct publisher *publisher, struct feed *feed, size_t bytes,
@@ -105,8 +119,9 @@ int publisher_init(struct publisher *publisher, struct feed *feed, size_t bytes,
 					 .feed = feed,
 					 .compactor = compactor,
 					 .detail = { .emit = emit_detail, .window = 1 } };
-	if (profile_init(&publisher->window, bytes / 5 * 3, DETAIL_PATHS, error) ||
-	    profile_init(&publisher->total, bytes / 5 * 2, DETAIL_HOT_CALLS, error) ||
+	if (profile_init(&publisher->window, bytes / 5 * 3, DETAIL_PATHS | DETAIL_LATENCY, error) ||
+	    profile_init(&publisher->total, bytes / 5 * 2,
+			 DETAIL_HOT_CALLS | DETAIL_LATENCY | DETAIL_WORST_INCIDENT, error) ||
 	    (recording && output_file_open(&publisher->recording, recording, error)))
 		return -1;
 	if (compactor)
@@ -151,6 +166,17 @@ void publisher_mark(struct publisher *publisher, const char *label)
 {
 	snprintf(publisher->mark, sizeof(publisher->mark), "%s", label);
 	emit_text(publisher, "mark", "label", label);
+}
+
+void publisher_answer_trigger(struct publisher *publisher, uint64_t incidents)
+{
+	char line[STREAM_MAX_LINE];
+	struct json json = json_start(line, sizeof(line), NULL);
+
+	json_open_message(&json, "triggered");
+	json_boolean(&json, "kept", incidents);
+	message_end(&json);
+	emit_to_all(publisher, line, json.used);
 }
 
 void publisher_end(struct publisher *publisher, const char *failure)

@@ -16,8 +16,9 @@ struct publisher {
 	struct feed *feed;
 	struct profile window, total;
 	struct detail_writer detail;
-	bool has_rows;   /* in the open window */
-	bool has_detail; /* whether clients get its detail; settled at its first row */
+	bool has_rows;      /* in the open window */
+	bool has_detail;    /* whether clients get its detail; settled at its first row */
+	uint64_t incidents; /* so far */
 	char mark[MARK_MAX_BYTES + 1];
 	struct output_file recording;
 	struct compactor *compactor;       /* NULL unless the recording is compact */
@@ -31,6 +32,8 @@ struct publisher {
  */
 int publisher_init(struct publisher *publisher, struct feed *feed, size_t bytes,
 		   const char *recording, struct compactor *compactor, struct error *error);
+
+/* Frees the profiles, and removes a recording that was never committed. Also takes one of zeros. */
 void publisher_fini(struct publisher *publisher);
 
 /* The decoders must have been flushed. Fills in the number, the mark and the instructions. */
@@ -38,6 +41,9 @@ void publisher_close_window(struct publisher *publisher, struct window_row *wind
 
 /* Labels the windows from the open one on. */
 void publisher_mark(struct publisher *publisher, const char *label);
+
+/* Tells clients that their requests for an incident have been dealt with, and gave this many. */
+void publisher_answer_trigger(struct publisher *publisher, uint64_t incidents);
 
 /* Sends `end`, with the failure if there was one, and closes the recording. */
 void publisher_end(struct publisher *publisher, const char *failure);

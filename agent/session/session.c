@@ -61,6 +61,7 @@ static int prepare(struct session *session, struct source *source,
 	    server_init(&session->server, &session->feed, serve, error))
 		return -1;
 	session->server.peers.has_samples = live_sampler_is_built && decode->jobs == 1;
+	session->server.peers.has_triggers = decode->timing.triggers_on_request;
 	if (!serve->waits)
 		feed_start(&session->feed);
 	if (!session->uses_stdout)
@@ -86,7 +87,8 @@ static int serve_until_end(struct session *session, struct error *error)
 	return session->decoding.has_failed ? -1 : 0;
 }
 
-static int conclude(const struct session *session, const struct serve_settings *serve)
+static int conclude(const struct session *session, const struct decode_settings *decode,
+		    const struct serve_settings *serve)
 {
 	const struct profile *total = &session->publisher.total;
 	struct view_settings view = { .view = VIEW_FUNCTIONS, .top = serve->top };
@@ -97,6 +99,7 @@ static int conclude(const struct session *session, const struct serve_settings *
 	if (total->cost.instructions &&
 	    table_write(session->uses_stdout ? stderr : stdout, total, &view, &error))
 		return log_failure(&error);
+	diagnosis_warn_of_watches(total, &decode->timing);
 	return diagnosis_check(total, &error) ? log_failure(&error) : STATUS_OK;
 }
 
@@ -120,7 +123,8 @@ int session_run(struct source *source, const struct decode_settings *decode,
 		status = log_failure(&error);
 	if (session->publisher.has_failed)
 		status = STATUS_FAILED;
-	if ((!has_failed || session->publisher.total.cost.instructions) && conclude(session, serve))
+	if ((!has_failed || session->publisher.total.cost.instructions) &&
+	    conclude(session, decode, serve))
 		status = STATUS_FAILED;
 	server_fini(&session->server);
 	decode_thread_fini(&session->decoding);

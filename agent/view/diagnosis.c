@@ -69,3 +69,27 @@ void diagnosis_warn_of_loss(const struct profile *profile)
 			log_message("warning: %s: %" PRIu64, loss_descriptions[cause].meaning,
 				    totals.loss[cause]);
 }
+
+static void warn_of_watch(const struct timings *timings, const char *function)
+{
+	const struct latency *latency = NULL;
+
+	for (size_t i = 0; i < timings->latency_count; i++)
+		latency = strcmp(timings->latencies[i]->name, function) ? latency
+									: timings->latencies[i];
+	if (!latency || (!latency->instructions.count && !latency->cut))
+		log_message(
+			"warning: no call of %s was seen; is it inlined, or its image stripped?",
+			function);
+	else if (latency->instructions.count && !latency->ns.count)
+		log_message("warning: the calls of %s have no time; that needs timestamps, and "
+			    "--timestamp-frequency if they are not on perf's clock",
+			    function);
+}
+
+void diagnosis_warn_of_watches(const struct profile *profile,
+			       const struct timing_settings *settings)
+{
+	for (unsigned i = 0; profile->cost.instructions && i < settings->watch_count; i++)
+		warn_of_watch(&profile->timings, settings->watches[i].function);
+}

@@ -14,4 +14,8 @@ int diagnosis_check(const struct profile *profile, struct error *error);
 /* Warns on standard error of each loss and shortfall that the totals suffer from. */
 void diagnosis_warn_of_loss(const struct profile *profile);
 
+/* Warns of each watched function that had no call, or whose calls had no time. */
+void diagnosis_warn_of_watches(const struct profile *profile,
+			       const struct timing_settings *settings);
+
 #endif

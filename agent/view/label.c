@@ -17,6 +17,22 @@ const char *grouped(char text[GROUPED_SIZE], uint64_t value)
 	return text;
 }
 
+const char *duration_label(char text[GROUPED_SIZE], uint64_t ns)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	double value = (double)ns;
+	size_t unit = 0;
+
+	for (; value >= 1000 && unit + 1 < COUNT_OF(units); unit++)
+		value /= 1000;
+	snprintf(text, GROUPED_SIZE, "%.*f %s",
+		 !unit || value >= 100 ? 0
+		 : value >= 10         ? 1
+				       : 2,
+		 value, units[unit]);
+	return text;
+}
+
 const char *metric_heading(enum metric metric)
 {
 	return metric == METRIC_CYCLES ? "Cycles" : "Instructions";

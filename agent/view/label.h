@@ -12,6 +12,9 @@ enum { GROUPED_SIZE = 28, LABEL_SIZE = NAME_MAX_BYTES };
 /* 1234567 as "1,234,567". */
 const char *grouped(char text[GROUPED_SIZE], uint64_t value);
 
+/* Nanoseconds to three digits or so, as "125 us". */
+const char *duration_label(char text[GROUPED_SIZE], uint64_t ns);
+
 /* `part` as a percentage of `whole`, or 0 if that is zero. */
 static inline double percent_of(uint64_t part, uint64_t whole)
 {

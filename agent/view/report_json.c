@@ -5,6 +5,7 @@
 #include "agent/view/call_graph.h"
 #include "agent/view/flow_graph.h"
 #include "agent/view/row_json.h"
+#include "agent/view/timing_json.h"
 #include "decode/opencsd/opencsd.h"
 
 static int write_list(struct json *json, const struct profile *profile, enum profile_table table,
@@ -120,6 +121,28 @@ static int write_points(struct json *json, const struct profile *profile,
 	return 0;
 }
 
+static int write_timings(struct json *json, const struct profile *profile, struct error *error)
+{
+	const struct timings *timings = &profile->timings;
+
+	json_open(json, "latency", '[');
+	for (size_t i = 0; i < timings->latency_count; i++) {
+		json_open(json, NULL, '{');
+		latency_json(json, timings->latencies[i]);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_open(json, "incidents", '[');
+	for (size_t i = 0; i < timings->incident_count; i++) {
+		json_open(json, NULL, '{');
+		if (incident_json(json, profile, timings->incidents[i], error))
+			return -1;
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	return 0;
+}
+
 static int write_lists(struct json *json, const struct profile *profile,
 		       const struct view_settings *settings, struct error *error)
 {
@@ -133,6 +156,8 @@ static int write_lists(struct json *json, const struct profile *profile,
 	       write_list(json, profile, PROFILE_BLOCKS, top, error) ||
 	       write_list(json, profile, PROFILE_EDGES, top, error) ||
 	       write_list(json, profile, PROFILE_MARKS, 0, error) ||
+	       write_list(json, profile, PROFILE_AWAY, top, error) ||
+	       write_timings(json, profile, error) ||
 	       (view_shows(settings, VIEW_CALLS) && write_calls(json, profile, settings, error)) ||
 	       (view_shows(settings, VIEW_PATHS) &&
 		write_list(json, profile, PROFILE_PATHS, top, error)) ||
@@ -164,6 +189,19 @@ int report_json_write(FILE *to, const struct profile *profile, const struct view
 	top_k_for_each(row, &profile->tables[PROFILE_WARNINGS])
 		json_string(&json, NULL, entry_text(row));
 	json_close(&json, ']');
+	json_end_line(&json);
+	return 0;
+}
+
+int report_json_write_incident(FILE *to, const struct profile *profile,
+			       const struct incident_row *incident, struct error *error)
+{
+	char buffer[BUFSIZ];
+	struct json json = json_start(buffer, sizeof(buffer), to);
+
+	json_open(&json, NULL, '{');
+	if (incident_json(&json, profile, incident, error))
+		return -1;
 	json_end_line(&json);
 	return 0;
 }

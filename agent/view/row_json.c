@@ -1,14 +1,16 @@
 #include "agent/view/row_json.h"
 
+#include "agent/view/incident.h"
 #include "decode/base/bytes.h"
 
 const char *const table_names[PROFILE_TABLES] = {
-	[PROFILE_CPUS] = "cpus",       [PROFILE_PROCESSES] = "processes",
-	[PROFILE_THREADS] = "threads", [PROFILE_OWNERS] = "owners",
-	[PROFILE_IMAGES] = "images",   [PROFILE_FUNCTIONS] = "functions",
-	[PROFILE_MARKS] = "marks",     [PROFILE_WARNINGS] = "warnings",
-	[PROFILE_BLOCKS] = "blocks",   [PROFILE_EDGES] = "edges",
-	[PROFILE_CALLS] = "calls",     [PROFILE_PATHS] = "paths",
+	[PROFILE_CPUS] = "cpus",           [PROFILE_PROCESSES] = "processes",
+	[PROFILE_THREADS] = "threads",     [PROFILE_OWNERS] = "owners",
+	[PROFILE_AWAY] = "away",           [PROFILE_IMAGES] = "images",
+	[PROFILE_FUNCTIONS] = "functions", [PROFILE_MARKS] = "marks",
+	[PROFILE_WARNINGS] = "warnings",   [PROFILE_BLOCKS] = "blocks",
+	[PROFILE_EDGES] = "edges",         [PROFILE_CALLS] = "calls",
+	[PROFILE_PATHS] = "paths",
 };
 
 static void image_json(struct json *json, const char *name, const struct profile *profile,
@@ -135,6 +137,12 @@ void row_json(struct json *json, const struct profile *profile, enum profile_tab
 	case PROFILE_PATHS:
 		path_json(json, profile, row);
 		json_number(json, "instructions", row->weight);
+		break;
+	case PROFILE_AWAY:
+		json_string(json, "function", away_info_of(row)->function);
+		json_string(json, "reason", away_names[away_info_of(row)->kind]);
+		json_number(json, "count", away_info_of(row)->count);
+		json_number(json, "ns", row->weight);
 		break;
 	default:
 		break;

@@ -62,5 +62,7 @@ void sample_json(struct json *json, const struct sample *sample, uint64_t time_n
 	}
 	if (sample->target.image)
 		place_json(json, "target_image", "target", sample, &sample->target);
+	else if (sample->target.pc)
+		json_address(json, "target", sample->target.pc);
 	stacks_json(json, sample, names);
 }

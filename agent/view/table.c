@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "agent/view/diagnosis.h"
+#include "agent/view/timing_table.h"
 #include "decode/base/bytes.h"
 #include "decode/base/utf8.h"
 #include "decode/opencsd/opencsd.h"
@@ -218,6 +219,9 @@ int table_write(FILE *to, const struct profile *profile, const struct view_setti
 	    write_overview(to, profile, settings->top))
 		return fail(error, "out of memory");
 	if (profile->cost.instructions && path_table_write(to, profile, settings, error))
+		return -1;
+	if (view_shows(settings, VIEW_FUNCTIONS) &&
+	    timing_table_write(to, profile, settings, error))
 		return -1;
 	write_loss(to, profile);
 	return 0;

@@ -1,5 +1,8 @@
 #include "decode/model/row.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "decode/base/bytes.h"
 
 uint64_t image_id_of(const char *path, const struct build_id *build_id)
@@ -28,4 +31,20 @@ bool totals_are_complete(const struct totals *totals)
 		if (totals->loss[cause] && loss_descriptions[cause].affects_totals)
 			return false;
 	return !totals->coverage.shortfalls;
+}
+
+const char *named_function_label(char *text, size_t size, const struct named_function *function)
+{
+	if (*function->name || !*function->image)
+		snprintf(text, size, "%s", *function->name ? function->name : "[unknown]");
+	else
+		snprintf(text, size, "%s+0x%" PRIx64, basename(function->image), function->start);
+	return text;
+}
+
+uint64_t named_function_id(const struct named_function *function)
+{
+	return *function->image ? function_id_of(image_id_of(function->image, &function->build_id),
+						 function->start)
+				: FUNCTION_UNKNOWN;
 }

@@ -62,6 +62,12 @@ struct path_key {
 	struct span blocks[];
 };
 
+struct away_info {
+	uint64_t count;
+	enum away_kind kind;
+	char function[]; /* its name, or else its image and address */
+};
+
 _Static_assert(sizeof(struct call_key) == sizeof(struct owner) + sizeof(uint32_t),
 	       "a key has no padding");
 
@@ -124,5 +130,6 @@ ENTRY_PART(edge_info, top_k_value)
 ENTRY_PART(call_key, top_k_key)
 ENTRY_PART(call_info, top_k_value)
 ENTRY_PART(path_key, top_k_key)
+ENTRY_PART(away_info, top_k_value)
 
 #endif

@@ -214,6 +214,34 @@ static void put_window(struct profile *profile, const struct window_row *window)
 	profile->agent_cpu_ns += window->agent_cpu_ns;
 }
 
+static void put_away(struct profile *profile, const struct away_row *away)
+{
+	uint64_t key[] = { named_function_id(&away->function), away->kind };
+	char name[NAME_MAX_BYTES];
+	size_t size = strlen(named_function_label(name, sizeof(name), &away->function)) + 1;
+	struct away_info *info = top_k_value(top_k_add(
+		&profile->tables[PROFILE_AWAY], key, sizeof(key), sizeof(*info) + size, away->ns));
+
+	if (!info->function[0])
+		memcpy(info->function, name, size);
+	info->kind = away->kind;
+	info->count += away->count;
+}
+
+static void put_incident(struct profile *profile, const struct incident_row *incident)
+{
+	struct incident_row brief = *incident;
+
+	brief.span_count = 0;
+	if (!owner_is_within((struct owner){ incident->pid, incident->tid, incident->cpu },
+			     profile->scope))
+		return;
+	if (profile->detail & DETAIL_INCIDENTS)
+		timings_add_incident(&profile->timings, incident, incident->limit);
+	else if (profile->detail & DETAIL_WORST_INCIDENT)
+		timings_add_incident(&profile->timings, &brief, 1);
+}
+
 static void put(struct row_consumer *consumer, const struct row *row)
 {
 	struct profile *profile = CONTAINER_OF(consumer, struct profile, consumer);
@@ -240,6 +268,12 @@ static void put(struct row_consumer *consumer, const struct row *row)
 		add_text(profile, PROFILE_WARNINGS, row->warning.text, (struct cost){ 1, 1 });
 	else if (row->type == ROW_WINDOW)
 		put_window(profile, &row->window);
+	else if (row->type == ROW_LATENCY && (detail & DETAIL_LATENCY))
+		timings_add_latency(&profile->timings, row->latency);
+	else if (row->type == ROW_AWAY && (detail & DETAIL_LATENCY))
+		put_away(profile, row->away);
+	else if (row->type == ROW_INCIDENT)
+		put_incident(profile, row->incident);
 }
 
 int profile_init(struct profile *profile, size_t bytes, unsigned detail, struct error *error)
@@ -258,6 +292,7 @@ int profile_init(struct profile *profile, size_t bytes, unsigned detail, struct 
 		[PROFILE_FUNCTIONS] = 24,
 		[PROFILE_MARKS] = 3,
 		[PROFILE_WARNINGS] = 1,
+		[PROFILE_AWAY] = detail & DETAIL_LATENCY ? 1 : 0,
 		[PROFILE_BLOCKS] = blocks,
 		[PROFILE_EDGES] = blocks,
 		[PROFILE_CALLS] = calls + (paths ? 3 * blocks : 0),
@@ -283,6 +318,7 @@ void profile_fini(struct profile *profile)
 {
 	for (size_t i = 0; i < PROFILE_TABLES; i++)
 		top_k_fini(&profile->tables[i]);
+	timings_clear(&profile->timings);
 }
 
 void profile_clear(struct profile *profile)
@@ -293,6 +329,7 @@ void profile_clear(struct profile *profile)
 	profile->totals = (struct totals){ 0 };
 	for (size_t i = 0; i < PROFILE_TABLES; i++)
 		top_k_clear(&profile->tables[i]);
+	timings_clear(&profile->timings);
 }
 
 void profile_copy(struct profile *to, const struct profile *from)
@@ -402,6 +439,9 @@ struct totals profile_totals(const struct profile *profile)
 		share_among_engines(totals.by_engine, profile->cost.instructions);
 	for (size_t i = 0; i < PROFILE_TABLES; i++)
 		totals.loss[LOSS_FOLDED_ROWS] += profile->tables[i].folded_rows;
+	totals.loss[LOSS_FOLDED_ROWS] += profile->timings.dropped_latencies;
+	if (profile->detail & DETAIL_INCIDENTS)
+		totals.loss[LOSS_DROPPED_INCIDENTS] += profile->timings.dropped_incidents;
 	return totals;
 }
 

@@ -6,6 +6,7 @@
 #define DECODE_PROFILE_PROFILE_H
 
 #include "decode/profile/entry.h"
+#include "decode/profile/timings.h"
 
 /* A row's weight is its cost in the profile's metric, unless it says otherwise here. */
 enum profile_table {
@@ -21,6 +22,7 @@ enum profile_table {
 	PROFILE_EDGES,    /* times taken */
 	PROFILE_CALLS,
 	PROFILE_PATHS, /* instructions */
+	PROFILE_AWAY,  /* nanoseconds */
 	PROFILE_TABLES
 };
 
@@ -31,6 +33,9 @@ enum profile_detail {
 	DETAIL_HOT_CALLS = 1 << 2, /* only those that profile_add_hot_calls() brings */
 	DETAIL_THREADS = 1 << 3,   /* call paths are kept apart by process and thread */
 	DETAIL_CPUS = 1 << 4,      /* and by CPU; also fills PROFILE_OWNERS */
+	DETAIL_LATENCY = 1 << 5,
+	DETAIL_INCIDENTS = 1 << 6,      /* as many as the agent was asked to keep */
+	DETAIL_WORST_INCIDENT = 1 << 7, /* only one, which is all that an agent has room for */
 	DETAIL_ALL = DETAIL_BLOCKS | DETAIL_PATHS,
 };
 
@@ -40,8 +45,8 @@ struct profile {
 
 	/* These two may be set before the first row. */
 	enum metric metric;
-	/* Whose cost is counted. Blocks, edges, block paths and marks have no owner, so a narrow
-	 * scope leaves them out. Loss is never split between owners. */
+	/* Whose cost is counted. Blocks, edges, block paths, marks, latency and time away have no
+	 * owner, so a narrow scope leaves them out. Loss is never split between owners. */
 	struct owner scope;
 
 	struct cost cost;
@@ -50,6 +55,7 @@ struct profile {
 	struct totals totals;               /* as they came; see profile_totals() */
 	uint64_t live_ns, traced_ns, agent_cpu_ns; /* summed over live windows */
 	struct top_k tables[PROFILE_TABLES];
+	struct timings timings;
 };
 
 /* A fraction, which is unknown if `whole` is zero. */
@@ -66,7 +72,8 @@ void profile_fini(struct profile *profile);
 /* Forgets every row, and keeps the detail, the metric and the scope. */
 void profile_clear(struct profile *profile);
 
-/* Makes `to` equal `from`. Both must have been made with the same size and detail. */
+/* Makes `to` equal `from`. Both must have been made with the same size and detail, and no timings.
+ */
 void profile_copy(struct profile *to, const struct profile *from);
 
 /* Adds the call paths that hold a thousandth or more of `part`, such as one window of `sum`. */

@@ -29,7 +29,7 @@ _coretap_offer_value() {
 	esac
 }
 
-# What follows "run ... --" is another program's command line.
+# What follows "run ... --" or "mark ... --" is another program's command line.
 _coretap_offer_workload() {
 	if declare -F _command_offset >/dev/null; then
 		_command_offset "$1"
@@ -52,7 +52,7 @@ _coretap() {
 		return
 	fi
 	for ((i = 2; i < COMP_CWORD; i++)); do
-		if [[ $command == run && ${COMP_WORDS[i]} == -- ]]; then
+		if [[ $command =~ ^(run|mark)$ && ${COMP_WORDS[i]} == -- ]]; then
 			_coretap_offer_workload $((i + 1))
 			return
 		fi

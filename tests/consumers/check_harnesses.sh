@@ -60,10 +60,10 @@ the_ptest_example_marks_each_test() {
 # LAVA joins the steps into one script. Its own lava-test-case comes from the dispatcher's package.
 the_lava_example_marks_each_test() {
 	apt-get -qq download lava-dispatcher && dpkg -x lava-dispatcher*.deb lava &&
-		helper=$(find lava -name lava-test-case -type f) && install -D "$helper" bin/lava-test-case &&
+		helpers=$(dirname "$(find "$scratch/lava" -name lava-test-case -type f)") && chmod +x "$helpers"/* &&
 		/usr/bin/python3 -c 'import sys, yaml; print(*yaml.safe_load(sys.stdin)["run"]["steps"], sep="\n")' \
 			<"$harness/lava.yaml" >steps && start_agent job -o run.ctap &&
-		PATH=$scratch/bin:$PATH TESTS=./tests sh steps >out &&
+		PATH=$helpers:$PATH TESTS=./tests sh steps >out &&
 		contains out "TEST_CASE_ID=sort RESULT=pass" && contains out "TEST_CASE_ID=checksum RESULT=fail" &&
 		marks_are sort checksum
 }

@@ -40,7 +40,7 @@ pprof_and_callgrind_annotate_have_threads_and_cycles() {
 		set -- job/checksum.data --sysroot job/host && cycles=$(report_field .cycles "$@") &&
 		"$CORETAP" report "$@" --format pprof --by cycles -o timed.pprof &&
 		quietly go tool pprof -symbolize=none -top timed.pprof && contains out "of $cycles total" &&
-		quietly go tool pprof -symbolize=none -top -sample_index=instructions -tagfocus=tid=701 timed.pprof &&
+		go tool pprof -symbolize=none -top -sample_index=instructions -tagfocus=tid=701 timed.pprof >out &&
 		grep -E "^ *$(instructions_in checksum "$@" --tid 701) .* checksum" out &&
 		quietly go tool pprof -symbolize=none -tags timed.pprof && contains out "thread: Total" &&
 		"$CORETAP" report "$@" --format callgrind -o timed.out && quietly callgrind_annotate timed.out &&

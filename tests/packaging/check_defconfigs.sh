@@ -18,7 +18,7 @@ has_object() {
 
 board_has_the_agent_and_reads_captures() {
 	build board board_defconfig && build board -s &&
-		has_commands board "probe run replay report samples mark" &&
+		has_commands board "probe run replay report samples mark trigger" &&
 		equals "$(libraries board/coretap)" "$board_libraries" &&
 		passes_ptest "$scratch/board" 6 &&
 		refuses CONFIG_HOST_TOOLS board/coretap top default &&
@@ -27,7 +27,7 @@ board_has_the_agent_and_reads_captures() {
 
 tiny_has_only_the_perf_source() {
 	build tiny tiny_defconfig && build tiny -s &&
-		has_commands tiny "probe run mark" &&
+		has_commands tiny "probe run mark trigger" &&
 		equals "$(libraries tiny/coretap)" "$board_libraries" &&
 		passes_ptest "$scratch/tiny" 2 &&
 		has_object tiny ports/linux/perf_mode.c && ! has_object tiny ports/linux/sysfs_mode.c &&
@@ -37,7 +37,7 @@ tiny_has_only_the_perf_source() {
 
 host_has_everything_but_live_trace() {
 	build host host_defconfig && build host -s &&
-		has_commands host "replay report samples mark top record diff serve" &&
+		has_commands host "replay report samples mark trigger top record diff serve" &&
 		passes_ptest "$scratch/host" 5 &&
 		CORETAP=$scratch/host/coretap "$demo/run.sh" >out && contains out fibonacci &&
 		refuses CONFIG_SOURCE_PERF host/coretap run
@@ -47,7 +47,7 @@ host_has_everything_but_live_trace() {
 options_on_the_command_line_select_code_and_defaults() {
 	build other -s CONFIG_SOURCE_PERF=n CONFIG_FAST_ENGINE=n CONFIG_SAMPLES=n CONFIG_ZSTD=n \
 		CONFIG_ADDRESS="unix:$scratch/socket" &&
-		has_commands other "probe run replay report mark top record diff serve" &&
+		has_commands other "probe run replay report mark trigger top record diff serve" &&
 		passes_ptest "$scratch/other" 5 &&
 		! has_object other decode/fast/fast.c && ! has_object other ports/linux/perf_mode.c &&
 		refuses "$scratch/socket" other/coretap mark default label

@@ -117,7 +117,7 @@ int diff_html_write(FILE *to, const struct gate *gate, uint64_t top, struct erro
 		qsort(rows, count, sizeof(const struct top_k_row *), compare_keys);
 		write_summary(&page.json, gate, top);
 		write_calls(&page.json, sums, rows, count);
-		page_end(&page, diff_page_script);
+		page_end(&page, (const char *const[]){ diff_page_script, NULL });
 	}
 	free(rows);
 	return result;

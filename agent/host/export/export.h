@@ -19,10 +19,11 @@ struct export
 	FILE *to;                            /* the caller checks it for errors */
 };
 
+/* Writes one format to `export->to`. */
 typedef int export_writer(struct export *export, struct error *error);
 
 export_writer bolt_write, callgrind_write, folded_write, html_write, lcov_write, view_write,
-	offset_lists_write, pprof_write;
+	offset_lists_write, perfetto_write, pprof_write;
 
 /* Returns NULL if the host has no DWARF for the image. */
 struct debug_info *export_debug_info(struct export *export, uint64_t image);

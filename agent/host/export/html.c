@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "agent/host/export/export.h"
+#include "agent/host/export/html_timing.h"
 #include "agent/host/export/source_text.h"
 #include "agent/host/page/page.h"
 #include "agent/view/call_graph.h"
@@ -10,6 +11,7 @@
 
 PAGE_EMBED(page_body, "agent/host/export/page.html");
 PAGE_EMBED(page_script, "agent/host/export/page.js");
+PAGE_EMBED(page_timing_script, "agent/host/export/timing.js");
 
 /* The page stays small enough to open at once. A lighter frame's width goes to its caller. */
 enum { MAX_FRAMES = 20000, MAX_PATHS = 200, MAX_PATH_LINES = 60 };
@@ -188,6 +190,7 @@ static void write_data(struct export *export, struct json *json, const struct ca
 	write_list(json, profile, PROFILE_FUNCTIONS, settings->view.top);
 	write_list(json, profile, PROFILE_PROCESSES, settings->view.top);
 	write_list(json, profile, PROFILE_THREADS, settings->view.top);
+	write_list(json, profile, PROFILE_AWAY, settings->view.top);
 	write_list(json, profile, PROFILE_MARKS, 0);
 	write_loss(json, profile);
 	write_timeline(json, &export->history);
@@ -207,7 +210,8 @@ int html_write(struct export *export, struct error *error)
 
 	if (!result) {
 		write_data(export, &page.json, &graph);
-		page_end(&page, page_script);
+		result = html_timing_write(&page.json, export->profile, error);
+		page_end(&page, (const char *const[]){ page_script, page_timing_script, NULL });
 	}
 	call_graph_fini(&graph);
 	return result;

@@ -30,9 +30,12 @@ int page_begin(struct page *page, FILE *to, const char *body, struct error *erro
 	return 0;
 }
 
-void page_end(struct page *page, const char *script)
+void page_end(struct page *page, const char *const *scripts)
 {
 	json_end_line(&page->json);
 	fclose(page->data);
-	fprintf(page->to, "</script>\n<script>\n%s%s</script>\n", page_common, script);
+	fprintf(page->to, "</script>\n<script>\n%s", page_common);
+	for (; *scripts; scripts++)
+		fputs(*scripts, page->to);
+	fputs("</script>\n", page->to);
 }

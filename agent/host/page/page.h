@@ -22,7 +22,7 @@ struct page {
 /* Writes all that goes before the data. Fails, having written nothing, if memory is short. */
 int page_begin(struct page *page, FILE *to, const char *body, struct error *error);
 
-/* Closes the data, and writes the script. */
-void page_end(struct page *page, const char *script);
+/* Closes the data, and writes the scripts as one. The list ends with NULL. */
+void page_end(struct page *page, const char *const *scripts);
 
 #endif

@@ -1,6 +1,7 @@
 #include "agent/host/symbols/symbolizer.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { MAX_IMAGES = 1 << 14, MAX_RUNS = 1 << 16, MAX_ENTRIES = 1 << 18 };
 
@@ -215,6 +216,52 @@ static void resolve_frames(struct symbolizer *symbolizer, const struct call_row 
 	}
 }
 
+/* Returns whether it has written the name of a function that had none. */
+static bool find_name(struct symbolizer *symbolizer, const struct named_function *function,
+		      char name[NAME_MAX_BYTES])
+{
+	if (*function->name || !*function->image)
+		return false;
+
+	const struct binary *binary =
+		binaries_find(&symbolizer->binaries, function->image, &function->build_id);
+
+	if (binary->fd < 0)
+		return false;
+
+	struct symbol_match match = symbols_find(&binary->symbols, function->start);
+
+	binary_symbol_name(binary, &match, name);
+	return true;
+}
+
+static void put_away(struct symbolizer *symbolizer, struct away_row away)
+{
+	char name[NAME_MAX_BYTES];
+
+	if (find_name(symbolizer, &away.function, name))
+		away.function.name = name;
+	pass(symbolizer, &(struct row){ .type = ROW_AWAY, .away = &away });
+}
+
+static void put_incident(struct symbolizer *symbolizer, struct incident_row incident)
+{
+	struct incident_function *functions =
+		calloc(incident.function_count + 1, sizeof(*functions));
+	char(*names)[NAME_MAX_BYTES] = calloc(incident.function_count + 1, NAME_MAX_BYTES);
+
+	for (size_t i = 0; functions && names && i < incident.function_count; i++) {
+		functions[i] = incident.functions[i];
+		if (find_name(symbolizer, &functions[i].function, names[i]))
+			functions[i].function.name = names[i];
+	}
+	if (functions && names)
+		incident.functions = functions;
+	pass(symbolizer, &(struct row){ .type = ROW_INCIDENT, .incident = &incident });
+	free(names);
+	free(functions);
+}
+
 static void put(struct row_consumer *consumer, const struct row *original)
 {
 	struct symbolizer *symbolizer = CONTAINER_OF(consumer, struct symbolizer, consumer);
@@ -231,6 +278,12 @@ static void put(struct row_consumer *consumer, const struct row *original)
 		break;
 	case ROW_FUNCTION:
 		put_function(symbolizer, &row);
+		return;
+	case ROW_AWAY:
+		put_away(symbolizer, *row.away);
+		return;
+	case ROW_INCIDENT:
+		put_incident(symbolizer, *row.incident);
 		return;
 	case ROW_BLOCK:
 		resolve(symbolizer, &row.block.function, row.block.start,

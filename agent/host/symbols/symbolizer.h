@@ -20,8 +20,11 @@ struct symbolizer {
 	struct table images, runs, entries;
 };
 
+/* `settings` and `next` must outlive it. A failure leaves nothing held. */
 int symbolizer_init(struct symbolizer *symbolizer, const struct decode_settings *settings,
 		    struct row_consumer *next, struct error *error);
+
+/* Closes the host's files. Also takes one that is all zero. */
 void symbolizer_fini(struct symbolizer *symbolizer);
 
 #endif

@@ -1,0 +1,100 @@
+// Draws latency, time away and incidents. It follows page.js.
+
+function duration(ns) {
+  const unit = Math.min(3, Math.floor(Math.log10(Math.max(ns, 1)) / 3));
+  return `${Number((ns / 1000 ** unit).toPrecision(3))} ${['ns', 'us', 'ms', 's'][unit]}`;
+}
+
+function drawHistogram(box, buckets, describe) {
+  const chart = add(box, 'div', '', 'histogram'), axis = add(box, 'div', '', 'axis faint');
+  const low = Math.log1p(buckets[0][0]), high = Math.log1p(buckets.at(-1)[1]);
+  const place = value => (Math.log1p(value) - low) / (high - low);
+  const peak = Math.max(...buckets.map(bucket => bucket[2]));
+
+  for (const [start, end, calls] of buckets) {
+    const bar = add(chart, 'div');
+
+    bar.title = `${grouped(calls)} calls from ${describe(start)}`;
+    Object.assign(bar.style, {
+      left: percent(place(start), 3), width: percent(place(end) - place(start), 3),
+      height: percent(Math.log1p(calls) / Math.log1p(peak)),
+    });
+  }
+  for (const part of [0, 0.25, 0.5, 0.75, 1])
+    add(axis, 'span', describe(Math.round(Math.expm1(low + part * (high - low)))));
+}
+
+function drawLatency(latency) {
+  const box = add(byId('latency'), 'div'), line = add(box, 'p');
+  const [unit, describe] = latency.max_ns === null
+    ? ['instructions', count => `${grouped(count)} instructions`] : ['ns', duration];
+
+  add(line, 'b', latency.name);
+  line.append(`: ${grouped(latency.calls)} calls`);
+  if (latency.cut) line.append(`, and ${grouped(latency.cut)} more that a gap cut`);
+  if (!latency.buckets.length) return;
+  line.append(`; median ${describe(latency[`p50_${unit}`])}, 99% within ` +
+    `${describe(latency[`p99_${unit}`])}, maximum ${describe(latency[`max_${unit}`])}`);
+  drawHistogram(box, latency.buckets, describe);
+}
+
+// Time runs to the right. Each thread has its own rows, with callers above their callees.
+function drawSpans(box, incident) {
+  const chart = add(box, 'div', '', 'spans');
+  const length = Math.max(...incident.spans.map(span => span[3]), 1);
+  let top = 0;
+
+  for (const thread of new Set(incident.spans.map(span => span[0]))) {
+    const spans = incident.spans.filter(span => span[0] === thread);
+    const depths = [...new Set(spans.map(span => span[1]))].sort((a, b) => a - b);
+
+    for (const [, depth, begin, end, name, isAway] of spans) {
+      const bar = add(chart, 'div', (end - begin) / length < NARROWEST_NAMED ? '' : name);
+
+      bar.title = `${name} in thread ${thread}` +
+        (incident.duration_ns === null ? '' : `: ${duration(end - begin)}`);
+      Object.assign(bar.style, {
+        left: percent(begin / length, 3), width: percent((end - begin) / length, 3),
+        top: `${(top + depths.indexOf(depth)) * ROW_PIXELS}px`,
+        background: isAway ? '#c5cdd8' : colourOf(name),
+      });
+    }
+    top += depths.length + 0.5;
+  }
+  chart.style.height = `${top * ROW_PIXELS}px`;
+}
+
+function drawIncidentLists(details, incident) {
+  const columns = add(details, 'div', '', 'columns');
+  const functions = add(add(columns, 'div'), 'table'), branches = add(add(columns, 'div'), 'table');
+
+  for (const row of incident.functions.slice(0, 20)) {
+    const usual = row.usual_instructions?.toFixed(1);
+    addRow(functions, [grouped(row.instructions), 'number'],
+      [usual ? `usually ${usual}` : '', 'number faint'], [row.name, row.unusual ? 'bad' : '']);
+  }
+  for (const branch of incident.branches.slice(-12))
+    addRow(branches, [branch.kind, 'number faint'],
+      [`${branch.from_function} > ${branch.to_function ?? branch.to}`, branch.to_function ? '' : 'bad']);
+}
+
+function drawIncident(incident, i) {
+  const details = add(byId('incidents'), 'details'), summary = add(details, 'summary');
+  const unusual = incident.functions.filter(row => row.unusual).map(row => `ran ${row.name}`);
+  const away = Object.entries(incident.away).map(([why, ns]) => `${why} for ${duration(ns)}`);
+
+  details.open = !i;
+  add(summary, 'b', `${i + 1}. ${incident.trigger} `);
+  summary.append([incident.duration_ns !== null && duration(incident.duration_ns),
+    incident.signal && `signal ${incident.signal}`, ...unusual, ...away].filter(Boolean).join(', '));
+  add(summary, 'span', ` thread ${incident.tid} ${incident.comm}`, 'faint');
+  add(details, 'p', [...(incident.stack_is_whole ? [] : ['...']), ...incident.stack].join(' > '));
+  if (incident.spans?.length) drawSpans(details, incident);
+  drawIncidentLists(details, incident);
+}
+
+for (const id of ['latency', 'incidents', 'away']) byId(id).parentNode.hidden = !data[id].length;
+data.latency.forEach(drawLatency);
+data.incidents.forEach(drawIncident);
+for (const row of data.away)
+  addRow(byId('away'), [duration(row.ns), 'number'], [row.reason, 'number faint'], [row.function]);

@@ -1,0 +1,39 @@
+/* What the views of an incident share: its words, and its functions beside those of a usual call.
+ */
+#ifndef AGENT_VIEW_INCIDENT_H
+#define AGENT_VIEW_INCIDENT_H
+
+#include "agent/view/label.h"
+
+/* For JSON and for people alike. */
+extern const char *const away_names[AWAY_KINDS];
+extern const char *const branch_names[BRANCH_KINDS];
+
+struct ranked_function {
+	const struct incident_function *own;
+	uint64_t id;
+	double usual; /* its instructions in an average call of the slow function */
+};
+
+struct ranking {
+	struct ranked_function *functions; /* those that ran, by what they ran beyond the usual */
+	size_t count;
+	bool knows_usual; /* it is a slow call, and the profile has that function's call paths */
+};
+
+/* Fails if memory is short; otherwise free() the functions. They point into the incident. */
+int incident_rank(struct ranking *ranking, const struct profile *profile,
+		  const struct incident_row *incident, struct error *error);
+
+/* Whether the function ran at least twice as much as in a usual call, and enough to matter. */
+bool incident_is_unusual(const struct incident_row *incident, const struct ranking *ranking,
+			 const struct ranked_function *function);
+
+/* Writes the label of the function with that index, and returns `text`. */
+const char *incident_label(char text[LABEL_SIZE], const struct incident_row *incident,
+			   uint16_t function);
+
+/* Its time away, of all kinds. */
+uint64_t incident_away_ns(const struct incident_row *incident);
+
+#endif

@@ -1,0 +1,132 @@
+#include "agent/view/timing_json.h"
+
+#include <stdlib.h>
+
+/* Each is null if nothing was measured. */
+static void write_quantiles(struct json *json, const struct histogram *histogram, const char *unit)
+{
+	static const struct {
+		const char *name;
+		unsigned permille;
+	} quantiles[] = { { "p50", 500 }, { "p99", 990 }, { "max", 1000 } };
+	char name[32];
+
+	for (size_t i = 0; i < COUNT_OF(quantiles); i++) {
+		snprintf(name, sizeof(name), "%s_%s", quantiles[i].name, unit);
+		if (histogram->count)
+			json_number(json, name,
+				    histogram_quantile(histogram, quantiles[i].permille));
+		else
+			json_string(json, name, NULL);
+	}
+}
+
+void latency_json(struct json *json, const struct latency *latency)
+{
+	json_string(json, "name", latency->name);
+	json_number(json, "calls", latency->instructions.count);
+	json_number(json, "cut", latency->cut);
+	write_quantiles(json, &latency->ns, "ns");
+	write_quantiles(json, &latency->cycles, "cycles");
+	write_quantiles(json, &latency->instructions, "instructions");
+}
+
+void incident_head_json(struct json *json, const struct incident_row *incident)
+{
+	json_string(json, "trigger", incident->trigger);
+	json_signed(json, "pid", incident->pid);
+	json_signed(json, "tid", incident->tid);
+	json_string(json, "comm", incident->comm);
+	json_signed(json, "cpu", incident->cpu);
+	if (incident->signal)
+		json_signed(json, "signal", incident->signal);
+	if (incident->is_timed) {
+		json_number(json, "time_ns", incident->time_ns);
+		json_number(json, "duration_ns", incident->duration_ns);
+		json_number(json, "away_ns", incident_away_ns(incident));
+	} else {
+		json_string(json, "duration_ns", NULL);
+	}
+	json_number(json, "instructions", incident->instructions);
+	json_number(json, "cycles", incident->cycles);
+	json_boolean(json, "truncated", incident->is_truncated);
+}
+
+void incident_stack_json(struct json *json, const struct incident_row *incident)
+{
+	char text[LABEL_SIZE];
+
+	json_boolean(json, "stack_is_whole", incident->is_stack_whole);
+	json_open(json, "stack", '[');
+	for (size_t i = 0; i < incident->depth; i++)
+		json_string(json, NULL, incident_label(text, incident, incident->stack[i]));
+	json_close(json, ']');
+}
+
+static void write_functions(struct json *json, const struct incident_row *incident,
+			    const struct ranking *ranking)
+{
+	char text[LABEL_SIZE];
+
+	json_open(json, "functions", '[');
+	for (const struct ranked_function *at = ranking->functions;
+	     at < ranking->functions + ranking->count; at++) {
+		json_open(json, NULL, '{');
+		json_string(json, "name",
+			    named_function_label(text, sizeof(text), &at->own->function));
+		json_string(json, "image", at->own->function.image);
+		json_number(json, "instructions", at->own->instructions);
+		json_number(json, "cycles", at->own->cycles);
+		json_number(json, "calls", at->own->calls);
+		if (ranking->knows_usual) {
+			json_thousandths(json, "usual_instructions",
+					 at->usual < 1e15 ? (uint64_t)(1000 * at->usual)
+							  : UINT64_MAX);
+			json_boolean(json, "unusual", incident_is_unusual(incident, ranking, at));
+		}
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void write_branches(struct json *json, const struct incident_row *incident)
+{
+	char text[LABEL_SIZE];
+
+	json_open(json, "branches", '[');
+	for (const struct incident_branch *at = incident->branches;
+	     at < incident->branches + incident->branch_count; at++) {
+		json_open(json, NULL, '{');
+		json_string(json, "kind", branch_names[at->kind]);
+		json_string(json, "from_function",
+			    incident_label(text, incident, at->from_function));
+		json_address(json, "from", at->from);
+		json_string(json, "to_function",
+			    at->to_function == NO_INCIDENT_FUNCTION
+				    ? NULL
+				    : incident_label(text, incident, at->to_function));
+		json_address(json, "to", at->to);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+int incident_json(struct json *json, const struct profile *profile,
+		  const struct incident_row *incident, struct error *error)
+{
+	struct ranking ranking;
+
+	if (incident_rank(&ranking, profile, incident, error))
+		return -1;
+	incident_head_json(json, incident);
+	json_open(json, "away", '{');
+	for (size_t kind = AWAY_NOT + 1; incident->is_timed && kind < AWAY_KINDS; kind++)
+		if (incident->away_ns[kind])
+			json_number(json, away_names[kind], incident->away_ns[kind]);
+	json_close(json, '}');
+	incident_stack_json(json, incident);
+	write_functions(json, incident, &ranking);
+	write_branches(json, incident);
+	free(ranking.functions);
+	return 0;
+}

@@ -1,0 +1,273 @@
+#include "agent/view/timing_table.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "agent/view/incident.h"
+#include "agent/view/table.h"
+
+enum { BAR_WIDTH = 40, MAX_BARS = 16, AWAY_ROWS = 5, LAST_BRANCHES = 16 };
+
+typedef const char *number_label(char text[GROUPED_SIZE], uint64_t value);
+
+static void write_quantiles(FILE *to, const char *what, const struct histogram *histogram,
+			    number_label *label)
+{
+	char median[GROUPED_SIZE], high[GROUPED_SIZE], max[GROUPED_SIZE];
+
+	if (histogram->count)
+		fprintf(to, "  %-12s %14s %14s %14s\n", what,
+			label(median, histogram_quantile(histogram, 500)),
+			label(high, histogram_quantile(histogram, 990)),
+			label(max, histogram->max));
+}
+
+static uint64_t count_between(const struct histogram *histogram, unsigned first, unsigned end)
+{
+	uint64_t count = 0;
+
+	for (; first < end && first < HISTOGRAM_BUCKETS; first++)
+		count += histogram->buckets[first];
+	return count;
+}
+
+/* A bar grows with the logarithm of its count, so that one call in 10,000 still shows. */
+static void write_histogram(FILE *to, const struct histogram *histogram, number_label *label)
+{
+	char start[GROUPED_SIZE], text[GROUPED_SIZE];
+	unsigned first = 0, end = HISTOGRAM_BUCKETS, step = 1;
+
+	while (first < end && !histogram->buckets[first])
+		first++;
+	while (end > first && !histogram->buckets[end - 1])
+		end--;
+	while (end - first / step * step > step * MAX_BARS)
+		step *= 2;
+	fprintf(to, "  %12s %14s\n", "From", "Calls");
+	for (first -= first % step; first < end; first += step) {
+		uint64_t count = count_between(histogram, first, first + step);
+		int length = count ? BAR_WIDTH * (64 - __builtin_clzll(count)) /
+					     (64 - __builtin_clzll(histogram->count))
+				   : 0;
+
+		fprintf(to, "  %12s %14s%s%.*s\n", label(start, histogram_bucket_start(first)),
+			grouped(text, count), count ? "  " : "", count ? length + !length : 0,
+			"########################################");
+	}
+}
+
+static void write_latency(FILE *to, const struct profile *profile, const struct latency *latency)
+{
+	uint64_t calls = latency->instructions.count;
+	struct ratio coverage = profile_coverage(profile);
+	char whole[GROUPED_SIZE], cut[GROUPED_SIZE];
+
+	fputs("\nLatency of ", to);
+	table_put_name(to, latency->name, 0);
+	fprintf(to, ": %s calls", grouped(whole, calls));
+	if (latency->cut)
+		fprintf(to, ", and %s more that a gap cut", grouped(cut, latency->cut));
+	if (coverage.part < coverage.whole && !totals_are_complete(&profile->totals))
+		fprintf(to, "; about %.1f%% of all calls were watched",
+			percent_of(coverage.part, coverage.whole) *
+				percent_of(calls, calls + latency->cut) / 100);
+	fputc('\n', to);
+	if (!calls)
+		return;
+	fprintf(to, "  %12s %14s %14s %14s\n", "", "Median", "99%", "Maximum");
+	write_quantiles(to, "Time", &latency->ns, duration_label);
+	write_quantiles(to, "Cycles", &latency->cycles, grouped);
+	write_quantiles(to, "Instructions", &latency->instructions, grouped);
+	if (latency->ns.count)
+		write_histogram(to, &latency->ns, duration_label);
+	else
+		write_histogram(to, &latency->instructions, grouped);
+}
+
+static void write_away(FILE *to, const struct profile *profile)
+{
+	const struct top_k_row *rows[AWAY_ROWS];
+	size_t count = top_k_heaviest(&profile->tables[PROFILE_AWAY], rows, AWAY_ROWS);
+	char time[GROUPED_SIZE], times[GROUPED_SIZE];
+
+	if (count)
+		fprintf(to, "\n%10s %12s  %-12s Left from\n", "Time away", "Times", "Reason");
+	for (size_t i = 0; i < count; i++) {
+		const struct away_info *away = away_info_of(rows[i]);
+
+		fprintf(to, "%10s %12s  %-12s ", duration_label(time, rows[i]->weight),
+			grouped(times, away->count), away_names[away->kind]);
+		table_put_name(to, away->function, 0);
+		fputc('\n', to);
+	}
+}
+
+/* For a slow call, what took the extra time, if anything stands out; otherwise where it was. */
+static void write_cause(FILE *to, const struct incident_row *incident,
+			const struct ranking *ranking)
+{
+	char text[LABEL_SIZE];
+	size_t longest = AWAY_NOT + 1;
+
+	for (size_t kind = longest; kind < AWAY_KINDS; kind++)
+		longest = incident->away_ns[kind] > incident->away_ns[longest] ? kind : longest;
+	if (incident->kind != INCIDENT_SLOW_CALL) {
+		fputs(incident->depth ? ": in " : "", to);
+		table_put_name(to,
+			       incident->depth
+				       ? incident_label(text, incident,
+							incident->stack[incident->depth - 1])
+				       : "",
+			       0);
+	} else if (incident_away_ns(incident) > incident->duration_ns / 2) {
+		fprintf(to, ": %s", away_names[longest]);
+	} else if (ranking->count && incident_is_unusual(incident, ranking, ranking->functions)) {
+		fputs(": ran ", to);
+		table_put_name(to,
+			       named_function_label(text, sizeof(text),
+						    &ranking->functions->own->function),
+			       0);
+	}
+}
+
+static int write_incidents(FILE *to, const struct profile *profile, struct error *error)
+{
+	const struct timings *timings = &profile->timings;
+	char duration[GROUPED_SIZE], away[GROUPED_SIZE], instructions[GROUPED_SIZE];
+
+	if (timings->incident_count)
+		fprintf(to, "\nIncident   Duration       Away  Instructions   Thread  Trigger\n");
+	for (size_t i = 0; i < timings->incident_count; i++) {
+		const struct incident_row *incident = timings->incidents[i];
+		struct ranking ranking;
+
+		if (incident_rank(&ranking, profile, incident, error))
+			return -1;
+		fprintf(to, "%8zu %10s %10s %13s %8" PRId32 "  ", i + 1,
+			incident->is_timed ? duration_label(duration, incident->duration_ns) : "-",
+			incident->is_timed ? duration_label(away, incident_away_ns(incident)) : "-",
+			grouped(instructions, incident->instructions), incident->tid);
+		table_put_name(to, incident->trigger, 0);
+		write_cause(to, incident, &ranking);
+		fputc('\n', to);
+		free(ranking.functions);
+	}
+	return 0;
+}
+
+int timing_table_write(FILE *to, const struct profile *profile,
+		       const struct view_settings *settings, struct error *error)
+{
+	const struct timings *timings = &profile->timings;
+
+	for (size_t i = 0; i < timings->latency_count; i++)
+		write_latency(to, profile, timings->latencies[i]);
+	write_away(to, profile);
+	if (!(profile->detail & DETAIL_WORST_INCIDENT) || !timings->incident_count)
+		return write_incidents(to, profile, error);
+	fputc('\n', to);
+	if (timings->dropped_incidents)
+		fprintf(to, "The worst of %" PRIu64 " incidents; a recording has the others.\n",
+			timings->dropped_incidents + 1);
+	return incident_table_write(to, profile, timings->incidents[0], settings->top, error);
+}
+
+static void write_head(FILE *to, const struct incident_row *incident)
+{
+	char text[LABEL_SIZE];
+
+	fputs("Incident: ", to);
+	table_put_name(to, incident->trigger, 0);
+	if (incident->signal)
+		fprintf(to, " (%s)", strsignal(incident->signal));
+	fprintf(to, ", in thread %" PRId32 " ", incident->tid);
+	table_put_name(to, incident->comm, 0);
+	fprintf(to, "\n%s instructions", grouped(text, incident->instructions));
+	if (incident->is_timed)
+		fprintf(to, " in %s", duration_label(text, incident->duration_ns));
+	for (size_t kind = AWAY_NOT + 1; incident->is_timed && kind < AWAY_KINDS; kind++)
+		if (incident->away_ns[kind])
+			fprintf(to, "; away for %s (%s)",
+				duration_label(text, incident->away_ns[kind]), away_names[kind]);
+	fputs(incident->is_truncated ? "; the start was no longer kept\nStack: " : "\nStack: ", to);
+	fputs(incident->is_stack_whole ? "" : "...", to);
+	for (size_t i = 0; i < incident->depth; i++) {
+		fputs(i || !incident->is_stack_whole ? " > " : "", to);
+		table_put_name(to, incident_label(text, incident, incident->stack[i]), 0);
+	}
+	fputc('\n', to);
+}
+
+static void write_functions(FILE *to, const struct incident_row *incident,
+			    const struct ranking *ranking, uint64_t top)
+{
+	char text[LABEL_SIZE], calls[GROUPED_SIZE];
+
+	fprintf(to, "\n  Share    Instructions  %s     Calls  Function\n",
+		ranking->knows_usual ? "   Usually  " : "");
+	for (size_t i = 0; i < ranking->count && (!top || i < top); i++) {
+		const struct ranked_function *function = &ranking->functions[i];
+
+		table_put_weight(to, function->own->instructions, incident->instructions);
+		if (ranking->knows_usual)
+			fprintf(to, "%10.1f  ", function->usual);
+		fprintf(to, "%10s  ", grouped(calls, function->own->calls));
+		table_put_name(
+			to, named_function_label(text, sizeof(text), &function->own->function), 0);
+		fputs(incident_is_unusual(incident, ranking, function) ? "  <- unusual\n" : "\n",
+		      to);
+	}
+}
+
+static void write_location(FILE *to, const struct incident_row *incident, uint16_t index,
+			   uint64_t address)
+{
+	if (index == NO_INCIDENT_FUNCTION) {
+		fprintf(to, "0x%" PRIx64 " (no code is known there)", address);
+		return;
+	}
+
+	const struct named_function *function = &incident->functions[index].function;
+
+	table_put_name(to, *function->name ? function->name : basename(function->image), 0);
+	fprintf(to, "+0x%" PRIx64, address - (*function->name ? function->start : 0));
+}
+
+static bool is_same_branch(const struct incident_branch *a, const struct incident_branch *b)
+{
+	return a->from_function == b->from_function && a->from == b->from &&
+	       a->to_function == b->to_function && a->to == b->to;
+}
+
+static void write_branches(FILE *to, const struct incident_row *incident, uint64_t top)
+{
+	const struct incident_branch *end = incident->branches + incident->branch_count;
+	size_t count = min_size(incident->branch_count, top ? LAST_BRANCHES : UINT64_MAX);
+
+	fputs(count ? "\nThe last branches, oldest first:\n" : "", to);
+	for (const struct incident_branch *at = end - count, *next = at; at < end; at = next) {
+		while (next < end && is_same_branch(at, next))
+			next++;
+		fprintf(to, "%16s  ", branch_names[at->kind]);
+		write_location(to, incident, at->from_function, at->from);
+		fputs(" -> ", to);
+		write_location(to, incident, at->to_function, at->to);
+		if (next - at > 1)
+			fprintf(to, " (%td times)", next - at);
+		fputc('\n', to);
+	}
+}
+
+int incident_table_write(FILE *to, const struct profile *profile,
+			 const struct incident_row *incident, uint64_t top, struct error *error)
+{
+	struct ranking ranking;
+
+	if (incident_rank(&ranking, profile, incident, error))
+		return -1;
+	write_head(to, incident);
+	write_functions(to, incident, &ranking, top);
+	write_branches(to, incident, top);
+	free(ranking.functions);
+	return 0;
+}

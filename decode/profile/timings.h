@@ -1,0 +1,34 @@
+/* A profile's latencies and incidents: rows of decode/model/timing.h, summed or kept. */
+#ifndef DECODE_PROFILE_TIMINGS_H
+#define DECODE_PROFILE_TIMINGS_H
+
+#include "decode/model/timing.h"
+
+enum { TIMINGS_MAX_FUNCTIONS = 64, TIMINGS_MAX_INCIDENTS = 1000 };
+
+struct latency {
+	uint64_t cut;
+	struct histogram ns, cycles, instructions;
+	char name[];
+};
+
+/* All zero, it is empty. Memory is taken as rows come, within the two limits above. */
+struct timings {
+	struct latency *latencies[TIMINGS_MAX_FUNCTIONS]; /* in the order of their first row */
+	size_t latency_count;
+	struct incident_row **incidents; /* in the order in which they came */
+	size_t incident_count;
+	uint64_t dropped_latencies; /* rows */
+	uint64_t dropped_incidents;
+};
+
+/* Adds the row to its function's sums. */
+void timings_add_latency(struct timings *timings, const struct latency_row *row);
+
+/* Keeps a copy of the incident if it is among the `limit` most severe; of equals, the earlier. */
+void timings_add_incident(struct timings *timings, const struct incident_row *row, size_t limit);
+
+/* Frees everything, which leaves it empty. */
+void timings_clear(struct timings *timings);
+
+#endif
