@@ -152,12 +152,6 @@ void json_signed(struct json *json, const char *name, int64_t value)
 	}
 }
 
-void json_numbers(struct json *json, const uint64_t *numbers, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		json_number(json, NULL, numbers[i]);
-}
-
 void json_thousandths(struct json *json, const char *name, uint64_t value)
 {
 	char text[24];

@@ -40,8 +40,6 @@ void json_signed(struct json *json, const char *name, int64_t value);
 
 /* Several within an array, which is much faster than one by one. */
 void json_numbers(struct json *json, const uint64_t *values, size_t count);
-/* Elements of an array. */
-void json_numbers(struct json *json, const uint64_t *numbers, size_t count);
 
 #define JSON_NUMBERS(json, ...)                               \
 	json_numbers(json, (const uint64_t[]){ __VA_ARGS__ }, \

@@ -440,8 +440,10 @@ struct totals profile_totals(const struct profile *profile)
 	for (size_t i = 0; i < PROFILE_TABLES; i++)
 		totals.loss[LOSS_FOLDED_ROWS] += profile->tables[i].folded_rows;
 	totals.loss[LOSS_FOLDED_ROWS] += profile->timings.dropped_latencies;
+	/* A decoder counts those that a worse one displaces, but knows nothing of other inputs. */
 	if (profile->detail & DETAIL_INCIDENTS)
-		totals.loss[LOSS_DROPPED_INCIDENTS] += profile->timings.dropped_incidents;
+		totals.loss[LOSS_DROPPED_INCIDENTS] = max64(totals.loss[LOSS_DROPPED_INCIDENTS],
+							    profile->timings.dropped_incidents);
 	return totals;
 }
 

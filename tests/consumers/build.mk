@@ -5,5 +5,5 @@ run-consumer-tests: $(O)/coretap $(O)/tests/tracegen
 	@$(TEST_ENVIRONMENT) tests/run.sh $(wildcard tests/consumers/check_*.sh tests/consumers/check_*.py)
 
 consumer-test:
-	@tests/install-packages.sh build test ci-host
+	@tests/install-packages.sh build test ci-host $$(command -v npm >/dev/null || echo npm)
 	@$(MAKE) --no-print-directory -s -j$$(nproc) run-consumer-tests

@@ -67,6 +67,13 @@ the_differential_flame_graph_shows_what_grew_in_red() {
 		browse story/run.ctap hostile.ctap && saw '.injected == 0 and .bad[0:2] == ["gone", "Missing from the new run"]'
 }
 
+latency_and_incidents_are_drawn() {
+	trace_job story sort --timestamps --cycle-counts &&
+		browse story/sort.data --sysroot story/host --latency insert --trigger 'sort>1us' &&
+		saw '(.incidents | length == 1 and (.[0] | startswith("1. sort>1us"))) and
+			(.spans | map(select(startswith("insert"))) | length > 50) and .histogramCalls == 200'
+}
+
 check the_page_loads_without_an_error
 check the_flame_graph_zooms_and_searches
 check hot_paths_show_their_source
@@ -76,4 +83,5 @@ check hostile_names_stay_text
 check the_flame_graph_has_the_process_and_the_thread
 check a_long_name_leaves_room_for_the_image
 check the_differential_flame_graph_shows_what_grew_in_red
+check latency_and_incidents_are_drawn
 finish

@@ -10,6 +10,8 @@
     injected: all('img').length, title: document.title, width: width('checksum'),
     frames: texts('#flame button'), bad: texts('#tests .bad'),
     colour: frame('checksum')?.style.background.match(/\d+/g).map(Number),
+    incidents: texts('#incidents summary'), spans: all('.spans div').map(span => span.title),
+    histogramCalls: all('.histogram div').reduce((calls, bar) => calls + parseInt(bar.title, 10), 0),
     isImageWhole: all('td.image').every(
       cell => cell.scrollWidth <= cell.clientWidth && cell.offsetWidth > 30),
   };
