@@ -11,7 +11,7 @@ AGENT_CAPTURE_SAMPLES := $(wildcard agent/samples/*.c) agent/cmd/samples.c
 AGENT_SERVE := $(wildcard agent/host/serve/*.c) agent/cmd/serve.c
 AGENT_HOST := $(filter-out $(AGENT_SERVE),\
 	$(wildcard agent/host/*.c agent/host/*/*.c agent/protocol/*_reader.c)) \
-	$(addprefix agent/cmd/,diff.c expand.c record.c top.c) agent/compact/expander.c
+	$(addprefix agent/cmd/,annotate.c diff.c expand.c record.c top.c) agent/compact/expander.c
 
 sources-y += $(filter-out $(AGENT_CAPTURES) $(AGENT_LIVE_SAMPLES) $(AGENT_HOST),$(AGENT_CORE))
 

@@ -25,6 +25,7 @@ static const struct {
 	{ "run", &command_run, "trace, decode and serve hot paths" },
 	{ "replay", &command_replay, "the same, from a capture" },
 	{ "report", &command_report, "print one profile, or export it" },
+	{ "annotate", &command_annotate, "print a function's code with its counts" },
 	{ "samples", &command_samples, "print perf-style samples" },
 	{ "mark", &command_mark, "name the test that starts now" },
 	{ "trigger", &command_trigger, "keep what ran just now as an incident" },

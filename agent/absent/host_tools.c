@@ -2,6 +2,7 @@
 #include "agent/report/host_tools.h"
 #include "agent/cmd/commands.h"
 
+const struct command command_annotate = { .needs_config = "HOST_TOOLS" };
 const struct command command_top = { .needs_config = "HOST_TOOLS" };
 const struct command command_record = { .needs_config = "HOST_TOOLS" };
 const struct command command_expand = { .needs_config = "HOST_TOOLS" };

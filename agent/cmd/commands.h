@@ -5,7 +5,7 @@
 #include "agent/cli/command.h"
 
 extern const struct command command_probe, command_run, command_replay, command_report,
-	command_samples, command_mark, command_trigger, command_top, command_record, command_expand,
-	command_diff, command_serve;
+	command_annotate, command_samples, command_mark, command_trigger, command_top,
+	command_record, command_expand, command_diff, command_serve;
 
 #endif

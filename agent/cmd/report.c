@@ -26,8 +26,10 @@ static const struct option_spec report_options[] = {
 	{ "threads", 0, OPTION_FLAG, REPORT(view.by_thread), NULL,
 	  "start each call path with its process and thread" },
 	{ "image", 0, OPTION_TEXT, REPORT(image), "PATH",
-	  "the binary for lcov, autofdo, llvm and bolt: its path or name on the board, or the "
-	  "host's copy" },
+	  "the binary for coverage, autofdo, llvm and bolt: its path or name on the board, or "
+	  "the host's copy" },
+	{ "function", 0, OPTION_TEXT, REPORT(function), "NAME",
+	  "with --view coverage, list only this function, with all its branches and tests" },
 	{ "incident", 0, OPTION_NUMBER, REPORT(incident), "N",
 	  "show this incident, as a table, json or perfetto" },
 	{ "from", 0, OPTION_DURATION, REPORT(from_ns), "SECONDS",
@@ -51,7 +53,8 @@ struct report {
 
 static bool is_export(const struct report_settings *settings)
 {
-	return !format_has(settings->format, FOLLOWS_VIEW) || settings->view.view == VIEW_LINES;
+	return !format_has(settings->format, FOLLOWS_VIEW) || settings->view.view == VIEW_LINES ||
+	       report_shows_coverage(settings);
 }
 
 static bool needs_paths(const struct report_settings *settings)
@@ -86,10 +89,14 @@ static const char *find_mistake(const struct report *report)
 	const struct report_settings *settings = &report->settings;
 
 	if (is_export(settings) && !host_exporter)
-		return "this build has only the formats table and json, without --view lines; the "
-		       "others need CONFIG_HOST_TOOLS";
-	if (settings->image && !format_has(settings->format, FOR_ONE_IMAGE))
-		return "--image is for the formats lcov, autofdo, autofdo-offsets, llvm and bolt";
+		return "this build has only the formats table and json, without --view lines or "
+		       "coverage; the others need CONFIG_HOST_TOOLS";
+	if (settings->image && !format_has(settings->format, FOR_ONE_IMAGE) &&
+	    !report_shows_coverage(settings))
+		return "--image is for the formats lcov, cobertura, autofdo, autofdo-offsets, llvm "
+		       "and bolt, and for --view coverage";
+	if (settings->function && !report_shows_coverage(settings))
+		return "--function is for --view coverage; see also \"coretap annotate\"";
 	if (owner_is_narrow(owner_scope(&report->owner)) && needs_blocks(settings))
 		return "blocks are not kept by thread or CPU, so --pid and --cpu, like --tid, go "
 		       "only with the "

@@ -175,7 +175,8 @@ static int watch(struct top *top, struct error *error)
 		top->settings.is_plain || !isatty(STDOUT_FILENO) || !type || !strcmp(type, "dumb");
 	if (loop_init(&top->loop, error) ||
 	    model_init(&top->model, input_spare_memory(&top->settings.input), error) ||
-	    listing_init(&top->listing, error) || open_input(top, error))
+	    listing_init(&top->listing, &top->settings.input.decode, error) ||
+	    open_input(top, error))
 		return -1;
 	loop_catch_signals(&top->loop);
 	top->start = monotonic_ns();

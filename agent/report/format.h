@@ -16,19 +16,20 @@ enum format_trait {
 };
 
 /* The one table of formats: an id, the name, its writer in agent/host/export/, and its traits. */
-#define FORMAT_TABLE_ROWS(ROW)                                                           \
-	ROW(FORMAT_TABLE, "table", view_write, FOLLOWS_VIEW)                             \
-	ROW(FORMAT_JSON, "json", view_write, FOLLOWS_VIEW)                               \
-	ROW(FORMAT_HTML, "html", html_write, SHOWS_THREADS | NEEDS_PATHS | NEEDS_BLOCKS) \
-	ROW(FORMAT_FOLDED, "folded", folded_write, NEEDS_PATHS)                          \
-	ROW(FORMAT_PPROF, "pprof", pprof_write, SHOWS_THREADS | NEEDS_PATHS | IS_BINARY) \
-	ROW(FORMAT_CALLGRIND, "callgrind", callgrind_write, NEEDS_PATHS | NEEDS_BLOCKS)  \
-	ROW(FORMAT_PERFETTO, "perfetto", perfetto_write, NEEDS_PATHS)                    \
-	ROW(FORMAT_LCOV, "lcov", lcov_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)               \
-	ROW(FORMAT_AUTOFDO, "autofdo", offset_lists_write, NEEDS_BLOCKS | FOR_ONE_IMAGE) \
-	ROW(FORMAT_AUTOFDO_FILE, "autofdo-offsets", offset_lists_write,                  \
-	    NEEDS_BLOCKS | FOR_ONE_IMAGE)                                                \
-	ROW(FORMAT_LLVM, "llvm", offset_lists_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)       \
+#define FORMAT_TABLE_ROWS(ROW)                                                            \
+	ROW(FORMAT_TABLE, "table", view_write, FOLLOWS_VIEW)                              \
+	ROW(FORMAT_JSON, "json", view_write, FOLLOWS_VIEW)                                \
+	ROW(FORMAT_HTML, "html", html_write, SHOWS_THREADS | NEEDS_PATHS | NEEDS_BLOCKS)  \
+	ROW(FORMAT_FOLDED, "folded", folded_write, NEEDS_PATHS)                           \
+	ROW(FORMAT_PPROF, "pprof", pprof_write, SHOWS_THREADS | NEEDS_PATHS | IS_BINARY)  \
+	ROW(FORMAT_CALLGRIND, "callgrind", callgrind_write, NEEDS_PATHS | NEEDS_BLOCKS)   \
+	ROW(FORMAT_PERFETTO, "perfetto", perfetto_write, NEEDS_PATHS)                     \
+	ROW(FORMAT_LCOV, "lcov", lcov_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)                \
+	ROW(FORMAT_COBERTURA, "cobertura", cobertura_write, NEEDS_BLOCKS | FOR_ONE_IMAGE) \
+	ROW(FORMAT_AUTOFDO, "autofdo", offset_lists_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)  \
+	ROW(FORMAT_AUTOFDO_FILE, "autofdo-offsets", offset_lists_write,                   \
+	    NEEDS_BLOCKS | FOR_ONE_IMAGE)                                                 \
+	ROW(FORMAT_LLVM, "llvm", offset_lists_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)        \
 	ROW(FORMAT_BOLT, "bolt", bolt_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)
 
 #define FORMAT_ID(id, name, writer, traits) id,
@@ -48,13 +49,13 @@ static inline bool format_has(enum format format, enum format_trait trait)
 	return traits[format] & trait;
 }
 
-/* One more view, which needs DWARF and so is no part of "all". */
-#define REPORT_VIEW_NAMES VIEW_NAMES "|lines"
-enum { VIEW_LINES = VIEW_ALL + 1 };
+/* More views, which need the host's files and so are no part of "all". */
+#define REPORT_VIEW_NAMES VIEW_NAMES "|lines|coverage"
+enum { VIEW_LINES = VIEW_ALL + 1, VIEW_COVERAGE };
 
 struct report_settings {
 	unsigned format; /* enum format */
-	const char *output, *image, *mark;
+	const char *output, *image, *mark, *function;
 	uint64_t incident;       /* from 1; 0 for the whole profile */
 	uint64_t from_ns, to_ns; /* of a capture's timeline; 0 for its start and its end */
 	struct text_list source_dirs;
@@ -62,5 +63,11 @@ struct report_settings {
 	struct view_settings view;
 	struct input_settings input;
 };
+
+/* Whether the report is the coverage view, as a table or as JSON. */
+static inline bool report_shows_coverage(const struct report_settings *settings)
+{
+	return format_has(settings->format, FOLLOWS_VIEW) && settings->view.view == VIEW_COVERAGE;
+}
 
 #endif

@@ -91,6 +91,26 @@ void elf_add_symbols(struct symbols *symbols, int fd, const struct elf_file *fil
 	}
 }
 
+void elf_visit_mapping_symbols(int fd, const struct elf_file *file, mapping_symbol_visitor *visit,
+			       void *context)
+{
+	struct entry_reader reader;
+
+	entries_open(&reader, fd, &file->symtab, symbol_size(file));
+	for (const uint8_t *bytes; (bytes = entries_next(&reader));) {
+		Elf64_Sym symbol = parse_symbol(file, bytes);
+		char name[3] = "";
+
+		if (symbol.st_info != ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE) ||
+		    !is_in_code(file, symbol.st_value))
+			continue;
+		file_read_at(fd, name, sizeof(name), file->strtab.offset + symbol.st_name);
+		if (name[0] == '$' && name[1] && strchr("atxd", name[1]) &&
+		    (!name[2] || name[2] == '.'))
+			visit(context, symbol.st_value, name[1]);
+	}
+}
+
 struct plt_layout {
 	uint64_t header, stub;
 };

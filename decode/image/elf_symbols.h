@@ -14,6 +14,11 @@ void elf_add_plt_stubs(struct symbols *symbols, int fd, const struct elf_file *f
 /* Adds unnamed functions, so that a stripped image still has call paths and block paths. */
 void elf_add_unwind_entries(struct symbols *symbols, int fd, const struct elf_file *file);
 
+/* Visits each symbol $a, $t, $x and $d, which starts A32, T32 or A64 code, or data within code. */
+typedef void mapping_symbol_visitor(void *context, uint64_t address, char letter);
+void elf_visit_mapping_symbols(int fd, const struct elf_file *file, mapping_symbol_visitor *visit,
+			       void *context);
+
 /* Finds a symbol of any type by name, in the symtab. */
 bool elf_symbol_address(int fd, const struct elf_file *file, const char *name, uint64_t *address);
 

@@ -32,7 +32,7 @@ struct block_key {
 };
 
 struct block_info {
-	uint64_t count, taken;
+	uint64_t count, taken, cycles;
 	uint8_t kind, last_size; /* enum branch_kind; bytes in the last instruction */
 	bool is_conditional;
 };

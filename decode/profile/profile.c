@@ -95,6 +95,7 @@ static void put_block(struct profile *profile, const struct block_row *block)
 
 	info->count += block->count;
 	info->taken += block->taken;
+	info->cycles += block->cycles;
 	info->kind = (uint8_t)max64(info->kind, block->kind);
 	info->last_size = block->last_size;
 	info->is_conditional |= block->is_conditional;

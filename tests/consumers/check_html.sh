@@ -33,6 +33,11 @@ hot_paths_show_their_source() {
 		any(.source[]; endswith(\"inlined mix\"))"
 }
 
+a_function_opens_its_code() {
+	saw 'any(.code[]; .[0] == "199" and .[5] == "ret") and any(.code[]; .[2] | endswith("%")) and
+		any(.code[]; .[7] == "values[count] = value;")'
+}
+
 the_timeline_has_the_marks() {
 	saw '.marks == ["sort", "checksum"] and .lossyBars == 0 and .loss == ["No loss."]'
 }
@@ -77,6 +82,7 @@ latency_and_incidents_are_drawn() {
 check the_page_loads_without_an_error
 check the_flame_graph_zooms_and_searches
 check hot_paths_show_their_source
+check a_function_opens_its_code
 check the_timeline_has_the_marks
 check loss_is_listed_and_placed
 check hostile_names_stay_text

@@ -25,6 +25,8 @@
   if (frame('checksum') && all('#search').length) {
     all('#search')[0].value = 'inser';
     all('#search')[0].dispatchEvent(new Event('input'));
+    all('#functions a').find(link => link.textContent === 'insert')?.click();
+    seen.code = all('#code[open] tr').map(row => [...row.children].map(cell => cell.textContent));
     seen.found = texts('#flame .found');
   }
   document.body.textContent = `\nSEEN ${btoa(JSON.stringify(seen))}\n`;

@@ -2,7 +2,7 @@
 # report's filters and formats, on good and hostile streams. tests/consumers has their readers.
 # shellcheck source=tests/host/fixtures.sh disable=SC2317
 . "$(dirname "$0")/fixtures.sh"
-formats="html folded pprof callgrind lcov autofdo llvm bolt"
+formats="html cobertura folded pprof callgrind lcov autofdo llvm bolt"
 record_hostile hostile.ctap
 total=$(report_field .instructions plain.ctap)
 escape=$(printf '\033')
@@ -16,7 +16,7 @@ callgrind_total() {
 }
 
 a_recording_exports_as_its_capture_does() {
-	for format in ${formats#html }; do
+	for format in ${formats#html cobertura }; do
 		"$CORETAP" report one.ctap --sysroot "$demo_sysroot" --format "$format" -o recorded &&
 			"$CORETAP" report "$demo_capture" --sysroot "$demo_sysroot" --format "$format" >captured &&
 			cmp recorded captured || return

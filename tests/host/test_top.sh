@@ -60,6 +60,13 @@ it_drills_into_callers_and_callees_and_paths() {
 		press Left Left s && shows "100.00% +[0-9]+  demo_start" && lacks screen Callers
 }
 
+it_shows_a_functions_code() {
+	open_top "$demo_capture" --sysroot "$demo_sysroot" && shows checksum && press Down a &&
+		shows "partition in /usr/bin/demo" "1,608 +C +[0-9a-f]+ +stp" && press NPage NPage &&
+		shows "23,452 +50.2% +B .* cbz" && press Left Enter && shows Callers && press a &&
+		shows "partition in" && open_top one.ctap && shows checksum && press a && shows "give --sysroot"
+}
+
 it_filters_by_process_and_cpu() {
 	trace_job live sort --cpus 2 --processes 2 --slice 5000 &&
 		set -- live/sort.data --sysroot live/host && open_top "$@" && shows "398  insert" &&
@@ -104,6 +111,7 @@ plain_text_gives_up_on_an_absent_agent() {
 
 check it_follows_an_agent_through_a_pause_and_a_restart
 check it_drills_into_callers_and_callees_and_paths
+check it_shows_a_functions_code
 check it_filters_by_process_and_cpu
 check it_searches_and_chooses_a_thread
 check it_keeps_coverage_and_loss_in_view_at_any_size

@@ -8,7 +8,7 @@ from pathlib import Path
 from harness import CORETAP, DEMO, PATIENCE, Agent, Client, report, run, run_tests, wait_until
 
 ANNOUNCEMENT = b'{"type":"hello","protocol":2}\n'
-FIRST_FORMAT = DEMO.parent / "stream/protocol-1.ctap"
+FIRST_FORMAT = DEMO.parent / "release/0.1.0/demo.ctap"
 
 
 def expand(data):
@@ -140,7 +140,7 @@ def test_misuse_is_explained(capture):
 
 
 def test_a_recording_of_the_second_format_opens_whole(capture):
-    sample = FIRST_FORMAT.with_name("protocol-2.ctap")
+    sample = DEMO.parent / "stream/protocol-2.ctap"
     assert expand(sample.read_bytes()).stdout == FIRST_FORMAT.read_bytes()
     assert rows(sample) == rows(FIRST_FORMAT)
 

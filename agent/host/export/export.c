@@ -5,6 +5,24 @@
 #include "agent/report/host_tools.h"
 #include "decode/base/bytes.h"
 
+static void put(struct row_consumer *consumer, const struct row *row)
+{
+	struct export *export = CONTAINER_OF(consumer, struct export, consumer);
+
+	export->history.consumer.put(&export->history.consumer, row);
+	if (report_shows_coverage(export->settings))
+		test_index_put(&export->tests, row);
+}
+
+static void export_free(struct row_consumer *export)
+{
+	struct export *whole = CONTAINER_OF(export, struct export, consumer);
+
+	test_index_fini(&whole->tests);
+	binaries_fini(&whole->binaries);
+	free(whole);
+}
+
 static struct row_consumer *export_new(const struct report_settings *settings, struct error *error)
 {
 	struct export *export = calloc(1, sizeof(*export));
@@ -13,22 +31,23 @@ static struct row_consumer *export_new(const struct report_settings *settings, s
 		error_set(error, "out of memory");
 		return NULL;
 	}
-	if (binaries_init(&export->binaries, &settings->input.decode, error)) {
-		free(export);
+	if (binaries_init(&export->binaries, &settings->input.decode, error) ||
+	    (report_shows_coverage(settings) && test_index_init(&export->tests) &&
+	     fail(error, "out of memory"))) {
+		export_free(&export->consumer);
 		return NULL;
 	}
+	export->consumer.put = put;
 	export->settings = settings;
 	export->binaries.named_file = settings->image;
 	history_init(&export->history);
-	return &export->history.consumer;
+	return &export->consumer;
 }
 
-static void export_free(struct row_consumer *export)
+static int view_write(struct export *export, struct error *error)
 {
-	struct export *whole = CONTAINER_OF(export, struct export, history.consumer);
-
-	binaries_fini(&whole->binaries);
-	free(whole);
+	return (report_shows_coverage(export->settings) ? coverage_view_write
+							: lines_view_write)(export, error);
 }
 
 static int export_write(struct row_consumer *export, FILE *to, const struct profile *profile,
@@ -36,7 +55,7 @@ static int export_write(struct row_consumer *export, FILE *to, const struct prof
 {
 #define WRITER_OF(id, name, writer, traits) writer,
 	static export_writer *const writers[] = { FORMAT_TABLE_ROWS(WRITER_OF) };
-	struct export *whole = CONTAINER_OF(export, struct export, history.consumer);
+	struct export *whole = CONTAINER_OF(export, struct export, consumer);
 
 	whole->to = to;
 	whole->profile = profile;

@@ -3,6 +3,7 @@
 #define AGENT_HOST_EXPORT_EXPORT_H
 
 #include "agent/host/export/history.h"
+#include "agent/host/export/test_index.h"
 #include "agent/host/symbols/binaries.h"
 #include "agent/report/format.h"
 
@@ -11,7 +12,9 @@
 
 struct export
 {
+	struct row_consumer consumer;
 	struct history history;
+	struct test_index tests; /* all zero, except for the coverage view */
 	const struct report_settings *settings;
 	struct binaries binaries;
 	const struct profile *profile;
@@ -22,8 +25,8 @@ struct export
 /* Writes one format to `export->to`. */
 typedef int export_writer(struct export *export, struct error *error);
 
-export_writer bolt_write, callgrind_write, folded_write, html_write, lcov_write, view_write,
-	offset_lists_write, perfetto_write, pprof_write;
+export_writer bolt_write, callgrind_write, cobertura_write, coverage_view_write, folded_write,
+	html_write, lcov_write, lines_view_write, offset_lists_write, perfetto_write, pprof_write;
 
 /* Returns NULL if the host has no DWARF for the image. */
 struct debug_info *export_debug_info(struct export *export, uint64_t image);

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "agent/host/export/executed.h"
+#include "agent/host/code/executed.h"
 #include "agent/host/export/export.h"
 
 struct feedback {

@@ -1,9 +1,10 @@
 /* One self-contained page: page.html and page.js, and the profile as JSON for the script. */
 #include <stdlib.h>
 
+#include "agent/host/code/annotation.h"
+#include "agent/host/code/source_text.h"
 #include "agent/host/export/export.h"
 #include "agent/host/export/html_timing.h"
-#include "agent/host/export/source_text.h"
 #include "agent/host/page/page.h"
 #include "agent/view/call_graph.h"
 #include "agent/view/diagnosis.h"
@@ -15,6 +16,9 @@ PAGE_EMBED(page_timing_script, "agent/host/export/timing.js");
 
 /* The page stays small enough to open at once. A lighter frame's width goes to its caller. */
 enum { MAX_FRAMES = 20000, MAX_PATHS = 200, MAX_PATH_LINES = 60 };
+
+/* Once this many instructions or functions have their code in it, further functions have none. */
+enum { MAX_CODE_ROWS = 20000, MAX_CODE_FUNCTIONS = 50 };
 
 static void write_list(struct json *json, const struct profile *profile, enum profile_table table,
 		       uint64_t top)
@@ -168,6 +172,77 @@ static void write_paths(struct export *export, struct json *json)
 	free(rows);
 }
 
+/* [address, text, count, cycles, times taken or -1, paths, source place, source text] */
+static void write_instruction(struct json *json, const struct annotated_instruction *at)
+{
+	char text[NAME_MAX_BYTES];
+
+	json_open(json, NULL, '[');
+	json_address(json, NULL, at->address);
+	json_string(json, NULL, annotated_text(at, text));
+	json_number(json, NULL, at->count);
+	json_number(json, NULL, at->cycles);
+	json_signed(json, NULL, at->is_conditional_branch ? (int64_t)at->taken : -1);
+	json_string(json, NULL, at->paths);
+	json_string(json, NULL, at->place);
+	json_string(json, NULL, at->source);
+	json_close(json, ']');
+}
+
+/* A row that is a number stands for so many instructions that never ran. Returns the rows. */
+static size_t write_annotation(struct json *json, const struct annotation *annotation)
+{
+	size_t rows = 0;
+
+	json_open(json, "paths", '[');
+	for (size_t i = 0; i < annotation->path_count; i++) {
+		json_open(json, NULL, '{');
+		json_number(json, "instructions", annotation->paths[i]->weight);
+		json_number(json, "count", path_count(annotation->paths[i]));
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_open(json, "rows", '[');
+	for (size_t i = 0; i < annotation->count; rows++) {
+		size_t cold = annotation_cold_stretch(annotation, i);
+
+		if (cold)
+			json_number(json, NULL, cold);
+		else
+			write_instruction(json, &annotation->instructions[i]);
+		i += cold ? cold : 1;
+	}
+	json_close(json, ']');
+	return rows;
+}
+
+/* An object for each of the first functions in their list, with its code or its "problem". */
+static void write_code(struct export *export, struct json *json)
+{
+	struct source_search sources = { export->binaries.search.sysroot,
+					 export->settings->source_dirs.items };
+	struct annotation annotation = { 0 };
+	struct error error;
+	size_t count;
+	const struct top_k_row **functions =
+		profile_heaviest(export->profile, PROFILE_FUNCTIONS,
+				 view_limit(&export->settings->view, MAX_CODE_FUNCTIONS), &count);
+
+	json_open(json, "code", '[');
+	for (size_t i = 0, rows = 0; i < count && rows < MAX_CODE_ROWS; i++) {
+		json_open(json, NULL, '{');
+		if (annotation_update(&annotation, export->profile, entry_id(functions[i]),
+				      &export->binaries, &sources, &error))
+			json_string(json, "problem", error.text);
+		else
+			rows += write_annotation(json, &annotation);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	annotation_fini(&annotation);
+	free(functions);
+}
+
 static void write_data(struct export *export, struct json *json, const struct call_graph *graph)
 {
 	const struct report_settings *settings = export->settings;
@@ -196,6 +271,7 @@ static void write_data(struct export *export, struct json *json, const struct ca
 	write_timeline(json, &export->history);
 	write_frames(json, profile, graph);
 	write_paths(export, json);
+	write_code(export, json);
 }
 
 int html_write(struct export *export, struct error *error)

@@ -1,7 +1,7 @@
 /* --view lines: the hottest source lines, each with the inlined calls that it is within. */
 #include <stdlib.h>
 
-#include "agent/host/export/executed.h"
+#include "agent/host/code/executed.h"
 #include "agent/host/export/export.h"
 #include "agent/view/row_json.h"
 #include "agent/view/table.h"
@@ -141,7 +141,7 @@ static void write_json(struct export *export, const struct line *lines, size_t c
 	json_end_line(&json);
 }
 
-int view_write(struct export *export, struct error *error)
+int lines_view_write(struct export *export, struct error *error)
 {
 	struct table executed, lines;
 	int result = 0;

@@ -131,6 +131,54 @@ function drawList(id, rows, cellsOf) {
       ...cellsOf(row));
 }
 
+// 0% and 100% are kept for a branch that only ever went one way.
+function takenText(taken, count) {
+  if (taken < 0 || !count) return '';
+  if (!taken || taken === count) return percent(taken / count, 0);
+  return percent(Math.min(Math.max(taken / count, 0.001), 0.999));
+}
+
+function drawInstruction(table, peak, [address, text, count, cycles, taken, paths, place, source]) {
+  const row = addRow(table, [count ? grouped(count) : '', 'number heat'],
+    [cycles ? grouped(cycles) : '', 'number'], [takenText(taken, count), 'number'], [paths, 'paths'],
+    [address.slice(2), 'number faint'], [text, 'instruction'], [place ?? '', 'image faint'], [source ?? '']);
+
+  row.className = `${count ? '' : 'faint'} ${place ? 'new-line' : ''}`;
+  row.firstChild.style.backgroundSize = `${percent(count / peak)} 100%`;
+}
+
+function showCode(subject, { problem, paths = [], rows = [] }) {
+  const body = byId('code-body'), peak = rows.reduce((most, row) => Math.max(most, row[2] ?? 0), 1);
+
+  body.replaceChildren();
+  add(add(body, 'h2', subject.name), 'small', subject.image);
+  add(body, 'p', problem ?? `${grouped(subject.instructions)} instructions`);
+  paths.forEach((path, i) => add(body, 'p', `Path ${'ABCD'[i]}: ` +
+    `${percent(path.instructions / subject.instructions)} of them, run ${grouped(path.count)} times`));
+
+  const table = add(body, 'table');
+
+  if (rows.length)
+    addRow(table, ['Count', 'number'], [data.cycles ? 'Cycles' : '', 'number'], ['Taken', 'number'],
+      ['Paths'], [], ['Code'], ['Source'], []).className = 'heading';
+  for (const row of rows) {
+    if (Array.isArray(row)) drawInstruction(table, peak, row);
+    else addRow(table, [], [], [], [], [], [`(${grouped(row)} instructions that never ran)`, 'faint'], [], []);
+  }
+  byId('code').showModal();
+}
+
+function offerCode(row, i) {
+  const cell = row.children[2], name = cell.textContent;
+
+  if (!data.code[i]) return;
+  cell.replaceChildren();
+  Object.assign(add(cell, 'a', name), { href: '#' }).onclick = event => {
+    event.preventDefault();
+    showCode(data.functions[i], data.code[i]);
+  };
+}
+
 function drawLoss() {
   for (const loss of data.loss)
     addRow(byId('loss'), [grouped(loss.count), 'number'],
@@ -145,6 +193,7 @@ flame.draw(tree);
 data.paths.forEach(drawPath);
 drawList('functions', data.functions.filter(row => row[data.metric]),
   row => [[row.name], [lastPart(row.image), 'image faint']]);
+[...byId('functions').children].forEach(offerCode);
 drawList('tests', data.marks, row => [[row.label]]);
 drawList('processes', data.processes, row => [[row.comm], [row.pid, 'number faint']]);
 drawList('threads', data.threads, row => [[row.comm], [row.tid, 'number faint']]);

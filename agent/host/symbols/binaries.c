@@ -199,6 +199,31 @@ struct debug_info *binaries_debug_info(struct binaries *binaries, const struct i
 	return binary->debug_info;
 }
 
+static bool take_code(struct binary *binary, int fd, const struct elf_file *elf)
+{
+	if (!elf->has_code) {
+		close(fd);
+		return false;
+	}
+	binary->fd = fd;
+	binary->code = *elf;
+	return true;
+}
+
+int binaries_open_code(const struct binaries *binaries, const struct image_info *image,
+		       struct elf_file *elf, struct error *error)
+{
+	struct binary found = { .fd = -1 };
+
+	error_set(&found.problem, "give --sysroot or --debug-dir");
+	search_files(binaries, &(struct file_search){ &found, &image->build_id, "", take_code },
+		     image->path);
+	*elf = found.code;
+	return found.fd >= 0 ? found.fd
+			     : fail(error, "the host lacks the code of %s: %s", image->path,
+				    found.problem.text);
+}
+
 void binary_symbol_name(const struct binary *binary, const struct symbol_match *match,
 			char name[NAME_MAX_BYTES])
 {

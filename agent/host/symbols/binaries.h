@@ -44,6 +44,10 @@ struct binary *binaries_find(struct binaries *binaries, const char *path,
 /* Returns NULL if there is none. */
 struct debug_info *binaries_debug_info(struct binaries *binaries, const struct image_info *image);
 
+/* Returns a descriptor, for the caller to close, of a file that has the image's code; or -1. */
+int binaries_open_code(const struct binaries *binaries, const struct image_info *image,
+		       struct elf_file *elf, struct error *error);
+
 /* Writes the demangled name; "" if the match is between symbols. */
 void binary_symbol_name(const struct binary *binary, const struct symbol_match *match,
 			char name[NAME_MAX_BYTES]);

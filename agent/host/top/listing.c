@@ -4,13 +4,14 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "agent/host/code/annotation_text.h"
 #include "agent/view/table.h"
 #include "decode/base/bytes.h"
 #include "decode/base/utf8.h"
 
 #define SUMS_BYTES (16 * MIB)
 
-enum { NAME_WIDTH = 28, MAX_NEIGHBOURS = 200, MAX_PATHS = 20 };
+enum { NAME_WIDTH = 28, MAX_ROWS = 2000, MAX_NEIGHBOURS = 200, MAX_PATHS = 20 };
 
 struct sum {
 	uint64_t self, total, calls;
@@ -25,16 +26,19 @@ struct draft {
 	uint64_t whole; /* the cost within the scope, in the query's metric */
 };
 
-int listing_init(struct listing *listing, struct error *error)
+int listing_init(struct listing *listing, const struct decode_settings *settings,
+		 struct error *error)
 {
 	*listing = (struct listing){ .lines = calloc(LISTING_MAX_LINES, sizeof(*listing->lines)) };
 	return !listing->lines || top_k_init(&listing->sums, SUMS_BYTES)
 		       ? fail(error, "out of memory")
-		       : 0;
+		       : binaries_init(&listing->binaries, settings, error);
 }
 
 void listing_fini(struct listing *listing)
 {
+	annotation_fini(&listing->annotation);
+	binaries_fini(&listing->binaries);
 	top_k_fini(&listing->sums);
 	free(listing->lines);
 }
@@ -173,7 +177,7 @@ static void add_function_heading(const struct draft *draft)
 
 static void list_functions(const struct draft *draft)
 {
-	const struct top_k_row *rows[LISTING_MAX_LINES - 1];
+	const struct top_k_row *rows[MAX_ROWS];
 
 	sum_functions(draft, draft->query->search);
 	add_function_heading(draft);
@@ -264,6 +268,29 @@ static void list_function(const struct draft *draft)
 	list_paths(draft);
 }
 
+static void add_code_line(void *draft, const char *line, bool is_heading)
+{
+	append(add_line(draft, is_heading ? LINE_OF_HEADING : LINE_OF_TEXT, 0), "%s", line);
+}
+
+static void list_code(const struct draft *draft)
+{
+	struct listing *listing = draft->listing;
+	struct source_search sources = { listing->binaries.search.sysroot,
+					 (const char *[]){ NULL } };
+	struct error error;
+
+	if (annotation_update(&listing->annotation, draft->profile, draft->query->function,
+			      &listing->binaries, &sources, &error)) {
+		add_heading(draft, "No code to show");
+		append(add_line(draft, LINE_OF_TEXT, 0), "%s", error.text);
+		return;
+	}
+	annotation_print(&listing->annotation, draft->profile, false, add_code_line, (void *)draft);
+	if (owner_is_narrow(draft->query->scope))
+		append(listing->lines[0].text, " (of all threads and CPUs)");
+}
+
 static int compare_by_cost(const void *left, const void *right, void *draft)
 {
 	return compare64(weight_of(draft, *(const struct top_k_row *const *)right),
@@ -276,8 +303,7 @@ static void list_owners(const struct draft *draft, enum profile_table table, enu
 	uint64_t whole = cost_in(draft->profile->cost, draft->query->metric);
 	char text[LABEL_SIZE];
 	size_t count;
-	const struct top_k_row **rows =
-		profile_heaviest(draft->profile, table, LISTING_MAX_LINES - 2, &count);
+	const struct top_k_row **rows = profile_heaviest(draft->profile, table, MAX_ROWS, &count);
 
 	add_heading(draft, "  Share %15s  %s", metric_heading(draft->query->metric), heading);
 
@@ -288,7 +314,7 @@ static void list_owners(const struct draft *draft, enum profile_table table, enu
 	if (rows && draft->query->metric != draft->profile->metric)
 		qsort_r(rows, count, sizeof(const struct top_k_row *), compare_by_cost,
 			(void *)draft);
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; rows && i < count; i++) {
 		struct owner owner = entry_owner(rows[i]);
 		int32_t id = kind == LINE_OF_CPU      ? owner.cpu
 			     : kind == LINE_OF_THREAD ? owner.tid
@@ -391,6 +417,8 @@ void listing_build(struct listing *listing, const struct model *model, const str
 		list_functions(&draft);
 	else if (query->page == PAGE_FUNCTION)
 		list_function(&draft);
+	else if (query->page == PAGE_CODE)
+		list_code(&draft);
 	else if (query->page == PAGE_PROCESSES)
 		list_owners(&draft, PROFILE_PROCESSES, LINE_OF_PROCESS, "Process");
 	else if (query->page == PAGE_THREADS)

@@ -2,15 +2,24 @@
 #ifndef AGENT_HOST_TOP_LISTING_H
 #define AGENT_HOST_TOP_LISTING_H
 
+#include "agent/host/code/annotation.h"
 #include "agent/host/top/model.h"
 
-enum { LISTING_MAX_LINES = 2000, LISTING_LINE_BYTES = 512, LISTING_SUMMARY_LINES = 2 };
+enum { LISTING_MAX_LINES = 40000, LISTING_LINE_BYTES = 512, LISTING_SUMMARY_LINES = 2 };
 
-enum page { PAGE_FUNCTIONS, PAGE_FUNCTION, PAGE_PROCESSES, PAGE_THREADS, PAGE_CPUS, PAGE_LOSS };
+enum page {
+	PAGE_FUNCTIONS,
+	PAGE_FUNCTION,
+	PAGE_CODE,
+	PAGE_PROCESSES,
+	PAGE_THREADS,
+	PAGE_CPUS,
+	PAGE_LOSS
+};
 
 struct query {
 	enum page page;
-	uint64_t function; /* of PAGE_FUNCTION */
+	uint64_t function; /* of PAGE_FUNCTION and PAGE_CODE */
 	enum period_kind period;
 	struct owner scope;
 	unsigned metric; /* enum metric */
@@ -45,10 +54,13 @@ struct listing {
 	struct listing_line *lines; /* the first is a heading; lighter ones are left out */
 	size_t count;
 	struct top_k sums; /* scratch */
+	struct binaries binaries;
+	struct annotation annotation; /* of the last PAGE_CODE */
 };
 
-/* Reserves the lines. Call listing_fini() even if it fails. */
-int listing_init(struct listing *listing, struct error *error);
+/* The settings say where code is, and must outlive it. Call listing_fini() even if it fails. */
+int listing_init(struct listing *listing, const struct decode_settings *settings,
+		 struct error *error);
 
 /* Frees the lines. Also takes a listing that is all zero. */
 void listing_fini(struct listing *listing);

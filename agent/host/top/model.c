@@ -6,7 +6,7 @@
 
 static int period_init(struct period *period, size_t bytes, struct error *error)
 {
-	return profile_init(&period->profile, bytes, DETAIL_PATHS | DETAIL_THREADS | DETAIL_CPUS,
+	return profile_init(&period->profile, bytes, DETAIL_ALL | DETAIL_THREADS | DETAIL_CPUS,
 			    error);
 }
 

@@ -13,8 +13,9 @@
 enum { FIRST_ROW = LISTING_SUMMARY_LINES + 2, ESCAPE = 27, DELETE = 127, ESCAPE_MS = 25 };
 enum { COLOUR_OF_LOSS = 1 };
 
-static const char key_help[] = "q quit  Enter open  / search  Space pause  p pid  t thread  c cpu  "
-			       "w window  s sort  y cycles  l loss  z zero";
+static const char key_help[] =
+	"q quit  Enter open  a code  / search  Space pause  p pid  t thread  "
+	"c cpu  w window  s sort  y cycles  l loss  z zero";
 
 int terminal_open(struct terminal *terminal, struct model *model, struct listing *listing,
 		  const struct query *query, struct error *error)
@@ -182,6 +183,17 @@ static void choose(struct terminal *terminal)
 	}
 }
 
+/* The code of the function whose page this is, or else of the one under the cursor. */
+static void open_code(struct terminal *terminal)
+{
+	const struct listing_line *line = &terminal->listing->lines[terminal->position.cursor];
+
+	if (terminal->position.page == PAGE_FUNCTION)
+		go_to(terminal, PAGE_CODE, terminal->position.function);
+	else if (line->kind == LINE_OF_FUNCTION)
+		go_to(terminal, PAGE_CODE, line->id);
+}
+
 /* Returns whether the key was one that only moves the cursor. */
 static bool take_motion(struct terminal *terminal, int key)
 {
@@ -231,6 +243,8 @@ static void take_command(struct terminal *terminal, int key)
 		choose(terminal);
 	else if (key == ESCAPE || key == KEY_LEFT || key == KEY_BACKSPACE || key == DELETE)
 		go_back(terminal);
+	else if (key == 'a')
+		open_code(terminal);
 	else if (key == 'p')
 		go_to(terminal, PAGE_PROCESSES, 0);
 	else if (key == 't')

@@ -1,4 +1,4 @@
-#include "agent/host/export/executed.h"
+#include "agent/host/code/executed.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* How often each instruction ran: a profile's blocks, which overlap, taken apart. */
-#ifndef AGENT_HOST_EXPORT_EXECUTED_H
-#define AGENT_HOST_EXPORT_EXECUTED_H
+#ifndef AGENT_HOST_CODE_EXECUTED_H
+#define AGENT_HOST_CODE_EXECUTED_H
 
 #include "decode/base/table.h"
 #include "decode/profile/profile.h"

@@ -1,4 +1,4 @@
-#include "agent/host/export/source_text.h"
+#include "agent/host/code/source_text.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Lines of source files, at paths that come from a board's DWARF and so may name anything. */
-#ifndef AGENT_HOST_EXPORT_SOURCE_TEXT_H
-#define AGENT_HOST_EXPORT_SOURCE_TEXT_H
+#ifndef AGENT_HOST_CODE_SOURCE_TEXT_H
+#define AGENT_HOST_CODE_SOURCE_TEXT_H
 
 #include <stdbool.h>
 #include <stddef.h>
