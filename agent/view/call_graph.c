@@ -1,5 +1,6 @@
 #include "agent/view/call_graph.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #define NODE_KEY offsetof(struct graph_node, depth)
@@ -120,8 +121,10 @@ void call_graph_fini(struct call_graph *graph)
 const char *graph_node_label(char text[LABEL_SIZE], const struct profile *profile,
 			     const struct graph_node *node)
 {
-	return node->kind == NODE_FUNCTION
-		       ? function_label(text, profile, node->function)
-		       : owner_label(text, profile,
-				     (struct owner){ node->pid, node->tid, OWNER_ANY });
+	if (node->kind == NODE_FUNCTION)
+		return function_label(text, profile, node->function);
+	snprintf(text, LABEL_SIZE, "[%s %d %s]", node->kind == NODE_THREAD ? "thread" : "process",
+		 node->kind == NODE_THREAD ? node->tid : node->pid,
+		 profile_comm(profile, node->pid, node->tid));
+	return text;
 }

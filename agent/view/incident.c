@@ -63,6 +63,33 @@ static void find_usual(struct ranking *ranking, const struct profile *profile, u
 			calls ? ranking->functions[i].usual / (double)calls : 0;
 }
 
+static bool is_beyond_usual(const struct ranked_function *function)
+{
+	return (double)function->own->instructions >= 2 * function->usual;
+}
+
+/* The functions must be in order of id. */
+static const struct named_function *find_unusual_call(const struct ranking *ranking,
+						      const struct incident_row *incident)
+{
+	uint64_t running =
+		incident->duration_ns - min64(incident->duration_ns, incident_away_ns(incident));
+
+	for (const struct incident_span *span = incident->spans;
+	     span < incident->spans + incident->span_count; span++) {
+		const struct named_function *callee = &incident->functions[span->function].function;
+		const struct ranked_function *function =
+			bsearch(&(struct ranked_function){ .id = named_function_id(callee) },
+				ranking->functions, ranking->count, sizeof(*function), compare_ids);
+
+		if (function && !span->away &&
+		    span->function != incident->stack[incident->depth - 1] &&
+		    span->end_ns - span->begin_ns > running / 2 && is_beyond_usual(function))
+			return callee;
+	}
+	return NULL;
+}
+
 int incident_rank(struct ranking *ranking, const struct profile *profile,
 		  const struct incident_row *incident, struct error *error)
 {
@@ -81,6 +108,8 @@ int incident_rank(struct ranking *ranking, const struct profile *profile,
 			ranking, profile,
 			named_function_id(&incident->functions[incident->stack[incident->depth - 1]]
 						   .function));
+	if (ranking->knows_usual && incident_away_ns(incident) < incident->duration_ns / 4 * 3)
+		ranking->unusual_call = find_unusual_call(ranking, incident);
 	qsort(ranking->functions, ranking->count, sizeof(*ranking->functions), compare_excess);
 	return 0;
 }
@@ -89,10 +118,9 @@ bool incident_is_unusual(const struct incident_row *incident, const struct ranki
 			 const struct ranked_function *function)
 {
 	enum { SMALLEST_SHARE = 10 };
-	uint64_t instructions = function->own->instructions;
 
-	return ranking->knows_usual && (double)instructions >= 2 * function->usual &&
-	       instructions >= incident->instructions / SMALLEST_SHARE;
+	return ranking->knows_usual && is_beyond_usual(function) &&
+	       function->own->instructions >= incident->instructions / SMALLEST_SHARE;
 }
 
 const char *incident_label(char text[LABEL_SIZE], const struct incident_row *incident,

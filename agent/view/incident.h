@@ -18,6 +18,9 @@ struct ranked_function {
 struct ranking {
 	struct ranked_function *functions; /* those that ran, by what they ran beyond the usual */
 	size_t count;
+	/* The outermost call that a usual one does not make, if it took most of the running time.
+	 */
+	const struct named_function *unusual_call;
 	bool knows_usual; /* it is a slow call, and the profile has that function's call paths */
 };
 

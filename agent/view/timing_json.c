@@ -115,6 +115,7 @@ int incident_json(struct json *json, const struct profile *profile,
 		  const struct incident_row *incident, struct error *error)
 {
 	struct ranking ranking;
+	char text[LABEL_SIZE];
 
 	if (incident_rank(&ranking, profile, incident, error))
 		return -1;
@@ -125,6 +126,9 @@ int incident_json(struct json *json, const struct profile *profile,
 			json_number(json, away_names[kind], incident->away_ns[kind]);
 	json_close(json, '}');
 	incident_stack_json(json, incident);
+	if (ranking.unusual_call)
+		json_string(json, "unusual_call",
+			    named_function_label(text, sizeof(text), ranking.unusual_call));
 	write_functions(json, incident, &ranking);
 	write_branches(json, incident);
 	free(ranking.functions);

@@ -111,22 +111,25 @@ static void write_cause(FILE *to, const struct incident_row *incident,
 
 	for (size_t kind = longest; kind < AWAY_KINDS; kind++)
 		longest = incident->away_ns[kind] > incident->away_ns[longest] ? kind : longest;
-	if (incident->kind != INCIDENT_SLOW_CALL) {
-		fputs(incident->depth ? ": in " : "", to);
+	if (incident->kind != INCIDENT_SLOW_CALL && incident->depth) {
+		fputs(": in ", to);
 		table_put_name(to,
-			       incident->depth
-				       ? incident_label(text, incident,
-							incident->stack[incident->depth - 1])
-				       : "",
+			       incident_label(text, incident, incident->stack[incident->depth - 1]),
 			       0);
-	} else if (incident_away_ns(incident) > incident->duration_ns / 2) {
+		return;
+	}
+
+	bool was_away = incident_away_ns(incident) > incident->duration_ns / 4;
+	const struct named_function *cause = ranking->unusual_call;
+
+	if (!cause && !was_away && ranking->count &&
+	    incident_is_unusual(incident, ranking, ranking->functions))
+		cause = &ranking->functions->own->function;
+	if (was_away)
 		fprintf(to, ": %s", away_names[longest]);
-	} else if (ranking->count && incident_is_unusual(incident, ranking, ranking->functions)) {
-		fputs(": ran ", to);
-		table_put_name(to,
-			       named_function_label(text, sizeof(text),
-						    &ranking->functions->own->function),
-			       0);
+	if (cause) {
+		fputs(was_away ? ", and ran " : ": ran ", to);
+		table_put_name(to, named_function_label(text, sizeof(text), cause), 0);
 	}
 }
 
@@ -266,6 +269,14 @@ int incident_table_write(FILE *to, const struct profile *profile,
 	if (incident_rank(&ranking, profile, incident, error))
 		return -1;
 	write_head(to, incident);
+	if (ranking.unusual_call) {
+		char text[LABEL_SIZE];
+
+		fputs("Unlike a usual call, it spent most of its running time under ", to);
+		table_put_name(to, named_function_label(text, sizeof(text), ranking.unusual_call),
+			       0);
+		fputc('\n', to);
+	}
 	write_functions(to, incident, &ranking, top);
 	write_branches(to, incident, top);
 	free(ranking.functions);

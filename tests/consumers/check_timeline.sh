@@ -20,8 +20,8 @@ an_incident_has_its_calls_and_its_duration() {
 	"$CORETAP" replay job/sort.data --sysroot job/host --trigger 'sort>1us' -o run.ctap >out &&
 		view run.ctap --incident 1 && tid=$(report_field '.incidents[0].tid' run.ctap) &&
 		equals "$(calls "$tid" /sort/insert)" 199 && equals "$(jq -r ".\"$tid\".name" seen)" job &&
-		equals "$(jq ".\"$tid\".paths | to_entries[] | select(.key | endswith(\"/sort\")).value.ns" seen)" \
-			"$(report_field '.incidents[0].duration_ns' run.ctap)"
+		jq -e --argjson ns "$(report_field '.incidents[0].duration_ns' run.ctap)" \
+			'[.[].paths | to_entries[] | select(.key | endswith("/sort")).value.ns - $ns | fabs < 400] == [true]' seen
 }
 
 a_capture_has_a_tree_for_each_thread() {

@@ -50,6 +50,20 @@ a_slow_call_is_shown_beside_a_usual_one() {
 			.instructions > 1.5 * .usual_instructions' out
 }
 
+# Of 100 steps, each calls filter. One also calls reload, which leaves the work to parse.
+the_call_that_a_usual_one_does_not_make_is_named() {
+	cat >written.ctap <<-'END'
+		{"type":"hello","protocol":1}
+		{"type":"detail","window":1,"images":[[1,0,"/app",""]],"functions":[[2,1,1000,"0x10","0x20","step"],[3,1,5000,"0x20","0x30","filter"],[4,1,5,"0x30","0x40","reload"],[5,1,900,"0x40","0x50","parse"]],"calls":[[7,0,1000,100,0,2],[7,0,5000,100,1,3],[7,0,5,1,1,4],[7,0,900,1,2,5]],"owners":[[7,0,6905,"app"]]}
+		{"type":"detail","window":1,"incident_functions":[["step","/app","","0x10",10,0,1],["filter","/app","","0x20",50,0,1],["reload","/app","","0x30",5,0,1],["parse","/app","","0x40",900,0,1]],"incident_spans":[[7,0,1000,0,0,0,0,0],[7,5,50,1,1,0,0,0],[7,60,920,2,1,0,0,0],[7,65,900,3,2,0,0,0]],"incidents":[["step>500ns","app",7,7,0,"0x3e8","0x1",0,0,10,1,0,1,1000,965,0,0,0,0,0,0,1,0]]}
+		{"type":"window","number":1,"instructions":6905,"detail_lines":2}
+		{"type":"end"}
+	END
+	"$CORETAP" report written.ctap >out && contains out "step>500ns: ran reload" &&
+		equals "$(report_field '[.unusual_call, (.functions[] | select(.unusual or .name == "filter") |
+			[.name, .usual_instructions])]' written.ctap --incident 1)" '["reload",["parse",9],["filter",50]]'
+}
+
 a_storm_is_limited_and_the_worst_are_kept() {
 	capture replay --trigger 'insert>1ns' --max-incidents 5 -o storm.ctap >/dev/null &&
 		slow=$(jq -s '[.[] | select(.type == "detail").latency[]? | select(.[2] == 0) | .[6:] as $pairs |
@@ -117,6 +131,7 @@ check a_recording_has_the_timings_of_its_capture
 check windows_have_their_latency_and_incidents_are_announced
 check the_tables_show_a_histogram_and_the_incidents
 check a_slow_call_is_shown_beside_a_usual_one
+check the_call_that_a_usual_one_does_not_make_is_named
 check a_storm_is_limited_and_the_worst_are_kept
 check an_incident_is_a_timeline_of_its_calls
 check a_capture_or_a_part_of_it_is_a_timeline_too

@@ -30,9 +30,10 @@ def scrape_profiles(service, agent, is_done):
 def measure(count, windows, capture):
     agents = [Agent(capture, "--wait", "--memory", "4M", address=f"unix:{n}") for n in range(count)]
     service, is_done = Service(*(agent.address for agent in agents)), threading.Event()
-    for agent in agents:
-        threading.Thread(target=scrape_profiles, args=(service, agent, is_done),
-                         daemon=True).start()
+    scrapers = [threading.Thread(target=scrape_profiles, args=(service, agent, is_done),
+                                 daemon=True) for agent in agents]
+    for scraper in scrapers:
+        scraper.start()
     print(f"{count} agents, each with a profile being collected at all times")
     print("Windows each   Peak RSS   Series   A scrape")
     for window in range(windows + 1):
@@ -44,6 +45,8 @@ def measure(count, windows, capture):
             print(f"{window:12} {peak_mib(service.process):6.1f} MiB {series:8} "
                   f"{1000 * (time.monotonic() - began):7.0f} ms", flush=True)
     is_done.set()
+    for scraper in scrapers:
+        scraper.join()
     assert not total(service, "coretap_incomplete_windows_total")
 
 

@@ -68,6 +68,7 @@ function drawList(id, rows) {
   const whole = run.slice(1);
 
   byId(id).parentNode.hidden = !rows.length;
+  addRow(byId(id), ...['Base', 'New', 'Change'].map(text => [text, 'number faint']), []);
   for (const [name, before, after, failure, path] of rows) {
     const counts = [before, after], isMissing = id === 'tests' && after === null;
     const row = addRow(byId(id), [describeCount(counts, whole, BASE), 'number faint'],

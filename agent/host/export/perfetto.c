@@ -14,7 +14,7 @@ struct timeline_writer {
 	const struct profile *profile;
 	const struct incident_row *incident;
 	int32_t pid, tid;
-	uint64_t now; /* events of one thread never go back */
+	uint64_t now; /* the earliest time for the thread's next event */
 	const struct incident_span *open[MAX_NESTING];
 	size_t depth;
 	uint64_t too_deep;
@@ -49,13 +49,15 @@ static void write_event(struct timeline_writer *writer, const char *phase,
 		snprintf(name, sizeof(name), "[%s]", away_names[span->away]);
 	else
 		incident_label(name, writer->incident, span->function);
-	writer->now = max64(writer->now, ns);
+	/* Calls between two timestamps have the same time, and viewers would nest them wrongly. */
+	ns = max64(writer->now, ns);
+	writer->now = ns + 1;
 	open_event(writer, phase, name);
 	json_string(&writer->json, "cat",
 		    span->away                                ? "away"
 		    : span->began_earlier || span->ends_later ? "partial call"
 							      : "call");
-	json_thousandths(&writer->json, "ts", writer->now);
+	json_thousandths(&writer->json, "ts", ns);
 	json_close(&writer->json, '}');
 }
 

@@ -68,6 +68,8 @@ function drawIncidentLists(details, incident) {
   const columns = add(details, 'div', '', 'columns');
   const functions = add(add(columns, 'div'), 'table'), branches = add(add(columns, 'div'), 'table');
 
+  addRow(functions, ['Instructions', 'number faint'], [], ['Function', 'faint']);
+  addRow(branches, [], ['The last branches', 'faint']);
   for (const row of incident.functions.slice(0, 20)) {
     const usual = row.usual_instructions?.toFixed(1);
     addRow(functions, [grouped(row.instructions), 'number'],
@@ -80,13 +82,13 @@ function drawIncidentLists(details, incident) {
 
 function drawIncident(incident, i) {
   const details = add(byId('incidents'), 'details'), summary = add(details, 'summary');
-  const unusual = incident.functions.filter(row => row.unusual).map(row => `ran ${row.name}`);
   const away = Object.entries(incident.away).map(([why, ns]) => `${why} for ${duration(ns)}`);
 
   details.open = !i;
   add(summary, 'b', `${i + 1}. ${incident.trigger} `);
   summary.append([incident.duration_ns !== null && duration(incident.duration_ns),
-    incident.signal && `signal ${incident.signal}`, ...unusual, ...away].filter(Boolean).join(', '));
+    incident.signal && `signal ${incident.signal}`, incident.unusual_call && `ran ${incident.unusual_call}`,
+    ...away].filter(Boolean).join(', '));
   add(summary, 'span', ` thread ${incident.tid} ${incident.comm}`, 'faint');
   add(details, 'p', [...(incident.stack_is_whole ? [] : ['...']), ...incident.stack].join(' > '));
   if (incident.spans?.length) drawSpans(details, incident);
