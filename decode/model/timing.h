@@ -83,6 +83,8 @@ struct incident_span {
 	uint16_t function, depth; /* spans of one thread nest; the outermost are at depth 0 */
 	uint8_t away;             /* enum away_kind */
 	bool began_earlier, ends_later;
+	uint32_t
+		order; /* in which they began, by which the decoder sorts them; readers ignore it */
 };
 
 struct incident_branch {

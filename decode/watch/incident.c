@@ -10,6 +10,7 @@ struct open_span {
 	uint64_t begin_ns;
 	uint16_t function; /* 0 until the log has named it */
 	bool began_earlier;
+	uint32_t order;
 };
 
 struct builder {
@@ -29,6 +30,8 @@ struct builder {
 	struct open_span open[LEVELS];
 	int level, lowest;
 	uint64_t began_ns;
+	uint32_t began_order, next_order;
+	bool has_call_start; /* so what is at FIRST_LEVEL or above is outside the call */
 
 	uint16_t stack[CALL_MAX_DEPTH];
 	struct incident_branch branches[INCIDENT_MAX_BRANCHES];
@@ -95,13 +98,15 @@ static void pop(struct builder *builder, uint64_t ns, bool ends_later)
 						.end_ns = ns,
 						.function = builder->open[level].function,
 						.began_earlier = builder->open[level].began_earlier,
-						.ends_later = ends_later },
+						.ends_later = ends_later,
+						.order = builder->open[level].order },
 			level);
 	if (builder->level >= builder->lowest)
 		return;
 	builder->lowest = builder->level;
 	if (has_level(builder->level))
-		builder->open[builder->level] = (struct open_span){ builder->began_ns, 0, true };
+		builder->open[builder->level] =
+			(struct open_span){ builder->began_ns, 0, true, builder->began_order };
 }
 
 static void end_stack(struct builder *builder, uint64_t ns)
@@ -114,7 +119,8 @@ static void begin_stack(struct builder *builder, uint64_t ns, uint16_t function)
 {
 	builder->level = builder->lowest = FIRST_LEVEL;
 	builder->began_ns = ns;
-	builder->open[FIRST_LEVEL] = (struct open_span){ ns, function, true };
+	builder->began_order = builder->next_order++;
+	builder->open[FIRST_LEVEL] = (struct open_span){ ns, function, true, builder->began_order };
 }
 
 static void take_step(struct builder *builder, const struct log_entry *entry)
@@ -125,8 +131,9 @@ static void take_step(struct builder *builder, const struct log_entry *entry)
 	if (!has_level(builder->level))
 		return;
 	if (entry->pushes)
-		builder->open[builder->level] = (struct open_span){ entry->ns, entry->to, false };
-	else if (!builder->source->is_one_call || builder->level > FIRST_LEVEL)
+		builder->open[builder->level] =
+			(struct open_span){ entry->ns, entry->to, false, builder->next_order++ };
+	else if (!builder->has_call_start || builder->level > FIRST_LEVEL)
 		builder->open[builder->level].function = entry->to;
 }
 
@@ -151,13 +158,17 @@ static void read_thread(struct builder *builder)
 {
 	const struct incident_source *source = builder->source;
 	bool has_call_start = source->is_one_call && builder->first == source->first;
-	const struct log_entry *last = NULL;
+	struct log_entry previous, *last = NULL;
 
+	builder->has_call_start = has_call_start;
 	for (uint64_t number = builder->first; number < builder->end; number++) {
 		struct log_entry entry = *call_log_at(source->log, number);
 
 		if (entry.tid != builder->tid)
 			continue;
+		/* A time that cycle counts gave may be past the next timestamp. Spans must still
+		 * nest. */
+		entry.ns = max64(entry.ns, last ? last->ns : 0);
 		/* What ran before the first entry is not part of it, nor what follows a call's end.
 		 */
 		if (!last) {
@@ -176,7 +187,8 @@ static void read_thread(struct builder *builder)
 		if (entry.away && last)
 			add_span(builder,
 				 (struct incident_span){ last->ns, entry.ns, .function = entry.from,
-							 .away = entry.away },
+							 .away = entry.away,
+							 .order = builder->next_order++ },
 				 builder->level + 1);
 		if (entry.type == LOG_RESTART) {
 			end_stack(builder, last ? last->ns : entry.ns);
@@ -184,7 +196,8 @@ static void read_thread(struct builder *builder)
 		} else if (entry.type != LOG_STOP) {
 			take_step(builder, &entry);
 		}
-		last = call_log_at(source->log, number);
+		previous = entry;
+		last = &previous;
 	}
 	if (last)
 		end_stack(builder, last->ns);
@@ -242,9 +255,10 @@ static int compare_spans(const void *left, const void *right)
 	const struct incident_span *a = left, *b = right;
 	int order = compare64(a->begin_ns, b->begin_ns);
 
-	/* Of two that begin together, one that is over at once came first, and else the outer. */
+	/* Many calls may begin between two timestamps. Those that began before the log share a
+	 * number. */
 	if (!order)
-		order = compare64(a->end_ns > a->begin_ns, b->end_ns > b->begin_ns);
+		order = compare64(a->order, b->order);
 	return order ? order : compare64(a->depth, b->depth);
 }
 

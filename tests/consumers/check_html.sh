@@ -64,8 +64,8 @@ a_long_name_leaves_room_for_the_image() {
 }
 
 the_differential_flame_graph_shows_what_grew_in_red() {
-	record_story slow -DROUNDS=20 && command=diff && for build in story slow; do
-		"$CORETAP" replay $build/checksum.data --sysroot $build/host -o $build.ctap || return
+	record_story slow -DROUNDS=20 && command="diff" && for build in story slow; do
+		"$CORETAP" replay "$build/checksum.data" --sysroot "$build/host" -o "$build.ctap" || return
 	done
 	browse story.ctap slow.ctap && saw '.colour[0] > .colour[2] + 50 and .zoomed.width == 1' &&
 		browse slow.ctap story.ctap && saw '.colour[2] > .colour[0] + 50' &&

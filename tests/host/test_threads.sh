@@ -41,8 +41,8 @@ folded_stacks_start_with_the_thread_when_asked() {
 
 the_hottest_call_paths_come_by_default() {
 	"$CORETAP" report run.ctap >out && for file in out final; do
-		grep -A1 "Hottest call paths" $file | grep "main > sort > insert" &&
-			contains $file "100.0% of the instructions have a whole call stack" || return
+		grep -A1 "Hottest call paths" "$file" | grep "main > sort > insert" &&
+			contains "$file" "100.0% of the instructions have a whole call stack" || return
 	done
 }
 
