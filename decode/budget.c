@@ -2,17 +2,18 @@
 
 #include "decode/base/bytes.h"
 
-struct budget budget_divide(size_t bytes)
+struct budget budget_divide(size_t bytes, bool has_triggers)
 {
 	size_t percent = bytes / 100;
 
 	return (struct budget){
-		.sequences = 8 * percent,
-		.runs = 22 * percent,
-		.counters = 40 * percent,
+		/* Triggers bypass the sequence cache. */
+		.sequences = (has_triggers ? 1 : 7) * percent,
+		.runs = 13 * percent,
+		.counters = (has_triggers ? 44 : 51) * percent,
 		.tasks = 10 * percent,
 		.stack_samples = 3 * percent,
-		.call_log = 13 * percent,
+		.call_log = (has_triggers ? 13 : 0) * percent,
 		.switches_per_cpu = percent / 4,
 		.images = { .images = 3 * percent,
 			    .symbols = 11 * percent,

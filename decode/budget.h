@@ -12,7 +12,7 @@ struct budget {
 	struct images_budget images;
 };
 
-/* Shares out `bytes`, which is at least DECODER_MIN_BYTES. */
-struct budget budget_divide(size_t bytes);
+/* Shares out `bytes`, which is at least DECODER_MIN_BYTES. Only triggers need the call log. */
+struct budget budget_divide(size_t bytes, bool has_triggers);
 
 #endif

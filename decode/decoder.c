@@ -40,7 +40,8 @@ static void pass_row(struct row_consumer *gate, const struct row *row)
 static int init_parts(struct decoder *decoder, struct row_consumer *consumer)
 {
 	const struct decoder_settings *settings = &decoder->settings;
-	struct budget budget = budget_divide(settings->memory);
+	struct budget budget =
+		budget_divide(settings->memory, timing_has_triggers(&settings->timing));
 
 	decoder->consumer = consumer;
 	decoder->gate.put = pass_row;

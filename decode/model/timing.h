@@ -32,6 +32,16 @@ struct timing_settings {
 	uint64_t timestamp_hz; /* of timestamps that are not on perf's clock, or 0 */
 };
 
+/* Whether anything can become an incident. */
+static inline bool timing_has_triggers(const struct timing_settings *settings)
+{
+	bool has = settings->triggers_on_crash || settings->triggers_on_request;
+
+	for (unsigned i = 0; i < settings->watch_count; i++)
+		has |= settings->watches[i].trigger != NULL;
+	return has;
+}
+
 /* The calls of one watched function since the last such row. */
 struct latency_row {
 	const char *name;

@@ -6,20 +6,11 @@
 #define SEVERITY_REQUEST (UINT64_C(1) << 52)
 #define SEVERITY_CRASH (SEVERITY_REQUEST + 1)
 
-static bool can_trigger(const struct timing_settings *settings)
-{
-	bool can = settings->triggers_on_crash || settings->triggers_on_request;
-
-	for (unsigned i = 0; i < settings->watch_count; i++)
-		can |= settings->watches[i].trigger != NULL;
-	return can;
-}
-
 int triggers_init(struct triggers *triggers, size_t log_bytes)
 {
 	struct call_log *log = &triggers->log;
 
-	if (!can_trigger(triggers->settings))
+	if (!timing_has_triggers(triggers->settings))
 		return 0;
 	for (log->capacity = 1; 2 * log->capacity * sizeof(*log->entries) <= log_bytes;)
 		log->capacity *= 2;

@@ -1,12 +1,12 @@
 #include "agent/host/serve/http.h"
 
 #include <errno.h>
-#include <microhttpd.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "agent/host/serve/metrics.h"
+#include "agent/host/serve/mhd.h"
 #include "decode/base/clock.h"
 #include "ports/text/number.h"
 
@@ -27,11 +27,11 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
 {
 	if (!response)
 		return MHD_NO;
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+	mhd.add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
 
-	enum MHD_Result result = MHD_queue_response(connection, status, response);
+	enum MHD_Result result = mhd.queue_response(connection, status, response);
 
-	MHD_destroy_response(response);
+	mhd.destroy_response(response);
 	return result;
 }
 
@@ -42,7 +42,7 @@ static enum MHD_Result respond_with_text(struct MHD_Connection *connection, unsi
 
 	snprintf(line, sizeof(line), "%s\n", text);
 	return respond(connection, status, PLAIN_TEXT,
-		       MHD_create_response_from_buffer(strlen(line), line, MHD_RESPMEM_MUST_COPY));
+		       mhd.create_response_from_buffer(strlen(line), line, MHD_RESPMEM_MUST_COPY));
 }
 
 static enum MHD_Result respond_with_metrics(const struct http *http,
@@ -57,7 +57,7 @@ static enum MHD_Result respond_with_metrics(const struct http *http,
 
 	struct MHD_Response *response =
 		to && !fclose(to)
-			? MHD_create_response_from_buffer(size, page, MHD_RESPMEM_MUST_FREE)
+			? mhd.create_response_from_buffer(size, page, MHD_RESPMEM_MUST_FREE)
 			: NULL;
 
 	if (!response)
@@ -87,7 +87,7 @@ static enum MHD_Result respond_with_profile(struct http *http,
 			? respond_with_text(request->connection, MHD_HTTP_INTERNAL_SERVER_ERROR,
 					    error.text)
 			: respond(request->connection, MHD_HTTP_OK, "application/octet-stream",
-				  MHD_create_response_from_fd((size_t)lseek(fd, 0, SEEK_END),
+				  mhd.create_response_from_fd((size_t)lseek(fd, 0, SEEK_END),
 							      dup(fd)));
 
 	fclose(export->to);
@@ -96,7 +96,7 @@ static enum MHD_Result respond_with_profile(struct http *http,
 
 static const char *argument(struct MHD_Connection *connection, const char *name)
 {
-	return MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
+	return mhd.lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
 static enum MHD_Result start_profile(struct http *http, struct MHD_Connection *connection,
@@ -128,7 +128,7 @@ static enum MHD_Result start_profile(struct http *http, struct MHD_Connection *c
 	request->due = monotonic_ns() + duration;
 	request->next = http->waiting;
 	*state = http->waiting = request;
-	MHD_suspend_connection(connection);
+	mhd.suspend_connection(connection);
 	return MHD_YES;
 }
 
@@ -191,18 +191,18 @@ int http_open(struct http *http, struct loop *loop, struct farm *farm, const cha
 			    "or give --no-auth",
 			    address);
 
-	int fd = address_listen(&http->address, error);
+	int fd = mhd_load(error) ? -1 : address_listen(&http->address, error);
 
 	if (fd < 0)
 		return -1;
-	http->daemon = MHD_start_daemon(
+	http->daemon = mhd.start_daemon(
 		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
 		MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_NOTIFY_COMPLETED, on_completed, http,
 		MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_CONNECTION_LIMIT,
 		(unsigned)farm->max_collections + SPARE_CONNECTIONS, MHD_OPTION_END);
 	if (http->daemon)
 		http->watch = loop_new_watch(
-			loop, MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
+			loop, mhd.get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
 			http);
 	if (!http->watch)
 		return fail(error, "cannot serve HTTP at %s: %s", address, strerror(errno));
@@ -219,7 +219,7 @@ static void resume_until(struct http *http, uint64_t now)
 			continue;
 		}
 		*link = request->next;
-		MHD_resume_connection(request->connection);
+		mhd.resume_connection(request->connection);
 	}
 }
 
@@ -229,8 +229,8 @@ void http_serve(struct http *http)
 
 	resume_until(http, monotonic_ns());
 	do
-		MHD_run(http->daemon);
-	while (MHD_get_timeout(http->daemon, &wait_ms) == MHD_YES && !wait_ms);
+		mhd.run(http->daemon);
+	while (mhd.get_timeout(http->daemon, &wait_ms) == MHD_YES && !wait_ms);
 }
 
 void http_close(struct http *http)
@@ -238,7 +238,7 @@ void http_close(struct http *http)
 	loop_release(http->watch);
 	resume_until(http, UINT64_MAX);
 	if (http->daemon) {
-		MHD_stop_daemon(http->daemon);
+		mhd.stop_daemon(http->daemon);
 		address_unlink(&http->address);
 	}
 	binaries_fini(&http->export.binaries);
