@@ -32,7 +32,7 @@ libs-$(CONFIG_HOST_TOOLS) += -ljson-c -ldw -lncursesw -ltinfo
 absent-$(CONFIG_HOST_TOOLS) += agent/absent/host_tools.c
 
 sources-$(CONFIG_SERVE) += $(AGENT_SERVE)
-libs-$(CONFIG_SERVE) += -lmicrohttpd
+libs-$(CONFIG_SERVE) += -lmicrohttpd -ldl
 absent-$(CONFIG_SERVE) += agent/absent/serve.c
 
 # The assembler includes these, so the compiler's own list of dependencies lacks them.

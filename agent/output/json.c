@@ -121,7 +121,10 @@ void json_number(struct json *json, const char *name, uint64_t value)
 	char digits[MAX_DIGITS];
 
 	begin_value(json, name);
-	put(json, digits, (size_t)(put_digits(digits, value) - digits));
+	if (json->size - json->used >= MAX_DIGITS)
+		json->used = (size_t)(put_digits(json->buffer + json->used, value) - json->buffer);
+	else
+		put(json, digits, (size_t)(put_digits(digits, value) - digits));
 }
 
 void json_numbers(struct json *json, const uint64_t *values, size_t count)

@@ -1,6 +1,7 @@
 #include "agent/protocol/detail_writer.h"
 
 #include "agent/protocol/message.h"
+#include "decode/base/bytes.h"
 
 /* What closing a line adds: brackets, the name of the array of extras, and the checksum. */
 enum { CLOSING_BYTES = 32 + CHECKSUM_BYTES };
@@ -49,18 +50,21 @@ static void write_edge(struct json *json, const struct edge_row *edge)
 static void write_call(struct detail_writer *writer, const struct call_row *call)
 {
 	struct json *json = &writer->json;
-	uint32_t shared = 0;
+	uint32_t shared = (uint32_t)min64(call->shared, writer->last_depth);
+	uint64_t numbers[3 + CALL_MAX_DEPTH];
+	size_t count = 0;
 
 	while (shared < call->depth && shared < writer->last_depth &&
 	       writer->last_stack[shared] == call->frames[shared].index)
 		shared++;
 	json_signed(json, NULL, call->pid);
 	json_signed(json, NULL, call->cpu);
-	JSON_NUMBERS(json, call->self, call->calls, shared);
-	for (uint32_t i = shared; i < call->depth; i++) {
-		writer->last_stack[i] = call->frames[i].index;
-		json_number(json, NULL, call->frames[i].index);
-	}
+	numbers[count++] = call->self;
+	numbers[count++] = call->calls;
+	numbers[count++] = shared;
+	for (uint32_t i = shared; i < call->depth; i++)
+		numbers[count++] = writer->last_stack[i] = call->frames[i].index;
+	json_numbers(json, numbers, count);
 	writer->last_depth = call->depth;
 	json_open(&writer->extras, NULL, '[');
 	json_signed(&writer->extras, NULL, call->tid);

@@ -119,6 +119,23 @@ static void add_call(struct profile *profile, const void *key, size_t size, stru
 	info->calls += part.calls;
 }
 
+/* Whether the row has no unknown frame. It must see every call row. */
+static bool is_whole_stack(struct profile *profile, const struct call_row *call)
+{
+	uint32_t known = (uint32_t)min64(call->shared, profile->known_frames);
+
+	while (known < call->depth && call->frames[known].id != FUNCTION_UNKNOWN)
+		known++;
+	profile->known_frames = known;
+	return known == call->depth;
+}
+
+static bool skips(struct profile *profile, enum profile_table table, uint64_t hint, uint64_t weight)
+{
+	return (profile->detail & DETAIL_SKIPS_LIGHT) &&
+	       top_k_skip(&profile->tables[table], hint, weight);
+}
+
 static void put_call(struct profile *profile, const struct call_row *call)
 {
 	enum { HEAD_WORDS = sizeof(struct call_key) / sizeof(uint64_t) };
@@ -126,14 +143,10 @@ static void put_call(struct profile *profile, const struct call_row *call)
 	struct call_info info = { { call->self, call->cycles }, call->calls };
 	const struct function_ref *innermost = &call->frames[call->depth - 1];
 	uint64_t key[HEAD_WORDS + CALL_MAX_DEPTH];
-	bool is_whole = true;
+	bool is_whole = is_whole_stack(profile, call);
 
 	if (!owner_is_within(head.owner, profile->scope))
 		return;
-	for (size_t i = 0; i < call->depth; i++) {
-		key[HEAD_WORDS + i] = call->frames[i].id;
-		is_whole &= call->frames[i].id != FUNCTION_UNKNOWN;
-	}
 	profile->in_calls += call->self;
 	profile->in_whole_stacks += is_whole ? call->self : 0;
 	if (!(profile->detail & DETAIL_THREADS))
@@ -141,8 +154,13 @@ static void put_call(struct profile *profile, const struct call_row *call)
 	if (!(profile->detail & DETAIL_CPUS))
 		head.owner.cpu = OWNER_ANY;
 	memcpy(key, &head, sizeof(head));
-	if (profile->detail & DETAIL_PATHS)
+	if ((profile->detail & DETAIL_PATHS) &&
+	    !skips(profile, PROFILE_CALLS, innermost->id + call->depth,
+		   cost_in(info.cost, profile->metric))) {
+		for (size_t i = 0; i < call->depth; i++)
+			key[HEAD_WORDS + i] = call->frames[i].id;
 		add_call(profile, key, (HEAD_WORDS + call->depth) * sizeof(*key), info);
+	}
 	if (owner_is_narrow(profile->scope) && innermost->id >= FUNCTION_FIRST_REAL)
 		add_function(profile, innermost, 0, "", info.cost);
 }
@@ -152,6 +170,9 @@ static void put_path(struct profile *profile, const struct path_row *path)
 	uint64_t key[2 + 2 * PATH_MAX_BLOCKS];
 	size_t size = path->length * sizeof(struct span);
 
+	if (skips(profile, PROFILE_PATHS, path->blocks[0].start + path->length,
+		  path->count * path->instructions))
+		return;
 	key[0] = path->function.image_id;
 	key[1] = path->function.id;
 	memcpy(key + 2, path->blocks, size);

@@ -36,6 +36,7 @@ enum profile_detail {
 	DETAIL_LATENCY = 1 << 5,
 	DETAIL_INCIDENTS = 1 << 6,      /* as many as the agent was asked to keep */
 	DETAIL_WORST_INCIDENT = 1 << 7, /* only one, which is all that an agent has room for */
+	DETAIL_SKIPS_LIGHT = 1 << 5,    /* for speed: see top_k_skip() */
 	DETAIL_ALL = DETAIL_BLOCKS | DETAIL_PATHS,
 };
 
@@ -54,6 +55,7 @@ struct profile {
 	uint64_t in_calls, in_whole_stacks; /* instructions with a call path, and a whole one */
 	struct totals totals;               /* as they came; see profile_totals() */
 	uint64_t live_ns, traced_ns, agent_cpu_ns; /* summed over live windows */
+	uint32_t known_frames; /* how many of the last call row came before an unknown one */
 	struct top_k tables[PROFILE_TABLES];
 	struct timings timings;
 };
