@@ -119,7 +119,8 @@ int publisher_init(struct publisher *publisher, struct feed *feed, size_t bytes,
 					 .feed = feed,
 					 .compactor = compactor,
 					 .detail = { .emit = emit_detail, .window = 1 } };
-	if (profile_init(&publisher->window, bytes / 5 * 3, DETAIL_PATHS | DETAIL_LATENCY, error) ||
+	if (profile_init(&publisher->window, bytes / 5 * 3,
+			 DETAIL_PATHS | DETAIL_LATENCY | DETAIL_SKIPS_LIGHT, error) ||
 	    profile_init(&publisher->total, bytes / 5 * 2,
 			 DETAIL_HOT_CALLS | DETAIL_LATENCY | DETAIL_WORST_INCIDENT, error) ||
 	    (recording && output_file_open(&publisher->recording, recording, error)))

@@ -74,26 +74,32 @@ static bool has_room_for(const struct counters *counters, uint32_t node)
 	return graft_depth(counters, node) < call_nodes_room(&counters->call_nodes);
 }
 
-/* Whether the activation that ends in `node` began in a function that saves its caller's context.
- */
-static bool saves_context(const struct counters *counters, uint32_t node)
+static unsigned roles_of(const struct counters *counters, uint32_t node)
 {
-	for (uint32_t first = call_tree_activation(counters, node);;
-	     node = call_nodes_caller(&counters->call_nodes, node)) {
-		if (function_at(counters, call_node_at(counters, node)->function)->roles &
-		    ROLE_SAVES_CONTEXT)
-			return true;
-		if (node == first)
-			return false;
+	return function_at(counters, call_node_at(counters, node)->function)->roles;
+}
+
+/*
+ * Returns the node that saved its caller's context on the way to `node`, or 0. It may have got
+ * there by tail calls, or as glibc's swapcontext does by calling setcontext.
+ */
+static uint32_t find_saver(const struct counters *counters, uint32_t node)
+{
+	while (!(roles_of(counters, node) & ROLE_SAVES_CONTEXT)) {
+		if (call_node_at(counters, node)->kind != NODE_TAIL_CALL &&
+		    !(roles_of(counters, node) & ROLE_LOADS_CONTEXT))
+			return 0;
+		node = call_nodes_caller(&counters->call_nodes, node);
 	}
+	return node;
 }
 
 uint32_t coroutines_switch(struct coroutines *coroutines, struct counters *counters, uint32_t node,
 			   struct call_step step, bool *is_undecided)
 {
 	uint32_t root = call_node_at(counters, node)->root, next = 0;
-	uint32_t caller = call_tree_leave(counters, node, BRANCH_RETURN);
-	bool saves = saves_context(counters, node);
+	uint32_t saver = find_saver(counters, node);
+	uint32_t caller = saver ? call_tree_leave(counters, saver, BRANCH_RETURN) : 0;
 	int fit = step.is_entry ? NONE_FITS
 				: find_fit(coroutines, counters, pid_of(counters, node),
 					   step.function, 0);
@@ -105,11 +111,11 @@ uint32_t coroutines_switch(struct coroutines *coroutines, struct counters *count
 			next = graft_copy(counters, next, root, graft_flags(coroutines));
 	} else if (step.is_entry) {
 		next = call_tree_enter(counters, root, step.function, NODE_CALL);
-	} else if (fit == NONE_FITS && !saves && !coroutines->may_lack_some) {
+	} else if (fit == NONE_FITS && !saver && !coroutines->may_lack_some) {
 		/* Back to where getcontext was called, much as with longjmp. */
 		next = call_tree_follow(counters, node, step);
 	}
-	if (saves && caller)
+	if (caller)
 		suspend(coroutines, counters, caller);
 	return next ? next : call_tree_float(counters, root, step.function);
 }

@@ -94,6 +94,15 @@ static bool add_hidden_caller(struct unwinding *unwinding, uint64_t pc, uint64_t
 	return state == FRAME_ABSENT && add_caller(unwinding, link);
 }
 
+/* makecontext gives a coroutine no caller, and a return address at the start of a function. */
+static bool ends_coroutine(struct unwinding *unwinding, uint64_t return_address)
+{
+	if (!add_function(unwinding, return_address, false))
+		return false;
+	unwinding->count--;
+	return unwinding->address == unwinding->code.start;
+}
+
 enum chain_end { CHAIN_BROKEN, CHAIN_ENDED, CHAIN_AT_ROOT };
 
 /* Adds the functions of the kernel's part of the sample, or of the user's. */
@@ -113,10 +122,15 @@ static enum chain_end add_chain(struct unwinding *unwinding, size_t first, size_
 		if (i == count)
 			return unwinding->count > innermost + 1 ? CHAIN_ENDED : CHAIN_BROKEN;
 		/* The next record is further out than this function's caller. */
-		if (style != FRAME_STYLE_RECORD ||
-		    !add_caller(unwinding, stack_sample_address(unwinding->samples,
-								unwinding->sample, first + i)))
+		if (style != FRAME_STYLE_RECORD)
 			return CHAIN_BROKEN;
+
+		uint64_t next =
+			stack_sample_address(unwinding->samples, unwinding->sample, first + i);
+
+		if (!add_caller(unwinding, next))
+			return i + 1 == count && ends_coroutine(unwinding, next) ? CHAIN_AT_ROOT
+										 : CHAIN_BROKEN;
 	}
 }
 

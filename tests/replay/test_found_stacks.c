@@ -91,6 +91,15 @@ static void an_address_that_follows_no_call_ends_the_chain(void **state)
 	EXPECT_PATHS(*state, { "[unknown];left;work;leaf", 2 * 3 });
 }
 
+static void a_chain_that_ends_at_the_start_of_a_function_is_a_whole_coroutine(void **state)
+{
+	struct gen_thread *app = attach_after(*state, "T");
+
+	gen_run(app, "T .in_work");
+	gen_sample_stack(app, ".in_work", ".in_left down");
+	EXPECT_PATHS(*state, { "left;work;leaf", 2 * 3 });
+}
+
 /* An ordinary interrupt comes first, at the same address under another caller. */
 static void a_sample_that_fits_two_interrupts_gives_no_wrong_stack(void **state)
 {
@@ -133,6 +142,7 @@ int main(void)
 		SCENARIO(recursion_has_its_true_depth_with_and_without_a_record),
 		SCENARIO(callers_beyond_a_function_without_a_record_stay_unknown),
 		SCENARIO(an_address_that_follows_no_call_ends_the_chain),
+		SCENARIO(a_chain_that_ends_at_the_start_of_a_function_is_a_whole_coroutine),
 		SCENARIO(a_sample_that_fits_two_interrupts_gives_no_wrong_stack),
 		SCENARIO(a_sample_does_not_reach_across_a_gap),
 		SCENARIO(a_sample_roots_what_ran_on_other_cpus_and_in_earlier_records),

@@ -174,6 +174,20 @@ static void coroutines_keep_their_own_stacks(void **state)
 		     { "_start;schedule;yield", 31 }, { "producer;yield", 31 });
 }
 
+/* As in glibc: swapcontext calls setcontext, and is itself where a saved context goes on. */
+static void a_context_that_is_saved_around_a_call_of_setcontext_is_kept(void **state)
+{
+	gen_run(scenario_start(*state, TRACE(0),
+			       "_start: bl home\n"
+			       "home: bl swapcontext; .at_home: bl use; b home\n"
+			       "away: bl make; bl swapcontext; .at_away: b away\n"
+			       "swapcontext: bl setcontext; .restored: ret\n"
+			       "setcontext: nop; br\n"
+			       "make: nop; ret; use: nop 2; ret"),
+		"@_start >away ( >.restored <.at_home >.restored <.at_away )*10 +1");
+	EXPECT_PATHS(*state, { "away;make", 20 }, { "_start;home;use", 30 });
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -190,6 +204,7 @@ int main(void)
 		SCENARIO(a_forked_child_starts_with_the_stack_that_its_parent_had),
 		SCENARIO(a_new_thread_starts_at_its_own_root),
 		SCENARIO(coroutines_keep_their_own_stacks),
+		SCENARIO(a_context_that_is_saved_around_a_call_of_setcontext_is_kept),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
