@@ -64,8 +64,12 @@ ALL_LDFLAGS = -Wl,--gc-sections,--as-needed,-z,relro $(LDFLAGS)
 
 ifeq ($(CONFIG_SMALL),y)
 SMALL_CFLAGS := -fno-asynchronous-unwind-tables -fno-unwind-tables
-# Every byte of trace passes through the rest, so that keeps the level that CFLAGS asks for.
-$(O)/agent/%.o $(O)/ports/%.o $(O)/decode/image/%.o: ALL_CFLAGS += $(if $(filter -O2 -O3,$(CFLAGS)),-Os)
+FOR_SIZE := $(if $(filter -O2 -O3,$(CFLAGS)),-Os)
+# Every byte of trace, or every row, passes through these, so they keep the level that CFLAGS asks for.
+HOT_SOURCES := decode/fast/% decode/engine/% decode/etm4/packet.c decode/demux/deformatter.c \
+	decode/flow/flow.c decode/flow/stack_tracker.c decode/count/call_nodes.c decode/count/emit.c \
+	decode/base/table.c agent/output/json.c
+$(patsubst %.c,$(O)/%.o,$(filter-out $(HOT_SOURCES),$(sources-y))): ALL_CFLAGS += $(FOR_SIZE)
 endif
 
 $(O)/coretap: $(O)/agent/main.o $(OBJECTS)

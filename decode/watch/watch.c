@@ -254,7 +254,7 @@ int watch_new(struct watch **made, struct flow_set *flows, const struct timing_s
 		return -1;
 	*watch = (struct watch){
 		.watcher = { stepped, stopped, resumed, excepted, strayed, corrected, flush,
-			     keep_stacks, forget_functions },
+			     keep_stacks, forget_functions, false },
 		.settings = settings,
 		.flows = flows,
 		.away = { .counters = flows->counters, .consumer = flows->diagnostics->consumer },
