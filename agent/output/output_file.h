@@ -18,6 +18,7 @@ struct output_file {
 	bool replaces;        /* a file that exists */
 };
 
+/* `name` must outlive the file. A failure leaves it not open. */
 int output_file_open(struct output_file *file, const char *name, struct error *error);
 
 /* Gives the file its name. Writing may go on. Doing it again does nothing. */

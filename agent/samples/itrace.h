@@ -10,6 +10,7 @@ struct itrace {
 	bool is_period_in_ns;
 };
 
+/* Fills in all of `itrace`, with perf's defaults. A failure is a mistake in the text. */
 int itrace_parse(struct itrace *itrace, const char *text, struct error *error);
 
 #endif

@@ -20,6 +20,8 @@ int merger_add(struct merger *merger, int32_t cpu, uint64_t time, const char *by
 /* Gives `write` everything, in order. A piece may come in several parts. */
 int merger_run(struct merger *merger, void (*write)(void *context, const char *bytes, size_t size),
 	       void *context, struct error *error);
+
+/* Closes the scratch files. Also takes a merger that is all zero. */
 void merger_fini(struct merger *merger);
 
 #endif

@@ -29,6 +29,7 @@ void perf_export_event(struct perf_export *export, const struct event *event);
 void perf_export_sample(struct perf_export *export, FILE *to, const struct sample *sample,
 			uint64_t time);
 
+/* Completes and closes the file. Fails if any write has failed. */
 int perf_export_finish(struct perf_export *export, struct error *error);
 
 #endif

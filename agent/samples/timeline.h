@@ -37,9 +37,16 @@ struct timeline {
 	struct timeline_cursor for_times, for_positions;
 };
 
+/* Fails if there can be no scratch file. Call timeline_fini() either way. */
 int timeline_init(struct timeline *timeline, struct error *error);
+
+/* Closes the scratch file. */
 void timeline_fini(struct timeline *timeline);
+
+/* Positions must not go back. Fails if the file cannot be written. */
 int timeline_add(struct timeline *timeline, struct anchor anchor, struct error *error);
+
+/* Writes out the last anchors, after which the two functions below may be used. */
 int timeline_end_writing(struct timeline *timeline, struct error *error);
 
 /* The time of the instruction at `position`, counting from 1. */

@@ -17,6 +17,7 @@ struct flow_points {
 	size_t count;
 };
 
+/* Lists each conditional branch that ran. Both functions fail only if memory is short. */
 int flow_graph_branches(const struct profile *profile, struct flow_points *branches,
 			struct error *error);
 

@@ -84,10 +84,12 @@ static void write_latency(FILE *to, const struct profile *profile, const struct 
 		write_histogram(to, &latency->instructions, grouped);
 }
 
-static void write_away(FILE *to, const struct profile *profile)
+static void write_away(FILE *to, const struct profile *profile,
+		       const struct view_settings *settings)
 {
 	const struct top_k_row *rows[AWAY_ROWS];
-	size_t count = top_k_heaviest(&profile->tables[PROFILE_AWAY], rows, AWAY_ROWS);
+	size_t count = top_k_heaviest(&profile->tables[PROFILE_AWAY], rows,
+				      view_limit(settings, AWAY_ROWS));
 	char time[GROUPED_SIZE], times[GROUPED_SIZE];
 
 	if (count)
@@ -165,7 +167,7 @@ int timing_table_write(FILE *to, const struct profile *profile,
 
 	for (size_t i = 0; i < timings->latency_count; i++)
 		write_latency(to, profile, timings->latencies[i]);
-	write_away(to, profile);
+	write_away(to, profile, settings);
 	if (!(profile->detail & DETAIL_WORST_INCIDENT) || !timings->incident_count)
 		return write_incidents(to, profile, error);
 	fputc('\n', to);

@@ -21,6 +21,7 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_SECOND UINT64_C(1000000000)
 
+/* These three read from any address, aligned or not. */
 static inline uint16_t load16(const void *at)
 {
 	uint16_t value;
@@ -45,21 +46,25 @@ static inline uint64_t load64(const void *at)
 	return value;
 }
 
+/* Writes to any address, aligned or not. */
 static inline void store64(void *at, uint64_t value)
 {
 	memcpy(at, &value, sizeof(value));
 }
 
+/* The lesser of the two. */
 static inline uint64_t min64(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;
 }
 
+/* The greater of the two. */
 static inline uint64_t max64(uint64_t a, uint64_t b)
 {
 	return a > b ? a : b;
 }
 
+/* `wanted`, or `limit` if that is less, so that the result fits a size_t. */
 static inline size_t min_size(size_t limit, uint64_t wanted)
 {
 	return wanted < limit ? (size_t)wanted : limit;
@@ -84,6 +89,7 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
 	return hash ^ (hash >> 32);
 }
 
+/* Folds bytes into a running hash. It is quick, and no defence against chosen input. */
 static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
 {
 	const uint8_t *at = bytes;

@@ -6,6 +6,7 @@
 
 #include "decode/base/bytes.h"
 
+/* The time on any of clock_gettime()'s clocks. */
 static inline uint64_t clock_ns(clockid_t clock)
 {
 	struct timespec now;
@@ -14,6 +15,7 @@ static inline uint64_t clock_ns(clockid_t clock)
 	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
+/* For deadlines and durations: it never goes back. */
 static inline uint64_t monotonic_ns(void)
 {
 	return clock_ns(CLOCK_MONOTONIC);

@@ -26,7 +26,11 @@ enum { TABLE_ROW_OVERHEAD = 12 };
 
 /* Returns -1 if memory is short. Keys must have no padding, and a size that divides by four. */
 int table_init(struct table *table, size_t capacity, size_t row_size, size_t key_size);
+
+/* Frees the rows. Also takes a table that is all zero, or whose table_init() failed. */
 void table_fini(struct table *table);
+
+/* Forgets every row, and keeps the memory. */
 void table_clear(struct table *table);
 
 /* Adds a row that is zero but for its key. The key must be new and there must be room. */
@@ -39,16 +43,19 @@ uint32_t table_add(struct table *table, const void *key);
 void table_compact(struct table *table, uint32_t *numbers);
 void table_reindex(struct table *table);
 
+/* How many more rows it can take. */
 static inline uint32_t table_room(const struct table *table)
 {
 	return table->capacity - table->count;
 }
 
+/* `number` must be below the count. The pointer lasts until the table is compacted. */
 static inline void *table_row(const struct table *table, uint32_t number)
 {
 	return (char *)table->rows + (size_t)number * table->row_size;
 }
 
+/* Where the search for a key starts. For the functions below. */
 static inline uint32_t table_first_slot(const struct table *table, const void *key, size_t size)
 {
 	const char *bytes = key;
@@ -71,6 +78,7 @@ static inline uint32_t table_find(const struct table *table, const void *key, si
 	}
 }
 
+/* Returns the row's number. If the key is new, there must be room. */
 static inline uint32_t table_find_or_add(struct table *table, const void *key, size_t size)
 {
 	uint32_t number = table_find(table, key, size);

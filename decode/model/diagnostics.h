@@ -13,6 +13,7 @@ struct diagnostics {
 	unsigned warning_count;
 };
 
+/* Counts loss, in the unit that the cause has. */
 static inline void diagnostics_lose(struct diagnostics *diagnostics, enum loss_cause cause,
 				    uint64_t amount)
 {

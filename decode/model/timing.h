@@ -61,6 +61,8 @@ enum away_kind {
 	AWAY_KINDS
 };
 
+_Static_assert(AWAY_NOT == 0, "the reasons for being away are those after it");
+
 struct named_function {
 	const char *name;  /* "" if no symbol covers it */
 	const char *image; /* its path; "" for code that could not be read */

@@ -16,6 +16,7 @@ struct executed {
  */
 int executed_build(struct table *table, const struct profile *profile, struct error *error);
 
+/* `number` is from 1 and below the table's count. Row 0 is all zero. */
 static inline const struct executed *executed_at(const struct table *table, uint32_t number)
 {
 	return table_row(table, number);
