@@ -20,14 +20,20 @@ static uint64_t progress(const struct stopwatch *watch, uint64_t position)
 	return watch->least_count ? stopwatch_cycles(watch, position) : position;
 }
 
+uint64_t stopwatch_scale(const struct stopwatch *watch, uint64_t amount)
+{
+	if (!watch->recent_ns || !watch->recent_progress)
+		return amount;
+	return (uint64_t)((double)amount * (double)watch->recent_ns /
+			  (double)watch->recent_progress);
+}
+
 uint64_t stopwatch_read(struct stopwatch *watch, uint64_t position)
 {
 	uint64_t now = progress(watch, position), since = now - min64(now, watch->stamp_progress);
 
-	if (watch->recent_ns && watch->recent_progress)
-		since = (uint64_t)((double)since * (double)watch->recent_ns /
-				   (double)watch->recent_progress);
-	watch->last_reading = max64(watch->last_reading, watch->stamp_ns + since);
+	watch->last_reading =
+		max64(watch->last_reading, watch->stamp_ns + stopwatch_scale(watch, since));
 	return watch->last_reading;
 }
 

@@ -51,6 +51,9 @@ uint64_t stopwatch_cycles(const struct stopwatch *watch, uint64_t position);
 /* The time. It never goes back, unless a timestamp after a break says so. */
 uint64_t stopwatch_read(struct stopwatch *watch, uint64_t position);
 
+/* Turns cycles, or without counts instructions, into nanoseconds. */
+uint64_t stopwatch_scale(const struct stopwatch *watch, uint64_t amount);
+
 /* Whether readings are in real nanoseconds. */
 static inline bool stopwatch_is_calibrated(const struct stopwatch *watch)
 {

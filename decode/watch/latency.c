@@ -45,6 +45,7 @@ static void add_effort(struct open_call *call, const struct flow *flow, int sign
 void latency_begin(struct latency *latency, struct flow *flow, uint16_t watches, uint64_t log_entry)
 {
 	struct open_calls *open = latency->open;
+	const struct stopwatch *stopwatch = &flow->stopwatch;
 
 	if (open->count == MAX_OPEN_CALLS)
 		cut_call(latency, open->calls);
@@ -53,15 +54,20 @@ void latency_begin(struct latency *latency, struct flow *flow, uint16_t watches,
 
 	*call = (struct open_call){ .tid = flow->thread.tid,
 				    .watches = watches,
-				    .is_timed = stopwatch_is_calibrated(&flow->stopwatch),
-				    .begins_early = !flow->stopwatch.is_exact,
+				    .is_timed = stopwatch_is_calibrated(stopwatch) ||
+						stopwatch->is_exact,
+				    .begins_early = !stopwatch->is_exact,
 				    .begin_ns = flow_now(flow),
 				    .log_entry = log_entry };
+	if (!stopwatch_is_calibrated(stopwatch))
+		call->unscaled = call->begin_ns - stopwatch->stamp_ns;
 	add_effort(call, flow, -1);
 }
 
 static void finish(struct latency *latency, struct flow *flow, struct open_call *call)
 {
+	call->is_timed &= stopwatch_is_calibrated(&flow->stopwatch);
+	call->begin_ns += stopwatch_scale(&flow->stopwatch, call->unscaled) - call->unscaled;
 	call->end_ns = max64(call->end_ns, call->begin_ns);
 	FOR_EACH_WATCH(i, call->watches) {
 		struct call_distribution *distribution = &latency->distributions[i];

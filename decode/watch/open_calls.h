@@ -20,7 +20,8 @@ struct open_call {
 	bool begins_early, ends_early; /* that reading came after a break, and awaits a timestamp */
 	bool has_ended;
 	uint64_t begin_ns, end_ns;
-	struct effort effort;        /* so far; less the CPU's own while the thread is running */
+	uint64_t unscaled;    /* the part of `begin_ns` that was read before the rate was known */
+	struct effort effort; /* so far; less the CPU's own while the thread is running */
 	uint64_t log_entry, log_end; /* that began it; the one after that which ended it */
 	uint32_t node;               /* once it has ended */
 };

@@ -275,6 +275,14 @@ static void trace_waypoint(struct gen_thread *thread, const struct gen_instructi
 		end_block_path(cpu);
 }
 
+void gen_count_cycles(struct gen_cpu *cpu, unsigned threshold, unsigned timestamp_period)
+{
+	cpu->cycles = (struct gen_cycle_counter){ .threshold = threshold,
+						  .timestamp_period = timestamp_period };
+	cpu->cycles_an_instruction = 1;
+	cpu->encoder.cycles = &cpu->cycles;
+}
+
 void gen_step(struct gen_thread *thread, bool taken, uint64_t target)
 {
 	const struct gen_instruction *instruction = gen_fetch(thread);
@@ -283,6 +291,7 @@ void gen_step(struct gen_thread *thread, bool taken, uint64_t target)
 	uint64_t after = thread->pc + instruction->size;
 
 	thread->machine->ticks++;
+	cpu->cycles.now += cpu->cycles_an_instruction;
 	thread->pc = destination(thread, instruction, taken, target);
 	if (cpu->tracing) {
 		cpu->first = cpu->first ? cpu->first : instruction;

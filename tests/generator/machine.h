@@ -77,6 +77,9 @@ struct gen_cpu {
 	struct gen_encoder encoder;     /* change its options before use for a mixed system */
 	struct gen_armv7_encoder armv7; /* takes its place if it has a protocol */
 
+	struct gen_cycle_counter cycles; /* after gen_count_cycles() */
+	unsigned cycles_an_instruction;
+
 	struct gen_thread *thread;
 	bool tracing;                               /* the trace says where the CPU is */
 	bool suspended;                             /* within a gap */
@@ -125,6 +128,10 @@ void gen_machine_free(struct gen_machine *machine);
 
 /* Adds a CPU on sink 0 with the trace ID 0x10 + 2 * number. Without any, gen_spawn() adds CPU 0. */
 struct gen_cpu *gen_add_cpu(struct gen_machine *machine, unsigned number);
+
+/* Makes the CPU's cycle counts true ones, at one cycle an instruction until the test changes that.
+ */
+void gen_count_cycles(struct gen_cpu *cpu, unsigned threshold, unsigned timestamp_period);
 
 /* A process with one thread and no mappings, on the first CPU. */
 struct gen_thread *gen_spawn(struct gen_machine *machine, uint32_t pid, const char *comm);
