@@ -127,7 +127,7 @@ static void interpret(struct gen_thread *thread, uint64_t seed, unsigned handler
 	}
 }
 
-/* Phrases cross images here, outlive their runs, and fill their cache, which also rests. */
+/* Sequences cross images here, outlive their runs, and fill their cache, which also rests. */
 static void repeats_that_outgrow_the_caches_lose_no_count(void **state)
 {
 	struct scenario *scenario = *state;
