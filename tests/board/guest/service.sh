@@ -23,7 +23,7 @@ serve() {
 	systemctl start coretap
 	sleep 1
 	(sleep 3 | nc 127.0.0.1 7878 >/tmp/stream) &
-	workload period=10 alpha=100000
+	workload alpha=250000
 	sleep 1
 	policy=$(cut -d ' ' -f 41 /proc/"$(systemctl show -P MainPID coretap)"/task/*/stat | sort | tail -n 1)
 	systemctl stop coretap
