@@ -24,6 +24,8 @@ struct source_ops {
 	enum source_state (*step)(struct source *source, unsigned wait_ms, struct error *error);
 	/* Delivers all trace up to now; tracing goes on. NULL if the source holds nothing back. */
 	int (*drain)(struct source *source, struct error *error);
+	/* As drain(), and also the recent trace that only a trigger needs. May be NULL. */
+	int (*snapshot)(struct source *source, struct error *error);
 	/* Follows drain() at a mark, once the window before it has been closed. May be NULL. */
 	void (*begin_test)(struct source *source);
 	/*

@@ -8,14 +8,14 @@
 #include "ports/linux/live.h"
 #include "ports/linux/pacer.h"
 
-enum { DEFAULT_BUDGET_PERCENT = 10, MAX_PROCESSES = 64 };
+enum { DEFAULT_BUDGET_PERCENT = 10, MAX_PROCESSES = 64, MAX_CYCLE_THRESHOLD = 4095 };
 
 struct run_flags {
-	bool all_cpus, user, kernel, timestamps, lossless;
+	bool all_cpus, user, kernel, timestamps, lossless, cycles;
 	const char *cpus, *pids, *sink, *tee;
 	struct text_list filters;
 	unsigned mode;
-	uint64_t buffer_size, budget;
+	uint64_t buffer_size, budget, cycle_threshold;
 };
 
 #define FLAG(field) offsetof(struct run_flags, field)
@@ -41,6 +41,9 @@ static const struct option_spec run_options[] = {
 	{ "buffer-size", 0, OPTION_SIZE, FLAG(buffer_size), "SIZE",
 	  "of each AUX ring, or of the ETR's buffer" },
 	{ "timestamp", 'T', OPTION_FLAG, FLAG(timestamps), NULL, "put timestamps in the trace" },
+	{ "cycles", 0, OPTION_FLAG, FLAG(cycles), NULL, "put cycle counts in the trace" },
+	{ "cycle-threshold", 0, OPTION_NUMBER, FLAG(cycle_threshold), "CYCLES",
+	  "the fewest that one count reports (default 256); implies --cycles" },
 	{ "tee", 0, OPTION_PATH, FLAG(tee), "FILE", "also save the trace as a perf.data" },
 	{ 0 },
 };
@@ -73,6 +76,8 @@ static struct live_settings to_settings(const struct run_flags *flags, char *con
 				       .traces_user = flags->user || !flags->kernel,
 				       .traces_kernel = flags->kernel,
 				       .wants_timestamps = flags->timestamps,
+				       .wants_cycles = flags->cycles || flags->cycle_threshold,
+				       .cycle_threshold = (unsigned)flags->cycle_threshold,
 				       .filters = flags->filters.items,
 				       .sink = flags->sink,
 				       .buffer_size = flags->buffer_size,
@@ -104,6 +109,10 @@ static int run(int argc, char **argv)
 	struct live_settings settings = to_settings(&flags, operands.count ? operands.items : NULL);
 
 	settings.wants_timestamps |= timing_is_wanted(&decode.timing);
+	settings.wants_cycles |= timing_is_wanted(&decode.timing);
+	settings.keeps_recent_trace =
+		decode.timing.triggers_on_request || decode.timing.triggers_on_crash;
+	settings.reports_crash = decode.timing.triggers_on_crash;
 	if (flags.pids)
 		settings.processes = (struct process_set){ pids, parse_pids(flags.pids, pids) };
 	if (flags.pids && !settings.processes.count)
@@ -113,6 +122,9 @@ static int run(int argc, char **argv)
 		return log_misuse(&command_run, "-p and -a do not go together");
 	if (flags.lossless && (flags.all_cpus || (!flags.pids && !operands.count)))
 		return log_misuse(&command_run, "--lossless needs a command or -p, and not -a");
+	if (flags.cycle_threshold > MAX_CYCLE_THRESHOLD)
+		return log_misuse(&command_run, "--cycle-threshold is at most %d",
+				  MAX_CYCLE_THRESHOLD);
 	if (!flags.budget || flags.budget > WHOLE_BUDGET)
 		return log_misuse(&command_run, "--cpu-budget is a percentage from 1 to 100");
 

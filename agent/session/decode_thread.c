@@ -122,12 +122,14 @@ static int take_marks(struct decode_thread *thread)
 static int take_trigger(struct decode_thread *thread)
 {
 	struct source *source = thread->source;
+	int (*catch_up)(struct source *, struct error *) =
+		source->ops->snapshot ? source->ops->snapshot : source->ops->drain;
 
 	if (!allowance_is_left(&thread->marks, MARK_BURST_MS) ||
 	    !atomic_exchange(&thread->feed->wants_incident, false))
 		return 0;
 	allowance_spend(&thread->marks, TRIGGER_COST_MS);
-	if (source->ops->drain && source->ops->drain(source, &thread->error))
+	if (catch_up && catch_up(source, &thread->error))
 		return -1;
 
 	uint64_t before = thread->publisher->incidents;

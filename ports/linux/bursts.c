@@ -83,6 +83,7 @@ static void begin_burst(struct bursts *bursts)
 				    "coretap needs more than its CPU budget even with tracing "
 				    "off; raise --cpu-budget or --window");
 	bursts->pacer.is_over_budget = false;
+	tracing_stop_recording(bursts->base.tracing);
 	switch_on(bursts);
 	announce_gap(bursts);
 }
@@ -101,8 +102,10 @@ static bool may_decode_while_on(const struct bursts *bursts)
 		bursts->decoding_ns <= pacer_burst_ns(&bursts->pacer));
 }
 
-static void end_burst(struct bursts *bursts, bool may_go_on)
+/* Unless it is the last for now, the next burst or the recorder takes over before it is decoded. */
+static void end_burst(struct bursts *bursts, bool is_last)
 {
+	bool may_go_on = !is_last && !bursts->is_sample && !bursts->base.target->includes_agent;
 	struct tracing *tracing = bursts->base.tracing;
 	struct meter *meter = bursts->base.meter;
 	uint64_t ended_ns = monotonic_ns(), length = ended_ns - bursts->began_ns;
@@ -120,6 +123,8 @@ static void end_burst(struct bursts *bursts, bool may_go_on)
 	bursts->is_on = false;
 	if (has_room && may_go_on && may_decode_while_on(bursts))
 		switch_on(bursts);
+	else if (!is_last)
+		tracing_record(tracing);
 	collect(bursts);
 	has_failed |= tracing->has_failed_start;
 
@@ -206,11 +211,13 @@ static bool rest(struct bursts *bursts, uint64_t wait_ns)
 
 	if (!rest_ns)
 		return true;
+	tracing_record(bursts->base.tracing);
 	waiter_hurry(bursts->base.waiter, rest_ns <= wait_ns);
 	if (!waiter_wait(bursts->base.waiter, min64(rest_ns, wait_ns)) &&
 	    monotonic_ns() >= bursts->pacer.now_ns + rest_ns)
 		return true;
 	collect(bursts);
+	tracing_record(bursts->base.tracing);
 	meter_report(bursts->base.meter, look_for_gap(bursts), bursts->base.tracing->consumer);
 	return false;
 }
@@ -228,7 +235,7 @@ static void bursts_step(struct schedule *schedule, uint64_t wait_ns)
 		begin_burst(bursts);
 	}
 	if (bursts->is_on && run_burst(bursts, deadline_ns))
-		end_burst(bursts, !bursts->is_sample && !schedule->target->includes_agent);
+		end_burst(bursts, false);
 	else if (bursts->is_on)
 		collect(bursts);
 }
@@ -238,8 +245,9 @@ static void bursts_drain(struct schedule *schedule)
 	struct bursts *bursts = bursts_of(schedule);
 
 	if (bursts->is_on) {
-		end_burst(bursts, false);
+		end_burst(bursts, true);
 	} else {
+		tracing_stop_recording(schedule->tracing);
 		collect(bursts);
 		meter_report(schedule->meter, look_for_gap(bursts), schedule->tracing->consumer);
 	}
@@ -272,7 +280,7 @@ static int bursts_start(struct schedule *schedule, struct error *error)
 
 static void bursts_free(struct schedule *schedule)
 {
-	if (bursts_of(schedule)->is_on)
+	if (bursts_of(schedule)->is_on || schedule->tracing->is_recording)
 		tracing_pause(schedule->tracing);
 	free(bursts_of(schedule));
 }

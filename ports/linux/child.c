@@ -56,6 +56,7 @@ void child_take_status(struct child *child, int32_t pid, int status)
 	if (pid != child->pid)
 		return;
 	child->pid = 0;
+	child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	child->status = WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }
 

@@ -12,6 +12,7 @@ struct child {
 	int socket;  /* until it is released */
 	const char *name;
 	int status;               /* in the shell's form */
+	int signal;               /* that killed it, or zero */
 	bool is_reaped_elsewhere; /* whoever traces it waits for it, and passes on its status */
 };
 

@@ -7,6 +7,7 @@
 
 #include "decode/base/bytes.h"
 #include "ports/linux/cpus.h"
+#include "ports/perf/stack_sample.h"
 
 /* Above 2 is a patch of Debian's and Android's, which does not know CAP_PERFMON. */
 const char *perf_privilege_needed(void)
@@ -62,44 +63,69 @@ static int share_ring(const struct event_ring *ring, int fd, struct error *error
 	return 0;
 }
 
-static int add_event(struct event_ring *ring, const struct perf_event_attr *attr, int32_t tid,
-		     int32_t cpu, size_t size, struct error *error)
+static bool make_room(int **fds, size_t count)
 {
-	int *fds = realloc(ring->fds, (ring->count + 1) * sizeof(int));
+	int *grown = realloc(*fds, (count + 1) * sizeof(int));
 
-	if (!fds)
+	if (grown)
+		*fds = grown;
+	return grown;
+}
+
+/* The ring must have been mapped. */
+static int share_with(const struct event_ring *ring, size_t index, struct error *error)
+{
+	if (index && share_ring(ring, ring->fds[index], error))
+		return -1;
+	return ring->samplers[index] < 0 ? 0 : share_ring(ring, ring->samplers[index], error);
+}
+
+static int add_event(struct event_ring *ring, const struct perf_event_attr *attr,
+		     const struct perf_event_attr *sampler, int32_t tid, int32_t cpu, size_t size,
+		     struct error *error)
+{
+	if (!make_room(&ring->fds, ring->count) || !make_room(&ring->samplers, ring->count))
 		return fail(error, "out of memory");
-	ring->fds = fds;
 
-	int fd = kernel.open_event(attr, tid, cpu);
+	int fd = kernel.open_event(attr, tid, cpu, NO_GROUP);
 
 	/* Since the walk began, the thread may have gone, or been born with an inherited event. */
 	if (fd < 0 && (errno == ESRCH || (errno == EBUSY && ring->count)))
 		return 0;
 	if (fd < 0)
 		return explain_refusal(attr, tid, cpu, error);
-	fds[ring->count++] = fd;
-	return ring->page ? share_ring(ring, fd, error) : map_data(ring, size, error);
+	ring->fds[ring->count] = fd;
+	ring->samplers[ring->count++] = sampler ? kernel.open_event(sampler, tid, cpu, fd) : -1;
+	if (!ring->page && map_data(ring, size, error))
+		return -1;
+	return share_with(ring, ring->count - 1, error);
+}
+
+static void complete_attr(struct perf_event_attr *attr, const struct process_set *processes)
+{
+	attr->size = (uint32_t)max64(attr->size, PERF_ATTR_SIZE_VER5);
+	attr->sample_period = max64(attr->sample_period, 1);
+	attr->sample_type |= LIVE_SAMPLE_TYPE;
+	attr->read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr->sample_id_all = attr->watermark = attr->exclude_hv = true;
+	attr->inherit = processes->count > 0;
 }
 
 int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
-		    const struct process_set *processes, int32_t cpu, size_t size,
-		    struct error *error)
+		    struct perf_event_attr *sampler, const struct process_set *processes,
+		    int32_t cpu, size_t size, struct error *error)
 {
 	struct thread_walk walk;
 	int result = 0;
 
-	attr->size = PERF_ATTR_SIZE_VER5;
-	attr->sample_period = 1;
-	attr->sample_type = LIVE_SAMPLE_TYPE;
-	attr->read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
-	attr->sample_id_all = attr->watermark = attr->exclude_hv = true;
-	attr->inherit = processes->count > 0;
+	complete_attr(attr, processes);
+	if (sampler)
+		complete_attr(sampler, processes);
 	if (!processes->count) {
-		result = add_event(ring, attr, NO_TASK, cpu, size, error);
+		result = add_event(ring, attr, sampler, NO_TASK, cpu, size, error);
 	} else {
 		for (thread_walk_begin(&walk, processes); !result && thread_walk_next(&walk);)
-			result = add_event(ring, attr, walk.tid, cpu, size, error);
+			result = add_event(ring, attr, sampler, walk.tid, cpu, size, error);
 		thread_walk_end(&walk);
 	}
 	if (!result && !ring->count)
@@ -113,8 +139,12 @@ void event_ring_close(struct event_ring *ring)
 {
 	if (ring->page)
 		munmap(ring->page, page_size() + ring->data.size);
-	while (ring->count)
-		close(ring->fds[--ring->count]);
+	while (ring->count--) {
+		if (ring->samplers[ring->count] >= 0)
+			close(ring->samplers[ring->count]);
+		close(ring->fds[ring->count]);
+	}
+	free(ring->samplers);
 	free(ring->fds);
 	*ring = (struct event_ring){ 0 };
 }
@@ -125,8 +155,8 @@ int event_ring_remap(struct event_ring *ring, struct error *error)
 
 	int result = map_data(ring, ring->data.size, error);
 
-	for (size_t i = 1; !result && i < ring->count; i++)
-		result = share_ring(ring, ring->fds[i], error);
+	for (size_t i = 0; !result && i < ring->count; i++)
+		result = share_with(ring, i, error);
 	return result;
 }
 
@@ -150,6 +180,15 @@ int event_ring_control(struct event_ring *ring, unsigned long request, uintptr_t
 	return result;
 }
 
+void event_ring_allow_samples(struct event_ring *ring, bool is_allowed)
+{
+	for (size_t i = 0; i < ring->count; i++)
+		if (ring->samplers[i] >= 0)
+			kernel.control_event(
+				ring->samplers[i],
+				is_allowed ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
 unsigned event_ring_collect(struct event_ring *ring, struct order *order)
 {
 	uint8_t bytes[PATH_MAX + 256];
@@ -162,7 +201,9 @@ unsigned event_ring_collect(struct event_ring *ring, struct order *order)
 	uint64_t head = perf_ring_head(&ring->data);
 
 	for (int size; (size = perf_ring_read_record(&ring->data, head, bytes, sizeof(bytes)));) {
-		if (size > 0 && record_parse(&record, bytes, (size_t)size, LIVE_SAMPLE_TYPE))
+		if (size > 0 && record_parse(&record, bytes, (size_t)size, LIVE_SAMPLE_TYPE) &&
+		    (record.type != RECORD_SAMPLE ||
+		     stack_sample_locate(&record, LIVE_SAMPLE_TYPE)))
 			order_add(order, &record);
 		else
 			damaged++;
@@ -192,7 +233,7 @@ bool perf_permits(bool cpu_wide, bool kernel_too)
 					.disabled = true,
 					.exclude_kernel = !kernel_too };
 	int fd = kernel.open_event(&attr, cpu_wide ? NO_TASK : 0,
-				   cpu_wide ? sched_getcpu() : NO_CPU);
+				   cpu_wide ? sched_getcpu() : NO_CPU, NO_GROUP);
 
 	return fd >= 0 && !close(fd);
 }

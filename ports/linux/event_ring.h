@@ -16,6 +16,7 @@ enum { LIVE_SAMPLE_TYPE = SAMPLE_TID | SAMPLE_TIME | SAMPLE_CPU };
 /* All zero is closed. */
 struct event_ring {
 	int *fds;
+	int *samplers; /* beside each, the event that samples its stack; or -1 */
 	size_t count;
 	size_t polled;   /* the first whose thread has not gone */
 	uint64_t age_ns; /* of the first event, when last asked */
@@ -24,13 +25,16 @@ struct event_ring {
 };
 
 /*
+ * A `sampler` that is not NULL joins each event's group, and so runs only while that does. Without
+ * leave or support for it, the events do without.
+ *
  * Opens the events, CPU-wide if `processes` is empty, and a ring of `size` bytes. Completes `attr`
  * with what all live events share. An error names the permission that is missing, and leaves it
  * closed.
  */
 int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
-		    const struct process_set *processes, int32_t cpu, size_t size,
-		    struct error *error);
+		    struct perf_event_attr *sampler, const struct process_set *processes,
+		    int32_t cpu, size_t size, struct error *error);
 
 /* Closes the events and unmaps the ring. Accepts one that is closed. */
 void event_ring_close(struct event_ring *ring);
@@ -44,6 +48,9 @@ bool event_ring_is_dead(struct event_ring *ring);
 
 /* Makes one request of every event. Returns -1, with errno set, if any refuses. */
 int event_ring_control(struct event_ring *ring, unsigned long request, uintptr_t argument);
+
+/* Lets the samplers run with their events, or not. */
+void event_ring_allow_samples(struct event_ring *ring, bool is_allowed);
 
 /* Moves the records into `order`, and returns how many were damaged. */
 unsigned event_ring_collect(struct event_ring *ring, struct order *order);

@@ -1,6 +1,7 @@
 /* The life of a live source: it makes the parts, and calls each in its turn. */
 #include "ports/linux/live.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -88,6 +89,28 @@ static int live_drain(struct source *source, struct error *error)
 	return 0;
 }
 
+static int live_snapshot(struct source *source, struct error *error)
+{
+	struct tracing *tracing = &live_of(source)->tracing;
+
+	live_drain(source, error);
+	recorder_deliver(tracing->recorder, tracing->consumer);
+	return 0;
+}
+
+static void report_crash(struct live *live)
+{
+	int signal = live->target.child.signal;
+	struct event event = { EVENT_INCIDENT, sideband_time(&live->sideband),
+			       .trigger = { live->target.command_pid, signal } };
+
+	if (signal != SIGSEGV && signal != SIGBUS && signal != SIGILL && signal != SIGFPE &&
+	    signal != SIGABRT && signal != SIGTRAP && signal != SIGSYS)
+		return;
+	recorder_deliver(live->tracing.recorder, live->tracing.consumer);
+	live->tracing.consumer->deliver(live->tracing.consumer, &event);
+}
+
 static void live_begin_test(struct source *source)
 {
 	struct schedule *schedule = live_of(source)->schedule;
@@ -115,6 +138,8 @@ static int live_stop(struct source *source, struct error *error)
 	struct live *live = live_of(source);
 
 	live_drain(source, error);
+	if (live->plan.settings.reports_crash)
+		report_crash(live);
 	/* A CPU may have come online since the last look. */
 	if (hotplug_scan(&live->hotplug) && CPU_COUNT(&live->hotplug.arrived))
 		meter_add_gap(&live->meter);
@@ -224,6 +249,7 @@ struct source *live_open(const struct live_settings *settings, struct error *err
 	static const struct source_ops ops = { .start = live_start,
 					       .step = live_step,
 					       .drain = live_drain,
+					       .snapshot = live_snapshot,
 					       .begin_test = live_begin_test,
 					       .stop = live_stop,
 					       .free = live_free };

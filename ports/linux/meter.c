@@ -27,7 +27,7 @@ static int add_clock(struct meter *meter, const struct target *target, int32_t t
 		return -1;
 	meter->clocks = clocks;
 
-	int fd = kernel.open_event(&attr, tid, NO_CPU);
+	int fd = kernel.open_event(&attr, tid, NO_CPU, NO_GROUP);
 
 	if (fd >= 0)
 		clocks[meter->clock_count++] = fd;

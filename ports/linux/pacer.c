@@ -7,8 +7,8 @@
 #define SHORTEST_BURST_NS UINT64_C(20000)
 #define LONGEST_BURST_NS (50 * NS_PER_MS)
 
-/* Long beside the time that switching a tracer takes, and short enough for there to be many. */
-#define SAMPLE_BURST_NS UINT64_C(300000)
+/* Long enough to dwarf switching and to hold several stack samples; short enough to be many. */
+#define SAMPLE_BURST_NS UINT64_C(500000)
 
 /* However large the share, sampling switches tracing on no more often than this. */
 #define SHORTEST_PERIOD_NS (10 * NS_PER_MS)
@@ -107,7 +107,11 @@ uint64_t pacer_rest_ns(const struct pacer *pacer)
 
 uint64_t pacer_burst_ns(const struct pacer *pacer)
 {
-	uint64_t wanted = max64(SAMPLE_BURST_NS, SHORTEST_PERIOD_NS * pacer->share_ppm / MILLION);
+	/* A share that has been cut makes bursts shorter before it makes them rarer. */
+	uint64_t usual =
+		SAMPLE_BURST_NS * min64(pacer->share_ppm, first_share(pacer)) / first_share(pacer);
+	uint64_t wanted = max64(max64(usual, SAMPLE_BURST_NS / 8),
+				SHORTEST_PERIOD_NS * pacer->share_ppm / MILLION);
 
 	return min64(is_sampling(pacer) ? wanted : LONGEST_BURST_NS, pacer->longest_ns);
 }
@@ -126,8 +130,11 @@ static void fit_to_sink(struct pacer *pacer, const struct burst *burst)
 static void fit_to_budget(struct pacer *pacer)
 {
 	if (pacer->credit_ns < 0) {
+		bool is_far_over = pacer->credit_ns < -(int64_t)allowance(pacer, FIRST_CREDIT_NS);
+
 		pacer->share_ppm =
-			max64(pacer->share_ppm * 15 / 16, first_share(pacer) / LARGEST_CUT);
+			max64(pacer->share_ppm - pacer->share_ppm / (is_far_over ? 2 : 16),
+			      first_share(pacer) / LARGEST_CUT);
 	} else if (pacer->settings.is_open_ended && pacer->now_ns - pacer->pressed_ns >= CALM_NS) {
 		pacer->share_ppm = min64(pacer->share_ppm * 2, MILLION);
 		pacer->pressed_ns = pacer->now_ns;

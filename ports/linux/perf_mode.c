@@ -7,9 +7,11 @@
 #include <sys/mman.h>
 
 #include "decode/model/registers.h"
+#include "ports/linux/calibration.h"
 #include "ports/linux/filter.h"
 #include "ports/linux/pmu.h"
 #include "ports/linux/sharing.h"
+#include "ports/linux/stacks.h"
 #include "ports/linux/tracing.h"
 
 /* Enabling an event returns success whatever happens, and the kernel gives no reason afterwards. */
@@ -25,6 +27,7 @@ struct perf_cpu {
 	struct event_ring events;
 	struct perf_ring aux;
 	uint64_t aux_head;      /* when this collection began */
+	uint64_t recorded_from; /* where the recorder's trace begins, while there is any */
 	struct sharing sharing; /* of its sink, if it is the first CPU on it */
 };
 
@@ -34,6 +37,7 @@ struct perf_state {
 	struct filters filters;
 	int32_t first_cpu; /* to be switched on */
 	bool is_on;
+	bool has_muted_samples;
 	struct perf_cpu cpus[]; /* by number */
 };
 
@@ -120,18 +124,22 @@ static int perf_add_cpu(struct tracing *tracing, struct tracer *tracer, uint8_t 
 	 * the event records which thread it starts with, and on a whole CPU each switch after that.
 	 * A TRBE stops at each watermark, and so gets none before its ring's end.
 	 */
-	struct perf_event_attr attr = {
-		.disabled = true,
-		.enable_on_exec = awaits_exec(tracing),
-		.context_switch = !plan->follows_threads,
-		.wakeup_watermark = (uint32_t)size / 4,
-		.aux_watermark = (uint32_t)tracing->buffer_size / (sink->kind == SINK_TRBE ? 1 : 4),
-	};
+	union pmu_event event = { .attr = {
+					  .disabled = true,
+					  .enable_on_exec = awaits_exec(tracing),
+					  .context_switch = !plan->follows_threads,
+					  .wakeup_watermark = (uint32_t)size / 4,
+					  .aux_watermark = (uint32_t)tracing->buffer_size /
+							   (sink->kind == SINK_TRBE ? 1 : 4),
+				  } };
+	struct perf_event_attr sampler = stacks_event(plan, tracing->cpus[cpu].room);
 
 	/* Newer kernels may pick another, and say so in a record when the tracer starts. */
 	*id = legacy_trace_id(cpu);
-	if (!pmu_configure(&attr, tracer, sink, plan, error) &&
-	    !event_ring_open(&perf_cpu(tracing, cpu)->events, &attr, processes, cpu, size, error) &&
+	if (!pmu_configure(&event, tracer, sink, plan, error) &&
+	    !event_ring_open(&perf_cpu(tracing, cpu)->events, &event.attr,
+			     sampler.sample_period ? &sampler : NULL, processes, cpu, size,
+			     error) &&
 	    !map_aux(tracing, cpu, error) && !set_filters(tracing, tracer, error))
 		return 0;
 	perf_remove_cpu(tracing, cpu);
@@ -161,11 +169,34 @@ static void switch_events(struct tracing *tracing, bool is_on)
 	state->first_cpu = (state->first_cpu + !is_on) % count;
 }
 
-static void perf_resume(struct tracing *tracing)
+/* Samples that nobody reads would only slow the target. */
+static void switch_on(struct tracing *tracing, bool mutes_samples)
 {
-	((struct perf_state *)tracing->mode_state)->is_on = true;
+	struct perf_state *state = tracing->mode_state;
+
+	FOR_EACH_CPU(cpu, tracing->plan)
+		if (mutes_samples != state->has_muted_samples)
+			event_ring_allow_samples(&state->cpus[cpu].events, !mutes_samples);
+	state->has_muted_samples = mutes_samples;
+	state->is_on = true;
 	if (!awaits_exec(tracing))
 		switch_events(tracing, true);
+}
+
+static void perf_resume(struct tracing *tracing)
+{
+	switch_on(tracing, false);
+}
+
+static void perf_record(struct tracing *tracing)
+{
+	FOR_EACH_CPU(cpu, tracing->plan) {
+		struct perf_cpu *own = perf_cpu(tracing, cpu);
+
+		if (own->aux.size)
+			own->recorded_from = perf_ring_head(&own->aux);
+	}
+	switch_on(tracing, true);
 }
 
 /* The most bytes that any AUX ring holds unread. */
@@ -282,11 +313,52 @@ static void deliver(struct tracing *tracing, const struct record *record, uint64
 	tracing_deliver(tracing, chunk, record->time, flags & AUX_TRUNCATED);
 }
 
+static struct chunk take_chunk(struct perf_ring *ring, const struct record *record,
+			       const struct aux_record *aux)
+{
+	struct ring_span span = perf_ring_take(ring, (uint32_t)aux->size);
+
+	return (struct chunk){ .cpu = record->cpu,
+			       .pid = record->pid,
+			       .tid = record->tid,
+			       .is_formatted = !(aux->flags & AUX_RAW),
+			       .size = aux->size,
+			       .pieces = { span.pieces[0], span.pieces[1] },
+			       .first_piece_size = span.first_size };
+}
+
+/* The recorder's sink is meant to overflow, so nothing here counts as loss. */
+static void take_recorded_aux(struct tracing *tracing, const struct record *record,
+			      const struct aux_record *aux)
+{
+	struct perf_ring *ring = &perf_cpu(tracing, record->cpu)->aux;
+	struct sharing *sharing = sharing_of(tracing, record->cpu);
+	struct event event = { .type = EVENT_CHUNK, .time = record->time };
+
+	tracing->needs_restart |= aux->flags & AUX_TRUNCATED;
+	perf_ring_take(ring, perf_ring_distance(ring, aux->offset));
+	if (!aux->size || perf_ring_distance(ring, aux->offset + aux->size) != aux->size)
+		return;
+	event.chunk = take_chunk(ring, record, aux);
+	event.chunk.follows_gap = aux->flags & (AUX_TRUNCATED | AUX_COLLISION | AUX_PARTIAL);
+	event.chunk.is_timed = true;
+	event.chunk.begin_time = tracing->cpus[record->cpu].begin_time;
+	if (!sharing ||
+	    sharing_drain(sharing, &event.chunk, record->time,
+			  tracing->cpus[record->cpu].sink->kind == SINK_ETB10) != SHARING_STALE)
+		recorder_keep(tracing->recorder, &event);
+}
+
 static void take_aux(struct tracing *tracing, const struct record *record)
 {
 	struct aux_record aux = record_aux(record);
-	struct perf_ring *ring = &perf_cpu(tracing, record->cpu)->aux;
+	struct perf_cpu *own = perf_cpu(tracing, record->cpu);
+	struct perf_ring *ring = &own->aux;
 
+	if (tracing->is_recording && (int32_t)(aux.offset - own->recorded_from) >= 0) {
+		take_recorded_aux(tracing, record, &aux);
+		return;
+	}
 	if (!aux.size) {
 		take_empty_aux(tracing, record->cpu, &aux);
 		return;
@@ -300,14 +372,7 @@ static void take_aux(struct tracing *tracing, const struct record *record)
 		return;
 	}
 
-	struct ring_span span = perf_ring_take(ring, (uint32_t)aux.size);
-	struct chunk chunk = { .cpu = record->cpu,
-			       .pid = record->pid,
-			       .tid = record->tid,
-			       .is_formatted = !(aux.flags & AUX_RAW),
-			       .size = aux.size,
-			       .pieces = { span.pieces[0], span.pieces[1] },
-			       .first_piece_size = span.first_size };
+	struct chunk chunk = take_chunk(ring, record, &aux);
 
 	deliver(tracing, record, aux.flags, &chunk);
 }
@@ -344,6 +409,8 @@ static void take_record(struct trace_rings *rings, const struct record *record)
 		event_consumer_loss(tracing->consumer, LOSS_MISSING_BYTES, record_aux(record).size);
 	else if (record->type == RECORD_ITRACE_START && is_traced)
 		take_start(tracing, record);
+	else if (record->type == RECORD_SAMPLE)
+		stacks_deliver(tracing->plan, record, tracing->consumer);
 }
 
 static unsigned read_records(struct trace_rings *rings, struct order *order)
@@ -403,6 +470,7 @@ static int read_filters(const struct tracing *tracing, struct filters *filters, 
 
 static int perf_open(struct tracing *tracing, struct error *error)
 {
+	const struct live_settings *settings = &tracing->plan->settings;
 	size_t count = (size_t)tracing->plan->topology->cpu_count;
 	struct perf_state *state = calloc(1, sizeof(*state) + count * sizeof(*state->cpus));
 
@@ -412,6 +480,11 @@ static int perf_open(struct tracing *tracing, struct error *error)
 	state->tracing = tracing;
 	tracing->mode_state = state;
 	tracing->sideband->trace_rings = &state->rings;
+	if (settings->wants_timestamps)
+		calibrate_timestamps(tracing->plan, tracing->consumer);
+	if (settings->cycle_threshold && !pmu_has_cycle_threshold())
+		event_consumer_warn(tracing->consumer, ERROR_LIVE_SOURCE,
+				    "this kernel's cycle counts have a fixed threshold of 256");
 	return read_filters(tracing, &state->filters, error);
 }
 
@@ -440,5 +513,6 @@ const struct trace_mode perf_mode = { .name = "perf",
 				      .pause = perf_pause,
 				      .collect = perf_collect,
 				      .unread_bytes = most_unread,
+				      .record = perf_record,
 				      .rewind = perf_rewind,
 				      .ring = perf_ring_of };

@@ -80,7 +80,7 @@ int sideband_add_cpu(struct sideband *sideband, int32_t cpu, bool with_switches,
 	 */
 	attr.wakeup_watermark =
 		processes->count && !sideband->plan->settings.is_lossless ? 1 : (uint32_t)size / 4;
-	return event_ring_open(&sideband->rings[cpu], &attr, processes, cpu, size, error);
+	return event_ring_open(&sideband->rings[cpu], &attr, NULL, processes, cpu, size, error);
 }
 
 void sideband_remove_cpu(struct sideband *sideband, int32_t cpu)

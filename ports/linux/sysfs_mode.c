@@ -13,8 +13,13 @@
 #include "ports/linux/tracing.h"
 
 /* The bits of a tracer's `mode` file. Without STARTED an ETMv4 waits for a start address. */
-enum { ETM3_TIMESTAMPS = 1 << 3, ETM3_CONTEXT_ID = 1 << 4 };
-enum { ETM4_CONTEXT_ID = 1 << 6, ETM4_TIMESTAMPS = 1 << 11, ETM4_STARTED = 1 << 27 };
+enum { ETM3_CYCLE_COUNTS = 1 << 1, ETM3_TIMESTAMPS = 1 << 3, ETM3_CONTEXT_ID = 1 << 4 };
+enum {
+	ETM4_CYCLE_COUNTS = 1 << 5,
+	ETM4_CONTEXT_ID = 1 << 6,
+	ETM4_TIMESTAMPS = 1 << 11,
+	ETM4_STARTED = 1 << 27
+};
 #define MODE_NO_KERNEL (UINT32_C(1) << 30)
 #define MODE_NO_USER (UINT32_C(1) << 31)
 
@@ -123,11 +128,17 @@ static int widen_filters(const struct tracing *tracing, const char *name, struct
 /* Makes it trace at every level until `mode` says otherwise, with a sync every 4096 bytes. */
 static int clear_etm4(const struct tracing *tracing, const char *name, struct error *error)
 {
-	enum { ALWAYS = 1, SYNC_PERIOD_LOG2 = 12 };
+	enum { ALWAYS = 1, SYNC_PERIOD_LOG2 = 12, USUAL_THRESHOLD = 256 };
+	const struct live_settings *settings = &tracing->plan->settings;
 	const struct sysfs_state *state = tracing->mode_state;
 
 	/* Some tracers have a fixed period, and refuse. */
 	set_number(tracing, name, "syncfreq", SYNC_PERIOD_LOG2, error);
+	if (settings->wants_cycles &&
+	    set_number(tracing, name, "cyc_threshold",
+		       settings->cycle_threshold ? settings->cycle_threshold : USUAL_THRESHOLD,
+		       error))
+		return -1;
 	return widen_filters(tracing, name, error) ||
 	       journal_note(state->journal, name, "s_exlevel_vinst", NULL, error) ||
 	       set_number(tracing, name, "ns_exlevel_vinst", 0, error) ||
@@ -154,13 +165,15 @@ static uint32_t mode_for(const struct live_settings *settings, struct tracer *tr
 			(settings->traces_user ? 0 : MODE_NO_USER);
 
 	if (!tracer_is_etm4(tracer))
-		return mode | ETM3_CONTEXT_ID | (settings->wants_timestamps ? ETM3_TIMESTAMPS : 0);
+		return mode | ETM3_CONTEXT_ID | (settings->wants_timestamps ? ETM3_TIMESTAMPS : 0) |
+		       (settings->wants_cycles ? ETM3_CYCLE_COUNTS : 0);
 	/* `mode` cannot ask for the VMID that has the thread when the kernel is at EL2. */
 	if (!threads_are_in_vmid()) {
 		mode |= ETM4_CONTEXT_ID;
 		tracer->config = CONFIG_CONTEXT_ID;
 	}
-	return mode | ETM4_STARTED | (settings->wants_timestamps ? ETM4_TIMESTAMPS : 0);
+	return mode | ETM4_STARTED | (settings->wants_timestamps ? ETM4_TIMESTAMPS : 0) |
+	       (settings->wants_cycles ? ETM4_CYCLE_COUNTS : 0);
 }
 
 static int switch_tracer(const struct tracing *tracing, int32_t cpu, bool on)

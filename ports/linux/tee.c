@@ -11,11 +11,15 @@
 #include "decode/model/registers.h"
 #include "ports/linux/event_ring.h"
 #include "ports/perf/metadata.h"
+#include "ports/perf/stack_sample.h"
 #include "ports/perf/writer.h"
 
 /* The newest version that every perf reads; its trace IDs are real, and not guesses. */
 enum { METADATA_VERSION = 1, PARAMETERS = 9 };
-enum { TRACE_EVENT_ID = 1, SIDEBAND_EVENT_ID, STAND_IN_PMU_TYPE = 8 };
+enum { TRACE_EVENT_ID = 1, SIDEBAND_EVENT_ID, STACK_EVENT_ID, STAND_IN_PMU_TYPE = 8 };
+
+/* More than the kernel's default limit, and than fit a live record. */
+enum { MOST_FRAMES = 544 };
 
 /* Every CPU's block has the same size, so that it can be rewritten as more becomes known. */
 struct cpu_block {
@@ -164,6 +168,38 @@ static void save_loss(struct tee *tee, enum loss_cause cause, uint64_t amount)
 		save_note(tee, NOTE_LOSS, note);
 }
 
+static size_t put_chain(uint64_t *words, uint64_t context, const struct address_chain *chain)
+{
+	size_t count = min_size(chain->count, MOST_FRAMES);
+
+	if (!count)
+		return 0;
+	words[0] = context;
+	memcpy(words + 1, chain->addresses, count * sizeof(*words));
+	return count + 1;
+}
+
+static void save_stack(struct tee *tee, const struct stack_event *stack, uint64_t time)
+{
+	enum { CHAIN = 6, REGISTER_WORDS = 4 };
+	const struct address_chain *innermost = stack->kernel.count ? &stack->kernel : &stack->user;
+	uint64_t words[CHAIN + 2 * (1 + MOST_FRAMES) + REGISTER_WORDS] = {
+		STACK_EVENT_ID, innermost->count ? load64(innermost->addresses) : 0,
+		(uint64_t)stack->tid << 32 | (uint32_t)stack->pid, time, (uint32_t)stack->cpu
+	};
+	size_t used = CHAIN;
+
+	used += put_chain(words + used, (uint64_t)PERF_CONTEXT_KERNEL, &stack->kernel);
+	used += put_chain(words + used, (uint64_t)PERF_CONTEXT_USER, &stack->user);
+	words[CHAIN - 1] = used - CHAIN;
+	words[used++] = PERF_SAMPLE_REGS_ABI_64;
+	words[used++] = stack->user.link;
+	words[used++] = PERF_SAMPLE_REGS_ABI_64;
+	words[used++] = stack->kernel.link;
+	writer_record(&tee->writer, RECORD_SAMPLE, stack->kernel.count ? MISC_KERNEL : MISC_USER,
+		      words, used * sizeof(*words), NULL);
+}
+
 static void save(struct tee *tee, const struct event *event)
 {
 	const struct coverage *coverage = &event->coverage;
@@ -176,7 +212,12 @@ static void save(struct tee *tee, const struct event *event)
 		save_route(tee, event);
 	else if (event->type == EVENT_CLOCK)
 		save_clock(tee, &event->clock);
-	else if (event->type == EVENT_CHUNK)
+	else if (event->type == EVENT_TICK_RATE)
+		save_note(tee, NOTE_TICK_RATE,
+			  (struct aux_note){ .values = { event->ticks_per_second } });
+	else if (event->type == EVENT_STACK)
+		save_stack(tee, &event->stack, event->time);
+	else if (event->type == EVENT_CHUNK && !event->chunk.is_for_trigger)
 		save_chunk(tee, &event->chunk, event->time);
 	else if (event->type == EVENT_LOSS)
 		save_loss(tee, event->loss.cause, event->loss.amount);
@@ -216,7 +257,7 @@ static int begin_file(struct tee *tee, const struct live_settings *settings, str
 {
 	/* perf orders CPUs by their timestamps only if the event has this bit. */
 	enum { EVENT_HAS_TIMESTAMPS = 1 << 28 };
-	struct perf_event_attr attrs[2] = {
+	struct perf_event_attr attrs[3] = {
 		{ .type = tee->metadata->pmu_type,
 		  .config = settings->wants_timestamps ? EVENT_HAS_TIMESTAMPS : 0,
 		  .exclude_user = !settings->traces_user,
@@ -236,6 +277,10 @@ static int begin_file(struct tee *tee, const struct live_settings *settings, str
 	attrs[1] = attrs[0];
 	attrs[1].type = PERF_TYPE_SOFTWARE;
 	attrs[1].config = PERF_COUNT_SW_DUMMY;
+	attrs[2] = attrs[1];
+	attrs[2].config = PERF_COUNT_SW_TASK_CLOCK;
+	attrs[2].sample_type |= SAMPLE_CALLCHAIN | SAMPLE_REGS_USER | SAMPLE_REGS_INTR;
+	attrs[2].sample_regs_user = attrs[2].sample_regs_intr = SAMPLED_LINK_REGISTER;
 	attrs[1].mmap = attrs[1].mmap2 = attrs[1].comm = attrs[1].comm_exec = attrs[1].task = true;
 	if (writer_open(&tee->writer, fd, attrs, COUNT_OF(attrs), error))
 		return -1;

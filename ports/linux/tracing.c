@@ -26,7 +26,18 @@ int tracing_open(struct tracing *tracing, struct sideband *sideband, struct erro
 		.cpus = calloc((size_t)plan->topology->cpu_count, sizeof(*tracing->cpus)),
 		.buffer_size = plan->settings.buffer_size,
 	};
-	return tracing->cpus ? plan->mode->open(tracing, error) : fail(error, "out of memory");
+
+	bool records = plan->settings.keeps_recent_trace && plan->mode->record &&
+		       !plan->settings.is_lossless;
+
+	if (tracing->cpus && records)
+		tracing->recorder = recorder_new();
+	if (!tracing->cpus || (records && !tracing->recorder)) {
+		free(tracing->cpus);
+		tracing->cpus = NULL;
+		return fail(error, "out of memory");
+	}
+	return plan->mode->open(tracing, error);
 }
 
 int tracing_close(struct tracing *tracing, struct error *error)
@@ -38,6 +49,7 @@ int tracing_close(struct tracing *tracing, struct error *error)
 
 	int result = tracing->plan->mode->close(tracing, error);
 
+	free(tracing->recorder);
 	free(tracing->cpus);
 	tracing->cpus = NULL;
 	return result;
@@ -70,13 +82,15 @@ int tracing_add_cpu(struct tracing *tracing, int32_t cpu, struct error *error)
 	traced->sink = plan_sink_for(tracing->plan, cpu);
 	if (!traced->sink)
 		return fail(error, "it has no tracer, or does not reach the sink");
+	traced->room = assured_room(tracing, traced->sink);
 	if (topology_describe(tracing->plan->topology, cpu, tracer, error) ||
 	    check_unlocked(tracing, cpu, error) ||
 	    tracing->plan->mode->add_cpu(tracing, tracer, &routed.route.id, error)) {
 		traced->sink = NULL;
 		return -1;
 	}
-	traced->room = assured_room(tracing, traced->sink);
+	traced->room =
+		assured_room(tracing, traced->sink); /* the mode may have shrunk the buffer */
 	traced->needs_switches = !tracing->plan->mode->reports_switches &&
 				 !(tracer_is_etm4(tracer) && (tracer->config & CONFIG_CONTEXT_ID));
 	tracing->consumer->deliver(tracing->consumer, &described);
@@ -122,6 +136,26 @@ uint32_t tracing_unread_bytes(const struct tracing *tracing)
 	const struct trace_mode *mode = tracing->plan->mode;
 
 	return mode->unread_bytes ? mode->unread_bytes(tracing) : 0;
+}
+
+void tracing_record(struct tracing *tracing)
+{
+	if (tracing->is_recording && tracing->needs_restart)
+		tracing_stop_recording(tracing);
+	if (!tracing->recorder || tracing->is_recording)
+		return;
+	tracing->is_recording = true;
+	tracing->needs_restart = false;
+	tracing->plan->mode->record(tracing);
+}
+
+void tracing_stop_recording(struct tracing *tracing)
+{
+	if (!tracing->is_recording)
+		return;
+	tracing_pause(tracing);
+	tracing_collect(tracing);
+	tracing->is_recording = false;
 }
 
 int tracing_confirm_start(struct tracing *tracing, struct error *error)
@@ -210,6 +244,7 @@ void tracing_deliver(struct tracing *tracing, struct chunk *chunk, uint64_t time
 
 	if (!traced->is_measured)
 		measure_sink(tracing, traced->sink);
+	recorder_clear(tracing->recorder);
 	chunk->follows_gap |= tracing->is_after_gap;
 	chunk->is_continuous &= !chunk->follows_gap;
 	tracing->is_after_gap = chunk->precedes_gap;

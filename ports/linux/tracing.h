@@ -6,6 +6,7 @@
 #define PORTS_LINUX_TRACING_H
 
 #include "ports/linux/pacer.h"
+#include "ports/linux/recorder.h"
 #include "ports/linux/sideband.h"
 
 struct tracing;
@@ -38,6 +39,7 @@ struct trace_mode {
 	/* These are NULL if trace arrives only when tracing is switched off. */
 	uint32_t (*unread_bytes)(const struct tracing *tracing); /* in the fullest AUX ring */
 	struct event_ring *(*ring)(struct tracing *tracing, int32_t cpu);
+	void (*record)(struct tracing *tracing); /* see tracing_record() */
 	void (*rewind)(struct tracing *tracing); /* see tracing_rewind() */
 };
 
@@ -62,6 +64,9 @@ struct tracing {
 	uint64_t buffer_size;    /* the plan's, or as much of it as the kernel gave */
 	bool is_size_refused;    /* why add_cpu() failed: a smaller buffer may do */
 	bool is_started; /* the first burst began well, so failures are now only warned of */
+
+	struct recorder *recorder; /* NULL unless recent trace is kept */
+	bool is_recording;         /* tracing is on, but only for the recorder */
 
 	uint64_t bytes_read;   /* in all */
 	uint64_t silent_ns;    /* that the target has run while traced, with no byte so far */
@@ -92,6 +97,15 @@ void tracing_resume(struct tracing *tracing);
 bool tracing_pause(struct tracing *tracing);
 void tracing_collect(struct tracing *tracing);
 uint32_t tracing_unread_bytes(const struct tracing *tracing);
+
+/*
+ * Switches tracing on for the recorder alone, if there is one, or restarts it if the kernel has
+ * stopped it. What has arrived by then is still counted. Tracing must be off, or recording.
+ */
+void tracing_record(struct tracing *tracing);
+
+/* Ends that, if it is going on, and collects the last of it. */
+void tracing_stop_recording(struct tracing *tracing);
 
 /* Fails if the first attempt to switch tracing on did. After this, failures are only warned of. */
 int tracing_confirm_start(struct tracing *tracing, struct error *error);

@@ -216,6 +216,9 @@ static bool to_noted_event(const struct record *record, struct event *event)
 	} else if (note.aux.offset == NOTE_IGNORE) {
 		event->type = EVENT_IGNORE;
 		event->task = (struct task_event){ .pid = (int32_t)note.values[0] };
+	} else if (note.aux.offset == NOTE_TICK_RATE) {
+		event->type = EVENT_TICK_RATE;
+		event->ticks_per_second = note.values[0];
 	}
 	for (unsigned cause = 0; note.aux.offset == NOTE_LOSS && cause < LOSS_CAUSES; cause++) {
 		if (strncmp(note.name, loss_descriptions[cause].name, sizeof(note.name)) != 0)

@@ -88,7 +88,7 @@ struct aux_record {
 	uint64_t offset, size, flags;
 };
 
-enum note_kind { NOTE_COVERAGE = 1, NOTE_IGNORE, NOTE_LOSS };
+enum note_kind { NOTE_COVERAGE = 1, NOTE_IGNORE, NOTE_LOSS, NOTE_TICK_RATE };
 
 /*
  * An event for which perf has no record. perf refuses records that it does not know, so this is an
@@ -96,8 +96,9 @@ enum note_kind { NOTE_COVERAGE = 1, NOTE_IGNORE, NOTE_LOSS };
  */
 struct aux_note {
 	struct aux_record aux;
-	uint64_t values[4]; /* ran, covered, bursts and shortfalls; or the process; or the amount */
-	char name[32];      /* the loss's, as in JSON */
+	uint64_t
+		values[4]; /* ran, covered, bursts and shortfalls; or the one value of the others */
+	char name[32];     /* the loss's, as in JSON */
 };
 
 /*

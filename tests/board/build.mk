@@ -36,7 +36,7 @@ $(BOARD)/linux-%/modules/csmodel.ko: $(wildcard tests/board/model/*) $(RIG)/linu
 
 # The programs on the guest's PATH.
 GUEST_FLAGS = -D_GNU_SOURCE -O2 -g -Wall -Wextra $(filter -Werror,$(WARNINGS)) -pthread
-GUEST_PROGRAMS := $(addprefix $(BOARD)/programs/,workload libloops.so mixed exceptions)
+GUEST_PROGRAMS := $(addprefix $(BOARD)/programs/,workload libloops.so mixed exceptions nested control)
 
 $(BOARD)/programs/workload: tests/board/guest/loops.S
 

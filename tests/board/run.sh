@@ -45,6 +45,8 @@ run_on() {
 		"$logs"/{pattern,coretap-armhf} 2>&1 | add_times >"$out/output.txt" || verdict='not ok'
 	grep -q '^1\.\.[1-9]' "$out/output.txt" || verdict='not ok'
 	"$here/compare.py" "$out/root" "$out"/case-* >>"$out/output.txt" 2>&1 || verdict='not ok'
+	"$here/stacks.py" "$BUILD/coretap" "$out"/stacks-* >>"$out/output.txt" 2>&1 || verdict='not ok'
+	"$here/incidents.py" "$BUILD/coretap" "$out"/story-*.ctap >>"$out/output.txt" 2>&1 || verdict='not ok'
 	run_diffs "$out"/diff-* >>"$out/output.txt"
 	echo "$verdict - the checks ran to their end, and the kernel did not complain" >>"$out/output.txt"
 	sed "/^1\.\./d; s/^\(not \)\?ok - /&Linux $1: /" "$out/output.txt" >"$out/results.tap"

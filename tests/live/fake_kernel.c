@@ -41,7 +41,7 @@ static void forget(struct fake_event *event)
 	*event = (struct fake_event){ 0 };
 }
 
-static int open_event(const struct perf_event_attr *attr, int32_t tid, int32_t cpu)
+static int open_event(const struct perf_event_attr *attr, int32_t tid, int32_t cpu, int group)
 {
 	int fd = fake.open_error ? -1 : memfd_create("event", MFD_CLOEXEC);
 	bool is_second_thread = tid > 0 && tgkill(tid, tid, 0);
@@ -51,7 +51,7 @@ static int open_event(const struct perf_event_attr *attr, int32_t tid, int32_t c
 		return fd;
 	forget(event_of(fd));
 	/* One without records only asks for permission. Threads, such as TSan's, never run. */
-	if (!attr->sample_type || is_second_thread)
+	if (!attr->sample_type || is_second_thread || group != NO_GROUP)
 		return fd;
 
 	struct fake_event *event = (attr->type == FAKE_PMU_TYPE ? fake.trace : fake.sideband) + cpu;
@@ -71,7 +71,7 @@ static void *map_event(int fd, size_t size, size_t offset)
 	struct fake_event *event = event_of(fd);
 
 	errno = ENOMEM;
-	if ((offset && size > fake.largest_aux) || ftruncate(fd, (off_t)(offset + size)))
+	if (!event || (offset && size > fake.largest_aux) || ftruncate(fd, (off_t)(offset + size)))
 		return NULL;
 	if (offset) {
 		if (event->page->aux_offset != offset || event->page->aux_size != size)

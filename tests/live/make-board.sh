@@ -70,7 +70,7 @@ add_sink() {
 
 put $pmu type=4242
 put $pmu/format contextid=config:14 contextid1=config:14 contextid2=config:15 \
-	timestamp=config:28 sinkid=config2:0-31
+	cycacc=config:12 timestamp=config:28 sinkid=config2:0-31
 for part; do
 	value=${part#*:}
 	case $part in

@@ -79,14 +79,14 @@ static void cheap_code_is_sampled_no_more_than_costly_code(void **state)
 	(void)state;
 	assert_in_range(first_phase_percent(&cheap_first), 45, 55);
 	assert_in_range(first_phase_percent(&costly_first), 45, 55);
-	assert_true(cheap_first.bursts > 100);
+	assert_true(cheap_first.bursts > 70);
 }
 
 static void bursts_fall_in_step_with_no_period(void **state)
 {
 	(void)state;
-	for (uint64_t period = NS_PER_MS; period <= 80 * NS_PER_MS; period += NS_PER_MS / 10) {
-		struct run run = pace((struct run){ 10, 60 * NS_PER_SECOND, .period_ns = period });
+	for (uint64_t period = NS_PER_MS; period <= 130 * NS_PER_MS; period += NS_PER_MS / 5) {
+		struct run run = pace((struct run){ 10, 120 * NS_PER_SECOND, .period_ns = period });
 
 		assert_in_range(first_phase_percent(&run), 44, 55);
 	}

@@ -7,6 +7,7 @@
 #include "ports/linux/cpus.h"
 #include "ports/linux/opener.h"
 #include "ports/linux/procfs.h"
+#include "ports/linux/recorder.h"
 #include "ringbuf/perf_ring.h"
 #include "tests/support/scenario.h"
 
@@ -41,6 +42,51 @@ static void cpu_lists_are_read_and_written(void **state)
 	expect_text(cpus_format(&list, &cpus), "...");
 	for (size_t i = 0; i < COUNT_OF(wrong); i++)
 		assert_false(cpus_parse(&cpus, wrong[i]));
+}
+
+struct recall {
+	struct event_consumer consumer;
+	struct gen_bytes bytes;
+	unsigned chunks, gaps;
+};
+
+static void recall_chunk(struct event_consumer *consumer, const struct event *event)
+{
+	struct recall *recall = CONTAINER_OF(consumer, struct recall, consumer);
+	const struct chunk *chunk = &event->chunk;
+
+	if (event->type != EVENT_CHUNK)
+		return;
+	assert_true(chunk->is_for_trigger);
+	recall->chunks++;
+	recall->gaps += chunk->follows_gap;
+	gen_put(&recall->bytes, chunk->pieces[0], chunk->first_piece_size);
+	gen_put(&recall->bytes, chunk->pieces[1], chunk->size - chunk->first_piece_size);
+}
+
+static void the_recorder_keeps_the_newest_trace_in_order(void **state)
+{
+	enum { CHUNKS = 5, CHUNK_BYTES = 48000, KEPT_BYTES = 128 * 1024 };
+	static uint8_t trace[CHUNKS * CHUNK_BYTES];
+	struct recall recall = { .consumer.deliver = recall_chunk };
+	struct recorder *recorder = recorder_new();
+	struct gen_random random = { 1 };
+
+	(void)state;
+	for (size_t i = 0; i < sizeof(trace); i++)
+		trace[i] = (uint8_t)gen_random_next(&random);
+	for (const uint8_t *at = trace; at < trace + sizeof(trace); at += CHUNK_BYTES)
+		recorder_keep(recorder, &(struct event){ .chunk = { .size = CHUNK_BYTES,
+								    .pieces = { at, at + 160 },
+								    .first_piece_size = 160 } });
+	recorder_deliver(recorder, &recall.consumer);
+	recorder_deliver(recorder, &recall.consumer);
+	assert_int_equal(recall.chunks, 3);
+	assert_int_equal(recall.gaps, 1);
+	assert_int_equal(recall.bytes.size, KEPT_BYTES);
+	assert_memory_equal(recall.bytes.data, trace + sizeof(trace) - KEPT_BYTES, KEPT_BYTES);
+	gen_bytes_fini(&recall.bytes);
+	free(recorder);
 }
 
 static void expect_start(int fd, const char *bytes)
@@ -103,6 +149,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(records_wrap_and_damage_is_skipped),
 		cmocka_unit_test(cpu_lists_are_read_and_written),
+		cmocka_unit_test(the_recorder_keeps_the_newest_trace_in_order),
 		SCENARIO(a_replaced_file_is_held_for_a_while_and_never_mistaken),
 		cmocka_unit_test(the_vdso_of_a_process_that_has_gone_comes_from_another),
 	};

@@ -362,6 +362,20 @@ static void a_full_ring_is_not_taken_for_a_busy_sink(void **state)
 	assert_null(strstr(live_warnings(test), "did not start"));
 }
 
+static void a_newer_kernel_is_asked_for_sparse_timestamps(void **state)
+{
+	struct live_test *test = *state;
+
+	make_board(test, "etm4:0 etr0:0");
+	set_board_file(CORESIGHT_PMU "/format/timestamp", "config:4-7");
+	test->settings.wants_timestamps = test->settings.wants_cycles = true;
+	test->settings.cycle_threshold = 32;
+	live_start(test);
+	assert_int_equal(fake.trace[0].attr.config, 11 << 4 | 1 << 12 | 1 << 14);
+	expect_text(live_warnings(test), "a fixed threshold of 256");
+	expect_text(live_warnings(test), "timestamps could not be measured");
+}
+
 static unsigned drains[FAKE_CPUS];
 
 static void count_drain(int32_t cpu)
@@ -486,6 +500,7 @@ int main(void)
 		LIVE_TEST(filters_become_offsets_in_their_file),
 		LIVE_TEST(a_full_disk_ends_the_tee_and_not_the_trace),
 		LIVE_TEST(a_full_ring_is_not_taken_for_a_busy_sink),
+		LIVE_TEST(a_newer_kernel_is_asked_for_sparse_timestamps),
 		LIVE_TEST(cpus_take_turns_to_drain_the_sink),
 		LIVE_TEST(threads_that_take_turns_on_a_sink_lose_nothing),
 		LIVE_TEST(a_buffer_that_the_kernel_repeats_is_not_counted_twice),

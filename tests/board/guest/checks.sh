@@ -6,6 +6,8 @@
 . ./program_checks.sh
 . ./lossless_checks.sh
 . ./sampling_checks.sh
+. ./stack_checks.sh
+. ./timing_checks.sh
 
 for build in arm64 armhf; do
 	coretap=/bin/coretap
@@ -14,5 +16,7 @@ for build in arm64 armhf; do
 	program_checks
 	lossless_checks
 	sampling_checks
+	stack_checks
+	timing_checks
 done
 echo "1..$count"

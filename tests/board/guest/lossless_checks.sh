@@ -22,7 +22,6 @@ on_one_cpu_a_hundred_million_instructions_are_all_counted() {
 
 # The kernel has no memory for 128 MiB, and takes 1 MiB without a word.
 with_the_etr_that_the_kernel_gave_all_are_counted() {
-	options='--buffer-size 128M'
 	a_hundred_million_instructions_are_all_counted
 	contains errors.txt 'the kernel gave tmc_etr0 1024 KiB'
 }
@@ -151,7 +150,7 @@ lossless_checks() {
 	[ "$build" = arm64 ] || return 0
 	check a_hundred_million_instructions_are_all_counted
 	check on_one_cpu_a_hundred_million_instructions_are_all_counted --buffer-size 1M
-	check with_the_etr_that_the_kernel_gave_all_are_counted
+	check with_the_etr_that_the_kernel_gave_all_are_counted --buffer-size 128M
 	check a_late_agent_loses_nothing_and_a_killed_one_lets_go
 	check job_control_still_works
 	check trace_that_is_lost_all_the_same_is_reported

@@ -25,7 +25,7 @@ two_phases_get_their_shares_within_the_budget() {
 	between 0.5 1.1 "the agent's user instructions over its stated nanoseconds" \
 		"$(tallied thread 5 "\$2 == $(cat agent)") / $(sum agent_cpu_ns)"
 	between -5 5 "points of error in a phase's share" "$(hashing_share) - $truth"
-	between 100 1000 bursts "$(sum bursts)"
+	between 70 1000 bursts "$(sum bursts)"
 	coverage_is_true
 	equals "$(tallied sinks 3)" 0
 	is_incomplete

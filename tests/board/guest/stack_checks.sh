@@ -1,0 +1,52 @@
+# shellcheck shell=dash disable=SC2154 # lib.sh sets the variables
+# Whole call stacks. stacks.py judges them on the host.
+
+# has_stacks PERCENT PROGRAM
+has_stacks() {
+	local folder
+	folder=$(mktemp -d "$OUT/stacks-$(printf %03d "$count")-XXXXXX")
+	cp stream.txt "$folder"
+	echo "$1 $2 $name" >"$folder/expected"
+}
+
+a_sampled_command_has_whole_stacks_and_so_has_its_saved_trace() {
+	trace --cpu-budget 10 --window 1 --tee tee.data -- nested 1200
+	has_stacks 80 nested
+	"$coretap" replay tee.data -o - >stream.txt 2>errors.txt
+	has_stacks 80 nested
+}
+
+a_running_program_has_whole_stacks() {
+	nested 100000 &
+	worker=$!
+	usleep 10000
+	trace --cpu-budget 10 --window 1 --duration 700ms -p $worker
+	has_stacks 80 nested
+	trace --cpu-budget 10 --window 1 --duration 700ms -a
+	killall nested
+	has_stacks 80 nested
+}
+
+without_loss_every_stack_is_whole() {
+	trace --lossless -- nested 5
+	has_stacks 100 nested
+	trace --lossless -- exceptions
+	has_stacks 99 exceptions
+}
+
+coroutines_and_exceptions_get_no_wrong_stack() {
+	trace --lossless -- nested 5 swap
+	has_stacks 25 nested
+	trace --cpu-budget 10 --window 1 -- nested 400 swap
+	has_stacks 50 nested
+	trace --cpu-budget 10 --window 1 -- exceptions 6000
+	has_stacks 75 exceptions
+}
+
+stack_checks() {
+	[ "$build" = arm64 ] || return 0
+	check a_sampled_command_has_whole_stacks_and_so_has_its_saved_trace
+	check a_running_program_has_whole_stacks
+	check without_loss_every_stack_is_whole
+	check coroutines_and_exceptions_get_no_wrong_stack
+}

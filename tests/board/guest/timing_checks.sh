@@ -1,0 +1,50 @@
+# shellcheck shell=dash disable=SC2154 # lib.sh sets the variables
+# Cycles, time and incidents. incidents.py judges each story on the host.
+
+story() {
+	cp stream.txt "$OUT/story-$1.ctap"
+}
+
+one_slow_step_in_ten_thousand() {
+	trace --window 1 --trigger 'control_step>100us' -- taskset 2 control late
+	equals "$status" 0
+	story late
+}
+
+a_wild_call_after_fifty_million_instructions() {
+	trace --cpu-budget 10 --trigger crash -- control crash
+	equals "$status" 139
+	exceeds "$(tallied thread 5 "\$7 == $(cat agent)")" 50000000
+	story crash
+}
+
+a_request_between_bursts() {
+	workload await=go alpha=5000 beta=10 touch=finished await=end &
+	worker=$!
+	serve --cpu-budget 1 --trigger request -p $worker
+	touch go
+	eventually test -e finished
+	"$coretap" trigger 127.0.0.1:7878
+	stop
+	story request
+}
+
+cycles_are_counted() {
+	trace --lossless --cycle-threshold 32 -- workload alpha=200
+	story cycles
+}
+
+timestamps_are_calibrated_and_saved() {
+	trace --lossless -T --tee tee.data -- workload alpha=200
+	"$coretap" replay tee.data --latency alpha -o - >stream.txt 2>errors.txt
+	story saved
+}
+
+timing_checks() {
+	[ "$build" = arm64 ] || return 0
+	check one_slow_step_in_ten_thousand
+	check a_wild_call_after_fifty_million_instructions
+	check a_request_between_bursts
+	check cycles_are_counted
+	check timestamps_are_calibrated_and_saved
+}

@@ -1,0 +1,55 @@
+#!/usr/bin/python3
+"""Checks the recordings that timing_checks.sh leaves against guest/control.c.
+
+    incidents.py CORETAP story-NAME.ctap...
+"""
+import json
+import pathlib
+import subprocess
+import sys
+
+
+def hottest(incident):
+    return max(incident['functions'], key=lambda function: function['instructions'])['name']
+
+
+def late(report):
+    """The one slow step is caught, with the function that made it slow"""
+    latency, = report['latency']
+    slow = [incident for incident in report['incidents'] if hottest(incident) == 'recalibrate']
+    # recalibrate() runs 40,000 turns of 8 to 12 instructions, each of a nanosecond.
+    return len(slow) == 1 and 320000 < slow[0]['duration_ns'] and latency['calls'] > 9000 and \
+        latency['p50_ns'] < 2000
+
+
+def crash(report):
+    """A wild call gives its last function and its target, at the default budget"""
+    incident, = report['incidents']
+    last = json.dumps(incident['branches'][-1])
+    return 'control_step' in last and '0xdeadbee0' in last and report['coverage'] < 0.05
+
+
+def request(report):
+    """A request between bursts gives what has just run"""
+    incident, = report['incidents']
+    ran = {function['name']: function['instructions'] for function in incident['functions']}
+    return ran.get('beta') == 70010 and report['coverage'] < 0.2
+
+
+def cycles(report):
+    """A loop takes the board's one cycle for each instruction"""
+    alpha = next(function for function in report['functions'] if function['name'] == 'alpha')
+    return 0.97 < alpha['cycles'] / alpha['instructions'] < 1.03
+
+
+def saved(report):
+    """A --tee file keeps the timestamps' rate"""
+    latency, = report['latency']
+    return latency['calls'] == 200 and 3800 < latency['p50_ns'] < 4200
+
+
+for path in map(pathlib.Path, sys.argv[2:]):
+    check = globals()[path.stem.split('-')[1]]
+    found = json.loads(subprocess.run([sys.argv[1], 'report', path, '--format', 'json'],
+                                      check=True, capture_output=True).stdout)
+    print('ok' if check(found) else 'not ok', '-', check.__doc__)

@@ -1,0 +1,51 @@
+#!/usr/bin/python3
+"""Holds the call stacks that coretap found on the tracing board against the programs' source.
+
+    stacks.py CORETAP CASE...
+
+Each CASE is a folder with `stream.txt`, and `expected`: the least percentage of the program's
+instructions that must have a whole stack, the program's name, and the check's name.
+"""
+import pathlib
+import re
+import subprocess
+import sys
+
+# Every stack that a program can have, with all but its own functions left out. A sample cannot show
+# the frame of a function that has made a tail call.
+WORK = '(work;(mix;)?)?'
+STACKS = {
+    'nested': rf'(main;)?(worker;((recurse;){{1,41}}|tail_caller;|signalled;(on_signal;)?'
+              rf'|catcher;(jumper;)?|switcher;)?{WORK})?|coroutine;{WORK}',
+    'exceptions': r'(main;(parse;){0,8})?',
+}
+
+
+def own_frames(frames, pattern):
+    own = set(re.findall(r'[a-z_]+', pattern))
+    names = (re.match(r'_ZL5(parse)|(\w*)', frame) for frame in frames)
+    return ''.join(f'{name};' for name in (match[1] or match[2] for match in names) if name in own)
+
+
+def check(coretap, case):
+    least, program, name = (case / 'expected').read_text().strip().split(' ', 2)
+    folded = subprocess.run([coretap, 'report', case / 'stream.txt', '--format', 'folded'],
+                            check=True, capture_output=True, text=True).stdout
+    total, whole, wrong = 0, 0, []
+    for stack, count in (line.rsplit(' ', 1) for line in folded.splitlines()):
+        frames = stack.split(';')
+        total += int(count)
+        if frames[0] == '[unknown]':
+            continue
+        whole += int(count)
+        if not re.fullmatch(STACKS[program], own_frames(frames, STACKS[program])):
+            wrong.append(stack)
+    is_good = total and 100 * whole >= int(least) * total and not wrong
+    print('ok' if is_good else 'not ok', '-', f'{name}: the stacks')
+    print(f'# {100 * whole / max(total, 1):.1f}% are whole, and {least}% must be')
+    for stack in wrong[:8]:
+        print('# never ran:', stack)
+
+
+for folder in map(pathlib.Path, sys.argv[2:]):
+    check(sys.argv[1], folder)
