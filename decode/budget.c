@@ -8,15 +8,15 @@ struct budget budget_divide(size_t bytes, bool has_triggers)
 
 	return (struct budget){
 		/* Triggers bypass the sequence cache. */
-		.sequences = (has_triggers ? 1 : 7) * percent,
+		.sequences = (has_triggers ? 1 : 6) * percent,
 		.runs = 13 * percent,
-		.counters = (has_triggers ? 44 : 51) * percent,
+		.counters = (has_triggers ? 42 : 50) * percent,
 		.tasks = 10 * percent,
-		.stack_samples = 3 * percent,
+		.stack_samples = 2 * percent,
 		.call_log = (has_triggers ? 13 : 0) * percent,
 		.switches_per_cpu = percent / 4,
 		.images = { .images = 3 * percent,
 			    .symbols = 11 * percent,
-			    .code = min_size(MIB, 2 * percent) },
+			    .code = min_size(4 * MIB, 5 * percent) },
 	};
 }

@@ -69,6 +69,12 @@ void json_string(struct json *json, const char *name, const char *text)
 	if (!text)
 		return;
 	while (*text) {
+		/* Nearly all text is plain ASCII. */
+		if (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\') {
+			put(json, text++, 1);
+			continue;
+		}
+
 		uint32_t code = utf8_next(&text);
 		char bytes[16];
 
@@ -77,8 +83,6 @@ void json_string(struct json *json, const char *name, const char *text)
 		if (utf8_is_control(code))
 			put(json, bytes,
 			    (size_t)snprintf(bytes, sizeof(bytes), "\\u%04" PRIx32, code));
-		else if (code < 0x80)
-			put(json, text - 1, 1);
 		else
 			put(json, bytes, utf8_put(bytes, code));
 	}

@@ -100,8 +100,11 @@ static void put(struct row_consumer *consumer, const struct row *row)
 	if (!publisher->has_rows)
 		publisher->has_detail = publisher->feed->wants_detail;
 	publisher->has_rows = true;
-	publisher->window.consumer.put(&publisher->window.consumer, row);
-	publisher->total.consumer.put(&publisher->total.consumer, row);
+	/* Blocks and edges are most of the rows, and no summary has them. */
+	if (row->type != ROW_BLOCK && row->type != ROW_EDGE) {
+		publisher->window.consumer.put(&publisher->window.consumer, row);
+		publisher->total.consumer.put(&publisher->total.consumer, row);
+	}
 	if (publisher->has_detail || publisher->recording.name) {
 		detail_put(&publisher->detail, row);
 		timing_put(&publisher->detail, row);
