@@ -8,7 +8,7 @@ RIG_JOBS = $(if $(findstring -j,$(MAKEFLAGS)),,-j$$(nproc))
 TRIPLET_arm64 := aarch64-linux-gnu
 TRIPLET_armhf := arm-linux-gnueabihf
 
-.PHONY: cross-arm64 cross-armhf cross-tools board board-test board-parts service-test bench-board
+.PHONY: cross-arm64 cross-armhf cross-tools board board-test board-parts lab-test service-test bench-board
 
 cross-tools:
 	@tests/install-packages.sh cross
@@ -75,6 +75,11 @@ board:
 board-test:
 	$(call prepare-board,cross-armhf all)
 	@$(BOARD_ENVIRONMENT) CHECKS=$(call quote,$(CHECKS)) tests/board/run.sh $(RIG_KERNELS)
+
+lab-test:
+	@tests/install-packages.sh lab
+	$(call prepare-board,RIG_KERNELS=$(BOARD_KERNEL) all)
+	@$(BOARD_ENVIRONMENT) tests/board/lab/run.py $(BOARD_KERNEL)
 
 service-test:
 	$(call prepare-board,RIG_KERNELS=$(BOARD_KERNEL) $(RIG)/systemd/.done)
