@@ -138,7 +138,7 @@ Install:    install, install-harness, install-systemd, install-sysv, uninstall
 Cross:      cross-arm64, cross-armhf
 Try:        demo, board [SCRIPT=FILE FILES=... OUT=DIR]
 Check:      test, lint, sanitizer-test, fuzz-test, consumer-test, packaging-test, board-test,
-            service-test
+            lab-test, service-test
 Measure:    bench, bench-budget, bench-board, bench-scale, bench-serve, soak
 Variables:  O, CC, CROSS_COMPILE, CFLAGS, CPPFLAGS, LDFLAGS, LDLIBS, PKG_CONFIG, WERROR,
             KCONFIG_CONFIG, DESTDIR, PREFIX; docs/packaging.md has the rest
