@@ -89,6 +89,7 @@ it_keeps_coverage_and_loss_in_view_at_any_size() {
 		loss: {overflows: 2}} else . end' plain.ctap >lossy.ctap && open_top lossy.ctap &&
 		shows "coverage 25.0% +agent load 5.0% +loss: overflows 6" fibonacci &&
 		terminal resize-window -t "$session" -x 3 -y 2 && shows '^cor$' &&
+		terminal resize-window -t "$session" -x 80 -y 24 && shows "q quit" "z zero" &&
 		terminal resize-window -t "$session" -x 70 -y 7 && shows "coverage 25.0%" "q quit" checksum &&
 		lacks screen fibonacci && press l && shows "6  overflows inside a tracer" "coverage 25.0%"
 }

@@ -13,9 +13,9 @@
 enum { FIRST_ROW = LISTING_SUMMARY_LINES + 2, ESCAPE = 27, DELETE = 127, ESCAPE_MS = 25 };
 enum { COLOUR_OF_LOSS = 1 };
 
-static const char key_help[] =
-	"q quit  Enter open  a code  / search  Space pause  p pid  t thread  "
-	"c cpu  w window  s sort  y cycles  l loss  z zero";
+#define FIRST_KEYS "q quit  Enter open  a code  / search  Space pause"
+#define OTHER_KEYS "p pid  t thread  c cpu  w window  s sort  y cycles  l loss  z zero"
+#define ALL_KEYS FIRST_KEYS "  " OTHER_KEYS
 
 int terminal_open(struct terminal *terminal, struct model *model, struct listing *listing,
 		  const struct query *query, struct error *error)
@@ -72,15 +72,22 @@ static void draw_row(int row, const char *text, chtype style)
 		addch(' ');
 }
 
+/* The keys take two rows where one is too short, unless that would leave little for the list. */
+static int key_rows(void)
+{
+	return COLS < (int)strlen(ALL_KEYS) && LINES >= 2 * FIRST_ROW + 2 ? 2 : 1;
+}
+
 static size_t list_rows(void)
 {
-	return LINES > FIRST_ROW + 1 ? (size_t)(LINES - FIRST_ROW - 1) : 1;
+	return LINES > FIRST_ROW + 1 ? (size_t)(LINES - FIRST_ROW - key_rows()) : 1;
 }
 
 static void draw(struct terminal *terminal, const char *title)
 {
 	const struct listing *listing = terminal->listing;
 	struct position *position = &terminal->position;
+	const char *last_keys = key_rows() == 2 ? OTHER_KEYS : ALL_KEYS;
 	char text[LISTING_LINE_BYTES];
 
 	position->first =
@@ -99,8 +106,10 @@ static void draw(struct terminal *terminal, const char *title)
 			 (at == position->cursor ? A_REVERSE : A_NORMAL) |
 				 (listing->lines[at].kind == LINE_OF_HEADING ? A_BOLD : A_NORMAL));
 	snprintf(text, sizeof(text), "Search: %s_", terminal->query.search);
+	if (key_rows() == 2)
+		draw_row(LINES - 2, FIRST_KEYS, A_DIM);
 	if (LINES > FIRST_ROW + 1)
-		draw_row(LINES - 1, terminal->is_typing ? text : key_help,
+		draw_row(LINES - 1, terminal->is_typing ? text : last_keys,
 			 terminal->is_typing ? A_BOLD : A_DIM);
 	refresh();
 }
