@@ -1,6 +1,6 @@
 # What every build has. The lists below claim their files from these folders.
-AGENT_CORE := $(wildcard $(patsubst %,agent/%/*.c,cli client compact net output protocol server session view)) \
-	agent/cmd/mark.c agent/cmd/trigger.c
+AGENT_CORE := $(wildcard $(patsubst %,agent/%/*.c,cli client net output protocol server session view)) \
+	agent/cmd/mark.c
 
 AGENT_LIVE := $(addprefix agent/cmd/,probe.c root.c run.c self_test.c)
 AGENT_CAPTURES := $(wildcard agent/report/*.c) $(addprefix agent/cmd/,replay.c report.c) \
@@ -8,12 +8,16 @@ AGENT_CAPTURES := $(wildcard agent/report/*.c) $(addprefix agent/cmd/,replay.c r
 	agent/session/capture.c
 AGENT_LIVE_SAMPLES := agent/session/live_sampler.c agent/view/sample_json.c
 AGENT_CAPTURE_SAMPLES := $(wildcard agent/samples/*.c) agent/cmd/samples.c
+AGENT_TIMING := $(addprefix agent/view/,incident.c timing_json.c timing_table.c) \
+	agent/cli/watches.c agent/cmd/trigger.c agent/protocol/timing_writer.c
+AGENT_COMPACT := $(filter-out %/expander.c,$(wildcard agent/compact/*.c))
 AGENT_SERVE := $(wildcard agent/host/serve/*.c) agent/cmd/serve.c
 AGENT_HOST := $(filter-out $(AGENT_SERVE),\
 	$(wildcard agent/host/*.c agent/host/*/*.c agent/protocol/*_reader.c)) \
 	$(addprefix agent/cmd/,annotate.c diff.c expand.c record.c top.c) agent/compact/expander.c
 
-sources-y += $(filter-out $(AGENT_CAPTURES) $(AGENT_LIVE_SAMPLES) $(AGENT_HOST),$(AGENT_CORE))
+sources-y += $(filter-out $(AGENT_CAPTURES) $(AGENT_LIVE_SAMPLES) $(AGENT_TIMING) $(AGENT_HOST),\
+	$(AGENT_CORE))
 
 sources-$(CONFIG_LIVE) += $(AGENT_LIVE)
 absent-$(CONFIG_LIVE) += agent/absent/live.c
@@ -26,6 +30,12 @@ absent-$(CONFIG_SAMPLES) += agent/absent/live_samples.c
 
 sources-$(and $(CONFIG_SAMPLES),$(CONFIG_CAPTURE_FILES)) += $(AGENT_CAPTURE_SAMPLES)
 absent-$(and $(CONFIG_SAMPLES),$(CONFIG_CAPTURE_FILES)) += agent/absent/capture_samples.c
+
+sources-$(CONFIG_TIMING) += $(AGENT_TIMING)
+absent-$(CONFIG_TIMING) += agent/absent/timing.c
+
+sources-$(CONFIG_COMPACT) += $(AGENT_COMPACT)
+absent-$(CONFIG_COMPACT) += agent/absent/compact.c
 
 sources-$(CONFIG_HOST_TOOLS) += $(AGENT_HOST)
 libs-$(CONFIG_HOST_TOOLS) += -ljson-c -ldw -lncursesw -ltinfo

@@ -18,6 +18,9 @@ struct timing_options {
 /* For a struct timing_options. */
 extern const struct option_spec timing_options[];
 
+/* Whether this build has CONFIG_TIMING. Without it, the options that need it are refused. */
+extern const bool timing_is_built;
+
 /* Fills in `settings`, which then point into `options`. A failure is a mistake in the options. */
 int timing_options_apply(struct timing_options *options, struct timing_settings *settings,
 			 struct error *error);

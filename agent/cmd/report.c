@@ -119,6 +119,8 @@ static const char *find_timing_mistake(const struct report_settings *settings)
 	const struct timing_settings *timing = &settings->input.decode.timing;
 	bool is_timeline = is_timeline_of_capture(settings);
 
+	if (settings->incident && !timing_is_built)
+		return "--incident is not in this build; enable CONFIG_TIMING";
 	if (settings->incident && !format_has(settings->format, FOLLOWS_VIEW) &&
 	    settings->format != FORMAT_PERFETTO)
 		return "--incident is for the formats table, json and perfetto";

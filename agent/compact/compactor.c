@@ -37,6 +37,8 @@ struct scanner {
 	bool has_failed;
 };
 
+const bool compactor_is_built = true;
+
 struct compactor *compactor_new(void)
 {
 	enum { MEMORY_LEVEL = 6 };

@@ -12,6 +12,9 @@
 
 struct compactor;
 
+/* Whether this build has CONFIG_COMPACT. Without it, compactor_new() returns NULL. */
+extern const bool compactor_is_built;
+
 /* It takes up to 3 MiB. Returns NULL if memory is short. */
 struct compactor *compactor_new(void);
 

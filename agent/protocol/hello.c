@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "agent/compact/compactor.h"
 #include "agent/protocol/message.h"
 #include "decode/base/clock.h"
 #include "decode/opencsd/opencsd.h"
@@ -74,7 +75,7 @@ size_t hello_write(const struct hello *hello, const bool *needs_token, char line
 	json_raw(&json, hello->members, hello->size);
 	if (needs_token) {
 		json_boolean(&json, "auth", *needs_token);
-		json_boolean(&json, "offers_compact", true);
+		json_boolean(&json, "offers_compact", compactor_is_built);
 	}
 	message_end(&json);
 	return json.used;

@@ -43,6 +43,8 @@ static int prepare(struct session *session, struct source *source,
 	session->uses_stdout = records_to_stdout || serve->streams_summaries;
 	if (records_to_stdout && serve->streams_summaries)
 		return fail(error, "--stdout and -o - both want standard output; choose one");
+	if (serve->is_compact && !compactor_is_built)
+		return fail(error, "--compact is not in this build; enable CONFIG_COMPACT");
 	if (serve->is_compact && !serve->output)
 		return fail(error,
 			    "--compact needs -o; a client asks for it with record --compact");

@@ -2,11 +2,6 @@
 
 #include <stdlib.h>
 
-const char *const away_names[AWAY_KINDS] = {
-	[AWAY_NOT] = "running", [AWAY_SYSTEM_CALL] = "system call", [AWAY_INTERRUPT] = "interrupt",
-	[AWAY_FAULT] = "fault", [AWAY_PREEMPTED] = "preempted",
-};
-
 const char *const branch_names[BRANCH_KINDS] = {
 	[BRANCH_NONE] = "exception",
 	[BRANCH_BARRIER] = "barrier",

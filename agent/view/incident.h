@@ -6,7 +6,6 @@
 #include "agent/view/label.h"
 
 /* For JSON and for people alike. */
-extern const char *const away_names[AWAY_KINDS];
 extern const char *const branch_names[BRANCH_KINDS];
 
 struct ranked_function {

@@ -4,6 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
+const char *const away_names[AWAY_KINDS] = {
+	[AWAY_NOT] = "running", [AWAY_SYSTEM_CALL] = "system call", [AWAY_INTERRUPT] = "interrupt",
+	[AWAY_FAULT] = "fault", [AWAY_PREEMPTED] = "preempted",
+};
+
 const char *grouped(char text[GROUPED_SIZE], uint64_t value)
 {
 	char digits[GROUPED_SIZE], *out = text;

@@ -34,4 +34,7 @@ const char *owner_label(char text[LABEL_SIZE], const struct profile *profile, st
 const char *path_label(char text[LABEL_SIZE], const struct profile *profile,
 		       const struct top_k_row *path);
 
+/* The reasons for time away, for JSON and for people alike. */
+extern const char *const away_names[AWAY_KINDS];
+
 #endif

@@ -1,6 +1,6 @@
 #include "agent/view/row_json.h"
 
-#include "agent/view/incident.h"
+#include "agent/view/label.h"
 #include "decode/base/bytes.h"
 
 const char *const table_names[PROFILE_TABLES] = {

@@ -25,9 +25,10 @@ $(foreach symbol,$(CONFIG_SWITCHES),$(eval override $(symbol) := $(filter-out n,
 override CONFIG_ADDRESS := $(if $(CONFIG_ADDRESS),"$(subst ",,$(CONFIG_ADDRESS))")
 
 # Kconfig's own rules, in its order: A:needs:B for "depends on B", and A:any:B:C for
-# "def_bool B || C". It may use no other kind.
+# "def_bool B || C". "select B" is B:any:B:A. It may use no other kind.
 RULES := $(shell awk '$$1 == "config" { name = $$2 } \
 	$$1 == "depends" && $$2 == "on" { print name ":needs:" $$3 } \
+	$$1 == "select" { print $$2 ":any:" $$2 ":" name } \
 	$$1 == "def_bool" { $$1 = ""; gsub(/[ |]+/, ":"); print name ":any" $$0 }' Kconfig)
 any-of = $(firstword $(foreach name,$(1),$(CONFIG_$(name))))
 apply-rule = override CONFIG_$(word 1,$(1)) := \

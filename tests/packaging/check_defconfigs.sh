@@ -27,17 +27,47 @@ board_has_the_agent_and_reads_captures() {
 
 tiny_has_only_the_perf_source() {
 	build tiny tiny_defconfig && build tiny -s &&
-		has_commands tiny "probe run mark trigger" &&
+		has_commands tiny "probe run mark" &&
 		equals "$(libraries tiny/coretap)" "$board_libraries" &&
 		passes_ptest "$scratch/tiny" 2 &&
 		has_object tiny ports/linux/perf_mode.c && ! has_object tiny ports/linux/sysfs_mode.c &&
 		refuses CONFIG_CAPTURE_FILES tiny/coretap report "$demo/demo.data" &&
-		refuses CONFIG_SAMPLES tiny/coretap samples "$demo/demo.data"
+		refuses CONFIG_SAMPLES tiny/coretap samples "$demo/demo.data" &&
+		refuses CONFIG_TIMING tiny/coretap trigger "unix:$scratch/socket" &&
+		refuses CONFIG_TIMING tiny/coretap run --trigger crash -- true
+}
+
+# on_demo FOLDER COMMAND OPTION...
+on_demo() {
+	program=$1/coretap command=$2
+	shift 2
+	"$program" "$command" "$demo/demo.data" --sysroot "$demo/sysroot" "$@"
+}
+
+# It is compared with the board build, whose folder it then takes over.
+a_released_configuration_builds_without_timing_and_the_compact_form() {
+	on_demo board report --format json --view all >with.json &&
+		cp "$root/tests/release/0.1.0/board.config" board/.config && build board -s &&
+		on_demo board report --format json --view all >without.json &&
+		equals "$(jq -c 'del(.away)' without.json)" "$(jq -c 'del(.away)' with.json)" &&
+		refuses "--latency is not in this build; enable CONFIG_TIMING" on_demo board report --latency main &&
+		refuses CONFIG_TIMING on_demo board report --incident 1 &&
+		refuses CONFIG_TIMING on_demo board replay --max-incidents 3 &&
+		refuses CONFIG_COMPACT on_demo board replay --compact -o refused.ctap && [ ! -e refused.ctap ] &&
+		a_client_that_asks_for_the_compact_form_gets_the_plain_one
+}
+
+a_client_that_asks_for_the_compact_form_gets_the_plain_one() {
+	timeout 60 board/coretap replay "$demo/demo.data" --sysroot "$demo/sysroot" \
+		--listen "unix:$scratch/agent" --wait >/dev/null &
+	timeout 30 sh -c 'until [ -S agent ]; do sleep 0.1; done' &&
+		timeout 60 "$CORETAP" record "unix:$scratch/agent" --compact -o got.ctap && wait $! &&
+		"$CORETAP" report got.ctap | grep fibonacci
 }
 
 host_has_everything_but_live_trace() {
 	build host host_defconfig && build host -s &&
-		has_commands host "replay report samples mark trigger top record diff serve" &&
+		has_commands host "replay report annotate samples mark trigger top record expand diff serve" &&
 		passes_ptest "$scratch/host" 5 &&
 		CORETAP=$scratch/host/coretap "$demo/run.sh" >out && contains out fibonacci &&
 		refuses CONFIG_SOURCE_PERF host/coretap run
@@ -47,13 +77,14 @@ host_has_everything_but_live_trace() {
 options_on_the_command_line_select_code_and_defaults() {
 	build other -s CONFIG_SOURCE_PERF=n CONFIG_FAST_ENGINE=n CONFIG_SAMPLES=n CONFIG_ZSTD=n \
 		CONFIG_ADDRESS="unix:$scratch/socket" &&
-		has_commands other "probe run replay report mark trigger top record diff serve" &&
+		has_commands other "probe run replay report annotate mark trigger top record expand diff serve" &&
 		passes_ptest "$scratch/other" 5 &&
 		! has_object other decode/fast/fast.c && ! has_object other ports/linux/perf_mode.c &&
 		refuses "$scratch/socket" other/coretap mark default label
 }
 
 check board_has_the_agent_and_reads_captures
+check a_released_configuration_builds_without_timing_and_the_compact_form
 check tiny_has_only_the_perf_source
 check host_has_everything_but_live_trace
 check options_on_the_command_line_select_code_and_defaults

@@ -38,6 +38,22 @@ the_header_has_the_values_and_follows_dependencies() {
 			'FAST_ENGINE 1,SMALL 1,MEMORY_KIB 2048,AUX_RING_KIB 1024,PACKET_RING 64,ADDRESS "[::1]:1",'
 }
 
+# switches FOLDER: which of the host tools, and of the options that they select, are on.
+switches() {
+	sed -nE 's/^#define CONFIG_(TIMING|COMPACT|HOST_TOOLS) 1/\1/p' "$1/config.h" | xargs
+}
+
+# The file is from a release that had neither option.
+the_host_tools_select_timing_and_the_compact_form() {
+	old=KCONFIG_CONFIG=tests/release/0.1.0/board.config
+	header old_board "$old" && equals "$(switches old_board)" "" &&
+		header old_host "$old" CONFIG_HOST_TOOLS=y &&
+		equals "$(switches old_host)" "TIMING COMPACT HOST_TOOLS" &&
+		header no_host CONFIG_CAPTURE_FILES=n CONFIG_TIMING=n && equals "$(switches no_host)" COMPACT &&
+		contains "$buildroot/Config.in" "select BR2_PACKAGE_CORETAP_TIMING" &&
+		contains "$buildroot/Config.in" "select BR2_PACKAGE_CORETAP_COMPACT"
+}
+
 mistakes_are_named() {
 	grep -v PACKET_RING "$root/ports/kconfig/board.config" >old.config
 	refuses "CONFIG_SAMPLE is not an option" header bad CONFIG_SAMPLE=n &&
@@ -80,6 +96,7 @@ check each_defconfig_is_complete
 check the_default_configuration_is_that_of_kconfig
 check menuconfig_saves_a_change
 check the_header_has_the_values_and_follows_dependencies
+check the_host_tools_select_timing_and_the_compact_form
 check mistakes_are_named
 check buildroot_has_every_option_with_the_same_limits
 check yocto_has_every_switch

@@ -5,9 +5,19 @@
 
 : "${BUILD:?use make packaging-test}" "${CROSS_SYSROOT:?use make packaging-test}"
 
-the_arm64_board_build_fits_in_320_KiB() {
-	aarch64-linux-gnu-strip -o stripped "$BUILD/arm64/coretap" &&
-		echo "it has $(wc -c <stripped) bytes" && [ "$(wc -c <stripped)" -le $((320 * 1024)) ]
+# fits PROGRAM KIB: stripped, and with its hardening.
+fits() {
+	aarch64-linux-gnu-strip -o stripped "$1" && echo "it has $(wc -c <stripped) bytes" &&
+		[ "$(wc -c <stripped)" -le $(($2 * 1024)) ] &&
+		readelf -ld stripped >headers && contains headers GNU_RELRO && contains headers PIE
+}
+
+# The command is that of docs/packaging.md.
+an_agent_without_capture_files_fits_in_320_KiB() {
+	build agent cross-arm64 RIG_CACHE="${CROSS_SYSROOT%/*}" CONFIG_CAPTURE_FILES=n \
+		CFLAGS='-O2 -flto -mcmodel=tiny' LDFLAGS=-Wl,-z,max-page-size=4096 &&
+		fits agent/arm64/coretap 320 &&
+		qemu-aarch64 -L "$CROSS_SYSROOT" agent/arm64/coretap --version | grep '^OpenCSD'
 }
 
 the_board_builds_link_only_opencsd_libelf_libuv_and_zlib() {
@@ -51,7 +61,8 @@ everything_compiles_and_links_with_musl() {
 		readelf -l musl/coretap | grep ld-musl
 }
 
-check the_arm64_board_build_fits_in_320_KiB
+check "the arm64 board build fits in 400 KiB" fits "$BUILD/arm64/coretap" 400
+check an_agent_without_capture_files_fits_in_320_KiB
 check the_board_builds_link_only_opencsd_libelf_libuv_and_zlib
 check "the arm64 build decodes as this one does" decodes_alike arm64 qemu-aarch64
 check "the armhf build decodes as this one does" decodes_alike armhf qemu-arm

@@ -26,14 +26,16 @@ COMPATIBLE_HOST = "(x86_64|arm|aarch64).*-linux"
 
 inherit bash-completion pkgconfig ptest systemd update-rc.d
 
-PACKAGECONFIG ??= "perf sysfs capture-files fast-engine samples"
-PACKAGECONFIG:class-native ??= "capture-files zstd fast-engine samples host-tools"
+PACKAGECONFIG ??= "perf sysfs capture-files fast-engine samples timing compact"
+PACKAGECONFIG:class-native ??= "capture-files zstd fast-engine samples timing compact host-tools"
 PACKAGECONFIG[perf] = "CONFIG_SOURCE_PERF=y,CONFIG_SOURCE_PERF=n"
 PACKAGECONFIG[sysfs] = "CONFIG_SOURCE_SYSFS=y,CONFIG_SOURCE_SYSFS=n"
 PACKAGECONFIG[capture-files] = "CONFIG_CAPTURE_FILES=y,CONFIG_CAPTURE_FILES=n"
 PACKAGECONFIG[zstd] = "CONFIG_ZSTD=y,CONFIG_ZSTD=n,zstd"
 PACKAGECONFIG[fast-engine] = "CONFIG_FAST_ENGINE=y,CONFIG_FAST_ENGINE=n"
 PACKAGECONFIG[samples] = "CONFIG_SAMPLES=y,CONFIG_SAMPLES=n"
+PACKAGECONFIG[timing] = "CONFIG_TIMING=y,CONFIG_TIMING=n"
+PACKAGECONFIG[compact] = "CONFIG_COMPACT=y,CONFIG_COMPACT=n"
 PACKAGECONFIG[host-tools] = "CONFIG_HOST_TOOLS=y,CONFIG_HOST_TOOLS=n,json-c ncurses"
 PACKAGECONFIG[libiberty] = "CONFIG_LIBIBERTY=y,CONFIG_LIBIBERTY=n,binutils"
 PACKAGECONFIG[serve] = "CONFIG_SERVE=y,CONFIG_SERVE=n,libmicrohttpd,libmicrohttpd"
