@@ -28,9 +28,9 @@ static void print_protocol(const struct tracer *tracer)
 
 	printf("%s", names[tracer->protocol]);
 	if (tracer->protocol == PROTOCOL_ETM4 || tracer->protocol == PROTOCOL_ETM3)
-		printf(".%u", bits_of(tracer->idr[tracer_is_etm4(tracer)], 7, 4));
+		printf(".%u", tracer_minor_version(tracer));
 	if (tracer_is_etm4(tracer))
-		printf(", %u address filters", bits_of(tracer->idr[4], 3, 0));
+		printf(", %u address filters", tracer_field(tracer, TRCIDR4_NUMACPAIRS));
 }
 
 static void probe_cpu(struct findings *findings, int32_t cpu)

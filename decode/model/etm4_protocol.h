@@ -140,6 +140,7 @@ enum {
 #define TRCIDR0_COMMTRANS 0, 30, 30 /* a transaction's start is no P0 element */
 #define TRCIDR1_VERSION 1, 11, 4    /* major and minor, a hex digit each */
 #define TRCIDR1_MAJOR 1, 11, 8
+#define TRCIDR1_MINOR 1, 7, 4
 #define TRCIDR2_CIDSIZE 2, 9, 5 /* in bytes, as is the next */
 #define TRCIDR2_VMIDSIZE 2, 14, 10
 #define TRCIDR2_CCSIZE 2, 28, 25  /* bits in the cycle counter, less 12 */

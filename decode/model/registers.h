@@ -19,6 +19,13 @@ static inline bool tracer_is_etm4(const struct tracer *tracer)
 	return tracer->protocol == PROTOCOL_ETM4 || tracer->protocol == PROTOCOL_ETE;
 }
 
+/* The x of ETMv4.x or ETMv3.x. The latter's ETMIDR is kept as the first ID register. */
+static inline unsigned tracer_minor_version(const struct tracer *tracer)
+{
+	return tracer_is_etm4(tracer) ? tracer_field(tracer, TRCIDR1_MINOR)
+				      : bits_of(tracer->idr[0], 7, 4);
+}
+
 /* How many zeros begin its sync packet. */
 static inline unsigned tracer_sync_zeros(const struct tracer *tracer)
 {
@@ -61,6 +68,12 @@ static inline bool devarch_is_ete(uint64_t devarch)
 static inline bool etmidr_is_ptm(uint64_t etmidr)
 {
 	return bits_of(etmidr, 11, 8) == 3;
+}
+
+/* By TRCAUTHSTATUS.NSNID: non-secure, non-invasive debug is implemented, and disabled. */
+static inline bool authstatus_forbids_trace(uint64_t authstatus)
+{
+	return bits_of(authstatus, 3, 2) == 2;
 }
 
 /* Fails, naming the register, if no real tracer could have these values. */

@@ -77,7 +77,7 @@ static int set_filters(struct tracing *tracing, const struct tracer *tracer, str
 {
 	const struct filters *filters = &((struct perf_state *)tracing->mode_state)->filters;
 	/* The ETMv3 driver takes filters, and ignores them. */
-	unsigned most = tracer_is_etm4(tracer) ? bits_of(tracer->idr[4], 3, 0) : 0;
+	unsigned most = tracer_is_etm4(tracer) ? tracer_field(tracer, TRCIDR4_NUMACPAIRS) : 0;
 
 	if (filters->count > most)
 		return fail(error, "CPU %d can filter %u address ranges, and not %u", tracer->cpu,

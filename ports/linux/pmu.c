@@ -73,8 +73,8 @@ static uint32_t ask_for_cycles(union pmu_event *event, const struct tracer *trac
 static uint32_t ask_for_thread_ids(union pmu_event *event, const struct tracer *tracer)
 {
 	bool in_vmid = threads_are_in_vmid();
-	unsigned id_bytes =
-		in_vmid ? bits_of(tracer->idr[2], 14, 10) : bits_of(tracer->idr[2], 9, 5);
+	unsigned id_bytes = in_vmid ? tracer_field(tracer, TRCIDR2_VMIDSIZE)
+				    : tracer_field(tracer, TRCIDR2_CIDSIZE);
 
 	if (id_bytes != sizeof(uint32_t) || !set_field(event, "contextid", 1))
 		return 0;

@@ -226,10 +226,9 @@ int topology_describe(const struct topology *topology, int32_t cpu, struct trace
 
 bool topology_is_locked(const struct topology *topology, int32_t cpu)
 {
-	enum { IMPLEMENTED_AND_DISABLED = 2 }; /* in the field for non-secure, non-invasive debug */
 	uint64_t status = device_number(topology->tracers[cpu].name, "mgmt/trcauthstatus", 0);
 
-	return bits_of((uint32_t)status, 3, 2) == IMPLEMENTED_AND_DISABLED;
+	return authstatus_forbids_trace(status);
 }
 
 /* A kernel without `contextid2` gives a useless ID if it runs at EL2, and does not say if it does.
