@@ -249,7 +249,7 @@ bool call_tree_may_be_handler(const struct counters *counters, const struct bloc
 	/* Exception vectors are this far apart, and share one symbol. */
 	enum { VECTOR_SIZE = 128 };
 
-	return call_step_to(counters, BRANCH_NONE, block).is_entry ||
+	return block->start == function_at(counters, block->function)->start ||
 	       (counters->images->slots[block->image].kind != MAPPING_FILE &&
 		block->start % VECTOR_SIZE == 0);
 }

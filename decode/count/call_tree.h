@@ -52,10 +52,10 @@ uint32_t call_tree_resume(struct counters *counters, uint32_t node, enum pause p
 			  const struct block *to);
 
 /*
- * Says that `node`, whose callers were unknown or guessed, was entered from `function` in the way
- * of `kind`. Returns that caller's node, 0 if its callers are not in doubt.
+ * Says that node `number`, whose callers were unknown or guessed, was entered from `function` in
+ * the way of `kind`. Returns that caller's node, 0 if its callers are not in doubt.
  */
-uint32_t call_tree_reveal(struct counters *counters, uint32_t node, uint32_t function,
+uint32_t call_tree_reveal(struct counters *counters, uint32_t number, uint32_t function,
 			  enum call_kind kind);
 
 /* The node that a return from `node` leaves: tail calls return for those that made them. */

@@ -44,7 +44,7 @@ enum witness_result graft_compare(const struct counters *counters, uint32_t node
 void graft_extend(struct counters *counters, uint32_t node, uint32_t witness, unsigned flags);
 
 /* After WITNESS_REFUTES: makes the guessed callers unknown again. */
-void graft_drop_guess(struct counters *counters, uint32_t node);
+void graft_drop_guess(struct counters *counters, uint32_t number);
 
 /* After WITNESS_CONFIRMS: takes the guessed callers as known. */
 void graft_confirm(struct counters *counters, uint32_t node);

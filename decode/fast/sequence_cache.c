@@ -170,7 +170,7 @@ const uint8_t *sequence_cache_run(struct sequence_cache *sequences, const uint8_
 		return at;
 	do {
 		sequence = next;
-		if (sequence->step_count) {
+		if (sequence->step_count && queue) {
 			const struct call_step *steps =
 				sequences->details[sequence - sequences->entries].steps;
 

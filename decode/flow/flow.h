@@ -142,7 +142,7 @@ const struct region *flow_peek(struct flow *flow, uint64_t pc);
 bool flow_execute(struct flow *flow, uint32_t block, uint64_t pc, bool taken);
 
 /* For a cache whose next block is at `pc`: after a break, takes up the thread's stack there. */
-void flow_resume(struct flow *flow, uint32_t block, uint64_t pc);
+void flow_resume(struct flow *flow, uint32_t number, uint64_t pc);
 
 /* Empties the log of call steps, and counts their offsets from here. */
 static inline void flow_begin_log(struct flow *flow)

@@ -25,6 +25,6 @@ int incident_send(struct incident_row *row, const struct incident_source *source
 		  struct row_consumer *consumer);
 
 /* Names a function of the counters. The strings last until those are next compacted. */
-struct named_function named_function_of(const struct counters *counters, uint32_t function);
+struct named_function named_function_of(const struct counters *counters, uint32_t number);
 
 #endif

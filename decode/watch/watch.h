@@ -9,9 +9,9 @@ struct watch;
 /*
  * Makes the watcher of `flows`, which must keep call paths. That and `settings` must outlive it.
  * The flight recorder takes `log_bytes` if anything can trigger. Returns -1 if memory is short;
- * `*watch` needs watch_free() either way.
+ * `*made` needs watch_free() either way.
  */
-int watch_new(struct watch **watch, struct flow_set *flows, const struct timing_settings *settings,
+int watch_new(struct watch **made, struct flow_set *flows, const struct timing_settings *settings,
 	      size_t log_bytes);
 
 /* This and the next take NULL. */

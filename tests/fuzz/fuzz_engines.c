@@ -119,6 +119,7 @@ static struct outcome decode(const uint8_t *data, size_t size, bool is_cached, b
 					     .batch_bytes = is_cached ? 4096 : 16,
 					     .ring_packets = 2,
 					     .wants_paths = true,
+					     .timing = fuzz_timing((unsigned)size),
 					     .avoids_fast_engine = uses_opencsd,
 					     .observer = is_cached ? NULL : &observer };
 	struct profile profile;

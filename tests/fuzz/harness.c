@@ -97,7 +97,24 @@ void fuzz_profile_init(struct profile *profile)
 {
 	struct error error;
 
-	fuzz_require(!profile_init(profile, MIB, DETAIL_ALL, &error), "memory");
+	fuzz_require(
+		!profile_init(profile, MIB, DETAIL_ALL | DETAIL_LATENCY | DETAIL_INCIDENTS, &error),
+		"memory");
+}
+
+struct timing_settings fuzz_timing(unsigned choice)
+{
+	bool has_triggers = choice & 2;
+
+	return (struct timing_settings){
+		.watches = { { "f1", has_triggers ? "f1>1ns" : NULL, has_triggers },
+			     { "f2", has_triggers ? "f2" : NULL, 0 } },
+		.watch_count = choice & 1 ? 2 : 0,
+		.triggers_on_crash = has_triggers,
+		.max_incidents = 2,
+		.max_spans = 100,
+		.timestamp_hz = 50000000,
+	};
 }
 
 void fuzz_decode(struct source *source)
@@ -113,6 +130,7 @@ void fuzz_decode(struct source *source)
 	if (!source)
 		return;
 	settings.memory = 2 * MIB;
+	settings.timing = fuzz_timing((unsigned)source->bytes_total / 8);
 	settings.sysroot = fuzz_path("sysroot");
 	fuzz_profile_init(&profile);
 	fuzz_require(!pipeline_init(&pipeline, source, &settings, &plan, &error), "a pipeline");

@@ -49,4 +49,7 @@ void fuzz_profile_init(struct profile *profile);
 /* Aborts unless it holds. */
 void fuzz_require(bool holds, const char *what);
 
+/* Watches functions of the programs if bit 0 of `choice` is set, and has triggers if bit 1 is. */
+struct timing_settings fuzz_timing(unsigned choice);
+
 #endif

@@ -24,7 +24,7 @@
 	each(stop_daemon);                 \
 	each(suspend_connection)
 
-#define MHD_POINTER(name) __typeof__(MHD_##name) *(name)
+#define MHD_POINTER(name) __typeof__(&MHD_##name) name
 
 /* The library's functions, without their prefix. */
 extern struct mhd {
