@@ -136,7 +136,8 @@ void fuzz_decode(struct source *source)
 	fuzz_require(!pipeline_init(&pipeline, source, &settings, &plan, &error), "a pipeline");
 	pipeline_run(&pipeline, &error);
 	for (enum profile_table table = PROFILE_FUNCTIONS; table < PROFILE_TABLES; table++)
-		if (table == PROFILE_FUNCTIONS || table == PROFILE_BLOCKS || table >= PROFILE_CALLS)
+		if (table == PROFILE_FUNCTIONS || table == PROFILE_BLOCKS ||
+		    table == PROFILE_CALLS || table == PROFILE_PATHS)
 			fuzz_require(profile.tables[table].total == profile.cost.instructions,
 				     "totals that add up");
 	pipeline_fini(&pipeline);
