@@ -76,7 +76,7 @@ static struct held_thread *find(const struct holder *holder, int32_t tid)
 static struct held_thread *add(struct holder *holder, int32_t tid)
 {
 	struct held_thread *threads =
-		realloc(holder->threads, (holder->count + 1) * sizeof(*threads));
+		reallocarray(holder->threads, holder->count + 1, sizeof(*threads));
 
 	if (!threads)
 		return NULL;

@@ -12,8 +12,8 @@ struct recorder;
 /* Returns an empty one of a fixed size, or NULL if memory is short. Release it with free(). */
 struct recorder *recorder_new(void);
 
-/* Copies a chunk that is in memory, or the end of a large one. The oldest make way. */
-void recorder_keep(struct recorder *recorder, const struct event *chunk);
+/* Copies an event's chunk, which is in memory, or the end of a large one. The oldest make way. */
+void recorder_keep(struct recorder *recorder, const struct event *event);
 
 /* Forgets them all. Accepts NULL. */
 void recorder_clear(struct recorder *recorder);
