@@ -1,4 +1,5 @@
-PERF_MODE_SOURCES := $(addprefix ports/linux/,calibration.c filter.c perf_mode.c pmu.c sharing.c stacks.c)
+PERF_MODE_SOURCES := $(addprefix ports/linux/,calibration.c filter.c perf_mode.c perf_reader.c \
+	pmu.c sharing.c stacks.c)
 SYSFS_MODE_SOURCES := ports/linux/sysfs_mode.c
 
 sources-$(CONFIG_LIVE) += $(filter-out $(PERF_MODE_SOURCES) $(SYSFS_MODE_SOURCES),\
