@@ -23,7 +23,7 @@
 /* The agent's CPU time for each nanosecond of a burst: an interpreter's, with some to spare. */
 enum { ASSUMED_COST = 12 };
 
-enum { MILLION = 1000000, LARGEST_CUT = 32, AIMED_FILL_PERCENT = 33 };
+enum { MILLION = 1000000, SLOTS = 1024, LARGEST_CUT = 32, AIMED_FILL_PERCENT = 33 };
 
 static uint64_t allowance(const struct pacer *pacer, uint64_t wall_ns)
 {
@@ -53,6 +53,7 @@ void pacer_init(struct pacer *pacer, const struct pacer_settings *settings, uint
 					 max64(settings->safe_ns * USUAL_SLACK, SHORTEST_BURST_NS),
 				 .pressed_ns = now_ns,
 				 .random = (unsigned)now_ns };
+	pacer->slot = SLOTS / 2;
 	pacer->share_ppm = first_share(pacer);
 	pacer->credit_ns = (int64_t)allowance(pacer, FIRST_CREDIT_NS);
 }
@@ -153,7 +154,12 @@ void pacer_learn(struct pacer *pacer, const struct burst *burst)
 	uint64_t length = min64(burst->length_ns, 4 * pacer_burst_ns(pacer));
 	uint64_t rest = length * (MILLION - pacer->share_ppm) / pacer->share_ppm;
 
-	/* From half to one and a half times as long, so as not to fall in step with a workload. */
-	pacer->due_ns =
-		pacer->now_ns + rest / 2 + rest * (uint64_t)(rand_r(&pacer->random) % 1024) / 1024;
+	/*
+	 * Each period gets one burst, at a random place in it. So they cannot fall in step with a
+	 * workload, and yet every stretch of the run gets its due number, give or take one.
+	 */
+	unsigned slot = (unsigned)rand_r(&pacer->random) % SLOTS;
+
+	pacer->due_ns = pacer->now_ns + rest * (SLOTS - pacer->slot + slot) / SLOTS;
+	pacer->slot = slot;
 }

@@ -33,6 +33,7 @@ struct pacer {
 	uint64_t review_ns;      /* when to check that resting repays the debt */
 	int64_t reviewed_credit_ns;
 	unsigned random;
+	unsigned slot;       /* where in its period the last burst was placed */
 	bool is_over_budget; /* idling alone costs more than the budget, so a debt was written off
 			      */
 };

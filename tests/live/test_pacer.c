@@ -77,8 +77,8 @@ static void cheap_code_is_sampled_no_more_than_costly_code(void **state)
 	struct run costly_first = pace((struct run){ 10, .cost = { 10, 0 } });
 
 	(void)state;
-	assert_in_range(first_phase_percent(&cheap_first), 45, 55);
-	assert_in_range(first_phase_percent(&costly_first), 45, 55);
+	assert_in_range(first_phase_percent(&cheap_first), 48, 54);
+	assert_in_range(first_phase_percent(&costly_first), 46, 52);
 	assert_true(cheap_first.bursts > 70);
 }
 
