@@ -147,11 +147,12 @@ static bool take_packet(struct etm4_engine *engine, const struct etm4_packet *pa
 	case ETM4_CONTEXT:
 		return take_context(engine, packet);
 	case ETM4_TIMESTAMP:
+		if (packet->has_cycles)
+			stopwatch_count_part(&flow->stopwatch, packet->cycles, flow_position(flow));
 		flow_timestamp(flow, packet->timestamp);
 		return true;
 	case ETM4_CYCLE_COUNT:
-		if (packet->has_cycles)
-			flow_cycles(flow, packet->cycles);
+		flow_cycles(flow, packet->cycles);
 		return true;
 	case ETM4_EXCEPTION:
 		return take_exception(engine, packet);

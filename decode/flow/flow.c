@@ -266,8 +266,8 @@ void flow_cycles(struct flow *flow, uint32_t cycles)
 {
 	bool is_running = flow->at.block;
 
-	stopwatch_count(&flow->stopwatch, cycles, flow_position(flow));
-	if (flow->thread.is_ignored)
+	cycles = stopwatch_count(&flow->stopwatch, cycles, flow_position(flow));
+	if (flow->thread.is_ignored || !cycles)
 		return;
 	flow->cycles += cycles;
 	counters_add_cycles(flow->counters, is_running ? flow->at.block : flow->last_block,

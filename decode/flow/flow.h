@@ -103,8 +103,9 @@ void flow_context(struct flow *flow, const struct trace_context *context);
 void flow_timestamp(struct flow *flow, uint64_t ticks);
 
 /*
- * Takes a cycle count. It covers all that ran since the last, and goes to the block that ran last:
- * a long stall lands where it happened, and the rest is shared out as by sampling.
+ * Takes a cycle count, or 0 for an unknown one. It covers all that ran since the last, and goes to
+ * the block that ran last: a long stall lands where it happened, and the rest is shared out as by
+ * sampling.
  */
 void flow_cycles(struct flow *flow, uint32_t cycles);
 

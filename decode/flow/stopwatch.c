@@ -3,19 +3,31 @@
 /* About as long as a core keeps one clock rate at the least. */
 #define RATE_MEMORY_NS NS_PER_MS
 
-uint64_t stopwatch_cycles(const struct stopwatch *watch, uint64_t position)
+uint64_t stopwatch_cycles(struct stopwatch *watch, uint64_t position)
 {
-	if (!watch->counted_at)
-		return watch->cycles;
-
-	double each = (double)watch->cycles / (double)watch->counted_at;
-
+	double each = watch->counted_at ? (double)watch->cycles / (double)watch->counted_at : 0;
 	/* No count has come, so fewer cycles have passed than the tracer's threshold. */
-	return watch->cycles +
-	       min64(watch->least_count, (uint64_t)((double)(position - watch->counted_at) * each));
+	uint64_t since = min64(watch->least_count - min64(watch->least_count, watch->part),
+			       (uint64_t)((double)(position - watch->counted_at) * each));
+
+	watch->last_estimate = max64(watch->last_estimate, watch->cycles + since);
+	return watch->last_estimate;
 }
 
-static uint64_t progress(const struct stopwatch *watch, uint64_t position)
+void stopwatch_count_part(struct stopwatch *watch, uint32_t cycles, uint64_t position)
+{
+	if (cycles <= watch->part)
+		return;
+	if (!watch->is_exact && watch->has_stamp && position == watch->stamp_position) {
+		watch->part_away += cycles - watch->part;
+	} else {
+		watch->cycles += cycles - watch->part;
+		watch->counted_at = position;
+	}
+	watch->part = cycles;
+}
+
+static uint64_t progress(struct stopwatch *watch, uint64_t position)
 {
 	return watch->least_count ? stopwatch_cycles(watch, position) : position;
 }
@@ -54,6 +66,7 @@ int64_t stopwatch_stamp(struct stopwatch *watch, uint64_t ns, uint64_t position)
 		watch->recent_progress += now - watch->stamp_progress;
 	}
 	watch->stamp_ns = ns;
+	watch->stamp_position = position;
 	watch->stamp_progress = now;
 	watch->has_stamp = watch->is_exact = true;
 	return error;

@@ -34,7 +34,7 @@ static void cut_call(struct latency *latency, struct open_call *call)
 }
 
 /* Adds the CPU's effort so far, or with a `sign` of -1 takes it away. */
-static void add_effort(struct open_call *call, const struct flow *flow, int sign)
+static void add_effort(struct open_call *call, struct flow *flow, int sign)
 {
 	uint64_t position = flow_position(flow);
 

@@ -158,6 +158,29 @@ static void system_calls_are_time_away_from_their_function(void **state)
 	}
 }
 
+static void cycles_that_the_tracer_counts_in_the_kernel_are_no_part_of_a_call(void **state)
+{
+	struct gen_thread *app = start(*state);
+
+	gen_run(app, "@_start N T*999 N");
+	for (int i = 0; i < 200; i++) {
+		gen_run(app, "T +1");
+		app->machine->ticks += 3000;
+		app->cpu->cycles.now += 3000;
+		gen_run(app, "( N T*29 N )*2");
+	}
+	gen_run(app, "+2");
+	scenario_save(*state, PERF(0));
+	FOR_EACH_ENGINE(engine) {
+		struct json_object *step = latency_of(*state, "step", engine);
+
+		expect_near(member_number(step, "p50_ns"), GEN_NS_PER_TICK * STEP_INSTRUCTIONS(30),
+			    40);
+		expect_near(member_number(((struct scenario *)*state)->json, "cycles"),
+			    app->machine->truth.instructions, 16);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -168,6 +191,7 @@ int main(void)
 		SCENARIO(a_call_goes_on_through_preemption_and_into_the_next_record),
 		SCENARIO(calls_that_a_gap_cuts_are_counted_apart),
 		SCENARIO(system_calls_are_time_away_from_their_function),
+		SCENARIO(cycles_that_the_tracer_counts_in_the_kernel_are_no_part_of_a_call),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
