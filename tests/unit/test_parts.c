@@ -2,6 +2,7 @@
 #include "tests/generator/elf_writer.h"
 #include "tests/support/scenario.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -46,6 +47,56 @@ static void a_top_k_stays_within_its_error_bound(void **state)
 	assert_int_equal(heaviest[0]->weight, exact[3]);
 	assert_int_equal(heaviest[1]->weight, exact[2]);
 	top_k_fini(&top_k);
+}
+
+/* Each weight of the last key is light, and together they are the heaviest. */
+static void a_top_k_that_skips_stays_within_its_error_bound(void **state)
+{
+	enum { KEYS = 5000 };
+	static uint64_t exact[KEYS];
+	struct gen_random random = { 1 };
+	const struct top_k_row *heaviest;
+	struct top_k top_k;
+	uint64_t skipped = 0;
+
+	(void)state;
+	assert_int_equal(top_k_init(&top_k, TOP_K_MIN_BYTES), 0);
+	for (unsigned i = 0; i < 100000; i++) {
+		uint32_t key = i % 2 ? gen_random_below(&random, KEYS) : KEYS - 1;
+		uint64_t weight = i % 2 ? key % 50 : 1;
+
+		exact[key] += weight;
+		if (top_k_skip(&top_k, key, weight))
+			skipped++;
+		else
+			top_k_add(&top_k, &key, sizeof(key), 0, weight);
+	}
+	for (uint32_t key = 0; key < KEYS; key++) {
+		const struct top_k_row *row = top_k_find(&top_k, &key, sizeof(key));
+
+		assert_in_range(exact[key] - (row ? row->weight : 0), 0, top_k.error_bound);
+	}
+	assert_true(skipped > 10000);
+	assert_int_equal(top_k_heaviest(&top_k, &heaviest, 1), 1);
+	assert_int_equal(load32(top_k_key(heaviest)), KEYS - 1);
+	top_k_fini(&top_k);
+}
+
+static void json_numbers_are_as_printf_writes_them(void **state)
+{
+	(void)state;
+	for (uint64_t value = 0; value < 11000; value++) {
+		const uint64_t values[] = { value, UINT64_MAX / (value + 1) };
+		char buffer[64], want[64];
+		size_t size = (size_t)snprintf(want, sizeof(want), "%" PRIu64 ",%" PRIu64,
+					       values[0], values[1]);
+		/* Every other time there is room for no more than the text. */
+		struct json json = json_start(buffer, value % 2 ? size : sizeof(buffer), NULL);
+
+		json_numbers(&json, values, 2);
+		assert_int_equal(json.used, size);
+		assert_memory_equal(buffer, want, size);
+	}
 }
 
 static void a_line_ring_keeps_the_newest_lines_whole(void **state)
@@ -165,6 +216,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_top_k_stays_within_its_error_bound),
+		cmocka_unit_test(a_top_k_that_skips_stays_within_its_error_bound),
+		cmocka_unit_test(json_numbers_are_as_printf_writes_them),
 		cmocka_unit_test(a_line_ring_keeps_the_newest_lines_whole),
 		cmocka_unit_test(an_id_may_apply_before_or_after_the_next_byte),
 		cmocka_unit_test(json_strings_are_valid_and_harmless_whatever_the_bytes),
