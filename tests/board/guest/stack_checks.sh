@@ -11,9 +11,9 @@ has_stacks() {
 
 a_sampled_command_has_whole_stacks_and_so_has_its_saved_trace() {
 	trace --cpu-budget 10 --window 1 --tee tee.data -- nested 1200
-	has_stacks 80 nested
+	has_stacks 85 nested
 	"$coretap" replay tee.data -o - >stream.txt 2>errors.txt
-	has_stacks 80 nested
+	has_stacks 85 nested
 }
 
 a_running_program_has_whole_stacks() {
@@ -21,10 +21,10 @@ a_running_program_has_whole_stacks() {
 	worker=$!
 	usleep 10000
 	trace --cpu-budget 10 --window 1 --duration 700ms -p $worker
-	has_stacks 80 nested
+	has_stacks 85 nested
 	trace --cpu-budget 10 --window 1 --duration 700ms -a
 	killall nested
-	has_stacks 80 nested
+	has_stacks 85 nested
 }
 
 without_loss_every_stack_is_whole() {
@@ -36,7 +36,7 @@ without_loss_every_stack_is_whole() {
 
 coroutines_and_exceptions_get_no_wrong_stack() {
 	trace --lossless -- nested 5 swap
-	has_stacks 25 nested
+	has_stacks 100 nested
 	trace --cpu-budget 10 --window 1 -- nested 400 swap
 	has_stacks 50 nested
 	trace --cpu-budget 10 --window 1 -- exceptions 6000
