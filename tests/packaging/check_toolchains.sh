@@ -44,7 +44,8 @@ builds_with_clang() {
 }
 
 # Debian has the other libraries only for glibc. So this proves that our code finds all that it
-# needs in musl's headers and library, but the result cannot run.
+# needs in musl's headers and library, but the result cannot run. Its libiberty is static, and
+# cannot be linked with musl at all.
 everything_compiles_and_links_with_musl() {
 	triplet=$(gcc -dumpmachine)
 	mkdir include lib
@@ -56,7 +57,7 @@ everything_compiles_and_links_with_musl() {
 	for name in opencsd elf uv dw json-c z.so zstd ncurses tinfo microhttpd; do
 		ln -s "/usr/lib/$triplet/lib$name"* lib/
 	done
-	build musl -sk CC=musl-gcc CPPFLAGS="-isystem $scratch/include" PKG_CONFIG=false \
+	build musl -sk CONFIG_LIBIBERTY=n CC=musl-gcc CPPFLAGS="-isystem $scratch/include" PKG_CONFIG=false \
 		LDFLAGS="-L$scratch/lib -Wl,--allow-shlib-undefined" &&
 		readelf -l musl/coretap | grep ld-musl
 }
