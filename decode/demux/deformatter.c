@@ -101,8 +101,7 @@ size_t deformat(struct deformatter *deformatter, const uint8_t *frames, size_t c
 	struct id_stream *stream = enter_stream(deformatter, deformatter->id, 0);
 	const uint8_t *frame = frames, *end = frames + count * FRAME_SIZE;
 
-	while ((frame = copy_plain(stream, frame, end)) < end &&
-	       !frame_is_barrier(frame)) {
+	while ((frame = copy_plain(stream, frame, end)) < end && !frame_is_barrier(frame)) {
 		stream = copy_mixed(deformatter, stream, frame,
 				    (size_t)(frame - frames) / FRAME_SIZE);
 		frame += FRAME_SIZE;

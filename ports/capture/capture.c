@@ -13,7 +13,8 @@
 #include "ports/capture/snapshot_path.h"
 #include "ports/perf/file_format.h"
 
-static struct source *open_folder(const char *folder, const struct raw_settings *raw, struct error *error)
+static struct source *open_folder(const char *folder, const struct raw_settings *raw,
+				  struct error *error)
 {
 	char path[PATH_MAX];
 

@@ -12,10 +12,12 @@
 struct source *capture_open(const char *path, const struct raw_settings *raw, struct error *error);
 
 /* Takes over `fd`, even if it fails. `folder` is a --kcore directory, or NULL. */
-struct source *perf_data_open(int fd, const char *folder, const struct raw_settings *raw, struct error *error);
+struct source *perf_data_open(int fd, const char *folder, const struct raw_settings *raw,
+			      struct error *error);
 
 /* `ini_path` is that of its snapshot.ini. */
-struct source *snapshot_open(const char *ini_path, const struct raw_settings *raw, struct error *error);
+struct source *snapshot_open(const char *ini_path, const struct raw_settings *raw,
+			     struct error *error);
 
 /* Takes over `fd`, even if it fails. It reads the whole file, to find what is in it. */
 struct source *raw_dump_open(int fd, const struct raw_settings *raw, struct error *error);

@@ -96,13 +96,16 @@ static void warn_of_guesses(const struct raw_dump *dump, struct event_consumer *
 		event_consumer_warn(consumer, ERROR_BAD_INPUT,
 				    "a raw dump names no code; give --elf FILE@ADDRESS");
 	if (!dump->is_formatted && raw_list_is_given(dump->settings.trace_ids))
-		event_consumer_warn(consumer, ERROR_BAD_INPUT,
-				    "read without frames, so --trace-id picks nothing and only numbers "
-				    "the CPU; give --frames yes if the dump has them");
+		event_consumer_warn(
+			consumer, ERROR_BAD_INPUT,
+			"read without frames, so --trace-id picks nothing and only numbers "
+			"the CPU; give --frames yes if the dump has them");
 	if (dump->is_formatted && dump->survey.stale_bytes)
 		event_consumer_warn(consumer, ERROR_BAD_INPUT,
-				    "the last %" PRIu64 " bytes are not frames, and are left out as stale "
-				    "RAM", dump->survey.stale_bytes);
+				    "the last %" PRIu64
+				    " bytes are not frames, and are left out as stale "
+				    "RAM",
+				    dump->survey.stale_bytes);
 }
 
 static int raw_start(struct source *source, struct event_consumer *consumer, struct error *error)
@@ -193,7 +196,8 @@ static int survey_dump(struct raw_dump *dump, struct error *error)
 		return fail(error, "the file is empty");
 	if (frames != FRAMES_NO && try_port_frames(dump, error))
 		return -1;
-	dump->is_formatted = frames == FRAMES_AUTO ? dump->survey.is_formatted : frames == FRAMES_YES;
+	dump->is_formatted =
+		frames == FRAMES_AUTO ? dump->survey.is_formatted : frames == FRAMES_YES;
 	return 0;
 }
 
@@ -211,8 +215,9 @@ static int explain_no_sync(struct raw_dump *dump, struct error *error)
 
 	dump->tracer.protocol = PROTOCOL_ETM3;
 	if (was_etm4 && !survey_dump(dump, error) && has_sync(dump))
-		return fail(error, "its sync packets are those of ETMv3 or PTM, not ETMv4; give the "
-				   "tracer's registers, as in --register ETMIDR=0x410cf250,ETMCR=0");
+		return fail(error,
+			    "its sync packets are those of ETMv3 or PTM, not ETMv4; give the "
+			    "tracer's registers, as in --register ETMIDR=0x410cf250,ETMCR=0");
 	return fail(error, "not a perf.data, and as a raw dump%s it has no sync packet",
 		    readings[dump->settings.frames]);
 }

@@ -91,9 +91,9 @@ static uint64_t find_ids(struct surveyor *surveyor, struct raw_survey *survey, u
  * such as an STM, are strange too, but they use few IDs and no reserved one.
  */
 struct tail_search {
-	uint64_t used_end;    /* of the last frame that is not all zeros */
-	uint64_t start;       /* of the suspect frames, with any zeros before them */
-	uint64_t majority;    /* of strange frames over known ones, since then; 0 if none is suspect */
+	uint64_t used_end; /* of the last frame that is not all zeros */
+	uint64_t start;    /* of the suspect frames, with any zeros before them */
+	uint64_t majority; /* of strange frames over known ones, since then; 0 if none is suspect */
 	uint64_t ids[TRACE_IDS / 64]; /* the strange ones since then */
 	bool has_reserved_id;
 };
@@ -131,7 +131,8 @@ static void find_stale_tail(struct surveyor *surveyor, struct raw_survey *survey
 	struct tail_search tail = { 0 };
 	uint64_t at = 0;
 
-	for (size_t size; (size = file_read_at(surveyor->fd, surveyor->input, BATCH, at)); at += size)
+	for (size_t size; (size = file_read_at(surveyor->fd, surveyor->input, BATCH, at));
+	     at += size)
 		for (size_t i = 0; i + FRAME_SIZE <= size; i += FRAME_SIZE)
 			judge_frame(&tail, survey, surveyor->input + i, at + i);
 
@@ -139,7 +140,9 @@ static void find_stale_tail(struct surveyor *surveyor, struct raw_survey *survey
 	bool is_stale = tail.majority && (tail.has_reserved_id || ids >= MANY_IDS);
 
 	survey->stale_bytes = is_stale ? at - tail.start : 0;
-	survey->frames_size = is_stale ? tail.start : at - tail.used_end < FRAME_SIZE ? at : tail.used_end;
+	survey->frames_size = is_stale                          ? tail.start
+			      : at - tail.used_end < FRAME_SIZE ? at
+								: tail.used_end;
 }
 
 int raw_survey(struct raw_survey *survey, int fd, enum trace_protocol protocol)
@@ -158,8 +161,9 @@ int raw_survey(struct raw_survey *survey, int fd, enum trace_protocol protocol)
 	if (survey->frames_size < survey->size)
 		find_ids(surveyor, survey, survey->frames_size);
 	/* Read as frames, bare trace is full of reserved IDs: its atom packets look like them. */
-	survey->is_formatted = survey->syncs && !(survey->has_bare_sync &&
-						  surveyor->reserved_bytes > survey->frames_size / RARE);
+	survey->is_formatted =
+		survey->syncs &&
+		!(survey->has_bare_sync && surveyor->reserved_bytes > survey->frames_size / RARE);
 	free(surveyor);
 	return 0;
 }

@@ -10,7 +10,8 @@ struct raw_survey {
 	bool has_bare_sync; /* read without frames, it has a sync packet */
 
 	/* The rest is about the file read as frames. */
-	uint64_t frames_size; /* where they end. A buffer that never filled has stale RAM after them */
+	uint64_t frames_size; /* where they end. A buffer that never filled has stale RAM after them
+			       */
 	uint64_t stale_bytes; /* of that RAM, or 0 if it is all zeros */
 	uint64_t syncs;
 	bool has_id[TRACE_IDS]; /* with a sync packet among its bytes */

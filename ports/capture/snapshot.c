@@ -105,8 +105,8 @@ static void pair_by_name(struct snapshot *snapshot)
 			give_core(source, core);
 		else
 			event_consumer_warn(snapshot->consumer, ERROR_BAD_INPUT,
-					    "%s:%u: no %s is named \"%s\"", metadata->path, entry->line,
-					    has_core ? "device" : "core",
+					    "%s:%u: no %s is named \"%s\"", metadata->path,
+					    entry->line, has_core ? "device" : "core",
 					    has_core && entry->value ? entry->value : entry->key);
 	}
 }
@@ -138,11 +138,12 @@ static void assign_cpus(struct snapshot *snapshot)
 		else
 			source->tracer.cpu = snapshot->cpus++;
 		if (has_cores)
-			event_consumer_warn(snapshot->consumer, ERROR_BAD_INPUT,
-					    "[core_trace_sources] gives %s no core, so it is taken for "
-					    "CPU %d (%s)",
-					    source->name, source->tracer.cpu,
-					    core ? core->name : "after the last core");
+			event_consumer_warn(
+				snapshot->consumer, ERROR_BAD_INPUT,
+				"[core_trace_sources] gives %s no core, so it is taken for "
+				"CPU %d (%s)",
+				source->name, source->tracer.cpu,
+				core ? core->name : "after the last core");
 	}
 }
 
@@ -270,7 +271,8 @@ static void snapshot_free(struct source *source)
 	free(snapshot);
 }
 
-struct source *snapshot_open(const char *ini_path, const struct raw_settings *raw, struct error *error)
+struct source *snapshot_open(const char *ini_path, const struct raw_settings *raw,
+			     struct error *error)
 {
 	static const struct source_ops ops = { .start = snapshot_start,
 					       .step = snapshot_step,

@@ -9,7 +9,8 @@
 enum { FRAME = 16 };
 
 /* Runs the loop, and returns its trace for the test to change. */
-static struct gen_bytes *run_loop(struct scenario *scenario, const struct gen_trace_options *options)
+static struct gen_bytes *run_loop(struct scenario *scenario,
+				  const struct gen_trace_options *options)
 {
 	gen_run(scenario_start(scenario, options, LOOP_PROGRAM), "@main T*299 N");
 	scenario_save(scenario, PERF(0));
@@ -19,7 +20,8 @@ static struct gen_bytes *run_loop(struct scenario *scenario, const struct gen_tr
 static struct json_object *expect_all(struct scenario *scenario, const struct gen_bytes *dump)
 {
 	gen_save(dump, "dump.bin");
-	assert_int_equal(member_number(scenario_report(scenario, DUMP), "instructions"), INSTRUCTIONS);
+	assert_int_equal(member_number(scenario_report(scenario, DUMP), "instructions"),
+			 INSTRUCTIONS);
 	assert_int_equal(member_number(scenario->json, "loss.bad_packets"), 0);
 	assert_int_equal(member_number(scenario->json, "loss.unknown_id_bytes"), 0);
 	return scenario->json;
@@ -58,13 +60,15 @@ static void a_ports_sync_words_are_skipped_from_any_first_byte(void **state)
 
 		gen_put_number(&port, 0x424242, lead);
 		for (size_t at = 0; at < frames->size; at += 2) {
-			for (unsigned words = at % FRAME ? 0 : !at + gen_random_below(&random, 6); words; words--)
+			for (unsigned words = at % FRAME ? 0 : !at + gen_random_below(&random, 6);
+			     words; words--)
 				gen_put_number(&port, 0x7fffffff, 4);
 			if (!gen_random_below(&random, 10))
 				gen_put_number(&port, 0x7fff, 2);
 			gen_put(&port, frames->data + at, 2);
 		}
-		assert_int_equal(member_number(expect_all(*state, &port), "loss.unclaimed_bytes"), lead);
+		assert_int_equal(member_number(expect_all(*state, &port), "loss.unclaimed_bytes"),
+				 lead);
 		assert_int_equal(member_number(((struct scenario *)*state)->json, "loss.wraps"), 0);
 		gen_bytes_fini(&port);
 	}
@@ -91,7 +95,8 @@ static void an_armv7_dump_asks_for_its_registers_and_is_decoded_with_them(void *
 		struct gen_armv7_registers registers = gen_armv7_registers_for(protocol);
 
 		scenario_machine(scenario, TRACE(0))->armv7_protocol = protocol;
-		gen_run(scenario_spawn(scenario, APP_PID, APP_PATH, "a32; " LOOP_PROGRAM), "@main T*9");
+		gen_run(scenario_spawn(scenario, APP_PID, APP_PATH, "a32; " LOOP_PROGRAM),
+			"@main T*9");
 		scenario_save(scenario, PERF(0));
 		gen_save_dump(scenario->machine, 0, "dump.bin");
 		assert_true(scenario_shell(scenario, "\"$CORETAP\" report " DUMP));
@@ -116,7 +121,8 @@ static void elf_adds_code_to_a_snapshot(void **state)
 static void an_option_that_does_not_apply_gets_a_warning(void **state)
 {
 	struct scenario *scenario = *state;
-	const char *options = "--elf sysroot" APP_PATH " --register TRCIDR8=0 --trace-id 9 --frames no";
+	const char *options =
+		"--elf sysroot" APP_PATH " --register TRCIDR8=0 --trace-id 9 --frames no";
 
 	gen_save(run_loop(scenario, TRACE(.unformatted = true)), "dump.bin");
 	gen_save_snapshot(scenario->machine, "Cortex-A53", "snapshot");
@@ -127,7 +133,8 @@ static void an_option_that_does_not_apply_gets_a_warning(void **state)
 	scenario_report(scenario, "dump.bin %s --vmlinux sysroot" APP_PATH, options);
 	expect_text(scenario->err, "--trace-id picks nothing");
 	expect_text(scenario->err, "--vmlinux is ignored");
-	assert_int_equal(scenario_shell(scenario, "\"$CORETAP\" replay " CAPTURE " -o run.ctap"), 0);
+	assert_int_equal(scenario_shell(scenario, "\"$CORETAP\" replay " CAPTURE " -o run.ctap"),
+			 0);
 	scenario_report(scenario, "run.ctap %s", options);
 	expect_lines_with(scenario->err, "is ignored", 4);
 }

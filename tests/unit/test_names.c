@@ -29,7 +29,8 @@ static const char *doubling(unsigned levels, const char *outer)
 		at += sprintf(at, "S_I");
 	at += sprintf(at, "iiE");
 	for (unsigned i = 0; i + 1 < levels; i++)
-		at += i < 36 ? sprintf(at, "S%c_E", digits[i]) : sprintf(at, "S1%c_E", digits[i - 36]);
+		at += i < 36 ? sprintf(at, "S%c_E", digits[i])
+			     : sprintf(at, "S1%c_E", digits[i - 36]);
 	return text;
 }
 
@@ -58,10 +59,14 @@ static void the_cost_grows_with_the_text_that_a_name_stands_for(void **state)
 {
 	(void)state;
 	for (unsigned levels = 1; levels < 7; levels++)
-		assert_true(2 * mangled_cost(doubling(levels, "")) > (double)strlen(demangled(doubling(levels, ""))));
+		assert_true(2 * mangled_cost(doubling(levels, "")) >
+			    (double)strlen(demangled(doubling(levels, ""))));
 	assert_true(mangled_cost(doubling(26, "")) > 1 << 26);
 	assert_true(mangled_cost("_Z1fiMS_S_MS0_S0_MS1_S1_MS2_S2_MS3_S3_MS4_S4_") > 1 << 6);
-	assert_true(mangled_cost("_ZNSt6vectorIiSaIiEE6insertEN9__gnu_cxx17__normal_iteratorIPiS1_EERS0_") < 1000);
+	assert_true(
+		mangled_cost(
+			"_ZNSt6vectorIiSaIiEE6insertEN9__gnu_cxx17__normal_iteratorIPiS1_EERS0_") <
+		1000);
 }
 
 static void a_rust_hash_is_found_in_both_spellings(void **state)
