@@ -2,11 +2,11 @@
 #include "decode/profile/timings.h"
 #include "decode/watch/watch.h"
 
-int watch_new(struct watch **watch, struct flow_set *flows, const struct timing_settings *settings,
+int watch_new(struct watch **made, struct flow_set *flows, const struct timing_settings *settings,
 	      size_t log_bytes)
 {
 	(void)flows, (void)settings, (void)log_bytes;
-	*watch = NULL;
+	*made = NULL;
 	return 0;
 }
 

@@ -31,6 +31,6 @@ uint32_t tables_entry(struct tables *tables, const char *function);
 uint32_t tables_block(struct tables *tables, const char *function, unsigned index);
 
 /* Returns a node's stack as names joined with ';', outermost first, until the next call. */
-const char *tables_stack(const struct tables *tables, uint32_t node);
+const char *tables_stack(const struct tables *tables, uint32_t number);
 
 #endif

@@ -66,7 +66,7 @@ static void on_line(struct client *client, const char *line)
 		take_refusal(link);
 		return;
 	}
-	if (link->reader.hellos != hellos)
+	if (line && link->reader.hellos != hellos)
 		take_hello(link, line);
 	if (!link->is_greeted)
 		return;

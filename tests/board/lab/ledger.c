@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define FUNCTION __attribute__((noipa)) static
+#define FUNCTION __attribute__((noinline)) static
 
 enum { ACCOUNTS = 400, ENTRIES = 2000 };
 
