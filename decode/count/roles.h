@@ -15,10 +15,12 @@ enum function_role {
 	ROLE_UNBOUNDED = 1 << 9,      /* no symbol covers it, so it may be several functions */
 	ROLE_RAISES = 1 << 10,        /* it sends its own thread a signal */
 	ROLE_WATCHED = 1 << 11,       /* its calls are timed */
+	ROLE_ENDS_SIGNAL = 1 << 12,   /* the trampoline that a signal's handler returns to */
+	ROLE_SKIPS_CALLER = 1 << 13,  /* it ends its caller's clean-up, and lands further out */
 };
 
 /* Their nodes have NODE_SPECIAL. */
-enum { ROLES_OF_SPECIAL_NODES = ROLE_LOADS_CONTEXT | ROLE_WATCHED };
+enum { ROLES_OF_SPECIAL_NODES = ROLE_LOADS_CONTEXT | ROLE_WATCHED | ROLE_SKIPS_CALLER };
 
 /* The roles that a function has by its name: in glibc, musl, libgcc, Boost.Context or Linux. */
 unsigned function_roles(const char *name);

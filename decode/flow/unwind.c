@@ -187,25 +187,18 @@ static uint32_t make_witness(struct flow *flow, const struct stack_sample *sampl
 	return node;
 }
 
-void unwind_at_interrupt(struct flow *flow, uint64_t pc)
+/* Returns false if the trace shows that the sample is of another moment. */
+static bool apply_sample(struct flow *flow, const struct stack_sample *sample, bool is_repeat)
 {
 	struct counters *counters = flow->counters;
-	const struct stack_samples *samples = flow->set->samples;
-	struct interrupt interrupt = { pc, flow->chunk.begin_time, flow->chunk.end_time,
-				       flow->thread.tid, flow->cpu };
-	bool is_repeat;
-	const struct stack_sample *sample =
-		samples->count
-			? stack_samples_match(samples, &flow->stack.samples, &interrupt, &is_repeat)
-			: NULL;
 
-	if (!sample || !(call_node_at(counters, flow->stack.node)->flags & NODE_PRIVATE) ||
+	if (!(call_node_at(counters, flow->stack.node)->flags & NODE_PRIVATE) ||
 	    graft_is_certain(counters, flow->stack.node))
-		return;
+		return true;
 
 	uint32_t witness = make_witness(flow, sample), node = flow->stack.node;
 	enum witness_result result =
-		witness ? graft_compare(counters, node, witness) : WITNESS_DIFFERS;
+		witness ? graft_compare(counters, node, witness) : WITNESS_AGREES;
 
 	if (result == WITNESS_REFUTES)
 		graft_drop_guess(counters, node);
@@ -213,4 +206,32 @@ void unwind_at_interrupt(struct flow *flow, uint64_t pc)
 		graft_extend(counters, node, witness, GRAFT_GUESS);
 	else if (result == WITNESS_CONFIRMS && !is_repeat)
 		graft_confirm(counters, node);
+	return result != WITNESS_DIFFERS;
+}
+
+void unwind_at_interrupt(struct flow *flow, uint64_t pc)
+{
+	/* At a hot address, the next few samples may all be candidates. */
+	enum { MAX_CANDIDATES = 3 };
+	const struct stack_samples *samples = flow->set->samples;
+	struct interrupt interrupt = { pc, flow->chunk.begin_time, flow->chunk.end_time,
+				       flow->thread.tid, flow->cpu };
+	struct sample_cursor cursor = flow->stack.samples;
+
+	if (!samples->count)
+		return;
+	for (unsigned tried = 0; tried < MAX_CANDIDATES; tried++) {
+		bool is_repeat;
+		const struct stack_sample *sample =
+			stack_samples_match(samples, &cursor, &interrupt, &is_repeat);
+
+		if (tried && (!sample || is_repeat))
+			break;
+		if (!sample || apply_sample(flow, sample, is_repeat) || is_repeat) {
+			flow->stack.samples = cursor;
+			return;
+		}
+	}
+	/* It was an ordinary interrupt, so the samples wait for their own. */
+	flow->stack.samples.misses++;
 }

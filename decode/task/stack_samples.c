@@ -78,42 +78,86 @@ static bool is_at(const struct stack_samples *samples, uint64_t number,
 	       stack_sample_address(samples, sample, 0) == interrupt->pc;
 }
 
-const struct stack_sample *stack_samples_match(const struct stack_samples *samples,
-					       struct sample_cursor *cursor,
-					       const struct interrupt *interrupt, bool *is_repeat)
-{
-	/* One miss is an ordinary interrupt. More mean that the trace of some samples is missing.
-	 */
-	enum { MISSES_ALLOWED = 1 };
-	uint64_t found = UINT64_MAX;
-	bool is_next = true;
+#define NO_SAMPLE UINT64_MAX
 
+/* The number of the first sample from `from` on that the interrupt's thread can have taken. */
+static uint64_t next_of_thread(const struct stack_samples *samples, uint64_t from,
+			       const struct interrupt *interrupt)
+{
+	for (uint64_t at = from;
+	     at < samples->count && sample_number(samples, at)->time <= interrupt->not_after; at++)
+		if (may_be(sample_number(samples, at), interrupt))
+			return at;
+	return NO_SAMPLE;
+}
+
+/* That sample, if it is at the interrupt's address. */
+static uint64_t match_in_order(const struct stack_samples *samples, uint64_t from,
+			       const struct interrupt *interrupt)
+{
+	uint64_t at = next_of_thread(samples, from, interrupt);
+
+	return at != NO_SAMPLE && is_at(samples, at, interrupt) ? at : NO_SAMPLE;
+}
+
+/* Any sample from `from` on that is at the interrupt's address, if it is the only one. */
+static uint64_t match_out_of_order(const struct stack_samples *samples, uint64_t from,
+				   const struct interrupt *interrupt)
+{
+	uint64_t found = NO_SAMPLE;
+
+	for (uint64_t at = next_of_thread(samples, from, interrupt); at != NO_SAMPLE;
+	     at = next_of_thread(samples, at + 1, interrupt)) {
+		if (!is_at(samples, at, interrupt))
+			continue;
+		if (found != NO_SAMPLE)
+			return NO_SAMPLE;
+		found = at;
+	}
+	return found;
+}
+
+/* Moves the cursor past the samples that are overwritten, or older than the interrupt can be. */
+static void skip_stale(const struct stack_samples *samples, struct sample_cursor *cursor,
+		       const struct interrupt *interrupt)
+{
 	cursor->next =
 		max64(cursor->next, samples->count - min64(samples->count, samples->capacity));
 	while (cursor->next < samples->count &&
 	       (!is_kept(samples, cursor->next) ||
 		sample_number(samples, cursor->next)->time < interrupt->not_before))
 		cursor->next++;
-	for (uint64_t at = cursor->next;
-	     at < samples->count && sample_number(samples, at)->time <= interrupt->not_after;
-	     at++) {
-		if (!may_be(sample_number(samples, at), interrupt))
-			continue;
-		/* Out of order, it must be the only one at that address. */
-		if (is_at(samples, at, interrupt) && found != UINT64_MAX)
-			return NULL;
-		if (is_at(samples, at, interrupt))
-			found = at;
-		if (is_next && (found == at || cursor->misses < MISSES_ALLOWED))
-			break;
-		is_next = false;
+	cursor->ahead = max64(cursor->ahead, cursor->next);
+}
+
+const struct stack_sample *stack_samples_match(const struct stack_samples *samples,
+					       struct sample_cursor *cursor,
+					       const struct interrupt *interrupt, bool *is_repeat)
+{
+	/* One miss is an ordinary interrupt. More may mean that some samples' trace is missing. */
+	enum { MISSES_ALLOWED = 1 };
+
+	skip_stale(samples, cursor, interrupt);
+
+	uint64_t found = match_in_order(samples, cursor->next, interrupt);
+
+	if (found == NO_SAMPLE)
+		found = match_in_order(samples, cursor->ahead, interrupt);
+	*is_repeat = false;
+	if (found != NO_SAMPLE) {
+		*cursor = (struct sample_cursor){ .next = found + 1, .ahead = found + 1 };
+		return sample_number(samples, found);
 	}
-	*is_repeat = found == UINT64_MAX;
-	cursor->misses = *is_repeat ? cursor->misses + 1 : 0;
-	if (!*is_repeat)
-		cursor->next = found + 1;
-	return cursor->next && is_kept(samples, cursor->next - 1) &&
-			       is_at(samples, cursor->next - 1, interrupt)
-		       ? sample_number(samples, cursor->next - 1)
-		       : NULL;
+
+	bool may_skip = cursor->misses++ >= MISSES_ALLOWED;
+	uint64_t last = cursor->ahead - 1;
+
+	*is_repeat = cursor->ahead && is_kept(samples, last) && is_at(samples, last, interrupt);
+	if (*is_repeat)
+		return sample_number(samples, last);
+	found = may_skip ? match_out_of_order(samples, cursor->next, interrupt) : NO_SAMPLE;
+	if (found == NO_SAMPLE)
+		return NULL;
+	cursor->ahead = found + 1;
+	return sample_number(samples, found);
 }

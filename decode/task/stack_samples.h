@@ -31,6 +31,11 @@ struct stack_samples {
 /* How far one CPU's trace has come among the samples. All zero, it is at the start. */
 struct sample_cursor {
 	uint64_t next;
+	/*
+	 * Just past a sample that was matched out of order. An ordinary interrupt at a hot address
+	 * can do that by chance, so `next` only follows once the sample after it is matched too.
+	 */
+	uint64_t ahead;
 	unsigned misses; /* interrupts in a row that were not the thread's next sample */
 };
 

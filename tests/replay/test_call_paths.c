@@ -106,6 +106,21 @@ static void longjmp_drops_the_frames_that_it_skips(void **state)
 	expect_call(*state, "_start;guard;recover", CALL(.self = 20, .inclusive = 20, .calls = 10));
 }
 
+/* Each of three calls of `deep` cleans up, and then hands the exception on to its caller. */
+static void an_exception_leaves_a_recursion_one_call_at_a_time(void **state)
+{
+	struct gen_thread *app =
+		scenario_start(*state, TRACE(0),
+			       "_start: bl deep; .caught: svc\n"
+			       "deep: cbz .pad; bl deep; nop; .pad: bl release; bl _Unwind_Resume\n"
+			       "release: nop; ret\n"
+			       "_Unwind_Resume: nop; ret");
+
+	gen_run(app, "@_start N N T ( _Unwind_Resume <.pad )*2 _Unwind_Resume <.caught +1");
+	EXPECT_PATHS(*state, { "_start;deep;deep;deep;release", 2 },
+		     { "_start;deep;deep;release", 2 }, { "_start;deep;release", 2 });
+}
+
 static void a_jump_to_a_stack_that_was_never_seen_has_unknown_callers(void **state)
 {
 	check_flow(*state,
@@ -266,6 +281,7 @@ int main(void)
 		SCENARIO(each_level_of_recursion_is_a_frame),
 		SCENARIO(the_stack_is_right_after_very_deep_recursion),
 		SCENARIO(longjmp_drops_the_frames_that_it_skips),
+		SCENARIO(an_exception_leaves_a_recursion_one_call_at_a_time),
 		SCENARIO(a_jump_to_a_stack_that_was_never_seen_has_unknown_callers),
 		SCENARIO(the_stack_survives_an_untraced_exception_anywhere),
 		SCENARIO(a_traced_exception_shows_under_what_it_interrupted),

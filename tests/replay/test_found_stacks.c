@@ -10,6 +10,8 @@
 	"right: frame; bl work; .in_right: unframe; ret\n"                               \
 	"bare: nop; bl work; .in_bare: ret\n"                                            \
 	"work: nop; frame; .lap: bl leaf; .in_work: b.ne .lap; unframe; .leaving: ret\n" \
+	"handler: bl work; ret\n"                                                        \
+	"__kernel_rt_sigreturn: nop; svc\n"                                              \
 	"leaf: nop; .in_leaf: nop; ret\n"                                                \
 	"down: frame; cbz .bottom; bl down; .in_down: nop; .bottom: unframe; .popped: ret"
 
@@ -113,6 +115,42 @@ static void a_sample_that_fits_two_interrupts_gives_no_wrong_stack(void **state)
 		     { "start;main;right;work;leaf", 2 * 3 });
 }
 
+/* Two ordinary interrupts in a row, of which one is at the address of a much later sample. */
+static void ordinary_interrupts_do_not_use_up_the_samples_after_them(void **state)
+{
+	struct gen_thread *app = attach_after(*state, "T");
+
+	gen_run(app, "T .lap !irq .in_leaf !irq .in_work");
+	gen_sample_stack(app, ".in_work", UNDER_LEFT);
+	gen_run(app, "T .in_work");
+	gen_sample_stack(app, ".in_work", UNDER_LEFT);
+	gen_run(app, "N N .in_leaf");
+	gen_sample_stack(app, ".in_work", ".in_bare .in_start");
+	EXPECT_PATHS(*state, { "start;main;left;work;leaf", 3 * 3 });
+}
+
+/* The first sample was taken just before the trace began. */
+static void a_sample_whose_interrupt_is_not_in_the_trace_is_passed_over(void **state)
+{
+	struct gen_thread *app = scenario_start(*state, TRACE(0), PROGRAM);
+
+	gen_run(app, "@start !off .in_work");
+	gen_sample_stack(app, ".in_work", UNDER_LEFT);
+	gen_run(app, "!on N .in_work");
+	gen_sample_stack(app, ".in_work", ".in_right .from_right .in_start");
+	EXPECT_PATHS(*state, { "start;main;right;work;leaf", 3 });
+}
+
+/* No sample from within a handler has the function that was interrupted. */
+static void a_signal_handler_gets_its_callers_when_it_returns(void **state)
+{
+	struct gen_thread *app = attach_after(*state, "T .in_leaf !signal>handler T");
+
+	gen_run(app, "T N .leaving +1 <__kernel_rt_sigreturn +2 !sigreturn .in_work");
+	gen_sample_stack(app, ".in_work", UNDER_LEFT);
+	EXPECT_PATHS(*state, { "start;main;left;work;leaf;handler;work;leaf", 2 * 3 });
+}
+
 static void a_sample_does_not_reach_across_a_gap(void **state)
 {
 	struct gen_thread *app = attach_after(*state, "T");
@@ -144,6 +182,9 @@ int main(void)
 		SCENARIO(an_address_that_follows_no_call_ends_the_chain),
 		SCENARIO(a_chain_that_ends_at_the_start_of_a_function_is_a_whole_coroutine),
 		SCENARIO(a_sample_that_fits_two_interrupts_gives_no_wrong_stack),
+		SCENARIO(ordinary_interrupts_do_not_use_up_the_samples_after_them),
+		SCENARIO(a_sample_whose_interrupt_is_not_in_the_trace_is_passed_over),
+		SCENARIO(a_signal_handler_gets_its_callers_when_it_returns),
 		SCENARIO(a_sample_does_not_reach_across_a_gap),
 		SCENARIO(a_sample_roots_what_ran_on_other_cpus_and_in_earlier_records),
 	};
