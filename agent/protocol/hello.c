@@ -5,7 +5,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "agent/compact/compactor.h"
 #include "agent/protocol/message.h"
 #include "decode/base/clock.h"
 #include "decode/opencsd/opencsd.h"
@@ -68,14 +67,15 @@ int hello_init(struct hello *hello, const char *source_kind, bool is_live,
 	return result;
 }
 
-size_t hello_write(const struct hello *hello, const bool *needs_token, char line[STREAM_MAX_LINE])
+size_t hello_write(const struct hello *hello, const struct socket_terms *terms,
+		   char line[STREAM_MAX_LINE])
 {
 	struct json json = json_start(line, STREAM_MAX_LINE, NULL);
 
 	json_raw(&json, hello->members, hello->size);
-	if (needs_token) {
-		json_boolean(&json, "auth", *needs_token);
-		json_boolean(&json, "offers_compact", compactor_is_built);
+	if (terms) {
+		json_boolean(&json, "auth", terms->needs_token);
+		json_boolean(&json, "offers_compact", terms->offers_compact);
 	}
 	message_end(&json);
 	return json.used;

@@ -21,8 +21,14 @@ struct hello {
 int hello_init(struct hello *hello, const char *source_kind, bool is_live,
 	       const char *const *labels, struct error *error);
 
-/* Writes the whole line, and returns its size. `needs_token` is NULL except for a socket. */
-size_t hello_write(const struct hello *hello, const bool *needs_token, char line[STREAM_MAX_LINE]);
+/* What only a socket's client is told. */
+struct socket_terms {
+	bool needs_token, offers_compact;
+};
+
+/* Writes the whole line, and returns its size. `terms` is NULL except for a socket. */
+size_t hello_write(const struct hello *hello, const struct socket_terms *terms,
+		   char line[STREAM_MAX_LINE]);
 
 /* The length of the name that `text` starts with: letters, digits and _, and no digit first. */
 size_t label_name_length(const char *text);

@@ -398,7 +398,9 @@ void peers_add(struct peers *peers, int fd, bool is_dialled)
 	/* Windows that close while it is still choosing are its own. */
 	peer->first_window = feed_open_window(peers->feed);
 	peer->next = peers->first;
-	peer->filled = hello_write(&peers->feed->hello, &needs_token, peer->output);
+	peer->filled = hello_write(&peers->feed->hello,
+				   &(struct socket_terms){ needs_token, compactor_is_built },
+				   peer->output);
 	peers->first = peer;
 	peers->count++;
 	peers->has_dialled |= is_dialled;
