@@ -100,21 +100,15 @@ static uint64_t match_in_order(const struct stack_samples *samples, uint64_t fro
 	return at != NO_SAMPLE && is_at(samples, at, interrupt) ? at : NO_SAMPLE;
 }
 
-/* Any sample from `from` on that is at the interrupt's address, if it is the only one. */
+/* The thread's first sample from `from` on that is at the interrupt's address. */
 static uint64_t match_out_of_order(const struct stack_samples *samples, uint64_t from,
 				   const struct interrupt *interrupt)
 {
-	uint64_t found = NO_SAMPLE;
+	uint64_t at = next_of_thread(samples, from, interrupt);
 
-	for (uint64_t at = next_of_thread(samples, from, interrupt); at != NO_SAMPLE;
-	     at = next_of_thread(samples, at + 1, interrupt)) {
-		if (!is_at(samples, at, interrupt))
-			continue;
-		if (found != NO_SAMPLE)
-			return NO_SAMPLE;
-		found = at;
-	}
-	return found;
+	while (at != NO_SAMPLE && !is_at(samples, at, interrupt))
+		at = next_of_thread(samples, at + 1, interrupt);
+	return at;
 }
 
 /* Moves the cursor past the samples that are overwritten, or older than the interrupt can be. */

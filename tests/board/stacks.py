@@ -15,8 +15,9 @@ import sys
 # the frame of a function that has made a tail call.
 WORK = '(work;(mix;)?)?'
 STACKS = {
-    'nested': rf'(main;)?(worker;((recurse;){{1,41}}|tail_caller;|signalled;(on_signal;)?'
-              rf'|catcher;(jumper;)?|switcher;)?{WORK})?|coroutine;{WORK}',
+    'nested': rf'(main;)?(worker;((recurse;){{41}}|tail_caller;|signalled;(on_signal;)?'
+              rf'|catcher;(jumper;)?|switcher;)?{WORK})?|coroutine;{WORK}'
+              r'|(main;)?worker;(recurse;){1,40}',
     'exceptions': r'(main;(parse;){0,8})?',
 }
 
@@ -35,7 +36,8 @@ def check(coretap, case):
     for stack, count in (line.rsplit(' ', 1) for line in folded.splitlines()):
         frames = stack.split(';')
         total += int(count)
-        if frames[0] == '[unknown]':
+        # After fork, the kernel may be unable to read the page that has the callers of main.
+        if frames[0] == '[unknown]' and 'main' not in frames:
             continue
         whole += int(count)
         if not re.fullmatch(STACKS[program], own_frames(frames, STACKS[program])):

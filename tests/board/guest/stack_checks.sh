@@ -10,21 +10,21 @@ has_stacks() {
 }
 
 a_sampled_command_has_whole_stacks_and_so_has_its_saved_trace() {
-	trace --cpu-budget 10 --window 1 --tee tee.data -- nested 1200
-	has_stacks 85 nested
+	trace --cpu-budget 10 --window 1 --tee tee.data -- nested 2400
+	has_stacks 95 nested
 	"$coretap" replay tee.data -o - >stream.txt 2>errors.txt
-	has_stacks 85 nested
+	has_stacks 95 nested
 }
 
 a_running_program_has_whole_stacks() {
 	nested 100000 &
 	worker=$!
 	usleep 10000
-	trace --cpu-budget 10 --window 1 --duration 700ms -p $worker
-	has_stacks 85 nested
-	trace --cpu-budget 10 --window 1 --duration 700ms -a
+	trace --cpu-budget 10 --window 1 --duration 1400ms -p $worker
+	has_stacks 95 nested
+	trace --cpu-budget 10 --window 1 --duration 1400ms -a
 	killall nested
-	has_stacks 85 nested
+	has_stacks 95 nested
 }
 
 without_loss_every_stack_is_whole() {
@@ -37,16 +37,27 @@ without_loss_every_stack_is_whole() {
 coroutines_and_exceptions_get_no_wrong_stack() {
 	trace --lossless -- nested 5 swap
 	has_stacks 100 nested
-	trace --cpu-budget 10 --window 1 -- nested 400 swap
-	has_stacks 50 nested
-	trace --cpu-budget 10 --window 1 -- exceptions 6000
-	has_stacks 75 exceptions
+	trace --cpu-budget 10 --window 1 -- nested 2000 swap
+	has_stacks 95 nested
+	trace --cpu-budget 10 --window 1 -- exceptions 12000
+	has_stacks 95 exceptions
+}
+
+kernel_frames_have_whole_stacks() {
+	nested 100000 &
+	worker=$!
+	usleep 10000
+	trace --cpu-budget 10 --window 1 --duration 1400ms --all-kernel --all-user -p $worker
+	killall nested
+	has_stacks 95 nested
+	saw el0_svc
 }
 
 stack_checks() {
 	[ "$build" = arm64 ] || return 0
 	check a_sampled_command_has_whole_stacks_and_so_has_its_saved_trace
 	check a_running_program_has_whole_stacks
+	check kernel_frames_have_whole_stacks
 	check without_loss_every_stack_is_whole
 	check coroutines_and_exceptions_get_no_wrong_stack
 }
