@@ -87,13 +87,14 @@ static int perf_add_cpu(struct tracing *tracing, struct tracer *tracer, uint8_t 
 	size_t size = plan_ring_size(plan);
 	/*
 	 * The kernel may leave out the context IDs, as it does while a container's thread runs. So
-	 * the event records which thread it starts with, and on a whole CPU each switch after that.
+	 * the event records which thread it starts with, and each switch after that. A thread's
+	 * event needs those too: the kernel hands it on to a related thread without stopping it.
 	 * A TRBE stops at each watermark, and so gets none before its ring's end.
 	 */
 	union pmu_event event = { .attr = {
 					  .disabled = true,
 					  .enable_on_exec = awaits_exec(tracing),
-					  .context_switch = !plan->follows_threads,
+					  .context_switch = true,
 					  .wakeup_watermark = (uint32_t)size / 4,
 					  .aux_watermark = (uint32_t)tracing->buffer_size /
 							   (sink->kind == SINK_TRBE ? 1 : 4),

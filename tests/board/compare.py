@@ -10,6 +10,7 @@ ROOT is the guest's root folder. Each CASE is a folder that a check has left, wi
     tally       the model's tally for the same time
     agent       coretap's own process ID, whose instructions it leaves out
     kernel      the name and run-time address of the kernel and of each module
+    has_guesses if there is one, coretap has said that it could not tell some threads apart
     command     if there is one, a command whose own code user-mode QEMU must count alike
 """
 import collections
@@ -140,7 +141,8 @@ def compare(case):
     tally, tally_owners = read_tally(case / 'tally', int((case / 'agent').read_text()), known_crcs)
     complaints = differences('the tally', by_place, tally,
                              lambda place: names.get(place, f'{place[0]} {place[1]:#x}'))
-    complaints += differences('by process and CPU', owners, tally_owners)
+    if not (case / 'has_guesses').exists():
+        complaints += differences('by process and CPU', owners, tally_owners)
     if (case / 'command').exists():
         command = (case / 'command').read_text().split()
         own = collections.Counter({address: count for (image, address), count in counts.items()

@@ -14,15 +14,22 @@ length=(-max_total_time="${FUZZ_SECONDS:-}")
 mkdir -p corpus/recording
 cp "$here"/../stream/*.ctap corpus/recording
 
-failed=0
-for name; do
-	if "./fuzz_$name" "${length[@]}" -timeout=20 -max_len=12000 "corpus/$name" >"$name.log" 2>&1; then
-		echo "ok - $name: $(tail -n 1 "$name.log")"
+fuzz() {
+	if "./fuzz_$1" "${length[@]}" -timeout=20 -max_len=12000 "corpus/$1" >"$1.log" 2>&1; then
+		echo "ok - $1: $(tail -n 1 "$1.log")"
 	else
-		grep -v "^#[0-9]" "$name.log" | tail -n 40
-		echo "not ok - $name; the input is in $PWD"
-		failed=$((failed + 1))
+		grep -v "^#[0-9]" "$1.log" | tail -n 40
+		echo "not ok - $1; the input is in $PWD"
 	fi
+}
+
+# One at a time for each core.
+for name; do
+	[ "$(jobs -r | wc -l)" -lt "$(nproc)" ] || wait -n
+	fuzz "$name" >"$name.tap" &
 done
-echo "$(($# - failed)) passed, $failed failed"
-[ "$failed" = 0 ]
+wait
+cat "${@/%/.tap}"
+passed=$(cat "${@/%/.tap}" | grep -c '^ok - ')
+echo "$passed passed, $(($# - passed)) failed"
+[ "$passed" = $# ]

@@ -283,6 +283,7 @@ static void filters_become_offsets_in_their_file(void **state)
 	expect_text(fake.trace[0].filter, range);
 	expect_text(fake.trace[0].filter, ",filter 0xffff0100/0x80");
 	assert_true(fake.trace[0].attr.inherit && fake.trace[0].attr.enable_on_exec);
+	assert_true(fake.trace[0].attr.context_switch);
 	gen_image_free(image);
 	free(range);
 }

@@ -103,6 +103,8 @@ cpus_may_go_offline_and_come_back() {
 	serve -- workload period=10000 cpu=2 alpha=20 await=one cpu=1 beta=50 await=two cpu=0 gamma=50 \
 		await=three cpu=2 vdso=50
 	eventually saw alpha
+	# What a CPU maps before the agent has seen it return is lost, so this shell stays off them.
+	sh -c 'taskset -p 1 $PPID'
 	set_online 1 1
 	touch one
 	eventually saw beta
@@ -221,9 +223,11 @@ the_self_test_says_what_is_wrong() {
 
 # The kernel leaves out the context IDs whenever a tracer starts under such a thread.
 a_container_is_traced_from_outside_and_from_inside() {
-	trace -- taskset 2 unshare -pf sh -c 'mixed sort 5; workload alpha=20'
+	# The kernel leaves out the context IDs there. The threads must be right, or said to be guesses.
+	trace -T -- taskset 2 unshare -pf sh -c 'mixed sort 5; workload alpha=20'
 	saw compare_items alpha
-	lost_nothing
+	is_complete
+	! grep -q guessed_threads end.txt || touch has_guesses
 	matches_tally
 	unshare -pf --mount-proc "$coretap" run --lossless -o - -- workload thread alpha=20 >stream.txt 2>errors.txt
 	counts alpha 80020

@@ -145,6 +145,7 @@ matches_tally() {
 	local folder
 	folder=$(mktemp -d "$OUT/case-$(printf %03d $count)-XXXXXX")
 	cp stream.txt tally agent /tmp/kernel "$folder"
+	[ ! -e has_guesses ] || cp has_guesses "$folder"
 	echo "$name${1:+, under user-mode QEMU too}" >"$folder/name"
 	[ $# = 0 ] || echo "$*" >"$folder/command"
 }
