@@ -88,7 +88,7 @@ void compaction_sweep_blocks(struct counters *counters, struct compaction_roots 
 	roots->visit(roots, &compaction);
 	table_reindex(&counters->blocks);
 	table_clear(&counters->edges);
-	table_clear(&counters->paths);
+	path_trie_clear(&counters->paths);
 	counters_check_room(counters);
 }
 

@@ -5,6 +5,9 @@
 /* Running one block adds fewer rows than this to any table. */
 enum { ROWS_IN_RESERVE = 8 };
 
+_Static_assert(POSITION_BITS <= 24 && PATH_MAX_BLOCKS <= UINT8_MAX,
+	       "a path node's fields hold them");
+
 static int init_share(struct table *table, size_t bytes, unsigned max_bits, size_t row_size,
 		      size_t key_size)
 {
@@ -28,8 +31,10 @@ int counters_init(struct counters *counters, size_t bytes, bool wants_paths, str
 		       FUNCTION_KEY) ||
 	    init_share(&counters->edges, 8 * percent, POSITION_BITS, sizeof(struct edge),
 		       EDGE_KEY) ||
-	    init_share(&counters->paths, 20 * percent, POSITION_BITS, sizeof(struct path_node),
-		       PATH_KEY) ||
+	    path_trie_init(
+		    &counters->paths,
+		    (uint32_t)min_size(1 << POSITION_BITS, 18 * percent / sizeof(struct path_node)),
+		    counters->blocks.capacity) ||
 	    call_nodes_init(&counters->call_nodes, 25 * percent))
 		return -1;
 	counters->block_cycles = calloc(counters->blocks.capacity, sizeof(uint64_t));
@@ -47,7 +52,7 @@ void counters_fini(struct counters *counters)
 	table_fini(&counters->blocks);
 	table_fini(&counters->functions);
 	table_fini(&counters->edges);
-	table_fini(&counters->paths);
+	path_trie_fini(&counters->paths);
 	call_nodes_fini(&counters->call_nodes);
 	free(counters->block_cycles);
 	free(counters->names);
@@ -55,10 +60,12 @@ void counters_fini(struct counters *counters)
 
 void counters_check_room(struct counters *counters)
 {
-	const struct table *tables[] = { &counters->blocks, &counters->functions, &counters->edges,
-					 &counters->paths };
+	const struct table *tables[] = { &counters->blocks, &counters->functions,
+					 &counters->edges };
 
-	counters->needs_compaction = counters->names_size - counters->names_used < NAME_MAX_BYTES;
+	counters->needs_compaction =
+		counters->names_size - counters->names_used < NAME_MAX_BYTES ||
+		counters->paths.capacity - counters->paths.count < ROWS_IN_RESERVE;
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		counters->needs_compaction |= table_room(tables[i]) < ROWS_IN_RESERVE;
 }
@@ -67,6 +74,14 @@ uint32_t counters_add(struct counters *counters, struct table *table, const void
 {
 	counters->needs_compaction |= table_room(table) <= ROWS_IN_RESERVE;
 	return table_add(table, key);
+}
+
+uint32_t counters_add_path(struct counters *counters, uint32_t parent, uint32_t block)
+{
+	struct path_trie *paths = &counters->paths;
+
+	counters->needs_compaction |= paths->capacity - paths->count <= ROWS_IN_RESERVE;
+	return path_trie_add(paths, parent, block);
 }
 
 static uint64_t end_of_code(const struct image_files *files)

@@ -11,6 +11,7 @@
 
 #include "decode/base/table.h"
 #include "decode/count/call_nodes.h"
+#include "decode/count/path_trie.h"
 #include "decode/count/roles.h"
 #include "decode/image/images.h"
 
@@ -59,17 +60,9 @@ struct edge {
 	uint32_t count;
 };
 
-/* A block path is a walk from the root of this trie. */
-struct path_node {
-	uint32_t parent, block; /* the key */
-	uint32_t count;         /* of paths that ended here */
-	uint32_t length;
-};
-
 #define BLOCK_KEY offsetof(struct block, function)
 #define FUNCTION_KEY offsetof(struct function, name)
 #define EDGE_KEY offsetof(struct edge, count)
-#define PATH_KEY offsetof(struct path_node, count)
 
 /* Row numbers fit these widths, so that a cursor and a call step each pack into a word. */
 enum { POSITION_BITS = 22, FUNCTION_BITS = 16 };
@@ -82,7 +75,8 @@ struct cursor {
 };
 
 struct counters {
-	struct table blocks, functions, edges, paths;
+	struct table blocks, functions, edges;
+	struct path_trie paths;
 	struct call_nodes call_nodes;
 	uint64_t *block_cycles; /* beside the blocks, and untouched unless `has_cycles` */
 	bool has_cycles;
@@ -111,6 +105,9 @@ void counters_fini(struct counters *counters);
  */
 uint32_t counters_add(struct counters *counters, struct table *table, const void *key);
 
+/* The same for the block path `parent` followed by `block`. */
+uint32_t counters_add_path(struct counters *counters, uint32_t parent, uint32_t block);
+
 /* Recomputes `needs_compaction` after rows were removed. */
 void counters_check_room(struct counters *counters);
 
@@ -138,7 +135,7 @@ static inline struct edge *edge_at(const struct counters *counters, uint32_t num
 
 static inline struct path_node *path_at(const struct counters *counters, uint32_t number)
 {
-	return (struct path_node *)counters->paths.rows + number;
+	return &counters->paths.nodes[number];
 }
 
 static inline struct call_node *call_node_at(const struct counters *counters, uint32_t number)

@@ -31,13 +31,9 @@ static inline void step_path(struct counters *counters, struct cursor *at, uint3
 	if (!block->size)
 		return;
 
-	struct path_node key = { .parent = at->path, .block = number };
+	uint32_t longer = path_trie_find(&counters->paths, at->path, number);
 
-	at->path = table_find(&counters->paths, &key, PATH_KEY);
-	if (UNLIKELY(!at->path)) {
-		at->path = counters_add(counters, &counters->paths, &key);
-		path_at(counters, at->path)->length = path_at(counters, key.parent)->length + 1;
-	}
+	at->path = LIKELY(longer) ? longer : counters_add_path(counters, at->path, number);
 	/* Ending it now, where the branch alone tells, leaves fewer states for the cache. */
 	if (taken && (block->kind != BRANCH_JUMP ||
 		      ((block->flags & BLOCK_HAS_TARGET) && block->target < block->size)))
