@@ -62,12 +62,10 @@ static void advance(const struct timeline *timeline, struct timeline_cursor *cur
 static uint64_t estimate(const struct timeline_cursor *cursor, uint64_t position)
 {
 	const struct anchor *before = &cursor->before, *after = &cursor->after;
-	double part = (double)(position - before->position) /
-		      (double)(after->position - before->position);
+	uint64_t part = position - before->position, whole = after->position - before->position;
 	uint64_t span = after->time - before->time;
 
-	return part >= 1 ? after->time
-			 : before->time + min64(span, (uint64_t)(part * (double)span));
+	return before->time + (part >= whole ? span : min64(span, scale64(span, part, whole)));
 }
 
 static uint64_t time_at(const struct timeline *timeline, struct timeline_cursor *cursor,

@@ -70,6 +70,14 @@ static inline size_t min_size(size_t limit, uint64_t wanted)
 	return wanted < limit ? (size_t)wanted : limit;
 }
 
+/* About `amount * part / whole`, or UINT64_MAX if that is more. It is 0 if `whole` is. */
+static inline uint64_t scale64(uint64_t amount, uint64_t part, uint64_t whole)
+{
+	double scaled = whole ? (double)amount * (double)part / (double)whole : 0;
+
+	return scaled < 0x1p64 ? (uint64_t)scaled : UINT64_MAX;
+}
+
 /* -1, 0 or 1, for qsort. */
 static inline int compare64(uint64_t a, uint64_t b)
 {

@@ -5,10 +5,10 @@
 
 uint64_t stopwatch_cycles(struct stopwatch *watch, uint64_t position)
 {
-	double each = watch->counted_at ? (double)watch->cycles / (double)watch->counted_at : 0;
 	/* No count has come, so fewer cycles have passed than the tracer's threshold. */
-	uint64_t since = min64(watch->least_count - min64(watch->least_count, watch->part),
-			       (uint64_t)((double)(position - watch->counted_at) * each));
+	uint64_t since =
+		min64(watch->least_count - min64(watch->least_count, watch->part),
+		      scale64(position - watch->counted_at, watch->cycles, watch->counted_at));
 
 	watch->last_estimate = max64(watch->last_estimate, watch->cycles + since);
 	return watch->last_estimate;
@@ -36,8 +36,7 @@ uint64_t stopwatch_scale(const struct stopwatch *watch, uint64_t amount)
 {
 	if (!watch->recent_ns || !watch->recent_progress)
 		return amount;
-	return (uint64_t)((double)amount * (double)watch->recent_ns /
-			  (double)watch->recent_progress);
+	return scale64(amount, watch->recent_ns, watch->recent_progress);
 }
 
 uint64_t stopwatch_read(struct stopwatch *watch, uint64_t position)

@@ -107,6 +107,15 @@ static void a_path_trie_has_one_node_for_each_path_until_it_is_cleared(void **st
 	path_trie_fini(&trie);
 }
 
+static void scaling_stays_in_range_whatever_the_trace_says(void **state)
+{
+	(void)state;
+	assert_int_equal(scale64(3000, 2, 3), 2000);
+	assert_int_equal(scale64(5, 7, 0), 0);
+	assert_int_equal(scale64(UINT64_MAX, 1, 1), UINT64_MAX);
+	assert_int_equal(scale64(UINT64_C(1) << 40, UINT64_C(1) << 40, 3), UINT64_MAX);
+}
+
 static void json_numbers_are_as_printf_writes_them(void **state)
 {
 	(void)state;
@@ -243,6 +252,7 @@ int main(void)
 		cmocka_unit_test(a_top_k_stays_within_its_error_bound),
 		cmocka_unit_test(a_top_k_that_skips_stays_within_its_error_bound),
 		cmocka_unit_test(a_path_trie_has_one_node_for_each_path_until_it_is_cleared),
+		cmocka_unit_test(scaling_stays_in_range_whatever_the_trace_says),
 		cmocka_unit_test(json_numbers_are_as_printf_writes_them),
 		cmocka_unit_test(a_line_ring_keeps_the_newest_lines_whole),
 		cmocka_unit_test(an_id_may_apply_before_or_after_the_next_byte),
