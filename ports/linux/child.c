@@ -82,12 +82,15 @@ static void hang_up(struct child *child)
 	child->socket = -1;
 }
 
-int child_release(struct child *child, struct error *error)
+void child_release(const struct child *child)
+{
+	send(child->socket, "", 1, MSG_NOSIGNAL);
+}
+
+int child_confirm_exec(struct child *child, struct error *error)
 {
 	int cause;
 	ssize_t size;
-
-	send(child->socket, "", 1, MSG_NOSIGNAL);
 
 	/* A successful exec closes the other end. */
 	do
@@ -97,7 +100,8 @@ int child_release(struct child *child, struct error *error)
 	hang_up(child);
 	if (size != sizeof(cause))
 		return 0;
-	reap(child, 0);
+	if (child->pid)
+		reap(child, 0);
 	return fail(error, "cannot run %s: %s", child->name, strerror(cause));
 }
 

@@ -19,8 +19,11 @@ struct child {
 /* Call it before any thread starts or any signal is blocked: the command inherits what is now. */
 int child_fork(struct child *child, char *const *argv, struct error *error);
 
+/* Tells it to execute the command, and does not wait. child_confirm_exec() must follow. */
+void child_release(const struct child *child);
+
 /* Returns once the command is running. If it cannot run, the status is 126 or 127. */
-int child_release(struct child *child, struct error *error);
+int child_confirm_exec(struct child *child, struct error *error);
 
 /* Whether it has exited, or there is none. Sets `status` if so, and does not wait. */
 bool child_has_ended(struct child *child);

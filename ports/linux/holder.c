@@ -246,19 +246,22 @@ int holder_init(struct holder *holder, struct target *target, struct error *erro
 	return 0;
 }
 
-void holder_await_exec(struct holder *holder)
+int holder_start_command(struct holder *holder, struct error *error)
 {
 	struct child *child = &holder->target->child;
 	int status;
 
 	child->is_reaped_elsewhere = true;
-	while (child->pid && waitpid(child->pid, &status, __WALL) > 0) {
-		take_status(holder, child->pid, status);
+	child_release(child);
+	/* Any signal stops it on the way, even one that it ignores, until it is attended to. */
+	for (pid_t tid; child->pid && (tid = waitpid(-1, &status, __WALL | __WNOTHREAD)) > 0;) {
+		take_status(holder, tid, status);
 		if (status >> 16 == PTRACE_EVENT_EXEC)
 			break;
 		holder_release(holder);
 	}
 	holder->is_holding = true;
+	return child_confirm_exec(child, error);
 }
 
 /* Any that is asleep in the kernel is let go when the calling thread ends. */

@@ -32,8 +32,8 @@ int holder_init(struct holder *holder, struct target *target, struct error *erro
 /* Lets everything go for good. */
 void holder_fini(struct holder *holder);
 
-/* Waits until a command that has just been released has made its exec, and holds it there. */
-void holder_await_exec(struct holder *holder);
+/* As target_release() for a command, and holds it just after its exec. */
+int holder_start_command(struct holder *holder, struct error *error);
 
 /* Gives each thread a brake, now and from its birth. `in_kernel` needs leave to trace the kernel.
  */

@@ -172,11 +172,11 @@ static int lossless_start(struct schedule *schedule, struct error *error)
 		switch_tracing(lossless, true);
 		switch_tracing(lossless, false);
 	}
-	if (tracing_confirm_start(schedule->tracing, error) ||
-	    target_release(schedule->target, error))
+	if (tracing_confirm_start(schedule->tracing, error))
 		return -1;
-	if (schedule->target->is_command)
-		holder_await_exec(&lossless->holder);
+	if (schedule->target->is_command ? holder_start_command(&lossless->holder, error)
+					 : target_release(schedule->target, error))
+		return -1;
 	lossless->ran_at_begin = schedule->meter->reported = meter_read(schedule->meter);
 	lossless->counted_ns = monotonic_ns();
 	return 0;

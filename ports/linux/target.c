@@ -56,7 +56,10 @@ int target_init(struct target *target, const struct plan *plan, struct error *er
 
 int target_release(struct target *target, struct error *error)
 {
-	return target->command_pid ? child_release(&target->child, error) : 0;
+	if (!target->command_pid)
+		return 0;
+	child_release(&target->child);
+	return child_confirm_exec(&target->child, error);
 }
 
 bool target_has_ended(struct target *target)

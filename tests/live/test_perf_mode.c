@@ -1,6 +1,7 @@
 /* The perf source against a fake kernel: TRBE, several sinks, ETMv3, and everything going wrong. */
 #include <errno.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -485,6 +486,36 @@ static void lossless_keeps_a_trbe_away_from_the_end_of_its_ring(void **state)
 	assert_int_equal(test->coverage.covered, test->coverage.ran);
 }
 
+static void resize_the_terminal(int32_t cpu)
+{
+	(void)cpu;
+	kill(0, SIGWINCH);
+}
+
+/* The trial start comes after the holder has attached to the command, and before its exec. */
+static void a_signal_just_before_a_held_command_starts_does_not_hang_it(void **state)
+{
+	struct live_test *test = *state;
+
+	test->settings.is_lossless = true;
+	test->settings.buffer_size = MIB;
+	fake.on_start = resize_the_terminal;
+	follow_a_command(test, "etm4:0 etm4:1 etr0:0,1");
+	assert_int_equal(fake.trace[0].starts, 1);
+	live_stop(test);
+}
+
+static void a_held_command_that_cannot_run_is_named(void **state)
+{
+	struct live_test *test = *state;
+
+	make_board(test, "ete:0 trbe:0");
+	test->settings.is_lossless = true;
+	test->settings.buffer_size = MIB;
+	test->settings.command = (char *[]){ "no-such-command", NULL };
+	expect_refusal(test, "cannot run no-such-command");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -508,6 +539,8 @@ int main(void)
 		LIVE_TEST(an_etb_that_another_cpu_drains_gives_no_stale_bytes),
 		LIVE_TEST(a_target_that_runs_and_gives_no_trace_is_warned_of),
 		LIVE_TEST(lossless_keeps_a_trbe_away_from_the_end_of_its_ring),
+		LIVE_TEST(a_signal_just_before_a_held_command_starts_does_not_hang_it),
+		LIVE_TEST(a_held_command_that_cannot_run_is_named),
 		LIVE_TEST(the_agent_never_traces_its_own_decoding),
 	};
 
