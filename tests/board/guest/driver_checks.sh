@@ -28,7 +28,11 @@ a_client_gets_exact_counts_while_the_agent_runs() {
 	keep_off_the_etf
 	workload cpu=0 period=4000 await=one alpha=20 await=two cpu=1 beta=20 await=end &
 	worker=$!
+	# The tally would count what it ran during sysfs mode's trial, of which nothing is kept.
+	usleep 100000
+	kill -STOP $worker
 	serve
+	kill -CONT $worker
 	touch one
 	eventually saw alpha
 	counts beta 0
@@ -226,8 +230,7 @@ a_container_is_traced_from_outside_and_from_inside() {
 	# The kernel leaves out the context IDs there. The threads must be right, or said to be guesses.
 	trace -T -- taskset 2 unshare -pf sh -c 'mixed sort 5; workload alpha=20'
 	saw compare_items alpha
-	is_complete
-	! grep -q guessed_threads end.txt || touch has_guesses
+	if grep -q '"guessed_threads":' stream.txt; then touch has_guesses; else lost_nothing; fi
 	matches_tally
 	unshare -pf --mount-proc "$coretap" run --lossless -o - -- workload thread alpha=20 >stream.txt 2>errors.txt
 	counts alpha 80020
