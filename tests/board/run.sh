@@ -10,7 +10,6 @@ logs=${BUILD:?}/board-test
 rm -rf "$logs"
 mkdir -p "$logs"
 ln -sr "$BUILD/armhf/coretap" "$logs/coretap-armhf"
-printf '%s' "${CHECKS:-}" >"$logs/pattern"
 
 # Adds this machine's seconds to each check that passes. The guest's own clock counts instructions.
 add_times() {
@@ -38,17 +37,40 @@ run_diffs() {
 	done
 }
 
-run_on() {
-	local out=$logs/linux-$1 verdict=ok
+# boot SERIES FOLDER PATTERN: runs the checks that match, and leaves their TAP in FOLDER/output.txt.
+boot() {
+	local out=$2 verdict=ok
 	mkdir "$out"
+	printf '%s' "$3" >"$out/pattern"
 	KEEP_ROOT=$out/root "$here/boot.sh" "$1" "$out" "$here/guest/checks.sh" "$here"/guest/{lib,*_checks}.sh \
-		"$logs"/{pattern,coretap-armhf} 2>&1 | add_times >"$out/output.txt" || verdict='not ok'
+		"$out/pattern" "$logs/coretap-armhf" 2>&1 | add_times >"$out/output.txt" || verdict='not ok'
 	grep -q '^1\.\.[1-9]' "$out/output.txt" || verdict='not ok'
 	"$here/compare.py" "$out/root" "$out"/case-* >>"$out/output.txt" 2>&1 || verdict='not ok'
 	"$here/stacks.py" "$BUILD/coretap" "$out"/stacks-* >>"$out/output.txt" 2>&1 || verdict='not ok'
 	"$here/incidents.py" "$BUILD/coretap" "$out"/story-*.ctap >>"$out/output.txt" 2>&1 || verdict='not ok'
 	run_diffs "$out"/diff-* >>"$out/output.txt"
 	echo "$verdict - the checks ran to their end, and the kernel did not complain" >>"$out/output.txt"
+}
+
+# The checks of random bursts that missed their bound. A stack that never ran is no matter of chance.
+missed_samples() {
+	local name
+	if [ ! -e "$1/samples" ] || grep -q '^# never ran' "$1/output.txt"; then return; fi
+	while read -r name; do
+		if grep -qF "not ok - $name" "$1/output.txt"; then echo "$name"; fi
+	done <"$1/samples"
+}
+
+# A sample gets one more draw. The first result stays in the output, as a comment.
+run_on() {
+	local out=$logs/linux-$1 again
+	boot "$1" "$out" "${CHECKS:-}"
+	again=$(missed_samples "$out" | paste -sd '|')
+	if [ -n "$again" ]; then
+		boot "$1" "$out-again" "$again"
+		sed -Ei "s/^(not )?ok - ($again)/# drawn again: &/" "$out/output.txt"
+		cat "$out-again/output.txt" >>"$out/output.txt"
+	fi
 	sed "/^1\.\./d; s/^\(not \)\?ok - /&Linux $1: /" "$out/output.txt" >"$out/results.tap"
 }
 

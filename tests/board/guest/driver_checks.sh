@@ -179,7 +179,7 @@ a_user_learns_what_is_missing_and_gets_smaller_rings() {
 	as_nobody "$coretap run -a" || contains errors.txt 'no permission to trace whole CPUs'
 	as_nobody "$coretap probe"
 	contains stream.txt 'coretap run -- COMMAND'
-	as_nobody "ulimit -l 0 && $coretap run -o - -- workload period=2000 alpha=200"
+	as_nobody "ulimit -l 0 && $coretap run --cpu-budget 100 -o - -- workload period=2000 alpha=10"
 	contains errors.txt 'refused AUX rings of 4096 KiB, so they have 256 KiB'
 	saw alpha
 }

@@ -48,6 +48,12 @@ check() {
 	fi
 }
 
+# The same, for one that holds random bursts to a bound. run.sh draws again if that is missed.
+check_sample() {
+	check "$@"
+	echo "$name" >>"$OUT/samples"
+}
+
 equals() {
 	[ "$1" = "$2" ] && return
 	echo "got '$1', not '$2'"

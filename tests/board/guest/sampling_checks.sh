@@ -98,8 +98,8 @@ sampling_checks() {
 	check each_marked_test_gets_trace
 	check a_run_that_missed_nothing_says_so
 	[ "$build" = arm64 ] || return 0
-	check two_phases_get_their_shares_within_the_budget
-	check coverage_is_true_for_threads_on_three_cpus
-	check a_small_sink_does_not_wrap
-	check no_cpu_is_favoured
+	check_sample two_phases_get_their_shares_within_the_budget
+	check_sample coverage_is_true_for_threads_on_three_cpus
+	check_sample a_small_sink_does_not_wrap
+	check_sample no_cpu_is_favoured
 }

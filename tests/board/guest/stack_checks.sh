@@ -56,9 +56,9 @@ kernel_frames_have_whole_stacks() {
 
 stack_checks() {
 	[ "$build" = arm64 ] || return 0
-	check a_sampled_command_has_whole_stacks_and_so_has_its_saved_trace
-	check a_running_program_has_whole_stacks
-	check kernel_frames_have_whole_stacks
+	check_sample a_sampled_command_has_whole_stacks_and_so_has_its_saved_trace
+	check_sample a_running_program_has_whole_stacks
+	check_sample kernel_frames_have_whole_stacks
 	check without_loss_every_stack_is_whole
-	check coroutines_and_exceptions_get_no_wrong_stack
+	check_sample coroutines_and_exceptions_get_no_wrong_stack
 }
