@@ -73,15 +73,9 @@ uint32_t call_tree_activation(const struct counters *counters, uint32_t node)
 	return node;
 }
 
-/* The caller of the function that is running in `node`, whatever tail calls led there. */
-static uint32_t return_target(const struct counters *counters, uint32_t node)
+uint32_t call_tree_return_target(const struct counters *counters, uint32_t node)
 {
 	return caller_of(counters, call_tree_activation(counters, node));
-}
-
-static unsigned roles_at(const struct counters *counters, uint32_t node)
-{
-	return function_at(counters, call_node_at(counters, node)->function)->roles;
 }
 
 static bool is_handler(const struct call_node *node)
@@ -164,7 +158,7 @@ uint32_t call_tree_reveal(struct counters *counters, uint32_t number, uint32_t f
 static uint32_t start_anew(struct counters *counters, uint32_t node, struct call_step step)
 {
 	uint32_t root = call_node_at(counters, node)->root;
-	uint32_t outer = return_target(counters, node);
+	uint32_t outer = call_tree_return_target(counters, node);
 	bool starts_thread = function_at(counters, step.function)->roles & ROLE_STARTS_THREAD;
 
 	/* An outermost function has no caller, so what it returns to is outermost too. */
@@ -197,7 +191,7 @@ static uint32_t follow_return(struct counters *counters, uint32_t node, struct c
 		return arrive(counters, node, caller);
 
 	/* No call ends where a function begins, and an unwinder returns to where it likes. */
-	uint32_t revealed = step.is_entry || (roles_at(counters, node) & ROLE_UNWINDS)
+	uint32_t revealed = step.is_entry || (call_node_roles(counters, node) & ROLE_UNWINDS)
 				    ? 0
 				    : call_tree_reveal(counters, node, step.function, NODE_CALL);
 
@@ -230,7 +224,7 @@ static uint32_t follow_jump(struct counters *counters, uint32_t number, struct c
 	/* The dynamic loader hands over to the program, and does not stay on its stack. */
 	if (step.kind == BRANCH_INDIRECT_JUMP && !is_from_stub &&
 	    (function_at(counters, step.function)->roles & ROLE_STARTS_PROGRAM) &&
-	    return_target(counters, number) == node->root)
+	    call_tree_return_target(counters, number) == node->root)
 		return call_tree_enter(counters, node->root, step.function, NODE_CALL);
 	if (is_from_stub || node->kind == NODE_THREAD_START)
 		number = replace(counters, number, step.function);
@@ -245,7 +239,7 @@ static bool leaves_clean_up(const struct counters *counters, uint32_t node, stru
 {
 	return (step.kind == BRANCH_RETURN || step.kind == BRANCH_INDIRECT_JUMP) &&
 	       !step.is_entry && step.function != call_node_at(counters, node)->function &&
-	       (roles_at(counters, node) & ROLE_SKIPS_CALLER);
+	       (call_node_roles(counters, node) & ROLE_SKIPS_CALLER);
 }
 
 uint32_t call_tree_follow(struct counters *counters, uint32_t node, struct call_step step)
@@ -253,9 +247,10 @@ uint32_t call_tree_follow(struct counters *counters, uint32_t node, struct call_
 	if (branch_is_call(step.kind))
 		return call_tree_enter(counters, node, step.function, NODE_CALL);
 	if (leaves_clean_up(counters, node, step))
-		return follow_long_jump(counters, node,
-					return_target(counters, return_target(counters, node)),
-					step);
+		return follow_long_jump(
+			counters, node,
+			call_tree_return_target(counters, call_tree_return_target(counters, node)),
+			step);
 	if (step.kind == BRANCH_RETURN)
 		return follow_return(counters, node, step);
 	return follow_jump(counters, node, step);
@@ -307,7 +302,7 @@ uint32_t call_tree_resume(struct counters *counters, uint32_t node, enum pause p
 	if (call_tree_may_be_handler(counters, to))
 		return call_tree_enter(counters, node, to->function, NODE_INTERRUPT);
 	/* Where sigreturn leads is the function that the signal interrupted. */
-	return roles_at(counters, node) & ROLE_ENDS_SIGNAL
+	return call_node_roles(counters, node) & ROLE_ENDS_SIGNAL
 		       ? call_tree_reveal(counters, node, to->function, NODE_INTERRUPT)
 		       : 0;
 }

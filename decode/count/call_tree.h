@@ -61,6 +61,9 @@ uint32_t call_tree_reveal(struct counters *counters, uint32_t number, uint32_t f
 /* The node that a return from `node` leaves: tail calls return for those that made them. */
 uint32_t call_tree_activation(const struct counters *counters, uint32_t node);
 
+/* The caller of the function that is running in `node`, whatever tail calls led there. */
+uint32_t call_tree_return_target(const struct counters *counters, uint32_t node);
+
 /* The innermost handler of an exception or a signal in the stack, or 0. */
 uint32_t call_tree_handler(const struct counters *counters, uint32_t node);
 

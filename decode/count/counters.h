@@ -143,6 +143,12 @@ static inline struct call_node *call_node_at(const struct counters *counters, ui
 	return &counters->call_nodes.rows[number];
 }
 
+/* The roles of a call node's function. */
+static inline unsigned call_node_roles(const struct counters *counters, uint32_t number)
+{
+	return function_at(counters, call_node_at(counters, number)->function)->roles;
+}
+
 /* Adds cycles to a block and a call node. Either may be 0. */
 static inline void counters_add_cycles(struct counters *counters, uint32_t block, uint32_t node,
 				       uint32_t cycles)

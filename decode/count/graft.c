@@ -110,14 +110,9 @@ uint32_t graft_copy(struct counters *counters, uint32_t node, uint32_t root, uns
 	return copy;
 }
 
-static uint32_t next_activation(const struct counters *counters, uint32_t node)
-{
-	return caller_of(counters, call_tree_activation(counters, node));
-}
-
 enum witness_result graft_compare(const struct counters *counters, uint32_t node, uint32_t witness)
 {
-	for (bool is_guess = false;; witness = next_activation(counters, witness)) {
+	for (bool is_guess = false;; witness = call_tree_return_target(counters, witness)) {
 		const struct call_node *own = call_node_at(counters, node);
 		const struct call_node *other = call_node_at(counters, witness);
 
@@ -131,7 +126,7 @@ enum witness_result graft_compare(const struct counters *counters, uint32_t node
 			return is_guess ? WITNESS_REFUTES : WITNESS_DIFFERS;
 		if (own->kind == NODE_ROOT)
 			return WITNESS_CONFIRMS;
-		node = next_activation(counters, node);
+		node = call_tree_return_target(counters, node);
 	}
 }
 
@@ -155,7 +150,7 @@ void graft_extend(struct counters *counters, uint32_t node, uint32_t witness, un
 		struct call_node *own = call_nodes_unalias(&counters->call_nodes, first);
 		uint32_t other =
 			counterpart(counters, call_node_at(counters, first)->function, witness);
-		uint32_t next = next_activation(counters, witness);
+		uint32_t next = call_tree_return_target(counters, witness);
 
 		node = own->parent;
 		witness = next;

@@ -74,20 +74,15 @@ static bool has_room_for(const struct counters *counters, uint32_t node)
 	return graft_depth(counters, node) < call_nodes_room(&counters->call_nodes);
 }
 
-static unsigned roles_of(const struct counters *counters, uint32_t node)
-{
-	return function_at(counters, call_node_at(counters, node)->function)->roles;
-}
-
 /*
  * Returns the node that saved its caller's context on the way to `node`, or 0. It may have got
  * there by tail calls, or as glibc's swapcontext does by calling setcontext.
  */
 static uint32_t find_saver(const struct counters *counters, uint32_t node)
 {
-	while (!(roles_of(counters, node) & ROLE_SAVES_CONTEXT)) {
+	while (!(call_node_roles(counters, node) & ROLE_SAVES_CONTEXT)) {
 		if (call_node_at(counters, node)->kind != NODE_TAIL_CALL &&
-		    !(roles_of(counters, node) & ROLE_LOADS_CONTEXT))
+		    !(call_node_roles(counters, node) & ROLE_LOADS_CONTEXT))
 			return 0;
 		node = call_nodes_caller(&counters->call_nodes, node);
 	}
