@@ -2,13 +2,15 @@
 #ifndef DECODE_BUDGET_H
 #define DECODE_BUDGET_H
 
+#include "decode/fast/caches.h"
 #include "decode/image/images.h"
 
 #define DECODER_MIN_BYTES ((size_t)768 << 10)
 
 /* Bytes for each part. */
 struct budget {
-	size_t sequences, runs, counters, tasks, stack_samples, call_log, switches_per_cpu;
+	size_t counters, tasks, stack_samples, call_log, switches_per_cpu;
+	struct cache_budget caches;
 	struct images_budget images;
 };
 

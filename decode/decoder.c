@@ -60,7 +60,7 @@ static int init_parts(struct decoder *decoder, struct row_consumer *consumer)
 	    stack_samples_init(&decoder->samples, budget.stack_samples) ||
 	    counters_init(&decoder->counters, budget.counters, settings->wants_paths,
 			  &decoder->images) ||
-	    fast_caches_init(&decoder->caches, budget.runs, budget.sequences, &decoder->flows) ||
+	    fast_caches_init(&decoder->caches, &budget.caches, &decoder->flows) ||
 	    (settings->wants_paths &&
 	     watch_new(&decoder->watch, &decoder->flows, &settings->timing, budget.call_log)) ||
 	    unit_map_init(&decoder->units))

@@ -33,6 +33,12 @@ static const struct encoding encodings[] = {
 	{ 0x7e000000, 0x74000000, BRANCH_JUMP, true, 13, 5 },             /* CB<cc>, CBB, CBH */
 };
 
+/* Of the instructions in the branches' group that are none, these are most. */
+static bool is_nop_or_system_call(uint32_t instruction)
+{
+	return instruction == 0xd503201f || instruction >> 24 == 0xd4;
+}
+
 static bool is_wait(uint32_t instruction)
 {
 	return (instruction & 0xffffffdf) == 0xd503205f || /* WFE, WFI */
@@ -49,6 +55,8 @@ static int32_t offset_of(uint32_t instruction, const struct encoding *encoding)
 
 struct a64_branch a64_classify(uint32_t instruction, bool traces_waits)
 {
+	if (is_nop_or_system_call(instruction))
+		return (struct a64_branch){ BRANCH_NONE, false, 0 };
 	for (const struct encoding *at = encodings; at < encodings + COUNT_OF(encodings); at++)
 		if ((instruction & at->mask) == at->value)
 			return (struct a64_branch){ at->kind, at->is_conditional,

@@ -73,7 +73,7 @@ static inline size_t min_size(size_t limit, uint64_t wanted)
 /* About `amount * part / whole`, or UINT64_MAX if that is more. It is 0 if `whole` is. */
 static inline uint64_t scale64(uint64_t amount, uint64_t part, uint64_t whole)
 {
-	double scaled = whole ? (double)amount * (double)part / (double)whole : 0;
+	double scaled = amount && whole ? (double)amount * (double)part / (double)whole : 0;
 
 	return scaled < 0x1p64 ? (uint64_t)scaled : UINT64_MAX;
 }

@@ -394,7 +394,7 @@ size_t etm4_parse_cycle_count(const struct etm4_parser *parser, const uint8_t *b
 		return 0;
 	parse_cycle_count(parser, bytes, &packet);
 	*cycles = packet.cycles;
-	return packet.has_cycles && packet.type == ETM4_CYCLE_COUNT ? packet.size : 0;
+	return packet.type == ETM4_CYCLE_COUNT ? packet.size : 0;
 }
 
 /* A context packet may stand between the prefix and its address, and belongs to the same element.

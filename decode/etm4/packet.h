@@ -69,8 +69,8 @@ void etm4_parser_init(struct etm4_parser *parser, const struct tracer *tracer);
 void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct etm4_packet *packet);
 
 /*
- * A short way for a tracer without speculation. If `bytes` begin a cycle count that has a value,
- * gives that and returns the packet's size, and otherwise returns 0. It needs no etm4_accept().
+ * A short way for a tracer without speculation. If `bytes` begin a cycle count, gives its value,
+ * or 0 for none, and returns its size; otherwise returns 0. It needs no etm4_accept().
  */
 size_t etm4_parse_cycle_count(const struct etm4_parser *parser, const uint8_t *bytes,
 			      uint32_t *cycles);

@@ -2,10 +2,10 @@
 #include "decode/fast/caches.h"
 #include "decode/fast/fast.h"
 
-int fast_caches_init(struct fast_caches *caches, size_t run_bytes, size_t sequence_bytes,
+int fast_caches_init(struct fast_caches *caches, const struct cache_budget *budget,
 		     struct flow_set *set)
 {
-	(void)caches, (void)run_bytes, (void)sequence_bytes, (void)set;
+	(void)caches, (void)budget, (void)set;
 	return 0;
 }
 

@@ -1,22 +1,28 @@
-/* The fast engine's two caches, which all CPUs of a decoder share, as the decoder sees them. */
+/* The fast engine's caches, which all CPUs of a decoder share, as the decoder sees them. */
 #ifndef DECODE_FAST_CACHES_H
 #define DECODE_FAST_CACHES_H
 
 #include "decode/fast/sequence_cache.h"
 #include "decode/flow/flow_set.h"
 
+/* Bytes for each cache. */
+struct cache_budget {
+	size_t runs, sequences, routes;
+};
+
 struct fast_caches {
 	struct count_cache interface; /* for the flow set */
 	struct run_cache runs;
 	struct sequence_cache sequences;
+	struct route_cache routes;
 	struct step_queue *queue; /* empty outside the inner loop */
 };
 
 /*
- * Reserves so many bytes for each cache, and makes them the cache of `set`, so they must not move.
+ * Reserves the caches, and makes them the cache of `set`, so they must not move.
  * Returns -1 if memory is short. They need fast_caches_fini() either way.
  */
-int fast_caches_init(struct fast_caches *caches, size_t run_bytes, size_t sequence_bytes,
+int fast_caches_init(struct fast_caches *caches, const struct cache_budget *budget,
 		     struct flow_set *set);
 
 /* Also takes caches that are all zero. */

@@ -20,9 +20,10 @@ int run_cache_init(struct run_cache *runs, size_t bytes, struct counters *counte
 	while (most > FIRST_ENTRIES &&
 	       (sizeof(struct atom_run) + sizeof(struct run_detail)) * most > bytes)
 		most /= 2;
+	/* One more cache line has the cycle mark. */
 	*runs = (struct run_cache){
-		.entries = aligned_alloc(CACHE_LINE, most * sizeof(struct atom_run)),
-		.details = aligned_alloc(CACHE_LINE, most * sizeof(struct run_detail)),
+		.entries = aligned_alloc(CACHE_LINE, (most + 2) * sizeof(struct atom_run)),
+		.details = aligned_alloc(CACHE_LINE, (most + 2) * sizeof(struct run_detail)),
 		.offset_mask = (FIRST_ENTRIES - 1) * sizeof(struct atom_run),
 		.max_entries = most,
 		.counters = counters
@@ -30,6 +31,8 @@ int run_cache_init(struct run_cache *runs, size_t bytes, struct counters *counte
 	if (!runs->entries || !runs->details)
 		return -1;
 	runs->details[0] = (struct run_detail){ 0 };
+	runs->entries[most] = (struct atom_run){ .step_count = 1 };
+	runs->details[most] = (struct run_detail){ .steps = { STEP_QUEUE_COUNT_MARK } };
 	run_cache_clear(runs);
 	return 0;
 }

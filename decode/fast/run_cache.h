@@ -104,6 +104,12 @@ static inline struct atom_run *run_cache_home(const struct run_cache *runs,
 			((size_t)((packets ^ key->state) >> BEST_BITS) & runs->offset_mask));
 }
 
+/* Stands for a cycle count in a list of hits. It runs nothing, and queues STEP_QUEUE_COUNT_MARK. */
+static inline struct atom_run *run_cache_cycle_mark(const struct run_cache *runs)
+{
+	return &runs->entries[runs->max_entries];
+}
+
 /* An entry's call steps and first block. */
 static inline struct run_detail *run_cache_detail(const struct run_cache *runs,
 						  const struct atom_run *entry)

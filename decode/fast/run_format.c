@@ -9,11 +9,11 @@ static void describe_formats(void)
 	for (unsigned form = 0; form < ADDRESS_FORMS; form++) {
 		const struct address_form *address = &address_forms[form];
 
-		for (unsigned atoms = 1; atoms <= RUN_MAX_ATOM_PACKETS; atoms++)
-			run_formats[RUN_FORMAT(address->size + atoms, form)] =
-				(struct run_format){ *address, UINT32_MAX >> (32 - 8 * atoms),
-						     address->is_address *
-							     (uint32_t)sizeof(uint64_t) };
+		for (unsigned atoms = 0; atoms <= RUN_MAX_ATOM_PACKETS; atoms++)
+			run_formats[RUN_FORMAT(address->size + atoms, form)] = (struct run_format){
+				*address, (uint32_t)((UINT64_C(1) << 8 * atoms) - 1),
+				address->is_address * (uint32_t)sizeof(uint64_t)
+			};
 	}
 }
 

@@ -17,7 +17,8 @@ static size_t slot_count(const struct sequence_cache *sequences)
 	return ((size_t)1 << (32 - sequences->slot_shift)) + MAX_PROBES;
 }
 
-int sequence_cache_init(struct sequence_cache *sequences, size_t bytes, struct run_cache *runs)
+int sequence_cache_init(struct sequence_cache *sequences, size_t bytes, struct run_cache *runs,
+			struct route_cache *routes)
 {
 	size_t cost = sizeof(struct run_sequence) + sizeof(struct sequence_detail) +
 		      sizeof(struct sequence_slot) * 2 * MIN_SLOTS_AN_ENTRY;
@@ -27,7 +28,8 @@ int sequence_cache_init(struct sequence_cache *sequences, size_t bytes, struct r
 					      .slot_shift = 31,
 					      .credit = FRESH_CREDIT,
 					      .next_bypass = FIRST_BYPASS,
-					      .runs = runs };
+					      .runs = runs,
+					      .routes = routes };
 	while (slot_count(sequences) < sequences->capacity * MIN_SLOTS_AN_ENTRY)
 		sequences->slot_shift--;
 	sequences->entries = aligned_alloc(_Alignof(struct run_sequence),
@@ -73,6 +75,7 @@ void sequence_cache_flush(struct sequence_cache *sequences)
 
 void sequence_cache_clear(struct sequence_cache *sequences)
 {
+	route_cache_flush(sequences->routes);
 	if (sequences->count > 1)
 		memset(sequences->slots, 0, slot_count(sequences) * sizeof(struct sequence_slot));
 	sequences->count = 1;
@@ -156,44 +159,35 @@ static inline struct run_sequence *successor(const struct sequence_cache *sequen
 }
 
 const uint8_t *sequence_cache_run(struct sequence_cache *sequences, const uint8_t *at,
-				  const uint8_t *last, struct cached_progress *now)
+				  const uint8_t *last, struct cached_progress *now,
+				  struct sequence_hits *hits)
 {
 	struct run_sequence *sequence,
 		*next = find(sequences, at, &now->cache_state, hash_cache_state(&now->cache_state));
 	uint32_t instructions = now->instructions;
 	bool has_address = now->has_address;
 	int64_t credit = sequences->credit;
-	struct step_queue *queue = now->queue;
-	size_t queued = queue ? queue->count : 0;
+	size_t count = 0, unlisted_steps = now->queue ? 0 : ROUTE_MAX_STEPS;
 
+	hits->count = 0;
 	if (!next)
 		return at;
 	do {
 		sequence = next;
-		if (sequence->step_count && queue) {
-			const struct call_step *steps =
-				sequences->details[sequence - sequences->entries].steps;
-
-			step_queue_put(queue, queued, steps, instructions);
-			step_queue_put(queue, queued + STEP_GROUP, steps + STEP_GROUP,
-				       instructions);
-			queued += sequence->step_count;
-			last = queued < STEP_QUEUE_DRAIN_AT ? last : at;
-		}
+		hits->items[count] = (struct sequence_hit){ sequence, instructions };
+		count += sequence->step_count > unlisted_steps;
 		at += sequence->size;
 		instructions += sequence->instructions;
 		has_address |= sequence->has_address;
 		sequence->hits++;
 		credit++;
-	} while (at <= last && (next = successor(sequences, sequence, at)));
-	*now = (struct cached_progress){ *cache_state_after(sequences, sequence),
-					 instructions,
-					 has_address,
-					 true,
-					 queue,
-					 NULL };
-	if (queue)
-		queue->count = (uint32_t)queued;
+	} while (at <= last && count < SEQUENCE_MAX_HITS &&
+		 (next = successor(sequences, sequence, at)));
+	now->cache_state = *cache_state_after(sequences, sequence);
+	now->instructions = instructions;
+	now->has_address = has_address;
+	now->has_moved = true;
+	hits->count = count;
 	sequences->credit = credit;
 	return at;
 }

@@ -10,26 +10,11 @@
 #ifndef DECODE_FAST_SEQUENCE_CACHE_H
 #define DECODE_FAST_SEQUENCE_CACHE_H
 
-#include "decode/etm4/address.h"
+#include "decode/fast/progress.h"
+#include "decode/fast/route_cache.h"
 #include "decode/fast/run_cache.h"
-#include "decode/flow/watcher.h"
 
-enum { SEQUENCE_BYTES = 32, SEQUENCE_MAX_RUNS = 13, SEQUENCE_MAX_STEPS = 2 * STEP_GROUP };
-
-/* All that the meaning of the next run's bytes depends on. */
-struct cache_state {
-	uint64_t state; /* from run_state() */
-	struct address_history history;
-};
-
-/* What a run of cache hits has changed. The flow is told only when it is needed again. */
-struct cached_progress {
-	struct cache_state cache_state;
-	uint32_t instructions; /* since the queue was last emptied */
-	bool has_address, has_moved;
-	struct step_queue *queue;   /* NULL without call paths */
-	struct recent_runs *recent; /* NULL unless they are wanted, which bypasses this cache */
-};
+enum { SEQUENCE_BYTES = 32, SEQUENCE_MAX_RUNS = 13, SEQUENCE_MAX_HITS = 512 };
 
 struct sequence_run {
 	uint32_t format : 8;
@@ -47,7 +32,7 @@ struct run_sequence {
 };
 
 struct sequence_detail {
-	struct call_step steps[SEQUENCE_MAX_STEPS];
+	struct call_step steps[ROUTE_MAX_STEPS];
 	struct cache_state before, after;
 	struct sequence_run runs[SEQUENCE_MAX_RUNS];
 };
@@ -67,13 +52,24 @@ struct sequence_cache {
 	size_t bypass_bytes,
 		next_bypass; /* still to skip; and how many when credit next runs out */
 	struct run_cache *runs;
+	struct route_cache *routes; /* which name sequences by number */
+};
+
+/* The sequences with call steps among those that have hit, in order. */
+struct sequence_hits {
+	struct sequence_hit {
+		const struct run_sequence *sequence;
+		uint32_t start; /* the progress's instructions before it */
+	} items[SEQUENCE_MAX_HITS];
+	size_t count;
 };
 
 /*
- * Reserves up to `bytes`. `runs` must outlive it. Returns -1 if memory is short; it needs
- * sequence_cache_fini() either way.
+ * Reserves up to `bytes`. `runs` and `routes` must outlive it. Returns -1 if memory is short; it
+ * needs sequence_cache_fini() either way.
  */
-int sequence_cache_init(struct sequence_cache *sequences, size_t bytes, struct run_cache *runs);
+int sequence_cache_init(struct sequence_cache *sequences, size_t bytes, struct run_cache *runs,
+			struct route_cache *routes);
 
 /* Frees the entries. Hits that were not flushed are lost. */
 void sequence_cache_fini(struct sequence_cache *sequences);
@@ -81,15 +77,20 @@ void sequence_cache_fini(struct sequence_cache *sequences);
 /* Moves all hits to the runs, which must be flushed next. The entries stay. */
 void sequence_cache_flush(struct sequence_cache *sequences);
 
-/* Forgets all entries, which must have been flushed. Do it whenever the runs are cleared. */
+/*
+ * Forgets all entries, which must have been flushed, and flushes the routes. Do it whenever the
+ * runs are cleared.
+ */
 void sequence_cache_clear(struct sequence_cache *sequences);
 
 /*
  * Runs the cached sequences that start at `at`, and returns where it stopped: at a miss, after
- * `last`, or when the queue of steps should be drained. SEQUENCE_BYTES of trace must follow `last`.
+ * `last`, or when `hits` is full. SEQUENCE_BYTES of trace must follow `last`. With call paths, the
+ * steps in `hits` must be taken next.
  */
 const uint8_t *sequence_cache_run(struct sequence_cache *sequences, const uint8_t *at,
-				  const uint8_t *last, struct cached_progress *now);
+				  const uint8_t *last, struct cached_progress *now,
+				  struct sequence_hits *hits);
 
 /* Notes a miss, and returns whether the sequence is worth sequence_cache_add() this time. */
 bool sequence_cache_miss(struct sequence_cache *sequences, const uint8_t *bytes,

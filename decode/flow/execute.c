@@ -100,7 +100,7 @@ void flow_resume(struct flow *flow, uint32_t number, uint64_t pc)
 
 void flow_take_steps(struct flow *flow, struct step_queue *queue, uint32_t instructions)
 {
-	if (flow->counters->wants_paths && instructions)
+	if (flow->counters->wants_paths && (instructions || queue->count))
 		stack_tracker_follow_queue(flow, queue, instructions);
 	else
 		flow->instructions += instructions;

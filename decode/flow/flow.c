@@ -266,12 +266,8 @@ void flow_cycles(struct flow *flow, uint32_t cycles)
 {
 	bool is_running = flow->at.block;
 
-	cycles = stopwatch_count(&flow->stopwatch, cycles, flow_position(flow));
-	if (flow->thread.is_ignored || !cycles)
-		return;
-	flow->cycles += cycles;
-	counters_add_cycles(flow->counters, is_running ? flow->at.block : flow->last_block,
-			    is_running ? flow->stack.node : flow->last_node, cycles);
+	flow_cycles_at(flow, is_running ? flow->at.block : flow->last_block,
+		       is_running ? flow->stack.node : flow->last_node, cycles);
 }
 
 /* Whether the system call that the flow has just made can be clone or fork. */

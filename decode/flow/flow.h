@@ -154,6 +154,13 @@ static inline void flow_begin_log(struct flow *flow)
 /* Takes the call steps that a cache has queued while it ran `instructions`, and counts those. */
 void flow_take_steps(struct flow *flow, struct step_queue *queue, uint32_t instructions);
 
+/* Counts `instructions` that a cache has credited in the call tree itself, on its way to `node`. */
+static inline void flow_commit_routes(struct flow *flow, uint32_t node, uint32_t instructions)
+{
+	flow->stack.node = node;
+	flow->instructions += instructions;
+}
+
 /*
  * Takes over from a cache, which has left the cursor at `at`. `address` is the last that the trace
  * gave meanwhile, or NULL if it gave none.
@@ -164,6 +171,16 @@ void flow_commit_cached(struct flow *flow, const struct cursor *at, const uint64
 static inline uint64_t flow_position(const struct flow *flow)
 {
 	return flow->credited + flow->instructions;
+}
+
+/* As flow_cycles(), for a cache that is ahead of the flow: `block` ran last, in `node`. */
+static inline void flow_cycles_at(struct flow *flow, uint32_t block, uint32_t node, uint32_t cycles)
+{
+	cycles = stopwatch_count(&flow->stopwatch, cycles, flow_position(flow));
+	if (flow->thread.is_ignored || !cycles)
+		return;
+	flow->cycles += cycles;
+	counters_add_cycles(flow->counters, block, node, cycles);
 }
 
 /* The time, as decode/flow/stopwatch.h tells it. */

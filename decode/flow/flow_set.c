@@ -99,6 +99,8 @@ void flow_set_compact_stacks(struct flow_set *set)
 {
 	const struct call_nodes *nodes = &set->counters->call_nodes;
 
+	if (set->cache)
+		set->cache->release_stacks(set->cache);
 	compaction_merge_stacks(set->counters, &set->roots);
 	if (nodes->count < nodes->capacity / 2)
 		return;

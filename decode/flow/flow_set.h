@@ -19,6 +19,8 @@ struct flow_watcher;
 struct count_cache {
 	/* Adds its counts to the tables. */
 	void (*flush)(struct count_cache *cache);
+	/* Adds its counts to the call nodes, and forgets their numbers. A flush does so too. */
+	void (*release_stacks)(struct count_cache *cache);
 	/* Forgets all entries, which have been flushed. */
 	void (*clear)(struct count_cache *cache);
 };

@@ -20,7 +20,8 @@ void stack_tracker_change_thread(struct flow *flow)
 struct thread_stacks *stack_tracker_parking(struct flow *flow)
 {
 	const struct thread_tracker *thread = &flow->thread;
-	struct visit *visit = visits_get(&flow->set->tasks->visits, flow->stack.visit);
+	struct visit *visit =
+		flow->stack.visit ? visits_get(&flow->set->tasks->visits, flow->stack.visit) : NULL;
 
 	if (visit)
 		return &visit->stacks;
@@ -262,6 +263,7 @@ void stack_tracker_follow_queue(struct flow *flow, struct step_queue *queue, uin
 	struct call_node *rows = flow->counters->call_nodes.rows;
 	struct shortcuts shortcuts = flow->counters->call_nodes.shortcuts;
 	uint32_t node = flow->stack.node, credited = 0;
+	const struct queued_count *counted = queue->counts;
 	uint64_t before = flow->credited + flow->instructions;
 
 	for (size_t i = 0, count = queue->count; i < count; i++) {
@@ -278,6 +280,11 @@ void stack_tracker_follow_queue(struct flow *flow, struct step_queue *queue, uin
 		}
 		flow->stack.node = node;
 		flow->instructions = before + position - flow->credited;
+		if (!step.function) {
+			flow_cycles_at(flow, counted->block, node, counted->cycles);
+			counted++;
+			continue;
+		}
 		follow_and_remember(flow, step);
 		node = flow->stack.node;
 		shortcuts.mask = flow->counters->call_nodes.shortcuts.mask;
@@ -285,5 +292,5 @@ void stack_tracker_follow_queue(struct flow *flow, struct step_queue *queue, uin
 	rows[node].self += instructions - credited;
 	flow->stack.node = node;
 	flow->instructions = before + instructions - flow->credited;
-	queue->count = 0;
+	queue->count = queue->cycle_counts = 0;
 }

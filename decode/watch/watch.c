@@ -127,21 +127,24 @@ static void stopped(struct flow_watcher *watcher, struct flow *flow, uint32_t in
 	flow->watched.away = AWAY_NOT;
 }
 
+static bool was_switched_out(const struct flow *flow, const struct parked_stack *stack)
+{
+	return stack->cpu != flow->cpu ||
+	       (flow->time.is_perf_time &&
+		switches_between(&flow->thread.switches, stack->left_ns, flow->time.now));
+}
+
 static enum away_kind why_away(const struct flow *flow, const struct parked_stack *stack)
 {
-	const struct switches *switches = &flow->thread.switches;
-	bool was_switched = stack->cpu != flow->cpu ||
-			    (flow->time.is_perf_time &&
-			     switches_between(switches, stack->left_ns, flow->time.now));
-
 	if (!stack->left_ns)
 		return AWAY_NOT;
 	if (stack->resumption == RESUME_STRAIGHT)
-		return flow->stack.is_in_kernel || was_switched ? AWAY_PREEMPTED : AWAY_NOT;
+		return flow->stack.is_in_kernel || was_switched_out(flow, stack) ? AWAY_PREEMPTED
+										 : AWAY_NOT;
 	if (stack->resumption != RESUME_EXCEPTION || flow->stack.is_in_kernel)
 		return AWAY_NOT;
 	if (stack->exception == EXCEPTION_INTERRUPT)
-		return was_switched ? AWAY_PREEMPTED : AWAY_INTERRUPT;
+		return was_switched_out(flow, stack) ? AWAY_PREEMPTED : AWAY_INTERRUPT;
 	return stack->exception == EXCEPTION_CALL ? AWAY_SYSTEM_CALL : AWAY_FAULT;
 }
 

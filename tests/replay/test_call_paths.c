@@ -26,6 +26,22 @@ static void a_function_has_a_path_for_each_caller(void **state)
 	expect_call(*state, "_start;right;spin", CALL(.self = 5, .inclusive = 5, .calls = 1));
 }
 
+/* The trace of `busy` is the same under both callers, and long enough for every cache. */
+static void a_hot_loop_of_calls_is_counted_apart_for_each_caller(void **state)
+{
+	check_flow(*state,
+		   "_start: bl left; bl right; b _start\n"
+		   "left: bl busy; ret\n"
+		   "right: bl busy; ret\n"
+		   "busy: nop; .lap: bl leaf; b.ne .lap; ret\n"
+		   "leaf: nop 2; ret",
+		   "@_start ( T*2999 N T*999 N )*5");
+	expect_call(*state, "_start;left;busy;leaf",
+		    CALL(.self = 45000, .inclusive = 45000, .calls = 15000));
+	expect_call(*state, "_start;right;busy;leaf",
+		    CALL(.self = 15000, .inclusive = 15000, .calls = 5000));
+}
+
 static void calls_from_several_sites_and_through_pointers_add_up(void **state)
 {
 	check_flow(*state,
@@ -274,6 +290,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SCENARIO(a_function_has_a_path_for_each_caller),
+		SCENARIO(a_hot_loop_of_calls_is_counted_apart_for_each_caller),
 		SCENARIO(calls_from_several_sites_and_through_pointers_add_up),
 		SCENARIO(a_tail_call_shows_under_its_caller_and_returns_for_it),
 		SCENARIO(a_cycle_of_tail_calls_does_not_deepen_the_path),

@@ -1,6 +1,8 @@
 /* Cycles, latency and time away, for programs whose every instruction takes a known time. */
 #include "tests/support/hot_paths.h"
 
+#include "decode/base/bytes.h"
+
 #define PROGRAM                                                 \
 	"_start: bl step; b _start\n"                           \
 	"step: nop 8; cbz .wait; .lap: nop 9; b.ne .lap; ret\n" \
@@ -52,6 +54,31 @@ static void cycles_go_to_the_code_that_is_slow(void **state)
 			    STEP_INSTRUCTIONS(1000), 32);
 		expect_near(call_path_number(*state, "_start;step", "self_cycles"),
 			    STEP_INSTRUCTIONS(1000), 32);
+	}
+}
+
+/* Here the counts fall among calls and returns, and the fast engine takes them from its caches. */
+static void both_engines_give_each_call_path_the_same_cycles(void **state)
+{
+	static const char *const paths[] = { "[unknown];others", "[unknown];others;down",
+					     "[unknown];others;down;down",
+					     "[unknown];others;leaves",
+					     "[unknown];others;leaves;last" };
+	uint64_t first[COUNT_OF(paths)] = { 0 };
+	struct gen_thread *app = start(*state);
+
+	app->cpu->cycles_an_instruction = 20;
+	gen_run(app, "@others ( N T T N N T )*2000");
+	scenario_save(*state, PERF(0));
+	FOR_EACH_ENGINE(engine) {
+		scenario_report(*state, CAPTURE " --view calls --engine %s", engine);
+		for (size_t i = 0; i < COUNT_OF(paths); i++) {
+			uint64_t cycles = call_path_number(*state, paths[i], "self_cycles");
+
+			first[i] = first[i] ? first[i] : cycles;
+			assert_int_not_equal(cycles, 0);
+			assert_int_equal(cycles, first[i]);
+		}
 	}
 }
 
@@ -185,6 +212,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SCENARIO(cycles_go_to_the_code_that_is_slow),
+		SCENARIO(both_engines_give_each_call_path_the_same_cycles),
 		SCENARIO(the_slowest_call_is_exact_among_many),
 		SCENARIO(a_call_that_begins_before_the_second_timestamp_is_timed_too),
 		SCENARIO(each_level_of_a_recursion_is_a_call_and_a_tail_call_is_part_of_one),

@@ -1,6 +1,7 @@
-/* The fast engine's two caches alone, over a loop of one block. */
+/* The fast engine's caches alone, over a loop of one block or one call. */
 #include "tests/support/tables.h"
 
+#include "decode/count/call_tree.h"
 #include "decode/fast/run_format.h"
 #include "decode/fast/sequence_cache.h"
 
@@ -90,6 +91,7 @@ static void a_sequence_passes_its_hits_on_to_its_runs(void **state)
 {
 	uint8_t trace[10 + SEQUENCE_BYTES];
 	struct sequence_cache sequences;
+	struct sequence_hits hits;
 	struct loop loop;
 
 	make_loop(*state, &loop, MIB);
@@ -105,11 +107,11 @@ static void a_sequence_passes_its_hits_on_to_its_runs(void **state)
 	};
 
 	memcpy(sequence.bytes, trace, SEQUENCE_BYTES);
-	assert_int_equal(sequence_cache_init(&sequences, MIB, &loop.runs), 0);
+	assert_int_equal(sequence_cache_init(&sequences, MIB, &loop.runs, NULL), 0);
 	assert_false(sequence_cache_miss(&sequences, trace, &now.cache_state));
 	assert_true(sequence_cache_miss(&sequences, trace, &now.cache_state));
 	sequence_cache_add(&sequences, &sequence, &detail);
-	assert_ptr_equal(sequence_cache_run(&sequences, trace, trace + 9, &now), trace + 10);
+	assert_ptr_equal(sequence_cache_run(&sequences, trace, trace + 9, &now, &hits), trace + 10);
 	assert_int_equal(now.instructions, 30);
 	sequence_cache_flush(&sequences);
 	run_cache_flush(&loop.runs);
@@ -125,17 +127,67 @@ static void a_sequence_is_not_taken_for_one_that_only_hashes_alike(void **state)
 	struct cached_progress same = { .cache_state.state = 2 },
 			       other = { .cache_state.state = 3 };
 	struct sequence_cache sequences;
+	struct sequence_hits hits;
 
 	(void)state;
-	assert_int_equal(sequence_cache_init(&sequences, MIB, NULL), 0);
+	assert_int_equal(sequence_cache_init(&sequences, MIB, NULL, NULL), 0);
 	sequence_cache_add(&sequences,
 			   &(struct run_sequence){ .size = SEQUENCE_BYTES, .instructions = 7 },
 			   &(struct sequence_detail){ .before = same.cache_state });
-	assert_ptr_equal(sequence_cache_run(&sequences, trace, trace, &other), trace);
-	assert_ptr_equal(sequence_cache_run(&sequences, trace, trace, &same),
+	assert_ptr_equal(sequence_cache_run(&sequences, trace, trace, &other, &hits), trace);
+	assert_ptr_equal(sequence_cache_run(&sequences, trace, trace, &same, &hits),
 			 trace + SEQUENCE_BYTES);
 	assert_int_equal(same.instructions, 7);
 	sequence_cache_fini(&sequences);
+}
+
+/* Two nodes, and the steps of a sequence of 20 instructions that calls one from the other. */
+struct round_trip {
+	struct call_nodes *nodes;
+	uint32_t caller, callee;
+	struct call_step steps[2];
+};
+
+static struct round_trip make_round_trip(struct tables *tables)
+{
+	struct counters *counters = &tables->counters;
+	const struct block *entry = block_at(counters, tables_entry(tables, "work"));
+	struct round_trip trip = { .nodes = &counters->call_nodes };
+
+	trip.steps[0] = call_step_to(counters, BRANCH_CALL, entry);
+	trip.steps[0].offset = 3;
+	trip.steps[1] = call_step_to(counters, BRANCH_RETURN,
+				     block_at(counters, tables_block(tables, "main", 1)));
+	trip.steps[1].offset = 15;
+	trip.caller = call_tree_float(
+		counters, call_nodes_root(trip.nodes, &(struct stack_owner){ APP_PID, APP_PID, 0 }),
+		trip.steps[1].function);
+	trip.callee = call_tree_follow(counters, trip.caller, trip.steps[0]);
+	return trip;
+}
+
+static void no_hit_is_lost_when_a_route_is_displaced_or_flushed(void **state)
+{
+	struct round_trip trip = make_round_trip(*state);
+	const struct call_node *rows = trip.nodes->rows;
+	struct route_cache routes;
+
+	assert_int_equal(route_cache_init(&routes, 0, trip.nodes), 0); /* one entry */
+	shortcut_add(&trip.nodes->shortcuts, trip.caller, call_step_key(trip.steps[0]),
+		     (struct shortcut){ trip.callee, 1 });
+	assert_false(route_cache_learn(&routes, trip.caller, 1, trip.steps, 2, 20));
+	shortcut_add(&trip.nodes->shortcuts, trip.callee, call_step_key(trip.steps[1]),
+		     (struct shortcut){ trip.caller, 0 });
+	for (uint16_t sequence = 1; sequence <= 2; sequence++) {
+		assert_true(route_cache_learn(&routes, trip.caller, sequence, trip.steps, 2, 20));
+		route_cache_place(&routes, trip.caller, sequence)->hits += 50;
+	}
+	route_cache_flush(&routes);
+	route_cache_flush(&routes);
+	assert_int_equal(rows[trip.caller].self, 100 * (3 + 5));
+	assert_int_equal(rows[trip.callee].self, 100 * 12);
+	assert_int_equal(rows[trip.callee].calls, 1 + 100);
+	route_cache_fini(&routes);
 }
 
 int main(void)
@@ -145,6 +197,7 @@ int main(void)
 		WITH_TABLES(hits_reach_the_tables_at_a_flush_and_only_once),
 		WITH_TABLES(no_hit_is_lost_when_entries_are_displaced_or_overflow),
 		WITH_TABLES(a_sequence_passes_its_hits_on_to_its_runs),
+		WITH_TABLES(no_hit_is_lost_when_a_route_is_displaced_or_flushed),
 		cmocka_unit_test(a_sequence_is_not_taken_for_one_that_only_hashes_alike),
 	};
 
