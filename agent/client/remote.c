@@ -6,6 +6,7 @@
 
 enum { ANSWER_SECONDS = 60, TURN_MS = 50 };
 
+/* It is large, so it starts as zeros: clang stores the whole of any other initial value. */
 struct exchange {
 	struct client client;
 	char command[COMMAND_MAX_LINE];
@@ -80,9 +81,11 @@ static int ask(struct loop *loop, const char *address, const struct client_setti
 int remote_mark(struct loop *loop, const char *address, const struct client_settings *settings,
 		const char *label, struct error *error)
 {
-	struct exchange exchange = { .answer = "{\"type\":\"mark\"", .deed = "set the mark" };
+	struct exchange exchange = { 0 };
 	struct json json = json_start(exchange.member, sizeof(exchange.member) - 1, NULL);
 
+	exchange.answer = "{\"type\":\"mark\"";
+	exchange.deed = "set the mark";
 	json_string(&json, "label", label);
 	snprintf(exchange.command, sizeof(exchange.command), "%s%s\n", *label ? "mark " : "unmark",
 		 label);
@@ -92,10 +95,11 @@ int remote_mark(struct loop *loop, const char *address, const struct client_sett
 int remote_trigger(struct loop *loop, const char *address, const struct client_settings *settings,
 		   struct error *error)
 {
-	struct exchange exchange = { .command = "trigger\n",
-				     .answer = "{\"type\":\"triggered\"",
-				     .deed = "make the incident" };
+	struct exchange exchange = { 0 };
 
+	snprintf(exchange.command, sizeof(exchange.command), "trigger\n");
+	exchange.answer = "{\"type\":\"triggered\"";
+	exchange.deed = "make the incident";
 	if (ask(loop, address, settings, &exchange, error))
 		return -1;
 	return exchange.was_in_vain ? fail(error, "the agent kept no incident: it has as many as "

@@ -117,6 +117,12 @@ static void probe_permissions(struct findings *findings)
 			 "root, a sink other than a TRBE, and CONFIG_SOURCE_SYSFS");
 }
 
+static int give_up(const char *reason)
+{
+	log_message("%s", reason);
+	return STATUS_FAILED;
+}
+
 static int suggest(const struct findings *findings)
 {
 	bool uses_perf =
@@ -126,16 +132,13 @@ static int suggest(const struct findings *findings)
 	struct cpu_list list;
 
 	if (!CPU_COUNT(&findings->usable) && CPU_COUNT(&findings->locked))
-		return log_failure(&(struct error){
-			.text = "the tracers are locked; the board's maker can say how to enable "
-				"non-invasive debug" });
+		return give_up("the tracers are locked; the board's maker can say how to enable "
+			       "non-invasive debug");
 	if (!CPU_COUNT(&findings->usable))
-		return log_failure(
-			&(struct error){ .text = "no tracer reaches a sink; check the ports in "
-						 "the device tree, and that the "
-						 "funnel and replicator drivers are loaded" });
+		return give_up("no tracer reaches a sink; check the ports in the device tree, and "
+			       "that the funnel and replicator drivers are loaded");
 	if (!uses_perf && !findings->has_sysfs)
-		return log_failure(&(struct error){ .text = "no permission to trace; see above" });
+		return give_up("no permission to trace; see above");
 	printf("\nTry:\n  coretap run%s", uses_perf ? "" : " --source sysfs");
 	if (uses_perf && !findings->permits_cpus)
 		printf(is_all ? " -- COMMAND\n" : " -C %s -p PID\n", cpus_format(&list, cpus));
@@ -152,8 +155,7 @@ static int run_self_test(const struct findings *findings)
 	cpu_set_t cpus;
 
 	if (!findings->permits_cpus && !findings->has_sysfs)
-		return log_failure(&(struct error){
-			.text = "the self-test traces whole CPUs; run it as root" });
+		return give_up("the self-test traces whole CPUs; run it as root");
 	CPU_OR(&cpus, &findings->usable, &findings->faulty);
 
 	unsigned failures = self_test(&findings->topology, &cpus, mode);

@@ -182,16 +182,16 @@ void json_boolean(struct json *json, const char *name, bool value)
 
 void json_ratio(struct json *json, const char *name, uint64_t dividend, uint64_t divisor)
 {
-	enum { SCALE = 10000 };
+	const unsigned scale = 10000;
 	char text[48] = "null";
 
 	/* Printed as two integers, so that the locale has no say in the point. */
 	if (divisor) {
 		uint64_t places =
-			(uint64_t)((double)(dividend % divisor) / (double)divisor * SCALE + 0.5);
+			(uint64_t)((double)(dividend % divisor) / (double)divisor * scale + 0.5);
 
 		snprintf(text, sizeof(text), "%" PRIu64 ".%04" PRIu64,
-			 dividend / divisor + places / SCALE, places % SCALE);
+			 dividend / divisor + places / scale, places % scale);
 	}
 	put_literal(json, name, text);
 }

@@ -109,10 +109,12 @@ int session_run(struct source *source, const struct decode_settings *decode,
 		const struct serve_settings *serve)
 {
 	struct session *session = calloc(1, sizeof(*session));
-	struct error error = { .text = "out of memory" };
+	struct error error = { 0 };
 
-	if (!session)
+	if (!session) {
+		error_set(&error, "out of memory");
 		return log_failure(&error);
+	}
 	/* A vanished client is an error to report, not a reason to die. */
 	signal(SIGPIPE, SIG_IGN);
 	mask_signals(SIG_BLOCK);

@@ -1,5 +1,7 @@
 #include "decode/demux/deformatter.h"
 
+#include <pthread.h>
+
 /* The compiler makes SSE or NEON of this where there is one, and word operations elsewhere. */
 typedef uint8_t frame_vector __attribute__((vector_size(FRAME_SIZE)));
 
@@ -8,16 +10,14 @@ enum { DATA_BYTES = FRAME_SIZE - 1 };
 #define EVEN_LOW_BITS UINT64_C(0x0001000100010001)
 
 /* For each flag byte, the bits that it gives the even bytes. A row is spare, for reading past. */
-#define BITS(f)                                                                                 \
-	{                                                                                       \
-		(f) & 1, 0, (f) >> 1 & 1, 0, (f) >> 2 & 1, 0, (f) >> 3 & 1, 0, (f) >> 4 & 1, 0, \
-			(f) >> 5 & 1, 0, (f) >> 6 & 1, 0, (f) >> 7 & 1, 0                       \
-	}
-#define BITS_4(f) BITS(f), BITS((f) + 1), BITS((f) + 2), BITS((f) + 3)
-#define BITS_16(f) BITS_4(f), BITS_4((f) + 4), BITS_4((f) + 8), BITS_4((f) + 12)
-#define BITS_64(f) BITS_16(f), BITS_16((f) + 16), BITS_16((f) + 32), BITS_16((f) + 48)
-static const uint8_t low_bits[257][FRAME_SIZE] = { BITS_64(0), BITS_64(64), BITS_64(128),
-						   BITS_64(192) };
+static uint8_t low_bits[256 + 1][FRAME_SIZE];
+
+static void spread_flags(void)
+{
+	for (unsigned flags = 0; flags < 256; flags++)
+		for (size_t bit = 0; bit < 8; bit++)
+			low_bits[flags][2 * bit] = flags >> bit & 1;
+}
 
 /* Copies a whole vector of data from byte `from` on; the caller keeps as much as is its own. */
 static inline void copy_data(uint8_t *out, const uint8_t *frame, unsigned from)
@@ -98,9 +98,11 @@ static inline struct id_stream *copy_mixed(struct deformatter *deformatter,
 
 size_t deformat(struct deformatter *deformatter, const uint8_t *frames, size_t count)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct id_stream *stream = enter_stream(deformatter, deformatter->id, 0);
 	const uint8_t *frame = frames, *end = frames + count * FRAME_SIZE;
 
+	pthread_once(&once, spread_flags);
 	while ((frame = copy_plain(stream, frame, end)) < end && !frame_is_barrier(frame)) {
 		stream = copy_mixed(deformatter, stream, frame,
 				    (size_t)(frame - frames) / FRAME_SIZE);

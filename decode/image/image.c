@@ -204,7 +204,7 @@ static int open_files(struct image *image, const struct image_search *search,
 void image_open(struct image *image, const struct image_search *search, size_t symbol_limit,
 		struct diagnostics *diagnostics)
 {
-	struct error error = { .text = "out of memory" };
+	struct error error = { 0 };
 	char id[2 * BUILD_ID_MAX + 1];
 	struct stat status;
 
@@ -212,6 +212,8 @@ void image_open(struct image *image, const struct image_search *search, size_t s
 	if (image->files) {
 		*image->files = (struct image_files){ .code_fd = -1, .names_fd = -1 };
 		symbols_init(&image->files->symbols, 0, symbol_limit);
+	} else {
+		error_set(&error, "out of memory");
 	}
 	if (!image->files || open_files(image, search, diagnostics, &error)) {
 		diagnostics_warn(
