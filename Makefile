@@ -135,7 +135,7 @@ Build:      all (the default), clean, distclean, dist
 Configure:  board_defconfig, tiny_defconfig, host_defconfig, defconfig (everything),
             menuconfig, olddefconfig; or set options directly, as in CONFIG_SAMPLES=n
 Install:    install, install-harness, install-systemd, install-sysv, uninstall
-Cross:      cross-arm64, cross-armhf
+Cross:      cross-arm64, cross-arm64-small, cross-armhf
 Try:        demo, board [SCRIPT=FILE FILES=... OUT=DIR]
 Check:      test, lint, sanitizer-test, fuzz-test, consumer-test, packaging-test, board-test,
             lab-test, service-test

@@ -3,8 +3,8 @@
 
 .PHONY: packaging-test board-downloads
 packaging-test:
-	@tests/install-packages.sh build test cross ci-packaging
-	@$(MAKE) --no-print-directory -s $(RIG_JOBS) all cross-arm64 cross-armhf
+	@tests/install-packages.sh build test cross llvm ci-packaging
+	@$(MAKE) --no-print-directory -s $(RIG_JOBS) all cross-arm64 cross-arm64-small cross-armhf
 	@$(TEST_ENVIRONMENT) BUILD=$(abspath $(O)) CROSS_SYSROOT=$(RIG)/sysroot TEST_TIMEOUT=900 \
 		tests/run.sh $(sort $(wildcard tests/packaging/check_*$(TESTS)*.sh))
 

@@ -12,17 +12,10 @@ fits() {
 		readelf -ld stripped >headers && contains headers GNU_RELRO && contains headers PIE
 }
 
-# The command is that of docs/packaging.md.
-an_agent_without_capture_files_fits_in_320_KiB() {
-	build agent cross-arm64 RIG_CACHE="${CROSS_SYSROOT%/*}" CONFIG_CAPTURE_FILES=n \
-		CFLAGS='-O2 -flto -mcmodel=tiny' LDFLAGS=-Wl,-z,max-page-size=4096 &&
-		fits agent/arm64/coretap 320 &&
-		qemu-aarch64 -L "$CROSS_SYSROOT" agent/arm64/coretap --version | grep '^OpenCSD'
-}
-
 the_board_builds_link_only_opencsd_libelf_libuv_and_zlib() {
-	equals "$(libraries "$BUILD/arm64/coretap")" "libelf libopencsd_c_api libuv libz" &&
-		equals "$(libraries "$BUILD/armhf/coretap")" "libelf libopencsd_c_api libuv libz"
+	for board in arm64 arm64-small armhf; do
+		equals "$(libraries "$BUILD/$board/coretap")" "libelf libopencsd_c_api libuv libz" || return
+	done
 }
 
 report_by() {
@@ -63,9 +56,10 @@ everything_compiles_and_links_with_musl() {
 }
 
 check "the arm64 board build fits in 400 KiB" fits "$BUILD/arm64/coretap" 400
-check an_agent_without_capture_files_fits_in_320_KiB
+check "the small arm64 board build fits in 320 KiB" fits "$BUILD/arm64-small/coretap" 320
 check the_board_builds_link_only_opencsd_libelf_libuv_and_zlib
 check "the arm64 build decodes as this one does" decodes_alike arm64 qemu-aarch64
+check "the small arm64 build decodes as this one does" decodes_alike arm64-small qemu-aarch64
 check "the armhf build decodes as this one does" decodes_alike armhf qemu-arm
 check "clang builds for arm64" builds_with_clang aarch64-linux-gnu
 check "clang builds for armhf" builds_with_clang arm-linux-gnueabihf
