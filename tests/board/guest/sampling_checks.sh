@@ -54,7 +54,7 @@ no_cpu_is_favoured() {
 	done
 	sample -a --duration 1
 	for cpu in 0 1 2; do
-		between 25 42 "CPU $cpu's percentage" \
+		between 29 38 "CPU $cpu's percentage" \
 			"100 * $(sum instructions "{\"cpu\":$cpu,") / $(sum instructions)"
 	done
 	equals "$(tallied sinks 3)" 0

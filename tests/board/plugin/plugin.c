@@ -21,20 +21,35 @@ uint8_t *guest_ram;
 static struct board board;
 static uint64_t begun; /* instructions since the last block started; QEMU adds to it */
 static unsigned running_cpu;
-static uint64_t turn_length;
+
+/* Each CPU's turn in the present round. */
+static struct turn {
+	uint64_t instructions;
+	unsigned yields;
+} turns[GEN_LENGTH(board.cores)];
+
+/*
+ * After a timer, QEMU starts again from CPU 0, which would so get more than its share. A CPU that
+ * has had its turn therefore yields once more, to any that have not, before a new round begins.
+ */
+static void end_turn(unsigned cpu, bool have_others_run)
+{
+	if (++turns[cpu].yields <= (have_others_run ? 2 : 1))
+		cpu_exit(qemu_get_cpu((int)cpu));
+	else
+		memset(turns, 0, sizeof(turns));
+}
 
 static void on_block(unsigned cpu, void *block)
 {
 	core_advance(&board.cores[running_cpu], (unsigned)begun);
 	board_advance(&board, begun);
-	turn_length = cpu == running_cpu ? turn_length + begun : 0;
+	turns[running_cpu].instructions += begun;
+	if (turns[cpu].instructions >= TURN_INSTRUCTIONS)
+		end_turn(cpu, cpu != running_cpu);
 	begun = 0;
 	running_cpu = cpu;
 	core_enter(&board.cores[cpu], block);
-	if (turn_length >= TURN_INSTRUCTIONS) {
-		turn_length = 0;
-		cpu_exit(qemu_get_cpu((int)cpu));
-	}
 }
 
 /* Zero for an address outside RAM. */
