@@ -80,9 +80,12 @@ a_running_process_is_followed_though_its_files_are_gone() {
 	matches_tally
 }
 
-# The agent oversleeps, as on a loaded board. If that was between two bursts, nothing overflows.
+# The agent may have been stopped with the sink on, but before CPU 0's tracer or after it.
 overflow_once() {
-	kill -STOP "$agent"
+	case $options in
+	*etf*) stop_agent_in_a_burst tmc_etf0 ;;
+	*) stop_agent_in_a_burst tmc_etr0 ;;
+	esac
 	taskset 1 mixed sort
 	kill -CONT "$agent"
 	usleep 300000

@@ -83,6 +83,22 @@ set_online() {
 	echo "$2" >"/sys/devices/system/cpu/cpu$1/online"
 }
 
+# stop_agent_in_a_burst SINK: as if the agent overslept, until it gets SIGCONT. Between bursts that
+# would overflow nothing, so it is tried until the sink's own register says that it is capturing.
+stop_agent_in_a_burst() {
+	local try is_capturing
+	for try in $(seq 1000); do
+		kill -STOP "$agent"
+		usleep 2000
+		read -r is_capturing <"$DEVICES/$1/mgmt/ctl"
+		[ "$is_capturing" = 0x0 ] || return 0
+		kill -CONT "$agent"
+		usleep $((try * 1237 % 10000))
+	done
+	echo "$1 never captured"
+	return 1
+}
+
 one_cpu() {
 	set_online 1 0
 	set_online 2 0

@@ -101,7 +101,7 @@ job_control_still_works() {
 
 # Whole CPUs are being traced, and the agent sleeps while another program fills the sink.
 overflow_with_a_stranger() {
-	kill -STOP "$agent"
+	stop_agent_in_a_burst tmc_etr0
 	mixed sort 100
 	kill -CONT "$agent"
 	usleep 300000
