@@ -11,7 +11,6 @@
 #include "decode/base/file.h"
 #include "decode/image/demangle.h"
 #include "decode/image/elf_symbols.h"
-#include "decode/image/kallsyms.h"
 
 /* The search for one file. `problem` is what was wrong with the first candidate that existed. */
 struct candidate {
@@ -154,7 +153,8 @@ static int open_elf(struct image *image, const struct image_search *search, stru
 
 /* Addresses count from the start of the kernel or module, which keeps KASLR's secret. */
 static int open_core(struct image *image, const struct image_search *search,
-		     struct diagnostics *diagnostics, struct error *error)
+		     struct kallsyms *kallsyms, struct diagnostics *diagnostics,
+		     struct error *error)
 {
 	struct image_files *files = image->files;
 	struct extent *text = &files->segments[0];
@@ -168,9 +168,10 @@ static int open_core(struct image *image, const struct image_search *search,
 	text->address = 0;
 	text->size = min64(text->size, image->first_mapping.size);
 	files->segment_count = 1;
-	if (search->kallsyms) {
-		files->names_fd = kallsyms_load(&files->symbols, search->kallsyms,
-						image->first_mapping.address, text->size, error);
+	if (kallsyms->path) {
+		files->names_fd =
+			kallsyms_load(kallsyms, &files->symbols, image->kind == MAPPING_MODULE,
+				      image->first_mapping.address, text->size, error);
 		if (files->names_fd < 0)
 			diagnostics_warn(diagnostics, ERROR_BAD_IMAGE, "%s", error->text);
 	}
@@ -189,7 +190,8 @@ static int open_dump(struct image *image, struct error *error)
 }
 
 static int open_files(struct image *image, const struct image_search *search,
-		      struct diagnostics *diagnostics, struct error *error)
+		      struct kallsyms *kallsyms, struct diagnostics *diagnostics,
+		      struct error *error)
 {
 	bool is_kernel = image->kind == MAPPING_KERNEL || image->kind == MAPPING_MODULE;
 	bool prefers_vmlinux = image->kind == MAPPING_KERNEL && search->vmlinux;
@@ -197,12 +199,12 @@ static int open_files(struct image *image, const struct image_search *search,
 	if (image->kind == MAPPING_DUMP)
 		return open_dump(image, error);
 	if (is_kernel && search->kcore && !prefers_vmlinux)
-		return open_core(image, search, diagnostics, error);
+		return open_core(image, search, kallsyms, diagnostics, error);
 	return open_elf(image, search, error);
 }
 
-void image_open(struct image *image, const struct image_search *search, size_t symbol_limit,
-		struct diagnostics *diagnostics)
+void image_open(struct image *image, const struct image_search *search, struct kallsyms *kallsyms,
+		size_t symbol_limit, struct diagnostics *diagnostics)
 {
 	struct error error = { 0 };
 	char id[2 * BUILD_ID_MAX + 1];
@@ -215,7 +217,7 @@ void image_open(struct image *image, const struct image_search *search, size_t s
 	} else {
 		error_set(&error, "out of memory");
 	}
-	if (!image->files || open_files(image, search, diagnostics, &error)) {
+	if (!image->files || open_files(image, search, kallsyms, diagnostics, &error)) {
 		diagnostics_warn(
 			diagnostics, error.code, "%s (build ID %s) is not decoded: %s", image->path,
 			image->build_id.size ? build_id_text(&image->build_id, id) : "unknown",

@@ -4,6 +4,7 @@
 
 #include <time.h>
 
+#include "decode/image/kallsyms.h"
 #include "decode/image/search.h"
 #include "decode/image/symbols.h"
 #include "decode/model/diagnostics.h"
@@ -42,11 +43,11 @@ struct image {
 };
 
 /*
- * Opens the files and loads at most `symbol_limit` symbols. On failure the image becomes unusable,
- * with one warning that says why.
+ * Opens the files and loads at most `symbol_limit` symbols, from `kallsyms` if its code is read
+ * from kcore. On failure the image becomes unusable, with one warning that says why.
  */
-void image_open(struct image *image, const struct image_search *search, size_t symbol_limit,
-		struct diagnostics *diagnostics);
+void image_open(struct image *image, const struct image_search *search, struct kallsyms *kallsyms,
+		size_t symbol_limit, struct diagnostics *diagnostics);
 
 /* Frees its files and symbols, if it is open. It can be opened again. */
 void image_close(struct image *image);

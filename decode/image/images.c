@@ -22,6 +22,7 @@ int images_init(struct images *images, const struct images_budget *budget,
 				 .symbol_limit = budget->symbols / sizeof(struct symbol),
 				 .page_count = (uint32_t)(budget->code / sizeof(struct code_page)),
 				 .search = *search,
+				 .kallsyms.path = search->kallsyms,
 				 .diagnostics = diagnostics };
 	images->slots = calloc(capacity, sizeof(struct image));
 	images->pages = calloc(images->page_count, sizeof(struct code_page));
@@ -42,6 +43,7 @@ void images_fini(struct images *images)
 	for (uint32_t i = 1; images->slots && i < images->end; i++)
 		if (images->slots[i].path)
 			forget(images, &images->slots[i]);
+	kallsyms_forget(&images->kallsyms);
 	free(images->slots);
 	free(images->pages);
 }
@@ -92,6 +94,11 @@ uint32_t images_intern(struct images *images, const struct mapping_event *mappin
 	images->end += number == images->end;
 	images->path_bytes += path_size;
 	images->count++;
+	/* The copy of kallsyms may be older than the module. */
+	if (mapping->kind == MAPPING_MODULE)
+		kallsyms_forget(&images->kallsyms);
+	if (mapping->kind == MAPPING_KERNEL && images->search.opener)
+		images_open(images, number);
 	return number;
 }
 
@@ -137,7 +144,7 @@ struct image *images_open(struct images *images, uint32_t number)
 	if (!image->files && image->state != IMAGE_UNUSABLE) {
 		/* A quarter is held back, so that one huge image does not push out all the others.
 		 */
-		image_open(image, &images->search, images->symbol_limit / 4 * 3,
+		image_open(image, &images->search, &images->kallsyms, images->symbol_limit / 4 * 3,
 			   images->diagnostics);
 		close_surplus(images, image);
 	}

@@ -2,7 +2,9 @@
  * Every image that is mapped anywhere, by number, and a cache of their code.
  *
  * An image is opened when it first runs. When too many are open, or their symbols take too much
- * memory, the least recently used is closed, to be opened again if needed.
+ * memory, the least recently used is closed, to be opened again if needed. A live source's kernel
+ * is opened as soon as it is mapped, before tracing starts: its names cost many seconds' CPU
+ * budget.
  */
 #ifndef DECODE_IMAGE_IMAGES_H
 #define DECODE_IMAGE_IMAGES_H
@@ -26,6 +28,7 @@ struct images {
 	uint32_t page_count;
 	uint64_t clock;
 	struct image_search search;
+	struct kallsyms kallsyms;
 	struct diagnostics *diagnostics;
 };
 

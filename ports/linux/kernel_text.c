@@ -21,6 +21,8 @@ int kernel_symbol_find(const char *name, struct kernel_symbol *symbol, struct er
 
 	*symbol = (struct kernel_symbol){ 0 };
 	while (file && symbol->end <= symbol->start && fgets(line, sizeof(line), file)) {
+		if (!is_found && !strstr(line, name))
+			continue;
 		symbol->end = strtoull(line, &rest, 16);
 		if (is_found)
 			continue;

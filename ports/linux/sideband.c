@@ -129,9 +129,10 @@ void sideband_begin(struct sideband *sideband)
 		sideband->consumer->deliver(sideband->consumer, &agent);
 	if (plan->has_processes && !plan->follows_threads)
 		sideband->consumer->deliver(sideband->consumer, &strangers);
-	if (sideband->plan->settings.traces_kernel)
-		kernel_text_describe(sideband->consumer);
+	/* The modules come first, so that one reading of kallsyms serves them and the kernel. */
 	sideband_rescan(sideband);
+	if (plan->settings.traces_kernel)
+		kernel_text_describe(sideband->consumer);
 	/* A command's own exec will say all that there is to say. */
 	if (!sideband->target->is_command)
 		procfs_describe(&sideband->target->processes, 0, sideband->consumer);

@@ -52,6 +52,9 @@ kernel_frames_have_whole_stacks() {
 	killall nested
 	has_stacks 90 nested
 	saw el0_svc
+	# The kernel's names are read before the run, or they would take all its budget and more.
+	between 0.7 1 seconds "$(sum duration_ns) / 1e9"
+	between 3 100 bursts "$(sum bursts)"
 }
 
 stack_checks() {
