@@ -87,7 +87,7 @@ board:
 	@$(BOARD_ENVIRONMENT) tests/board/boot.sh $(BOARD_KERNEL) $(call quote,$(OUT)) \
 		$(call quote,$(SCRIPT)) $(FILES)
 
-# CHECKS=PATTERN runs the checks whose name matches that extended regular expression.
+# CHECKS=PATTERN runs, on every kernel, the checks whose name matches that extended regular expression.
 board-test:
 	$(call prepare-board,cross-armhf all)
 	@$(BOARD_ENVIRONMENT) CHECKS=$(call quote,$(CHECKS)) tests/board/run.sh $(RIG_KERNELS)

@@ -37,13 +37,14 @@ run_diffs() {
 	done
 }
 
-# boot SERIES FOLDER PATTERN: runs the checks that match, and leaves their TAP in FOLDER/output.txt.
+# boot SERIES FOLDER PATTERN: runs all checks that match, or without a pattern this kernel's share
+# of them. It leaves their TAP in FOLDER/output.txt.
 boot() {
 	local out=$2 verdict=ok
 	mkdir "$out"
-	printf '%s' "$3" >"$out/pattern"
+	if [ -n "$3" ]; then echo "0 1 $3"; else echo "$turn $guests"; fi >"$out/selection"
 	KEEP_ROOT=$out/root "$here/boot.sh" "$1" "$out" "$here/guest/checks.sh" "$here"/guest/{lib,*_checks}.sh \
-		"$out/pattern" "$logs/coretap-armhf" 2>&1 | add_times >"$out/output.txt" || verdict='not ok'
+		"$out/selection" "$logs/coretap-armhf" 2>&1 | add_times >"$out/output.txt" || verdict='not ok'
 	grep -q '^1\.\.[1-9]' "$out/output.txt" || verdict='not ok'
 	"$here/compare.py" "$out/root" "$out"/case-* >>"$out/output.txt" 2>&1 || verdict='not ok'
 	"$here/stacks.py" "$BUILD/coretap" "$out"/stacks-* >>"$out/output.txt" 2>&1 || verdict='not ok'
@@ -74,7 +75,11 @@ run_on() {
 	sed "/^1\.\./d; s/^\(not \)\?ok - /&Linux $1: /" "$out/output.txt" >"$out/results.tap"
 }
 
-for series; do run_on "$series" & done
+turn=0 guests=$#
+for series; do
+	run_on "$series" &
+	turn=$((turn + 1))
+done
 wait
 cat "$logs"/*/results.tap | tee "$logs/results.tap"
 passed=$(grep -c '^ok' "$logs/results.tap") || true

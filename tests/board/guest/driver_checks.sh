@@ -261,7 +261,6 @@ driver_checks() {
 	check tee_writes_what_replay_and_stock_perf_read
 	check a_container_is_traced_from_outside_and_from_inside
 	# The model does not trace the armhf agent's own loop.
-	[ "$build" = arm64 ] || return 0
-	check the_self_test_counts_a_loop_on_each_cpu
-	check the_self_test_says_what_is_wrong
+	check_once the_self_test_counts_a_loop_on_each_cpu
+	check_once the_self_test_says_what_is_wrong
 }

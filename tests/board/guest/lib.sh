@@ -4,8 +4,8 @@
 DEVICES=/sys/bus/coresight/devices
 MODEL=/sys/module/csmodel/parameters/command
 PATIENCE=10 # seconds; reached only by a check that is going to fail
-read -r pattern </test/pattern
-count=0
+read -r turn guests pattern </test/selection # from run.sh
+count=0 shared=0
 build='' coretap='' # set by checks.sh
 {
 	grep -m1 ' _stext$' /proc/kallsyms | awk '{ print "kernel.kallsyms", $1 }'
@@ -48,10 +48,18 @@ check() {
 	fi
 }
 
-# The same, for one that holds random bursts to a bound. run.sh draws again if that is missed.
+# The same, for the arm64 build alone. To save time, the kernels' guests take turns at these.
+check_once() {
+	name=''
+	[ "$build" = arm64 ] || return 0
+	shared=$((shared + 1))
+	[ $((shared % guests)) != "$turn" ] || check "$@"
+}
+
+# As check_once, for one that holds random bursts to a bound. run.sh draws again if that is missed.
 check_sample() {
-	check "$@"
-	echo "$name" >>"$OUT/samples"
+	check_once "$@"
+	[ -z "$name" ] || echo "$name" >>"$OUT/samples"
 }
 
 equals() {

@@ -147,13 +147,12 @@ lossless_checks() {
 	check a_small_sink_is_refused_before_the_command_runs
 	check a_running_process_is_counted_test_by_test
 	check a_user_may_hold_their_own_command
-	[ "$build" = arm64 ] || return 0
-	check a_hundred_million_instructions_are_all_counted
-	check on_one_cpu_a_hundred_million_instructions_are_all_counted --buffer-size 1M
-	check with_the_etr_that_the_kernel_gave_all_are_counted --buffer-size 128M
-	check a_late_agent_loses_nothing_and_a_killed_one_lets_go
-	check job_control_still_works
-	check trace_that_is_lost_all_the_same_is_reported
-	check a_saved_trace_replays_as_complete_and_without_strangers
-	check runs_are_compared_exactly
+	check_once a_hundred_million_instructions_are_all_counted
+	check_once on_one_cpu_a_hundred_million_instructions_are_all_counted --buffer-size 1M
+	check_once with_the_etr_that_the_kernel_gave_all_are_counted --buffer-size 128M
+	check_once a_late_agent_loses_nothing_and_a_killed_one_lets_go
+	check_once job_control_still_works
+	check_once trace_that_is_lost_all_the_same_is_reported
+	check_once a_saved_trace_replays_as_complete_and_without_strangers
+	check_once runs_are_compared_exactly
 }

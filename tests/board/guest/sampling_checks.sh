@@ -97,7 +97,6 @@ sampling_checks() {
 	check the_shortest_command_gets_a_profile_and_keeps_its_status
 	check each_marked_test_gets_trace
 	check a_run_that_missed_nothing_says_so
-	[ "$build" = arm64 ] || return 0
 	check_sample two_phases_get_their_shares_within_the_budget
 	check_sample coverage_is_true_for_threads_on_three_cpus
 	check_sample a_small_sink_does_not_wrap

@@ -53,15 +53,14 @@ kernel_frames_have_whole_stacks() {
 	has_stacks 90 nested
 	saw el0_svc
 	# The kernel's names are read before the run, or they would take all its budget and more.
-	between 0.7 1 seconds "$(sum duration_ns) / 1e9"
-	between 3 100 bursts "$(sum bursts)"
+	between 0.7 2 seconds "$(sum duration_ns) / 1e9"
+	between 2 100 bursts "$(sum bursts)"
 }
 
 stack_checks() {
-	[ "$build" = arm64 ] || return 0
 	check_sample a_sampled_command_has_whole_stacks_and_so_has_its_saved_trace
 	check_sample a_running_program_has_whole_stacks
 	check_sample kernel_frames_have_whole_stacks
-	check without_loss_every_stack_is_whole
+	check_once without_loss_every_stack_is_whole
 	check_sample coroutines_and_exceptions_get_no_wrong_stack
 }

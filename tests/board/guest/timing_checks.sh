@@ -41,10 +41,9 @@ timestamps_are_calibrated_and_saved() {
 }
 
 timing_checks() {
-	[ "$build" = arm64 ] || return 0
-	check one_slow_step_in_ten_thousand
-	check a_wild_call_after_fifty_million_instructions
-	check a_request_between_bursts
-	check cycles_are_counted
-	check timestamps_are_calibrated_and_saved
+	check_once one_slow_step_in_ten_thousand
+	check_once a_wild_call_after_fifty_million_instructions
+	check_once a_request_between_bursts
+	check_once cycles_are_counted
+	check_once timestamps_are_calibrated_and_saved
 }
