@@ -8,6 +8,9 @@ if [ ! -e "$root/.git" ]; then
 	finish
 fi
 
+# Unoptimised for speed, but with the debug information in which a folder's name could show.
+export CFLAGS='-O0 -g'
+
 a_clone_installs_under_a_prefix() {
 	git clone -q "file://$root" clone &&
 		make -s -C clone -j2 install PREFIX="$scratch/prefix" &&
