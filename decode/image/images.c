@@ -97,6 +97,7 @@ uint32_t images_intern(struct images *images, const struct mapping_event *mappin
 	/* The copy of kallsyms may be older than the module. */
 	if (mapping->kind == MAPPING_MODULE)
 		kallsyms_forget(&images->kallsyms);
+	/* Only a live source has an opener. */
 	if (mapping->kind == MAPPING_KERNEL && images->search.opener)
 		images_open(images, number);
 	return number;

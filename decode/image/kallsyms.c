@@ -21,7 +21,7 @@ struct entry {
 static void copy_text_symbols(struct kallsyms *kallsyms, FILE *in)
 {
 	char line[LINE_BYTES];
-	uint32_t written = 0;
+	bool has_met_module = false;
 
 	kallsyms->modules_at = 0;
 	while (fgets(line, sizeof(line), in)) {
@@ -32,17 +32,16 @@ static void copy_text_symbols(struct kallsyms *kallsyms, FILE *in)
 			continue;
 
 		char *name = rest + 3, *end = name + strcspn(name, " \t\r\n");
-		bool is_of_module = *end && end[1] == '[';
 		struct entry entry = { strtoull(line, NULL, 16),
 				       rest[1] == 't' ? SYMBOL_LOCAL : SYMBOL_GLOBAL,
 				       (uint32_t)(end - name) + 1 };
 
+		has_met_module |= *end && end[1] == '[';
 		*end = '\0';
 		fwrite(&entry, sizeof(entry), 1, kallsyms->copy);
 		fwrite(name, entry.name_bytes, 1, kallsyms->copy);
-		if (!is_of_module && kallsyms->modules_at == written)
+		if (!has_met_module)
 			kallsyms->modules_at += (uint32_t)sizeof(entry) + entry.name_bytes;
-		written += (uint32_t)sizeof(entry) + entry.name_bytes;
 	}
 }
 

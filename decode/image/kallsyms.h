@@ -13,7 +13,7 @@
 struct kallsyms {
 	const char *path;
 	FILE *copy;          /* of its text symbols, in a scratch file; NULL until it is needed */
-	uint32_t modules_at; /* where in the copy the kernel's own end */
+	uint32_t modules_at; /* the offset in the copy of the first module's symbols */
 };
 
 /*
