@@ -60,6 +60,17 @@ no_cpu_is_favoured() {
 	equals "$(tallied sinks 3)" 0
 }
 
+under_a_budget_windows_state_their_coverage() {
+	workload alpha=10000000 &
+	worker=$!
+	sample -a --duration 500ms
+	saw alpha
+	exceeds "$(sum agent_cpu_ns)" 0
+	exceeds "$(sum traced_ns)" 0
+	contains stream.txt '"coverage":0'
+	is_incomplete
+}
+
 a_run_that_missed_nothing_says_so() {
 	one_cpu
 	trace -- mixed sort 30
@@ -96,6 +107,7 @@ each_marked_test_gets_trace() {
 sampling_checks() {
 	check the_shortest_command_gets_a_profile_and_keeps_its_status
 	check each_marked_test_gets_trace
+	check under_a_budget_windows_state_their_coverage
 	check a_run_that_missed_nothing_says_so
 	check_sample two_phases_get_their_shares_within_the_budget
 	check_sample coverage_is_true_for_threads_on_three_cpus
