@@ -17,6 +17,16 @@ expect() {
 	fi
 }
 
+# The agent is at a real-time priority only when a burst is near, so one look is not enough.
+# Field 41 of a thread's stat is its scheduling policy, and 1 is SCHED_FIFO.
+is_ever_real_time() {
+	for _ in $(seq 100); do
+		cut -d ' ' -f 41 /proc/"$1"/task/*/stat | grep -qx 1 && return
+		sleep 0.02
+	done
+	return 1
+}
+
 # Starts the service with more lines of configuration, runs a program beside a client, and stops it.
 serve() {
 	{ cat /test/coretap.conf && printf '%s\n' "$@"; } >/etc/coretap.conf
@@ -25,7 +35,7 @@ serve() {
 	(sleep 3 | nc 127.0.0.1 7878 >/tmp/stream) &
 	workload alpha=250000
 	sleep 1
-	policy=$(cut -d ' ' -f 41 /proc/"$(systemctl show -P MainPID coretap)"/task/*/stat | sort | tail -n 1)
+	is_ever_real_time "$(systemctl show -P MainPID coretap)" && was_real_time=yes || was_real_time=no
 	systemctl stop coretap
 	wait
 }
@@ -40,7 +50,7 @@ systemctl daemon-reload
 expect 'the kernel has its default restriction' [ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 3 ]
 serve
 expect 'the unit traces as shipped' has_counted_and_ended
-expect 'it waits at a real-time priority' [ "$policy" = 1 ]
+expect 'it waits at a real-time priority' [ "$was_real_time" = yes ]
 serve 'source = sysfs'
 expect 'it traces through sysfs' has_counted_and_ended
 serve 'tee = /var/lib/coretap/last.data'
