@@ -1,7 +1,8 @@
 # shellcheck shell=dash disable=SC2154 # lib.sh sets the variables
 # Driving the hardware: both modes, both sinks, and what can be in the way. Outside --lossless,
 # tracing is off for moments, so these workloads spread their rounds over time and the tally says
-# how many were traced.
+# how many were traced. When every CPU is traced, so is a check's own polling, and decoding that can
+# keep tracing off for 130 ms. A loop that is polled for therefore runs for at least 400 ms.
 
 probe_describes_the_board_and_changes_nothing() {
 	settings >before
@@ -26,7 +27,7 @@ got_every_byte_in_perf_mode() {
 
 a_client_gets_exact_counts_while_the_agent_runs() {
 	keep_off_the_etf
-	workload cpu=0 period=4000 await=one alpha=20 await=two cpu=1 beta=20 await=end &
+	workload cpu=0 period=4000 await=one alpha=100 await=two cpu=1 beta=500 await=end &
 	worker=$!
 	# The tally would count what it ran during sysfs mode's trial, of which nothing is kept.
 	usleep 100000
@@ -107,7 +108,7 @@ overflow_shows_as_loss_and_tracing_goes_on() {
 cpus_may_go_offline_and_come_back() {
 	set_online 1 0
 	cp /bin/libloops.so .
-	serve -- workload period=10000 cpu=2 alpha=20 await=one cpu=1 beta=50 await=two cpu=0 gamma=50 \
+	serve -- workload period=10000 cpu=2 alpha=40 await=one cpu=1 beta=50 await=two cpu=0 gamma=50 \
 		await=three cpu=2 vdso=50
 	eventually saw alpha
 	# What a CPU maps before the agent has seen it return is lost, so this shell stays off them.
@@ -130,7 +131,7 @@ cpus_may_go_offline_and_come_back() {
 
 sysfs_is_put_back_after_sigterm_and_after_sigkill() {
 	settings >before
-	serve --source sysfs -- workload period=4000 alpha=50 await=never
+	serve --source sysfs -- workload period=4000 alpha=500 await=never
 	eventually saw alpha
 	stop
 	settings | diff before -
