@@ -26,3 +26,13 @@ struct budget budget_divide(size_t bytes, bool has_log)
 			    .code = min_size(4 * MIB, 5 * percent) },
 	};
 }
+
+struct budget budget_for_clients(size_t bytes, const struct budget *whole)
+{
+	struct budget budget = budget_divide(bytes, false);
+
+	budget.tasks = whole->tasks;
+	budget.switches_per_cpu = whole->switches_per_cpu;
+	budget.images.images = whole->images.images;
+	return budget;
+}

@@ -54,6 +54,8 @@ static int init_parts(struct decoder *decoder, struct row_consumer *consumer)
 	struct watch_inputs watched = { &settings->timing, &decoder->stacks, &decoder->counters,
 					&decoder->flows.clocks };
 
+	if (settings->follows_only_clients)
+		budget = budget_for_clients(DECODER_MIN_BYTES, &budget);
 	decoder->diagnostics.consumer = decoder->diagnostics.counts = consumer;
 	decoder->unit_settings =
 		(struct unit_settings){ settings->batch_bytes, settings->ring_packets,
@@ -61,6 +63,7 @@ static int init_parts(struct decoder *decoder, struct row_consumer *consumer)
 	if (init_tables(decoder, &budget) ||
 	    (settings->wants_paths && watch_new(&decoder->watch, &watched, budget.call_log)))
 		return -1;
+	decoder->tasks.follows_only_clients = settings->follows_only_clients;
 	flow_set_init(&decoder->flows, &decoder->counters, &decoder->stacks);
 	decoder->flows.watch = decoder->watch;
 	decoder->flows.clocks.ticks_per_second = settings->timing.timestamp_hz;
@@ -122,7 +125,8 @@ void decoder_sample(struct decoder *decoder, const struct sample_request *reques
 struct decoder_facts decoder_facts(const struct decoder *decoder)
 {
 	return (struct decoder_facts){ decoder->flows.timestamps, decoder->sampler.cpu_count,
-				       decoder->sampler.is_short_of_memory };
+				       decoder->sampler.is_short_of_memory,
+				       decoder->tasks.client_entries };
 }
 
 const char *decoder_opencsd_version(void)

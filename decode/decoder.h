@@ -21,6 +21,8 @@ struct decoder_settings {
 	size_t ring_packets; /* in each CPU's packet ring */
 	bool wants_paths;    /* call paths and block paths */
 	bool avoids_fast_engine;
+	/* Counts only the programs that EVENT_IGNORE names, and in much less than `memory`. */
+	bool follows_only_clients;
 	struct timing_settings timing; /* needs `wants_paths` */
 	struct image_search search;
 	/* Optional. Called after each batch of trace, and may flush. False ends the chunk early. */
@@ -61,9 +63,10 @@ void decoder_sample(struct decoder *decoder, const struct sample_request *reques
 
 /* What a decoder has met since it was made, beside what its rows say. */
 struct decoder_facts {
-	uint64_t timestamps;   /* that were not zero */
-	unsigned sampled_cpus; /* that ran anything while sampling was on */
-	bool lacks_samples;    /* memory was short for some CPU's */
+	uint64_t timestamps;     /* that were not zero */
+	unsigned sampled_cpus;   /* that ran anything while sampling was on */
+	bool lacks_samples;      /* memory was short for some CPU's */
+	uint64_t client_entries; /* grows with each chunk in which an ignored program runs */
 };
 
 struct decoder_facts decoder_facts(const struct decoder *decoder);

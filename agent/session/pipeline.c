@@ -18,10 +18,17 @@ enum { MAX_PACKET_RING = 65536, MAX_JOBS = 64 };
 static void deliver(struct event_consumer *consumer, const struct event *event)
 {
 	struct pipeline *pipeline = CONTAINER_OF(consumer, struct pipeline, consumer);
+	struct event amended;
 
 	if (pipeline->plan.on_event)
 		pipeline->plan.on_event(pipeline->plan.context, event);
+	if (event->type == EVENT_COVERAGE) {
+		amended = *event;
+		amended.coverage.in_clients = client_counter_take(&pipeline->clients);
+		event = &amended;
+	}
 	decoder_deliver(pipeline->decoder, event);
+	client_counter_follow(&pipeline->clients, event, pipeline->decoder);
 }
 
 /* Gives each warning its hint here, so that clients and recordings have that too. */
@@ -120,11 +127,13 @@ int pipeline_init(struct pipeline *pipeline, struct source *source,
 	if (!pipeline->decoder)
 		return -1;
 	decoder_sample(pipeline->decoder, plan->samples);
+	client_counter_init(&pipeline->clients, &decoder);
 	return 0;
 }
 
 void pipeline_fini(struct pipeline *pipeline)
 {
+	client_counter_fini(&pipeline->clients);
 	decoder_free(pipeline->decoder);
 	pipeline->decoder = NULL;
 }

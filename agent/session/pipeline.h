@@ -3,7 +3,7 @@
 #define AGENT_SESSION_PIPELINE_H
 
 #include "agent/cli/settings.h"
-#include "decode/decoder.h"
+#include "agent/session/client_counter.h"
 #include "ports/source.h"
 
 /* What the caller decides. Only the consumer and the share are required. */
@@ -21,6 +21,7 @@ struct pipeline {
 	struct event_consumer consumer; /* for the source */
 	struct row_consumer rows;       /* for the decoder */
 	struct decoder *decoder;
+	struct client_counter clients;
 	struct source *source;
 	struct pipeline_plan plan;
 	uint64_t bytes; /* of trace, so far */

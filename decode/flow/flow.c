@@ -239,19 +239,6 @@ static void count_undecodable(struct flow *flow, uint32_t image, uint64_t pc)
 	flow->last_block = 0;
 }
 
-/*
- * Notes that one packet's worth of an ignored program has run. An ETMv4 engine comes here for each
- * packet of atoms, and the older protocols only for each address.
- */
-static void pass_over_client(struct flow *flow)
-{
-	enum { MOST_PER_PACKET = 64, MOST_PER_ADDRESS = 4096 };
-
-	if (flow->thread.is_in_ignored_program && flow->thread.context.level <= 0)
-		flow->diagnostics->audit.fresh.most_in_clients +=
-			tracer_is_etm4(&flow->tracer) ? MOST_PER_PACKET : MOST_PER_ADDRESS;
-}
-
 void flow_undecodable(struct flow *flow, uint64_t pc)
 {
 	uint32_t image = 0;
@@ -259,12 +246,10 @@ void flow_undecodable(struct flow *flow, uint64_t pc)
 
 	if (!flow->thread.is_ignored)
 		count_undecodable(flow, region ? region->image : image, pc);
-	pass_over_client(flow);
 }
 
 void flow_skip(struct flow *flow)
 {
-	pass_over_client(flow);
 	trace_time_age(&flow->time);
 }
 

@@ -16,7 +16,8 @@ void thread_tracker_fini(struct thread_tracker *thread)
 static void update_scope(struct thread_tracker *thread)
 {
 	thread->is_ignored =
-		thread->is_in_firmware || thread->is_in_ignored_program ||
+		thread->is_in_firmware ||
+		thread->is_in_ignored_program != thread->tasks->follows_only_clients ||
 		(thread->process ? thread->process->is_ignored : thread->tasks->ignores_unnamed);
 }
 
@@ -32,6 +33,7 @@ void thread_tracker_set(struct thread_tracker *thread, struct thread_id id)
 void thread_tracker_set_program(struct thread_tracker *thread, bool is_ignored)
 {
 	thread->is_in_ignored_program = is_ignored;
+	thread->tasks->client_entries += is_ignored && !thread->process->is_ignored;
 	update_scope(thread);
 }
 

@@ -16,19 +16,25 @@ void audit_flush(struct audit *audit, struct totals *totals)
 					 .system_calls = fresh->system_calls });
 	audit->open.instructions += fresh->instructions;
 	audit->open.exceptions += fresh->exceptions;
-	audit->open.most_in_clients += fresh->most_in_clients;
 	audit->fresh = (struct audit_evidence){ 0 };
 }
 
-/* What the cores ran beyond the counts is the clients', as far as their trace allows. */
+/* A client's trace and the cores' count of it may come in either order. */
+static void leave_out_clients(struct audit *audit, uint64_t in_clients, struct retired *retired)
+{
+	uint64_t paid = min64(audit->owed + in_clients, retired->user);
+
+	audit->in_clients += in_clients;
+	audit->owed += in_clients - paid;
+	retired->user -= paid;
+}
+
 static void judge(const struct audit *audit, struct totals *totals)
 {
-	uint64_t counted = audit->open.instructions, retired = audit->retired;
-	uint64_t in_clients = min64(retired - min64(retired, counted), audit->open.most_in_clients);
-	uint64_t tolerance = audit->open.exceptions * SLACK_PER_EXCEPTION + counted / SLACK_ONE_IN;
+	uint64_t counted = audit->open.instructions + audit->in_clients, retired = audit->retired;
+	uint64_t tolerance = audit->open.exceptions * SLACK_PER_EXCEPTION +
+			     audit->open.instructions / SLACK_ONE_IN;
 
-	retired -= in_clients;
-	totals->coverage.retired.user -= min64(totals->coverage.retired.user, in_clients);
 	if (retired > counted + tolerance)
 		totals->loss[LOSS_UNCOUNTED_INSTRUCTIONS] += retired - counted;
 	else if (counted > retired + tolerance)
@@ -42,6 +48,7 @@ void audit_take_coverage(struct audit *audit, const struct coverage *coverage,
 		audit->figures = coverage->known;
 	audit_flush(audit, totals);
 	coverage_add(&totals->coverage, coverage);
+	leave_out_clients(audit, coverage->in_clients, &totals->coverage.retired);
 	audit->retired += coverage->retired.user;
 	audit->is_excused |=
 		(coverage->shortfalls & SHORTFALL_SAMPLED) || !(audit->figures & FIGURE_AUDIT);
@@ -49,5 +56,5 @@ void audit_take_coverage(struct audit *audit, const struct coverage *coverage,
 		return;
 	if (!audit->is_excused)
 		judge(audit, totals);
-	*audit = (struct audit){ .figures = audit->figures };
+	*audit = (struct audit){ .figures = audit->figures, .owed = audit->owed };
 }

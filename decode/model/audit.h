@@ -14,17 +14,16 @@
 struct audit_evidence {
 	uint64_t instructions;
 	uint64_t exceptions, system_calls; /* the former include the latter */
-	uint64_t
-		most_in_clients; /* a bound on what ran in ignored programs, which is not decoded */
 };
 
 /* Starts as all zero. */
 struct audit {
 	struct audit_evidence fresh; /* flows add to this, and the functions below empty it */
 	uint8_t figures;             /* enum figure: those that the source last gave */
+	uint64_t owed;               /* to clients, and yet to come off the totals' retired.user */
 	/* Since the source was last settled. */
 	struct audit_evidence open;
-	uint64_t retired;
+	uint64_t retired, in_clients;
 	bool is_excused; /* some of it ran with tracing off, or was not counted by the cores */
 };
 

@@ -78,6 +78,8 @@ struct coverage {
 	/* From a source: it has delivered the trace of just what `retired` has counted so far. */
 	bool is_settled;
 	struct retired retired;
+	uint64_t in_clients; /* for the decoder: of retired.user, by the trace, in ignored programs
+			      */
 	/* From the decoder: the instructions in user space, and system calls, that the trace has.
 	 */
 	uint64_t counted, system_calls;

@@ -88,7 +88,9 @@ struct tasks {
 	bool has_dumps;       /* some of them depend on the CPU or the security state */
 	bool ignores_unnamed; /* only the processes in the table are in scope */
 	char ignored_programs[MAX_IGNORED_PROGRAMS][COMM_SIZE]; /* their files' names, or empty */
-	uint64_t guessed_turns; /* in this chunk; see replacements.h */
+	bool follows_only_clients; /* those programs are in scope, and nothing else is */
+	uint64_t client_entries;   /* times that a thread has been found in one of them */
+	uint64_t guessed_turns;    /* in this chunk; see replacements.h */
 	uint64_t clock;
 	struct images *images;
 };

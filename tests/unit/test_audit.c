@@ -33,15 +33,25 @@ static void the_tolerance_is_two_an_exception_and_a_thousandth(void **state)
 	assert_int_equal(verdict(evidence, 99879).loss[LOSS_SURPLUS_INSTRUCTIONS], 121);
 }
 
-static void a_client_explains_no_more_than_its_trace_allows(void **state)
+static struct totals verdict_with_client(uint64_t retired)
 {
-	const struct audit_evidence evidence = { .instructions = 500, .most_in_clients = 1000 };
-	struct totals totals = verdict(evidence, 1400);
+	struct books books = { 0 };
+
+	report(&books, (struct audit_evidence){ .instructions = 500 },
+	       (struct coverage){ .is_settled = true, .retired.user = retired, .in_clients = 900 });
+	return books.totals;
+}
+
+static void a_client_explains_just_what_it_ran(void **state)
+{
+	struct totals totals = verdict_with_client(1400);
 
 	(void)state;
 	assert_true(totals_are_complete(&totals));
 	assert_int_equal(totals.coverage.retired.user, 500);
-	assert_int_equal(verdict(evidence, 1600).loss[LOSS_UNCOUNTED_INSTRUCTIONS], 100);
+	assert_int_equal(verdict_with_client(1401).loss[LOSS_UNCOUNTED_INSTRUCTIONS], 1);
+	assert_int_equal(verdict_with_client(1399).loss[LOSS_SURPLUS_INSTRUCTIONS], 1);
+	assert_int_equal(verdict_with_client(1399).coverage.retired.user, 499);
 }
 
 static void trace_that_lags_is_judged_once_it_has_come(void **state)
@@ -91,7 +101,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_tolerance_is_two_an_exception_and_a_thousandth),
-		cmocka_unit_test(a_client_explains_no_more_than_its_trace_allows),
+		cmocka_unit_test(a_client_explains_just_what_it_ran),
 		cmocka_unit_test(trace_that_lags_is_judged_once_it_has_come),
 		cmocka_unit_test(a_sample_is_not_loss_and_its_coverage_is_in_instructions),
 		cmocka_unit_test(a_stretch_with_no_counter_leaves_the_run_unaudited),

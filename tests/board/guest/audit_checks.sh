@@ -55,14 +55,26 @@ trace_that_is_lost_with_no_record_is_noticed() {
 	noticed_the_loss
 }
 
-tests_are_audited_without_their_clients() {
-	serve --lossless -- sh -c "$coretap mark 127.0.0.1:7878 one -- workload alpha=10"
+# The patch takes 64 instructions out of each of 10 calls, far fewer than a client runs in a test.
+mark_two_tests() {
+	serve --lossless "$@" -- sh -c "$coretap mark 127.0.0.1:7878 one -- workload alpha=10
+		$coretap mark 127.0.0.1:7878 two -- unruly patch-quietly 10"
 	finish
-	lost_nothing
-	ends_with '"complete":true' '"audited":true'
+	ends_with '"complete":false' '"loss":{"surplus_instructions":640}' '"audited":true'
+	equals "$(sum user retired)" "$(($(sum counted) - 640))"
 	grep '"mark":"one"' stream.txt >one
 	mv one stream.txt
-	equals "$(sum user retired)" "$(sum instructions)"
+	lost_nothing
+	equals "$(sum user retired)" "$(sum counted)"
+}
+
+tests_are_audited_without_their_clients() {
+	on_three_cpus_and_one mark_two_tests
+}
+
+clients_are_left_out_with_the_kernel_traced() {
+	one_cpu
+	mark_two_tests --all-user --all-kernel
 }
 
 a_filtered_run_is_not_audited() {
@@ -187,6 +199,7 @@ audit_checks() {
 	check the_cores_count_what_the_trace_does
 	check_once trace_that_is_lost_with_no_record_is_noticed
 	check_once tests_are_audited_without_their_clients
+	check_slow clients_are_left_out_with_the_kernel_traced
 	check_once a_filtered_run_is_not_audited
 	check_once a_set_id_child_is_counted_or_said_to_be_missing
 	check_once libraries_that_take_turns_at_one_address_are_told_apart
