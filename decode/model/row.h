@@ -127,6 +127,41 @@ struct path_row {
 	uint64_t count;
 };
 
+struct path_block {
+	struct span span;
+	uint16_t instructions;
+	uint8_t kind;      /* enum branch_kind */
+	uint8_t last_size; /* bytes in its last instruction */
+	bool is_conditional, is_taken;
+};
+
+/*
+ * A block path with all that its block rows, its edge rows and its path row follow from
+ * (decode/model/derive.h). Each taken branch in it is an edge to the next block, and the last
+ * block's is one to the exit, if there is one. Other edges come as edge rows, and blocks' cycles as
+ * block rows with no count.
+ *
+ * Within a batch, one function's full paths come together.
+ */
+struct full_path_row {
+	struct function_ref function;
+	const struct path_block *blocks;
+	uint32_t length;
+	uint32_t instructions; /* in one run */
+	uint64_t count;
+	bool has_exit;
+	struct function_ref exit_function;
+	uint64_t exit;
+	/*
+	 * Unless `number` is 0, rows with the same two numbers differ only in their counts. The
+	 * numbers of a generation are dense, and below FULL_PATH_NUMBERS. A function keeps its
+	 * index throughout a generation, and a generation that has ended never comes back.
+	 */
+	uint32_t number, generation;
+};
+
+enum { FULL_PATH_NUMBERS = 1 << 21 };
+
 /* Every instruction is in exactly one of these rows, which makes them the totals. */
 struct owner_row {
 	int32_t pid, tid, cpu;          /* NO_TASK or NO_CPU if unknown */
@@ -161,6 +196,7 @@ enum row_type {
 	ROW_EDGE,
 	ROW_CALL,
 	ROW_PATH,
+	ROW_FULL_PATH, /* only to a consumer that has asked, in place of what follows from it */
 	ROW_OWNER,
 	ROW_TOTALS,
 	ROW_LATENCY,
@@ -182,6 +218,7 @@ struct row {
 		struct edge_row edge;
 		struct call_row call;
 		struct path_row path;
+		const struct full_path_row *full_path;
 		struct owner_row owner;
 		const struct totals *totals;
 		const struct latency_row *latency;
