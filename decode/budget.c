@@ -5,16 +5,14 @@
 struct budget budget_divide(size_t bytes, bool has_log)
 {
 	size_t percent = bytes / 100;
-	/* The tables of counts divide their part in hundredths again, and the tasks in eighths. */
-	size_t counts = (has_log ? 42 : 50) * percent / 100, tasks = 10 * percent / 8;
+	size_t tasks = 10 * percent / 8;
 
 	return (struct budget){
 		/* A call log bypasses the sequence cache, and so the sequences' shortcuts. */
-		.caches = { .runs = (has_log ? 13 : 10) * percent,
-			    .sequences = (has_log ? 1 : 6) * percent },
-		.functions = { .rows = 7 * counts, .names = 5 * counts },
-		.counters = { .blocks = 35 * counts, .edges = 8 * counts, .paths = 18 * counts },
-		.stacks = { .nodes = 25 * counts,
+		.caches = { .runs = 10 * percent, .sequences = (has_log ? 0 : 8) * percent },
+		.functions = { .rows = 8 * percent, .names = 4 * percent },
+		.counters = { .paths = (has_log ? 52 : 56) * percent, .extras = 7 * percent },
+		.stacks = { .nodes = 20 * percent,
 			    .sequences = (has_log ? 0 : 3) * percent,
 			    .periods = tasks,
 			    .samples = 2 * percent },

@@ -6,6 +6,7 @@
 #include "decode/demux/demux.h"
 #include "decode/fast/caches.h"
 #include "decode/flow/flow_set.h"
+#include "decode/model/derive.h"
 #include "decode/model/registers.h"
 #include "decode/opencsd/decode_tree.h"
 #include "decode/sample/sampler.h"
@@ -16,6 +17,7 @@
 
 struct decoder {
 	struct diagnostics diagnostics;
+	struct deriver deriver;
 	struct images images;
 	struct tasks tasks;
 	struct functions functions;
@@ -56,7 +58,10 @@ static int init_parts(struct decoder *decoder, struct row_consumer *consumer)
 
 	if (settings->follows_only_clients)
 		budget = budget_for_clients(DECODER_MIN_BYTES, &budget);
-	decoder->diagnostics.consumer = decoder->diagnostics.counts = consumer;
+	deriver_init(&decoder->deriver, consumer, settings->wants_paths);
+	decoder->diagnostics.consumer = consumer;
+	decoder->diagnostics.counts =
+		settings->sends_full_paths ? consumer : &decoder->deriver.consumer;
 	decoder->unit_settings =
 		(struct unit_settings){ settings->batch_bytes, settings->ring_packets,
 					budget.switches_per_cpu, settings->avoids_fast_engine };
@@ -253,11 +258,12 @@ static void take_chunk_apart(struct decoder *decoder, const struct chunk *chunk,
 	decoder_flush(decoder);
 
 	struct audit before = diagnostics->audit;
+	struct row_consumer *usual = diagnostics->counts;
 
 	diagnostics->counts = counts;
 	take_chunk(decoder, chunk, time);
 	decoder_flush(decoder);
-	diagnostics->counts = diagnostics->consumer;
+	diagnostics->counts = usual;
 	diagnostics->audit = before;
 }
 

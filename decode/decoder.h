@@ -17,9 +17,11 @@
 struct decoder_settings {
 	size_t memory; /* bytes for tables, at least DECODER_MIN_BYTES */
 	/* These two trade memory for speed, and change no result. */
-	size_t batch_bytes;  /* of trace decoded at a time: whole frames */
-	size_t ring_packets; /* in each CPU's packet ring */
-	bool wants_paths;    /* call paths and block paths */
+	size_t batch_bytes;    /* of trace decoded at a time: whole frames */
+	size_t ring_packets;   /* in each CPU's packet ring */
+	bool wants_paths;      /* call paths and block paths */
+	bool sends_full_paths; /* in place of the rows that follow from them (decode/model/derive.h)
+				*/
 	bool avoids_fast_engine;
 	/* Counts only the programs that EVENT_IGNORE names, and in much less than `memory`. */
 	bool follows_only_clients;

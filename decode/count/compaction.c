@@ -7,27 +7,13 @@ static struct compaction borrow_index(struct table *table)
 				    true };
 }
 
-void compaction_sweep_blocks(struct counters *counters, row_keeper *keep, void *holder)
-{
-	struct compaction compaction = borrow_index(&counters->blocks);
-
-	keep(holder, &compaction);
-	table_compact(&counters->blocks, compaction.numbers);
-	for (uint32_t i = 1; i < counters->blocks.count; i++)
-		block_at(counters, i)->next[0] = block_at(counters, i)->next[1] = 0;
-	compaction.is_marking = false;
-	keep(holder, &compaction);
-	table_reindex(&counters->blocks);
-	table_clear(&counters->edges);
-	path_trie_clear(&counters->paths);
-	counters_check_room(counters);
-}
-
 static void keep_functions_of_blocks(struct counters *counters, const struct compaction *compaction)
 {
-	for (uint32_t i = 1; i < counters->blocks.count; i++)
-		block_at(counters, i)->function =
-			compaction_keep(compaction, block_at(counters, i)->function);
+	for (uint32_t i = 1; i < counters->graph.count; i++) {
+		struct path_node *node = path_node_at(&counters->graph, i);
+
+		node->function = (uint16_t)compaction_keep(compaction, node->function);
+	}
 }
 
 void compaction_sweep_functions(struct counters *counters, row_keeper *keep, void *holder)

@@ -1,6 +1,6 @@
 /*
- * Makes room among the blocks and the functions by removing the rows that nothing refers to any
- * more, as a copying garbage collector would. The rows that stay get new numbers.
+ * Makes room among the functions by removing those that nothing refers to any more, as a copying
+ * garbage collector would. The functions that stay get new numbers.
  */
 #ifndef DECODE_COUNT_COMPACTION_H
 #define DECODE_COUNT_COMPACTION_H
@@ -24,12 +24,6 @@ static inline uint32_t compaction_keep(const struct compaction *compaction, uint
 
 /* Must pass every row number that `holder` has to compaction_keep(). Each pass calls it once. */
 typedef void row_keeper(void *holder, const struct compaction *compaction);
-
-/*
- * Removes all edges and block paths, and the blocks that `keep` does not name. Their counts must
- * have been sent, and no cache may refer to them.
- */
-void compaction_sweep_blocks(struct counters *counters, row_keeper *keep, void *holder);
 
 /* Removes the functions that no block is in and `keep` does not name. No cache may hold them. */
 void compaction_sweep_functions(struct counters *counters, row_keeper *keep, void *holder);

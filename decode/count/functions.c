@@ -82,9 +82,7 @@ uint32_t functions_find(struct functions *functions, uint32_t image_number, uint
 		function->roles |= ROLE_STUB;
 	if (image->entry && function->start == image->entry)
 		function->roles |= ROLE_STARTS_PROGRAM;
-	function->ref.start = function->start;
-	function->ref.image_id = image_id_of(image->path, &image->build_id);
-	function->ref.id = function_id_of(function->ref.image_id, function->start);
+	function->id = function_id_of(image->id, function->start);
 	functions->names_used += strlen(name) + 1;
 	return number;
 }
@@ -142,9 +140,8 @@ void functions_declare(struct functions *functions, uint32_t number)
 	struct row row = { .type = ROW_FUNCTION };
 
 	functions_declare_image(functions, function->image);
-	function->ref.index = number;
 	function->is_declared = true;
-	row.function = (struct function_row){ .ref = function->ref,
+	row.function = (struct function_row){ .ref = functions_refer(functions, number),
 					      .image_index = function->image,
 					      .end = function->end,
 					      .name = functions->names + function->name,

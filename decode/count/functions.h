@@ -20,8 +20,13 @@ struct function {
 	uint32_t image; /* the key ends here */
 	uint32_t name;  /* offset in `names` */
 	uint64_t end;
-	uint64_t instructions, cycles; /* worked out at a flush */
-	struct function_ref ref;
+	uint64_t id;
+
+	/* Worked out during a flush. */
+	uint64_t instructions, cycles;
+	uint32_t paths, next_path;
+	bool has_edge;
+
 	uint16_t roles;      /* enum function_role */
 	uint16_t watches;    /* a bit for each request of `timing` that names it */
 	uint8_t frame_style; /* enum frame_style, once a stack sample has needed it */
@@ -92,7 +97,8 @@ static inline struct function_ref functions_refer(struct functions *functions, u
 		return (struct function_ref){ .id = number, .index = number };
 	if (!function->is_declared)
 		functions_declare(functions, number);
-	return function->ref;
+	return (struct function_ref){ function->id, functions->images->slots[function->image].id,
+				      function->start, number };
 }
 
 #endif

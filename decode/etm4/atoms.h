@@ -15,6 +15,29 @@ static inline uint32_t atoms_of(uint8_t header)
 	return atom_patterns[header & (UINT8_MAX - HEADER_ATOMS)];
 }
 
+/* How many atoms there are in a string such as atoms_of() gives. */
+static inline unsigned atoms_count(uint64_t atoms)
+{
+	return 63 - (unsigned)__builtin_clzll(atoms);
+}
+
+/* Takes as many packets as fit one string off `*headers`, which has up to four, the first lowest.
+ */
+static inline uint64_t atoms_join(uint32_t *headers)
+{
+	enum { MOST_IN_PACKET = 24 };
+	uint64_t atoms = 0;
+	unsigned count = 0;
+
+	for (; *headers && count < 64 - MOST_IN_PACKET; *headers >>= 8) {
+		uint64_t more = atoms_of((uint8_t)*headers);
+
+		atoms += (more - 1) << count;
+		count += atoms_count(more);
+	}
+	return atoms + 1;
+}
+
 /* The packet that holds just one atom. */
 static inline uint8_t atom_header(bool is_taken)
 {

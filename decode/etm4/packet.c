@@ -34,7 +34,8 @@ static bool is_within(uint8_t header, uint8_t first, uint8_t last)
 }
 
 /* The take_ functions read on from `bytes + packet->size`, and add what they read to the size. */
-static uint32_t take_field(const uint8_t *bytes, struct etm4_packet *packet, unsigned max_bytes)
+static inline uint32_t take_field(const uint8_t *bytes, struct etm4_packet *packet,
+				  unsigned max_bytes)
 {
 	uint32_t value = 0;
 
@@ -214,8 +215,8 @@ static void parse_trace_info(const struct etm4_parser *parser, const uint8_t *by
 }
 
 /* The packet replaces the low bits of the last timestamp. Its ninth byte has eight of them. */
-static void parse_timestamp(const struct etm4_parser *parser, const uint8_t *bytes,
-			    struct etm4_packet *packet)
+static inline void parse_timestamp(const struct etm4_parser *parser, const uint8_t *bytes,
+				   struct etm4_packet *packet)
 {
 	enum { LAST_SHIFT = 56 };
 	uint64_t value = 0, given = 0;
@@ -385,16 +386,20 @@ void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct e
 	}
 }
 
-size_t etm4_parse_cycle_count(const struct etm4_parser *parser, const uint8_t *bytes,
-			      uint32_t *cycles)
+size_t etm4_parse_time(const struct etm4_parser *parser, const uint8_t *bytes,
+		       struct etm4_time *time)
 {
 	struct etm4_packet packet = { .size = 1 };
 
-	if (bytes[0] < HEADER_CYCLES_2 || bytes[0] > HEADER_CYCLES_3_LAST)
+	if (bytes[0] == HEADER_TIMESTAMP || bytes[0] == HEADER_TIMESTAMP_AND_CYCLES)
+		parse_timestamp(parser, bytes, &packet);
+	else if (is_within(bytes[0], HEADER_CYCLES_2, HEADER_CYCLES_3_LAST))
+		parse_cycle_count(parser, bytes, &packet);
+	else
 		return 0;
-	parse_cycle_count(parser, bytes, &packet);
-	*cycles = packet.cycles;
-	return packet.type == ETM4_CYCLE_COUNT ? packet.size : 0;
+	*time = (struct etm4_time){ packet.timestamp, packet.cycles, packet.type == ETM4_TIMESTAMP,
+				    packet.has_cycles };
+	return packet.type == ETM4_BAD ? 0 : packet.size;
 }
 
 /* A context packet may stand between the prefix and its address, and belongs to the same element.

@@ -68,12 +68,19 @@ void etm4_parser_init(struct etm4_parser *parser, const struct tracer *tracer);
 /* Reads the packet at `bytes`, and changes nothing: its size may show it to be incomplete. */
 void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct etm4_packet *packet);
 
+/* A cycle count or a timestamp. */
+struct etm4_time {
+	uint64_t ticks;
+	uint32_t cycles; /* in a cycle count, 0 if the tracer lost count */
+	bool is_stamp, has_cycles;
+};
+
 /*
- * A short way for a tracer without speculation. If `bytes` begin a cycle count, gives its value,
- * or 0 for none, and returns its size; otherwise returns 0. It needs no etm4_accept().
+ * A short way for a tracer without speculation. If `bytes` begin one of the two, returns its size,
+ * and otherwise 0. In place of etm4_accept(), a timestamp's ticks must become the parser's.
  */
-size_t etm4_parse_cycle_count(const struct etm4_parser *parser, const uint8_t *bytes,
-			      uint32_t *cycles);
+size_t etm4_parse_time(const struct etm4_parser *parser, const uint8_t *bytes,
+		       struct etm4_time *time);
 
 /* Updates the state for the packet that etm4_parse() has just given. */
 void etm4_accept(struct etm4_parser *parser, const struct etm4_packet *packet);

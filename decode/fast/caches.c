@@ -6,9 +6,8 @@ static void flush(struct count_cache *cache)
 {
 	struct fast_caches *caches = CONTAINER_OF(cache, struct fast_caches, interface);
 
-	/* In this order, because a sequence passes its hits on to its runs. */
-	sequence_cache_flush(&caches->sequences);
-	run_cache_flush(&caches->runs);
+	memo_flush(&caches->sequences.memo);
+	memo_flush(&caches->runs);
 }
 
 static void clear(struct count_cache *cache)
@@ -16,7 +15,7 @@ static void clear(struct count_cache *cache)
 	struct fast_caches *caches = CONTAINER_OF(cache, struct fast_caches, interface);
 
 	sequence_cache_clear(&caches->sequences);
-	run_cache_clear(&caches->runs);
+	memo_clear(&caches->runs);
 }
 
 int fast_caches_init(struct fast_caches *caches, const struct cache_budget *budget,
@@ -25,7 +24,7 @@ int fast_caches_init(struct fast_caches *caches, const struct cache_budget *budg
 	*caches = (struct fast_caches){ .interface = { flush, clear },
 					.queue = calloc(1, sizeof(struct step_queue)) };
 	if (!caches->queue || run_cache_init(&caches->runs, budget->runs, set->counters) ||
-	    sequence_cache_init(&caches->sequences, budget->sequences, &caches->runs,
+	    sequence_cache_init(&caches->sequences, budget->sequences, set->counters,
 				&set->stacks->sequences))
 		return -1;
 	set->cache = &caches->interface;
@@ -35,6 +34,6 @@ int fast_caches_init(struct fast_caches *caches, const struct cache_budget *budg
 void fast_caches_fini(struct fast_caches *caches)
 {
 	sequence_cache_fini(&caches->sequences);
-	run_cache_fini(&caches->runs);
+	memo_fini(&caches->runs);
 	free(caches->queue);
 }

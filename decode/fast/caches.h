@@ -2,6 +2,7 @@
 #ifndef DECODE_FAST_CACHES_H
 #define DECODE_FAST_CACHES_H
 
+#include "decode/fast/run_cache.h"
 #include "decode/fast/sequence_cache.h"
 #include "decode/flow/state.h"
 
@@ -12,9 +13,9 @@ struct cache_budget {
 
 struct fast_caches {
 	struct count_cache interface; /* for the flow set */
-	struct run_cache runs;
+	struct memo runs;
 	struct sequence_cache sequences;
-	struct step_queue *queue; /* empty outside the inner loop */
+	struct step_queue *queue; /* for whichever walk is ahead */
 };
 
 /*

@@ -1,20 +1,26 @@
 #include "decode/fast/fast.h"
 
-#include "decode/fast/cached_decode.h"
+#include "decode/etm4/atoms.h"
+#include "decode/fast/caches.h"
+#include "decode/fast/careful_walk.h"
 #include "decode/fast/run_format.h"
 #include "decode/fast/straight_walk.h"
+#include "decode/model/registers.h"
 
 static struct walk *walk_of(struct engine *engine)
 {
-	return &CONTAINER_OF(engine, struct fast_engine, engine)->walk;
+	return &CONTAINER_OF(engine, struct fast_engine, engine)->runs.walk;
 }
 
 static bool follow_atoms(struct engine *engine, uint8_t header)
 {
-	struct fast_engine *fast = CONTAINER_OF(engine, struct fast_engine, engine);
+	struct etm4_runs *runs = &CONTAINER_OF(engine, struct fast_engine, engine)->runs;
+	uint64_t atoms = runs->atoms_left;
 
-	return fast->uses_cache ? cached_atoms(&fast->walk, header)
-				: walk_atoms(&fast->walk, header);
+	runs->atoms_left = 0;
+	if (!atoms)
+		return careful_walk_atoms(&runs->walk, atoms_of(header));
+	return careful_walk_atom(&runs->walk, &atoms) && careful_walk_atoms(&runs->walk, atoms);
 }
 
 /* A Thumb address in AArch64 state can only be damage. */
@@ -48,19 +54,22 @@ struct engine *fast_start(struct fast_engine *fast, struct flow *flow, struct br
 	fast->engine = (struct engine){ follow_atoms, follow_exception, follow_source_address,
 					follow_q_element };
 	run_formats_prepare();
-	walk_init(&fast->walk, flow, target);
-	fast->uses_cache = !target->returns.is_enabled && !flow->set->observer;
-	fast->scan.end = NULL;
+	fast->runs.walk = (struct walk){ .flow = flow,
+					 .target = target,
+					 .queue = fast_caches_of(flow->set)->queue,
+					 .form = tracer_field(&flow->tracer, TRCIDR2_WFXMODE)
+							 ? BLOCK_SCANNED_WITH_WAITS
+							 : BLOCK_SCANNED };
+	fast->runs.scan.end = NULL;
+	fast->runs.atoms_left = 0;
 	return &fast->engine;
 }
 
 void fast_decode_runs(struct fast_engine *fast, struct etm4_parser *parser,
 		      struct trace_bytes *input)
 {
-	if (!fast->uses_cache)
-		return;
 	if (fast->scanned_for != input->moves)
-		fast->scan.end = NULL;
+		fast->runs.scan.end = NULL;
 	fast->scanned_for = input->moves;
-	cached_decode(&fast->walk, &fast->scan, parser, input);
+	etm4_runs_decode(&fast->runs, parser, input);
 }

@@ -5,18 +5,13 @@
 #ifndef DECODE_FAST_FAST_H
 #define DECODE_FAST_FAST_H
 
-#include "decode/etm4/packet.h"
-#include "decode/fast/run_scan.h"
-#include "decode/fast/walk.h"
+#include "decode/fast/etm4_runs.h"
 #include "decode/flow/engine.h"
-#include "decode/flow/trace_bytes.h"
 
 struct fast_engine {
 	struct engine engine;
-	struct walk walk;
-	bool uses_cache;
+	struct etm4_runs runs;
 	unsigned scanned_for; /* the input's `moves` */
-	struct run_scan scan;
 };
 
 /*
@@ -27,9 +22,8 @@ struct engine *fast_start(struct fast_engine *fast, struct flow *flow,
 			  struct branch_target *target);
 
 /*
- * Decodes as many atoms, A64 addresses and cycle counts from `input` as the caches can, which may
- * be none. The target must not be pending. The input needs SCAN_READS_PAST readable bytes after its
- * end.
+ * Decodes as many atoms, A64 addresses, cycle counts and timestamps from `input` as it can, which
+ * may be none. The input needs SCAN_READS_PAST readable bytes after its end.
  */
 void fast_decode_runs(struct fast_engine *fast, struct etm4_parser *parser,
 		      struct trace_bytes *input);

@@ -1,154 +1,89 @@
 /*
- * The run cache. An atom run is an optional address packet and the few atom packets after it.
+ * The run cache. A run is an address, if the trace gives one, and the few atoms after it. From a
+ * given cursor and mappings the same run always does the same, so the second time that it is seen,
+ * it costs one probe. The call stack is no part of that: a run's call steps serve every caller.
  *
- * From a given state (block, open block path and mappings) the same bytes always lead through the
- * same blocks. So the second time that they are seen, decoding is one probe and one increment. The
- * blocks, edges and block paths behind an entry are counted only when it is replaced or flushed,
- * all its hits at once. The call stack is no part of the state: an entry lists its call steps, and
- * serves every caller.
- *
- * Each key has two places, in one cache line. A new entry displaces the one with fewer hits.
+ * The reader spells a run's address and atoms as it likes. The cache only compares them.
  */
 #ifndef DECODE_FAST_RUN_CACHE_H
 #define DECODE_FAST_RUN_CACHE_H
 
-#include "decode/count/counters.h"
-#include "decode/stack/step_queue.h"
-#include "decode/task/address_space.h"
-
-/* A state is kept multiplied by an odd number, which makes it its own hash and loses nothing. */
-#define STATE_SCRAMBLE UINT64_C(0x9e3779b97f4a7c15)
-#define STATE_UNSCRAMBLE UINT64_C(0xf1de83e19937733d)
-
-_Static_assert(STATE_SCRAMBLE *STATE_UNSCRAMBLE == 1, "scrambling can be undone");
-_Static_assert(TAG_BITS + POSITION_BITS + 2 <= 64,
-	       "a state holds a tag, a position, which kind that is, and `taken`");
+#include "decode/fast/memo.h"
 
 struct run_key {
-	uint64_t address; /* packed (decode/etm4/address.h); 0 if there is no address packet */
-	uint64_t state;   /* from run_state() */
-	uint32_t atoms;   /* up to four packets, the first lowest; never 0 */
+	uint64_t address; /* 0 if there is none */
+	uint32_t atoms;   /* never 0 */
+	uint32_t tag;     /* of the address space; never 0 */
+	uint32_t cursor;  /* packed */
 };
 
-/* Half a cache line. */
-struct atom_run {
-	uint64_t address, state;
-	uint32_t atoms;
-	uint16_t hits;
-	uint16_t instructions : 12, step_count : 4;
-	uint64_t next_state;
+struct cached_run {
+	memo_chain chain;
+	uint32_t cursor;
+	uint64_t address;
+	uint32_t atoms, tag;
+	uint32_t next_cursor;
+	/* Its effect follows. */
 };
 
-_Static_assert(sizeof(struct atom_run) == 32, "two entries share a cache line");
+enum { RUN_HEAD_SIZE = offsetof(struct cached_run, next_cursor) + sizeof(uint32_t) };
 
-/* Kept apart, because most hits do not need it. */
-struct run_detail {
-	struct call_step steps[STEP_GROUP - 1];
-	uint32_t first_block;
-};
+/* As memo_init(). */
+int run_cache_init(struct memo *runs, size_t bytes, struct counters *counters);
 
-struct run_cache {
-	struct atom_run *entries;
-	struct run_detail *details;
-	size_t offset_mask; /* takes a hash to an entry's offset in bytes */
-	size_t max_entries, inserted;
-	struct counters *counters;
-};
+/* Remembers the run that the walk has made since `from`, if it can. It may empty the cache first.
+ */
+void run_cache_add(struct memo *runs, const struct run_key *key, const struct walk *walk,
+		   struct walk_mark from);
 
 /*
- * Reserves up to `bytes`. `counters` must outlive it. Returns -1 if memory is short; it needs
- * run_cache_fini() either way.
+ * Counts one hit for each of these effects, which are runs'. The walk gets their instructions and
+ * call steps, so its queue needs room for STEP_GROUP steps for each.
  */
-int run_cache_init(struct run_cache *runs, size_t bytes, struct counters *counters);
+void run_cache_take_hits(struct walk *walk, struct effect *const *hits, size_t count);
 
-/* Frees the entries. Hits that were not flushed are lost. */
-void run_cache_fini(struct run_cache *runs);
-
-/* Counts every entry's hits into the tables. The entries stay. */
-void run_cache_flush(struct run_cache *runs);
-
-/* Forgets all entries, which must have been flushed. */
-void run_cache_clear(struct run_cache *runs);
-
-/* Counts `hits` runs of one entry into the tables, and zeroes its own count. */
-void run_cache_expand(struct run_cache *runs, struct atom_run *entry, uint32_t hits);
-
-/* Adds hits to a run that has been cached since the last clear. Returns the state after it. */
-uint64_t run_cache_credit(struct run_cache *runs, const struct run_key *key, uint32_t first_block,
-			  uint32_t hits);
-
-/* For a key that is not in `home`, its first place: moves it there if it is in its second. */
-bool run_cache_promote(struct run_cache *runs, struct atom_run *home, const struct run_key *key);
-
-/*
- * Remembers a run that has just been decoded and counted, in `home`, its first place. `entry` has
- * no hits. The table may grow, which moves all entries.
- */
-void run_cache_insert(struct run_cache *runs, struct atom_run *home, const struct atom_run *entry,
-		      const struct run_detail *detail);
-
-/*
- * A key's first place. The state comes from the entry before, so this does as little with it as it
- * can: the time from one hit to the next is what limits the speed.
- */
-static inline struct atom_run *run_cache_home(const struct run_cache *runs,
-					      const struct run_key *key)
+/* The cursor comes from the run before, so this does as little with it as it can. */
+static inline uint32_t run_hash(const struct run_key *key)
 {
-	enum { BEST_BITS = 42 };
-	uint64_t packets = (key->address ^ (uint64_t)key->atoms << 25) * STATE_SCRAMBLE;
+	uint64_t spelling = key->address ^ (uint64_t)key->atoms << 25 ^ key->tag;
 
-	return (void *)((char *)runs->entries +
-			((size_t)((packets ^ key->state) >> BEST_BITS) & runs->offset_mask));
+	return (uint32_t)(spelling * UINT64_C(0x9e3779b97f4a7c15) >> 44) + key->cursor;
 }
 
-/* Stands for a cycle count in a list of hits. It runs nothing, and queues STEP_QUEUE_COUNT_MARK. */
-static inline struct atom_run *run_cache_cycle_mark(const struct run_cache *runs)
+/* Returns NULL if the run is not cached. */
+static inline struct cached_run *run_cache_find(const struct memo *runs, const struct run_key *key)
 {
-	return &runs->entries[runs->max_entries];
+	struct cached_run *run = memo_at(runs, memo_first(runs, run_hash(key)));
+
+	while (UNLIKELY(run->cursor != key->cursor || run->address != key->address ||
+			run->atoms != key->atoms || run->tag != key->tag)) {
+		if (!run->chain)
+			return NULL;
+		run = memo_at(runs, run->chain);
+	}
+	return run;
 }
 
-/* An entry's call steps and first block. */
-static inline struct run_detail *run_cache_detail(const struct run_cache *runs,
-						  const struct atom_run *entry)
+static inline struct effect *run_effect(struct cached_run *run)
 {
-	return &runs->details[entry - runs->entries];
+	return (void *)((char *)run + RUN_HEAD_SIZE);
 }
 
-/* Whether the entry is the one for this key. */
-static inline bool run_matches(const struct atom_run *entry, const struct run_key *key)
+/* As run_cache_take_hits(), for one. */
+static inline void run_cache_take_hit(struct walk *walk, struct effect *effect)
 {
-	return entry->state == key->state && entry->address == key->address &&
-	       entry->atoms == key->atoms;
+	step_queue_put(walk->queue, walk->queue->count, effect->words, walk->instructions);
+	walk->queue->count += effect->step_count;
+	walk->instructions += effect->instructions;
+	effect->hits++;
 }
 
-/*
- * Packs a cursor and the tag of its address space into a state. An open block path implies its last
- * block, so one field holds the path if there is one, and else the block.
- */
-static inline uint64_t run_state(const struct cursor *at, uint32_t tag)
+/* Adds a hit's tallies to the log, which must have room for EFFECT_MAX_TALLIES. */
+static inline void run_cache_log_hit(struct tally_log *log, const struct effect *effect)
 {
-	uint64_t position = at->path ? at->path << 2 | 2 : at->block << 2;
-
-	return ((uint64_t)tag << (POSITION_BITS + 2) | position | at->taken) * STATE_SCRAMBLE;
-}
-
-/* These two unpack a state. */
-static inline uint32_t run_state_tag(uint64_t scrambled)
-{
-	return (uint32_t)(scrambled * STATE_UNSCRAMBLE >> (POSITION_BITS + 2));
-}
-
-static inline struct cursor run_state_cursor(const struct counters *counters, uint64_t scrambled)
-{
-	uint64_t state = scrambled * STATE_UNSCRAMBLE;
-	uint32_t position = bits_of(state, POSITION_BITS + 1, 2);
-	bool is_path = state & 2;
-
-	return (struct cursor){
-		.block = is_path ? path_at(counters, position)->block : position,
-		.path = is_path ? position : 0,
-		.taken = state & 1,
-	};
+	for (unsigned i = 0; i < effect->tally_count; i++)
+		log->tallies[log->count + i] = effect->words[effect->step_count + i];
+	log->count += effect->tally_count;
 }
 
 #endif

@@ -34,10 +34,11 @@ static inline size_t run_format_size(size_t number)
  * one misprediction costs more than a whole run. The atoms are 0 if it is no run.
  */
 static inline struct run_key run_format_read(const struct run_format *format, const uint8_t *packet,
-					     const uint64_t *newest, uint64_t state)
+					     const uint64_t *newest)
 {
-	return (struct run_key){ address_apply(&format->address, newest, packet), state,
-				 load32(packet + format->address.size) & format->atoms_mask };
+	return (struct run_key){ .address = address_apply(&format->address, newest, packet),
+				 .atoms = load32(packet + format->address.size) &
+					  format->atoms_mask };
 }
 
 #endif

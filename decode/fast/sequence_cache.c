@@ -2,83 +2,70 @@
 
 #include <stdlib.h>
 
-#include "decode/fast/run_format.h"
-
-enum { MAX_ENTRIES = 1 << 14, MIN_SLOTS_AN_ENTRY = 2, MAX_PROBES = 4 };
+#include "decode/stack/sequence_steps.h"
 
 /* A miss costs about twice what a hit saves. A loop needs two laps of misses to be learned. */
 enum { MISS_COST = 2, FRESH_CREDIT = 512 * MISS_COST, MAX_CREDIT = 4 * FRESH_CREDIT };
+enum { USUAL_SIZE = 192, MAX_HITS = 512 };
 
 #define FIRST_BYPASS (32 * KIB)
 #define MAX_BYPASS (512 * KIB)
 
-static size_t slot_count(const struct sequence_cache *sequences)
-{
-	return ((size_t)1 << (32 - sequences->slot_shift)) + MAX_PROBES;
-}
+/* From `bytes` on, it has all that a hit needs when it follows a link. Its effect follows. */
+struct sequence {
+	memo_chain chain;
+	uint32_t after_hash;
+	struct sequence_state before, after;
+	uint8_t bytes[SEQUENCE_BYTES];
+	uint32_t next[2]; /* the offsets of what came after it, the latest first; or 0 */
+	uint16_t number;
+	uint8_t size;
+	bool has_address;
+};
 
-int sequence_cache_init(struct sequence_cache *sequences, size_t bytes, struct run_cache *runs,
+enum { HEAD_SIZE = offsetof(struct sequence, has_address) + sizeof(bool) };
+
+/* The sequences with call steps among those that have hit, in order. */
+struct hits {
+	struct hit {
+		const struct sequence *sequence;
+		uint32_t start; /* the walk's instructions before it */
+	} items[MAX_HITS];
+	size_t count;
+};
+
+int sequence_cache_init(struct sequence_cache *sequences, size_t bytes, struct counters *counters,
 			struct sequence_shortcuts *shortcuts)
 {
-	size_t cost = sizeof(struct run_sequence) + sizeof(struct sequence_detail) +
-		      sizeof(struct sequence_slot) * 2 * MIN_SLOTS_AN_ENTRY;
-
 	*sequences = (struct sequence_cache){ .count = 1,
-					      .capacity = min_size(MAX_ENTRIES, bytes / cost),
-					      .slot_shift = 31,
 					      .credit = FRESH_CREDIT,
 					      .next_bypass = FIRST_BYPASS,
-					      .runs = runs,
 					      .shortcuts = shortcuts };
-	while (slot_count(sequences) < sequences->capacity * MIN_SLOTS_AN_ENTRY)
-		sequences->slot_shift--;
-	sequences->entries = aligned_alloc(_Alignof(struct run_sequence),
-					   sequences->capacity * sizeof(struct run_sequence));
-	sequences->details = malloc(sequences->capacity * sizeof(struct sequence_detail));
-	sequences->slots = calloc(slot_count(sequences), sizeof(struct sequence_slot));
-	return sequences->entries && sequences->details && sequences->slots ? 0 : -1;
+	if (memo_init(&sequences->memo, bytes, HEAD_SIZE, USUAL_SIZE, counters))
+		return -1;
+	sequences->capacity = (uint32_t)min64(UINT16_MAX, sequences->memo.size / HEAD_SIZE);
+	sequences->returns = malloc(sequences->capacity * sizeof(struct sequence_returns));
+	sequences->missed = calloc((size_t)sequences->memo.bucket_mask + 1, sizeof(uint16_t));
+	return sequences->returns && sequences->missed ? 0 : -1;
 }
 
 void sequence_cache_fini(struct sequence_cache *sequences)
 {
-	free(sequences->entries);
-	free(sequences->details);
-	free(sequences->slots);
-}
-
-static void pass_on_hits(struct run_cache *runs, struct run_sequence *sequence,
-			 const struct sequence_detail *detail)
-{
-	struct cache_state now = detail->before;
-	const uint8_t *packet = sequence->bytes;
-
-	for (unsigned i = 0; i < sequence->run_count; i++) {
-		struct sequence_run run = detail->runs[i];
-		struct run_key key = run_format_read(&run_formats[run.format], packet,
-						     address_newest(&now.history), now.state);
-
-		if (key.address)
-			address_remember(&now.history, key.address);
-		now.state = run_cache_credit(runs, &key, run.first_block, sequence->hits);
-		packet += run_format_size(run.format);
-	}
-	sequence->hits = 0;
-}
-
-void sequence_cache_flush(struct sequence_cache *sequences)
-{
-	for (size_t i = 1; i < sequences->count; i++)
-		if (sequences->entries[i].hits)
-			pass_on_hits(sequences->runs, &sequences->entries[i],
-				     &sequences->details[i]);
+	memo_fini(&sequences->memo);
+	free(sequences->returns);
+	free(sequences->missed);
 }
 
 void sequence_cache_clear(struct sequence_cache *sequences)
 {
 	sequence_shortcuts_flush(sequences->shortcuts);
-	if (sequences->count > 1)
-		memset(sequences->slots, 0, slot_count(sequences) * sizeof(struct sequence_slot));
+	memo_clear(&sequences->memo);
 	sequences->count = 1;
+}
+
+static inline struct effect *effect_of(const struct sequence *sequence)
+{
+	return (void *)((char *)sequence + HEAD_SIZE);
 }
 
 static inline uint64_t rotate(uint64_t word, unsigned bits)
@@ -86,27 +73,24 @@ static inline uint64_t rotate(uint64_t word, unsigned bits)
 	return word << bits | word >> (64 - bits);
 }
 
-static inline uint32_t hash_cache_state(const struct cache_state *cache_state)
+static inline uint32_t hash_state(const struct sequence_state *state)
 {
-	const uint64_t *history = cache_state->history.packed;
-	uint64_t addresses = history[0] + rotate(history[1], 13) + rotate(history[2], 26);
+	uint64_t sum = load64(state) + state->reader[0] + rotate(state->reader[1], 13) +
+		       rotate(state->reader[2], 26);
 
-	return (uint32_t)((addresses * STATE_SCRAMBLE + cache_state->state) >> 32);
+	return (uint32_t)(sum * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
-/* The two products do not wait for each other. */
+/* The two products do not wait for each other. The best bits end up lowest. */
 static inline uint32_t hash_sequence(const uint8_t *bytes, uint32_t state_hash)
 {
-	uint64_t hash = (load64(bytes) + rotate(load64(bytes + 8), 29)) * STATE_SCRAMBLE +
-			(load64(bytes + 16) + rotate(load64(bytes + 24), 29)) * STATE_UNSCRAMBLE;
+	uint64_t hash =
+		(load64(bytes) + rotate(load64(bytes + 8), 29)) * UINT64_C(0x9e3779b97f4a7c15) +
+		(load64(bytes + 16) + rotate(load64(bytes + 24), 29)) *
+			UINT64_C(0xf1de83e19937733d);
+	uint32_t high = (uint32_t)(hash >> 32) + state_hash;
 
-	return (uint32_t)(hash >> 32) + state_hash;
-}
-
-static inline struct sequence_slot *first_slot(const struct sequence_cache *sequences,
-					       uint32_t hash)
-{
-	return &sequences->slots[hash >> sequences->slot_shift];
+	return high >> 16 | high << 16;
 }
 
 static inline uint64_t difference(const void *left, const void *right)
@@ -117,40 +101,76 @@ static inline uint64_t difference(const void *left, const void *right)
 	       (load64(a + 16) ^ load64(b + 16)) | (load64(a + 24) ^ load64(b + 24));
 }
 
-_Static_assert(SEQUENCE_BYTES == 32 && sizeof(struct cache_state) == 32, "four words are compared");
+_Static_assert(SEQUENCE_BYTES == 32 && sizeof(struct sequence_state) == 32,
+	       "four words are compared");
 
-static inline struct run_sequence *find(const struct sequence_cache *sequences,
-					const uint8_t *bytes, const struct cache_state *before,
-					uint32_t before_hash)
+/* Whether the walk has what the sequence needs of a return stack. `walk` is NULL without one. */
+static inline bool fits_returns(const struct sequence_cache *sequences,
+				const struct sequence *sequence, const struct walk *walk)
 {
-	const struct sequence_slot *slot = first_slot(sequences, hash_sequence(bytes, before_hash));
+	if (!walk)
+		return true;
 
-	for (const struct sequence_slot *end = slot + MAX_PROBES; slot < end && slot->number;
-	     slot++)
-		if (LIKELY(!(difference(sequences->entries[slot->number].bytes, bytes) |
-			     difference(&sequences->details[slot->number].before, before))))
-			return &sequences->entries[slot->number];
-	return NULL;
+	const struct sequence_returns *needs = &sequences->returns[sequence->number];
+	const struct return_stack *stack = &walk->target->returns;
+	uint64_t differs = (needs->origin_before ^ walk->origin) | (stack->depth < needs->pops);
+
+	for (unsigned i = 0; i < needs->pops; i++)
+		differs |= needs->popped[i] ^ stack->entries[(stack->top - i) % RETURN_STACK_DEPTH];
+	return !differs;
 }
 
-static inline const struct cache_state *cache_state_after(const struct sequence_cache *sequences,
-							  const struct run_sequence *sequence)
+static inline void change_returns(const struct sequence_returns *change, struct walk *walk)
 {
-	return &sequences->details[sequence - sequences->entries].after;
+	struct return_stack *stack = &walk->target->returns;
+	unsigned growth = (unsigned)change->pushes - change->pops;
+
+	stack->top += growth;
+	stack->depth = (unsigned)min64(stack->depth + growth, change->most_depth);
+	for (unsigned i = 0; i < change->pushes; i++)
+		stack->entries[(stack->top - i) % RETURN_STACK_DEPTH] = change->pushed[i];
+	stack->awaits_target = change->awaits_target;
+	stack->delayed_push = change->delayed_push;
+	walk->origin = change->origin_after;
 }
 
-/* A linked sequence starts in the cache state that this one leaves, so only its bytes need to
- * match. */
-static inline struct run_sequence *successor(const struct sequence_cache *sequences,
-					     struct run_sequence *sequence, const uint8_t *bytes)
+/* These two return an offset, or 0. */
+static inline uint32_t find(const struct sequence_cache *sequences, const uint8_t *bytes,
+			    const struct sequence_state *before, uint32_t before_hash,
+			    const struct walk *returning)
 {
-	struct run_sequence *latest = sequence->next[0], *next = sequence->next[1];
+	uint32_t offset = memo_first(&sequences->memo, hash_sequence(bytes, before_hash));
 
-	if (LIKELY(latest && !difference(latest->bytes, bytes)))
+	for (const struct sequence *sequence; offset; offset = sequence->chain) {
+		sequence = memo_at(&sequences->memo, offset);
+		if (LIKELY(!(difference(sequence->bytes, bytes) |
+			     difference(&sequence->before, before))) &&
+		    fits_returns(sequences, sequence, returning))
+			break;
+	}
+	return offset;
+}
+
+/* A linked sequence starts in the state that this one leaves, so that need not be compared. */
+static inline bool link_fits(const struct sequence_cache *sequences, uint32_t offset,
+			     const uint8_t *bytes, const struct walk *returning)
+{
+	const struct sequence *linked = memo_at(&sequences->memo, offset);
+
+	return offset && !difference(linked->bytes, bytes) &&
+	       fits_returns(sequences, linked, returning);
+}
+
+static inline __attribute__((always_inline)) uint32_t
+successor(const struct sequence_cache *sequences, struct sequence *sequence, const uint8_t *bytes,
+	  const struct walk *returning)
+{
+	uint32_t latest = sequence->next[0], next = sequence->next[1];
+
+	if (LIKELY(link_fits(sequences, latest, bytes, returning)))
 		return latest;
-	if (!next || difference(next->bytes, bytes))
-		next = find(sequences, bytes, cache_state_after(sequences, sequence),
-			    sequence->after_hash);
+	if (!link_fits(sequences, next, bytes, returning))
+		next = find(sequences, bytes, &sequence->after, sequence->after_hash, returning);
 	if (next) {
 		sequence->next[0] = next;
 		sequence->next[1] = latest;
@@ -158,37 +178,87 @@ static inline struct run_sequence *successor(const struct sequence_cache *sequen
 	return next;
 }
 
-const uint8_t *sequence_cache_run(struct sequence_cache *sequences, const uint8_t *at,
-				  const uint8_t *last, struct cached_progress *now,
-				  struct sequence_hits *hits)
+/* As sequence_cache_run(), but it also stops when `hits` is full, and leaves those to the caller.
+ */
+static inline __attribute__((always_inline)) const uint8_t *
+list_hits(struct sequence_cache *sequences, struct walk *walk, const uint8_t *at,
+	  const uint8_t *last, struct sequence_state *state, bool *has_address, struct hits *hits,
+	  bool has_return_stack)
 {
-	struct run_sequence *sequence,
-		*next = find(sequences, at, &now->cache_state, hash_cache_state(&now->cache_state));
-	uint32_t instructions = now->instructions;
-	bool has_address = now->has_address;
+	const struct walk *returning = has_return_stack ? walk : NULL;
+	uint32_t offset = find(sequences, at, state, hash_state(state), returning);
+	uint32_t instructions = walk->instructions;
 	int64_t credit = sequences->credit;
-	size_t count = 0, unlisted_steps = now->queue ? 0 : SEQUENCE_MAX_STEPS;
+	struct sequence *sequence;
+	bool gave_address = false;
+	size_t count = 0;
 
 	hits->count = 0;
-	if (!next)
+	if (!offset)
 		return at;
 	do {
-		sequence = next;
-		hits->items[count] = (struct sequence_hit){ sequence, instructions };
-		count += sequence->step_count > unlisted_steps;
+		sequence = memo_at(&sequences->memo, offset);
+
+		struct effect *effect = effect_of(sequence);
+
+		hits->items[count] = (struct hit){ sequence, instructions };
+		count += effect->step_count != 0;
 		at += sequence->size;
-		instructions += sequence->instructions;
-		has_address |= sequence->has_address;
-		sequence->hits++;
+		instructions += effect->instructions;
+		gave_address |= sequence->has_address;
+		effect->hits++;
 		credit++;
-	} while (at <= last && count < SEQUENCE_MAX_HITS &&
-		 (next = successor(sequences, sequence, at)));
-	now->cache_state = *cache_state_after(sequences, sequence);
-	now->instructions = instructions;
-	now->has_address = has_address;
-	now->has_moved = true;
+		if (has_return_stack)
+			change_returns(&sequences->returns[sequence->number], walk);
+	} while (at <= last && count < MAX_HITS && instructions < INT32_MAX &&
+		 (offset = successor(sequences, sequence, at, returning)));
+	*state = sequence->after;
+	*has_address |= gave_address;
+	walk->instructions = instructions;
 	hits->count = count;
 	sequences->credit = credit;
+	return at;
+}
+
+/* Gives the stack all steps so far, and then those of the hits. */
+static void take_steps(struct walk *walk, const struct hits *hits)
+{
+	struct flow *flow = walk->flow;
+	uint32_t first = hits->items[0].start;
+
+	flow_take_steps(flow, walk->queue, first);
+
+	struct sequence_steps run = sequence_steps_begin(&flow->stack, first);
+
+	for (const struct hit *hit = hits->items; hit < hits->items + hits->count; hit++) {
+		const struct effect *effect = effect_of(hit->sequence);
+
+		sequence_steps_take(&run, hit->sequence->number, (const void *)effect->words,
+				    effect->step_count, hit->start, effect->instructions,
+				    walk->queue);
+	}
+
+	uint32_t end = sequence_steps_end(&run);
+
+	flow_count_instructions(flow, end - first);
+	walk->instructions -= end;
+}
+
+const uint8_t *sequence_cache_run(struct sequence_cache *sequences, struct walk *walk,
+				  const uint8_t *at, const uint8_t *last,
+				  struct sequence_state *state, bool *has_address)
+{
+	struct hits hits;
+
+	do {
+		at = walk->target->returns.is_enabled
+			     ? list_hits(sequences, walk, at, last, state, has_address, &hits, true)
+			     : list_hits(sequences, walk, at, last, state, has_address, &hits,
+					 false);
+		if (hits.count)
+			take_steps(walk, &hits);
+	} while (hits.count == MAX_HITS && at <= last);
+	walk->flow->at = cursor_unpack(state->cursor);
 	return at;
 }
 
@@ -207,32 +277,93 @@ static void charge_for_miss(struct sequence_cache *sequences)
 }
 
 bool sequence_cache_miss(struct sequence_cache *sequences, const uint8_t *bytes,
-			 const struct cache_state *before)
+			 const struct sequence_state *before)
 {
-	uint32_t hash = hash_sequence(bytes, hash_cache_state(before));
-	struct sequence_slot *slot = first_slot(sequences, hash);
-	uint16_t earlier = slot->missed_hash;
+	uint32_t hash = hash_sequence(bytes, hash_state(before));
+	uint16_t *missed = &sequences->missed[hash & sequences->memo.bucket_mask],
+		 earlier = *missed;
 
 	charge_for_miss(sequences);
-	slot->missed_hash = (uint16_t)hash;
-	return slot->missed_hash == earlier;
+	*missed = (uint16_t)(hash >> 16);
+	return *missed == earlier;
 }
 
-void sequence_cache_add(struct sequence_cache *sequences, const struct run_sequence *sequence,
-			const struct sequence_detail *detail)
+void sequence_draft_begin(struct sequence_draft *draft, struct walk *walk,
+			  const struct sequence_state *before)
 {
-	struct sequence_slot *slot = first_slot(
-		sequences, hash_sequence(sequence->bytes, hash_cache_state(&detail->before)));
+	const struct return_stack *stack = &walk->target->returns;
 
-	if (sequences->count == sequences->capacity) {
-		sequence_cache_flush(sequences);
+	draft->before = *before;
+	draft->from = walk_mark(walk);
+	draft->size = 0;
+	draft->has_address = false;
+	if (!stack->is_enabled)
+		return;
+	draft->returns_before = *stack;
+	draft->returns.origin_before = walk->origin;
+	walk->lowest_return = walk->highest_return = stack->top;
+}
+
+static bool extend_returns(struct sequence_draft *draft, const struct walk *walk)
+{
+	const struct return_stack *before = &draft->returns_before, *now = &walk->target->returns;
+	struct sequence_returns *returns = &draft->returns;
+	unsigned pops = before->top - walk->lowest_return, pushes = now->top - walk->lowest_return;
+
+	if (pops > SEQUENCE_MAX_RETURNS || pushes > SEQUENCE_MAX_RETURNS ||
+	    walk->highest_return - walk->lowest_return > RETURN_STACK_DEPTH)
+		return false;
+	for (unsigned i = 0; i < SEQUENCE_MAX_RETURNS; i++) {
+		returns->popped[i] = before->entries[(before->top - i) % RETURN_STACK_DEPTH];
+		returns->pushed[i] = now->entries[(now->top - i) % RETURN_STACK_DEPTH];
+	}
+	returns->origin_after = walk->origin;
+	returns->delayed_push = now->delayed_push;
+	returns->pops = (uint8_t)pops;
+	returns->pushes = (uint8_t)pushes;
+	returns->most_depth = (uint8_t)(RETURN_STACK_DEPTH - (walk->highest_return - now->top));
+	returns->awaits_target = now->awaits_target;
+	return true;
+}
+
+bool sequence_draft_extend(struct sequence_draft *draft, struct walk *walk,
+			   const struct sequence_state *after, size_t size)
+{
+	struct walk_mark to = walk_mark(walk);
+
+	if (after->tag != draft->before.tag || to.steps - draft->from.steps > SEQUENCE_MAX_STEPS ||
+	    to.instructions - draft->from.instructions > CALL_STEP_MAX_OFFSET ||
+	    to.tallies - draft->from.tallies > TALLY_LOG_SIZE / 2 ||
+	    (walk->target->returns.is_enabled && !extend_returns(draft, walk)))
+		return false;
+	draft->after = *after;
+	draft->to = to;
+	draft->size = size;
+	return true;
+}
+
+void sequence_cache_add(struct sequence_cache *sequences, const struct walk *walk,
+			const uint8_t *bytes, const struct sequence_draft *draft)
+{
+	if (!memo_has_room(&sequences->memo) || sequences->count == sequences->capacity) {
+		memo_flush(&sequences->memo);
 		sequence_cache_clear(sequences);
 	}
-	/* If all its places are taken, it takes the last. The loser's hits wait for a flush. */
-	for (unsigned probes = 1; probes < MAX_PROBES && slot->number; probes++)
-		slot++;
-	slot->number = (uint16_t)sequences->count;
-	sequences->details[sequences->count] = *detail;
-	sequences->entries[sequences->count] = *sequence;
-	sequences->entries[sequences->count++].after_hash = hash_cache_state(&detail->after);
+
+	struct sequence *sequence =
+		memo_add(&sequences->memo, hash_sequence(bytes, hash_state(&draft->before)), walk,
+			 draft->from, draft->to);
+
+	if (!sequence)
+		return;
+	sequence->after_hash = hash_state(&draft->after);
+	sequence->before = draft->before;
+	sequence->after = draft->after;
+	memcpy(sequence->bytes, bytes, SEQUENCE_BYTES);
+	sequence->next[0] = sequence->next[1] = 0;
+	sequence->number = (uint16_t)sequences->count++;
+	sequence->size = (uint8_t)draft->size;
+	sequence->has_address = draft->has_address;
+	if (walk->target->returns.is_enabled)
+		sequences->returns[sequence->number] = draft->returns;
 }

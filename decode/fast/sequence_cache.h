@@ -1,8 +1,9 @@
 /*
  * The sequence cache, in front of the run cache.
  *
- * A run sequence is the whole atom runs in the next SEQUENCE_BYTES of trace. It is found by those
- * bytes as they stand, so a hit parses nothing. Its hits go to its runs when it is flushed.
+ * A sequence is some whole runs at the start of SEQUENCE_BYTES of trace. It is found by those bytes
+ * as they stand, so a hit parses nothing. With a return stack, it also needs the addresses that it
+ * pops to be there.
  *
  * Trace that does not repeat at this length would only pay for the misses. So a sequence is kept
  * only when it misses a second time, and the cache is bypassed for a while if it misses too often.
@@ -10,98 +11,89 @@
 #ifndef DECODE_FAST_SEQUENCE_CACHE_H
 #define DECODE_FAST_SEQUENCE_CACHE_H
 
-#include "decode/fast/progress.h"
-#include "decode/fast/run_cache.h"
+#include "decode/fast/memo.h"
 #include "decode/stack/sequence_shortcuts.h"
 
-enum { SEQUENCE_BYTES = 32, SEQUENCE_MAX_RUNS = 13, SEQUENCE_MAX_HITS = 512 };
+enum { SEQUENCE_BYTES = 32, SEQUENCE_MAX_RETURNS = 4, READER_STATE_WORDS = 3 };
 
-struct sequence_run {
-	uint32_t format : 8;
-	uint32_t first_block : POSITION_BITS;
+/* All that the meaning of the next bytes depends on, but for the return stack. */
+struct sequence_state {
+	uint32_t cursor; /* packed */
+	uint32_t tag;    /* of the address space, doubled; plus one with a return stack */
+	uint64_t reader[READER_STATE_WORDS]; /* the reader's own, such as its last addresses */
 };
 
-/* All that a hit needs when it follows a link. It is one cache line. */
-struct run_sequence {
-	_Alignas(64) uint8_t bytes[SEQUENCE_BYTES];
-	struct run_sequence *next[2]; /* what came after it, the latest first; or NULL */
-	uint32_t hits, instructions;
-	uint32_t after_hash; /* saves a search the wait for the detail */
-	uint8_t size, run_count, step_count;
+/* What a sequence needs of the return stack, and does to it. */
+struct sequence_returns {
+	uint64_t origin_before, origin_after;                                /* the walk's */
+	uint64_t popped[SEQUENCE_MAX_RETURNS], pushed[SEQUENCE_MAX_RETURNS]; /* the top first */
+	uint64_t delayed_push;
+	uint8_t pops, pushes;
+	uint8_t most_depth; /* that can be left, since deeper calls on the way drop old entries */
+	bool awaits_target;
+};
+
+/* A stretch of trace that has just been decoded, as the sequence that it could become. */
+struct sequence_draft {
+	struct sequence_state before, after;
+	struct walk_mark from, to;
+	struct return_stack returns_before;
+	struct sequence_returns returns;
+	size_t size; /* 0 until it has a run */
 	bool has_address;
 };
 
-struct sequence_detail {
-	struct call_step steps[SEQUENCE_MAX_STEPS];
-	struct cache_state before, after;
-	struct sequence_run runs[SEQUENCE_MAX_RUNS];
-};
-
-struct sequence_slot {
-	uint16_t number;      /* of a sequence, from 1 */
-	uint16_t missed_hash; /* more of the hash of the last sequence that missed here */
-};
-
 struct sequence_cache {
-	struct run_sequence *entries;
-	struct sequence_detail *details;
-	struct sequence_slot *slots;
-	size_t count, capacity; /* entry 0 included */
-	unsigned slot_shift;    /* takes a hash to a slot */
-	int64_t credit;         /* what recent hits saved, less what misses cost */
+	struct memo memo;
+	struct sequence_returns *returns; /* by number; untouched without a return stack */
+	uint16_t *missed;                 /* by bucket: more of the hash of the last miss there */
+	uint32_t count, capacity;         /* numbers begin with 1 */
+	int64_t credit;                   /* what recent hits saved, less what misses cost */
 	size_t bypass_bytes,
 		next_bypass; /* still to skip; and how many when credit next runs out */
-	struct run_cache *runs;
 	struct sequence_shortcuts *shortcuts; /* which name sequences by number */
 };
 
-/* The sequences with call steps among those that have hit, in order. */
-struct sequence_hits {
-	struct sequence_hit {
-		const struct run_sequence *sequence;
-		uint32_t start; /* the progress's instructions before it */
-	} items[SEQUENCE_MAX_HITS];
-	size_t count;
-};
-
 /*
- * Reserves up to `bytes`. `runs` and `shortcuts` must outlive it. Returns -1 if memory is short; it
+ * Reserves `bytes`. `counters` and `shortcuts` must outlive it. Returns -1 if memory is short; it
  * needs sequence_cache_fini() either way.
  */
-int sequence_cache_init(struct sequence_cache *sequences, size_t bytes, struct run_cache *runs,
+int sequence_cache_init(struct sequence_cache *sequences, size_t bytes, struct counters *counters,
 			struct sequence_shortcuts *shortcuts);
 
-/* Frees the entries. Hits that were not flushed are lost. */
+/* Hits that were not flushed are lost. */
 void sequence_cache_fini(struct sequence_cache *sequences);
 
-/* Moves all hits to the runs, which must be flushed next. The entries stay. */
-void sequence_cache_flush(struct sequence_cache *sequences);
-
-/*
- * Forgets all entries, which must have been flushed, and flushes the shortcuts. Do it whenever the
- * runs are cleared.
- */
+/* Forgets all sequences, whose memo must have been flushed, and flushes the shortcuts. */
 void sequence_cache_clear(struct sequence_cache *sequences);
 
 /*
- * Runs the cached sequences that start at `at`, and returns where it stopped: at a miss, after
- * `last`, or when `hits` is full. SEQUENCE_BYTES of trace must follow `last`. With call paths, the
- * steps in `hits` must be taken next.
+ * Runs the cached sequences that start at `at`, and returns where it stopped: at a miss, or after
+ * `last`. SEQUENCE_BYTES of trace must follow `last`, and the walk's target must not be pending.
+ * It moves the walk and `state` on. `*has_address` is set if the trace gave any.
  */
-const uint8_t *sequence_cache_run(struct sequence_cache *sequences, const uint8_t *at,
-				  const uint8_t *last, struct cached_progress *now,
-				  struct sequence_hits *hits);
+const uint8_t *sequence_cache_run(struct sequence_cache *sequences, struct walk *walk,
+				  const uint8_t *at, const uint8_t *last,
+				  struct sequence_state *state, bool *has_address);
 
-/* Notes a miss, and returns whether the sequence is worth sequence_cache_add() this time. */
+/* Notes a miss, and returns whether the sequence is worth a draft this time. */
 bool sequence_cache_miss(struct sequence_cache *sequences, const uint8_t *bytes,
-			 const struct cache_state *before);
+			 const struct sequence_state *before);
+
+/* Begins a draft where the walk is. The walk must not be drained until the draft is added. */
+void sequence_draft_begin(struct sequence_draft *draft, struct walk *walk,
+			  const struct sequence_state *before);
 
 /*
- * Remembers a sequence that has just been decoded and counted. A full cache is flushed and cleared
- * first.
+ * Extends the draft to where the walk is, `size` bytes from its start. Returns false, and leaves it
+ * as it was, if no sequence can hold that much.
  */
-void sequence_cache_add(struct sequence_cache *sequences, const struct run_sequence *sequence,
-			const struct sequence_detail *detail);
+bool sequence_draft_extend(struct sequence_draft *draft, struct walk *walk,
+			   const struct sequence_state *after, size_t size);
+
+/* Remembers a draft that began at `bytes`. It may empty the cache first. */
+void sequence_cache_add(struct sequence_cache *sequences, const struct walk *walk,
+			const uint8_t *bytes, const struct sequence_draft *draft);
 
 /* Says that so many bytes are being decoded without this cache. */
 static inline void sequence_cache_bypass(struct sequence_cache *sequences, size_t bytes)

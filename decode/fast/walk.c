@@ -1,167 +1,227 @@
 #include "decode/fast/walk.h"
 
 #include "decode/arch/a64.h"
-#include "decode/etm4/address.h"
-#include "decode/etm4/atoms.h"
-#include "decode/flow/engine.h"
-#include "decode/model/registers.h"
+#include "decode/fast/block_scan.h"
 
-void walk_init(struct walk *walk, struct flow *flow, struct branch_target *target)
+/* Blocks that take no atom can come in any number, so a walk gives up after so many in one string.
+ */
+enum { MAX_ATOMS = 63, RECORDS_PER_BLOCK = 3 };
+enum { MAX_BLOCKS_WITHOUT_ATOM = WALK_MAX_RECORDS / RECORDS_PER_BLOCK - MAX_ATOMS - 1 };
+
+bool walk_begin(struct walk *walk)
 {
-	bool traces_waits = tracer_field(&flow->tracer, TRCIDR2_WFXMODE);
+	const struct flow *flow = walk->flow;
+	const struct path_graph *graph = &flow->counters->graph;
+	const struct path_node *node = path_node_at(graph, flow->at.node);
 
-	*walk = (struct walk){ .flow = flow,
-			       .target = target,
-			       .form = traces_waits ? BLOCK_SCANNED_WITH_WAITS : BLOCK_SCANNED };
-}
-
-/* Reads on until an instruction that the tracer reports, the limit, or the end of the code. */
-static void scan(struct images *images, struct block *block, uint32_t limit)
-{
-	const uint8_t *code = NULL;
-	size_t available = 0;
-
-	for (; block->size < limit && block->kind == BRANCH_NONE; code += A64_SIZE) {
-		if (available < A64_SIZE)
-			code = images_code(images, block->image, block->start + block->size,
-					   &available);
-		if (!code || available < A64_SIZE)
-			break;
-		if (a64_may_branch(load32(code))) {
-			struct a64_branch branch =
-				a64_classify(load32(code), block->form == BLOCK_SCANNED_WITH_WAITS);
-
-			block->kind = (uint8_t)branch.kind;
-			block->target = block->size + branch.offset;
-			block->flags = (branch.is_conditional ? BLOCK_CONDITIONAL : 0) |
-				       (branch_is_direct(branch.kind) ? BLOCK_HAS_TARGET : 0);
-		}
-		block->size += A64_SIZE;
-		available -= A64_SIZE;
-	}
-	block->instructions = block->size / A64_SIZE;
-	block->last_size = A64_SIZE;
-}
-
-/* Most new blocks are in the function of the last one, which saves a search of the symbols. */
-static uint32_t function_of_new(const struct flow *flow, const struct block *block)
-{
-	uint32_t last = block_at(flow->counters, flow->at.block)->function;
-	const struct function *function = function_at(flow->counters->functions, last);
-
-	if (function->image == block->image && block->start >= function->start &&
-	    block->start < function->end && images_open(flow->images, block->image))
-		return last;
-	return counters_function(flow->counters, block->image, block->start);
-}
-
-static uint32_t scan_new_block(const struct flow *flow, struct block *block)
-{
-	struct counters *counters = flow->counters;
-
-	block->function = function_of_new(flow, block);
-	if (block->function)
-		scan(counters->functions->images, block,
-		     counters_block_limit(counters, block->function, block->start));
-	if (!block->size)
-		return 0;
-
-	uint32_t number = counters_add(counters, &counters->blocks, block);
-
-	*block_at(counters, number) = *block;
-	return number;
-}
-
-/* Returns 0, having counted the loss, if there is no code at `pc`. */
-static uint32_t block_for(const struct walk *walk, uint64_t pc)
-{
-	struct counters *counters = walk->flow->counters;
-	const struct region *region = flow_locate(walk->flow, pc);
-
-	if (!region)
-		return 0;
-
-	struct block block = { .start = pc - region->bias,
-			       .image = (uint16_t)region->image,
-			       .form = (uint16_t)walk->form };
-	uint32_t number = table_find(&counters->blocks, &block, BLOCK_KEY);
-
-	if (!number)
-		number = scan_new_block(walk->flow, &block);
-	if (!number)
-		flow_undecodable(walk->flow, pc);
-	return number;
-}
-
-/* Finds the block at next_pc, and links it to the last if the two can never be mapped apart. */
-static uint32_t link_successor(struct walk *walk)
-{
-	struct flow *flow = walk->flow;
-	struct counters *counters = flow->counters;
-	uint64_t pc = flow->next_pc;
-	uint32_t number = block_for(walk, pc);
-	struct block *from = block_at(counters, flow->at.block);
-	const struct block *to = block_at(counters, number);
-
-	if (number && flow->at.block && to->image == from->image && to->form == from->form &&
-	    pc - to->start == flow->bias)
-		from->next[flow->at.taken] = number;
-	else
-		walk->is_repeatable = false;
-	return number;
-}
-
-static uint32_t next_block(struct walk *walk, uint64_t *pc)
-{
-	struct flow *flow = walk->flow;
-	const struct counters *counters = flow->counters;
-
-	if (walk->target->is_pending) {
-		walk->target->is_pending = false;
-		*pc = walk->target->address;
-		/* A Thumb address in AArch64 state can only be damage. */
-		if (!(*pc & THUMB_BIT))
-			return block_for(walk, *pc);
-		flow_undecodable(flow, *pc);
-		return 0;
-	}
-	if (!flow->knows_next)
-		return 0;
-	*pc = flow->next_pc;
-
-	uint32_t linked = block_at(counters, flow->at.block)->next[flow->at.taken];
-
-	return LIKELY(linked && !counters->needs_compaction) ? linked : link_successor(walk);
-}
-
-bool walk_atoms(struct walk *walk, uint8_t header)
-{
-	const struct counters *counters = walk->flow->counters;
-	struct return_stack *returns = &walk->target->returns;
-	uint64_t pc;
-
-	for (uint32_t atoms = atoms_of(header); atoms > 1;) {
-		if (!target_resolve(walk->target))
-			return false;
-
-		uint32_t number = next_block(walk, &pc);
-
-		/* Atoms mean nothing until the next address, and may hide calls and returns. */
-		if (!number) {
-			walk->is_repeatable = false;
-			engine_lose_place(walk->flow);
-			target_forget(walk->target);
-			break;
-		}
-
-		const struct block *block = block_at(counters, number);
-		bool taken = (atoms & 1) && branch_can_be_taken(block->kind);
-
-		walk->first_block = walk->first_block ? walk->first_block : number;
-		walk->is_repeatable &= flow_execute(walk->flow, number, pc, taken);
-		if (returns->is_enabled && taken)
-			return_stack_note_branch(returns, block->kind, pc + block->size);
-		atoms >>= block->kind != BRANCH_NONE;
-	}
+	if (!flow->at.node || node->form != walk->form || flow->set->observer ||
+	    flow->thread.is_ignored ||
+	    (walk->target->is_pending && walk->target->address % A64_SIZE))
+		return false;
+	walk->origin = flow->bias + path_node_start(graph, node) - node->start;
+	walk->has_anchor = false;
 	return true;
+}
+
+uint64_t walk_origin(struct walk *walk)
+{
+	uint32_t image;
+	const struct region *region =
+		walk->has_anchor ? address_space_find(&walk->flow->space, walk->anchor, &image)
+				 : NULL;
+
+	if (region)
+		walk->origin = walk->anchor - (uint32_t)(walk->anchor - region->bias);
+	walk->has_anchor = false;
+	return walk->origin;
+}
+
+void walk_end(struct walk *walk)
+{
+	walk_drain(walk);
+	flow_catch_up(walk->flow, walk_origin(walk));
+}
+
+static inline void queue_step(struct step_queue *queue, enum branch_kind kind,
+			      const struct path_node *to, uint32_t position)
+{
+	queue->starts[queue->count] = position;
+	queue->steps[queue->count++] = (struct call_step){ .function = to->function,
+							   .kind = kind & 7,
+							   .is_entry = to->is_entry };
+}
+
+static inline void note_return_depth(struct walk *walk)
+{
+	unsigned top = walk->target->returns.top;
+
+	if ((int)(top - walk->lowest_return) < 0)
+		walk->lowest_return = top;
+	if ((int)(top - walk->highest_return) > 0)
+		walk->highest_return = top;
+}
+
+/* Tells the return stack of the branch that has just been taken. */
+static inline void note_branch(struct walk *walk, const struct path_node *node)
+{
+	return_stack_note_branch(&walk->target->returns, node->kind,
+				 walk->origin + node->start + path_node_size(node));
+	note_return_depth(walk);
+}
+
+/* Follows the plain links, which nearly all are, and returns the atoms from the first other one. */
+static inline __attribute__((always_inline)) uint64_t
+follow_links(struct walk *walk, uint64_t atoms, bool has_return_stack)
+{
+	struct flow *flow = walk->flow;
+	struct tally_log *log = &flow->counters->log;
+	struct path_node *nodes = flow->counters->graph.nodes;
+	uint32_t *tally = log->tallies + log->count, instructions = walk->instructions;
+	size_t number = flow->at.node, taken = flow->at.taken;
+
+	for (struct path_node *node = nodes + number; atoms > NO_ATOMS; atoms >>= 1) {
+		size_t link = node->links[taken];
+
+		if (link_type_of((uint32_t)link) != LINK_CHILD) {
+			if (link_type_of((uint32_t)link) > LINK_STEP)
+				break;
+			node->count++;
+			*tally++ = (uint32_t)number;
+			if (link_type_of((uint32_t)link) == LINK_STEP)
+				queue_step(walk->queue, node->kind,
+					   nodes + (link >> LINK_TYPE_BITS), instructions);
+		}
+		number = link >> LINK_TYPE_BITS;
+		node = nodes + number;
+		instructions += node->length;
+		taken = atoms & 1;
+		if (has_return_stack && taken && node->kind > BRANCH_JUMP)
+			note_branch(walk, node);
+	}
+	log->count = (uint32_t)(tally - log->tallies);
+	walk->instructions = instructions;
+	flow->at = (struct cursor){ .node = (uint32_t)number, .taken = taken };
+	return atoms;
+}
+
+/* The node that the indirect branch at the cursor leads to, or 0. Its address is left pending. */
+static uint32_t find_indirect_target(struct walk *walk)
+{
+	struct flow *flow = walk->flow;
+	struct branch_target *target = walk->target;
+
+	count_path_end(flow->counters, &flow->at);
+	if (target->returns.awaits_target) {
+		walk->lowest_return -= walk->lowest_return == target->returns.top;
+		if (!target_resolve(target))
+			return 0;
+		note_return_depth(walk);
+	}
+
+	const struct region *region = target->is_pending && !(target->address % A64_SIZE)
+					      ? flow_peek(flow, target->address)
+					      : NULL;
+
+	return region ? block_scan_node(flow->counters, &flow->at, walk->form, region,
+					target->address, false)
+		      : 0;
+}
+
+/* The node that the code leads to from the cursor, if it can be linked to; or else 0. */
+static uint32_t find_successor(struct walk *walk)
+{
+	struct flow *flow = walk->flow;
+	const struct path_graph *graph = &flow->counters->graph;
+	const struct path_node *from = path_node_at(graph, flow->at.node);
+	uint32_t next = path_node_next(from, flow->at.taken);
+	uint64_t pc = walk_origin(walk);
+
+	if (flow->at.is_counted || cursor_defies_code(graph, &flow->at))
+		return 0;
+	if (next)
+		pc += path_node_at(graph, next)->start;
+	else if (flow->at.taken)
+		pc += from->start + (uint64_t)link_distance(from->links[1]);
+	else
+		pc += from->start + (uint64_t)path_node_size(from);
+	if (walk->target->is_pending && walk->target->address != pc)
+		return 0;
+	if (next)
+		return next;
+
+	const struct region *region = flow_peek(flow, pc);
+
+	if (!region || region->image != function_at(graph->functions, from->function)->image ||
+	    region->bias + path_node_start(graph, from) != walk->origin + from->start)
+		return 0;
+	block_scan_node(flow->counters, &flow->at, walk->form, region, pc, true);
+	return path_node_next(from, flow->at.taken);
+}
+
+static bool is_watched(const struct flow *flow, const struct path_node *node)
+{
+	return flow->notes_paths && function_at(flow->counters->functions, node->function)->watches;
+}
+
+/* Runs one block, however it is reached. Returns its node, or NULL if it is left to the flow. */
+static const struct path_node *run_block(struct walk *walk, bool is_taken)
+{
+	struct flow *flow = walk->flow;
+	struct counters *counters = flow->counters;
+	const struct path_node *from = path_node_at(&counters->graph, flow->at.node);
+
+	if (counters->needs_compaction)
+		return NULL;
+	flow->at.taken &= branch_can_be_taken(from->kind);
+
+	enum branch_kind kind = flow->at.taken ? from->kind : BRANCH_NONE;
+	uint32_t number =
+		branch_is_indirect(kind) ? find_indirect_target(walk) : find_successor(walk);
+	const struct path_node *to = path_node_at(&counters->graph, number);
+	bool is_step =
+		counters->wants_paths && call_step_is_needed(from->function, kind, to->function);
+
+	/* A step that may trigger must find the recent paths up to date. */
+	if (!number || to->kind == BRANCH_EXCEPTION_RETURN ||
+	    (is_step && (is_watched(flow, from) || is_watched(flow, to))))
+		return NULL;
+	if (walk->target->is_pending) {
+		walk->origin = walk->target->address - to->start;
+		walk->has_anchor = false;
+		walk->target->is_pending = false;
+	}
+	count_move(counters, &flow->at, number);
+	if (is_step)
+		queue_step(walk->queue, kind, to, walk->instructions);
+	walk->instructions += to->length;
+	flow->at = (struct cursor){ .node = number,
+				    .taken = is_taken && branch_can_be_taken(to->kind) };
+	if (walk->target->returns.is_enabled && flow->at.taken)
+		note_branch(walk, to);
+	return to;
+}
+
+uint64_t walk_atoms(struct walk *walk, uint64_t atoms)
+{
+	struct flow *flow = walk->flow;
+
+	for (unsigned without_atom = 0; atoms > NO_ATOMS;) {
+		if (!flow->at.is_counted && !walk->target->is_pending)
+			atoms = walk->target->returns.is_enabled ? follow_links(walk, atoms, true)
+								 : follow_links(walk, atoms, false);
+		if (atoms == NO_ATOMS)
+			break;
+
+		const struct path_node *node =
+			without_atom < MAX_BLOCKS_WITHOUT_ATOM ? run_block(walk, atoms & 1) : NULL;
+
+		if (!node)
+			return atoms;
+		without_atom += node->kind == BRANCH_NONE;
+		atoms >>= node->kind != BRANCH_NONE;
+	}
+	/* Ending the path now leaves fewer cursors for the caches to tell apart. */
+	if (branch_is_indirect(cursor_pending_branch(&flow->counters->graph, &flow->at)))
+		count_path_end(flow->counters, &flow->at);
+	return NO_ATOMS;
 }

@@ -1,30 +1,70 @@
-/* The fast engine's way through the code: one atom at a time, from block to linked block. */
+/*
+ * The fast engine's base: it steers through the path graph by strings of atoms, ahead of the flow,
+ * and extends the graph where the code is new. It counts each path that ends, and queues the call
+ * steps. It knows nothing of packets.
+ *
+ * A string of atoms has a bit for each, the oldest lowest and set if taken, under one more set bit.
+ */
 #ifndef DECODE_FAST_WALK_H
 #define DECODE_FAST_WALK_H
 
 #include "decode/etm4/target.h"
 #include "decode/flow/flow.h"
 
+/* The string that has no atom; and the most steps or words of tallies that any string adds. */
+enum { NO_ATOMS = 1, WALK_MAX_RECORDS = 256 };
+
 struct walk {
 	struct flow *flow;
 	struct branch_target *target;
+	struct step_queue *queue; /* empty unless the walk is ahead */
 	enum block_form form;
-	/* About the blocks since walk_begin_run(). */
-	uint32_t first_block;
-	bool is_repeatable; /* a cache may count them again without walking */
+
+	/* While it is ahead. */
+	uint32_t instructions; /* since the queue was last emptied */
+	uint64_t origin;       /* added to the cursor's `start`, it gives the run-time address */
+	uint64_t anchor;       /* an address in the cursor's mapping, while `origin` is stale */
+	bool has_anchor;
+	unsigned lowest_return, highest_return; /* the extremes of the return stack's `top` */
 };
 
-/* `flow` and `target` must outlive the walk. There is nothing to free. */
-void walk_init(struct walk *walk, struct flow *flow, struct branch_target *target);
+/* Goes ahead of the flow. Returns false if the flow must see the next block itself. */
+bool walk_begin(struct walk *walk);
 
-/* Runs one atom packet. Returns false if it needs a return address that the stack lacks. */
-bool walk_atoms(struct walk *walk, uint8_t header);
+/* Brings the flow up to date. */
+void walk_end(struct walk *walk);
 
-/* Starts the notes that a cache needs about the atoms to come. */
-static inline void walk_begin_run(struct walk *walk)
+/*
+ * Runs atoms, from the target if that is pending. Returns those that it has to leave to the flow,
+ * because of a loss, an exception return or a full table. The queue and the counters' log must each
+ * have room for WALK_MAX_RECORDS.
+ */
+uint64_t walk_atoms(struct walk *walk, uint64_t atoms);
+
+/* Makes `origin` valid, and returns it. */
+uint64_t walk_origin(struct walk *walk);
+
+/* For a cache that has moved the cursor: `address` is the last that the trace gave on the way. */
+static inline void walk_anchor(struct walk *walk, uint64_t address)
 {
-	walk->first_block = 0;
-	walk->is_repeatable = true;
+	walk->anchor = address;
+	walk->has_anchor = true;
+}
+
+/* Gives the flow the instructions, the steps and the tallies so far, and stays ahead. */
+static inline void walk_drain(struct walk *walk)
+{
+	flow_take_tallies(walk->flow);
+	flow_take_steps(walk->flow, walk->queue, walk->instructions);
+	walk->instructions = 0;
+}
+
+/* Empties the log, and drains if the queue is filling up. */
+static inline void walk_make_room(struct walk *walk)
+{
+	flow_take_tallies(walk->flow);
+	if (walk->instructions > INT32_MAX / 2 || walk->queue->count >= STEP_QUEUE_DRAIN_AT)
+		walk_drain(walk);
 }
 
 /* Whether WFI and WFE give atoms. */

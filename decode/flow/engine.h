@@ -38,7 +38,7 @@ static inline void engine_lose_path(struct flow *flow, uint32_t instructions)
  */
 static inline void engine_lose_place(struct flow *flow)
 {
-	if (flow->at.block) {
+	if (flow->at.node) {
 		flow_disagree_here(flow);
 		flow_gap(flow);
 	}

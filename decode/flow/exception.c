@@ -9,8 +9,8 @@
 static int32_t last_system_call(const struct flow *flow)
 {
 	enum { INSTRUCTION_SIZE = 4, SET_UP_BYTES = 8 * INSTRUCTION_SIZE };
-	const struct block *block = block_at(flow->counters, flow->at.block);
-	uint64_t end = block->start + block->size, first = end - min64(block->size, SET_UP_BYTES);
+	struct block block = flow_block(flow);
+	uint64_t end = block.start + block.size, first = end - min64(block.size, SET_UP_BYTES);
 	int32_t call = A64_CALL_UNKNOWN;
 
 	for (uint64_t at = end; call == A64_CALL_UNKNOWN && at >= first + INSTRUCTION_SIZE;) {
@@ -18,7 +18,7 @@ static int32_t last_system_call(const struct flow *flow)
 
 		at -= INSTRUCTION_SIZE;
 
-		const uint8_t *code = images_code(flow->images, block->image, at, &size);
+		const uint8_t *code = images_code(flow->images, block.image, at, &size);
 
 		if (size >= INSTRUCTION_SIZE)
 			call = a64_selected_call(load32(code));
@@ -29,11 +29,11 @@ static int32_t last_system_call(const struct flow *flow)
 /* Whether that call can be clone or fork. */
 static bool may_have_forked(const struct flow *flow)
 {
-	const struct block *block = block_at(flow->counters, flow->at.block);
+	struct block block = flow_block(flow);
 
-	if (!flow->thread.task || !flow->thread.task->has_forked || !block->size)
+	if (!flow->thread.task || !flow->thread.task->has_forked || !block.size)
 		return false;
-	if (function_at(flow->counters->functions, block->function)->roles & ROLE_FORKS)
+	if (function_at(flow->counters->functions, block.function)->roles & ROLE_FORKS)
 		return true;
 
 	/* A stripped static program has no names to go by. */
@@ -63,10 +63,10 @@ static enum file_call last_file_call(const struct flow *flow)
 static bool may_have_ended_signal(const struct flow *flow)
 {
 	enum { TRAMPOLINE_INSTRUCTIONS = 2 };
-	const struct block *block = block_at(flow->counters, flow->at.block);
+	struct block block = flow_block(flow);
 
-	return block->instructions <= TRAMPOLINE_INSTRUCTIONS ||
-	       (function_at(flow->counters->functions, block->function)->roles & ROLE_ENDS_SIGNAL);
+	return block.instructions <= TRAMPOLINE_INSTRUCTIONS ||
+	       (function_at(flow->counters->functions, block.function)->roles & ROLE_ENDS_SIGNAL);
 }
 
 static void count_exception(struct flow *flow, enum exception_kind kind)

@@ -1,5 +1,4 @@
-/* The part of decode/flow/flow.h that every block passes through, singly or from a cache. */
-#include "decode/count/count_block.h"
+/* The part of decode/flow/flow.h that blocks pass through: singly, or after a walk ahead. */
 #include "decode/flow/flow.h"
 
 /* Sets next_pc from the cursor, whose block is `block`, and the bias. */
@@ -7,7 +6,7 @@ static inline void predict(struct flow *flow, const struct block *block)
 {
 	bool taken = flow->at.taken;
 
-	flow->knows_next = !taken || (block->flags & BLOCK_HAS_TARGET);
+	flow->knows_next = !taken || block->has_target;
 	flow->next_pc = flow->bias + block->start + (uint64_t)(taken ? block->target : block->size);
 }
 
@@ -18,14 +17,6 @@ static void show_observer(struct flow *flow, const struct block *block, uint64_t
 	observer->ran(observer, flow, block, pc);
 	if (observer->wants_call_sites && block->size)
 		flow->call_site = pc + block->size - block->last_size;
-}
-
-static void log_step(struct step_log *log, struct call_step step)
-{
-	step.offset = log->instructions & CALL_STEP_MAX_OFFSET;
-	if (log->count < FLOW_LOGGED_STEPS)
-		log->steps[log->count] = step;
-	log->count++;
 }
 
 static void resume_stack(struct flow *flow, const struct block *block, uint64_t pc)
@@ -41,100 +32,59 @@ static void resume_stack(struct flow *flow, const struct block *block, uint64_t 
 static inline void step_stack(struct flow *flow, const struct block *block)
 {
 	const struct counters *counters = flow->counters;
-	enum branch_kind kind = cursor_pending_branch(counters, &flow->at);
+	enum branch_kind kind = cursor_pending_branch(&counters->graph, &flow->at);
 
-	if (!call_step_is_needed(block_at(counters, flow->at.block)->function, kind,
-				 block->function))
-		return;
-
-	struct call_step step =
-		call_step_to(counters->functions, kind, block->function, block->start);
-
-	log_step(&flow->log, step);
-	cpu_stack_step(&flow->stack, step, flow->call_site);
+	if (call_step_is_needed(path_node_at(&counters->graph, flow->at.node)->function, kind,
+				block->function))
+		cpu_stack_step(
+			&flow->stack,
+			call_step_to(counters->functions, kind, block->function, block->start),
+			flow->call_site);
 }
 
-/* Returns false at a step that may trigger, which must find the recent runs up to date. */
-static bool note_run(struct flow *flow, uint32_t number, bool taken)
+void flow_expect(struct flow *flow, uint64_t pc)
 {
-	const struct counters *counters = flow->counters;
-	uint32_t from = block_at(counters, flow->at.block)->function;
-	uint32_t to = block_at(counters, number)->function;
-
-	recent_runs_add(&flow->watched.recent, (struct recent_run){ number, 0, taken });
-	return !call_step_is_needed(from, cursor_pending_branch(counters, &flow->at), to) ||
-	       !(function_at(counters->functions, from)->watches |
-		 function_at(counters->functions, to)->watches);
-}
-
-bool flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken)
-{
-	struct counters *counters = flow->counters;
-	const struct block *block = block_at(counters, number);
-	bool is_repeatable = true;
-
-	/* A compaction leaves few blocks, so a number from before it is all but sure to fail. */
-	assert(number < counters->blocks.count);
-	if (UNLIKELY(flow->knows_next && pc != flow->next_pc && flow->at.block)) {
+	if (UNLIKELY(flow->knows_next && pc != flow->next_pc && flow->at.node)) {
 		flow_disagree_here(flow);
 		flow_gap(flow);
-		is_repeatable = false;
 	}
-	if (UNLIKELY(flow->notes_runs))
-		is_repeatable &= note_run(flow, number, taken);
-	if (UNLIKELY(!flow->at.block))
-		resume_stack(flow, block, pc);
+}
+
+void flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken)
+{
+	struct counters *counters = flow->counters;
+
+	/* A compaction leaves few nodes, so a number from before it is all but sure to fail. */
+	assert(number < counters->graph.count);
+
+	struct block block = path_graph_block(&counters->graph, number);
+
+	flow_check_branch(flow);
+	count_move(counters, &flow->at, number);
+	flow_take_tallies(flow);
+	if (UNLIKELY(flow->notes_paths) && !path_node_at(&counters->graph, number)->parent)
+		recent_paths_add(&flow->watched.recent, (struct recent_path){ number, PATH_BEGUN });
+	if (UNLIKELY(!flow->at.node))
+		resume_stack(flow, &block, pc);
 	else if (counters->wants_paths)
-		step_stack(flow, block);
-	cpu_stack_run(&flow->stack, block->instructions);
-	flow->log.instructions += block->instructions;
-	if (UNLIKELY(!taken && branch_can_be_taken(block->kind) &&
-		     !(block->flags & BLOCK_CONDITIONAL))) {
-		flow_disagree(flow, block->image);
-		is_repeatable = false;
-	}
-	count_block(counters, &flow->at, number, taken, 1);
-	flow->instructions += block->instructions;
-	flow->bias = pc - block->start;
-	predict(flow, block);
+		step_stack(flow, &block);
+	cpu_stack_run(&flow->stack, block.instructions);
+	flow->at = (struct cursor){ .node = number,
+				    .taken = taken && branch_can_be_taken(block.kind) };
+	flow->instructions += block.instructions;
+	flow->bias = pc - block.start;
+	predict(flow, &block);
 	if (UNLIKELY(flow->set->observer))
-		show_observer(flow, block, pc);
-	if (UNLIKELY(taken && block->kind == BRANCH_EXCEPTION_RETURN)) {
+		show_observer(flow, &block, pc);
+	if (UNLIKELY(flow->at.taken && block.kind == BRANCH_EXCEPTION_RETURN))
 		flow_exception_return(flow, false);
-		is_repeatable = false;
-	}
-	return is_repeatable;
 }
 
-void flow_resume(struct flow *flow, uint32_t number, uint64_t pc)
+void flow_catch_up(struct flow *flow, uint64_t origin)
 {
-	if (!flow->at.block)
-		resume_stack(flow, block_at(flow->counters, number), pc);
-}
+	struct block block = flow_block(flow);
 
-void flow_take_steps(struct flow *flow, struct step_queue *queue, uint32_t instructions)
-{
-	flow->instructions += instructions;
-	if (!queue || !queue->count) {
-		cpu_stack_run(&flow->stack, instructions);
-		return;
-	}
-	cpu_stack_take_queue(&flow->stack, queue, instructions);
-	for (size_t i = 0, count = queue->cycle_counts; i < count; i++)
-		flow_credit_cycles(flow, queue->counts[i].block, queue->counts[i].cycles);
-	queue->count = queue->cycle_counts = 0;
-}
-
-void flow_commit_cached(struct flow *flow, const struct cursor *at, const uint64_t *address)
-{
-	uint32_t image;
-
-	/* Direct branches stay within an image, so the last address tells where that is loaded. */
-	const struct region *region =
-		address ? address_space_find(&flow->space, *address, &image) : NULL;
-
-	if (region)
-		flow->bias = region->bias;
-	flow->at = *at;
-	predict(flow, block_at(flow->counters, at->block));
+	flow->at.taken &= branch_can_be_taken(block.kind);
+	flow->bias = origin - (block.start - (uint32_t)block.start);
+	predict(flow, &block);
 }

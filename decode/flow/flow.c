@@ -19,7 +19,8 @@ void flow_init(struct flow *flow, struct flow_set *set, const struct tracer *tra
 	};
 	thread_tracker_init(&flow->thread, set->tasks, switch_bytes);
 	cpu_stack_init(&flow->stack, set->stacks, tracer->cpu, &flow->thread.switches);
-	flow->notes_runs = watch_add_cpu(set->watch, &flow->stack, &flow->watched);
+	flow->notes_paths = watch_add_cpu(set->watch, &flow->stack, &flow->watched);
+	set->counters->graph.minds_watches |= flow->notes_paths;
 	set->first = flow;
 }
 
@@ -80,6 +81,7 @@ static void enter_space(struct flow *flow)
 			      (context->level == 2 ? SPACE_HYPERVISOR : 0) |
 			      (context->level == 3 ? SPACE_MONITOR : 0);
 	address_space_enter(&flow->space, &where);
+	flow->is_space_settled = address_space_is_settled(&flow->space);
 	check_program(flow);
 }
 
@@ -95,7 +97,7 @@ static void switch_thread(struct flow *flow, struct thread_id id)
 		cut_flow(flow, PAUSE_SWITCH);
 		thread_tracker_set(&flow->thread, id);
 		cpu_stack_change_thread(&flow->stack, thread_for_stack(&flow->thread));
-		flow->last_block = 0;
+		flow->last_node = 0;
 	}
 	flow->thread.is_guessed = false;
 }
@@ -105,7 +107,7 @@ void flow_begin(struct flow *flow, const struct chunk_facts *chunk)
 	flow->chunk = *chunk;
 	flow->time = (struct trace_time){ 0 };
 	flow->knows_next = false;
-	flow->last_block = 0;
+	flow->last_node = 0;
 	thread_tracker_begin(&flow->thread, chunk, flow->cpu);
 	cpu_stack_begin_chunk(&flow->stack, chunk, thread_for_stack(&flow->thread));
 	enter_space(flow);
@@ -132,7 +134,7 @@ void flow_trace_on(struct flow *flow)
 	cpu_stack_skip_time(&flow->stack);
 	/* After an exception, Trace On only marks the way back from code that is not being traced.
 	 */
-	if (flow->at.block || flow->knows_next)
+	if (flow->at.node || flow->knows_next)
 		flow_gap(flow);
 	else if (observer)
 		observer->paused(observer, flow, PAUSE_GAP);
@@ -151,12 +153,13 @@ void flow_context(struct flow *flow, const struct trace_context *context)
 
 	if ((context->level > 0) != (flow->thread.context.level > 0))
 		flow_set_credit(flow->set, flow);
-	if (context->level != flow->thread.context.level && flow->at.block)
+	if (context->level != flow->thread.context.level && flow->at.node)
 		cut_flow(flow, PAUSE_SWITCH);
 	trace_time_age(&flow->time);
 	flow->set->has_seen_nonsecure |= context->is_nonsecure;
 	thread_tracker_merge_context(&flow->thread, context, is_firmware(flow, context));
-	if (thread_tracker_traced_tid(&flow->thread, &flow->tracer, &tid))
+	flow->thread.has_traced_tid = thread_tracker_traced_tid(&flow->thread, &flow->tracer, &tid);
+	if (flow->thread.has_traced_tid)
 		switch_thread(flow, (struct thread_id){
 					    tid == flow->chunk.tid ? flow->chunk.pid : tid, tid });
 	enter_space(flow);
@@ -186,12 +189,27 @@ static void tell_time(struct flow *flow)
 			       now / rate * NS_PER_SECOND + now % rate * NS_PER_SECOND / rate);
 }
 
+/* Whether timestamps can be turned into perf's time, by which sideband is dated. */
+static bool has_perf_clock(const struct flow *flow)
+{
+	return flow->tracer.counts_perf_time && flow->set->clocks.perf.mult && flow->chunk.is_timed;
+}
+
+static bool needs_switch_records(const struct flow *flow)
+{
+	return flow->thread.switches.count && !flow->thread.has_traced_tid;
+}
+
+bool flow_timestamp_is_quiet(const struct flow *flow, uint64_t ticks)
+{
+	return !has_perf_clock(flow) || (!needs_switch_records(flow) && flow->time.is_perf_time &&
+					 ticks >= flow->time.ticks && flow->is_space_settled);
+}
+
 void flow_timestamp(struct flow *flow, uint64_t ticks)
 {
 	struct flow_set *set = flow->set;
-	bool has_clock =
-		flow->tracer.counts_perf_time && set->clocks.perf.mult && flow->chunk.is_timed;
-	int32_t tid;
+	bool is_quiet = flow_timestamp_is_quiet(flow, ticks), has_clock = has_perf_clock(flow);
 
 	set->clocks.is_generator_off =
 		set->clocks.cycles_per_second || (!ticks && !cpu_stack_has_time(&flow->stack));
@@ -202,10 +220,9 @@ void flow_timestamp(struct flow *flow, uint64_t ticks)
 	tell_time(flow);
 	if (set->observer)
 		set->observer->timed(set->observer, flow);
-	if (!has_clock)
+	if (is_quiet)
 		return;
-	if (flow->thread.switches.count &&
-	    !thread_tracker_traced_tid(&flow->thread, &flow->tracer, &tid))
+	if (needs_switch_records(flow))
 		follow_switches(flow);
 	enter_space(flow);
 }
@@ -213,15 +230,17 @@ void flow_timestamp(struct flow *flow, uint64_t ticks)
 void flow_cycles(struct flow *flow, uint32_t cycles)
 {
 	cycles = cpu_stack_cycles(&flow->stack, cycles, !flow->thread.is_ignored);
-	if (!flow->thread.is_ignored)
-		flow_credit_cycles(flow, flow->at.block ? flow->at.block : flow->last_block,
-				   cycles);
+	if (flow->thread.is_ignored || !cycles)
+		return;
+	flow->cycles += cycles;
+	count_extra(flow->counters, flow->at.node ? flow->at.node : flow->last_node, EXTRA_CYCLES,
+		    cycles);
 }
 
 void flow_exception_return(struct flow *flow, bool is_a64)
 {
 	/* AArch32 has many instructions for this. A64 has ERET, which has already paused. */
-	if (!flow->at.block)
+	if (!flow->at.node)
 		return;
 	if (is_a64)
 		flow_disagree_here(flow);
@@ -231,12 +250,13 @@ void flow_exception_return(struct flow *flow, bool is_a64)
 static void count_undecodable(struct flow *flow, uint32_t image, uint64_t pc)
 {
 	flow->unreadable_pc = pc;
+	flow_end_path(flow);
 	cpu_stack_unreadable(&flow->stack, pc);
 	diagnostics_lose(flow->diagnostics, image ? LOSS_NO_IMAGE : LOSS_UNMAPPED, 1);
 	flow->images->slots[image].undecoded++;
 	flow_pause(flow, PAUSE_NO_IMAGE, &(struct stack_stop){ .resumption = RESUME_NO_IMAGE });
 	/* The cycles that follow are spent in that code. */
-	flow->last_block = 0;
+	flow->last_node = 0;
 }
 
 void flow_undecodable(struct flow *flow, uint64_t pc)
@@ -258,7 +278,7 @@ bool flow_reach(struct flow *flow, uint64_t pc)
 	uint64_t exec_time = flow->space.mapping_set.exec_time;
 
 	/* Without time, only the place where a thread resumes shows that it has called exec. */
-	if (!flow->at.block && !flow->time.is_perf_time)
+	if (!flow->at.node && !flow->time.is_perf_time)
 		address_space_notice_exec(&flow->space, pc);
 	if (flow->thread.process && flow->thread.process->has_ignored_program) {
 		address_space_reach(&flow->space, pc);
@@ -291,23 +311,4 @@ const struct region *flow_locate(struct flow *flow, uint64_t pc)
 	if (!region)
 		count_undecodable(flow, image, pc);
 	return region;
-}
-
-void flow_disagree(struct flow *flow, uint32_t image_number)
-{
-	struct image *image = &flow->images->slots[image_number];
-
-	diagnostics_lose(flow->diagnostics, LOSS_DISAGREEMENTS, 1);
-	if (!image->has_disagreed)
-		diagnostics_warn(
-			flow->diagnostics, ERROR_BAD_IMAGE,
-			"trace and code disagree in %s: the file may not be the build that ran, or "
-			"the trace is damaged, so some paths there may never have run",
-			image->path);
-	image->has_disagreed = true;
-}
-
-void flow_disagree_here(struct flow *flow)
-{
-	flow_disagree(flow, block_at(flow->counters, flow->at.block)->image);
 }

@@ -8,7 +8,7 @@
 #ifndef DECODE_FLOW_FLOW_H
 #define DECODE_FLOW_FLOW_H
 
-#include "decode/flow/state.h"
+#include "decode/flow/disagreement.h"
 
 /* Joins `set` for as long as that lasts, so the flow must not move. */
 void flow_init(struct flow *flow, struct flow_set *set, const struct tracer *tracer,
@@ -50,6 +50,10 @@ static inline void flow_cycles_so_far(struct flow *flow, uint32_t cycles)
 /* Takes a timestamp packet's value. Zero says that the generator is off. */
 void flow_timestamp(struct flow *flow, uint64_t ticks);
 
+/* Whether a timestamp can change neither the thread nor its mappings, so that an engine may stay
+ * ahead of the flow. */
+bool flow_timestamp_is_quiet(const struct flow *flow, uint64_t ticks);
+
 /*
  * Takes a cycle count, or 0 for an unknown one. It covers all that ran since the last, and goes to
  * the block that ran last: a long stall lands where it happened, and the rest is shared out as by
@@ -59,12 +63,6 @@ void flow_cycles(struct flow *flow, uint32_t cycles);
 
 /* The trace says that the last instruction returned from an exception. */
 void flow_exception_return(struct flow *flow, bool is_a64);
-
-/* Counts a place where the trace cannot have come from this image's code, and warns once. */
-void flow_disagree(struct flow *flow, uint32_t image);
-
-/* The same, for the block that ran last. */
-void flow_disagree_here(struct flow *flow);
 
 /* Counts a jump to code that cannot be read, and waits for an address that can. */
 void flow_undecodable(struct flow *flow, uint64_t pc);
@@ -85,54 +83,54 @@ const struct region *flow_locate(struct flow *flow, uint64_t pc);
 const struct region *flow_peek(struct flow *flow, uint64_t pc);
 
 /*
- * Counts a block as run at `pc`. Returns true if that only moved the cursor and added to the
- * tables, so that a cache may repeat it, after flow_resume().
+ * Says that the next block is at `pc`. If the code cannot lead there, that is a gap. Call it before
+ * looking for the block's node, which depends on the cursor.
  */
-bool flow_execute(struct flow *flow, uint32_t block, uint64_t pc, bool taken);
+void flow_expect(struct flow *flow, uint64_t pc);
 
-/* For a cache whose next block is at `pc`: after a break, takes up the thread's stack there. */
-void flow_resume(struct flow *flow, uint32_t number, uint64_t pc);
+/* Counts a node's block as run at `pc`. The node must be one for the present cursor. */
+void flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken);
 
-/* Empties the log of call steps, and counts their offsets from here. */
-static inline void flow_begin_log(struct flow *flow)
+/*
+ * An engine may walk ahead of the flow: it moves the cursor and counts paths by itself. Before it
+ * gives the flow time, it must call flow_take_tallies() and flow_take_steps(), and before any
+ * other call flow_catch_up() too.
+ */
+
+/* Counts `instructions`, and empties the queue of the call steps among them. */
+static inline void flow_take_steps(struct flow *flow, struct step_queue *queue,
+				   uint32_t instructions)
 {
-	flow->log.count = flow->log.instructions = 0;
+	flow->instructions += instructions;
+	if (queue->count)
+		cpu_stack_take_queue(&flow->stack, queue, instructions);
+	else
+		cpu_stack_run(&flow->stack, instructions);
+	queue->count = 0;
 }
 
-/* Counts `instructions` that a cache has run, and empties its queue of steps, which may be NULL. */
-void flow_take_steps(struct flow *flow, struct step_queue *queue, uint32_t instructions);
+/* Takes over at the cursor. A node's `start` plus `origin` is its run-time address. */
+void flow_catch_up(struct flow *flow, uint64_t origin);
 
-/* Counts `instructions` that a cache has given to the flow's stack by itself. */
+/* Counts `instructions` that an engine has given to the flow's stack by itself. */
 static inline void flow_count_instructions(struct flow *flow, uint32_t instructions)
 {
 	flow->instructions += instructions;
 }
 
-/*
- * Takes over from a cache, which has left the cursor at `at`. `address` is the last that the trace
- * gave meanwhile, or NULL if it gave none.
- */
-void flow_commit_cached(struct flow *flow, const struct cursor *at, const uint64_t *address);
-
-/* Credits cycles in traced code to a block, which may be 0, and to the flow's thread. */
-static inline void flow_credit_cycles(struct flow *flow, uint32_t block, uint32_t cycles)
+/* Whether the block that ran last is in the same mapping of the same image as `region`. */
+static inline bool flow_is_within(const struct flow *flow, const struct region *region)
 {
-	flow->cycles += cycles;
-	counters_add_cycles(flow->counters, block, cycles);
-}
+	uint32_t function = path_node_at(&flow->counters->graph, flow->at.node)->function;
 
-/* As flow_cycles() without call paths, for a cache that is ahead of the flow: `block` ran last. */
-static inline void flow_cycles_at(struct flow *flow, uint32_t block, uint32_t cycles)
-{
-	cycles = cpu_stack_cycles(&flow->stack, cycles, false);
-	if (!flow->thread.is_ignored)
-		flow_credit_cycles(flow, block, cycles);
+	return flow->bias == region->bias &&
+	       function_at(flow->counters->functions, function)->image == region->image;
 }
 
 /* Whether the flow is paused, and a timestamp has said when it will go on. */
 static inline bool flow_knows_when(const struct flow *flow)
 {
-	return !flow->at.block && flow->time.is_fresh;
+	return !flow->at.node && flow->time.is_fresh;
 }
 
 #endif

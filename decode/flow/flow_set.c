@@ -1,7 +1,7 @@
 #include "decode/flow/flow_set.h"
 
-#include "decode/count/count_block.h"
 #include "decode/count/emit.h"
+#include "decode/flow/pause.h"
 #include "decode/stack/stacks.h"
 
 void flow_set_init(struct flow_set *set, struct counters *counters, struct stacks *stacks)
@@ -76,25 +76,61 @@ void flow_set_gap(struct flow_set *set)
 	stacks_gap(set->stacks);
 }
 
+/* An open path is counted when it ends, so its instructions wait for that in all other rows too. */
+static uint32_t open_instructions(const struct flow *flow)
+{
+	return flow->at.is_counted ? 0
+				   : path_graph_instructions(&flow->counters->graph, flow->at.node);
+}
+
 void flow_set_flush(struct flow_set *set)
 {
 	flush_cache(set);
 	functions_begin_batch(set->counters->functions);
 	emit_counts(set->counters);
-	stacks_flush(set->stacks);
 	for (struct flow *flow = set->first; flow; flow = flow->next)
+		cpu_stack_hold_back(&flow->stack, open_instructions(flow));
+	stacks_flush(set->stacks);
+	for (struct flow *flow = set->first; flow; flow = flow->next) {
+		uint64_t held = min64(flow->instructions, open_instructions(flow));
+
+		flow->instructions -= held;
 		flow_set_credit(set, flow);
+		flow->instructions = held;
+	}
 	owners_flush(&set->owners);
 	watch_flush(set->watch);
 	diagnostics_flush(set->diagnostics);
 }
 
-static void keep_blocks(void *holder, const struct compaction *compaction)
+/* Makes a root of a block that was kept, if it is one and there is room. */
+static uint32_t restore(struct counters *counters, const struct block *block)
 {
-	for (struct flow *flow = ((struct flow_set *)holder)->first; flow; flow = flow->next) {
-		flow->at.block = compaction_keep(compaction, flow->at.block);
-		flow->last_block = compaction_keep(compaction, flow->last_block);
+	const struct cursor nowhere = { 0 };
+
+	if (!block->function || path_graph_is_full(&counters->graph))
+		return 0;
+
+	uint32_t number = path_graph_find(&counters->graph, &nowhere, block);
+
+	return number ? number : path_graph_add(&counters->graph, &nowhere, block, false);
+}
+
+/* Empties the graph of all but the blocks that the CPUs are in. Their paths must have ended. */
+static void sweep_paths(struct flow_set *set)
+{
+	struct counters *counters = set->counters;
+
+	for (struct flow *flow = set->first; flow; flow = flow->next) {
+		flow->kept[0] = flow_block(flow);
+		flow->kept[1] = path_graph_block(&counters->graph, flow->last_node);
 	}
+	path_graph_clear(&counters->graph);
+	for (struct flow *flow = set->first; flow; flow = flow->next) {
+		flow->at.node = restore(counters, &flow->kept[0]);
+		flow->last_node = restore(counters, &flow->kept[1]);
+	}
+	counters_check_room(counters);
 }
 
 static void sweep_functions(struct flow_set *set)
@@ -109,12 +145,11 @@ void flow_set_compact(struct flow_set *set, bool frees_images)
 	struct counters *counters = set->counters;
 
 	for (struct flow *flow = set->first; flow; flow = flow->next)
-		count_path_end(counters, &flow->at, 1);
+		flow_end_path(flow);
 	diagnostics_lose(set->diagnostics, LOSS_CACHE_RESETS, 1);
 	flow_set_flush(set);
 	clear_cache(set);
-	set->compactions++;
-	compaction_sweep_blocks(counters, keep_blocks, set);
+	sweep_paths(set);
 	if (counters->needs_compaction || frees_images)
 		sweep_functions(set);
 	if (!counters->needs_compaction)
@@ -122,9 +157,9 @@ void flow_set_compact(struct flow_set *set, bool frees_images)
 	/* There are so many CPUs that their places alone fill a table, so all lose their places. */
 	for (struct flow *flow = set->first; flow; flow = flow->next) {
 		flow->at = (struct cursor){ 0 };
-		flow->last_block = 0;
+		flow->last_node = 0;
 	}
 	stacks_drop(set->stacks);
-	compaction_sweep_blocks(counters, keep_blocks, set);
+	sweep_paths(set);
 	sweep_functions(set);
 }

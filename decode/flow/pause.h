@@ -4,6 +4,9 @@
 
 #include "decode/flow/state.h"
 
+/* Counts the open block path, if there is one. The cursor stays on its last block. */
+void flow_end_path(struct flow *flow);
+
 /*
  * Completes `stop` with the branch that is pending, and stops the thread with it. With NULL, the
  * caller must tell the stack of a gap.

@@ -8,7 +8,7 @@ unsigned block_instruction_size(struct images *images, const struct block *block
 	size_t available = 0;
 	const uint8_t *code = NULL;
 
-	if (block->flags & BLOCK_THUMB)
+	if (block->is_thumb)
 		code = images_code(images, block->image, address, &available);
 	return available >= 2 && load16(code) < FIRST_WIDE_THUMB ? 2 : 4;
 }
@@ -34,10 +34,8 @@ static void note_target(struct images *images, struct block *block)
 
 	struct a64_branch branch = a64_classify(load32(code), false);
 
-	if (branch.kind == block->kind) {
-		block->target = block->size - A64_SIZE + branch.offset;
-		block->flags |= BLOCK_HAS_TARGET;
-	}
+	block->has_target = branch.kind == block->kind;
+	block->target = block->size - A64_SIZE + branch.offset;
 }
 
 static void take_rest(struct images *images, struct block *block, const struct range *rest)
@@ -46,93 +44,90 @@ static void take_rest(struct images *images, struct block *block, const struct r
 	block->instructions = (uint16_t)rest->instructions;
 	block->last_size = rest->last_size;
 	block->kind = (uint8_t)rest->kind;
-	block->flags |=
-		rest->is_conditional && branch_can_be_taken(rest->kind) ? BLOCK_CONDITIONAL : 0;
-	if (rest->is_a64 && (rest->kind == BRANCH_JUMP || rest->kind == BRANCH_CALL))
+	block->is_conditional = rest->is_conditional && branch_can_be_taken(rest->kind);
+	if (rest->is_a64 && branch_is_direct(rest->kind))
 		note_target(images, block);
 }
 
-/* Returns the block for as much of `rest` as lies in one function, or 0. */
-static uint32_t first_block_of(struct counters *counters, const struct region *region,
-			       const struct range *rest)
+/* Returns the node for as much of `rest` as one block can hold, or 0. */
+static uint32_t first_node_of(struct flow *flow, const struct region *region,
+			      const struct range *rest)
 {
+	struct counters *counters = flow->counters;
 	uint64_t size = rest->end - rest->start;
 	struct block block = { .start = rest->start - region->bias,
-			       .image = (uint16_t)region->image,
-			       .form = (uint16_t)(BLOCK_STATED + min64(size, BLOCK_MAX_BYTES + 1)),
-			       .flags = rest->is_thumb ? BLOCK_THUMB : 0 };
-	uint32_t number = table_find(&counters->blocks, &block, BLOCK_KEY);
+			       .image = region->image,
+			       .size = (uint16_t)min64(size, UINT16_MAX),
+			       .form = BLOCK_STATED,
+			       .is_thumb = rest->is_thumb };
+	uint32_t number = path_graph_find(&counters->graph, &flow->at, &block);
+	bool may_link = flow_is_within(flow, region);
 
-	if (number)
-		return number;
-	block.function = counters_function(counters, region->image, block.start);
-	if (!block.function)
-		return 0;
+	if (!number) {
+		block.function = counters_function(counters, &flow->at, block.image, block.start);
+		if (!block.function)
+			return 0;
 
-	uint32_t limit = counters_block_limit(counters, block.function, block.start);
+		uint32_t limit = block_limit(counters->functions, &block);
 
-	if (size > limit)
-		cut_short(counters->functions->images, &block, limit);
-	if (size <= limit || block.size >= size)
-		take_rest(counters->functions->images, &block, rest);
-	number = counters_add(counters, &counters->blocks, &block);
-	*block_at(counters, number) = block;
+		if (size > limit)
+			cut_short(flow->images, &block, limit);
+		if (size <= limit || block.size >= size)
+			take_rest(flow->images, &block, rest);
+		number = path_graph_find(&counters->graph, &flow->at, &block);
+	}
+	if (!number)
+		return counters_add(counters, &flow->at, &block, may_link);
+	if (may_link)
+		path_graph_link(&counters->graph, &flow->at, number);
 	return number;
 }
 
-/* The block that came next last time, if it is the whole of this range. It saves two lookups. */
-static uint32_t linked_block(const struct flow *flow, const struct range *range)
+/* The node that came next last time, if it is the whole of this range. It saves two lookups. */
+static uint32_t linked_node(const struct flow *flow, const struct range *range)
 {
-	const struct counters *counters = flow->counters;
-	uint32_t number = block_at(counters, flow->at.block)->next[flow->at.taken];
-	const struct block *block = block_at(counters, number);
-	bool is_same = block->form >= BLOCK_STATED && block->start + flow->bias == range->start &&
-		       block->size == range->end - range->start;
+	const struct path_graph *graph = &flow->counters->graph;
+	uint32_t number = path_node_next(path_node_at(graph, flow->at.node), flow->at.taken);
+	const struct path_node *node = path_node_at(graph, number);
 
-	return is_same && !counters->needs_compaction ? number : 0;
-}
-
-static void link_block(struct flow *flow, const struct region *region, uint32_t number)
-{
-	struct block *from = block_at(flow->counters, flow->at.block);
-
-	if (from->form >= BLOCK_STATED && !from->next[flow->at.taken] &&
-	    from->image == region->image && flow->bias == region->bias)
-		from->next[flow->at.taken] = number;
+	return node->form == BLOCK_STATED && !flow->at.is_counted &&
+			       path_node_start(graph, node) + flow->bias == range->start &&
+			       path_node_size(node) == range->end - range->start &&
+			       node->is_thumb == range->is_thumb
+		       ? number
+		       : 0;
 }
 
 static void execute_in_pieces(struct flow *flow, const struct range *range)
 {
-	struct counters *counters = flow->counters;
 	struct range rest = *range;
 
 	do {
 		const struct region *region = flow_locate(flow, rest.start);
-		uint32_t number = region ? first_block_of(counters, region, &rest) : 0;
 
-		if (region && !number)
-			flow_undecodable(flow, rest.start);
-		if (!number)
+		if (!region)
 			return;
+		flow_expect(flow, rest.start);
 
-		const struct block *block = block_at(counters, number);
+		uint32_t number = first_node_of(flow, region, &rest);
+		const struct path_node *node = path_node_at(&flow->counters->graph, number);
 
-		link_block(flow, region, number);
-		flow_execute(flow, number, rest.start,
-			     rest.is_taken && branch_can_be_taken(block->kind));
-		rest.start += block->size;
-		rest.instructions -= block->instructions;
+		if (!number) {
+			flow_undecodable(flow, rest.start);
+			return;
+		}
+		flow_execute(flow, number, rest.start, rest.is_taken);
+		rest.start += path_node_size(node);
+		rest.instructions -= path_node_instructions(node);
 	} while (rest.start != rest.end && rest.end - rest.start <= range->end - range->start);
 }
 
 void flow_execute_range(struct flow *flow, const struct range *range)
 {
-	uint32_t number = linked_block(flow, range);
+	uint32_t number = linked_node(flow, range);
 
 	if (number)
-		flow_execute(flow, number, range->start,
-			     range->is_taken &&
-				     branch_can_be_taken(block_at(flow->counters, number)->kind));
+		flow_execute(flow, number, range->start, range->is_taken);
 	else
 		execute_in_pieces(flow, range);
 }

@@ -1,44 +1,36 @@
 /*
  * The state of one CPU's flow, and of what all flows share. Only decode/flow writes it, with these
  * exceptions: `stack` belongs to decode/stack, `watched` to decode/watch, `observer_state` to the
- * observer, and the decoder sets the set's `clocks`, `cache`, `watch` and `observer`. The engines
- * and decode/demux may read all of it.
+ * observer, the fast engine moves `at` while it is ahead of the flow, and the decoder sets the
+ * set's `clocks`, `cache`, `watch` and `observer`. The engines and decode/demux may read all of it.
  */
 #ifndef DECODE_FLOW_STATE_H
 #define DECODE_FLOW_STATE_H
 
-#include "decode/count/counters.h"
 #include "decode/count/owners.h"
+#include "decode/count/tally.h"
 #include "decode/flow/observer.h"
 #include "decode/flow/thread_tracker.h"
 #include "decode/stack/cpu_stack.h"
 #include "decode/watch/watch.h"
 
-enum { FLOW_LOGGED_STEPS = STEP_GROUP - 1 };
-
-/* The call steps since flow_begin_log(), for a cache to repeat. Only the first few are kept. */
-struct step_log {
-	struct call_step steps[FLOW_LOGGED_STEPS];
-	uint64_t count, instructions;
-};
-
 struct flow {
 	/* Where the CPU is in the code. */
 	struct cursor at;
-	uint32_t last_block; /* while the flow is paused, for cycle counts that come late */
-	uint64_t bias;       /* turns the last block's addresses into run-time ones */
-	uint64_t next_pc;    /* where execution goes on, if `knows_next` */
-	bool knows_next;     /* the code alone tells: no indirect branch was taken */
-	bool notes_runs;     /* in `watched.recent`, which bypasses the sequence cache */
+	uint32_t last_node; /* while the flow is paused, for cycle counts that come late */
+	uint64_t bias;      /* turns the last block's addresses into run-time ones */
+	uint64_t next_pc;   /* where execution goes on, if `knows_next` */
+	bool knows_next;    /* the code alone tells: no indirect branch was taken */
+	bool notes_paths;   /* in `watched.recent`, which bypasses the sequence cache */
 
 	/* What the CPU has run, and not yet credited to a thread. */
 	uint64_t instructions, cycles;
 	enum engine_kind engine;
 
 	struct address_space space;
+	bool is_space_settled; /* no later time in this chunk can change its mappings */
 	struct thread_tracker thread;
 	struct trace_time time;
-	struct step_log log;
 	struct cpu_stack stack;
 	struct watched_cpu watched;
 
@@ -46,6 +38,7 @@ struct flow {
 	struct tracer tracer;
 	struct chunk_facts chunk;
 	uint64_t unreadable_pc; /* the last place with no image that the CPU went to */
+	struct block kept[2];   /* those of `at` and `last_node`, during a compaction */
 	uint64_t call_site; /* the last instruction that ran, if the observer wants call sites */
 	void *observer_state;
 
@@ -81,7 +74,22 @@ struct flow_set {
 	struct trace_clocks clocks;
 	uint64_t timestamps;     /* that were not zero, on all CPUs */
 	bool has_seen_nonsecure; /* so that secure code is firmware, and not the system itself */
-	uint32_t compactions;    /* goes up whenever blocks are renumbered */
 };
+
+/* The block that ran last; all zero while the flow is paused. */
+static inline struct block flow_block(const struct flow *flow)
+{
+	return path_graph_block(&flow->counters->graph, flow->at.node);
+}
+
+/* Empties the counters' log of tallies. */
+static inline void flow_take_tallies(struct flow *flow)
+{
+	struct tally_log *log = &flow->counters->log;
+
+	if (UNLIKELY(flow->notes_paths))
+		recent_paths_add_tallies(&flow->watched.recent, log->tallies, log->count);
+	log->count = 0;
+}
 
 #endif

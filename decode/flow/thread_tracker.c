@@ -46,7 +46,7 @@ void thread_tracker_begin(struct thread_tracker *thread, const struct chunk_fact
 	bool ran_several = thread->switches.count && !is_per_thread;
 	bool is_from_other_cpu = !is_per_thread && chunk->cpu != cpu && chunk->tid != NO_TASK;
 
-	thread->is_in_firmware = false;
+	thread->is_in_firmware = thread->has_traced_tid = false;
 	thread->context = (struct trace_context){ .level = -1 };
 	thread_tracker_set(thread, sole && !is_per_thread
 					   ? (struct thread_id){ sole->pid, sole->tid }

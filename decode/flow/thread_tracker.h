@@ -19,6 +19,7 @@ struct thread_tracker {
 	struct task *task, *process; /* NULL if sideband has not named them, and between chunks */
 	bool is_ignored;             /* it is out of scope, as the agent itself is */
 	bool is_in_firmware, is_in_ignored_program;
+	bool has_traced_tid;          /* in `context` */
 	bool is_guessed;              /* another thread may have run since this one was chosen */
 	struct trace_context context; /* all that the chunk's context packets have said */
 	struct switches switches;

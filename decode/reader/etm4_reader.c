@@ -51,7 +51,7 @@ static bool choose_engine(struct etm4_reader *reader, bool is_aarch32)
 	bool may_be_fast = !is_aarch32 && !reader->avoids_fast_engine;
 
 	/* Where one instruction set left off is no place for the other to go on from. */
-	if (reader->engine && !reader->target.is_pending && (flow->at.block || flow->knows_next))
+	if (reader->engine && !reader->target.is_pending && (flow->at.node || flow->knows_next))
 		flow_gap(flow);
 	reader->is_aarch32 = is_aarch32;
 	reader->engine = may_be_fast ? fast_start(&reader->fast, flow, &reader->target) : NULL;
@@ -264,11 +264,9 @@ enum read_stop etm4_reader_decode(struct etm4_reader *reader, struct trace_bytes
 	if (reader->parser.max_speculation)
 		return decode_speculative(reader, input, is_merging);
 	for (;; input->at += packet.size) {
-		/* Nearly all trace is atoms and addresses, which the fast engine reads by itself.
-		 */
-		if (reader->engine == &reader->fast.engine && !reader->target.is_pending &&
-		    etm4_parser_is_plain(&reader->parser) &&
-		    !(is_merging && flow_knows_when(reader->flow)))
+		/* While the flow runs, the fast engine reads nearly all trace by itself. */
+		if (reader->flow->at.node && reader->engine == &reader->fast.engine &&
+		    etm4_parser_is_plain(&reader->parser))
 			fast_decode_runs(&reader->fast, &reader->parser, input);
 		etm4_parse(&reader->parser, input->bytes + input->at, &packet);
 		if (packet.size > input->end - input->at)

@@ -154,7 +154,7 @@ static unsigned flags_of(const struct block *block, bool taken)
 	if (!branch_can_be_taken(block->kind))
 		return 0;
 	return FLAG_BRANCH | by_kind[block->kind] | (taken ? FLAG_TAKEN : 0U) |
-	       (block->flags & BLOCK_CONDITIONAL ? FLAG_CONDITIONAL : 0U);
+	       (block->is_conditional ? FLAG_CONDITIONAL : 0U);
 }
 
 static void arrive(struct sampler *sampler, struct cpu_sampler *cpu, struct flow *flow,

@@ -2,7 +2,7 @@
 #ifndef DECODE_STACK_CALL_STEP_H
 #define DECODE_STACK_CALL_STEP_H
 
-#include "decode/count/functions.h"
+#include "decode/count/block.h"
 #include "decode/stack/shortcuts.h"
 
 enum { CALL_STEP_MAX_OFFSET = (1 << 12) - 1 };
@@ -40,12 +40,6 @@ static inline uint32_t call_step_key(struct call_step step)
 static inline bool call_step_is_call(struct call_step step)
 {
 	return branch_is_call(step.kind) || (step.is_entry && step.kind != BRANCH_RETURN);
-}
-
-/* Whether a branch of `kind` between two functions, which may be the same, is a step at all. */
-static inline bool call_step_is_needed(uint32_t from, enum branch_kind kind, uint32_t to)
-{
-	return branch_is_call(kind) || kind == BRANCH_RETURN || to != from;
 }
 
 #endif

@@ -65,15 +65,18 @@ static inline void cpu_stack_run(struct cpu_stack *cpu, uint32_t instructions)
 	cpu->position += instructions;
 }
 
+/* The next flush is to leave the thread's latest instructions for the flush after it. */
+static inline void cpu_stack_hold_back(struct cpu_stack *cpu, uint32_t instructions)
+{
+	cpu->held_back = instructions;
+}
+
 /* The thread makes a call, a return or a jump to another function. It needs call paths. */
 void cpu_stack_step(struct cpu_stack *cpu, struct call_step step, uint64_t site);
 
-/*
- * The thread runs `instructions`, and meanwhile takes the queue's steps and cycle counts. Each of
- * those counts is replaced as by cpu_stack_cycles(). The caller then empties the queue. It needs
- * call paths.
- */
-void cpu_stack_take_queue(struct cpu_stack *cpu, struct step_queue *queue, uint32_t instructions);
+/* The thread runs `instructions`, and meanwhile takes the queue's steps. It needs call paths. */
+void cpu_stack_take_queue(struct cpu_stack *cpu, const struct step_queue *queue,
+			  uint32_t instructions);
 
 /* The thread stops. If it was not running, nothing is parked. */
 void cpu_stack_stop(struct cpu_stack *cpu, const struct stack_stop *stop,

@@ -113,13 +113,13 @@ static __attribute__((noinline)) void follow_and_remember(struct cpu_stack *cpu,
 		     (struct shortcut){ to, call_step_is_call(step) });
 }
 
-void cpu_stack_take_queue(struct cpu_stack *cpu, struct step_queue *queue, uint32_t instructions)
+void cpu_stack_take_queue(struct cpu_stack *cpu, const struct step_queue *queue,
+			  uint32_t instructions)
 {
 	const struct call_nodes *nodes = &cpu->stacks->tree.nodes;
 	struct call_node *rows = nodes->rows;
 	struct shortcuts shortcuts = nodes->shortcuts;
 	uint32_t node = cpu->node, credited = 0;
-	struct queued_count *counted = queue->counts;
 	uint64_t before = cpu->position;
 
 	for (size_t i = 0, count = queue->count; i < count; i++) {
@@ -136,11 +136,6 @@ void cpu_stack_take_queue(struct cpu_stack *cpu, struct step_queue *queue, uint3
 		}
 		cpu->node = node;
 		cpu->position = before + position;
-		if (!step.function) {
-			counted->cycles = cpu_stack_cycles(cpu, counted->cycles, true);
-			counted++;
-			continue;
-		}
 		follow_and_remember(cpu, step);
 		node = cpu->node;
 		shortcuts.mask = nodes->shortcuts.mask;

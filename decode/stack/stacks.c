@@ -52,7 +52,17 @@ void stacks_gap(struct stacks *stacks)
 void stacks_flush(struct stacks *stacks)
 {
 	room_merge(stacks);
+	for (struct cpu_stack *cpu = stacks->first; cpu; cpu = cpu->next) {
+		struct call_node *node = call_node_at(&stacks->tree, cpu->node);
+
+		cpu->held_back = (uint32_t)min64(cpu->held_back, node->self);
+		node->self -= cpu->held_back;
+	}
 	call_rows_send(&stacks->tree);
+	for (struct cpu_stack *cpu = stacks->first; cpu; cpu = cpu->next) {
+		call_node_at(&stacks->tree, cpu->node)->self += cpu->held_back;
+		cpu->held_back = 0;
+	}
 }
 
 void stacks_sweep(struct stacks *stacks)

@@ -22,8 +22,9 @@ struct stack_thread {
 
 /* The stack of the thread that one CPU is running. */
 struct cpu_stack {
-	uint32_t node;     /* 0 while the thread is stopped, and without call paths */
-	uint64_t position; /* how many instructions the CPU has run */
+	uint32_t node;      /* 0 while the thread is stopped, and without call paths */
+	uint64_t position;  /* how many instructions the CPU has run */
+	uint32_t held_back; /* how many of those the next flush leaves out */
 	struct stacks *stacks;
 	bool is_running;
 	bool is_in_kernel; /* which of the thread's two stacks `node` is */

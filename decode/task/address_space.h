@@ -46,6 +46,15 @@ bool tags_recycle(struct tags *tags, struct tasks *tasks);
  */
 void address_space_enter(struct address_space *space, const struct exec_context *where);
 
+/* Whether the mappings in force are the owner's last, so that no later time can change them. */
+static inline bool address_space_is_settled(const struct address_space *space)
+{
+	const struct exec_context *where = &space->where;
+	const struct task *owner = where->process ? where->process : &space->tasks->kernel;
+
+	return where->not_before >= owner->latest.cutoff && !replacements_may_be_ahead(where);
+}
+
 /*
  * Returns the region with code at `address`, valid until the next call, or NULL. In that case
  * `*image` is the image that is mapped there but unusable, or 0 if nothing is.

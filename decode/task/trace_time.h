@@ -14,7 +14,8 @@ struct trace_clocks {
 
 /* All zero, it knows nothing. */
 struct trace_time {
-	uint64_t now; /* the last timestamp: nanoseconds if `is_perf_time`, and else ticks */
+	uint64_t now;   /* the last timestamp: nanoseconds if `is_perf_time`, and else ticks */
+	uint64_t ticks; /* the same, as the tracer gave it */
 	bool is_known, is_perf_time;
 	bool is_fresh; /* nothing has run, and no context has changed, since that timestamp */
 };
@@ -24,6 +25,7 @@ static inline void trace_time_set(struct trace_time *time, uint64_t ticks,
 				  const struct trace_clock *clock)
 {
 	time->now = clock ? trace_clock_ns(clock, ticks) : ticks;
+	time->ticks = ticks;
 	time->is_perf_time = clock;
 	time->is_known = time->is_fresh = true;
 }

@@ -1,7 +1,5 @@
 #include "decode/watch/branch_history.h"
 
-#include "decode/etm4/atoms.h"
-
 struct branch_history *branch_history_of(struct branch_histories *histories, int32_t tid)
 {
 	struct branch_history *history = &histories->threads[(uint32_t)tid % HISTORIES_KEPT];
@@ -33,34 +31,37 @@ static void add_block(struct branch_history *history, const struct block *block,
 						  .from = block_last_address(block) };
 }
 
-static void add_run(struct branch_history *history, const struct counters *counters,
-		    const struct recent_run *run)
+static void add_path(struct branch_history *history, const struct path_graph *graph, uint32_t last,
+		     bool taken)
 {
-	const struct block *block = block_at(counters, run->first_block);
+	const struct path_node *node = path_node_at(graph, last);
 
-	if (!run->packets)
-		add_block(history, block, run->taken);
-	for (uint32_t packets = run->packets; packets; packets >>= 8) {
-		for (uint32_t atoms = atoms_of((uint8_t)packets); atoms > 1;) {
-			bool taken = (atoms & 1) && branch_can_be_taken(block->kind);
+	if (node->parent)
+		add_path(history, graph, node->parent, node->follows_taken);
 
-			add_block(history, block, taken);
-			atoms >>= block->kind != BRANCH_NONE;
-			block = block_at(counters, block->next[taken]);
-		}
-	}
+	struct block block = path_graph_block(graph, last);
+
+	add_block(history, &block, taken);
 }
 
 void branch_history_absorb(struct branch_history *history, const struct counters *counters,
-			   struct recent_runs *recent)
+			   struct recent_paths *recent)
 {
-	uint64_t first = recent->count - min64(recent->count, RECENT_RUNS);
+	uint64_t first = recent->count;
 
-	/* With runs missing in between, the older branches would seem to lead to these. */
+	/* Each path that ends with a taken branch gives at least one, so older paths are of no use.
+	 */
+	for (unsigned branches = 0;
+	     first && recent->count - first < RECENT_PATHS && branches <= INCIDENT_MAX_BRANCHES;)
+		branches += recent->paths[--first % RECENT_PATHS].progress == PATH_ENDED_TAKEN;
+	/* With paths missing in between, the older branches would seem to lead to these. */
 	if (first)
 		*history = (struct branch_history){ .tid = history->tid };
-	for (uint64_t i = first; i < recent->count; i++)
-		add_run(history, counters, &recent->runs[i % RECENT_RUNS]);
+	for (uint64_t i = first; i < recent->count; i++) {
+		const struct recent_path *path = &recent->paths[i % RECENT_PATHS];
+
+		add_path(history, &counters->graph, path->node, path->progress == PATH_ENDED_TAKEN);
+	}
 	recent->count = 0;
 }
 

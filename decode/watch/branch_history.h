@@ -25,7 +25,7 @@ struct branch_history *branch_history_of(struct branch_histories *histories, int
 
 /* Adds the branches of `recent`, and empties `recent`. */
 void branch_history_absorb(struct branch_history *history, const struct counters *counters,
-			   struct recent_runs *recent);
+			   struct recent_paths *recent);
 
 /* Says that the pending branch has led to unreadable code at `pc`. */
 void branch_history_unreadable(struct branch_history *history, uint64_t pc);

@@ -14,7 +14,7 @@ struct watch;
 struct watch_inputs {
 	const struct timing_settings *settings;
 	struct stacks *stacks;           /* which must keep call paths */
-	const struct counters *counters; /* for the blocks of recent runs */
+	const struct counters *counters; /* for the blocks of recent paths */
 	const struct trace_clocks *clocks;
 };
 
@@ -29,7 +29,7 @@ void watch_free(struct watch *watch);
 
 /*
  * Gives a CPU the place for its state, which must be all zero. Call it before the CPU's first step.
- * Returns whether all that the CPU runs must be added to `watched->recent`.
+ * Returns whether the CPU's block paths must be added to `watched->recent`.
  */
 bool watch_add_cpu(struct watch *watch, struct cpu_stack *cpu, struct watched_cpu *watched);
 

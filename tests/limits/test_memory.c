@@ -90,17 +90,17 @@ static void a_full_profile_keeps_its_heavy_rows_within_a_stated_bound(void **sta
 	json_object_put(exact);
 }
 
-static void a_stack_survives_a_reset_of_the_block_cache(void **state)
+static void a_stack_survives_a_reset_of_the_paths(void **state)
 {
 	struct scenario *scenario = *state;
 	struct gen_bytes source = { 0 };
 
 	gen_put_text(&source, "_start: bl outer; svc; outer: bl wide; ret; wide:");
-	for (unsigned i = 0; i < 20000; i++)
+	for (unsigned i = 0; i < 80000; i++)
 		gen_put_text(&source, " cbz .l%u; .l%u:", i, i);
 	gen_put_string(&source, " ret");
 	gen_run(scenario_start(scenario, TRACE(.sync_period = 4096), (char *)source.data),
-		"@_start N*20000 +3");
+		"@_start N*80000 +3");
 	gen_bytes_fini(&source);
 	scenario_save(scenario, PERF(0));
 	assert_int_equal(scenario_shell(scenario, RECORD_IN_LEAST_MEMORY), 0);
@@ -110,7 +110,7 @@ static void a_stack_survives_a_reset_of_the_block_cache(void **state)
 	assert_true(member_number(report, "loss.cache_resets") > 1);
 	assert_int_equal(list_length(report, "calls"), 3);
 	assert_int_equal(
-		member_number(find_item(report, "calls", "function", "outer"), "inclusive"), 20003);
+		member_number(find_item(report, "calls", "function", "outer"), "inclusive"), 80003);
 }
 
 /* Each child runs once and exits; every `new_image_every`th first loads a library of its own. */
@@ -176,7 +176,7 @@ int main(void)
 		SCENARIO(a_budget_that_is_too_small_is_refused_with_the_minimum),
 		SCENARIO(a_full_block_cache_loses_no_count),
 		SCENARIO(a_full_profile_keeps_its_heavy_rows_within_a_stated_bound),
-		SCENARIO(a_stack_survives_a_reset_of_the_block_cache),
+		SCENARIO(a_stack_survives_a_reset_of_the_paths),
 		SCENARIO(tens_of_thousands_of_processes_and_their_images_are_all_counted),
 		SCENARIO(too_many_symbols_leave_the_smallest_functions_unnamed),
 	};

@@ -25,8 +25,7 @@ int tables_setup(void **state)
 	    tasks_init(&tables->tasks, 64 * KIB, &tables->images) ||
 	    functions_init(&tables->functions, &(struct functions_budget){ 72 * KIB, 52 * KIB },
 			   &tables->timing, &tables->images) ||
-	    counters_init(&tables->counters,
-			  &(struct counters_budget){ 360 * KIB, 80 * KIB, 180 * KIB }, true,
+	    counters_init(&tables->counters, &(struct counters_budget){ 360 * KIB, 80 * KIB }, true,
 			  &tables->functions) ||
 	    stacks_init(&tables->stacks, TABLES_STACKS_BUDGET, true, &tables->functions,
 			&tables->tasks))
@@ -69,10 +68,9 @@ static uint32_t function_named(struct tables *tables, const char *name)
 	return number;
 }
 
-uint32_t tables_block(struct tables *tables, const char *function, unsigned index)
+struct block tables_block(struct tables *tables, const char *function, unsigned index)
 {
-	struct counters *counters = &tables->counters;
-	struct block block = { .image = (uint16_t)tables->image,
+	struct block block = { .image = tables->image,
 			       .function = function_named(tables, function),
 			       .instructions = (uint16_t)(index + 1),
 			       .size = (uint16_t)(4 * (index + 1)),
@@ -80,27 +78,14 @@ uint32_t tables_block(struct tables *tables, const char *function, unsigned inde
 
 	block.start =
 		function_at(&tables->functions, block.function)->start + index * BLOCK_SPACING;
-
-	uint32_t number = table_find(&counters->blocks, &block, BLOCK_KEY);
-
-	if (!number) {
-		number = counters_add(counters, &counters->blocks, &block);
-		*block_at(counters, number) = block;
-	}
-	return number;
-}
-
-uint32_t tables_entry(struct tables *tables, const char *function)
-{
-	return tables_block(tables, function, 0);
+	return block;
 }
 
 struct code_point tables_point(struct tables *tables, const char *function, unsigned index)
 {
-	const struct block *block =
-		block_at(&tables->counters, tables_block(tables, function, index));
+	struct block block = tables_block(tables, function, index);
 
-	return (struct code_point){ block->start, block->start, block->function };
+	return (struct code_point){ block.start, block.start, block.function };
 }
 
 struct call_step tables_step(struct tables *tables, enum branch_kind kind, const char *function,

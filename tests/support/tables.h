@@ -30,11 +30,11 @@ struct tables {
 int tables_setup(void **state);
 int tables_teardown(void **state);
 
-/* Returns the first block of the function with this name, making both if they are new. */
-uint32_t tables_entry(struct tables *tables, const char *function);
-
-/* Returns the function's block number `index`. Each has `index` + 1 instructions, and no branch. */
-uint32_t tables_block(struct tables *tables, const char *function, unsigned index);
+/*
+ * The block number `index` of the function with this name, which is made if it is new. Each block
+ * has `index` + 1 instructions, and no branch.
+ */
+struct block tables_block(struct tables *tables, const char *function, unsigned index);
 
 /* The start of that block, which runs at its address in the image. */
 struct code_point tables_point(struct tables *tables, const char *function, unsigned index);

@@ -1,143 +1,153 @@
-/* The fast engine's caches alone, over a loop of one block or one call. */
+/* The fast engine's walk and caches alone, over a loop of one block or one call. */
 #include "tests/support/tables.h"
 
-#include "decode/fast/run_format.h"
+#include "decode/fast/run_cache.h"
 #include "decode/fast/sequence_cache.h"
 #include "decode/stack/call_tree.h"
 
-enum { THREE_TAKEN = 0xff }; /* an atom packet */
+enum { THREE_TAKEN = 0xf }; /* a string of atoms */
 
 struct loop {
-	struct block *block;
-	uint32_t number;
-	struct cursor at; /* after any lap */
-	struct run_cache runs;
+	struct flow flow;
+	struct branch_target target;
+	struct step_queue queue;
+	struct walk walk;
+	struct path_node *node;
 };
 
-static void make_loop(struct tables *tables, struct loop *loop, size_t cache_bytes)
+/* The walk has just taken the loop's branch. */
+static struct loop *make_loop(struct tables *tables)
 {
-	struct counters *counters = &tables->counters;
+	static struct loop loop;
+	struct block block = tables_block(tables, "spin", 0);
 
-	loop->number = tables_entry(tables, "spin");
-	loop->block = block_at(counters, loop->number);
-	loop->block->kind = BRANCH_JUMP;
-	loop->block->flags = BLOCK_CONDITIONAL | BLOCK_HAS_TARGET;
-	loop->block->next[1] = loop->number;
-	loop->at = (struct cursor){ .block = loop->number, .taken = true };
-	assert_int_equal(run_cache_init(&loop->runs, cache_bytes, counters), 0);
+	block.kind = BRANCH_JUMP;
+	block.is_conditional = block.has_target = true;
+	loop = (struct loop){ .flow.counters = &tables->counters,
+			      .walk = { &loop.flow, &loop.target, &loop.queue } };
+	loop.flow.at.node = counters_add(&tables->counters, &loop.flow.at, &block, false);
+	loop.flow.at.taken = true;
+	path_graph_link(&tables->counters.graph, &loop.flow.at, loop.flow.at.node);
+	loop.node = path_node_at(&tables->counters.graph, loop.flow.at.node);
+	return &loop;
 }
 
-/* Caches three laps in the address space with this tag, and returns their key. */
-static struct run_key cache_laps(struct loop *loop, uint32_t tag)
+/* Walks three laps in the address space with this tag, caches them, and returns their key. */
+static struct run_key cache_laps(struct loop *loop, struct memo *runs, uint32_t tag)
 {
-	struct run_key key = { .state = run_state(&loop->at, tag), .atoms = THREE_TAKEN };
+	struct run_key key = { .atoms = 1, .tag = tag, .cursor = cursor_pack(&loop->flow.at) };
+	struct walk_mark from = walk_mark(&loop->walk);
 
-	run_cache_insert(&loop->runs, run_cache_home(&loop->runs, &key),
-			 &(struct atom_run){ .state = key.state,
-					     .atoms = key.atoms,
-					     .instructions = 3,
-					     .next_state = key.state },
-			 &(struct run_detail){ .first_block = loop->number });
+	assert_int_equal(walk_atoms(&loop->walk, THREE_TAKEN), NO_ATOMS);
+	run_cache_add(runs, &key, &loop->walk, from);
+	flow_take_tallies(&loop->flow);
 	return key;
 }
 
-static void a_state_unpacks_to_what_was_packed(void **state)
+static void a_cursor_unpacks_to_what_was_packed(void **state)
 {
-	struct tables *tables = *state;
-	struct cursor widest = { .block = (1 << POSITION_BITS) - 1, .taken = true };
-	uint64_t packed = run_state(&widest, (1 << TAG_BITS) - 1);
-	struct cursor unpacked = run_state_cursor(&tables->counters, packed);
+	(void)state;
+	for (unsigned bits = 0; bits < 4; bits++) {
+		struct cursor at = { (1 << PATH_NODE_BITS) - 1, bits & 1, bits & 2 };
+		struct cursor unpacked = cursor_unpack(cursor_pack(&at));
 
-	assert_int_equal(unpacked.block, widest.block);
-	assert_true(unpacked.taken);
-	assert_int_equal(run_state_tag(packed), (1 << TAG_BITS) - 1);
-}
-
-static void hits_reach_the_tables_at_a_flush_and_only_once(void **state)
-{
-	struct loop loop;
-
-	make_loop(*state, &loop, MIB);
-
-	struct run_key key = cache_laps(&loop, 1);
-
-	assert_true(run_matches(run_cache_home(&loop.runs, &key), &key));
-	assert_int_equal(run_cache_credit(&loop.runs, &key, loop.number, 10), key.state);
-	assert_int_equal(loop.block->runs, 0);
-	run_cache_flush(&loop.runs);
-	run_cache_flush(&loop.runs);
-	assert_int_equal(loop.block->runs, 30);
-	assert_int_equal(loop.block->followed, 30);
-	run_cache_fini(&loop.runs);
-}
-
-static void no_hit_is_lost_when_entries_are_displaced_or_overflow(void **state)
-{
-	enum { ENTRIES = 50000, MANY = 100000 };
-	struct loop loop;
-
-	make_loop(*state, &loop, 0);
-	for (uint32_t tag = 1; tag <= ENTRIES; tag++) {
-		struct run_key key = cache_laps(&loop, tag);
-
-		run_cache_credit(&loop.runs, &key, loop.number, tag == 1 ? MANY : 1);
+		assert_int_equal(unpacked.node, at.node);
+		assert_int_equal(unpacked.taken, at.taken);
+		assert_int_equal(unpacked.is_counted, at.is_counted);
 	}
-	run_cache_flush(&loop.runs);
-	assert_int_equal(loop.block->runs, 3 * (MANY + ENTRIES - 1));
-	run_cache_fini(&loop.runs);
 }
 
-static void a_sequence_passes_its_hits_on_to_its_runs(void **state)
+static void hits_reach_the_counters_at_a_flush_and_only_once(void **state)
 {
-	uint8_t trace[10 + SEQUENCE_BYTES];
-	struct sequence_cache sequences;
-	struct sequence_hits hits;
-	struct loop loop;
+	struct loop *loop = make_loop(*state);
+	struct memo runs;
 
-	make_loop(*state, &loop, MIB);
-	run_formats_prepare();
-	memset(trace, THREE_TAKEN, sizeof(trace));
+	assert_int_equal(run_cache_init(&runs, MIB, loop->flow.counters), 0);
 
-	struct cached_progress now = { .cache_state.state = cache_laps(&loop, 1).state };
-	struct run_sequence sequence = { .size = 1, .run_count = 1, .instructions = 3 };
-	struct sequence_detail detail = {
-		.before = now.cache_state,
-		.after = now.cache_state,
-		.runs = { { RUN_FORMAT(1, FORM_NONE), loop.number & ((1 << POSITION_BITS) - 1) } }
-	};
+	struct run_key key = cache_laps(loop, &runs, 1);
+	struct effect *effect = run_effect(run_cache_find(&runs, &key));
 
-	memcpy(sequence.bytes, trace, SEQUENCE_BYTES);
-	assert_int_equal(sequence_cache_init(&sequences, MIB, &loop.runs, NULL), 0);
-	assert_false(sequence_cache_miss(&sequences, trace, &now.cache_state));
-	assert_true(sequence_cache_miss(&sequences, trace, &now.cache_state));
-	sequence_cache_add(&sequences, &sequence, &detail);
-	assert_ptr_equal(sequence_cache_run(&sequences, trace, trace + 9, &now, &hits), trace + 10);
-	assert_int_equal(now.instructions, 30);
-	sequence_cache_flush(&sequences);
-	run_cache_flush(&loop.runs);
-	assert_int_equal(loop.block->runs, 30);
-	sequence_cache_fini(&sequences);
-	run_cache_fini(&loop.runs);
+	assert_int_equal(effect->tally_count, 1);
+	for (int i = 0; i < 10; i++)
+		run_cache_take_hit(&loop->walk, effect);
+	assert_int_equal(loop->walk.instructions, 33);
+	assert_int_equal(loop->node->count, 3);
+	memo_flush(&runs);
+	memo_flush(&runs);
+	assert_int_equal(loop->node->count, 33);
+	key.tag = 2;
+	assert_null(run_cache_find(&runs, &key));
+	memo_fini(&runs);
 }
 
-/* States this close have the same hash. */
+static void no_hit_is_lost_when_the_cache_fills(void **state)
+{
+	enum { RUNS = 50000 };
+	struct loop *loop = make_loop(*state);
+	struct memo runs;
+
+	assert_int_equal(run_cache_init(&runs, 0, loop->flow.counters), 0);
+	for (uint32_t tag = 1; tag <= RUNS; tag++) {
+		struct run_key key = cache_laps(loop, &runs, tag);
+		struct cached_run *run = run_cache_find(&runs, &key);
+
+		assert(run);
+		run_cache_take_hit(&loop->walk, run_effect(run));
+	}
+	memo_flush(&runs);
+	assert_int_equal(loop->node->count, 2 * 3 * RUNS);
+	memo_fini(&runs);
+}
+
+/* Walks three laps, and caches them as a sequence of one byte. */
+static void cache_sequence(struct loop *loop, struct sequence_cache *sequences,
+			   const uint8_t *trace, const struct sequence_state *before)
+{
+	struct sequence_draft draft;
+
+	assert_int_equal(sequence_cache_init(sequences, MIB, loop->flow.counters, NULL), 0);
+	assert_false(sequence_cache_miss(sequences, trace, before));
+	assert_true(sequence_cache_miss(sequences, trace, before));
+	sequence_draft_begin(&draft, &loop->walk, before);
+	assert_int_equal(walk_atoms(&loop->walk, THREE_TAKEN), NO_ATOMS);
+	assert_true(sequence_draft_extend(&draft, &loop->walk, before, 1));
+	sequence_cache_add(sequences, &loop->walk, trace, &draft);
+}
+
+static void a_sequence_counts_its_paths_for_each_hit(void **state)
+{
+	static const uint8_t trace[10 + SEQUENCE_BYTES];
+	struct loop *loop = make_loop(*state);
+	struct sequence_state now = { .cursor = cursor_pack(&loop->flow.at), .tag = 2 };
+	struct sequence_cache sequences;
+	bool has_address = false;
+
+	cache_sequence(loop, &sequences, trace, &now);
+	assert_ptr_equal(
+		sequence_cache_run(&sequences, &loop->walk, trace, trace + 9, &now, &has_address),
+		trace + 10);
+	assert_int_equal(loop->walk.instructions, 33);
+	memo_flush(&sequences.memo);
+	assert_int_equal(loop->node->count, 33);
+	sequence_cache_fini(&sequences);
+}
+
 static void a_sequence_is_not_taken_for_one_that_only_hashes_alike(void **state)
 {
 	static const uint8_t trace[2 * SEQUENCE_BYTES];
-	struct cached_progress same = { .cache_state.state = 2 },
-			       other = { .cache_state.state = 3 };
+	struct loop *loop = make_loop(*state);
+	struct sequence_state same = { cursor_pack(&loop->flow.at), 2, { 1 << 13, 0 } };
+	struct sequence_state other = { same.cursor, same.tag, { 0, 1 } };
 	struct sequence_cache sequences;
-	struct sequence_hits hits;
+	bool has_address = false;
 
-	(void)state;
-	assert_int_equal(sequence_cache_init(&sequences, MIB, NULL, NULL), 0);
-	sequence_cache_add(&sequences,
-			   &(struct run_sequence){ .size = SEQUENCE_BYTES, .instructions = 7 },
-			   &(struct sequence_detail){ .before = same.cache_state });
-	assert_ptr_equal(sequence_cache_run(&sequences, trace, trace, &other, &hits), trace);
-	assert_ptr_equal(sequence_cache_run(&sequences, trace, trace, &same, &hits),
-			 trace + SEQUENCE_BYTES);
-	assert_int_equal(same.instructions, 7);
+	cache_sequence(loop, &sequences, trace, &same);
+	assert_ptr_equal(
+		sequence_cache_run(&sequences, &loop->walk, trace, trace, &other, &has_address),
+		trace);
+	assert_ptr_equal(
+		sequence_cache_run(&sequences, &loop->walk, trace, trace, &same, &has_address),
+		trace + 1);
 	sequence_cache_fini(&sequences);
 }
 
@@ -192,12 +202,12 @@ static void no_hit_is_lost_when_a_sequence_shortcut_is_displaced_or_flushed(void
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		WITH_TABLES(a_state_unpacks_to_what_was_packed),
-		WITH_TABLES(hits_reach_the_tables_at_a_flush_and_only_once),
-		WITH_TABLES(no_hit_is_lost_when_entries_are_displaced_or_overflow),
-		WITH_TABLES(a_sequence_passes_its_hits_on_to_its_runs),
+		cmocka_unit_test(a_cursor_unpacks_to_what_was_packed),
+		WITH_TABLES(hits_reach_the_counters_at_a_flush_and_only_once),
+		WITH_TABLES(no_hit_is_lost_when_the_cache_fills),
+		WITH_TABLES(a_sequence_counts_its_paths_for_each_hit),
 		WITH_TABLES(no_hit_is_lost_when_a_sequence_shortcut_is_displaced_or_flushed),
-		cmocka_unit_test(a_sequence_is_not_taken_for_one_that_only_hashes_alike),
+		WITH_TABLES(a_sequence_is_not_taken_for_one_that_only_hashes_alike),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,7 +11,6 @@
 #include "agent/output/json.h"
 #include "decode/base/bytes.h"
 #include "decode/base/top_k.h"
-#include "decode/count/path_trie.h"
 #include "decode/demux/deformatter.h"
 #include "decode/image/images.h"
 #include "ports/text/number.h"
@@ -81,30 +80,6 @@ static void a_top_k_that_skips_stays_within_its_error_bound(void **state)
 	assert_int_equal(top_k_heaviest(&top_k, &heaviest, 1), 1);
 	assert_int_equal(load32(top_k_key(heaviest)), KEYS - 1);
 	top_k_fini(&top_k);
-}
-
-static void a_path_trie_has_one_node_for_each_path_until_it_is_cleared(void **state)
-{
-	enum { NODES = 400, BLOCKS = 5 };
-	struct gen_random random = { 1 };
-	struct path_trie trie;
-
-	(void)state;
-	assert_int_equal(path_trie_init(&trie, NODES, BLOCKS), 0);
-	for (unsigned round = 0; round < 2; round++, path_trie_clear(&trie)) {
-		uint32_t model[NODES][BLOCKS] = { 0 };
-
-		while (trie.count < NODES) {
-			uint32_t parent = gen_random_below(&random, trie.count);
-			uint32_t block = gen_random_below(&random, BLOCKS);
-			uint32_t *node = &model[parent][block];
-
-			assert_int_equal(path_trie_find(&trie, parent, block), *node);
-			*node = *node ? *node : path_trie_add(&trie, parent, block);
-			assert_int_equal(trie.nodes[*node].length, trie.nodes[parent].length + 1);
-		}
-	}
-	path_trie_fini(&trie);
 }
 
 static void scaling_stays_in_range_whatever_the_trace_says(void **state)
@@ -251,7 +226,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_top_k_stays_within_its_error_bound),
 		cmocka_unit_test(a_top_k_that_skips_stays_within_its_error_bound),
-		cmocka_unit_test(a_path_trie_has_one_node_for_each_path_until_it_is_cleared),
 		cmocka_unit_test(scaling_stays_in_range_whatever_the_trace_says),
 		cmocka_unit_test(json_numbers_are_as_printf_writes_them),
 		cmocka_unit_test(a_line_ring_keeps_the_newest_lines_whole),

@@ -173,23 +173,19 @@ static void a_queue_counts_as_its_steps_do_singly(void **state)
 {
 	struct step_queue *queue = calloc(1, sizeof(*queue));
 	struct call_step steps[STEP_GROUP] = { tables_step(*state, BRANCH_CALL, "leaf", 0),
-					       STEP_QUEUE_COUNT_MARK,
 					       tables_step(*state, BRANCH_RETURN, "work", 1) };
 
 	assert_non_null(queue);
 	steps[0].offset = 2;
-	steps[1].offset = steps[2].offset = 9;
+	steps[1].offset = 9;
 	start_in_work();
 	/* The second lap takes the shortcuts that the first has made. */
-	for (uint32_t lap = 0; lap < 2; lap++, queue->count += 3) {
+	for (uint32_t lap = 0; lap < 2; lap++, queue->count += 2)
 		step_queue_put(queue, queue->count, steps, 10 * lap);
-		step_queue_add_count(queue, 0, 40);
-	}
 	cpu_stack_take_queue(rig.cpu, queue, 25);
 	free(queue);
 	EXPECT_SELF("_start;main;work;leaf", 14);
 	EXPECT_SELF("_start;main;work", 11);
-	assert_int_equal(sum_of("_start;main;work;leaf", 0).cycles, 80);
 	assert_int_equal(sum_of("_start;main;work;leaf", 0).calls, 2);
 }
 
@@ -437,21 +433,15 @@ static void compaction_loses_no_count_and_keeps_every_kind_of_stack(void **state
 	EXPECT_LOSS(LOSS_EVICTED_STACKS, 0);
 }
 
-static void keep_no_block(void *holder, const struct compaction *compaction)
-{
-	(void)holder, (void)compaction;
-}
-
 static void a_stack_keeps_its_functions_when_the_others_go(void **state)
 {
 	struct tables *tables = *state;
 
-	tables_entry(tables, "dead");
+	tables_block(tables, "dead", 0);
 	start_in_work();
 	call("returned");
 	return_to("work");
 	EXPECT_SELF("_start;main;work", 0);
-	compaction_sweep_blocks(&tables->counters, keep_no_block, NULL);
 	stacks_sweep(&tables->stacks);
 	compaction_sweep_functions(&tables->counters, stacks_keep_functions, &tables->stacks);
 	assert_int_equal(tables->functions.table.count, FUNCTION_FIRST_REAL + 3);

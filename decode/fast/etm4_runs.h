@@ -1,0 +1,30 @@
+/*
+ * The fast engine's reader for ETMv4 and ETE. It takes the packets that nearly all trace is made
+ * of: atoms, A64 addresses, cycle counts and timestamps. Runs go through the caches, and what those
+ * lack goes to the walk. Only the files named etm4_ and run_format, run_scan and run_shape know
+ * packets.
+ */
+#ifndef DECODE_FAST_ETM4_RUNS_H
+#define DECODE_FAST_ETM4_RUNS_H
+
+#include "decode/etm4/packet.h"
+#include "decode/fast/run_scan.h"
+#include "decode/fast/walk.h"
+#include "decode/flow/trace_bytes.h"
+
+struct etm4_runs {
+	struct walk walk;
+	struct run_scan scan; /* kept between calls; clear its `end` when the input moves */
+	unsigned streak;      /* runs since any other packet */
+	/* Unless 0, the next packet is of atoms, and the walk has run all but these. */
+	uint64_t atoms_left;
+};
+
+/*
+ * Decodes until it meets a packet that it leaves to the parser, or comes near the end.
+ * run_formats_prepare() must have run.
+ */
+void etm4_runs_decode(struct etm4_runs *runs, struct etm4_parser *parser,
+		      struct trace_bytes *input);
+
+#endif
