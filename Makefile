@@ -68,7 +68,8 @@ FOR_SIZE := $(if $(filter -O2 -O3,$(CFLAGS)),-Os)
 # Every byte of trace, or every row, passes through these, so they keep the level that CFLAGS asks for.
 HOT_SOURCES := decode/fast/% decode/reader/etm4_reader.c decode/etm4/packet.c decode/demux/deformatter.c \
 	decode/flow/execute.c decode/stack/follow.c decode/stack/call_nodes.c decode/stack/call_rows.c decode/count/emit.c decode/count/tally.c decode/count/path_graph.c decode/model/derive.c \
-	decode/base/table.c agent/output/json.c
+	decode/base/table.c agent/protocol/detail_writer.c agent/compact/packer.c agent/compact/path_code.c \
+	agent/session/publisher.c agent/session/summarizer.c
 $(patsubst %.c,$(O)/%.o,$(filter-out $(HOT_SOURCES),$(sources-y))): ALL_CFLAGS += $(FOR_SIZE)
 endif
 

@@ -10,11 +10,11 @@ AGENT_LIVE_SAMPLES := agent/session/live_sampler.c agent/view/sample_json.c
 AGENT_CAPTURE_SAMPLES := $(wildcard agent/samples/*.c) agent/cmd/samples.c
 AGENT_TIMING := $(addprefix agent/view/,incident.c timing_json.c timing_table.c) \
 	agent/cli/watches.c agent/cmd/trigger.c agent/profile/timings.c agent/protocol/timing_writer.c
-AGENT_COMPACT := $(filter-out %/expander.c,$(wildcard agent/compact/*.c))
+AGENT_COMPACT := $(wildcard agent/compact/*.c)
 AGENT_SERVE := $(wildcard agent/host/serve/*.c) agent/cmd/serve.c
 AGENT_HOST := $(filter-out $(AGENT_SERVE),\
 	$(wildcard agent/host/*.c agent/host/*/*.c agent/protocol/*_reader.c)) \
-	$(addprefix agent/cmd/,annotate.c diff.c expand.c record.c top.c) agent/compact/expander.c
+	$(addprefix agent/cmd/,annotate.c diff.c expand.c record.c top.c)
 
 sources-y += $(filter-out $(AGENT_CAPTURES) $(AGENT_LIVE_SAMPLES) $(AGENT_TIMING) $(AGENT_HOST),\
 	$(AGENT_CORE))

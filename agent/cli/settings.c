@@ -38,10 +38,14 @@ const struct option_spec capture_options[] = {
 };
 
 const struct option_spec client_options[] = {
+	{ "no-compact", 0, OPTION_FLAG, offsetof(struct client_settings, wants_plain), NULL,
+	  "ask the agent for JSON lines, which cost it and the link more" },
 	{ "token-file", 0, OPTION_PATH, offsetof(struct client_settings, token_file), "FILE",
 	  "give the agent the token in FILE" },
 	{ 0 },
 };
+
+const struct option_spec *const token_options = client_options + 1;
 
 const struct option_spec serve_options[] = {
 	{ "listen", 0, OPTION_TEXTS, SERVE(listen), "ADDRESS",
@@ -52,7 +56,7 @@ const struct option_spec serve_options[] = {
 	{ "output", 'o', OPTION_PATH, SERVE(output), "FILE",
 	  "write a recording; with \"-\", to standard output" },
 	{ "compact", 0, OPTION_FLAG, SERVE(is_compact), NULL,
-	  "write the recording in the compact form, for slow links and long runs" },
+	  "write the recording in the compact form, which is the fastest and smallest" },
 	{ "stdout", 0, OPTION_FLAG, SERVE(streams_summaries), NULL,
 	  "write the summary stream to standard output" },
 	{ "duration", 0, OPTION_DURATION, SERVE(duration_ns), "SECONDS", "stop after this long" },

@@ -25,6 +25,7 @@ struct capture_settings {
 /* For commands that are clients of an agent. */
 struct client_settings {
 	const char *token_file;
+	bool wants_plain; /* on the link */
 };
 
 struct serve_settings {
@@ -45,6 +46,9 @@ struct serve_settings {
 /* Each fills the struct of the same name. */
 extern const struct option_spec decode_options[], capture_options[], client_options[],
 	serve_options[];
+
+/* The part of `client_options` for a command that reads no detail. */
+extern const struct option_spec *const token_options;
 
 /* The defaults for an agent, which must stay small. Commands that only report raise the memory. */
 struct decode_settings decode_defaults(void);

@@ -55,7 +55,7 @@ static int run(int argc, char **argv)
 {
 	struct mark mark = { 0 };
 	const struct option_group groups[] = { { mark_options, &mark },
-					       { client_options, &mark.client },
+					       { token_options, &mark.client },
 					       { 0 } };
 	int quoted = count_after_dashes(argc, argv), status;
 	struct operands operands;

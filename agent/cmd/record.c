@@ -27,7 +27,7 @@ static const struct option_spec record_options[] = {
 	{ "output", 'o', OPTION_PATH, RECORD(output), "PATH",
 	  "the recording, or \"-\"; for several boards, a folder for one file each" },
 	{ "compact", 0, OPTION_FLAG, RECORD(recording.is_compact), NULL,
-	  "ask the agents for the compact form, and save that" },
+	  "save the compact form in place of JSON lines" },
 	{ "duration", 0, OPTION_DURATION, RECORD(duration_ns), "SECONDS",
 	  "stop after this long (default: when the agents end, or at Ctrl-C)" },
 	{ "retry", 0, OPTION_DURATION, RECORD(recording.patience_ns), "SECONDS",
@@ -136,6 +136,7 @@ static int admit_agents(struct recorder *recorder, struct error *error)
 			close(agent.fd);
 			return -1;
 		}
+		writer->link.wants_plain = recorder->settings.client.wants_plain;
 		client_adopt(&writer->link.client, agent.fd);
 	}
 	return 0;

@@ -5,7 +5,7 @@
 static int run(int argc, char **argv)
 {
 	struct client_settings client = { 0 };
-	const struct option_group groups[] = { { client_options, &client }, { 0 } };
+	const struct option_group groups[] = { { token_options, &client }, { 0 } };
 	struct operands operands;
 	struct remote remote = { 0 };
 	struct error error;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "agent/output/digits.h"
 #include "decode/base/utf8.h"
 
 static void empty_into_file(struct json *json)
@@ -65,15 +66,22 @@ void json_close(struct json *json, char bracket)
 
 void json_string(struct json *json, const char *name, const char *text)
 {
+	enum { PIECE_BYTES = 32 };
+
 	put_literal(json, name, text ? "\"" : "null");
 	if (!text)
 		return;
 	while (*text) {
+		size_t plain = 0;
+
 		/* Nearly all text is plain ASCII. */
-		if (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\') {
-			put(json, text++, 1);
+		while (plain < PIECE_BYTES && text[plain] >= ' ' && text[plain] <= '~' &&
+		       text[plain] != '"' && text[plain] != '\\')
+			plain++;
+		put(json, text, plain);
+		text += plain;
+		if (plain)
 			continue;
-		}
 
 		uint32_t code = utf8_next(&text);
 		char bytes[16];
@@ -89,64 +97,18 @@ void json_string(struct json *json, const char *name, const char *text)
 	put(json, "\"", 1);
 }
 
-enum { MAX_DIGITS = 20 };
-
-/*
- * Writes a number's digits within MAX_DIGITS bytes, and returns their end. It is by hand because
- * a recording is mostly small numbers, and printf would take longer than decoding.
- */
-static inline char *put_digits(char *to, uint64_t value)
-{
-	if (value >= 10000) {
-		char digits[2 * MAX_DIGITS];
-		size_t first = MAX_DIGITS;
-
-		for (; value; value /= 10)
-			digits[--first] = (char)('0' + value % 10);
-		memcpy(to, digits + first, MAX_DIGITS);
-		return to + MAX_DIGITS - first;
-	}
-
-	/*
-	 * All four digits at once, a byte each: multiplying and shifting divides by 100 and by 10.
-	 */
-	uint32_t hundreds = (uint32_t)value * 5243 >> 19;
-	uint32_t pairs = hundreds | ((uint32_t)value - hundreds * 100) << 16;
-	uint32_t tens = pairs * 103 >> 10 & 0x000f000f;
-	uint32_t digits = tens | (pairs - tens * 10) << 8;
-	unsigned zeros = (unsigned)__builtin_ctz(digits | 1U << 24) / 8;
-
-	digits = (digits | 0x30303030) >> 8 * zeros;
-	memcpy(to, &digits, sizeof(digits));
-	return to + sizeof(digits) - zeros;
-}
-
 void json_number(struct json *json, const char *name, uint64_t value)
 {
-	char digits[MAX_DIGITS];
+	char digits[DECIMAL_MAX_BYTES];
 
 	begin_value(json, name);
-	if (json->size - json->used >= MAX_DIGITS)
-		json->used = (size_t)(put_digits(json->buffer + json->used, value) - json->buffer);
-	else
-		put(json, digits, (size_t)(put_digits(digits, value) - digits));
+	put(json, digits, (size_t)(decimal_put(digits, value) - digits));
 }
 
 void json_numbers(struct json *json, const uint64_t *values, size_t count)
 {
-	char *to = json->buffer + json->used;
-
-	if (!count || json->size - json->used < count * (MAX_DIGITS + 1)) {
-		for (size_t i = 0; i < count; i++)
-			json_number(json, NULL, values[i]);
-		return;
-	}
-	for (size_t i = 0, has_comma = json->needs_comma; i < count; i++, has_comma = 1) {
-		*to = ',';
-		to = put_digits(to + has_comma, values[i]);
-	}
-	json->used = (size_t)(to - json->buffer);
-	json->needs_comma = true;
+	for (size_t i = 0; i < count; i++)
+		json_number(json, NULL, values[i]);
 }
 
 void json_signed(struct json *json, const char *name, int64_t value)
@@ -172,8 +134,10 @@ void json_address(struct json *json, const char *name, uint64_t value)
 {
 	char text[24];
 
-	snprintf(text, sizeof(text), "\"0x%" PRIx64 "\"", value);
-	put_literal(json, name, text);
+	hexadecimal_put(text, value);
+	put_literal(json, name, "\"");
+	put(json, text, hexadecimal_size(value));
+	put(json, "\"", 1);
 }
 
 void json_boolean(struct json *json, const char *name, bool value)

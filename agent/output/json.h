@@ -38,7 +38,7 @@ void json_string(struct json *json, const char *name, const char *text);
 void json_number(struct json *json, const char *name, uint64_t value);
 void json_signed(struct json *json, const char *name, int64_t value);
 
-/* Several within an array, which is much faster than one by one. */
+/* Several within an array. */
 void json_numbers(struct json *json, const uint64_t *values, size_t count);
 
 #define JSON_NUMBERS(json, ...)                               \

@@ -1,10 +1,9 @@
 #include "agent/profile/profile.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "decode/base/bytes.h"
+#include "agent/output/digits.h"
 
 static void protect(const struct top_k *top_k, uint64_t id, uint64_t weight)
 {
@@ -67,7 +66,8 @@ static void add_function(struct profile *profile, const struct function_ref *ref
 	char address[24];
 
 	if (is_unnamed) {
-		snprintf(address, sizeof(address), "0x%" PRIx64, ref->start);
+		hexadecimal_put(address, ref->start);
+		address[hexadecimal_size(ref->start)] = '\0';
 		name = address;
 	}
 
@@ -137,12 +137,6 @@ static bool is_whole_stack(struct profile *profile, const struct call_row *call)
 	return known == call->depth;
 }
 
-static bool skips(struct profile *profile, enum profile_table table, uint64_t hint, uint64_t weight)
-{
-	return (profile->detail & DETAIL_SKIPS_LIGHT) &&
-	       top_k_skip(&profile->tables[table], hint, weight);
-}
-
 static void put_call(struct profile *profile, const struct call_row *call)
 {
 	enum { HEAD_WORDS = sizeof(struct call_key) / sizeof(uint64_t) };
@@ -161,9 +155,7 @@ static void put_call(struct profile *profile, const struct call_row *call)
 	if (!(profile->detail & DETAIL_CPUS))
 		head.owner.cpu = OWNER_ANY;
 	memcpy(key, &head, sizeof(head));
-	if ((profile->detail & DETAIL_PATHS) &&
-	    !skips(profile, PROFILE_CALLS, innermost->id + call->depth,
-		   cost_in(info.cost, profile->metric))) {
+	if (profile->detail & DETAIL_PATHS) {
 		for (size_t i = 0; i < call->depth; i++)
 			key[HEAD_WORDS + i] = call->frames[i].id;
 		add_call(profile, key, (HEAD_WORDS + call->depth) * sizeof(*key), info);
@@ -177,9 +169,6 @@ static void put_path(struct profile *profile, const struct path_row *path)
 	uint64_t key[2 + 2 * PATH_MAX_BLOCKS];
 	size_t size = path->length * sizeof(struct span);
 
-	if (skips(profile, PROFILE_PATHS, path->blocks[0].start + path->length,
-		  path->count * path->instructions))
-		return;
 	key[0] = path->function.image_id;
 	key[1] = path->function.id;
 	memcpy(key + 2, path->blocks, size);

@@ -37,9 +37,8 @@ enum profile_detail {
 	DETAIL_LATENCY = 1 << 5,
 	DETAIL_INCIDENTS = 1 << 6,      /* as many as the agent was asked to keep */
 	DETAIL_WORST_INCIDENT = 1 << 7, /* only one, which is all that an agent has room for */
-	DETAIL_SKIPS_LIGHT = 1 << 8,    /* for speed: see top_k_skip() */
-	DETAIL_EVERY_CALL = 1 << 9,     /* functions and call paths grow, and never fold */
-	DETAIL_TESTS = 1 << 10,         /* `by_test`, which ignores the scope, and grows */
+	DETAIL_EVERY_CALL = 1 << 8,     /* functions and call paths grow, and never fold */
+	DETAIL_TESTS = 1 << 9,          /* `by_test`, which ignores the scope, and grows */
 	DETAIL_ALL = DETAIL_BLOCKS | DETAIL_PATHS,
 };
 

@@ -1,7 +1,7 @@
 #include "agent/protocol/detail_writer.h"
 
+#include "agent/output/digits.h"
 #include "agent/protocol/message.h"
-#include "decode/base/bytes.h"
 
 /* What closing a line adds: brackets, the name of the array of extras, and the checksum. */
 enum { CLOSING_BYTES = 32 + CHECKSUM_BYTES };
@@ -31,60 +31,6 @@ static void write_function(struct json *json, const struct function_row *functio
 		json_number(json, NULL, function->cycles);
 }
 
-static void write_block(struct json *json, const struct block_row *block)
-{
-	JSON_NUMBERS(json, block->function.index, block->start - block->function.start,
-		     block->end - block->start, block->instructions, block->last_size, block->kind,
-		     block->is_conditional, block->count, block->taken);
-	if (block->cycles)
-		json_number(json, NULL, block->cycles);
-}
-
-static void write_edge(struct json *json, const struct edge_row *edge)
-{
-	JSON_NUMBERS(json, edge->from_function.index, edge->from - edge->from_function.start,
-		     edge->to_function.index, edge->to - edge->to_function.start, edge->kind,
-		     edge->count);
-}
-
-static void write_call(struct detail_writer *writer, const struct call_row *call)
-{
-	struct json *json = &writer->json;
-	uint32_t shared = (uint32_t)min64(call->shared, writer->last_depth);
-	uint64_t numbers[3 + CALL_MAX_DEPTH];
-	size_t count = 0;
-
-	while (shared < call->depth && shared < writer->last_depth &&
-	       writer->last_stack[shared] == call->frames[shared].index)
-		shared++;
-	json_signed(json, NULL, call->pid);
-	json_signed(json, NULL, call->cpu);
-	numbers[count++] = call->self;
-	numbers[count++] = call->calls;
-	numbers[count++] = shared;
-	for (uint32_t i = shared; i < call->depth; i++)
-		numbers[count++] = writer->last_stack[i] = call->frames[i].index;
-	json_numbers(json, numbers, count);
-	writer->last_depth = call->depth;
-	json_open(&writer->extras, NULL, '[');
-	json_signed(&writer->extras, NULL, call->tid);
-	if (call->cycles)
-		json_number(&writer->extras, NULL, call->cycles);
-	json_close(&writer->extras, ']');
-}
-
-static void write_path(struct json *json, const struct path_row *path)
-{
-	uint64_t position = path->function.start;
-
-	JSON_NUMBERS(json, path->function.index, path->instructions, path->count);
-	for (const struct span *block = path->blocks; block < path->blocks + path->length;
-	     block++) {
-		JSON_NUMBERS(json, block->start - position, block->end - block->start);
-		position = block->end;
-	}
-}
-
 static void write_owner(struct json *json, const struct owner_row *owner)
 {
 	json_signed(json, NULL, owner->pid);
@@ -105,16 +51,182 @@ static void write_row(struct detail_writer *writer, const void *argument)
 		write_image(json, &row->image);
 	else if (row->type == ROW_FUNCTION)
 		write_function(json, &row->function);
-	else if (row->type == ROW_BLOCK)
-		write_block(json, &row->block);
-	else if (row->type == ROW_EDGE)
-		write_edge(json, &row->edge);
-	else if (row->type == ROW_CALL)
-		write_call(writer, &row->call);
-	else if (row->type == ROW_PATH)
-		write_path(json, &row->path);
 	else
 		write_owner(json, &row->owner);
+}
+
+static struct json start_line(const struct detail_writer *writer, char *text, const char *array)
+{
+	struct json json = json_start(text, STREAM_MAX_LINE - CLOSING_BYTES, NULL);
+
+	json_open_message(&json, "detail");
+	json_number(&json, "window", writer->window);
+	json_open(&json, array, '[');
+	return json;
+}
+
+static void end_line(struct detail_writer *writer, struct json *json)
+{
+	json->size = STREAM_MAX_LINE;
+	json_close(json, ']');
+	message_end(json);
+	writer->emit(writer, json->buffer, json->used);
+	writer->lines++;
+	json->used = 0;
+}
+
+/* Each row in a number line is followed by a comma, which the last one loses here. */
+static void flush_numbers(struct detail_writer *writer, size_t kind)
+{
+	struct number_line *line = &writer->numbers[kind];
+	struct json json = json_start(line->text, sizeof(line->text), NULL);
+
+	if (!line->used)
+		return;
+	json.used = line->used - 1;
+	line->used = 0;
+	if (kind == LINE_CALLS) {
+		json_close(&json, ']');
+		json_open(&json, DETAIL_CALL_EXTRAS, '[');
+		json_raw(&json, writer->extras.text, writer->extras.used - 1);
+		writer->extras.used = writer->last_depth = 0;
+	}
+	end_line(writer, &json);
+}
+
+void detail_flush(struct detail_writer *writer)
+{
+	if (writer->json.used)
+		end_line(writer, &writer->json);
+	for (size_t kind = 0; kind < NUMBER_LINES; kind++)
+		flush_numbers(writer, kind);
+}
+
+static void renew_numbers(struct detail_writer *writer, size_t kind)
+{
+	static const uint8_t types[NUMBER_LINES] = { ROW_BLOCK, ROW_EDGE, ROW_PATH, ROW_CALL };
+	struct number_line *line = &writer->numbers[kind];
+
+	if (writer->json.used)
+		end_line(writer, &writer->json);
+	flush_numbers(writer, kind);
+	line->used = start_line(writer, line->text, detail_names[types[kind]]).used;
+}
+
+/* Makes room for a row of so many numbers, any one of which fits an empty line, and opens it. */
+static inline char *open_row(struct detail_writer *writer, size_t kind, size_t numbers)
+{
+	struct number_line *line = &writer->numbers[kind];
+	size_t used = line->used + (kind == LINE_CALLS ? writer->extras.used : 0);
+
+	if (UNLIKELY(!used || used + (numbers + 1) * (DECIMAL_MAX_BYTES + 1) >
+				      STREAM_MAX_LINE - CLOSING_BYTES))
+		renew_numbers(writer, kind);
+	line->text[line->used] = '[';
+	return line->text + line->used + 1;
+}
+
+static inline void close_row(struct number_line *line, char *end)
+{
+	end[-1] = ']';
+	end[0] = ',';
+	line->used = (size_t)(end + 1 - line->text);
+}
+
+static inline char *add_number(char *to, uint64_t value)
+{
+	to = decimal_put(to, value);
+	*to = ',';
+	return to + 1;
+}
+
+static inline char *add_digit(char *to, unsigned value)
+{
+	if (UNLIKELY(value > 9))
+		return add_number(to, value);
+	to[0] = (char)('0' + value);
+	to[1] = ',';
+	return to + 2;
+}
+
+static inline char *add_signed(char *to, int64_t value)
+{
+	*to = '-';
+	return value < 0 ? add_number(to + 1, -(uint64_t)value) : add_number(to, (uint64_t)value);
+}
+
+static void put_block(struct detail_writer *writer, const struct block_row *block)
+{
+	char *to = open_row(writer, LINE_BLOCKS, 10);
+
+	to = add_number(to, block->function.index);
+	to = add_number(to, block->start - block->function.start);
+	to = add_number(to, block->end - block->start);
+	to = add_number(to, block->instructions);
+	to = add_digit(to, block->last_size);
+	to = add_digit(to, block->kind);
+	to = add_digit(to, block->is_conditional);
+	to = add_number(to, block->count);
+	to = add_number(to, block->taken);
+	close_row(&writer->numbers[LINE_BLOCKS],
+		  block->cycles ? add_number(to, block->cycles) : to);
+}
+
+static void put_edge(struct detail_writer *writer, const struct edge_row *edge)
+{
+	char *to = open_row(writer, LINE_EDGES, 6);
+
+	to = add_number(to, edge->from_function.index);
+	to = add_number(to, edge->from - edge->from_function.start);
+	to = add_number(to, edge->to_function.index);
+	to = add_number(to, edge->to - edge->to_function.start);
+	to = add_digit(to, edge->kind);
+	close_row(&writer->numbers[LINE_EDGES], add_number(to, edge->count));
+}
+
+static void put_path(struct detail_writer *writer, const struct path_row *path)
+{
+	const struct span *end = path->blocks + path->length;
+	uint64_t position = path->function.start;
+	char *to = open_row(writer, LINE_PATHS, 3 + 2 * (size_t)path->length);
+
+	to = add_number(to, path->function.index);
+	to = add_number(to, path->instructions);
+	to = add_number(to, path->count);
+	for (const struct span *block = path->blocks; block < end; block++) {
+		to = add_number(to, block->start - position);
+		to = add_number(to, block->end - block->start);
+		position = block->end;
+	}
+	close_row(&writer->numbers[LINE_PATHS], to);
+}
+
+static void put_call(struct detail_writer *writer, const struct call_row *call)
+{
+	uint32_t depth = call->depth;
+	uint32_t most = (uint32_t)min64(depth, writer->last_depth);
+	uint32_t shared = (uint32_t)min64(call->shared, most);
+
+	while (shared < most && writer->last_stack[shared] == call->frames[shared].index)
+		shared++;
+
+	char *to = open_row(writer, LINE_CALLS, 8 + depth - shared);
+
+	shared = writer->last_depth ? shared : 0;
+	to = add_signed(to, call->pid);
+	to = add_signed(to, call->cpu);
+	to = add_number(to, call->self);
+	to = add_number(to, call->calls);
+	to = add_number(to, shared);
+	for (uint32_t i = shared; i < depth; i++)
+		to = add_number(to, writer->last_stack[i] = call->frames[i].index);
+	close_row(&writer->numbers[LINE_CALLS], to);
+	writer->last_depth = depth;
+
+	to = writer->extras.text + writer->extras.used;
+	*to = '[';
+	to = add_signed(to + 1, call->tid);
+	close_row(&writer->extras, call->cycles ? add_number(to, call->cycles) : to);
 }
 
 static void append(struct detail_writer *writer, const char *array, detail_row_writer *write,
@@ -122,61 +234,53 @@ static void append(struct detail_writer *writer, const char *array, detail_row_w
 {
 	struct json *json = &writer->json;
 
-	if (!json->used) {
-		*json = json_start(writer->buffer, sizeof(writer->buffer) - CLOSING_BYTES, NULL);
-		writer->extras =
-			json_start(writer->extras_buffer, sizeof(writer->extras_buffer), NULL);
-		json_open_message(json, "detail");
-		json_number(json, "window", writer->window);
-		json_open(json, array, '[');
-		writer->array = array;
-		writer->last_depth = 0;
-	}
+	if (!json->used)
+		*json = start_line(writer, writer->buffer, array);
+	writer->array = array;
 	json_open(json, NULL, '[');
 	write(writer, row);
 	json_close(json, ']');
 }
 
-void detail_flush(struct detail_writer *writer)
-{
-	struct json *json = &writer->json;
-
-	if (!json->used)
-		return;
-	json->size += CLOSING_BYTES;
-	json_close(json, ']');
-	if (writer->extras.used) {
-		json_open(json, DETAIL_CALL_EXTRAS, '[');
-		json_raw(json, writer->extras.buffer, writer->extras.used);
-		json_close(json, ']');
-	}
-	message_end(json);
-	writer->emit(writer, json->buffer, json->used);
-	writer->lines++;
-	json->used = 0;
-}
-
 void detail_add(struct detail_writer *writer, const char *array, detail_row_writer *write,
 		const void *row)
 {
-	if (array != writer->array)
+	if (array != writer->array || !writer->json.used)
 		detail_flush(writer);
 
-	struct json before = writer->json, extras_before = writer->extras;
+	struct json before = writer->json;
 
 	/* Names and paths are bounded so that any one row fits an empty line. */
 	append(writer, array, write, row);
-	if (!writer->json.has_overflowed && !writer->extras.has_overflowed &&
-	    writer->json.used + writer->extras.used <= writer->json.size)
+	if (!writer->json.has_overflowed)
 		return;
 	writer->json = before;
-	writer->extras = extras_before;
 	detail_flush(writer);
 	append(writer, array, write, row);
 }
 
 void detail_put(struct detail_writer *writer, const struct row *row)
 {
-	if (detail_names[row->type])
+	if (row->type == ROW_BLOCK)
+		put_block(writer, &row->block);
+	else if (row->type == ROW_EDGE)
+		put_edge(writer, &row->edge);
+	else if (row->type == ROW_CALL)
+		put_call(writer, &row->call);
+	else if (row->type == ROW_PATH)
+		put_path(writer, &row->path);
+	else if (detail_names[row->type])
 		detail_add(writer, detail_names[row->type], write_row, row);
+}
+
+bool detail_line_has_counts(const char *line)
+{
+	const char *name = strchr(line + strlen(DETAIL_START), '"') + 1;
+	size_t length = strcspn(name, "\"");
+
+	for (size_t type = 0; type < ROW_TYPES; type++)
+		if (detail_names[type] && strlen(detail_names[type]) == length &&
+		    !memcmp(name, detail_names[type], length))
+			return true;
+	return false;
 }

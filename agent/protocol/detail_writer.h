@@ -12,19 +12,33 @@ extern const char *const detail_names[ROW_TYPES];
 /* A row of `calls` ends in a list, so it cannot grow. This array has the rest of each such row. */
 #define DETAIL_CALL_EXTRAS "call_extras"
 
+#define DETAIL_START "{\"type\":\"detail\",\"window\":"
+
+/* An open line of an array whose rows are only numbers, and are nearly all of a stream. */
+struct number_line {
+	size_t used; /* 0 if it is not open */
+	char text[STREAM_MAX_LINE];
+};
+
+enum { LINE_BLOCKS, LINE_EDGES, LINE_PATHS, LINE_CALLS, NUMBER_LINES };
+
+/* Starts as all zero but for the first two fields. */
 struct detail_writer {
 	void (*emit)(struct detail_writer *writer, const char *line, size_t size);
 	uint64_t window;
-	uint64_t lines;           /* emitted; the owner resets it */
-	struct json json, extras; /* the open line, and the rows of its DETAIL_CALL_EXTRAS */
-	const char *array;        /* the name in the open line, if `json` is not empty */
+	uint64_t lines; /* emitted; the owner resets it */
+
+	/* Either the line in `json` is open, or any of `numbers`, whose order does not matter. */
+	struct json json;
+	const char *array; /* the name in `json`, if that is not empty */
 	uint32_t last_stack[CALL_MAX_DEPTH], last_depth;
-	char buffer[STREAM_MAX_LINE], extras_buffer[STREAM_MAX_LINE / 2];
+	char buffer[STREAM_MAX_LINE];
+	struct number_line numbers[NUMBER_LINES], extras;
 };
 
 /*
- * Adds a row to the open line, first emitting that if need be. Ignores a type that has no name
- * above.
+ * Adds a row to an open line, first emitting lines if need be. Blocks, edges, paths and calls may
+ * come mixed, and still fill their lines. Ignores a type that has no name above.
  */
 void detail_put(struct detail_writer *writer, const struct row *row);
 
@@ -35,7 +49,10 @@ typedef void detail_row_writer(struct detail_writer *writer, const void *row);
 void detail_add(struct detail_writer *writer, const char *array, detail_row_writer *write,
 		const void *row);
 
-/* Emits the open line, if there is one. */
+/* Emits the open lines, if there are any. */
 void detail_flush(struct detail_writer *writer);
+
+/* Whether a whole line that starts with DETAIL_START has one of the arrays in `detail_names`. */
+bool detail_line_has_counts(const char *line);
 
 #endif

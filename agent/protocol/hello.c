@@ -12,7 +12,7 @@
 #define FEATURES_START "\"features\":["
 
 /* In the order of their bits. */
-static const char *const feature_names[] = { "compact", "samples", "trigger", "hold" };
+static const char *const feature_names[] = { "compact", "samples", "trigger", "hold", "compact3" };
 
 static void write_features(struct json *json, unsigned features)
 {

@@ -10,10 +10,11 @@
 
 /* The commands that not every agent takes. The hello lists them as `features`. */
 enum feature {
-	FEATURE_COMPACT = 1 << 0,  /* the `compact` command */
-	FEATURE_SAMPLES = 1 << 1,  /* the `samples` command */
-	FEATURE_TRIGGERS = 1 << 2, /* the `trigger` command */
-	FEATURE_HOLD = 1 << 3,     /* the `hold` command */
+	FEATURE_COMPACT = 1 << 0,   /* the `compact` command */
+	FEATURE_SAMPLES = 1 << 1,   /* the `samples` command */
+	FEATURE_TRIGGERS = 1 << 2,  /* the `trigger` command */
+	FEATURE_HOLD = 1 << 3,      /* the `hold` command */
+	FEATURE_COMPACT_3 = 1 << 4, /* and `compact 3` gets that version of the form */
 };
 
 /* A host that waits for agents reads only a KiB of each one's first line. */

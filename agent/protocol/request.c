@@ -35,6 +35,10 @@ static int check_argument(struct request *request, struct error *error)
 	case REQUEST_MARK:
 	case REQUEST_HOLD:
 		return request_check_label(request->text, error);
+	case REQUEST_COMPACT:
+		return is_number || !*request->text
+			       ? 0
+			       : fail(error, "compact takes only the number of a version");
 	case REQUEST_RESUME:
 		return is_number && request->number ? 0
 						    : fail(error, "resume needs a window's number");

@@ -26,6 +26,7 @@ struct feed {
 	void *context;
 	bool can_wait;
 	atomic_bool wants_detail, is_closed;
+	atomic_uint detail_forms; /* enum stream_form; a subscriber to detail first adds its own */
 
 	pthread_mutex_t lock;   /* for all that follows */
 	pthread_cond_t changed; /* for the writer and the subscribers */

@@ -4,7 +4,7 @@
 
 #include <uv.h>
 
-#include "agent/compact/compactor.h"
+#include "agent/compact/tailor.h"
 #include "agent/net/allowance.h"
 #include "agent/server/access.h"
 #include "agent/server/feed.h"
@@ -47,15 +47,15 @@ struct peer {
 	uint64_t first_window;
 	uint32_t sample_period;
 	struct subscriber stream, samples;
-	struct compactor *compactor; /* NULL unless the peer has asked for the compact form */
-	bool has_announcement;
+	struct tailor tailor;
+	bool owes_announcement;
 	size_t received, sent, filled;
 	struct mark_scope scope;
 	bool awaits_mark;        /* the peer is owed an answer to hold or unmark */
 	unsigned mark_ticket;    /* from requests_add_mark() */
 	char reply[REPLY_BYTES]; /* a message that waits for the end of the line in progress */
 	char input[COMMAND_MAX_LINE];
-	char output[STREAM_MAX_LINE];
+	char output[TAILOR_BYTES];
 };
 
 static inline void peer_set_state(struct peer *peer, enum peer_state state)

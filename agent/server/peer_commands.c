@@ -1,13 +1,11 @@
 #include "agent/server/peer_commands.h"
 
+#include "agent/compact/frame.h"
 #include "agent/output/json.h"
 #include "agent/protocol/message.h"
 #include "agent/protocol/request.h"
 
-enum {
-	MAX_COMPACTORS = 2,         /* as each takes megabytes; further clients get JSON lines */
-	RESENT_BYTES_PER_MS = 4096, /* of history, for all clients together */
-};
+enum { RESENT_BYTES_PER_MS = 4096 }; /* of history, for all clients together */
 
 /* Samples are made once for all, at the shortest period that anyone wants. */
 void peer_set_sample_period(struct peer *peer, uint32_t period)
@@ -55,12 +53,19 @@ void peer_complain(struct peer *peer, const char *message, bool is_fatal)
 		peer_set_state(peer, PEER_LEAVING);
 }
 
+static void ask_for_form(const struct peer *peer)
+{
+	if (peer->channel == CHANNEL_DETAIL)
+		peer->peers->feed->detail_forms |= tailor_form(&peer->tailor);
+}
+
 void peer_subscribe(struct peer *peer)
 {
 	struct feed *feed = peer->peers->feed;
 
 	if (peer->state == PEER_SUBSCRIBED)
 		feed_unsubscribe(feed, &peer->stream);
+	ask_for_form(peer);
 	feed_subscribe(feed, &peer->stream, peer->channel, peer->first_window, peer->is_lossless);
 	allowance_spend(&peer->peers->resends,
 			feed_backlog(feed, &peer->stream) / RESENT_BYTES_PER_MS);
@@ -69,14 +74,14 @@ void peer_subscribe(struct peer *peer)
 	requests_start(&feed->requests);
 }
 
-static void start_compacting(struct peer *peer)
+/* Whoever reads any version of the compact form also reads plain lines. */
+static void start_compacting(struct peer *peer, uint64_t version)
 {
-	size_t compactors = 0;
-
-	for (const struct peer *at = peer->peers->first; at; at = at->next)
-		compactors += at->compactor != NULL;
-	if (!peer->compactor && compactors < MAX_COMPACTORS)
-		peer->compactor = compactor_new();
+	if (version != COMPACT_VERSION || tailor_form(&peer->tailor) == FORM_COMPACT)
+		return;
+	peer->owes_announcement = tailor_make_compact(&peer->tailor);
+	if (peer->state == PEER_SUBSCRIBED)
+		ask_for_form(peer);
 }
 
 /*
@@ -154,7 +159,7 @@ static bool obey(struct peer *peer, const struct request *request)
 		peer->first_window = request->number;
 		return true;
 	case REQUEST_COMPACT:
-		start_compacting(peer);
+		start_compacting(peer, request->number);
 		return false;
 	case REQUEST_SAMPLES:
 		if (features & FEATURE_SAMPLES)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/compact/frame.h"
 #include "agent/server/peer_commands.h"
 #include "decode/base/bytes.h"
 
@@ -30,7 +31,7 @@ static void free_peer(uv_handle_t *handle)
 	struct peer *peer = handle->data;
 
 	close(peer->fd);
-	compactor_free(peer->compactor);
+	tailor_fini(&peer->tailor);
 	free(peer);
 }
 
@@ -114,17 +115,16 @@ static size_t refill(struct peer *peer)
 	peer->reply[0] = '\0';
 	if (size || peer->state != PEER_SUBSCRIBED)
 		return size;
-	if (peer->compactor && !peer->has_announcement) {
-		peer->has_announcement = true;
+	if (peer->owes_announcement) {
+		peer->owes_announcement = false;
 		return (size_t)(stpcpy(peer->output, COMPACT_ANNOUNCEMENT_LINE) - peer->output);
 	}
 	/* Samples go first, so that `end` is last. They yield while windows pile up behind them. */
 	if (peer->sample_period && !feed_is_behind(feed, &peer->stream))
 		size = feed_read(feed, &peer->samples, peer->output);
-	if (size)
-		return size;
-	size = feed_read(feed, &peer->stream, peer->output);
-	return peer->compactor ? compactor_rewrite(peer->compactor, peer->output, size) : size;
+	while (!size && (size = feed_read(feed, &peer->stream, peer->output)))
+		size = tailor_rewrite(&peer->tailor, peer->output, size);
+	return size;
 }
 
 /* Returns false if the connection has failed. */

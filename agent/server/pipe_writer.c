@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/compact/frame.h"
 #include "decode/base/file.h"
 
 /* The thread can be cancelled only here, where it holds no lock. */
@@ -21,16 +22,15 @@ static bool write_out(struct pipe_writer *writer, const char *bytes, size_t size
 static void *write_stream(void *argument)
 {
 	struct pipe_writer *writer = argument;
-	char buffer[STREAM_MAX_LINE];
+	char buffer[TAILOR_BYTES];
 	size_t size = hello_write(&writer->feed->hello, NULL, buffer);
 
-	if (writer->compactor)
+	if (tailor_form(&writer->tailor) == FORM_COMPACT)
 		write_out(writer, COMPACT_ANNOUNCEMENT_LINE, strlen(COMPACT_ANNOUNCEMENT_LINE));
 	while (!writer->failure && write_out(writer, buffer, size) &&
 	       !feed_is_done(writer->feed, &writer->subscriber, true)) {
 		size = feed_read(writer->feed, &writer->subscriber, buffer);
-		if (writer->compactor)
-			size = compactor_rewrite(writer->compactor, buffer, size);
+		size = tailor_rewrite(&writer->tailor, buffer, size);
 	}
 	if (writer->failure)
 		feed_stop(writer->feed);
@@ -39,9 +39,14 @@ static void *write_stream(void *argument)
 }
 
 int pipe_writer_start(struct pipe_writer *writer, struct feed *feed, enum channel channel,
-		      struct compactor *compactor, struct error *error)
+		      bool is_compact, struct error *error)
 {
-	*writer = (struct pipe_writer){ .feed = feed, .compactor = compactor };
+	*writer = (struct pipe_writer){ 0 };
+	if (is_compact && !tailor_make_compact(&writer->tailor))
+		return fail_as(error, ERROR_NO_MEMORY, "cannot reserve memory for --compact");
+	writer->feed = feed;
+	if (channel == CHANNEL_DETAIL)
+		feed->detail_forms |= tailor_form(&writer->tailor);
 	feed_subscribe(feed, &writer->subscriber, channel, 0, true);
 
 	int result = pthread_create(&writer->thread, NULL, write_stream, writer);
@@ -49,6 +54,7 @@ int pipe_writer_start(struct pipe_writer *writer, struct feed *feed, enum channe
 	if (!result)
 		return 0;
 	feed_unsubscribe(feed, &writer->subscriber);
+	tailor_fini(&writer->tailor);
 	writer->feed = NULL;
 	return fail(error, "cannot start a thread: %s", strerror(result));
 }
@@ -74,6 +80,7 @@ int pipe_writer_finish(struct pipe_writer *writer, struct error *error)
 		pthread_cancel(writer->thread);
 	pthread_join(writer->thread, NULL);
 	feed_unsubscribe(writer->feed, &writer->subscriber);
+	tailor_fini(&writer->tailor);
 	if (is_stuck || writer->failure)
 		return fail(error, "the stream on standard output is cut short: %s",
 			    is_stuck ? "nothing is reading it" : strerror(writer->failure));

@@ -45,7 +45,7 @@ static bool should_stop(const struct decode_thread *thread)
 {
 	/* A live run goes on without its recording, for the sake of the program that it traces. */
 	return thread->feed->requests.is_stopping || monotonic_ns() >= thread->deadline ||
-	       (thread->publisher->has_failed && !thread->source->is_live);
+	       (thread->publisher->recording.has_failed && !thread->source->is_live);
 }
 
 static bool on_batch(void *context, size_t bytes)
@@ -83,6 +83,7 @@ static int make_decoder(struct decode_thread *thread, struct error *error)
 	struct pipeline_plan plan = { .consumer = &thread->publisher->consumer,
 				      .memory_percent = DECODER_MEMORY,
 				      .wants_paths = true,
+				      .wants_full_paths = true,
 				      .on_event = on_event,
 				      .on_batch = on_batch,
 				      .context = thread };
@@ -230,6 +231,7 @@ static int run_while_wanted(struct decode_thread *thread)
 		}
 		/* What the decoder knows of processes goes stale while no sideband is read. */
 		decode_thread_fini(thread);
+		publisher_change_decoder(thread->publisher);
 		if (make_decoder(thread, &thread->error))
 			return -1;
 	}

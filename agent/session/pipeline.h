@@ -10,7 +10,8 @@
 struct pipeline_plan {
 	struct row_consumer *consumer;
 	unsigned memory_percent; /* of --memory, for the decoder */
-	bool wants_paths;
+	bool wants_paths,
+		wants_full_paths; /* the latter as `sends_full_paths` in decode/decoder.h */
 	const struct sample_request *samples;                       /* as for decoder_sample() */
 	void (*on_event)(void *context, const struct event *event); /* before decoding */
 	bool (*on_batch)(void *context, size_t bytes);              /* see decode/decoder.h */

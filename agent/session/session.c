@@ -17,7 +17,6 @@ struct session {
 	struct decode_thread decoding;
 	struct server server;
 	struct pipe_writer pipe;
-	struct compactor *compactor; /* of the recording, or NULL */
 	bool uses_stdout;
 };
 
@@ -35,7 +34,7 @@ static void mask_signals(int how)
 
 static unsigned features_of(const struct decode_settings *decode)
 {
-	return FEATURE_HOLD | (compactor_is_built ? FEATURE_COMPACT : 0) |
+	return FEATURE_HOLD | (packer_is_built ? FEATURE_COMPACT | FEATURE_COMPACT_3 : 0) |
 	       (live_sampler_is_built ? FEATURE_SAMPLES : 0) |
 	       (decode->timing.triggers_on_request ? FEATURE_TRIGGERS : 0);
 }
@@ -50,13 +49,10 @@ static int prepare(struct session *session, struct source *source,
 	session->uses_stdout = serve_uses_stdout(serve);
 	if (records_to_stdout && serve->streams_summaries)
 		return fail(error, "--stdout and -o - both want standard output; choose one");
-	if (serve->is_compact && !compactor_is_built)
+	if (serve->is_compact && !packer_is_built)
 		return fail(error, "--compact is not in this build; enable CONFIG_COMPACT");
 	if (serve->is_compact && !serve->output)
-		return fail(error,
-			    "--compact needs -o; a client asks for it with record --compact");
-	if (serve->is_compact && !(session->compactor = compactor_new()))
-		return fail_as(error, ERROR_NO_MEMORY, "cannot reserve memory for --compact");
+		return fail(error, "--compact needs -o; clients ask for it by themselves");
 	if (decode_thread_init(&session->decoding, source, &session->publisher, decode, serve,
 			       error))
 		return -1;
@@ -65,8 +61,7 @@ static int prepare(struct session *session, struct source *source,
 	if (hello_init(&session->feed.hello, source->kind, source->is_live, features_of(decode),
 		       serve->labels.items, error) ||
 	    publisher_init(&session->publisher, &session->feed, PUBLISHER_MEMORY * percent,
-			   records_to_stdout ? NULL : serve->output,
-			   records_to_stdout ? NULL : session->compactor, error) ||
+			   records_to_stdout ? NULL : serve->output, serve->is_compact, error) ||
 	    server_init(&session->server, &session->feed, serve, error))
 		return -1;
 	session->server.peers.rests_when_alone = session->decoding.may_rest;
@@ -76,7 +71,7 @@ static int prepare(struct session *session, struct source *source,
 		return 0;
 	return pipe_writer_start(&session->pipe, &session->feed,
 				 records_to_stdout ? CHANNEL_DETAIL : CHANNEL_SUMMARY,
-				 records_to_stdout ? session->compactor : NULL, error);
+				 records_to_stdout && serve->is_compact, error);
 }
 
 static int serve_until_end(struct session *session, struct error *error)
@@ -98,7 +93,7 @@ static int serve_until_end(struct session *session, struct error *error)
 static int conclude(const struct session *session, const struct decode_settings *decode,
 		    const struct serve_settings *serve)
 {
-	const struct profile *total = &session->publisher.total;
+	const struct profile *total = &session->publisher.sums.total;
 	struct view_settings view = { .view = VIEW_FUNCTIONS, .top = serve->top };
 	struct error error;
 
@@ -131,15 +126,14 @@ int session_run(struct source *source, const struct decode_settings *decode,
 
 	if (pipe_writer_finish(&session->pipe, &error))
 		status = log_failure(&error);
-	if (session->publisher.has_failed)
+	if (session->publisher.recording.has_failed)
 		status = STATUS_FAILED;
-	if ((!has_failed || session->publisher.total.cost.instructions) &&
+	if ((!has_failed || session->publisher.sums.total.cost.instructions) &&
 	    conclude(session, decode, serve))
 		status = STATUS_FAILED;
 	server_fini(&session->server);
 	decode_thread_fini(&session->decoding);
 	publisher_fini(&session->publisher);
-	compactor_free(session->compactor);
 	feed_fini(&session->feed);
 	free(session);
 	return source->exit_status ? source->exit_status : status;

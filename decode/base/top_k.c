@@ -67,7 +67,7 @@ struct top_k_row *top_k_next(const struct top_k *top_k, const struct top_k_row *
 }
 
 /* The slot that holds this key, or the empty one where it belongs. */
-static uint32_t *slot_for(const struct top_k *top_k, const void *key, size_t key_size)
+static inline uint32_t *probe(const struct top_k *top_k, const void *key, size_t key_size)
 {
 	for (uint32_t at = (uint32_t)hash_bytes(0, key, key_size);; at++) {
 		uint32_t *slot = &top_k->slots[at & top_k->slot_mask];
@@ -76,6 +76,13 @@ static uint32_t *slot_for(const struct top_k *top_k, const void *key, size_t key
 		if (!row || (row->key_size == key_size && !memcmp(row->data, key, key_size)))
 			return slot;
 	}
+}
+
+/* Most keys are ids, and the compiler makes much shorter work of a size that it knows. */
+static uint32_t *slot_for(const struct top_k *top_k, const void *key, size_t key_size)
+{
+	return key_size == sizeof(uint64_t) ? probe(top_k, key, sizeof(uint64_t))
+					    : probe(top_k, key, key_size);
 }
 
 static uint32_t slot_value(const struct top_k *top_k, const struct top_k_row *row)
@@ -109,7 +116,7 @@ static void grow_index(struct top_k *top_k)
 
 void top_k_clear(struct top_k *top_k)
 {
-	top_k->used = top_k->count = top_k->skip_limit = 0;
+	top_k->used = top_k->count = 0;
 	top_k->total = top_k->folded_weight = top_k->folded_rows = top_k->error_bound = 0;
 	reindex(top_k);
 }
@@ -181,8 +188,6 @@ static void fold(struct top_k *top_k)
 	}
 	top_k->used = kept;
 	top_k->error_bound += heaviest_folded;
-	top_k->skip_limit = (uint32_t)min64(heaviest_folded, UINT32_MAX);
-	top_k->has_skipped = false;
 	reindex(top_k);
 }
 
@@ -236,24 +241,10 @@ void *top_k_add_exactly(struct top_k *top_k, const void *key, size_t key_size, s
 	return top_k_value(top_k_add(top_k, key, key_size, value_size, weight));
 }
 
-bool top_k_skip(struct top_k *top_k, uint64_t hint, uint64_t weight)
+void top_k_sieve_clear(struct top_k_sieve *sieve)
 {
-	uint32_t *skipped = &top_k->skipped[hash_mix(0, hint) % TOP_K_SKIP_BUCKETS];
-
-	if (weight >= top_k->skip_limit)
-		return false;
-	if (!top_k->has_skipped) {
-		memset(top_k->skipped, 0, sizeof(top_k->skipped));
-		top_k->error_bound += top_k->skip_limit;
-		top_k->has_skipped = true;
-	}
-	if (*skipped + weight > top_k->skip_limit)
-		return false;
-	*skipped += (uint32_t)weight;
-	top_k->total += weight;
-	top_k->folded_weight += weight;
-	top_k->folded_rows++;
-	return true;
+	if (sieve->most)
+		memset(sieve, 0, sizeof(*sieve));
 }
 
 struct top_k_row *top_k_find(const struct top_k *top_k, const void *key, size_t key_size)

@@ -18,8 +18,6 @@ struct top_k_row {
 	uint64_t data[];     /* the key, then the value, each aligned to eight bytes */
 };
 
-enum { TOP_K_SKIP_BUCKETS = 512 };
-
 struct top_k {
 	char *arena;
 	uint32_t *slots;
@@ -27,9 +25,6 @@ struct top_k {
 	uint32_t count, max_count, slot_mask;
 	uint64_t total; /* of all weights, folded or not */
 	uint64_t folded_weight, folded_rows, error_bound;
-	/* For top_k_skip(): what each bucket of keys has lost since the last fold, and may lose. */
-	uint32_t skipped[TOP_K_SKIP_BUCKETS], skip_limit;
-	bool has_skipped;
 	/* Optional. Called before rows are folded, to protect those that others refer to. */
 	void (*before_fold)(struct top_k *top_k);
 };
@@ -62,12 +57,39 @@ struct top_k_row *top_k_add(struct top_k *top_k, const void *key, size_t key_siz
 void *top_k_add_exactly(struct top_k *top_k, const void *key, size_t key_size, size_t value_size,
 			uint64_t weight);
 
+enum { TOP_K_SIEVE_BUCKETS = 4096 };
+
+/* For top_k_skip(): what each bucket of a table's keys has lost, and the most that any has. */
+struct top_k_sieve {
+	uint32_t most, lost[TOP_K_SIEVE_BUCKETS];
+};
+
+/* Call it when the table is cleared. A sieve starts as all zero. */
+void top_k_sieve_clear(struct top_k_sieve *sieve);
+
 /*
- * Saves building a long key for a row that would soon be folded. Once the table has had to fold,
- * a light enough weight goes straight to the remainder, within the error bound, and this returns
- * true. Otherwise add it as usual. `hint` is any cheap hash that is the same for equal keys.
+ * Saves building a long key for a row that would soon be folded. Once the table has had to fold, a
+ * weight goes straight to the remainder, and this returns true, if no key loses more than `limit`
+ * that way. Otherwise add it as usual. `hash` is any that is the same for equal keys.
  */
-bool top_k_skip(struct top_k *top_k, uint64_t hint, uint64_t weight);
+static inline bool top_k_skip(struct top_k *top_k, struct top_k_sieve *sieve, uint32_t hash,
+			      uint64_t weight, uint64_t limit)
+{
+	uint32_t *lost = &sieve->lost[hash % TOP_K_SIEVE_BUCKETS];
+
+	if (!top_k->folded_rows || weight > limit || *lost + weight > limit ||
+	    *lost + weight > UINT32_MAX)
+		return false;
+	*lost += (uint32_t)weight;
+	if (*lost > sieve->most) {
+		top_k->error_bound += *lost - sieve->most;
+		sieve->most = *lost;
+	}
+	top_k->total += weight;
+	top_k->folded_weight += weight;
+	top_k->folded_rows++;
+	return true;
+}
 
 /* Returns NULL if there is no such row. */
 struct top_k_row *top_k_find(const struct top_k *top_k, const void *key, size_t key_size);

@@ -124,6 +124,10 @@ static void put(struct row_consumer *consumer, const struct row *row)
 
 void deriver_init(struct deriver *deriver, struct row_consumer *next, bool sends_paths)
 {
-	*deriver =
-		(struct deriver){ .consumer.put = put, .next = next, .sends_paths = sends_paths };
+	deriver->consumer.put = put;
+	deriver->next = next;
+	deriver->sends_paths = sends_paths;
+	deriver->function = (struct function_ref){ 0 };
+	deriver->count = 0;
+	memset(deriver->slots, 0, sizeof(deriver->slots));
 }

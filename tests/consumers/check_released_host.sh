@@ -42,6 +42,16 @@ it_records_an_agent_that_it_dials_and_one_that_dials_it() {
 		wait $! && reads_alike called.ctap && equals "$(report_field .complete called.ctap)" true
 }
 
+it_gets_json_lines_when_it_asks_for_the_compact_form() {
+	replay "$CORETAP" replay --listen unix:asked --wait &
+	"$released" record unix:asked --compact -o asked.ctap && wait && reads_alike asked.ctap
+}
+
+it_says_why_it_cannot_read_the_third_version() {
+	replay "$CORETAP" replay -o third.ctap --compact &&
+		fails_with 1 "protocol 3" "$released" report third.ctap
+}
+
 it_marks_tests_and_reads_those_that_have_ended() {
 	trace_job job sort && trace_job job checksum && start_agent job -o marked.ctap &&
 		"$released" mark unix:job/socket first && cat job/sort.piece >&3 &&
@@ -55,9 +65,20 @@ its_agent_is_recorded_by_a_new_host() {
 		equals "$(report_field '[.instructions, .complete]' old.ctap)" "[$(jq .instructions job/sort.truth),true]"
 }
 
+its_compact_form_is_read_by_a_new_host() {
+	replay "$released" replay --listen unix:small --wait &
+	"$CORETAP" record unix:small --compact -o small.ctap && wait &&
+		replay "$released" replay -o second.ctap --compact &&
+		equals "$(report_field "$lists" small.ctap --view all)" "$(report_field "$lists" old.ctap --view all)" &&
+		equals "$(report_field "$lists" second.ctap --view all)" "$(report_field "$lists" old.ctap --view all)"
+}
+
 check the_release_builds
 check it_reads_a_recording_with_threads_and_cycles_with_no_damaged_record
 check it_records_an_agent_that_it_dials_and_one_that_dials_it
+check it_gets_json_lines_when_it_asks_for_the_compact_form
+check it_says_why_it_cannot_read_the_third_version
 check it_marks_tests_and_reads_those_that_have_ended
 check its_agent_is_recorded_by_a_new_host
+check its_compact_form_is_read_by_a_new_host
 finish

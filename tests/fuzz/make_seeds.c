@@ -6,8 +6,8 @@
 #include "tests/generator/random_run.h"
 
 static const char *const texts[][2] = {
-	{ "commands",
-	  "auth open-sesame\ndetail\nlossless\nresume 1\nsamples 5000\nmark a test\r\nsummary\n" },
+	{ "commands", "auth open-sesame\ncompact 3\ndetail\nlossless\nresume 1\nsamples 5000\nmark "
+		      "a test\r\nsummary\n" },
 	{ "config", "\xef\xbb\xbf[coretap]\r\nlisten = \"unix:a\" ; b\nmemory=1.5M\nwait\nengine = "
 		    "auto\nwindow = 2ms\n" },
 	{ "config", "# the token\nopen-sesame\n" },

@@ -54,6 +54,7 @@ static void a_top_k_that_skips_stays_within_its_error_bound(void **state)
 {
 	enum { KEYS = 5000 };
 	static uint64_t exact[KEYS];
+	static struct top_k_sieve sieve;
 	struct gen_random random = { 1 };
 	const struct top_k_row *heaviest;
 	struct top_k top_k;
@@ -66,7 +67,7 @@ static void a_top_k_that_skips_stays_within_its_error_bound(void **state)
 		uint64_t weight = i % 2 ? key % 50 : 1;
 
 		exact[key] += weight;
-		if (top_k_skip(&top_k, key, weight))
+		if (top_k_skip(&top_k, &sieve, key, weight, 2000))
 			skipped++;
 		else
 			top_k_add(&top_k, &key, sizeof(key), 0, weight);

@@ -3,36 +3,46 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "agent/protocol/protocol.h"
+#include "agent/protocol/hello.h"
 
 #define CHOICE "detail\nlossless\n"
+#define FORM "compact 3\n"
+#define ERROR_START "{\"type\":\"error\",\"message\":\""
 
-/* Where to resume depends on whether it is the same session, which only its hello says. */
+/*
+ * Where to resume depends on whether it is the same session, which only its hello says. The first
+ * connection cannot wait for that, as an agent sends summaries to a client that is slow to choose.
+ */
 static void on_connect(struct client *client)
 {
 	struct link *link = CONTAINER_OF(client, struct link, client);
 
 	link->is_greeted = false;
 	link->has_chosen = !link->reader.has_hello;
+	link->expects_refusal = link->has_chosen && !link->wants_plain;
 	if (link->has_chosen)
-		client_send(client, CHOICE);
+		client_send(client, link->wants_plain ? CHOICE : FORM CHOICE);
 	if (link->persistence == LINK_ONCE)
 		client_confirm(client);
 }
 
 static void take_hello(struct link *link, const char *hello)
 {
+	bool has_third_version = hello_lists(hello, FEATURE_COMPACT_3);
 	char commands[COMMAND_MAX_LINE];
 
 	link->is_greeted = true;
+	link->expects_refusal &= !has_third_version;
 	client_confirm(&link->client);
-	/* An agent that does not know the command would refuse it. */
-	if (link->wants_compact && !link->client.is_file &&
+	if (link->client.is_file)
+		return;
+	if (link->wants_second_version && !link->wants_plain && !has_third_version &&
 	    strstr(hello, "\"offers_compact\":true"))
 		client_send(&link->client, "compact\n");
-	if (link->has_chosen || link->client.is_file)
+	if (link->has_chosen)
 		return;
-	snprintf(commands, sizeof(commands), CHOICE "resume %" PRIu64 "\n",
+	snprintf(commands, sizeof(commands), "%s" CHOICE "resume %" PRIu64 "\n",
+		 has_third_version && !link->wants_plain ? FORM : "",
 		 max64(link->reader.next_window, 1));
 	client_send(&link->client, commands);
 	link->has_chosen = true;
@@ -54,13 +64,25 @@ static void take_refusal(struct link *link)
 					      : CLIENT_FAILED);
 }
 
-static void on_line(struct client *client, const char *line)
+/* An agent from before version 3 refuses the command in one of two ways, and carries on. */
+static bool is_expected_refusal(struct link *link, const char *line)
 {
-	struct link *link = CONTAINER_OF(client, struct link, client);
+	bool is_it = link->expects_refusal && line &&
+		     (strstr(line, ERROR_START "compact takes no argument") ||
+		      strstr(line, ERROR_START "unknown command"));
+
+	link->expects_refusal &= !is_it;
+	return is_it;
+}
+
+static void on_expanded(struct expander *expander, const char *line)
+{
+	struct link *link = CONTAINER_OF(expander, struct link, expander);
+	struct client *client = &link->client;
 	uint64_t hellos = link->reader.hellos;
 
-	line = line ? expander_take(&link->expander, line) : NULL;
-	if (line && !*line)
+	/* One frame gives many lines, and any of them may end the connection. */
+	if (client->state != CLIENT_UP || (line && !*line) || is_expected_refusal(link, line))
 		return;
 	if (stream_reader_take(&link->reader, line, &client->problem)) {
 		take_refusal(link);
@@ -78,6 +100,16 @@ static void on_line(struct client *client, const char *line)
 		client_hang_up(client, link->persistence == LINK_FOR_EVER && !client->is_file
 					       ? CLIENT_DOWN
 					       : CLIENT_ENDED);
+}
+
+static void on_line(struct client *client, const char *line)
+{
+	struct expander *expander = &CONTAINER_OF(client, struct link, client)->expander;
+
+	if (line)
+		expander_take(expander, line);
+	else
+		on_expanded(expander, NULL);
 }
 
 static void on_close(struct client *client)
@@ -102,6 +134,7 @@ int link_init(struct link *link, struct loop *loop, const char *name,
 	      struct row_consumer *consumer, struct error *error)
 {
 	link->persistence = persistence;
+	link->expander.on_line = on_expanded;
 	return client_init(&link->client, loop, &ops, name, patience_ns, error)
 		       ? -1
 		       : stream_reader_init(&link->reader, consumer, error);
@@ -128,6 +161,7 @@ int link_open_next_file(struct link *link, const char *path, struct error *error
 
 int link_open(struct link *link, const struct client_settings *settings, struct error *error)
 {
+	link->wants_plain = settings->wants_plain;
 	return address_is_one(link->client.name)
 		       ? client_dial(&link->client, settings, error)
 		       : client_open_file(&link->client, link->client.name, error);

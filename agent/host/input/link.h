@@ -6,7 +6,7 @@
 #define AGENT_HOST_INPUT_LINK_H
 
 #include "agent/client/client.h"
-#include "agent/compact/expander.h"
+#include "agent/host/compact/expander.h"
 #include "agent/protocol/stream_reader.h"
 
 /* How often a command's own loop should look at its clock. */
@@ -24,7 +24,10 @@ struct link {
 	struct stream_reader reader;
 	enum link_persistence persistence;
 	bool is_greeted, has_chosen; /* on this connection: the hello came; the commands went */
-	bool wants_compact;          /* optional: it asks an agent that offers that form */
+	bool expects_refusal;        /* of `compact 3`, which went before the hello came */
+	/* Optional. It asks for version 3 of the compact form unless the first is set. */
+	bool wants_plain;
+	bool wants_second_version; /* from an agent that has no later one, at some cost to it */
 	/* Optional. Sees each JSON line of the stream, after the reader. */
 	void (*on_line)(struct link *link, const char *line);
 };

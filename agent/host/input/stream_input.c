@@ -27,6 +27,7 @@ static int open_stream(struct stream_input *input, const char *path, int fd,
 	}
 	/* A signal ends the listening, and the report is of what came until then. */
 	loop_catch_signals(&input->loop);
+	input->link.wants_plain = settings->wants_plain;
 	return client_dial(&input->link.client, settings, error);
 }
 

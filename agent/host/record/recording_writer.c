@@ -38,27 +38,28 @@ static void give_up(struct recording_writer *writer)
 	client_hang_up(&writer->link.client, CLIENT_FAILED);
 }
 
+static void restart_frames(struct recording_writer *writer)
+{
+	if (!writer->settings->is_compact)
+		return;
+	compactor_restart(writer->compactor);
+	packer_restart(writer->packer);
+	writer->has_open_rows = false;
+}
+
 static void drop_open_window(struct recording_writer *writer)
 {
 	if (writer->file.name && !ftruncate(writer->fd, (off_t)writer->whole_size))
 		lseek(writer->fd, 0, SEEK_END);
-	if (writer->compactor)
-		compactor_restart(writer->compactor);
+	restart_frames(writer);
 }
 
-static void write_line(struct recording_writer *writer, const char *line)
+static void write_bytes(void *context, const char *bytes, size_t size)
 {
-	char bytes[sizeof(COMPACT_ANNOUNCEMENT_LINE) + CLIENT_MAX_LINE + 1];
+	struct recording_writer *writer = context;
 
 	if (has_failed(writer))
 		return;
-
-	size_t size = (size_t)snprintf(
-		bytes, sizeof(bytes), "%s%s\n",
-		writer->compactor && !writer->size ? COMPACT_ANNOUNCEMENT_LINE : "", line);
-
-	if (writer->compactor)
-		size = compactor_rewrite(writer->compactor, bytes, size);
 	writer->size += size;
 	if (!file_write(writer->fd, bytes, size))
 		return;
@@ -66,6 +67,20 @@ static void write_line(struct recording_writer *writer, const char *line)
 		  strerror(errno));
 	drop_open_window(writer);
 	give_up(writer);
+}
+
+static void write_line(struct recording_writer *writer, const char *line)
+{
+	char bytes[sizeof(COMPACT_ANNOUNCEMENT_LINE) + CLIENT_MAX_LINE + 1];
+	size_t size = (size_t)snprintf(
+		bytes, sizeof(bytes), "%s%s\n",
+		writer->compactor && !writer->size ? COMPACT_ANNOUNCEMENT_LINE : "", line);
+
+	if (writer->compactor) {
+		packer_flush(writer->packer);
+		size = compactor_rewrite(writer->compactor, bytes, size);
+	}
+	write_bytes(writer, bytes, size);
 }
 
 static void write_message(struct recording_writer *writer, struct json *json)
@@ -160,8 +175,7 @@ static int open_file(struct recording_writer *writer, struct error *error)
 	writer->fd = writer->file.name ? writer->file.fd : STDOUT_FILENO;
 	writer->size = writer->whole_size = 0;
 	writer->has_window = false;
-	if (writer->compactor)
-		compactor_restart(writer->compactor);
+	restart_frames(writer);
 	return 0;
 }
 
@@ -211,19 +225,64 @@ static void on_line(struct link *link, const char *line)
 	/* A console's prompt may stand before it. */
 	const char *hello = reader->hellos == writer->hellos ? NULL : strstr(line, STREAM_START);
 
+	if (link->expander.is_from_rows && writer->packer)
+		return;
 	writer->hellos = reader->hellos;
-	if (hello)
+	if (hello) {
 		snprintf(writer->hello, sizeof(writer->hello), "%s", hello);
+		/* Another session has other paths under the same numbers. */
+		restart_frames(writer);
+	}
 	if (!reader->next_window)
 		writer->first_window = writer->last_window = 0;
 	if (is_full(writer) && (reader->pending_lines || writer->closed_window))
 		start_next_part(writer);
 	write_line(writer, hello ? hello : line);
-	if (has_failed(writer) || reader->pending_lines)
+	writer->has_open_rows &= !writer->closed_window && !reader->has_ended;
+	if (has_failed(writer) || reader->pending_lines || writer->has_open_rows)
 		return;
 	writer->whole_size = writer->size;
 	if (writer->closed_window)
 		keep_window(writer);
+}
+
+static void begin_rows(struct window_consumer *tap, uint64_t window)
+{
+	struct recording_writer *writer = CONTAINER_OF(tap, struct recording_writer, tap);
+	struct window_consumer *next = packer_input(writer->packer);
+
+	if (!writer->link.is_greeted || has_failed(writer))
+		return;
+	if (is_full(writer))
+		start_next_part(writer);
+	writer->has_open_rows = true;
+	next->begin(next, window);
+}
+
+static void put_rows(struct row_consumer *consumer, const struct row *row)
+{
+	struct window_consumer *next =
+		packer_input(CONTAINER_OF(consumer, struct recording_writer, tap.rows)->packer);
+
+	next->rows.put(&next->rows, row);
+}
+
+static void end_rows(struct window_consumer *tap, uint64_t text_lines)
+{
+	struct window_consumer *next =
+		packer_input(CONTAINER_OF(tap, struct recording_writer, tap)->packer);
+
+	next->end(next, text_lines);
+}
+
+static bool prepare_frames(struct recording_writer *writer)
+{
+	writer->compactor = compactor_new();
+	writer->packer = packer_new(PACKS_A_STREAM, write_bytes, writer);
+	writer->tap = (struct window_consumer){ { put_rows }, begin_rows, end_rows };
+	writer->link.expander.tap = &writer->tap;
+	writer->link.wants_second_version = true;
+	return writer->compactor && writer->packer;
 }
 
 struct recording_writer *recording_writer_new(struct loop *loop, const char *name, const char *path,
@@ -232,8 +291,9 @@ struct recording_writer *recording_writer_new(struct loop *loop, const char *nam
 {
 	struct recording_writer *writer = calloc(1, sizeof(*writer));
 
-	if (!writer || (settings->is_compact && !(writer->compactor = compactor_new()))) {
-		free(writer);
+	if (!writer || (settings->is_compact && !prepare_frames(writer))) {
+		if (writer)
+			recording_writer_discard(writer);
 		error_set(error, "out of memory");
 		return NULL;
 	}
@@ -249,7 +309,6 @@ struct recording_writer *recording_writer_new(struct loop *loop, const char *nam
 		return NULL;
 	}
 	writer->link.on_line = on_line;
-	writer->link.wants_compact = settings->is_compact;
 	writer->link.reader.skips_detail = true;
 	return writer;
 }
@@ -261,6 +320,7 @@ void recording_writer_discard(struct recording_writer *writer)
 	output_file_close(&writer->file, &ignored);
 	link_fini(&writer->link);
 	compactor_free(writer->compactor);
+	packer_free(writer->packer);
 	free(writer);
 }
 

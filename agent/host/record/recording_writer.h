@@ -2,7 +2,8 @@
 #ifndef AGENT_HOST_RECORD_RECORDING_WRITER_H
 #define AGENT_HOST_RECORD_RECORDING_WRITER_H
 
-#include "agent/compact/compactor.h"
+#include "agent/compact/packer.h"
+#include "agent/host/compact/line_compactor.h"
 #include "agent/host/input/link.h"
 #include "agent/output/output_file.h"
 #include "agent/protocol/protocol.h"
@@ -13,7 +14,7 @@ struct recording_settings {
 	 * never. */
 	uint64_t rotate_bytes;
 	uint64_t keep;   /* of those files, the newest; 0 for all */
-	bool is_compact; /* both what is asked of the agent and what is written */
+	bool is_compact; /* what is written */
 };
 
 struct recording_writer {
@@ -22,9 +23,13 @@ struct recording_writer {
 	const struct recording_settings *settings;
 	struct output_file file; /* not open if the stream goes to standard output */
 	int fd;
-	struct compactor *compactor; /* NULL unless the file is compact */
-	uint64_t size, whole_size;   /* of the file: written, and up to the open window */
-	uint64_t part;               /* the file's number, when they rotate */
+	/* For a compact file, else NULL: one for what comes as text, and one for frames of rows. */
+	struct compactor *compactor;
+	struct packer *packer;
+	struct window_consumer tap; /* on the link */
+	bool has_open_rows; /* the packer has been given part of a window that is not closed */
+	uint64_t size, whole_size; /* of the file: written, and up to the open window */
+	uint64_t part;             /* the file's number, when they rotate */
 	uint64_t windows, instructions;
 	struct totals totals;
 	uint64_t hellos;                    /* that have been written */

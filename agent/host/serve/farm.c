@@ -77,6 +77,7 @@ static int add_agent(struct farm *farm, struct loop *loop, const char *address,
 		      error))
 		return -1;
 	agent->link.reader.may_grow = may_grow;
+	agent->link.wants_plain = settings->wants_plain;
 	if (function_series_init(&agent->counters.functions, max_functions))
 		return fail(error, "out of memory");
 	return client_dial(&agent->link.client, settings, error);

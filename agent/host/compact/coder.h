@@ -5,8 +5,8 @@
  * decoding it ignores that and reads one. Either way it returns the value. So one description of
  * the data serves the writer and the reader, and the two cannot drift apart.
  */
-#ifndef AGENT_COMPACT_CODER_H
-#define AGENT_COMPACT_CODER_H
+#ifndef AGENT_HOST_COMPACT_CODER_H
+#define AGENT_HOST_COMPACT_CODER_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,9 +1,10 @@
-#include "agent/compact/expander.h"
+#include "agent/host/compact/line_expander.h"
 
 #include <stdlib.h>
 #include <zlib.h>
 
-#include "agent/compact/row_model.h"
+#include "agent/host/compact/row_model.h"
+#include "agent/protocol/detail_writer.h"
 #include "agent/protocol/message.h"
 #include "decode/base/bytes.h"
 
@@ -25,7 +26,7 @@ struct expander_state {
 	uint8_t frame[STREAM_MAX_LINE];
 };
 
-void expander_fini(struct expander *expander)
+void line_expander_fini(struct line_expander *expander)
 {
 	struct expander_state *state = expander->state;
 
@@ -38,15 +39,13 @@ void expander_fini(struct expander *expander)
 	expander->state = NULL;
 }
 
-static bool prepare(struct expander *expander)
+static bool prepare(struct line_expander *expander)
 {
 	struct expander_state *state = expander->state = calloc(1, sizeof(*state));
 
-	if (state && (state->model = row_model_new()) &&
-	    (state->texts = malloc(FRAME_MAX_TEXT_BYTES)) &&
-	    inflateInit2(&state->inflater, FRAME_WINDOW_BITS) == Z_OK)
+	if (state && inflateInit2(&state->inflater, FRAME_WINDOW_BITS) == Z_OK)
 		return true;
-	expander_fini(expander);
+	line_expander_fini(expander);
 	return false;
 }
 
@@ -171,6 +170,18 @@ static size_t expand_detail(struct expander_state *state)
 	return json->has_overflowed ? 0 : json->used - strlen("\n");
 }
 
+/* Only a stream that has a FRAME_KEY needs the memory. Returns false if that is short. */
+static bool renew_model(struct expander_state *state)
+{
+	if (state->model)
+		row_model_reset(state->model);
+	else
+		state->model = row_model_new();
+	if (!state->texts)
+		state->texts = malloc(FRAME_MAX_TEXT_BYTES);
+	return state->model && state->texts;
+}
+
 /* `size` is without the checksum. Returns the line's size, or 0. */
 static size_t expand_frame(struct expander_state *state, size_t size)
 {
@@ -186,9 +197,8 @@ static size_t expand_frame(struct expander_state *state, size_t size)
 		return inflate_texts(&state->inflater, texts, text_size, state->line,
 				     STREAM_MAX_LINE);
 	if (kind == FRAME_KEY) {
-		row_model_reset(state->model);
 		state->text_count = state->text_bytes = 0;
-		state->is_in_step = true;
+		state->is_in_step = renew_model(state);
 	}
 	if (!state->is_in_step)
 		return 0;
@@ -199,11 +209,8 @@ static size_t expand_frame(struct expander_state *state, size_t size)
 	return expand_detail(state);
 }
 
-const char *expander_take(struct expander *expander, const char *line)
+const char *line_expander_take(struct line_expander *expander, const char *line)
 {
-	/* A console may have left a prompt before the announcement. */
-	if (*line != FRAME_MARK || strstr(line, STREAM_START))
-		return strstr(line, COMPACT_ANNOUNCEMENT) ? "" : line;
 	if (!expander->state && !prepare(expander))
 		return NULL;
 

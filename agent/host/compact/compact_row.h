@@ -1,6 +1,6 @@
 /* A row of a `detail` line, as the models see it. */
-#ifndef AGENT_COMPACT_COMPACT_ROW_H
-#define AGENT_COMPACT_COMPACT_ROW_H
+#ifndef AGENT_HOST_COMPACT_COMPACT_ROW_H
+#define AGENT_HOST_COMPACT_COMPACT_ROW_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "agent/compact/coder.h"
+#include "agent/host/compact/coder.h"
 
 #include "decode/base/bytes.h"
 

@@ -5,11 +5,11 @@
  * the one before. It then lists edges and paths in much the same order, and these name their blocks
  * by their place in that list.
  */
-#ifndef AGENT_COMPACT_BLOCK_MODEL_H
-#define AGENT_COMPACT_BLOCK_MODEL_H
+#ifndef AGENT_HOST_COMPACT_BLOCK_MODEL_H
+#define AGENT_HOST_COMPACT_BLOCK_MODEL_H
 
-#include "agent/compact/coder.h"
-#include "agent/compact/compact_row.h"
+#include "agent/host/compact/coder.h"
+#include "agent/host/compact/compact_row.h"
 
 enum { KNOWN_BLOCKS = 1 << 17, LISTED_BLOCKS = 1 << 15, LIST_SLOTS = 1 << 16, MAGNITUDES = 16 };
 

@@ -1,4 +1,4 @@
-#include "agent/compact/block_model.h"
+#include "agent/host/compact/block_model.h"
 
 #include "decode/base/bytes.h"
 #include "decode/model/row.h"

@@ -1,19 +1,15 @@
 /*
- * Turns the stream's JSON lines into the compact form (agent/compact/frame.h). Each file and each
- * connection has a compactor of its own, which sees only the lines that go there. So a client that
- * joins late, or misses windows, lacks nothing that later frames refer to.
+ * Turns JSON lines into frames of text (agent/compact/frame.h), one for one. It is for a host that
+ * saves in the compact form what did not come to it as frames of rows.
  */
-#ifndef AGENT_COMPACT_COMPACTOR_H
-#define AGENT_COMPACT_COMPACTOR_H
+#ifndef AGENT_HOST_COMPACT_LINE_COMPACTOR_H
+#define AGENT_HOST_COMPACT_LINE_COMPACTOR_H
 
 #include <stddef.h>
 
 #include "agent/compact/frame.h"
 
 struct compactor;
-
-/* Whether this build has CONFIG_COMPACT. Without it, compactor_new() returns NULL. */
-extern const bool compactor_is_built;
 
 /* A compactor takes up to 3 MiB. Returns NULL if memory is short. */
 struct compactor *compactor_new(void);

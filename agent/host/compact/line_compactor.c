@@ -1,27 +1,23 @@
-#include "agent/compact/compactor.h"
+#include "agent/host/compact/line_compactor.h"
 
 #include <stdlib.h>
 #include <zlib.h>
 
-#include "agent/compact/row_model.h"
+#include "agent/host/compact/row_model.h"
+#include "agent/protocol/detail_writer.h"
 #include "agent/protocol/message.h"
 #include "decode/base/table.h"
 
 /* Shorter lines stay as they are. */
-enum { LEAST_DETAIL = 64, LEAST_MESSAGE = 256 };
-
-/*
- * Damage costs the detail up to the next key. A key is due once the frames since the last have
- * taken so many times what its own window did, within these bounds on the windows between.
- */
-enum { KEY_COST_RATIO = 8, KEY_LEAST_WINDOWS = 10, KEY_MOST_WINDOWS = 60 };
+enum { LEAST_DETAIL = 64 };
 
 struct compactor {
 	struct row_model *model;
 	struct table texts; /* hashes; a text's number is its row's, less one */
 	z_stream deflater;
 	bool needs_key, is_fresh;
-	uint64_t window, windows, key_bytes, bytes, text_bytes; /* since the last key */
+	struct key_schedule keys;
+	uint64_t window, text_bytes; /* the latter since the last key */
 
 	struct coder coder;
 	struct compact_row row;
@@ -37,8 +33,6 @@ struct scanner {
 	struct compactor *compactor;
 	bool has_failed;
 };
-
-const bool compactor_is_built = true;
 
 struct compactor *compactor_new(void)
 {
@@ -197,13 +191,8 @@ static bool is_key_due(struct compactor *compactor, uint64_t window)
 	bool is_full = table_room(&compactor->texts) < STREAM_MAX_LINE / 4 ||
 		       compactor->text_bytes + STREAM_MAX_LINE > FRAME_MAX_TEXT_BYTES;
 
-	if (window == compactor->window || compactor->needs_key)
-		return is_full || compactor->needs_key;
-	if (!compactor->windows++)
-		compactor->key_bytes = compactor->bytes;
-	return is_full || compactor->windows >= KEY_MOST_WINDOWS ||
-	       (compactor->windows >= KEY_LEAST_WINDOWS &&
-		compactor->bytes >= KEY_COST_RATIO * compactor->key_bytes);
+	return is_full || compactor->needs_key ||
+	       (window != compactor->window && key_is_due(&compactor->keys));
 }
 
 static void forget(struct compactor *compactor)
@@ -213,7 +202,8 @@ static void forget(struct compactor *compactor)
 		row_model_reset(compactor->model);
 	table_clear(&compactor->texts);
 	compactor->needs_key = compactor->is_fresh = false;
-	compactor->windows = compactor->bytes = compactor->text_bytes = 0;
+	compactor->keys = (struct key_schedule){ 0 };
+	compactor->text_bytes = 0;
 }
 
 /* Puts the kind, the texts and the rows in `frame`. Returns its size, or 0 if they do not fit. */
@@ -261,32 +251,8 @@ static size_t build_detail_frame(struct compactor *compactor, const char *line, 
 	compactor->text_bytes += compactor->new_size;
 	size = build_frame(compactor, kind, compactor->new_texts, compactor->new_size,
 			   compactor->coder.used);
-	compactor->bytes += size;
+	compactor->keys.bytes += size;
 	return size;
-}
-
-/* Adds the checksum and writes the frame over the line. Returns 0 if it would be longer. */
-static size_t replace_line(uint8_t *frame, size_t frame_size, char *line, size_t size)
-{
-	uLong of_line = crc32(0, (const Bytef *)line, (uInt)size);
-	uint32_t checksum = (uint32_t)crc32(of_line, frame, (uInt)frame_size);
-	size_t used = 1;
-
-	memcpy(frame + frame_size, &checksum, sizeof(checksum));
-	frame_size += sizeof(checksum);
-	for (size_t i = 0; i < frame_size; i++)
-		used += 1U + frame_needs_escape(frame[i]);
-	if (used > size)
-		return 0;
-	*line++ = FRAME_MARK;
-	for (size_t i = 0; i < frame_size; i++) {
-		if (frame_needs_escape(frame[i])) {
-			*line++ = FRAME_ESCAPE;
-			frame[i] ^= FRAME_ESCAPE_FLIP;
-		}
-		*line++ = (char)frame[i];
-	}
-	return used;
 }
 
 /* `line` is terminated in place of its newline. Returns its new size. */
@@ -305,11 +271,11 @@ static size_t rewrite_line(struct compactor *compactor, char *line, size_t size)
 	if (checksum != CHECKSUM_WRONG && scan_line((struct scanner){ line, NULL, false },
 						    &compactor->row, size, has_checksum, &window))
 		frame_size = build_detail_frame(compactor, line, size, has_checksum, window);
-	else if (size >= LEAST_MESSAGE)
+	else if (size >= FRAME_LEAST_MESSAGE)
 		frame_size = build_frame(compactor, FRAME_MESSAGE, line, size, 0);
 	else
 		return size;
-	frame_size = frame_size ? replace_line(compactor->frame, frame_size, line, size) : 0;
+	frame_size = frame_size ? frame_replace_line(compactor->frame, frame_size, line, size) : 0;
 	/* The reader will not see what was just learnt from this line. */
 	compactor->needs_key |= !frame_size;
 	return frame_size ? frame_size : size;

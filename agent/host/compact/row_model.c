@@ -1,8 +1,8 @@
-#include "agent/compact/row_model.h"
+#include "agent/host/compact/row_model.h"
 
 #include <stdlib.h>
 
-#include "agent/compact/block_model.h"
+#include "agent/host/compact/block_model.h"
 #include "decode/base/bytes.h"
 #include "decode/model/row.h"
 

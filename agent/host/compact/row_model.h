@@ -6,11 +6,11 @@
  * A row of any other array, or of an unexpected form, is coded cell by cell. So the model affects
  * only the size: every row comes out as it went in. Any change to it is a new format version.
  */
-#ifndef AGENT_COMPACT_ROW_MODEL_H
-#define AGENT_COMPACT_ROW_MODEL_H
+#ifndef AGENT_HOST_COMPACT_ROW_MODEL_H
+#define AGENT_HOST_COMPACT_ROW_MODEL_H
 
-#include "agent/compact/coder.h"
-#include "agent/compact/compact_row.h"
+#include "agent/host/compact/coder.h"
+#include "agent/host/compact/compact_row.h"
 
 struct row_model;
 
