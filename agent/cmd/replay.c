@@ -1,6 +1,7 @@
 /* coretap replay: the agent, fed from a capture. */
 #include "agent/cmd/commands.h"
 #include "agent/output/output_file.h"
+#include "agent/session/footprint.h"
 #include "agent/session/pipeline.h"
 #include "agent/session/session.h"
 
@@ -19,6 +20,7 @@ static int run(int argc, char **argv)
 	struct error error;
 	int status;
 
+	footprint_prepare();
 	if (!options_parse(&command_replay, groups, argc, argv, &operands, &status))
 		return status;
 	if (timing_options_apply(&timing, &decode.timing, &error))

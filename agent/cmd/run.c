@@ -3,6 +3,7 @@
 
 #include "agent/cmd/commands.h"
 #include "agent/cmd/root.h"
+#include "agent/session/footprint.h"
 #include "agent/session/session.h"
 #include "decode/base/bytes.h"
 #include "ports/linux/live.h"
@@ -101,6 +102,7 @@ static int run(int argc, char **argv)
 	int32_t pids[MAX_PROCESSES];
 	int status;
 
+	footprint_prepare();
 	if (!options_parse(&command_run, groups, argc, argv, &operands, &status))
 		return status;
 	if (timing_options_apply(&timing, &decode.timing, &error))

@@ -7,6 +7,7 @@
 #include "agent/server/pipe_writer.h"
 #include "agent/server/server.h"
 #include "agent/session/decode_thread.h"
+#include "agent/session/footprint.h"
 #include "agent/session/live_sampler.h"
 #include "agent/view/diagnosis.h"
 #include "agent/view/table.h"
@@ -77,6 +78,9 @@ static int prepare(struct session *session, struct source *source,
 static int serve_until_end(struct session *session, struct error *error)
 {
 	pthread_t thread;
+
+	footprint_trim();
+
 	int result = pthread_create(&thread, NULL, decode_thread_run, &session->decoding);
 
 	if (result) {

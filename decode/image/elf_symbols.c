@@ -170,13 +170,10 @@ void elf_add_plt_stubs(struct symbols *symbols, int fd, const struct elf_file *f
 
 	entries_open(&reader, fd, &file->plt_relocations, entry_size);
 	while ((bytes = entries_next(&reader))) {
-		uint32_t name = 0;
-
 		if (!parse_relocation(file, bytes, &symbol))
 			continue;
-		file_read_at(fd, &name, sizeof(name),
-			     file->dynsym.offset + symbol * symbol_size(file));
-		symbols_add(symbols, address, layout.stub, SYMBOL_PLT, name);
+		symbols_add(symbols, address, layout.stub, SYMBOL_PLT,
+			    (uint32_t)(symbol * symbol_size(file)));
 		address += layout.stub;
 	}
 }
@@ -209,11 +206,19 @@ static void add_frame_descriptions(struct symbols *symbols, int fd, const struct
 	enum { LENGTH, CIE_POINTER, START, WORDS };
 	const struct extent *section = &file->eh_frame;
 	uint32_t words[WORDS];
+	uint8_t buffer[12 * KIB];
+	uint64_t buffered_at = 0, buffered = 0;
 
 	for (uint64_t at = 0; at + sizeof(words) <= section->size;
-	     at += sizeof(*words) + words[LENGTH]) {
-		if (file_read_at(fd, words, sizeof(words), section->offset + at) < sizeof(words) ||
-		    !words[LENGTH])
+	     at += sizeof(*words) + (uint64_t)words[LENGTH]) {
+		if (at + sizeof(words) > buffered_at + buffered) {
+			buffered_at = at;
+			buffered = file_read_at(fd, buffer, sizeof(buffer), section->offset + at);
+			if (buffered < sizeof(words))
+				return;
+		}
+		memcpy(words, buffer + (at - buffered_at), sizeof(words));
+		if (!words[LENGTH])
 			return;
 
 		uint64_t start = section->address + at + START * sizeof(*words) +

@@ -8,7 +8,11 @@
 void elf_add_symbols(struct symbols *symbols, int fd, const struct elf_file *file,
 		     const struct extent *table);
 
-/* Adds a symbol for each PLT stub. Their names are in the dynamic string table. */
+/*
+ * Adds a symbol for each PLT stub. Its `name` is the offset of an entry in the dynsym, whose first
+ * word is that of the name in the dynamic string table. Few stubs ever run, so that is left for
+ * then.
+ */
 void elf_add_plt_stubs(struct symbols *symbols, int fd, const struct elf_file *file);
 
 /* Adds unnamed functions, so that a stripped image still has call paths and block paths. */

@@ -109,6 +109,7 @@ static void load_elf_symbols(struct image *image, const struct image_search *sea
 	struct image_files *files = image->files;
 	struct candidate debug = { .wanted = &elf->build_id };
 
+	files->plt_symbols_offset = elf->dynsym.offset;
 	files->plt_names_offset = elf->dynstr.offset;
 	if (elf->symtab.size) {
 		files->names_offset = elf->strtab.offset;
@@ -264,13 +265,18 @@ void image_symbol_name(const struct image *image, const struct symbol_match *mat
 	const struct symbol *symbol = match->symbol;
 	bool is_stub = symbol && symbol->origin == SYMBOL_PLT;
 	size_t room = NAME_MAX_BYTES - sizeof("@plt");
+	uint32_t offset = symbol ? symbol->name : 0;
 	size_t length = 0;
 
-	if (symbol && symbol->name) {
+	if (is_stub && offset &&
+	    file_read_at(files->code_fd, &offset, sizeof(offset),
+			 files->plt_symbols_offset + offset) < sizeof(offset))
+		offset = 0;
+	if (offset) {
 		int fd = is_stub || files->names_fd < 0 ? files->code_fd : files->names_fd;
 		uint64_t table = is_stub ? files->plt_names_offset : files->names_offset;
 
-		length = file_read_at(fd, name, room, table + symbol->name);
+		length = file_read_at(fd, name, room, table + offset);
 	}
 	name[length] = '\0';
 	demangle(name, room);

@@ -17,7 +17,7 @@ struct image_files {
 	int code_fd, names_fd; /* names_fd is -1 if the names are in the code's file */
 	struct timespec modified;
 	bool is_core; /* kernel memory, which has no stable size or date */
-	uint64_t names_offset, plt_names_offset;
+	uint64_t names_offset, plt_symbols_offset, plt_names_offset;
 	uint64_t anchor_address; /* of a vmlinux */
 	struct symbols symbols;
 	struct extent segments[ELF_MAX_SEGMENTS];

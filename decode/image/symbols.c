@@ -4,7 +4,7 @@
 
 #include "decode/base/bytes.h"
 
-enum { FIRST_ALLOCATION = 1024, MAX_SIZE = (1 << 29) - 1, SMALL_FUNCTION = 8 };
+enum { FIRST_ALLOCATION = 1024, MAX_SIZE = (1 << 29) - 1, SMALL_FUNCTION = 8, GUIDE_SPACING = 8 };
 
 void symbols_init(struct symbols *symbols, uint64_t base, size_t limit)
 {
@@ -15,6 +15,7 @@ void symbols_init(struct symbols *symbols, uint64_t base, size_t limit)
 void symbols_fini(struct symbols *symbols)
 {
 	free(symbols->entries);
+	free(symbols->guide);
 	*symbols = (struct symbols){ 0 };
 }
 
@@ -46,6 +47,8 @@ static void drop_smallest(struct symbols *symbols)
 	}
 	symbols->count = kept;
 	symbols->sorted = symbols->sought = 0;
+	free(symbols->guide);
+	symbols->guide = NULL;
 }
 
 /* Whether a symbol that has been sorted starts at this address. */
@@ -105,43 +108,126 @@ static void insertion_sort(struct symbol *entries, uint32_t count)
 	}
 }
 
-/* The keys of comes_before() as one number, as far as they fit: the name has its top bits cut. */
-static unsigned digit_of(const struct symbol *symbol, unsigned shift)
-{
-	uint64_t key = (uint64_t)symbol->start << 32 | (uint64_t)symbol->origin << 29 |
-		       (symbol->name & MAX_SIZE);
+enum { MOST_DIGIT_BITS = 8, FEW = 12 };
 
-	return key >> shift & 0xff;
+/* Where each digit's entries go, and how many of them are yet to get there. */
+struct buckets {
+	uint32_t least, shift, count;
+	uint32_t next[1 << MOST_DIGIT_BITS], ends[1 << MOST_DIGIT_BITS];
+};
+
+/* Spreads the addresses that there are over the digits. Returns false if there is only one. */
+static bool plan_buckets(struct buckets *buckets, const struct symbol *entries, uint32_t count)
+{
+	uint32_t least = UINT32_MAX, most = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		least = entries[i].start < least ? entries[i].start : least;
+		most = entries[i].start > most ? entries[i].start : most;
+	}
+	buckets->least = least;
+	buckets->shift = 0;
+	while ((most - least) >> buckets->shift >= min64(count, 1 << MOST_DIGIT_BITS))
+		buckets->shift++;
+	buckets->count = ((most - least) >> buckets->shift) + 1;
+	memset(buckets->ends, 0, buckets->count * sizeof(*buckets->ends));
+	for (uint32_t i = 0; i < count; i++)
+		buckets->ends[(entries[i].start - least) >> buckets->shift]++;
+	for (uint32_t digit = 0, sum = 0; digit < buckets->count; digit++) {
+		buckets->next[digit] = sum;
+		buckets->ends[digit] = sum += buckets->ends[digit];
+	}
+	return least != most;
 }
 
-/* A radix sort from the top byte down, in place: qsort() would take a copy of the whole table. */
-static void sort_entries(struct symbol *entries, uint32_t count, unsigned shift)
+/*
+ * Each swap puts one entry in its bucket. What comes back in its place waits for the next round, so
+ * that no swap waits for the one before.
+ */
+static void fill_buckets(struct buckets *buckets, struct symbol *entries, uint32_t count)
 {
-	enum { DIGITS = 256, FEW = 24 };
-	uint32_t ends[DIGITS] = { 0 }, next[DIGITS];
+	while (count) {
+		for (uint32_t digit = 0; digit < buckets->count; digit++) {
+			uint32_t at = buckets->next[digit], end = buckets->ends[digit];
 
-	if (count <= FEW) {
-		insertion_sort(entries, count);
+			for (count -= end - at; at < end; at++) {
+				struct symbol moving = entries[at];
+				uint32_t place = buckets->next[(moving.start - buckets->least) >>
+							       buckets->shift]++;
+
+				entries[at] = entries[place];
+				entries[place] = moving;
+			}
+		}
+	}
+}
+
+/*
+ * A radix sort by address, in place: qsort() would take a copy of the whole table. It leaves the
+ * last few moves to insertion_sort(). A crowd at one address becomes copies of its best.
+ */
+static void sort_roughly(struct symbol *entries, uint32_t count)
+{
+	struct buckets buckets;
+
+	if (!plan_buckets(&buckets, entries, count)) {
+		struct symbol best = entries[0];
+
+		for (uint32_t i = 1; i < count; i++)
+			best = comes_before(&entries[i], &best) ? entries[i] : best;
+		for (uint32_t i = 0; i < count; i++)
+			entries[i] = best;
 		return;
 	}
-	for (uint32_t i = 0; i < count; i++)
-		ends[digit_of(&entries[i], shift)]++;
-	for (uint32_t digit = 0, sum = 0; digit < DIGITS; digit++) {
-		next[digit] = sum;
-		ends[digit] = sum += ends[digit];
-	}
-	for (uint32_t digit = 0, begin = 0; digit < DIGITS; begin = ends[digit++]) {
-		while (next[digit] < ends[digit]) {
-			uint32_t from = next[digit];
-			struct symbol moving = entries[from];
-			uint32_t place = next[digit_of(&moving, shift)]++;
+	fill_buckets(&buckets, entries, count);
+	for (uint32_t digit = 0, begin = 0; digit < buckets.count; begin = buckets.ends[digit++])
+		if (buckets.ends[digit] - begin > FEW)
+			sort_roughly(entries + begin, buckets.ends[digit] - begin);
+}
 
-			entries[from] = entries[place];
-			entries[place] = moving;
-		}
-		if (shift && ends[digit] - begin > 1)
-			sort_entries(entries + begin, ends[digit] - begin, shift - 8);
+/* Unwind entries come in order, after the others have been sorted. Returns false if these did not.
+ */
+static bool merge_rest(struct symbols *symbols)
+{
+	struct symbol *entries = symbols->entries;
+	uint32_t first = symbols->sorted, rest = symbols->count - first;
+
+	for (uint32_t i = first + 1; i < symbols->count; i++)
+		if (comes_before(&entries[i], &entries[i - 1]))
+			return false;
+	if (!first)
+		return true;
+
+	struct symbol *copy = malloc(rest * sizeof(*copy));
+
+	if (!copy)
+		return false;
+	for (memcpy(copy, entries + first, rest * sizeof(*copy)); rest; rest--) {
+		for (; first && comes_before(&copy[rest - 1], &entries[first - 1]); first--)
+			entries[first + rest - 1] = entries[first - 1];
+		entries[first + rest - 1] = copy[rest - 1];
 	}
+	free(copy);
+	return true;
+}
+
+/* Without one, a search takes longer and finds the same. */
+static void make_guide(struct symbols *symbols)
+{
+	uint32_t last = symbols->entries[symbols->count - 1].start;
+
+	for (symbols->guide_shift = 0;
+	     last >> symbols->guide_shift > symbols->count / GUIDE_SPACING + 1;)
+		symbols->guide_shift++;
+	symbols->guide_size = (last >> symbols->guide_shift) + 1;
+	free(symbols->guide);
+	symbols->guide = calloc(symbols->guide_size + 1, sizeof(*symbols->guide));
+	if (!symbols->guide)
+		return;
+	for (uint32_t i = 0; i < symbols->count; i++)
+		symbols->guide[(symbols->entries[i].start >> symbols->guide_shift) + 1]++;
+	for (uint32_t i = 0; i < symbols->guide_size; i++)
+		symbols->guide[i + 1] += symbols->guide[i];
 }
 
 void symbols_sort(struct symbols *symbols)
@@ -149,7 +235,12 @@ void symbols_sort(struct symbols *symbols)
 	struct symbol *entries = symbols->entries;
 	uint32_t kept = 0;
 
-	sort_entries(entries, symbols->count, 56);
+	if (symbols->sorted == symbols->count)
+		return;
+	if (!merge_rest(symbols)) {
+		sort_roughly(entries, symbols->count);
+		insertion_sort(entries, symbols->count);
+	}
 	for (uint32_t i = 0; i < symbols->count; i++) {
 		const struct symbol *last = kept ? &entries[kept - 1] : NULL;
 
@@ -162,17 +253,23 @@ void symbols_sort(struct symbols *symbols)
 	}
 	symbols->count = symbols->sorted = kept;
 	symbols->sought = 0;
+	make_guide(symbols);
 }
 
 struct symbol_match symbols_find(const struct symbols *symbols, uint64_t address)
 {
 	struct symbol_match match = { .start = address < symbols->base ? 0 : symbols->base,
 				      .end = address < symbols->base ? symbols->base : UINT64_MAX };
-	uint32_t after = 0;
+	uint64_t part = (address - symbols->base) >> symbols->guide_shift;
+	uint32_t after = 0, left = symbols->count;
 
 	if (address < symbols->base)
 		return match;
-	for (uint32_t left = symbols->count; left;) {
+	if (symbols->guide && part < symbols->guide_size) {
+		after = symbols->guide[part];
+		left = symbols->guide[part + 1] - after;
+	}
+	while (left) {
 		uint32_t half = left / 2;
 		bool is_before = symbols->entries[after + half].start <= address - symbols->base;
 

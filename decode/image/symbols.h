@@ -18,7 +18,7 @@ struct symbol {
 	uint32_t start;     /* from the table's base */
 	uint32_t size : 29; /* zero: up to the next symbol */
 	uint32_t origin : 3;
-	uint32_t name; /* offset in its string table */
+	uint32_t name; /* offset in its string table; for a stub, see elf_add_plt_stubs() */
 };
 
 struct symbols {
@@ -29,6 +29,9 @@ struct symbols {
 	uint32_t least;          /* the size below which they are */
 	uint64_t dropped;        /* how many were */
 	uint64_t base;
+	/* Optional, half a byte a symbol: how many start before each multiple of 1 <<
+	 * `guide_shift`. */
+	uint32_t *guide, guide_size, guide_shift;
 };
 
 struct symbol_match {

@@ -13,6 +13,7 @@
 #include "decode/base/top_k.h"
 #include "decode/demux/deformatter.h"
 #include "decode/image/images.h"
+#include "decode/image/symbols.h"
 #include "ports/text/number.h"
 #include "ringbuf/line_ring.h"
 
@@ -81,6 +82,45 @@ static void a_top_k_that_skips_stays_within_its_error_bound(void **state)
 	assert_int_equal(top_k_heaviest(&top_k, &heaviest, 1), 1);
 	assert_int_equal(load32(top_k_key(heaviest)), KEYS - 1);
 	top_k_fini(&top_k);
+}
+
+/* Addresses bunch at several scales, and many have several symbols. */
+static void symbols_in_any_order_are_found_with_their_best_names(void **state)
+{
+	enum { PLACES = 3000, BASE = 0x400000 };
+	struct gen_random random = { 1 };
+
+	(void)state;
+	for (uint32_t count = 1; count < 4 * PLACES; count = count * 3 + 1) {
+		uint32_t starts[PLACES], best[PLACES] = { 0 };
+		bool is_unnamed[PLACES] = { 0 };
+		struct symbols symbols;
+
+		symbols_init(&symbols, BASE, (size_t)8 * PLACES);
+		for (uint32_t i = 0, start = 0; i < PLACES; i++)
+			starts[i] = start += 4U << (i % 64 ? i % 3 : gen_random_below(&random, 24));
+		for (uint32_t name = count; name; name--) {
+			uint32_t place = name % 8 ? gen_random_below(&random, PLACES) : 7;
+
+			symbols_add(&symbols, (uint64_t)BASE + starts[place], 4, SYMBOL_GLOBAL,
+				    best[place] = name);
+		}
+		symbols_sort(&symbols);
+		for (uint32_t i = 0; i < PLACES; i += 1 + gen_random_below(&random, 5)) {
+			symbols_add(&symbols, (uint64_t)BASE + starts[i], 0, SYMBOL_UNNAMED, 0);
+			is_unnamed[i] = true;
+		}
+		symbols_sort(&symbols);
+		for (uint32_t i = 0; i < PLACES; i++) {
+			struct symbol_match match =
+				symbols_find(&symbols, (uint64_t)BASE + starts[i] + 2);
+
+			assert_int_equal(match.symbol && match.start == (uint64_t)BASE + starts[i],
+					 best[i] || is_unnamed[i]);
+			assert_int_equal(match.symbol ? match.symbol->name : 0, best[i]);
+		}
+		symbols_fini(&symbols);
+	}
 }
 
 static void scaling_stays_in_range_whatever_the_trace_says(void **state)
@@ -227,6 +267,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_top_k_stays_within_its_error_bound),
 		cmocka_unit_test(a_top_k_that_skips_stays_within_its_error_bound),
+		cmocka_unit_test(symbols_in_any_order_are_found_with_their_best_names),
 		cmocka_unit_test(scaling_stays_in_range_whatever_the_trace_says),
 		cmocka_unit_test(json_numbers_are_as_printf_writes_them),
 		cmocka_unit_test(a_line_ring_keeps_the_newest_lines_whole),
