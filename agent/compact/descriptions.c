@@ -31,7 +31,7 @@ bool descriptions_keep(struct descriptions *descriptions, enum description_kind 
 	if (!place || !size || !make_room(descriptions, descriptions->used + size))
 		return false;
 	memcpy(descriptions->bytes + descriptions->used, start, size);
-	*place = (uint32_t)descriptions->used + 1;
+	*place = descriptions->forgotten + (uint32_t)descriptions->used + 1;
 	descriptions->used += size;
 	return true;
 }
@@ -41,10 +41,19 @@ struct cursor descriptions_find(const struct descriptions *descriptions, enum de
 {
 	const struct word_array *places = &descriptions->places[kind];
 
-	if (index >= places->count || !places->words[index])
+	if (index >= places->count || places->words[index] <= descriptions->forgotten)
 		return (struct cursor){ .is_spoilt = true };
-	return (struct cursor){ .at = descriptions->bytes + places->words[index] - 1,
+	return (struct cursor){ .at = descriptions->bytes +
+				      (places->words[index] - descriptions->forgotten - 1),
 				.end = descriptions->bytes + descriptions->used };
+}
+
+void descriptions_forget(struct descriptions *descriptions)
+{
+	descriptions->forgotten += (uint32_t)descriptions->used;
+	descriptions->used = 0;
+	if (descriptions->forgotten > INT32_MAX)
+		descriptions_clear(descriptions);
 }
 
 void descriptions_clear(struct descriptions *descriptions)

@@ -23,7 +23,7 @@
 #include "agent/compact/path_code.h"
 
 enum record_tag {
-	TAG_BEGIN,      /* a window's number. Its context starts as all zero */
+	TAG_BEGIN,      /* a window's number, first in a frame. Its context starts as all zero */
 	TAG_END,        /* how many `detail` lines the window has beside its frames of rows */
 	TAG_ROWS,       /* enum record_rows */
 	TAG_CYCLES,     /* nothing */

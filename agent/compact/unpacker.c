@@ -271,7 +271,7 @@ static void take_bound(struct unpacker *unpacker, struct cursor *cursor, bool is
 	(is_begin ? consumer->begin : consumer->end)(consumer, number);
 }
 
-static void take_record(struct reading *reading)
+static void take_record(struct reading *reading, bool is_first)
 {
 	struct unpacker *unpacker = reading->unpacker;
 	struct record_context *context = &unpacker->context;
@@ -279,7 +279,7 @@ static void take_record(struct reading *reading)
 	uint64_t first = get_number(cursor);
 
 	reading->head = first - RECORD_TAGS;
-	if (cursor->is_spoilt || (!unpacker->is_in_window && first != TAG_BEGIN))
+	if (cursor->is_spoilt || !(first == TAG_BEGIN ? is_first : unpacker->is_in_window))
 		cursor->is_spoilt = true;
 	else if (first >= RECORD_TAGS)
 		take_row(reading);
@@ -296,12 +296,17 @@ static void take_record(struct reading *reading)
 	else if (first == TAG_STACK)
 		take_stack(unpacker, cursor);
 	else
-		descriptions_clear(&unpacker->descriptions);
+		descriptions_forget(&unpacker->descriptions);
 }
 
-void unpacker_reset(struct unpacker *unpacker)
+void unpacker_fini(struct unpacker *unpacker)
 {
 	descriptions_clear(&unpacker->descriptions);
+}
+
+static void lose_step(struct unpacker *unpacker)
+{
+	descriptions_forget(&unpacker->descriptions);
 	unpacker->is_in_step = unpacker->is_in_window = false;
 	unpacker->checksum = 0;
 }
@@ -323,7 +328,7 @@ bool unpacker_take(struct unpacker *unpacker, const char *line, size_t size)
 	struct reading reading;
 
 	if (line[1] == FRAME_FIRST_ROWS) {
-		unpacker_reset(unpacker);
+		lose_step(unpacker);
 		unpacker->is_in_step = true;
 	}
 	reading.unpacker = unpacker;
@@ -333,8 +338,8 @@ bool unpacker_take(struct unpacker *unpacker, const char *line, size_t size)
 		reading.cursor = (struct cursor){ .at = frame + strlen("~R"),
 						  .end = frame + size - CHECKSUM_DIGITS };
 	while (!reading.cursor.is_spoilt && reading.cursor.at < reading.cursor.end)
-		take_record(&reading);
+		take_record(&reading, reading.cursor.at == frame + strlen("~R"));
 	if (reading.cursor.is_spoilt)
-		unpacker_reset(unpacker);
+		lose_step(unpacker);
 	return !reading.cursor.is_spoilt;
 }

@@ -31,7 +31,7 @@ struct unpacker {
  */
 bool unpacker_take(struct unpacker *unpacker, const char *line, size_t size);
 
-/* Frees the descriptions, and refuses frames up to the next key. */
-void unpacker_reset(struct unpacker *unpacker);
+/* Frees the descriptions. */
+void unpacker_fini(struct unpacker *unpacker);
 
 #endif

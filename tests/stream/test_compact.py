@@ -166,6 +166,27 @@ def test_every_client_gets_it_and_any_other_version_is_plain(capture):
         assert detail(data) == detail_of(others[0].seen)
 
 
+def test_a_client_that_is_overtaken_reads_every_window_that_it_gets(capture):
+    agent = Agent(capture, "--memory", "2M")
+    slow = Client(agent, "compact 3\ndetail\n")
+    data = slow.file.readline() + slow.file.readline()
+    watcher = Client(agent, "summary\nlossless\n").settle()
+    laps = 0
+    while data.count(b'"missed"') < 2:
+        for _ in range(30):
+            agent.feed(10)
+            laps += 10
+            watcher.until("window", number=laps - 1)
+        data += slow.file.read1(1 << 20)
+    agent.process.stdin.close()
+    Path("slow.ctap").write_bytes(data + slow.file.read())
+    kinds = [json.loads(line)["type"] for line in lines_of(expand(Path("slow.ctap").read_bytes()).stdout)]
+    got = report("slow.ctap")
+    assert got["instructions"] == laps * capture.instructions and not got["loss"]["damaged_records"]
+    assert sum(f["instructions"] for f in got["functions"]) == kinds.count("window") * capture.instructions
+    assert "window" in kinds[kinds.index("missed"):]
+
+
 def test_record_asks_for_it_and_saves_json_lines(capture):
     replay(capture, 3, "-o", "plain.ctap")
     for options in [], ["--no-compact"]:

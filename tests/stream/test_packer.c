@@ -96,7 +96,7 @@ static unsigned unpack(const struct gen_bytes *frames, struct printer *printer)
 	for (size_t at = 0; at < frames->size; at += line_size(frames, at))
 		refused += !unpacker_take(&unpacker, (char *)frames->data + at,
 					  line_size(frames, at) - 1);
-	unpacker_reset(&unpacker);
+	unpacker_fini(&unpacker);
 	return refused;
 }
 

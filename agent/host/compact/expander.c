@@ -159,7 +159,7 @@ void expander_take(struct expander *expander, const char *line)
 void expander_fini(struct expander *expander)
 {
 	if (expander->rows)
-		unpacker_reset(&expander->rows->unpacker);
+		unpacker_fini(&expander->rows->unpacker);
 	free(expander->rows);
 	expander->rows = NULL;
 	line_expander_fini(&expander->lines);
