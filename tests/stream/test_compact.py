@@ -180,10 +180,12 @@ def test_a_client_that_is_overtaken_reads_every_window_that_it_gets(capture):
         data += slow.file.read1(1 << 20)
     agent.process.stdin.close()
     Path("slow.ctap").write_bytes(data + slow.file.read())
-    kinds = [json.loads(line)["type"] for line in lines_of(expand(Path("slow.ctap").read_bytes()).stdout)]
+    lines = lines_of(expand(Path("slow.ctap").read_bytes()).stdout)
+    kinds = [json.loads(line)["type"] for line in lines]
     got = report("slow.ctap")
     assert got["instructions"] == laps * capture.instructions and not got["loss"]["damaged_records"]
-    assert sum(f["instructions"] for f in got["functions"]) == kinds.count("window") * capture.instructions
+    assert sum(f["instructions"] for f in got["functions"]) == \
+        kinds.count("window") * capture.instructions
     assert "window" in kinds[kinds.index("missed"):]
 
 
@@ -240,7 +242,8 @@ def test_a_frame_that_is_absent_or_repeated_is_loss_and_never_a_wrong_count(capt
     lines = lines_of(replay(capture, 3, "-o", "-", "--compact"))
     for at in (n for n, line in enumerate(lines) if line[:2] in (b"~F", b"~R")):
         for copies in 0, 2:
-            Path("bad.ctap").write_bytes(b"".join(lines[:at] + lines[at:at + 1] * copies + lines[at + 1:]))
+            changed = lines[:at] + [lines[at]] * copies + lines[at + 1:]
+            Path("bad.ctap").write_bytes(b"".join(changed))
             got = json.loads(run("report", "bad.ctap", "--format", "json", "--top", 0).stdout)
             named = sum(function["instructions"] for function in got["functions"])
             assert not got["complete"] and got["instructions"] == 3 * capture.instructions
