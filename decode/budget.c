@@ -32,5 +32,7 @@ struct budget budget_for_clients(size_t bytes, const struct budget *whole)
 	budget.tasks = whole->tasks;
 	budget.switches_per_cpu = whole->switches_per_cpu;
 	budget.images.images = whole->images.images;
+	budget.images.code += budget.images.symbols;
+	budget.images.symbols = 0;
 	return budget;
 }

@@ -18,7 +18,7 @@ struct budget {
 /* Shares out `bytes`. Only triggers and timelines need the call log. */
 struct budget budget_divide(size_t bytes, bool has_log);
 
-/* Divides `bytes` likewise, but keeps as much of the sideband as `whole` does. */
+/* Divides `bytes` likewise, but keeps as much of the sideband as `whole` does, and no symbols. */
 struct budget budget_for_clients(size_t bytes, const struct budget *whole);
 
 #endif

@@ -1,8 +1,8 @@
 /*
  * A source of trace: a capture file, the perf AUX ring or a sysfs sink.
  *
- * Every operation runs on one thread, the session's decoding thread, which outlives the source's
- * activity: a CoreSight sink belongs to the thread that opened its perf events.
+ * Every operation but nudge() runs on one thread, the session's decoding thread, which outlives the
+ * source's activity: a CoreSight sink belongs to the thread that opened its perf events.
  */
 #ifndef PORTS_SOURCE_H
 #define PORTS_SOURCE_H
@@ -22,6 +22,8 @@ struct source_ops {
 	 * caller can close windows and answer clients.
 	 */
 	enum source_state (*step)(struct source *source, unsigned wait_ms, struct error *error);
+	/* From any thread: the caller has work, so step() need wait no longer. May be NULL. */
+	void (*nudge)(struct source *source);
 	/* Delivers all trace up to now; tracing goes on. NULL if the source holds nothing back. */
 	int (*drain)(struct source *source, struct error *error);
 	/* As drain(), and also the recent trace that only a trigger needs. May be NULL. */
@@ -38,9 +40,10 @@ struct source_ops {
 
 struct source {
 	const struct source_ops *ops;
-	const char *kind; /* for the stream's hello: "perf", "sysfs", "perf.data", ... */
-	bool can_restart; /* start() may follow stop(), with a new consumer */
-	bool is_live;     /* windows follow the wall clock, and no client is ever waited for */
+	const char *kind;  /* for the stream's hello: "perf", "sysfs", "perf.data", ... */
+	bool can_restart;  /* start() may follow stop(), with a new consumer */
+	bool is_live;      /* windows follow the wall clock, and no client is ever waited for */
+	bool holds_target; /* windows follow `free_ns` instead */
 
 	/* Where this source's images are; the session adds the user's folders. Set before start. */
 	struct image_opener *opener;
@@ -49,7 +52,8 @@ struct source {
 	/* Kept up to date by the source, and read between its operations. */
 	uint64_t bytes_read, bytes_total; /* progress; the total is zero if unknown */
 	uint64_t traced_ns;               /* live: time so far with tracing switched on */
-	int exit_status;                  /* live: the traced command's, in the shell's form */
+	uint64_t free_ns; /* time so far in which a target that is held was free to run */
+	int exit_status;  /* live: the traced command's, in the shell's form */
 };
 
 static inline void source_free(struct source *source)

@@ -117,7 +117,8 @@ static int run(int argc, char **argv)
 		decode.timing.triggers_on_request || decode.timing.triggers_on_crash;
 	settings.reports_crash = decode.timing.triggers_on_crash;
 	if (flags.pids)
-		settings.processes = (struct process_set){ pids, parse_pids(flags.pids, pids) };
+		settings.processes = (struct process_set){ .roots = pids,
+							   .count = parse_pids(flags.pids, pids) };
 	if (flags.pids && !settings.processes.count)
 		return log_misuse(&command_run, "-p %s: expected up to %d process IDs, with commas",
 				  flags.pids, MAX_PROCESSES);

@@ -9,6 +9,12 @@ void requests_init(struct requests *requests)
 				       .may_start = PTHREAD_COND_INITIALIZER };
 }
 
+static void nudge(const struct requests *requests)
+{
+	if (requests->source && requests->source->ops->nudge)
+		requests->source->ops->nudge(requests->source);
+}
+
 void requests_start(struct requests *requests)
 {
 	pthread_mutex_lock(&requests->lock);
@@ -23,6 +29,7 @@ void requests_stop(struct requests *requests)
 	requests->is_stopping = true;
 	pthread_cond_broadcast(&requests->may_start);
 	pthread_mutex_unlock(&requests->lock);
+	nudge(requests);
 }
 
 bool requests_await_start(struct requests *requests)
@@ -83,6 +90,7 @@ unsigned requests_add_mark(struct requests *requests, const char *label)
 	unsigned ticket = requests->marks_requested;
 
 	pthread_mutex_unlock(&requests->lock);
+	nudge(requests);
 	return ticket;
 }
 

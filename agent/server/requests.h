@@ -10,11 +10,12 @@
 #include <stdbool.h>
 
 #include "agent/protocol/protocol.h"
-#include "decode/base/error.h"
+#include "ports/source.h"
 
 enum { MAX_WAITING_MARKS = 16 };
 
 struct requests {
+	struct source *source; /* nudged at a mark or a stop, unless NULL; set before any request */
 	pthread_mutex_t lock;
 	pthread_cond_t may_start;
 	struct error refusal; /* empty unless a refusal waits to be taken */

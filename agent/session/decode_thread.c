@@ -22,6 +22,7 @@ static struct window_start measure(const struct decode_thread *thread)
 		.bytes = thread->pipeline.bytes,
 		.time = thread->source->is_live ? monotonic_ns() : thread->capture_time,
 		.traced_ns = thread->source->traced_ns,
+		.free_ns = thread->source->free_ns,
 		.cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
 	};
 }
@@ -156,6 +157,13 @@ static int take_trigger(struct decode_thread *thread)
 	return 0;
 }
 
+/* A window's length is in the target's time, so that holding the target makes no more of them. */
+static uint64_t window_age(const struct decode_thread *thread)
+{
+	return thread->source->holds_target ? thread->source->free_ns - thread->start.free_ns
+					    : monotonic_ns() - thread->start.time;
+}
+
 /* Closes a live window that is due. Returns how long the source may wait before the next is. */
 static unsigned keep_time(struct decode_thread *thread)
 {
@@ -163,12 +171,13 @@ static unsigned keep_time(struct decode_thread *thread)
 
 	if (!thread->source->is_live)
 		return MAX_WAIT_MS;
-	if (monotonic_ns() - thread->start.time >= length)
+	if (window_age(thread) >= length)
 		close_window(thread);
 
-	uint64_t due = min64(thread->start.time + length, thread->deadline);
+	uint64_t left = min64(length - min64(length, window_age(thread)),
+			      thread->deadline - min64(thread->deadline, monotonic_ns()));
 
-	return (unsigned)min64(MAX_WAIT_MS, (due - min64(due, monotonic_ns())) / NS_PER_MS + 1);
+	return (unsigned)min64(MAX_WAIT_MS, left / NS_PER_MS + 1);
 }
 
 static int run_source(struct decode_thread *thread)
@@ -184,6 +193,7 @@ static int run_source(struct decode_thread *thread)
 	thread->has_started = true;
 	/* Neither the time nor the CPU time of setting up is the first window's. */
 	thread->start.traced_ns = source->traced_ns;
+	thread->start.free_ns = source->free_ns;
 	thread->start.time = measure(thread).time;
 	thread->start.cpu_ns = measure(thread).cpu_ns;
 	thread->deadline = duration ? monotonic_ns() + min64(duration, INT64_MAX) : UINT64_MAX;

@@ -10,7 +10,7 @@ struct live_sampler;
 
 /* Where the open window began, by each measure. */
 struct window_start {
-	uint64_t bytes, time, traced_ns, cpu_ns;
+	uint64_t bytes, time, traced_ns, cpu_ns, free_ns;
 };
 
 struct decode_thread {

@@ -65,6 +65,7 @@ static int prepare(struct session *session, struct source *source,
 			   records_to_stdout ? NULL : serve->output, serve->is_compact, error) ||
 	    server_init(&session->server, &session->feed, serve, error))
 		return -1;
+	session->feed.requests.source = source;
 	session->server.peers.rests_when_alone = session->decoding.may_rest;
 	if (!serve->waits)
 		requests_start(&session->feed.requests);

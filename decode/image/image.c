@@ -148,7 +148,8 @@ static int open_elf(struct image *image, const struct image_search *search, stru
 	    !elf_symbol_address(code.fd, &code.elf, image->anchor, &files->anchor_address))
 		return fail(error, "the vmlinux has no symbol %s to place it by", image->anchor);
 	files->symbols.base = files->segments[0].address;
-	load_elf_symbols(image, search, &code.elf);
+	if (files->symbols.limit)
+		load_elf_symbols(image, search, &code.elf);
 	return 0;
 }
 

@@ -54,7 +54,27 @@ void audit_take_coverage(struct audit *audit, const struct coverage *coverage,
 		(coverage->shortfalls & SHORTFALL_SAMPLED) || !(audit->figures & FIGURE_AUDIT);
 	if (!coverage->is_settled)
 		return;
+	if (audit->may_be_patched &&
+	    (audit->is_excused || audit->retired != audit->open.instructions + audit->in_clients))
+		totals->loss[LOSS_PATCHED_CODE]++;
 	if (!audit->is_excused)
 		judge(audit, totals);
-	*audit = (struct audit){ .figures = audit->figures, .owed = audit->owed };
+	*audit = (struct audit){ .figures = audit->figures,
+				 .owed = audit->owed,
+				 .patchers = audit->patchers,
+				 .may_be_patched = audit->may_be_patched && audit->patchers };
+}
+
+void audit_add_patcher(struct audit *audit, struct totals *totals)
+{
+	audit->patchers++;
+	if (audit->figures & FIGURE_AUDIT)
+		audit->may_be_patched = true;
+	else
+		totals->loss[LOSS_PATCHED_CODE]++;
+}
+
+void audit_remove_patcher(struct audit *audit)
+{
+	audit->patchers--;
 }

@@ -82,6 +82,17 @@ static uint64_t unmap_before(struct tasks *tasks, struct task *task, uint64_t ex
 	return count;
 }
 
+static void set_patcher(struct tasks *tasks, struct task *process, bool may_patch)
+{
+	struct diagnostics *diagnostics = tasks->images->diagnostics;
+
+	if (may_patch && !process->may_patch)
+		audit_add_patcher(&diagnostics->audit, &diagnostics->totals);
+	else if (!may_patch && process->may_patch)
+		audit_remove_patcher(&diagnostics->audit);
+	process->may_patch = may_patch;
+}
+
 static void evict(struct tasks *tasks, struct task *task)
 {
 	uint32_t number = (uint32_t)(task - tasks->slots);
@@ -280,8 +291,14 @@ void tasks_map(struct tasks *tasks, const struct mapping_event *event, uint32_t 
 	};
 	const struct mapping *under = mapping_under(tasks, process, &mapping);
 
-	if (under && event->is_writable && event->inode && has_same_code(&mapping, under))
-		diagnostics_lose(tasks->images->diagnostics, LOSS_PATCHED_CODE, 1);
+	if (under && event->is_writable && event->inode && has_same_code(&mapping, under)) {
+		diagnostics_warn(
+			tasks->images->diagnostics, ERROR_OTHER,
+			"the code of %s was made writable; it is decoded as the file has it, "
+			"so the run is complete only if the cores' counts agree exactly",
+			event->path);
+		set_patcher(tasks, process, true);
+	}
 	mapping.is_replacement = under && event->pid != NO_TASK && !has_same_code(&mapping, under);
 	if (reconcile(tasks, process, &mapping))
 		return;
@@ -320,6 +337,7 @@ void tasks_comm(struct tasks *tasks, const struct task_event *event, uint64_t ti
 		memcpy(task->comm_before_exec, task->comm, COMM_SIZE);
 	memcpy(task->comm, event->comm, COMM_SIZE - 1);
 	if (event->is_exec) {
+		set_patcher(tasks, task, false);
 		/* Later than any mapping so far, even if the source has no clock. */
 		task->latest.exec_time = max64(time, task->latest.cutoff + 1);
 		task->latest.cutoff = task->latest.exec_time;
@@ -353,6 +371,7 @@ static void inherit_mappings(struct tasks *tasks, const struct task_event *event
 	uint32_t *link = &child->mappings;
 
 	child->has_ignored_program |= parent->has_ignored_program;
+	set_patcher(tasks, child, parent->may_patch);
 	child->maps_files = parent->maps_files;
 	for (uint32_t at = parent->mappings; at; at = tasks->mappings[at].next) {
 		struct mapping copy = tasks->mappings[at];
@@ -403,6 +422,7 @@ void tasks_exit(struct tasks *tasks, const struct task_event *event, uint64_t ti
 
 	if (!task)
 		return;
+	set_patcher(tasks, task, false);
 	task->has_exited = true;
 	task->exit_time = time;
 }

@@ -62,6 +62,7 @@ struct task {
 	struct thread_sink last_sink;
 	/* The rest is about a process, and is kept in the task whose tid is the pid. */
 	bool has_crashed;
+	bool may_patch;           /* its present program has had a file's code writable */
 	bool has_ignored_program; /* among its mappings, now or earlier */
 	uint32_t mappings;
 	uint32_t tag; /* names `tagged_set` in caches */
@@ -121,7 +122,7 @@ void tasks_exit(struct tasks *tasks, const struct task_event *event, uint64_t ti
 
 /*
  * Adds a mapping of `image`, a number from images_intern(), made at `time`. It may evict others,
- * and counts that as loss. So it does if it makes a file's code writable.
+ * and counts that as loss. If it makes a file's code writable, it warns and tells the audit.
  */
 void tasks_map(struct tasks *tasks, const struct mapping_event *event, uint32_t image,
 	       uint64_t time);

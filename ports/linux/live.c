@@ -1,6 +1,7 @@
 /* The life of a live source: it makes the parts, and calls each in its turn. */
 #include "ports/linux/live.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -29,6 +30,7 @@ struct live {
 	struct live_target target;
 	struct mapped_files files;
 	struct tee *tee;
+	struct bell nudge; /* open under --lossless, where a step may otherwise last long */
 	bool has_run;
 
 	/* While the source runs. */
@@ -50,6 +52,7 @@ static void report_progress(struct live *live)
 {
 	live->source.bytes_read = live->tracing.bytes_read;
 	live->source.traced_ns = live->schedule->traced_ns;
+	live->source.free_ns = live->schedule->free_ns;
 }
 
 static void rescan(struct live *live)
@@ -85,6 +88,12 @@ static enum source_state live_step(struct source *source, unsigned wait_ms, stru
 	rescan(live);
 	report_progress(live);
 	return SOURCE_RUNNING;
+}
+
+static void live_nudge(struct source *source)
+{
+	if (live_of(source)->nudge.is_open)
+		bell_ring(&live_of(source)->nudge);
 }
 
 static int live_drain(struct source *source, struct error *error)
@@ -226,12 +235,16 @@ static int claim_hardware(struct live *live, struct event_consumer *consumer, st
 	    hotplug_begin(&live->hotplug, &live->topology, &live->tracing, error) ||
 	    coverage_meter_open(&live->meter, &live->sideband, error))
 		return -1;
-	return poller_init(&live->poller, &live->tracing) ? fail(error, "out of memory") : 0;
+	if (poller_init(&live->poller, &live->tracing))
+		return fail(error, "out of memory");
+	live->poller.nudge = live->nudge.is_open ? &live->nudge : NULL;
+	return 0;
 }
 
 static int start_tracing(struct live *live, struct error *error)
 {
 	sideband_begin(&live->sideband);
+	live->target.processes.is_lone = false;
 	if (live->schedule->ops->start(live->schedule, error))
 		return -1;
 	live->next_rescan_ns = monotonic_ns() + RESCAN_NS;
@@ -259,7 +272,7 @@ static int live_start(struct source *source, struct event_consumer *consumer, st
 	struct error unused;
 	char users[TRACE_USERS_BYTES];
 
-	source->bytes_read = source->traced_ns = 0;
+	source->bytes_read = source->traced_ns = source->free_ns = 0;
 	if (live->tee)
 		consumer = tee_insert(live->tee, consumer);
 	if (live->has_run)
@@ -279,6 +292,7 @@ static void live_free(struct source *source)
 	struct live *live = live_of(source);
 	struct error unused;
 
+	bell_close(&live->nudge);
 	target_fini(&live->target);
 	tee_close(live->tee, &unused);
 	mapped_files_fini(&live->files);
@@ -310,6 +324,9 @@ static int prepare(struct live *live, const struct live_settings *settings, stru
 	    plan_make(&live->plan, settings, &live->mode->features, &live->topology, error) ||
 	    target_init(&live->target, &live->plan, error))
 		return -1;
+	if (settings->is_lossless && bell_open(&live->nudge))
+		return fail(error, "cannot make an eventfd: %s", strerror(errno));
+	live->source.holds_target = settings->is_lossless;
 	live->source.kind = live->plan.mode->name;
 	live->source.can_restart = !settings->command && !settings->tee;
 	live->source.opener = &live->files.base;
@@ -325,6 +342,7 @@ struct source *live_open(const struct live_settings *settings, struct error *err
 {
 	static const struct source_ops ops = { .start = live_start,
 					       .step = live_step,
+					       .nudge = live_nudge,
 					       .drain = live_drain,
 					       .drain_for_trigger = live_drain_for_trigger,
 					       .begin_test = live_begin_test,

@@ -68,9 +68,9 @@ static int open_event(const struct perf_event_attr *attr, int32_t tid, int32_t c
 		return fd;
 	forget(event_of(fd));
 	/* One without records only asks for permission. Threads, such as TSan's, never run. */
-	if (!attr->sample_type || is_second_thread || (attr->sample_type & SAMPLE_CALLCHAIN))
+	if (!attr->sample_id_all || is_second_thread || (attr->sample_type & SAMPLE_CALLCHAIN))
 		return fd;
-	/* A tripwire's ring stays empty. */
+	/* A ledger's records are for the test to write, into the sideband's ring. */
 	if (attr->type == PERF_TYPE_SOFTWARE && !attr->mmap)
 		return fd;
 
@@ -79,6 +79,12 @@ static int open_event(const struct perf_event_attr *attr, int32_t tid, int32_t c
 	forget(event);
 	*event = (struct fake_event){ .fd = fd, .attr = *attr, .is_enabled = !attr->disabled };
 	return fd;
+}
+
+static int open_member(const struct perf_event_attr *attr, int32_t cpu, int leader)
+{
+	(void)leader;
+	return open_event(attr, NO_TASK, cpu);
 }
 
 static uint64_t published(uint64_t position)
@@ -192,8 +198,9 @@ static int set_policy(int32_t tid, int policy, int priority)
 void fake_kernel_begin(const char *root)
 {
 	real = kernel;
-	kernel = (struct kernel){ root,      open_event,  map_event,       control_event,
-				  event_age, event_count, wait_for_events, real.write_file,
+	kernel = (struct kernel){ root,        open_event,      open_member,
+				  map_event,   control_event,   event_age,
+				  event_count, wait_for_events, real.write_file,
 				  set_policy };
 	fake = (struct fake_kernel){ .lock = PTHREAD_MUTEX_INITIALIZER, .largest_aux = SIZE_MAX };
 }

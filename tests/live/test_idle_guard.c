@@ -105,7 +105,7 @@ static void without_the_guard_no_tracer_is_opened(void **state)
 	assert_int_equal(fake.trace[0].attr.type, 0);
 }
 
-/* The shared ETR would otherwise make --lossless trace whole CPUs. */
+/* With a guard to be had, --lossless would trace whole CPUs. */
 static void lossless_follows_threads_and_so_needs_no_guard(void **state)
 {
 	struct live_test *test = *state;

@@ -489,27 +489,40 @@ static void a_target_that_runs_and_gives_no_trace_is_warned_of(void **state)
 }
 
 /* Each slice is a quarter of the ring. A real TRBE would lose trace at the ring's end. */
-static void lossless_keeps_a_trbe_away_from_the_end_of_its_ring(void **state)
+static void fill_a_trbe_ten_times(struct live_test *test)
 {
-	struct live_test *test = *state;
-
 	test->settings.is_lossless = true;
 	test->settings.buffer_size = MIB;
-	fake.top_priority = 99;
 	follow_a_command(test, "ete:0 trbe:0");
 	for (unsigned slice = 1; slice <= 10; slice++) {
 		live_step(test, 0);
-		assert_true(fake.trace[0].aux_head + MIB / 4 < MIB);
+		assert_int_equal(fake.trace[0].aux_head, 0);
 		fake_aux(0, NULL, MIB / 4, AUX_RAW);
 		fake.target_ns += MIB / 4;
 		STEP_UNTIL(test, test->chunks == slice);
 	}
-	assert_int_equal(fake.trace[0].mappings, 11);
 	live_stop(test);
-	expect_text(live_warnings(test), "with a TRBE, --lossless holds the target with ptrace");
+	assert_int_equal(test->bytes, 10 * MIB / 4);
 	assert_int_equal(test->chunks_after_gaps, 0);
 	assert_int_equal(test->coverage.shortfalls, SHORTFALL_CUT_SHORT);
 	assert_int_equal(test->coverage.covered, test->coverage.ran);
+}
+
+/* To map an event again would wait for the kernel's threads, which the hold keeps from running. */
+static void lossless_takes_the_cpus_and_gives_a_trbe_a_new_event_before_its_ring_ends(void **state)
+{
+	fake.top_priority = 99;
+	fill_a_trbe_ten_times(*state);
+	assert_false(fake.trace[0].attr.inherit);
+	assert_int_equal(fake.trace[0].mappings, 1);
+	assert_null(strstr(live_warnings(*state), "ptrace"));
+}
+
+static void brakes_map_a_trbes_ring_anew_before_it_ends(void **state)
+{
+	fill_a_trbe_ten_times(*state);
+	assert_int_equal(fake.trace[0].mappings, 11);
+	expect_text(live_warnings(*state), "wakes its sleeping threads");
 }
 
 static void resize_the_terminal(int32_t cpu)
@@ -579,7 +592,9 @@ int main(void)
 		LIVE_TEST(a_buffer_that_the_kernel_repeats_is_not_counted_twice),
 		LIVE_TEST(an_etb_that_another_cpu_drains_gives_no_stale_bytes),
 		LIVE_TEST(a_target_that_runs_and_gives_no_trace_is_warned_of),
-		LIVE_TEST(lossless_keeps_a_trbe_away_from_the_end_of_its_ring),
+		LIVE_TEST(
+			lossless_takes_the_cpus_and_gives_a_trbe_a_new_event_before_its_ring_ends),
+		LIVE_TEST(brakes_map_a_trbes_ring_anew_before_it_ends),
 		LIVE_TEST(a_signal_just_before_a_held_command_starts_does_not_hang_it),
 		LIVE_TEST(without_a_real_time_priority_lossless_follows_threads_and_warns),
 		LIVE_TEST(a_held_command_that_cannot_run_is_named),

@@ -14,7 +14,7 @@ static int begin(void **state)
 {
 	(void)state;
 	root = getppid();
-	roster_add_running(&roster, &(struct process_set){ &root, 1 });
+	roster_add_running(&roster, &(struct process_set){ .roots = &root, .count = 1 });
 	return 0;
 }
 

@@ -54,6 +54,37 @@ static void a_client_explains_just_what_it_ran(void **state)
 	assert_int_equal(verdict_with_client(1399).coverage.retired.user, 499);
 }
 
+static uint64_t patches_in_a_stretch(struct books *books, uint64_t retired)
+{
+	books->totals = (struct totals){ 0 };
+	report(books, (struct audit_evidence){ .instructions = 100000 },
+	       (struct coverage){ .is_settled = true, .retired.user = retired });
+	return books->totals.loss[LOSS_PATCHED_CODE];
+}
+
+static void writable_code_has_no_tolerance_until_its_last_trace_is_judged(void **state)
+{
+	struct books books = { .audit.figures = ALL_FIGURES };
+
+	(void)state;
+	audit_add_patcher(&books.audit, &books.totals);
+	assert_true(totals_are_complete(&books.totals));
+	assert_int_equal(patches_in_a_stretch(&books, 100000), 0);
+	assert_int_equal(patches_in_a_stretch(&books, 100001), 1);
+	audit_remove_patcher(&books.audit);
+	assert_int_equal(patches_in_a_stretch(&books, 99999), 1);
+	assert_int_equal(patches_in_a_stretch(&books, 99999), 0);
+}
+
+static void writable_code_is_loss_where_there_is_no_audit(void **state)
+{
+	struct books books = { 0 };
+
+	(void)state;
+	audit_add_patcher(&books.audit, &books.totals);
+	assert_int_equal(books.totals.loss[LOSS_PATCHED_CODE], 1);
+}
+
 static void trace_that_lags_is_judged_once_it_has_come(void **state)
 {
 	struct books books = { 0 };
@@ -102,6 +133,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_tolerance_is_two_an_exception_and_a_thousandth),
 		cmocka_unit_test(a_client_explains_just_what_it_ran),
+		cmocka_unit_test(writable_code_has_no_tolerance_until_its_last_trace_is_judged),
+		cmocka_unit_test(writable_code_is_loss_where_there_is_no_audit),
 		cmocka_unit_test(trace_that_lags_is_judged_once_it_has_come),
 		cmocka_unit_test(a_sample_is_not_loss_and_its_coverage_is_in_instructions),
 		cmocka_unit_test(a_stretch_with_no_counter_leaves_the_run_unaudited),

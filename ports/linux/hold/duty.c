@@ -31,3 +31,8 @@ bool duty_is_owed(const struct duty *duty)
 {
 	return duty->debt_ns > TOLERATED_DEBT_NS;
 }
+
+bool duty_has_room(const struct duty *duty)
+{
+	return duty->debt_ns <= TOLERATED_DEBT_NS / 2;
+}

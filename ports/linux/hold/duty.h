@@ -23,4 +23,7 @@ void duty_count(struct duty *duty, bool was_held, uint64_t now_ns);
 /* Whether ordinary threads must have the CPUs for a while, before the hold goes on. */
 bool duty_is_owed(const struct duty *duty);
 
+/* Whether a long hold could begin now, before that is so. */
+bool duty_has_room(const struct duty *duty);
+
 #endif

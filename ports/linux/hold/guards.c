@@ -124,16 +124,6 @@ void guards_fini(struct guards *guards)
 	free(guards->each);
 }
 
-/* This is done for every hold, since the kernel unpins a thread when its CPU goes offline. */
-static bool pin(const struct guard *guard)
-{
-	cpu_set_t only;
-
-	CPU_ZERO(&only);
-	cpus_add(&only, guard->cpu);
-	return !sched_setaffinity(guard->tid, sizeof(only), &only);
-}
-
 static bool have_all_arrived(const struct guards *guards)
 {
 	for (size_t i = 0; i < guards->count; i++)
@@ -142,6 +132,7 @@ static bool have_all_arrived(const struct guards *guards)
 	return true;
 }
 
+/* Guards are pinned for every hold, since the kernel unpins a thread when its CPU goes offline. */
 bool guards_take(struct guards *guards)
 {
 	struct policy holding = { SCHED_FIFO, guards->priority };
@@ -150,7 +141,9 @@ bool guards_take(struct guards *guards)
 	guards->round++;
 	for (struct guard *guard = guards->each; guard < guards->each + guards->count; guard++)
 		give_order(guard,
-			   policy_set(guard->tid, holding) && pin(guard) ? ORDER_HOLD : ORDER_REST);
+			   policy_set(guard->tid, holding) && cpus_pin(guard->tid, guard->cpu)
+				   ? ORDER_HOLD
+				   : ORDER_REST);
 	while (!have_all_arrived(guards)) {
 		if (monotonic_ns() >= deadline)
 			return false;
@@ -161,8 +154,13 @@ bool guards_take(struct guards *guards)
 
 void guards_rest(struct guards *guards)
 {
+	guards_rest_except(guards, NO_CPU);
+}
+
+void guards_rest_except(struct guards *guards, int32_t cpu)
+{
 	for (size_t i = 0; i < guards->count; i++)
-		if (guards->each[i].order != ORDER_REST)
+		if (guards->each[i].order != ORDER_REST && guards->each[i].cpu != cpu)
 			give_order(&guards->each[i], ORDER_REST);
 }
 

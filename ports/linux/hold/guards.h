@@ -34,8 +34,9 @@ void guards_fini(struct guards *guards);
  */
 bool guards_take(struct guards *guards);
 
-/* Gives the CPUs back. */
+/* Gives the CPUs back, or all but one. */
 void guards_rest(struct guards *guards);
+void guards_rest_except(struct guards *guards, int32_t cpu);
 
 /*
  * Gives the CPUs back to ordinary threads, and has the guards spin on as the heaviest of those.

@@ -95,6 +95,15 @@ bool cpus_avoid(const cpu_set_t *cpus)
 	return CPU_COUNT(&allowed) && !sched_setaffinity(0, sizeof(allowed), &allowed);
 }
 
+bool cpus_pin(int32_t tid, int32_t cpu)
+{
+	cpu_set_t only;
+
+	CPU_ZERO(&only);
+	cpus_add(&only, cpu);
+	return !sched_setaffinity(tid, sizeof(only), &only);
+}
+
 void cpus_move_on(void)
 {
 	int32_t cpu = sched_getcpu();

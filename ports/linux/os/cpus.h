@@ -34,6 +34,9 @@ bool cpu_is_online(int32_t cpu);
  */
 bool cpus_avoid(const cpu_set_t *cpus);
 
+/* Keeps a thread on one CPU. Returns false if the kernel refuses. */
+bool cpus_pin(int32_t tid, int32_t cpu);
+
 /* Moves this thread to the next CPU that it is allowed on, and leaves it free to move again. */
 void cpus_move_on(void);
 

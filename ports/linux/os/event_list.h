@@ -14,6 +14,9 @@ struct event_list {
 int event_list_add(struct event_list *list, const struct perf_event_attr *attr, int32_t tid,
 		   int32_t cpu);
 
+/* Likewise, a CPU-wide one in the group that the list's first event leads. */
+int event_list_add_member(struct event_list *list, const struct perf_event_attr *attr, int32_t cpu);
+
 /* Closes the events, and leaves the list empty. */
 void event_list_close(struct event_list *list);
 

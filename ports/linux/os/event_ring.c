@@ -141,6 +141,12 @@ int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
 	return result;
 }
 
+int event_ring_take_counts(struct event_ring *ring, int fd, struct error *error)
+{
+	ring->has_counts = true;
+	return share_ring(ring, fd, error);
+}
+
 void event_ring_close(struct event_ring *ring)
 {
 	if (ring->page)
@@ -216,12 +222,15 @@ unsigned event_ring_collect(struct event_ring *ring, struct order *order)
 	uint64_t head = perf_ring_head(&ring->data);
 
 	for (int size; (size = perf_ring_read_record(&ring->data, head, bytes, sizeof(bytes)));) {
-		if (size > 0 && record_parse(&record, bytes, (size_t)size, LIVE_SAMPLE_TYPE) &&
-		    (record.type != RECORD_SAMPLE ||
-		     stack_sample_locate(&record, LIVE_SAMPLE_TYPE)))
-			order_add(order, &record);
-		else
+		if (size < 0 || !record_parse(&record, bytes, (size_t)size, LIVE_SAMPLE_TYPE) ||
+		    (record.type == RECORD_SAMPLE &&
+		     !stack_sample_locate(&record, LIVE_SAMPLE_TYPE))) {
 			damaged++;
+			continue;
+		}
+		if (record.type == RECORD_SAMPLE && ring->has_counts)
+			record.type = RECORD_READ;
+		order_add(order, &record);
 	}
 	return damaged;
 }

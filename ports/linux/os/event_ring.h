@@ -20,6 +20,7 @@ struct event_ring {
 	size_t count;
 	size_t polled;   /* the first whose thread has not gone */
 	uint64_t age_ns; /* of the first event, when last asked */
+	bool has_counts; /* see event_ring_take_counts() */
 	struct perf_event_mmap_page *page;
 	struct perf_ring data;
 };
@@ -36,6 +37,12 @@ struct event_ring {
 int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
 		    struct perf_event_attr *sampler, const struct process_set *processes,
 		    int32_t cpu, size_t size, struct error *error);
+
+/*
+ * Has a ring that has no samplers also take the samples of `fd`, which are counts. They are
+ * collected as RECORD_READ.
+ */
+int event_ring_take_counts(struct event_ring *ring, int fd, struct error *error);
 
 /* Closes the events and unmaps the ring. Accepts a ring that is closed. */
 void event_ring_close(struct event_ring *ring);

@@ -18,6 +18,11 @@ static int open_event(const struct perf_event_attr *attr, int32_t tid, int32_t c
 	return (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+static int open_member(const struct perf_event_attr *attr, int32_t cpu, int leader)
+{
+	return (int)syscall(SYS_perf_event_open, attr, -1, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+}
+
 static void *map_event(int fd, size_t size, size_t offset)
 {
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
@@ -79,8 +84,8 @@ static int set_policy(int32_t tid, int policy, int priority)
 			    &(struct sched_param){ .sched_priority = priority });
 }
 
-struct kernel kernel = { "",          open_event,      map_event,  control_event, event_age,
-			 event_count, wait_for_events, write_file, set_policy };
+struct kernel kernel = { "",        open_event,  open_member,     map_event,  control_event,
+			 event_age, event_count, wait_for_events, write_file, set_policy };
 
 const char *board_path(struct path *path, const char *format, ...)
 {

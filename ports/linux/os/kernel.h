@@ -24,6 +24,8 @@ struct kernel {
 	const char *root; /* goes before /sys, /dev, /run and the kernel's own files in /proc */
 
 	int (*open_event)(const struct perf_event_attr *attr, int32_t tid, int32_t cpu);
+	int (*open_member)(const struct perf_event_attr *attr, int32_t cpu,
+			   int leader); /* CPU-wide */
 	void *(*map_event)(int fd, size_t size, size_t offset);
 	int (*control_event)(int fd, unsigned long request, uintptr_t argument);
 	/* For how long the event has run: its threads' CPU time, or until its CPU went offline. */

@@ -1,6 +1,7 @@
 #include "ports/linux/os/procfs.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -44,18 +45,53 @@ int32_t process_of_thread(int32_t tid)
 	return read_status(tid, "Tgid:", &pid) ? pid : NO_TASK;
 }
 
+struct task_state {
+	char letter; /* zero if the task has gone */
+	int32_t parent, threads;
+};
+
+/* /proc/PID/stat costs the kernel a fraction of what /proc/PID/status does. */
+static struct task_state state_of(int32_t tid)
+{
+	enum { PARENT_FIELD = 4, THREADS_FIELD = 20 };
+	struct task_state state = { 0 };
+	char text[512];
+
+	snprintf(text, sizeof(text), "/proc/%d/stat", tid);
+
+	int fd = open(text, O_RDONLY | O_CLOEXEC);
+	ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
+
+	if (fd >= 0)
+		close(fd);
+	text[size > 0 ? size : 0] = '\0';
+
+	/* The name before it may have any character in it. */
+	char *at = strrchr(text, ')');
+
+	if (!at || strlen(at) < sizeof(") R"))
+		return state;
+	state.letter = at[2];
+	state.parent = (int32_t)strtol(at + strlen(") R"), &at, 10);
+	for (int field = PARENT_FIELD + 1; at && field < THREADS_FIELD; field++)
+		at = *at ? strchr(at + 1, ' ') : NULL;
+	state.threads = at ? (int32_t)strtol(at, NULL, 10) : 0;
+	return state;
+}
+
+static bool is_alive(struct task_state state)
+{
+	return state.letter && state.letter != 'Z' && state.letter != 'X';
+}
+
 bool thread_is_runnable(int32_t tid)
 {
-	int32_t unused;
-
-	return read_status(tid, "State:\tR", &unused);
+	return state_of(tid).letter == 'R';
 }
 
 bool thread_is_alive(int32_t tid)
 {
-	int32_t unused;
-
-	return read_status(tid, "State:", &unused) && !read_status(tid, "State:\tZ", &unused);
+	return is_alive(state_of(tid));
 }
 
 bool thread_blocks(int32_t tid, int signal)
@@ -85,9 +121,9 @@ bool agent_has_own_pid_namespace(void)
 /* A main thread that has exited is a zombie while the others run on. */
 bool process_is_running(int32_t pid)
 {
-	int32_t threads;
+	struct task_state state = state_of(pid);
 
-	return read_status(pid, "Threads:", &threads) && (threads > 1 || thread_is_alive(pid));
+	return state.threads > 1 || is_alive(state);
 }
 
 static bool is_in_set(const struct process_set *set, int32_t pid)
@@ -100,7 +136,7 @@ static bool is_in_set(const struct process_set *set, int32_t pid)
 		for (size_t i = 0; i < set->count; i++)
 			if (set->roots[i] == pid)
 				return true;
-	} while (read_status(pid, "PPid:", &pid) && pid);
+	} while ((pid = state_of(pid).parent));
 	return false;
 }
 
@@ -139,9 +175,21 @@ int32_t process_folder(int32_t pid)
 	return tid ? tid : pid;
 }
 
+static DIR *open_threads(int32_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return opendir(path);
+}
+
 void thread_walk_begin(struct thread_walk *walk, const struct process_set *set)
 {
-	*walk = (struct thread_walk){ .set = set, .processes = opendir("/proc") };
+	if (set->is_lone)
+		*walk = (struct thread_walk){ .threads = open_threads(*set->roots),
+					      .pid = *set->roots };
+	else
+		*walk = (struct thread_walk){ .set = set, .processes = opendir("/proc") };
 }
 
 void thread_walk_begin_own(struct thread_walk *walk)
@@ -151,15 +199,12 @@ void thread_walk_begin_own(struct thread_walk *walk)
 
 bool thread_walk_next(struct thread_walk *walk)
 {
-	char path[32];
-
 	while (!(walk->tid = next_number(&walk->threads))) {
 		walk->pid = next_number(&walk->processes);
 		if (!walk->pid)
 			return false;
-		snprintf(path, sizeof(path), "/proc/%d/task", walk->pid);
 		if (is_in_set(walk->set, walk->pid))
-			walk->threads = opendir(path);
+			walk->threads = open_threads(walk->pid);
 	}
 	return true;
 }

@@ -12,6 +12,7 @@
 struct process_set {
 	const int32_t *roots;
 	size_t count;
+	bool is_lone; /* there is one root, and it is known to have no child */
 };
 
 /* A walk over the threads of a process set. Each process comes whole, its main thread first. */

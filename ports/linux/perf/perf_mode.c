@@ -107,6 +107,7 @@ static int perf_add_cpu(struct hardware *hardware, struct tracer *tracer, uint8_
 
 	/* Newer kernels may pick another, and say so in a record when the tracer starts. */
 	*id = legacy_trace_id(cpu);
+	perf_cpu(hardware, cpu)->tracer = *tracer;
 	if (!pmu_configure(&event, tracer, sink, plan, error) &&
 	    !event_ring_open(&perf_cpu(hardware, cpu)->events, &event.attr,
 			     sampler.sample_period ? &sampler : NULL, processes, cpu, size,
@@ -205,19 +206,30 @@ static uint64_t perf_take_time_on(struct hardware *hardware)
 	return sum / max64(count, 1);
 }
 
-static bool perf_must_rewind(const struct hardware *hardware, int32_t cpu)
+static uint32_t perf_trbe_position(const struct hardware *hardware, int32_t cpu)
 {
 	const struct perf_ring *aux = &perf_cpu(hardware, cpu)->aux;
 
-	return aux->size && hardware->cpus[cpu].sink->kind == SINK_TRBE &&
-	       perf_ring_head(aux) % aux->size >= aux->size / 4;
+	return aux->size && hardware->cpus[cpu].sink->kind == SINK_TRBE
+		       ? (uint32_t)(perf_ring_head(aux) % aux->size)
+		       : 0;
 }
 
-/* Only a new mapping starts a ring from its beginning. The events stay, with their children. */
+/*
+ * Only a new mapping starts a ring from its beginning. Threads' events must stay, for their
+ * children's sake. But mapping an event again waits for an RCU grace period, which does not come
+ * while the CPUs are taken, so a CPU's event is replaced.
+ */
 static int perf_rewind(struct hardware *hardware, int32_t cpu, struct error *error)
 {
 	struct perf_cpu *own = perf_cpu(hardware, cpu);
+	struct tracer tracer = own->tracer;
+	uint8_t id;
 
+	if (!hardware->plan->follows_threads) {
+		perf_remove_cpu(hardware, cpu);
+		return perf_add_cpu(hardware, &tracer, &id, error);
+	}
 	unmap_aux(own);
 	return event_ring_remap(&own->events, error) ? -1 : map_aux(hardware, cpu, error);
 }
@@ -248,6 +260,31 @@ static int read_filters(const struct hardware *hardware, struct filters *filters
 	return 0;
 }
 
+/*
+ * To switch quickly between a parent and its child, the kernel may swap their events. A filter's
+ * addresses go along, and are wrong once either has called exec. From Linux 6.12, an inherited
+ * event that samples counts prevents that. Before, one that is not inherited does so for the first
+ * children.
+ */
+static void anchor_filters(const struct hardware *hardware, struct event_list *anchors)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.size = PERF_ATTR_SIZE_VER5,
+					.config = PERF_COUNT_SW_DUMMY,
+					.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
+					.inherit = true,
+					.exclude_kernel = true };
+	struct thread_walk walk;
+
+	for (thread_walk_begin(&walk, &hardware->target->processes); thread_walk_next(&walk);) {
+		if (event_list_add(anchors, &attr, walk.tid, NO_CPU) && errno == EINVAL) {
+			attr.inherit = false;
+			event_list_add(anchors, &attr, walk.tid, NO_CPU);
+		}
+	}
+	thread_walk_end(&walk);
+}
+
 static int perf_open(struct hardware *hardware, struct error *error)
 {
 	const struct live_settings *settings = &hardware->plan->settings;
@@ -262,7 +299,11 @@ static int perf_open(struct hardware *hardware, struct error *error)
 	if (settings->cycle_threshold && !pmu_has_cycle_threshold())
 		event_consumer_warn(hardware->consumer, ERROR_LIVE_SOURCE,
 				    "this kernel's cycle counts have a fixed threshold of 256");
-	return read_filters(hardware, &state->filters, error);
+	if (read_filters(hardware, &state->filters, error))
+		return -1;
+	if (state->filters.file_count)
+		anchor_filters(hardware, &state->anchors);
+	return 0;
 }
 
 static int perf_close(struct hardware *hardware, struct error *error)
@@ -270,8 +311,10 @@ static int perf_close(struct hardware *hardware, struct error *error)
 	struct perf_state *state = hardware->mode_state;
 
 	(void)error;
-	if (state)
-		filters_fini(&state->filters);
+	if (!state)
+		return 0;
+	event_list_close(&state->anchors);
+	filters_fini(&state->filters);
 	free(state);
 	return 0;
 }
@@ -293,6 +336,6 @@ const struct trace_mode perf_mode = { .features = { .name = "perf",
 				      .unread_bytes = most_unread,
 				      .take_time_on = perf_take_time_on,
 				      .record = perf_record,
-				      .must_rewind = perf_must_rewind,
+				      .trbe_position = perf_trbe_position,
 				      .rewind = perf_rewind,
 				      .ring = perf_ring_of };

@@ -4,12 +4,14 @@
 
 #include <stdatomic.h>
 
+#include "ports/linux/os/event_list.h"
 #include "ports/linux/perf/filter.h"
 #include "ports/linux/perf/shared_sink.h"
 #include "ports/linux/tracing/mode.h"
 
 /* All zero unless the CPU is being traced. */
 struct perf_cpu {
+	struct tracer tracer;
 	struct event_ring events;
 	struct perf_ring aux;
 	uint64_t aux_head;         /* when this collection began */
@@ -20,9 +22,10 @@ struct perf_cpu {
 
 struct perf_state {
 	struct filters filters;
-	int32_t first_cpu;      /* to be switched on */
-	atomic_bool is_on;      /* see tracing_switch_aside() */
-	struct perf_cpu cpus[]; /* by number */
+	struct event_list anchors; /* keep each thread's filters with that thread */
+	int32_t first_cpu;         /* to be switched on */
+	atomic_bool is_on;         /* see tracing_switch_aside() */
+	struct perf_cpu cpus[];    /* by number */
 };
 
 /* A CPU's part of the open mode's state. */

@@ -1,6 +1,7 @@
 #include "ports/linux/plan/plan.h"
 
 #include "decode/base/bytes.h"
+#include "ports/linux/board/idle_guard.h"
 #include "ports/linux/os/event_ring.h"
 #include "ports/linux/os/realtime.h"
 
@@ -106,26 +107,19 @@ static int check_processes(const struct process_set *processes, struct error *er
 	return 0;
 }
 
-static bool has_trbe(const struct plan *plan)
+/* Whether some CPU that is to be traced has a sink that passes the test. */
+static bool has_sink(const struct plan *plan, bool (*test)(const struct sink *sink))
 {
 	FOR_EACH_CPU(cpu, plan)
 		if (cpus_has(&plan->cpus, cpu) && plan_sink_for(plan, cpu) &&
-		    plan_sink_for(plan, cpu)->kind == SINK_TRBE)
+		    test(plan_sink_for(plan, cpu)))
 			return true;
 	return false;
 }
 
-/*
- * A TRBE's ring is mapped anew during holds. That waits for an RCU grace period, which does not
- * come while the CPUs are taken.
- */
-static void choose_hold(struct plan *plan)
+static bool is_trbe(const struct sink *sink)
 {
-	plan->has_trbe = has_trbe(plan);
-
-	int top = plan->settings.is_lossless && !plan->has_trbe ? realtime_top_priority() : 0;
-
-	plan->hold_priority = top >= HOLD_PRIORITIES ? top : 0;
+	return sink->kind == SINK_TRBE;
 }
 
 /*
@@ -141,19 +135,34 @@ static bool prefers_whole_cpus(const struct plan *plan)
 
 	return plan->hold_priority && plan->can_use_context_ids &&
 	       topology_has_context_ids(plan->topology) && !settings->traces_kernel &&
-	       !(settings->filters && *settings->filters) && perf_permits(true, false);
+	       !(settings->filters && *settings->filters) && !has_sink(plan, idle_guard_forbids) &&
+	       perf_permits(true, false);
+}
+
+/*
+ * A TRBE's ring is mapped anew during holds. For threads' events that waits for an RCU grace
+ * period, which does not come while the CPUs are taken.
+ */
+static void choose_hold(struct plan *plan)
+{
+	int top = plan->settings.is_lossless ? realtime_top_priority() : 0;
+
+	plan->hold_priority = top >= HOLD_PRIORITIES ? top : 0;
+	plan->follows_threads = plan->has_processes && !prefers_whole_cpus(plan);
+	plan->brakes_for_trbe = plan->follows_threads && has_sink(plan, is_trbe);
+	if (plan->brakes_for_trbe)
+		plan->hold_priority = 0;
 }
 
 static int choose_events(struct plan *plan, struct error *error)
 {
 	const struct live_settings *settings = &plan->settings;
 
-	choose_hold(plan);
 	plan->can_use_context_ids = !agent_has_own_pid_namespace();
 	plan->has_processes =
 		settings->processes.count ||
 		(settings->command && !settings->is_cpu_wide && plan->mode->follows_threads);
-	plan->follows_threads = plan->has_processes && !prefers_whole_cpus(plan);
+	choose_hold(plan);
 	if (settings->is_lossless && !plan->mode->follows_threads)
 		return fail(error, "--lossless needs perf mode, and %s mode traces whole CPUs",
 			    plan->mode->name);

@@ -27,7 +27,7 @@ struct plan {
 	bool has_processes;            /* only some processes count, and not all that runs */
 	bool follows_threads;          /* the trace events are those threads', and not the CPUs' */
 	bool can_use_context_ids;      /* context IDs are the sideband's thread IDs */
-	bool has_trbe;                 /* among the sinks */
+	bool brakes_for_trbe;          /* threads are traced into a TRBE, so no CPU may be taken */
 	/* The highest real-time priority with which --lossless takes the CPUs; zero if it does not.
 	 */
 	int hold_priority;

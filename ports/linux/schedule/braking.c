@@ -57,7 +57,9 @@ static bool deliver(struct braking *braking, uint64_t length_ns)
 
 	if (tracing_must_rewind(tracing))
 		brakes_stop_all(&braking->brakes);
+	lossless_fetch(lossless);
 	lossless_deliver(lossless, length_ns);
+	lossless_report(lossless);
 
 	bool is_settled = coverage_meter_read(lossless->base.meter) == lossless->ran_at_begin;
 
@@ -90,7 +92,8 @@ static void braking_step(struct schedule *schedule, uint64_t wait_ns)
 		brakes_release(&braking->brakes);
 	while (!await_stop(braking, &reading) && !sink_space_has_full_ring(tracing) &&
 	       monotonic_ns() - began < wait_ns && braking->brakes.count &&
-	       !child_has_exited(&schedule->target->child));
+	       !child_has_exited(&schedule->target->child) && !schedule->poller->is_nudged);
+	schedule->poller->is_nudged = false;
 	poller_set_realtime(schedule->poller, false);
 	deliver(braking, monotonic_ns() - began);
 }
@@ -129,9 +132,10 @@ static int braking_attach(struct schedule *schedule, struct error *error)
 static void warn_of_brakes(const struct tracing *tracing)
 {
 	const char *cause =
-		tracing->plan->has_trbe
-			? "with a TRBE, --lossless holds the target with ptrace, and wakes its "
-			  "sleeping threads each time"
+		tracing->plan->brakes_for_trbe
+			? "with a TRBE, unless it traces only user space, as root and with no "
+			  "filter, "
+			  "--lossless holds the target with ptrace and wakes its sleeping threads"
 			: "--lossless may not take a real-time priority (root, CAP_SYS_NICE or "
 			  "ulimit -r 3), so it holds the target with ptrace";
 

@@ -59,6 +59,10 @@ int coverage_meter_open(struct coverage_meter *meter, struct sideband *sideband,
 					  .target = target,
 					  .roster = &sideband->roster,
 					  .densest_per_ms = USUAL_BYTES_PER_MS };
+	if (sideband->ledger.cpus) {
+		meter->ledger = &sideband->ledger;
+		return 0;
+	}
 	if (target->processes.count && open_clocks(&meter->clocks, target)) {
 		error_set(error, "cannot count the CPU time of each thread: %s", strerror(errno));
 		coverage_meter_close(meter);
@@ -87,6 +91,8 @@ uint64_t coverage_meter_read(const struct coverage_meter *meter)
 {
 	uint64_t sum = 0;
 
+	if (meter->ledger)
+		return meter->ledger->ran_ns;
 	for (size_t i = 0; i < meter->clocks.count; i++)
 		sum += kernel.event_age(meter->clocks.fds[i]);
 	return meter->clocks.fds ? sum : monotonic_ns();
@@ -108,17 +114,42 @@ static void set_figures(struct coverage *coverage, const struct plan *plan, bool
 	coverage->unknown = ALL_FIGURES & ~coverage->known;
 }
 
+/* The figures that the meter was able to open counters for. */
+static struct coverage possible_figures(const struct coverage_meter *meter)
+{
+	bool has_ledger = meter->ledger && !meter->ledger->lacks_counters;
+	struct coverage figures = { 0 };
+
+	set_figures(&figures, meter->plan, has_ledger || meter->user.target.count,
+		    has_ledger || meter->kernel.target.count);
+	return figures;
+}
+
+/* Takes what has been counted since the last call, and says which figures that gives. */
+static void take_counts(struct coverage_meter *meter, struct coverage *coverage)
+{
+	/* Such a process has lost its own events, both counters and trace. */
+	bool has_detached = roster_take_detached(meter->roster) && !meter->ledger;
+	bool has_user, has_kernel;
+
+	if (meter->ledger) {
+		has_user = has_kernel = ledger_take_counts(meter->ledger, &coverage->retired);
+	} else {
+		has_user = core_counter_take(&meter->user, &coverage->retired.user);
+		has_kernel = core_counter_take(&meter->kernel, &coverage->retired.kernel);
+	}
+	if (has_detached)
+		coverage->shortfalls |= SHORTFALL_SET_ID;
+	set_figures(coverage, meter->plan, has_user && !has_detached, has_kernel && !has_detached);
+}
+
 /* A command's counters begin at its exec, as its trace does. */
 uint64_t coverage_meter_start(struct coverage_meter *meter, struct event_consumer *consumer)
 {
-	struct coverage figures = { 0 };
-	uint64_t unused;
+	struct coverage figures = possible_figures(meter);
 
-	if (!meter->target->is_command) {
-		core_counter_take(&meter->user, &unused);
-		core_counter_take(&meter->kernel, &unused);
-	}
-	set_figures(&figures, meter->plan, meter->user.target.count, meter->kernel.target.count);
+	if (!meter->target->is_command || meter->ledger)
+		take_counts(meter, &(struct coverage){ 0 });
 	event_consumer_coverage(consumer, &figures);
 	meter->reported = coverage_meter_read(meter);
 	return meter->reported;
@@ -145,9 +176,8 @@ void coverage_meter_add_burst(struct coverage_meter *meter, const struct burst *
 
 void coverage_meter_forgo_audit(const struct coverage_meter *meter, struct event_consumer *consumer)
 {
-	struct coverage figures = { 0 };
+	struct coverage figures = possible_figures(meter);
 
-	set_figures(&figures, meter->plan, meter->user.target.count, meter->kernel.target.count);
 	figures.known &= ALL_FIGURES & ~FIGURE_AUDIT;
 	figures.unknown |= FIGURE_AUDIT;
 	event_consumer_coverage(consumer, &figures);
@@ -162,14 +192,8 @@ void coverage_meter_report(struct coverage_meter *meter, uint64_t reading, bool 
 			   struct event_consumer *consumer)
 {
 	struct coverage *pending = &meter->pending;
-	bool has_user = core_counter_take(&meter->user, &pending->retired.user);
-	bool has_kernel = core_counter_take(&meter->kernel, &pending->retired.kernel);
-	/* A process that has lost its counters has lost its trace too, unless CPUs are traced. */
-	bool has_detached = roster_take_detached(meter->roster);
 
-	if (has_detached && meter->plan->follows_threads)
-		pending->shortfalls |= SHORTFALL_SET_ID;
-	set_figures(pending, meter->plan, has_user && !has_detached, has_kernel && !has_detached);
+	take_counts(meter, pending);
 	pending->is_settled = is_settled;
 	pending->ran = reading - min64(reading, meter->reported);
 	meter->reported += pending->ran;

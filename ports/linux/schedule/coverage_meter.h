@@ -14,6 +14,7 @@ struct coverage_meter {
 	const struct plan *plan;
 	const struct live_target *target;
 	struct roster *roster;
+	struct ledger *ledger;    /* if not NULL, it stands in for the clocks and the counters */
 	struct event_list clocks; /* one for each thread, which its children inherit */
 	struct core_counter user, kernel;
 	uint64_t reported;       /* the reading up to which `ran` has been delivered */
@@ -31,7 +32,8 @@ int coverage_meter_open(struct coverage_meter *meter, struct sideband *sideband,
 /* Closes the events. Accepts a meter that is all zero. */
 void coverage_meter_close(struct coverage_meter *meter);
 
-/* How much the target has run, in nanoseconds since some fixed point. */
+/* How much the target has run, in nanoseconds since some fixed point. A ledger knows only of the
+ * records that have been collected. */
 uint64_t coverage_meter_read(const struct coverage_meter *meter);
 
 /* Leaves out what the target has run before tracing begins, and returns the meter's reading. */

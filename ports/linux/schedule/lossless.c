@@ -42,14 +42,22 @@ static void count_time(struct lossless *lossless)
 	lossless->counted_ns = now;
 }
 
-void lossless_deliver(struct lossless *lossless, uint64_t length_ns)
+void lossless_fetch(struct lossless *lossless)
+{
+	lossless->ran_at_end = coverage_meter_read(lossless->base.meter);
+	tracing_fetch(lossless->base.tracing);
+}
+
+bool lossless_deliver(struct lossless *lossless, uint64_t length_ns)
 {
 	struct tracing *tracing = lossless->base.tracing;
 	struct coverage_meter *meter = lossless->base.meter;
-	uint64_t reading = coverage_meter_read(meter), ran = reading - lossless->ran_at_begin;
 
-	tracing_collect(tracing);
+	tracing_deliver(tracing);
+	if (meter->ledger)
+		lossless->ran_at_end = coverage_meter_read(meter);
 
+	uint64_t ran = lossless->ran_at_end - lossless->ran_at_begin;
 	struct burst slice = tracing_end_burst(tracing, length_ns, ran);
 
 	/* Whole CPUs also trace other processes, whose time the meter lacks. */
@@ -63,8 +71,15 @@ void lossless_deliver(struct lossless *lossless, uint64_t length_ns)
 				    "or trace as root");
 	lossless->has_doubted |= slice.is_in_doubt;
 	coverage_meter_add_burst(meter, &slice, ran);
-	coverage_meter_report(meter, reading, false, tracing->consumer);
-	lossless->ran_at_begin = reading;
+	lossless->base.free_ns += length_ns;
+	return slice.fill_percent >= 100;
+}
+
+void lossless_report(struct lossless *lossless)
+{
+	coverage_meter_report(lossless->base.meter, lossless->ran_at_end, false,
+			      lossless->base.tracing->consumer);
+	lossless->ran_at_begin = lossless->ran_at_end;
 	count_time(lossless);
 }
 

@@ -7,6 +7,8 @@
 
 #include "ports/linux/os/realtime.h"
 
+enum { POLL_CHILDREN, POLL_NUDGE, POLL_BELL, OTHER_POLLS };
+
 static size_t ring_count(const struct poller *poller)
 {
 	return 2 * (size_t)poller->tracing->plan->topology->cpu_count;
@@ -17,7 +19,7 @@ int poller_init(struct poller *poller, struct tracing *tracing)
 	*poller = (struct poller){ .tracing = tracing,
 				   .may_be_realtime = policy_of(0).kind == SCHED_OTHER };
 	prctl(PR_SET_TIMERSLACK, 1);
-	poller->polls = calloc(ring_count(poller) + 1, sizeof(*poller->polls));
+	poller->polls = calloc(ring_count(poller) + OTHER_POLLS, sizeof(*poller->polls));
 	return poller->polls ? 0 : -1;
 }
 
@@ -50,20 +52,28 @@ static struct event_ring *ring_at(struct poller *poller, size_t index)
 
 bool poller_wait(struct poller *poller, uint64_t timeout_ns)
 {
+	return poller_wait_for_bell(poller, timeout_ns, NULL);
+}
+
+bool poller_wait_for_bell(struct poller *poller, uint64_t timeout_ns, const struct bell *bell)
+{
 	size_t count = ring_count(poller);
-	struct pollfd *children = &poller->polls[count];
+	struct pollfd *others = &poller->polls[count], *children = &others[POLL_CHILDREN];
 	struct signalfd_siginfo signal;
 	bool has_records = false;
 
 	for (size_t i = 0; i < count; i++)
 		poller->polls[i] = event_ring_poll(ring_at(poller, i));
 	*children = (struct pollfd){ poller->tracing->hardware.target->child_signals, POLLIN, 0 };
-	kernel.wait(poller->polls, count + 1, timeout_ns);
+	others[POLL_NUDGE] = (struct pollfd){ poller->nudge ? poller->nudge->fd : -1, POLLIN, 0 };
+	others[POLL_BELL] = (struct pollfd){ bell ? bell->fd : -1, POLLIN, 0 };
+	kernel.wait(poller->polls, count + OTHER_POLLS, timeout_ns);
 	for (size_t i = 0; i < count; i++) {
 		event_ring_polled(ring_at(poller, i), &poller->polls[i]);
 		has_records |= poller->polls[i].revents & POLLIN;
 	}
 	while (children->revents && read(children->fd, &signal, sizeof(signal)) > 0)
 		poller->has_child_news = true;
+	poller->is_nudged |= others[POLL_NUDGE].revents && bell_await(poller->nudge, 0);
 	return has_records;
 }

@@ -6,13 +6,16 @@
 #ifndef PORTS_LINUX_SCHEDULE_POLLER_H
 #define PORTS_LINUX_SCHEDULE_POLLER_H
 
+#include "ports/linux/os/bell.h"
 #include "ports/linux/tracing/tracing.h"
 
 struct poller {
 	struct tracing *tracing;
-	struct pollfd *polls; /* two for each CPU, and then the children's signal */
+	struct pollfd *polls;     /* two for each CPU, the children's signal, and two bells */
+	const struct bell *nudge; /* ends a wait, if not NULL */
 	bool may_be_realtime, is_realtime;
 	bool has_child_news; /* a wait has seen a child change state; for the caller to clear */
+	bool is_nudged;      /* likewise */
 };
 
 /* For the calling thread, whose timers it makes exact. Returns -1 if memory is short. */
@@ -32,5 +35,8 @@ void poller_set_realtime(struct poller *poller, bool is_on);
  * records.
  */
 bool poller_wait(struct poller *poller, uint64_t timeout_ns);
+
+/* The same, and also until the bell rings, which is left for the caller to hear. */
+bool poller_wait_for_bell(struct poller *poller, uint64_t timeout_ns, const struct bell *bell);
 
 #endif

@@ -6,11 +6,13 @@
 #include "ports/linux/hold/brakes.h"
 #include "ports/linux/schedule/lossless.h"
 #include "ports/linux/schedule/warden.h"
+#include "ports/linux/tracing/sink_space.h"
 
 struct preempting {
 	struct lossless lossless;
 	struct warden *warden;
 	struct brakes brakes; /* on a command, only until its exec */
+	cpu_set_t own_cpus;   /* on which the agent may run */
 	bool has_warned;
 };
 
@@ -19,35 +21,78 @@ static struct preempting *preempting_of(struct schedule *schedule)
 	return CONTAINER_OF(schedule, struct preempting, lossless.base);
 }
 
-static void take_escape(struct preempting *preempting)
+static void warn_of_failed_hold(struct preempting *preempting)
 {
-	struct schedule *schedule = &preempting->lossless.base;
+	const struct tracing *tracing = preempting->lossless.base.tracing;
 
-	coverage_meter_add_gap(schedule->meter);
-	tracing_mark_gap(schedule->tracing);
 	if (!preempting->has_warned)
 		event_consumer_warn(
-			schedule->tracing->consumer, ERROR_LIVE_SOURCE,
-			"the target ran untraced while --lossless held it; that happens if it has "
-			"a real-time priority above %d or a deadline, if a CPU goes offline, or if "
-			"coretap is stopped or stalls for most of a second",
-			schedule->tracing->plan->hold_priority - HOLD_PRIORITIES);
+			tracing->consumer, ERROR_LIVE_SOURCE,
+			"--lossless could not hold the target; that happens if it has a real-time "
+			"priority above %d or a deadline, if a CPU goes offline, or if coretap is "
+			"stopped or stalls for most of a second",
+			tracing->plan->hold_priority - HOLD_PRIORITIES);
 	preempting->has_warned = true;
+}
+
+static void take_escape(struct preempting *preempting)
+{
+	coverage_meter_add_gap(preempting->lossless.base.meter);
+	tracing_mark_gap(preempting->lossless.base.tracing);
+	warn_of_failed_hold(preempting);
+}
+
+/* The CPU that the target will miss least, if there is another for it. NO_CPU otherwise. */
+static int32_t choose_decoding_cpu(const struct preempting *preempting)
+{
+	const struct tracing *tracing = preempting->lossless.base.tracing;
+	struct sideband *sideband = tracing->sideband;
+	cpu_set_t traced;
+
+	CPU_ZERO(&traced);
+	FOR_EACH_CPU(cpu, tracing->plan) {
+		bool is_ours =
+			cpus_has(&preempting->own_cpus, cpu) && sideband_ring(sideband, cpu)->page;
+
+		if (is_ours && !tracing->hardware.cpus[cpu].sink)
+			return cpu;
+		if (is_ours)
+			cpus_add(&traced, cpu);
+	}
+	return CPU_COUNT(&traced) > 1 ? ledger_idlest_cpu(&sideband->ledger, &traced) : NO_CPU;
+}
+
+/* Lets the target run on, on the other CPUs, while this thread decodes. */
+static void overlap(struct preempting *preempting)
+{
+	int32_t cpu = choose_decoding_cpu(preempting);
+
+	if (cpu != NO_CPU && sink_space_allows_overlap(preempting->lossless.base.tracing))
+		warden_overlap(preempting->warden, cpu);
 }
 
 /* Returns whether the counts could be audited. */
 static bool run_and_deliver(struct schedule *schedule, uint64_t wait_ns)
 {
 	struct preempting *preempting = preempting_of(schedule);
+	struct ledger *ledger = &schedule->tracing->sideband->ledger;
 	struct slice slice = warden_run_slice(preempting->warden, wait_ns);
 
-	if (slice.has_escaped)
+	lossless_fetch(&preempting->lossless);
+
+	bool is_settled = !warden_has_lent(preempting->warden);
+
+	if (ledger->cpus && is_settled && slice.is_full)
+		overlap(preempting);
+	if (lossless_deliver(&preempting->lossless, slice.length_ns))
+		warn_of_failed_hold(preempting);
+	if (ledger_take_escape(ledger, is_settled) || slice.has_escaped)
 		take_escape(preempting);
-	lossless_deliver(&preempting->lossless, slice.length_ns);
-	if (warden_has_lent(preempting->warden))
-		return false;
-	lossless_settle(&preempting->lossless);
-	return true;
+	lossless_report(&preempting->lossless);
+	is_settled &= ledger->cpus || !warden_has_lent(preempting->warden);
+	if (is_settled)
+		lossless_settle(&preempting->lossless);
+	return is_settled;
 }
 
 static void preempting_step(struct schedule *schedule, uint64_t wait_ns)
@@ -83,10 +128,16 @@ static int preempting_attach(struct schedule *schedule, struct error *error)
 
 static int take_cpus(struct preempting *preempting, struct error *error)
 {
-	preempting->warden = warden_new(&preempting->lossless.base, error);
+	struct tracing *tracing = preempting->lossless.base.tracing;
+
+	sched_getaffinity(0, sizeof(preempting->own_cpus), &preempting->own_cpus);
+	preempting->warden = warden_new(&preempting->lossless.base, &preempting->own_cpus, error);
 	if (!preempting->warden)
 		return -1;
 	warden_run_slice(preempting->warden, 0);
+	/* What the ledger has so far is from before the run. */
+	tracing_collect(tracing);
+	ledger_take_escape(&tracing->sideband->ledger, true);
 	lossless_begin(&preempting->lossless);
 	return 0;
 }

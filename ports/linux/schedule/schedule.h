@@ -34,6 +34,7 @@ struct schedule {
 	struct coverage_meter *meter;
 	struct poller *poller;
 	uint64_t traced_ns; /* wall time so far in which nothing could run untraced */
+	uint64_t free_ns;   /* with --lossless: the part of that in which the target was not held */
 };
 
 /* Each returns a new schedule with those parts, or NULL if memory is short. */

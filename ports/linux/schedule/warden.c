@@ -6,12 +6,13 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "decode/base/clock.h"
 #include "ports/linux/hold/agent_threads.h"
 #include "ports/linux/hold/duty.h"
 #include "ports/linux/hold/guards.h"
-#include "ports/linux/hold/tripwire.h"
 #include "ports/linux/tracing/sink_space.h"
 
 /* Looks at a hold come less often while all is well. */
@@ -20,15 +21,25 @@
 
 #define LONGEST_LOAN_NS UINT64_C(500000)
 
-enum request { REQUEST_SLICE, REQUEST_STAND_ASIDE, REQUEST_QUIT };
+#define LONGEST_OVERLAP_NS (50 * NS_PER_MS)
+
+enum request { REQUEST_SLICE, REQUEST_OVERLAP, REQUEST_STAND_ASIDE, REQUEST_QUIT };
+
+enum phase {
+	PHASE_ASIDE,   /* the target is free, and tracing is the decoding thread's business */
+	PHASE_HELD,    /* the decoding thread has been given every slice */
+	PHASE_OVERLAP, /* a slice is under way, on all CPUs but the decoding thread's */
+	PHASE_BACKLOG, /* that slice has ended, and waits for the decoding thread */
+};
 
 struct warden {
 	struct tracing *tracing;
 	struct poller *poller;
 	struct guards guards;
-	struct tripwire tripwire; /* closed for threads' events, which miss nothing */
 	struct agent_threads agent;
 	struct idle_guard awake; /* a core that is slow to wake would make the warden late */
+	const cpu_set_t *own_cpus;
+	int32_t decoding_tid;
 	clockid_t decoding_clock;
 	pthread_t thread;
 	bool has_thread;
@@ -38,10 +49,15 @@ struct warden {
 	struct bell call, answer;
 	enum request request;
 	uint64_t wait_ns;
+	int32_t decoding_cpu;
 	struct slice result;
 
 	/* The warden's own. */
-	bool has_begun, is_holding;
+	enum phase phase;
+	bool is_holding;  /* some CPU, at a real-time priority */
+	bool is_free;     /* the target, on some CPU */
+	int32_t kept_cpu; /* to which the decoding thread is pinned, or NO_CPU */
+	uint64_t slice_began_ns;
 	struct duty duty;
 	uint64_t own_ns; /* the thread's CPU time, when time was last counted */
 	struct slice pending;
@@ -54,10 +70,10 @@ static void count_time(struct warden *warden)
 	uint64_t now = monotonic_ns(), own_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	struct duty *duty = &warden->duty;
 
-	if (!warden->is_holding) {
+	if (!warden->is_holding)
 		duty_count(duty, true, min64(now, duty->counted_ns + own_ns - warden->own_ns));
+	if (warden->is_free)
 		warden->pending.length_ns += now - duty->counted_ns;
-	}
 	duty_count(duty, warden->is_holding, now);
 	warden->own_ns = own_ns;
 }
@@ -66,6 +82,7 @@ static void take_cpus(struct warden *warden)
 {
 	count_time(warden);
 	warden->is_holding = true;
+	warden->is_free = false;
 
 	bool has_all = guards_take(&warden->guards);
 
@@ -77,69 +94,144 @@ static void give_cpus(struct warden *warden, void (*give)(struct guards *))
 	give(&warden->guards);
 	count_time(warden);
 	warden->is_holding = false;
+	warden->is_free = true;
 }
 
-/* Call this just after tracing has come on. */
-static void look_for_escape(struct warden *warden)
+static bool has_news(const struct warden *warden)
 {
-	warden->pending.has_escaped |= tripwire_check(&warden->tripwire);
+	return warden->poller->has_child_news || warden->poller->is_nudged;
 }
 
-static void await_full_sink(struct warden *warden)
+/* For how long, between them, the CPUs may have been making this slice's trace. */
+static uint64_t busy_ns(const struct warden *warden)
+{
+	return (monotonic_ns() - warden->slice_began_ns) *
+	       (uint64_t)CPU_COUNT(&warden->tracing->plan->cpus);
+}
+
+/* Returns whether it is room that has run out. */
+static bool await_full_sink(struct warden *warden)
 {
 	const struct tracing *tracing = warden->tracing;
-	uint64_t began = monotonic_ns(), elapsed = 0;
-	uint64_t cpu_count = (uint64_t)CPU_COUNT(&tracing->plan->cpus);
+	uint64_t deadline = monotonic_ns() + warden->wait_ns;
 
-	while (elapsed < warden->wait_ns && !warden->poller->has_child_news &&
-	       !poller_wait(warden->poller, sink_space_safe_ns(tracing))) {
-		elapsed = monotonic_ns() - began;
-		if (sink_space_is_running_out(tracing, elapsed * cpu_count))
-			break;
-	}
+	while (monotonic_ns() < deadline && !has_news(warden))
+		if (poller_wait(warden->poller, sink_space_safe_ns(tracing)) ||
+		    sink_space_is_running_out(tracing, busy_ns(warden)))
+			return true;
+	return false;
 }
 
 /* Threads' events are off at first, on a CPU that has just come, and once the kernel stops them. */
-static void switch_on(struct warden *warden, bool was_aside)
+static void begin_slice(struct warden *warden)
 {
 	struct tracing *tracing = warden->tracing;
 	bool must_restart = tracing->plan->follows_threads && tracing_must_restart(tracing);
 
 	if (must_restart)
 		tracing_pause(tracing);
-	if (must_restart || was_aside || !tracing->plan->follows_threads)
+	if (must_restart || warden->phase == PHASE_ASIDE || !tracing->plan->follows_threads)
 		tracing_resume_aside(tracing);
-}
-
-static void run_slice(struct warden *warden)
-{
-	struct tracing *tracing = warden->tracing;
-	bool was_aside = !warden->is_holding;
-
-	if (was_aside)
-		take_cpus(warden);
-	if (!warden->has_begun)
-		tripwire_check(&warden->tripwire);
-	warden->has_begun = true;
-	switch_on(warden, was_aside);
-	look_for_escape(warden);
 	/* A ring still polls as ready after its records have been read. */
 	poller_wait(warden->poller, 0);
-	if (warden->wait_ns && !warden->poller->has_child_news &&
-	    !sink_space_has_full_ring(tracing)) {
-		give_cpus(warden, guards_rest);
-		await_full_sink(warden);
+	warden->slice_began_ns = monotonic_ns();
+}
+
+static void end_slice(struct warden *warden)
+{
+	struct tracing *tracing = warden->tracing;
+
+	if (warden->is_free)
 		take_cpus(warden);
-	}
-	warden->poller->has_child_news = false;
-	tripwire_check(&warden->tripwire);
 	if (!tracing->plan->follows_threads)
 		tracing_pause(tracing);
 	warden->loan_ns = min64(LONGEST_LOAN_NS, sink_space_safe_ns(tracing) / 2);
 	warden->look_ns = LONGEST_LOOK_NS;
+}
+
+static void unpin_decoding(struct warden *warden)
+{
+	if (warden->kept_cpu != NO_CPU)
+		sched_setaffinity(warden->decoding_tid, sizeof(cpu_set_t), warden->own_cpus);
+	warden->kept_cpu = NO_CPU;
+}
+
+/* Returns whether the target may run. What a loan has left in a ring must be collected first. */
+static bool prepare_slice(struct warden *warden)
+{
+	struct tracing *tracing = warden->tracing;
+
+	if (warden->phase == PHASE_OVERLAP) {
+		tracing_switch_cpu_aside(tracing, warden->kept_cpu, true);
+		return !sink_space_is_running_out(tracing, busy_ns(warden));
+	}
+	if (warden->phase == PHASE_ASIDE)
+		take_cpus(warden);
+	if (tracing_must_rewind(tracing) && !tracing_has_unread(tracing))
+		tracing_rewind(tracing);
+	begin_slice(warden);
+	return !sink_space_has_full_ring(tracing) && !tracing_must_rewind(tracing);
+}
+
+static void run_slice(struct warden *warden)
+{
+	bool is_full = true;
+
+	if (warden->phase != PHASE_BACKLOG) {
+		agent_threads_lower(&warden->agent);
+		if (prepare_slice(warden) && warden->wait_ns && !has_news(warden)) {
+			give_cpus(warden, guards_rest);
+			is_full = await_full_sink(warden);
+		}
+		end_slice(warden);
+		agent_threads_raise(&warden->agent, warden->guards.priority + 1);
+	}
+	unpin_decoding(warden);
+	warden->phase = PHASE_HELD;
 	warden->has_lent = false;
 	warden->result = warden->pending;
+	warden->result.is_full = is_full && warden->wait_ns && !has_news(warden);
 	warden->pending = (struct slice){ 0 };
+	warden->poller->has_child_news = warden->poller->is_nudged = false;
+}
+
+/* The decoding CPU's tracer comes on for a moment too, which shows that its event is alive. */
+static void begin_overlap(struct warden *warden)
+{
+	int32_t cpu = warden->decoding_cpu;
+
+	count_time(warden);
+	if (warden->has_lent || !duty_has_room(&warden->duty) ||
+	    !cpus_pin(warden->decoding_tid, cpu))
+		return;
+	warden->kept_cpu = cpu;
+	begin_slice(warden);
+	tracing_switch_cpu_aside(warden->tracing, cpu, false);
+	guards_rest_except(&warden->guards, cpu);
+	count_time(warden);
+	warden->is_free = true;
+	warden->phase = PHASE_OVERLAP;
+}
+
+/*
+ * Returns true when the decoding thread has a request, or false once it has ended the slice. The
+ * rings still have the slice before, so the sinks get half the usual time between looks.
+ */
+static bool watch_overlap(struct warden *warden)
+{
+	const struct tracing *tracing = warden->tracing;
+
+	while (!poller_wait_for_bell(warden->poller, sink_space_safe_ns(tracing) / 2,
+				     &warden->call) &&
+	       !sink_space_has_full_sink(tracing, busy_ns(warden))) {
+		if (bell_await(&warden->call, 0))
+			return true;
+		if (monotonic_ns() - warden->slice_began_ns >= LONGEST_OVERLAP_NS)
+			break;
+	}
+	end_slice(warden);
+	warden->phase = PHASE_BACKLOG;
+	return false;
 }
 
 static void lend_cpus(struct warden *warden, void (*give)(struct guards *))
@@ -150,11 +242,9 @@ static void lend_cpus(struct warden *warden, void (*give)(struct guards *))
 	agent_threads_lower(&warden->agent);
 	if (!tracing->plan->follows_threads)
 		tracing_switch_aside(tracing, true);
-	look_for_escape(warden);
 	give_cpus(warden, give);
 	kernel.wait(NULL, 0, warden->loan_ns);
 	take_cpus(warden);
-	tripwire_check(&warden->tripwire);
 	if (!tracing->plan->follows_threads)
 		tracing_switch_aside(tracing, false);
 	agent_threads_raise(&warden->agent, warden->guards.priority + 1);
@@ -181,24 +271,36 @@ static void watch_hold(struct warden *warden)
 	}
 }
 
+static void stand_aside(struct warden *warden)
+{
+	agent_threads_lower(&warden->agent);
+	unpin_decoding(warden);
+	give_cpus(warden, guards_rest);
+	warden->phase = PHASE_ASIDE;
+}
+
+static void await_request(struct warden *warden)
+{
+	if (warden->phase == PHASE_ASIDE)
+		bell_await(&warden->call, BELL_FOREVER);
+	else if (warden->phase != PHASE_OVERLAP || !watch_overlap(warden))
+		watch_hold(warden);
+}
+
 static void *keep_watch(void *argument)
 {
 	struct warden *warden = argument;
 
 	policy_set(0, (struct policy){ SCHED_FIFO, warden->tracing->plan->hold_priority });
 	for (enum request request = REQUEST_STAND_ASIDE; request != REQUEST_QUIT;) {
-		if (warden->is_holding)
-			watch_hold(warden);
-		else
-			bell_await(&warden->call, BELL_FOREVER);
+		await_request(warden);
 		request = warden->request;
-		agent_threads_lower(&warden->agent);
-		if (request == REQUEST_SLICE) {
+		if (request == REQUEST_SLICE)
 			run_slice(warden);
-			agent_threads_raise(&warden->agent, warden->guards.priority + 1);
-		} else {
-			give_cpus(warden, guards_rest);
-		}
+		else if (request == REQUEST_OVERLAP)
+			begin_overlap(warden);
+		else
+			stand_aside(warden);
 		bell_ring(&warden->answer);
 	}
 	return NULL;
@@ -218,6 +320,12 @@ struct slice warden_run_slice(struct warden *warden, uint64_t wait_ns)
 	return warden->result;
 }
 
+void warden_overlap(struct warden *warden, int32_t cpu)
+{
+	warden->decoding_cpu = cpu;
+	ask(warden, REQUEST_OVERLAP);
+}
+
 bool warden_has_lent(const struct warden *warden)
 {
 	return warden->has_lent;
@@ -232,6 +340,7 @@ static int start_threads(struct warden *warden, struct error *error)
 {
 	const struct plan *plan = warden->tracing->plan;
 
+	warden->decoding_tid = (int32_t)syscall(SYS_gettid);
 	pthread_getcpuclockid(pthread_self(), &warden->decoding_clock);
 	agent_threads_list(&warden->agent);
 	if (guards_init(&warden->guards, plan, plan->hold_priority - HOLD_PRIORITIES + 1, error))
@@ -245,9 +354,9 @@ static int start_threads(struct warden *warden, struct error *error)
 	return cause ? fail(error, "--lossless cannot start a thread: %s", strerror(cause)) : 0;
 }
 
-struct warden *warden_new(const struct schedule *parts, struct error *error)
+struct warden *warden_new(const struct schedule *parts, const cpu_set_t *own_cpus,
+			  struct error *error)
 {
-	const struct plan *plan = parts->tracing->plan;
 	struct warden *warden = calloc(1, sizeof(*warden));
 
 	if (!warden) {
@@ -256,11 +365,11 @@ struct warden *warden_new(const struct schedule *parts, struct error *error)
 	}
 	warden->tracing = parts->tracing;
 	warden->poller = parts->poller;
+	warden->own_cpus = own_cpus;
+	warden->kept_cpu = NO_CPU;
 	warden->duty = duty_begin(realtime_percent(), monotonic_ns());
 	idle_guard_wake_all(&warden->awake);
-	if ((plan->follows_threads ||
-	     !tripwire_open(&warden->tripwire, plan, &parts->target->processes, error)) &&
-	    !start_threads(warden, error))
+	if (!start_threads(warden, error))
 		return warden;
 	warden_free(warden);
 	return NULL;
@@ -275,7 +384,6 @@ void warden_free(struct warden *warden)
 		pthread_join(warden->thread, NULL);
 	}
 	guards_fini(&warden->guards);
-	tripwire_close(&warden->tripwire);
 	idle_guard_release(&warden->awake);
 	bell_close(&warden->call);
 	bell_close(&warden->answer);

@@ -18,6 +18,11 @@ static struct roster_member *find(const struct roster *roster, int32_t pid)
 	return NULL;
 }
 
+bool roster_has(const struct roster *roster, int32_t pid)
+{
+	return find(roster, pid);
+}
+
 static void add(struct roster *roster, int32_t pid, bool is_detached)
 {
 	struct roster_member *members =

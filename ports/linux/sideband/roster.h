@@ -30,6 +30,9 @@ void roster_fini(struct roster *roster);
  */
 bool roster_admit(struct roster *roster, const struct event *event);
 
+/* Whether the process is the target's. */
+bool roster_has(const struct roster *roster, int32_t pid);
+
 /* Forgets processes that had gone by the last call. Records must be collected between two calls. */
 void roster_prune(struct roster *roster);
 

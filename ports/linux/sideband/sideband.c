@@ -11,6 +11,7 @@ void sideband_take_record(struct sideband *sideband, const struct record *record
 {
 	struct event event;
 
+	ledger_take_record(&sideband->ledger, record, &sideband->roster);
 	if (!record_to_event(record, &event))
 		return;
 
@@ -41,7 +42,10 @@ int sideband_init(struct sideband *sideband, const struct plan *plan,
 		.has_events = true,
 		.rings = calloc((size_t)plan->topology->cpu_count, sizeof(*sideband->rings)),
 	};
-	return sideband->rings ? 0 : -1;
+	if (!sideband->rings)
+		return -1;
+	return plan->has_processes && !plan->follows_threads ? ledger_init(&sideband->ledger, plan)
+							     : 0;
 }
 
 void sideband_fini(struct sideband *sideband)
@@ -50,6 +54,7 @@ void sideband_fini(struct sideband *sideband)
 		return;
 	FOR_EACH_CPU(cpu, sideband->plan)
 		sideband_remove_cpu(sideband, cpu);
+	ledger_fini(&sideband->ledger);
 	roster_fini(&sideband->roster);
 	free(sideband->rings);
 	sideband->rings = NULL;
@@ -88,11 +93,14 @@ int sideband_add_cpu(struct sideband *sideband, int32_t cpu, bool with_switches,
 	 */
 	attr.wakeup_watermark =
 		processes->count && !sideband->plan->settings.is_lossless ? 1 : (uint32_t)size / 4;
-	return event_ring_open(&sideband->rings[cpu], &attr, NULL, processes, cpu, size, error);
+	if (event_ring_open(&sideband->rings[cpu], &attr, NULL, processes, cpu, size, error))
+		return -1;
+	return ledger_add_cpu(&sideband->ledger, cpu, &sideband->rings[cpu], error);
 }
 
 void sideband_remove_cpu(struct sideband *sideband, int32_t cpu)
 {
+	ledger_remove_cpu(&sideband->ledger, cpu);
 	event_ring_close(&sideband->rings[cpu]);
 }
 

@@ -6,9 +6,8 @@
 #ifndef PORTS_LINUX_SIDEBAND_SIDEBAND_H
 #define PORTS_LINUX_SIDEBAND_SIDEBAND_H
 
-#include "ports/linux/os/event_ring.h"
+#include "ports/linux/sideband/ledger.h"
 #include "ports/linux/sideband/mapped_files.h"
-#include "ports/linux/sideband/roster.h"
 #include "ports/linux/target/target.h"
 
 struct sideband {
@@ -19,6 +18,7 @@ struct sideband {
 	bool has_events;          /* without perf events, only /proc is left */
 	struct event_ring *rings; /* by CPU */
 	struct roster roster;     /* empty unless the plan has processes */
+	struct ledger ledger;     /* closed unless whole CPUs are traced for those */
 	bool needs_procfs;        /* records were missed */
 	uint64_t modules_digest;
 };

@@ -47,7 +47,8 @@ int target_init(struct live_target *target, const struct plan *plan, struct erro
 	target->command_pid = target->child.pid;
 	target->is_command = plan->has_processes && !settings->processes.count;
 	if (target->is_command)
-		target->processes = (struct process_set){ &target->command_pid, 1 };
+		target->processes =
+			(struct process_set){ &target->command_pid, 1, .is_lone = true };
 	/* After the fork, so that the command inherits none of these. */
 	target->includes_agent =
 		!plan->has_processes && (settings->counts_agent || !cpus_avoid(&plan->cpus));

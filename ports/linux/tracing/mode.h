@@ -9,16 +9,18 @@
 #include "ports/linux/target/target.h"
 #include "ports/linux/tracing/trace_finding.h"
 
+/* The atomic fields may be used by the thread that switches tracing aside. */
 struct traced_cpu {
 	const struct sink *sink; /* NULL unless the CPU is being traced */
 	bool needs_switches;     /* only the sideband can say which thread its trace is of */
 	uint64_t begin_time;     /* none of the CPU's trace still to come is older */
-	int start_error;    /* the errno with which its tracer last refused to start; or zero */
-	uint64_t room;      /* the bytes that its sink is sure to hold, for all who share it */
-	bool is_measured;   /* the sink has run, so an ETR's true size is known */
-	bool may_show_fill; /* by the sink's registers; the pointer has yet to be seen to move */
-	uint64_t fill_at_pause; /* by the pointer, while `may_show_fill` */
-	bool shows_fill;        /* the sink's write pointer says how full the sink is */
+	int start_error;       /* the errno with which its tracer last refused to start; or zero */
+	_Atomic uint64_t room; /* the bytes that its sink is sure to hold, for all who share it */
+	bool is_measured;      /* the sink has run, so an ETR's true size is known */
+	_Atomic bool
+		may_show_fill; /* by the sink's registers; the pointer has yet to be seen to move */
+	_Atomic uint64_t fill_at_pause; /* by the pointer, while `may_show_fill` */
+	_Atomic bool shows_fill;        /* the sink's write pointer says how full the sink is */
 };
 
 /* The tracers and sinks that are in use, as a mode sees them. */
@@ -71,9 +73,9 @@ struct trace_mode {
 	uint64_t (*take_time_on)(struct hardware *hardware);
 	/* Switches tracing on for the flight recorder. */
 	void (*record)(struct hardware *hardware);
-	/* For one CPU; see tracing_must_rewind(). */
-	bool (*must_rewind)(const struct hardware *hardware, int32_t cpu);
-	/* For such a CPU. After a failure, that CPU's tracer does not start. */
+	/* How far a CPU's TRBE has come through its ring, in bytes; zero for any other sink. */
+	uint32_t (*trbe_position)(const struct hardware *hardware, int32_t cpu);
+	/* Takes it back to the start. After a failure, that CPU's tracer does not start. */
 	int (*rewind)(struct hardware *hardware, int32_t cpu, struct error *error);
 };
 

@@ -42,15 +42,17 @@ static void read_rings(struct record_queue *queue)
  * The rings are read twice. After one pass, a ring that was read early may have got records older
  * than the newest from a ring that was read late. The second pass finds those records.
  */
-void record_queue_collect(struct record_queue *queue)
+void record_queue_fetch(struct record_queue *queue)
 {
 	sideband_catch_up(queue->sideband, record_queue_time(queue));
 	read_rings(queue);
-
-	uint64_t complete_until = record_queue_time(queue);
-
+	queue->complete_until = record_queue_time(queue);
 	read_rings(queue);
-	order_release(&queue->order, complete_until);
+}
+
+void record_queue_release(struct record_queue *queue)
+{
+	order_release(&queue->order, queue->complete_until);
 	sideband_catch_up(queue->sideband, record_queue_time(queue));
 }
 

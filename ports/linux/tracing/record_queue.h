@@ -15,10 +15,11 @@ struct record_queue {
 	/* Gets what the mode finds in each record. It must not call back into the queue. */
 	void (*on_finding)(struct record_queue *queue, struct trace_finding *finding);
 	struct order order;
+	uint64_t complete_until; /* the time up to which the last fetch found every record */
 };
 
 /*
- * The caller has set every field but `order`, and what they point to must outlive the queue.
+ * The caller has set every field before `order`, and what they point to must outlive the queue.
  * Returns -1 if memory is short; call record_queue_fini() either way.
  */
 int record_queue_init(struct record_queue *queue);
@@ -26,8 +27,11 @@ int record_queue_init(struct record_queue *queue);
 /* Drops the records that have not been handed on. */
 void record_queue_fini(struct record_queue *queue);
 
-/* Hands on every ring's records, at least up to the moment of the call. */
-void record_queue_collect(struct record_queue *queue);
+/* Empties every ring into the queue, which hands on only what it has no room for. */
+void record_queue_fetch(struct record_queue *queue);
+
+/* Hands on the records at least up to the moment of that call. */
+void record_queue_release(struct record_queue *queue);
 
 /* The time, on perf's clock, of the newest record so far. */
 uint64_t record_queue_time(const struct record_queue *queue);

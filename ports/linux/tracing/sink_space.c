@@ -84,14 +84,19 @@ static bool is_quarter_full(const struct tracing *tracing, const struct traced_c
 	       (!tracing->plan->follows_threads || sink_is_in_use(traced->sink));
 }
 
-/* Threads' events drain the sink into the AUX rings as they go, so those can fill up too. */
-bool sink_space_is_running_out(const struct tracing *tracing, uint64_t busy_ns)
+bool sink_space_has_full_sink(const struct tracing *tracing, uint64_t busy_ns)
 {
 	FOR_EACH_CPU(cpu, tracing->plan)
 		if (starts_sink(tracing, cpu) &&
 		    is_quarter_full(tracing, &tracing->hardware.cpus[cpu], busy_ns))
 			return true;
-	return sink_space_has_full_ring(tracing);
+	return false;
+}
+
+/* Threads' events drain the sink into the AUX rings as they go, so those can fill up too. */
+bool sink_space_is_running_out(const struct tracing *tracing, uint64_t busy_ns)
+{
+	return sink_space_has_full_sink(tracing, busy_ns) || sink_space_has_full_ring(tracing);
 }
 
 static bool has_room(const struct event_ring *ring)
@@ -101,9 +106,18 @@ static bool has_room(const struct event_ring *ring)
 
 bool sink_space_allows_loan(struct tracing *tracing)
 {
+	uint64_t most = tracing->hardware.buffer_size / 8 * 5;
+
 	FOR_EACH_CPU(cpu, tracing->plan)
-		if (!has_room(sideband_ring(tracing->sideband, cpu)) ||
+		if (tracing->mode->trbe_position(&tracing->hardware, cpu) > most ||
+		    !has_room(sideband_ring(tracing->sideband, cpu)) ||
 		    !has_room(tracing->mode->ring(&tracing->hardware, cpu)))
 			return false;
-	return tracing_unread_bytes(tracing) <= tracing->hardware.buffer_size / 8 * 5;
+	return tracing_unread_bytes(tracing) <= most;
+}
+
+bool sink_space_allows_overlap(const struct tracing *tracing)
+{
+	return !tracing_must_rewind(tracing) &&
+	       tracing_unread_bytes(tracing) <= tracing->hardware.buffer_size / 8 * 3;
 }

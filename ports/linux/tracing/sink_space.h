@@ -26,10 +26,16 @@ bool sink_space_is_visible(const struct tracing *tracing);
  * Whether a sink may be a quarter full. A sink whose level cannot be read is taken to have had
  * `busy_ns` of the densest trace.
  */
-bool sink_space_is_running_out(const struct tracing *tracing, uint64_t busy_ns);
+bool sink_space_has_full_sink(const struct tracing *tracing, uint64_t busy_ns);
 
 /* Whether an AUX ring is a quarter full. */
 bool sink_space_has_full_ring(const struct tracing *tracing);
+
+/* Whether either is. */
+bool sink_space_is_running_out(const struct tracing *tracing, uint64_t busy_ns);
+
+/* Whether the AUX rings can take half a sink more, before what they have is decoded. */
+bool sink_space_allows_overlap(const struct tracing *tracing);
 
 /*
  * Whether every ring can take what half the safe time may bring. Only for a mode with rings.

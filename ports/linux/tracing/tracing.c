@@ -281,6 +281,16 @@ void tracing_switch_aside(struct tracing *tracing, bool is_on)
 		tracing->mode->pause(&tracing->hardware);
 }
 
+void tracing_switch_cpu_aside(struct tracing *tracing, int32_t cpu, bool is_on)
+{
+	struct event_ring *ring = tracing->mode->ring(&tracing->hardware, cpu);
+
+	if (is_on)
+		event_ring_enable(ring, true);
+	else
+		event_ring_disable(ring);
+}
+
 void tracing_resume_aside(struct tracing *tracing)
 {
 	completeness_restart(&tracing->completeness, false);
@@ -310,20 +320,30 @@ static void end_collection(struct tracing *tracing, int32_t cpu)
 	take_finding(tracing, &finding);
 }
 
-void tracing_collect(struct tracing *tracing)
+void tracing_fetch(struct tracing *tracing)
 {
-	uint64_t bytes_before = tracing->bytes_read;
-
+	tracing->bytes_before_fetch = tracing->bytes_read;
 	if (tracing->mode->begin_collection)
 		tracing->mode->begin_collection(&tracing->hardware);
-	record_queue_collect(&tracing->records);
+	record_queue_fetch(&tracing->records);
+}
+
+void tracing_deliver(struct tracing *tracing)
+{
+	record_queue_release(&tracing->records);
 	FOR_EACH_CPU(cpu, tracing->plan)
 		if (tracing->hardware.cpus[cpu].sink)
 			end_collection(tracing, cpu);
 	tracing->hardware.has_unread_sinks = false;
-	if (tracing->bytes_read != bytes_before)
+	if (tracing->bytes_read != tracing->bytes_before_fetch)
 		tracing->consumer->deliver(tracing->consumer,
 					   &(struct event){ .type = EVENT_BARRIER });
+}
+
+void tracing_collect(struct tracing *tracing)
+{
+	tracing_fetch(tracing);
+	tracing_deliver(tracing);
 }
 
 uint32_t tracing_unread_bytes(const struct tracing *tracing)
@@ -400,13 +420,30 @@ struct burst tracing_end_burst(struct tracing *tracing, uint64_t length_ns, uint
 	return burst;
 }
 
+static bool must_rewind(const struct tracing *tracing, int32_t cpu)
+{
+	return tracing->mode->trbe_position &&
+	       tracing->mode->trbe_position(&tracing->hardware, cpu) >=
+		       tracing->hardware.buffer_size / 4;
+}
+
 bool tracing_must_rewind(const struct tracing *tracing)
 {
 	FOR_EACH_CPU(cpu, tracing->plan)
-		if (tracing->mode->must_rewind &&
-		    tracing->mode->must_rewind(&tracing->hardware, cpu))
+		if (must_rewind(tracing, cpu))
 			return true;
 	return false;
+}
+
+bool tracing_has_unread(struct tracing *tracing)
+{
+	FOR_EACH_CPU(cpu, tracing->plan) {
+		const struct event_ring *ring = tracing->mode->ring(&tracing->hardware, cpu);
+
+		if (ring->page && perf_ring_in_use(&ring->data))
+			return true;
+	}
+	return tracing_unread_bytes(tracing);
 }
 
 void tracing_rewind(struct tracing *tracing)
@@ -414,8 +451,7 @@ void tracing_rewind(struct tracing *tracing)
 	struct error error;
 
 	FOR_EACH_CPU(cpu, tracing->plan)
-		if (tracing->mode->must_rewind &&
-		    tracing->mode->must_rewind(&tracing->hardware, cpu) &&
+		if (must_rewind(tracing, cpu) &&
 		    tracing->mode->rewind(&tracing->hardware, cpu, &error))
 			take_refusal(tracing, cpu, error.text);
 }

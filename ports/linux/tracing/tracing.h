@@ -22,10 +22,11 @@ struct tracing {
 	struct idle_guard idle_guard;
 	struct flight_recorder *recorder; /* NULL unless recent trace is kept */
 
-	uint64_t peak_bytes_per_us; /* of one CPU's densest trace */
+	_Atomic uint64_t peak_bytes_per_us; /* of one CPU's densest trace */
 
-	uint64_t resume_time;  /* of the last record before tracing last came on */
-	uint64_t bytes_read;   /* in all */
+	uint64_t resume_time; /* of the last record before tracing last came on */
+	uint64_t bytes_read;  /* in all */
+	uint64_t bytes_before_fetch;
 	uint64_t silent_ns;    /* that the target has run while traced, with no byte so far */
 	struct burst burst;    /* what has been delivered since tracing_end_burst() */
 	bool has_sought_users; /* a failed start has been blamed on whoever else is tracing */
@@ -59,6 +60,9 @@ bool tracing_pause(struct tracing *tracing);
  */
 void tracing_switch_aside(struct tracing *tracing, bool is_on);
 
+/* The same for one CPU, while the others are on. */
+void tracing_switch_cpu_aside(struct tracing *tracing, int32_t cpu, bool is_on);
+
 /* As tracing_resume() in such a mode, but reads and delivers nothing. No thread may be collecting.
  */
 void tracing_resume_aside(struct tracing *tracing);
@@ -68,6 +72,16 @@ bool tracing_must_restart(const struct tracing *tracing);
 
 /* Delivers the trace that has arrived, after the sideband that explains it. */
 void tracing_collect(struct tracing *tracing);
+
+/*
+ * The two halves of tracing_collect(). What arrives after the first is left for the next
+ * collection, and the second may run while another thread switches tracing aside.
+ */
+void tracing_fetch(struct tracing *tracing);
+void tracing_deliver(struct tracing *tracing);
+
+/* Whether trace or its records wait to be collected. Only for a mode with rings. */
+bool tracing_has_unread(struct tracing *tracing);
 
 /* How many bytes wait in the fullest AUX ring; zero in a mode that has no such rings. */
 uint32_t tracing_unread_bytes(const struct tracing *tracing);

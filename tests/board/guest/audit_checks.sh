@@ -83,16 +83,23 @@ a_filtered_run_is_not_audited() {
 	fails grep '"retired"' stream.txt
 }
 
+# The child and its busy parent take turns on the CPU, with holds in between.
+a_filter_stays_with_the_child_that_it_matched() {
+	one_cpu
+	trace --lossless --window 10ms --filter alpha@/bin/workload -- \
+		sh -c 'workload period=2000 alpha=40 touch=done & until [ -e done ]; do :; done; wait'
+	counts alpha 160040
+}
+
 # Root's group differs from the file's, so the kernel drops the child's events at its exec.
 run_a_set_id_child() {
 	cp /bin/workload set-id
 	chgrp 1 set-id
 	chmod g+s set-id
-	trace --lossless -- sh -c './set-id alpha=100 fork beta=100; workload exit=0'
+	exactly_audited -- sh -c './set-id alpha=100 fork beta=100; workload exit=0'
 	counts alpha 400100 beta 700100
-	lost_nothing
-	ends_with '"complete":true'
-	contains table.txt 'Not audited'
+	trace --lossless -- sh -c './set-id exit=0; unruly patch-quietly 1000'
+	ends_with '"complete":false' '"surplus_instructions":64000'
 
 	trace --lossless --filter alpha@/bin/workload -- sh -c 'workload alpha=1; ./set-id alpha=100; true'
 	ends_with '"complete":false' '"set_id"'
@@ -121,8 +128,10 @@ libraries_that_take_turns_at_one_address_are_told_apart() {
 patch_code() {
 	trace --lossless -- unruly patch-quietly 1000
 	ends_with '"complete":false' '"surplus_instructions":64000'
-	trace --lossless -- unruly patch 1000
-	ends_with '"complete":false' '"patched_code":1'
+	trace --lossless -- unruly patch 1
+	ends_with '"complete":false' '"loss":{"patched_code":1}'
+	contains errors.txt 'the code of /bin/unruly was made writable'
+	exactly_audited -- unruly unprotect 1000
 }
 
 patched_code_makes_a_run_incomplete() {
@@ -201,6 +210,7 @@ audit_checks() {
 	check_once tests_are_audited_without_their_clients
 	check_slow clients_are_left_out_with_the_kernel_traced
 	check_once a_filtered_run_is_not_audited
+	check_slow a_filter_stays_with_the_child_that_it_matched
 	check_once a_set_id_child_is_counted_or_said_to_be_missing
 	check_once libraries_that_take_turns_at_one_address_are_told_apart
 	check_once patched_code_makes_a_run_incomplete

@@ -128,6 +128,65 @@ a_target_that_outranks_the_hold_is_reported() {
 	is_incomplete
 }
 
+# The target wakes up within holds. Each window must be right by the cores' counts, or say that it is not.
+an_untraced_spell_is_flagged_in_its_own_window() {
+	one_cpu
+	cp /bin/workload set-id
+	chgrp 1 set-id
+	chmod g+s set-id
+	trace --lossless --window 10ms -- ./set-id fifo=99 period=3000 alpha=40
+	contains errors.txt 'a real-time priority above 96'
+	keep_only_the_command
+	between 0 4000 'instructions before the exec' "$(tallied thread 5) - $(sum user retired)"
+	equals "$(sum counted)" "$(tallied thread 4)"
+	mv stream.txt all
+	grep '"complete":true' all >stream.txt
+	equals "$(sum user retired)" "$(sum counted)"
+	exceeds "$(sum counted)" 0
+	grep '"type":"window".*"complete":false' all >stream.txt
+	exceeds "$(sum user retired)" "$(sum counted)"
+}
+
+# It never sleeps, so tracing stays on and the sink overflows.
+a_busy_target_that_outranks_the_hold_is_reported() {
+	one_cpu
+	trace --lossless --buffer-size 128K -- workload fifo=99 alpha=8000
+	contains errors.txt 'a real-time priority above 96'
+	is_incomplete
+}
+
+# The decoding thread has a CPU to itself only while it decodes, and the target sees it there.
+the_target_runs_while_its_trace_is_decoded() {
+	cat >watch.lua <<-'LUA'
+		local sightings = 0
+		for _ = 1, 300 do
+			local file = io.open(arg[1])
+			local status = file:read("a")
+			file:close()
+			if status:find("State:\tR") and status:find("Cpus_allowed_list:\t%d\n") then
+				sightings = sightings + 1
+			end
+		end
+		print(sightings)
+	LUA
+	# shellcheck disable=SC2016 # for the inner shell
+	trace --lossless --buffer-size 1M -- \
+		sh -c 'lua watch.lua /proc/$PPID/task/$(ls /proc/$PPID/task | sort -n | sed -n 2p)/status'
+	between 10 300 'looks of 300 that found the decoding under way' "$(head -n 1 table.txt)"
+	is_complete
+	keep_only_the_command
+	matches_tally
+}
+
+# OpenCSD decodes so slowly that a window by the wall clock would hold a single slice.
+windows_are_spans_of_the_targets_time() {
+	one_cpu
+	trace --lossless --engine opencsd --buffer-size 128K --window 10ms -- workload alpha=250
+	is_complete
+	exceeds "$(sum duration_ns)" 100000000
+	between 1 3 windows "$(grep -c '"type":"window"' stream.txt)"
+}
+
 # OpenCSD takes over a second for one slice. In a plain hold, the kernel would then let the
 # target run for 50 ms, which is several times what the sink holds. The filter is as above.
 holds_keep_within_the_limit_on_real_time_threads() {
@@ -150,6 +209,10 @@ hold_checks() {
 	check_once a_late_decoding_thread_loses_nothing
 	check_once a_real_time_target_is_held
 	check_once a_target_that_outranks_the_hold_is_reported
+	check_once the_target_runs_while_its_trace_is_decoded
+	check_once an_untraced_spell_is_flagged_in_its_own_window
+	check_slow a_busy_target_that_outranks_the_hold_is_reported
+	check_slow windows_are_spans_of_the_targets_time
 	check_slow holds_keep_within_the_limit_on_real_time_threads
 	check_once brakes_say_so_and_leave_sleepers_and_signals_alone
 	check_once brakes_lose_nothing_while_the_agent_is_stopped

@@ -5,6 +5,7 @@
  *   unruly plugins LIBRARY ROUNDS...  loads each library in turn, runs its gamma, and unloads it
  *   unruly patch ROUNDS               puts a return at the start of `padding`, and calls it
  *   unruly patch-quietly ROUNDS       the same through /proc/self/mem, which changes no mapping
+ *   unruly unprotect ROUNDS           the same as patch, with the instruction that was there
  *   unruly headless FILE ROUNDS       ends the main thread; another runs alpha once FILE is there
  *   unruly read BYTES                 reads so many random bytes, a hundred times
  */
@@ -23,6 +24,7 @@
 enum { TURNS = 1000, PAGE = 4096 };
 
 #define RET 0xd65f03c0U
+#define NOP 0xd503201fU
 
 typedef void loop_function(unsigned long turns);
 loop_function alpha;
@@ -97,6 +99,9 @@ int main(int argc, char **argv)
 		run_plugins(argv + 2);
 	} else if (!strcmp(mode, "patch")) {
 		patch(RET);
+		run_rounds(padding, argv[2]);
+	} else if (!strcmp(mode, "unprotect")) {
+		patch(NOP);
 		run_rounds(padding, argv[2]);
 	} else if (!strcmp(mode, "patch-quietly")) {
 		patch_quietly(RET);
