@@ -18,8 +18,10 @@ static void on_line(struct client *client, const char *line)
 	struct remote *remote = CONTAINER_OF(client, struct remote, client);
 	const char *refusal = after(line, MESSAGE("error") ",\"message\":\"");
 
-	if (after(line, STREAM_START))
+	if (after(line, STREAM_START)) {
 		remote->can_hold = hello_lists(line, FEATURE_HOLD);
+		remote->takes_status = hello_lists(line, FEATURE_STATUS);
+	}
 	remote->has_seen_window |= after(line, MESSAGE("window")) != NULL;
 	/*
 	 * Setting a mark closes a window. A mark that comes before that window was already in
@@ -111,10 +113,14 @@ int remote_hold(struct remote *remote, const char *label, struct error *error)
 	return ask(remote, command, MESSAGE("marked"), "set the mark", error);
 }
 
-int remote_release(struct remote *remote, struct error *error)
+int remote_release(struct remote *remote, int status, struct error *error)
 {
+	char command[COMMAND_MAX_LINE] = "unmark\n";
+
+	if (remote->takes_status)
+		snprintf(command, sizeof(command), "unmark %d\n", status);
 	if (remote->can_hold)
-		return ask(remote, "unmark\n", MESSAGE("marked"), "end the mark", error);
+		return ask(remote, command, MESSAGE("marked"), "end the mark", error);
 	return remote_mark(remote, "", error);
 }
 

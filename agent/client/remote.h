@@ -12,7 +12,7 @@
 struct remote {
 	struct loop loop;
 	struct client client;
-	bool can_hold; /* the agent lists that feature */
+	bool can_hold, takes_status; /* the agent lists those features */
 	bool has_seen_window, is_answered;
 	const char *answer;              /* how the awaited line starts */
 	char member[4 * MARK_MAX_BYTES]; /* what else that line has in it */
@@ -30,11 +30,11 @@ void remote_close(struct remote *remote);
 /*
  * Each of these returns once all trace so far is in a closed window. `label` must pass
  * request_check_label(), or for remote_mark() be "" to end the mark. A held mark lasts until
- * remote_release(), or until this process ends.
+ * remote_release(), which gives the status of its command, or until this process ends.
  */
 int remote_mark(struct remote *remote, const char *label, struct error *error);
 int remote_hold(struct remote *remote, const char *label, struct error *error);
-int remote_release(struct remote *remote, struct error *error);
+int remote_release(struct remote *remote, int status, struct error *error);
 
 /* Returns once the trace so far is an incident in a closed window. Fails if none was kept. */
 int remote_trigger(struct remote *remote, struct error *error);

@@ -78,6 +78,16 @@ static void warn_of_weak_pass(const struct gate *gate)
 		log_warning("no test is in both runs, so none was compared");
 }
 
+static void warn_of_no_audit(const struct comparison *comparison)
+{
+	for (enum side side = BASE; comparison->settings->is_exact && side < SIDES; side++)
+		if (!coverage_has(&comparison->runs[side].profile.totals.coverage, FIGURE_AUDIT))
+			log_message(
+				"warning: the %s run was not audited by the cores' counters, so a "
+				"loss that nothing flagged would go unseen",
+				side_name(side));
+}
+
 static int conclude(struct gate *gate, const struct diff_settings *settings)
 {
 	struct verdict verdict = { gate, settings };
@@ -95,6 +105,7 @@ static int conclude(struct gate *gate, const struct diff_settings *settings)
 		log_failure(&gate->reason);
 		return STATUS_REFUSED;
 	}
+	warn_of_no_audit(gate->comparison);
 	if (gate->result == GATE_REGRESSED)
 		return STATUS_REGRESSED;
 	if (gate->has_limit)

@@ -36,7 +36,7 @@ static int set_mark(struct mark *mark, const char *address, const char *label, c
 
 	int status = subcommand_run(command);
 
-	if (remote_release(&mark->remote, &error))
+	if (remote_release(&mark->remote, status, &error))
 		log_message("warning: the mark may have ended before the command did: %s",
 			    error.text);
 	return status;

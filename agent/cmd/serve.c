@@ -1,10 +1,10 @@
 /* coretap serve: many agents' metrics and profiles over HTTP. */
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "agent/cmd/commands.h"
 #include "agent/host/serve/http.h"
+#include "decode/base/file.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:9878"
 
@@ -38,20 +38,10 @@ static const struct option_spec service_options[] = {
 	{ 0 },
 };
 
-/* With the most agents, each being profiled, the usual 1,024 descriptors are too few. */
-static void allow_all_descriptors(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 static int serve(struct service *service, const struct operands *addresses, struct error *error)
 {
-	allow_all_descriptors();
+	/* With the most agents, each being profiled, the usual 1,024 are too few. */
+	file_allow_all_descriptors();
 	if (loop_init(&service->loop, error) ||
 	    farm_init(&service->farm, &service->loop, addresses, &service->input,
 		      (size_t)service->max_functions, error))

@@ -12,7 +12,8 @@
 #define FEATURES_START "\"features\":["
 
 /* In the order of their bits. */
-static const char *const feature_names[] = { "compact", "samples", "trigger", "hold", "compact3" };
+static const char *const feature_names[] = { "compact", "samples",  "trigger",
+					     "hold",    "compact3", "status" };
 
 static void write_features(struct json *json, unsigned features)
 {

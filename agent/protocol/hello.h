@@ -15,6 +15,7 @@ enum feature {
 	FEATURE_TRIGGERS = 1 << 2,  /* the `trigger` command */
 	FEATURE_HOLD = 1 << 3,      /* the `hold` command */
 	FEATURE_COMPACT_3 = 1 << 4, /* and `compact 3` gets that version of the form */
+	FEATURE_STATUS = 1 << 5,    /* `unmark` takes the status of the test's command */
 };
 
 /* A host that waits for agents reads only a KiB of each one's first line. */

@@ -39,6 +39,11 @@ static int check_argument(struct request *request, struct error *error)
 		return is_number || !*request->text
 			       ? 0
 			       : fail(error, "compact takes only the number of a version");
+	case REQUEST_UNMARK:
+		if (*request->text && (!is_number || request->number > UINT8_MAX))
+			return fail(error,
+				    "unmark takes no argument but an exit status, from 0 to 255");
+		return 0;
 	case REQUEST_RESUME:
 		return is_number && request->number ? 0
 						    : fail(error, "resume needs a window's number");

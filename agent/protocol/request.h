@@ -26,7 +26,7 @@ enum { SAMPLE_MIN_PERIOD = 1000 };
 struct request {
 	enum request_type type;
 	const char *text; /* the token or label, within the line */
-	uint64_t number;  /* the window, period or version; 0 if there is none */
+	uint64_t number;  /* the window, period, version or status; 0 if there is none */
 };
 
 /* Parses a line, without its newline, in place. A failure has the reply for the client. */

@@ -178,9 +178,9 @@ static unsigned read_figure(struct json_object *object, const char *name, enum f
 											: 0;
 }
 
-static struct command_end command_in(struct json_object *message)
+static struct command_end command_in(struct json_object *message, const char *name)
 {
-	struct json_object *command = json_object_object_get(message, "command");
+	struct json_object *command = json_object_object_get(message, name);
 
 	if (!json_object_object_get(command, "status"))
 		return (struct command_end){ .fate = command ? COMMAND_STILL_RUNNING
@@ -196,7 +196,8 @@ static struct coverage coverage_in(struct json_object *message)
 				     .covered = number_in(message, "covered"),
 				     .bursts = number_in(message, "bursts"),
 				     .shortfalls = shortfalls_in(message),
-				     .command = command_in(message) };
+				     .command = command_in(message, "command"),
+				     .test_command = command_in(message, "test_command") };
 
 	coverage.known =
 		(uint8_t)(read_figure(retired, "user", FIGURE_USER, &coverage.retired.user) |

@@ -101,7 +101,10 @@ static void take_mark(struct peer *peer, const struct request *request)
 {
 	struct peers *peers = peer->peers;
 	bool ends_hold = request->type == REQUEST_UNMARK && peer->state == PEER_HOLDING;
+	struct command_end ended = { 0 };
 
+	if (request->type == REQUEST_UNMARK && *request->text)
+		ended = (struct command_end){ COMMAND_EXITED, (uint8_t)request->number };
 	if (!ends_hold && !requests_have_room_for_mark(&peers->feed->requests)) {
 		peer_complain(peer, "too many marks are waiting", false);
 		return;
@@ -117,7 +120,8 @@ static void take_mark(struct peer *peer, const struct request *request)
 		marks_release(&peers->marks, &peer->scope);
 	else
 		marks_set(&peers->marks, request->text);
-	peer->mark_ticket = requests_add_mark(&peers->feed->requests, marks_label(&peers->marks));
+	peer->mark_ticket =
+		requests_add_mark(&peers->feed->requests, marks_label(&peers->marks), ended);
 	peer->awaits_mark = peer->state == PEER_HOLDING;
 }
 

@@ -55,7 +55,8 @@ static void close_peer(struct peer *peer)
 		link = &(*link)->next;
 	*link = peer->next;
 	if (marks_release(&peers->marks, &peer->scope))
-		requests_add_mark(&peers->feed->requests, marks_label(&peers->marks));
+		requests_add_mark(&peers->feed->requests, marks_label(&peers->marks),
+				  (struct command_end){ 0 });
 	rest_if_alone(peers);
 	peers->has_dialled &= !peer->is_dialled;
 	uv_close((uv_handle_t *)&peer->poll, free_peer);

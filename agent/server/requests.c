@@ -77,32 +77,33 @@ bool requests_have_room_for_mark(struct requests *requests)
 	return has_room;
 }
 
-unsigned requests_add_mark(struct requests *requests, const char *label)
+unsigned requests_add_mark(struct requests *requests, const char *label, struct command_end ended)
 {
 	pthread_mutex_lock(&requests->lock);
 	if (requests->mark_count < MAX_WAITING_MARKS) {
-		requests->mark_count++;
+		requests->marks[requests->mark_count++].ended = ended;
 		requests->marks_requested++;
 	}
-	snprintf(requests->marks[requests->mark_count - 1], sizeof(requests->marks[0]), "%s",
-		 label);
 
+	struct mark_request *newest = &requests->marks[requests->mark_count - 1];
 	unsigned ticket = requests->marks_requested;
 
+	snprintf(newest->label, sizeof(newest->label), "%s", label);
+	command_end_add(&newest->ended, ended);
 	pthread_mutex_unlock(&requests->lock);
 	nudge(requests);
 	return ticket;
 }
 
-bool requests_take_mark(struct requests *requests, char label[MARK_MAX_BYTES + 1])
+bool requests_take_mark(struct requests *requests, struct mark_request *mark)
 {
 	pthread_mutex_lock(&requests->lock);
 
 	bool has_one = requests->mark_count;
 
 	if (has_one) {
-		memcpy(label, requests->marks[0], sizeof(requests->marks[0]));
-		memmove(requests->marks[0], requests->marks[1],
+		*mark = requests->marks[0];
+		memmove(requests->marks, requests->marks + 1,
 			--requests->mark_count * sizeof(requests->marks[0]));
 	}
 	pthread_mutex_unlock(&requests->lock);

@@ -14,12 +14,17 @@
 
 enum { MAX_WAITING_MARKS = 16 };
 
+struct mark_request {
+	char label[MARK_MAX_BYTES + 1]; /* "" ends a mark */
+	struct command_end ended;       /* the command of the test before it, if the client said */
+};
+
 struct requests {
 	struct source *source; /* nudged at a mark or a stop, unless NULL; set before any request */
 	pthread_mutex_t lock;
 	pthread_cond_t may_start;
 	struct error refusal; /* empty unless a refusal waits to be taken */
-	char marks[MAX_WAITING_MARKS][MARK_MAX_BYTES + 1];
+	struct mark_request marks[MAX_WAITING_MARKS];
 	unsigned mark_count;
 	unsigned marks_requested;  /* ever */
 	atomic_uint marks_applied; /* by the decoding thread */
@@ -49,7 +54,7 @@ bool requests_have_room_for_mark(struct requests *requests);
  * Queues a label; with no room, it replaces the newest. Returns the value that `marks_applied` will
  * have once the label is in force.
  */
-unsigned requests_add_mark(struct requests *requests, const char *label);
+unsigned requests_add_mark(struct requests *requests, const char *label, struct command_end ended);
 
 /* Takes the reason that requests_refuse() gave. Returns false if there is none. */
 bool requests_take_refusal(struct requests *requests, struct error *reason);
@@ -63,9 +68,9 @@ bool requests_await_start(struct requests *requests);
 void requests_refuse(struct requests *requests, const struct error *reason);
 
 /*
- * Takes the oldest label that waits; "" ends a mark. Returns false if there is none. Add one to
+ * Takes the oldest label that waits. Returns false if there is none. Add one to
  * `marks_applied` once the label is in force.
  */
-bool requests_take_mark(struct requests *requests, char label[MARK_MAX_BYTES + 1]);
+bool requests_take_mark(struct requests *requests, struct mark_request *mark);
 
 #endif

@@ -118,17 +118,19 @@ void decode_thread_fini(struct decode_thread *thread)
 static int take_marks(struct decode_thread *thread)
 {
 	struct source *source = thread->source;
-	char label[MARK_MAX_BYTES + 1];
+	struct mark_request mark;
 
 	while (allowance_is_left(&thread->marks, MARK_BURST_MS) &&
-	       requests_take_mark(&thread->feed->requests, label)) {
+	       requests_take_mark(&thread->feed->requests, &mark)) {
 		allowance_spend(&thread->marks, MARK_COST_MS);
 		if (source->ops->drain && source->ops->drain(source, &thread->error))
 			return -1;
+		event_consumer_coverage(&thread->pipeline.consumer,
+					&(struct coverage){ .test_command = mark.ended });
 		close_window(thread);
 		if (source->ops->begin_test)
 			source->ops->begin_test(source);
-		publisher_mark(thread->publisher, label);
+		publisher_mark(thread->publisher, mark.label);
 		thread->feed->requests.marks_applied++;
 		feed_wake(thread->feed);
 	}

@@ -35,7 +35,8 @@ static void mask_signals(int how)
 
 static unsigned features_of(const struct decode_settings *decode)
 {
-	return FEATURE_HOLD | (packer_is_built ? FEATURE_COMPACT | FEATURE_COMPACT_3 : 0) |
+	return FEATURE_HOLD | FEATURE_STATUS |
+	       (packer_is_built ? FEATURE_COMPACT | FEATURE_COMPACT_3 : 0) |
 	       (live_sampler_is_built ? FEATURE_SAMPLES : 0) |
 	       (decode->timing.triggers_on_request ? FEATURE_TRIGGERS : 0);
 }

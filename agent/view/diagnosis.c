@@ -9,6 +9,8 @@ static const char *reason_for_nothing(const struct totals *totals)
 	const uint64_t *loss = totals->loss;
 
 	if (!totals->trace_bytes) {
+		if (totals->coverage.shortfalls & SHORTFALL_CUT_OFF)
+			return "it was cut off before a window with any trace had closed";
 		if (loss[LOSS_MISSING_BYTES])
 			return "no bytes of trace: AUX records announce some, but the file has "
 			       "none";

@@ -216,6 +216,7 @@ void totals_json(struct json *json, const struct totals *totals, bool has_zeros)
 	json_close(json, '}');
 	completeness_json(json, totals);
 	command_json(json, "command", totals->coverage.command);
+	command_json(json, "test_command", totals->coverage.test_command);
 	audit_json(json, &totals->coverage, has_zeros);
 	if (totals->coverage.bursts)
 		json_number(json, "bursts", totals->coverage.bursts);

@@ -54,6 +54,16 @@ static void write_audit(FILE *to, const struct profile *profile, const struct to
 		      to);
 }
 
+/* Coverage by time does not show what was lost while tracing was on, as in an overflow. */
+static bool lacks_an_unknown_part(const struct totals *totals)
+{
+	struct totals loss_alone = *totals;
+
+	loss_alone.coverage.shortfalls = 0;
+	return totals->coverage.ran && totals->coverage.covered >= totals->coverage.ran &&
+	       !coverage_has(&totals->coverage, FIGURE_AUDIT) && !totals_are_complete(&loss_alone);
+}
+
 static void write_totals(FILE *to, const struct profile *profile)
 {
 	struct totals totals = profile_totals(profile);
@@ -71,14 +81,17 @@ static void write_totals(FILE *to, const struct profile *profile)
 	if (profile->cost.cycles)
 		write_cycles(to, profile);
 	write_audit(to, profile, &totals);
-	if (totals.coverage.ran)
+	if (lacks_an_unknown_part(&totals))
+		fputs("The counts lack an unknown part of the execution\n", to);
+	else if (totals.coverage.ran)
 		fprintf(to, "The counts cover %.1f%% of the execution\n",
 			percent_of(coverage.part, coverage.whole));
 	if (profile->live_ns)
-		fprintf(to, "Tracing %s %.1f%% of %.1f s; the agent used %.1f%% of a core\n",
+		fprintf(to, "Tracing %s %.1f%% of %.*f s; the agent used %.1f%% of a core\n",
 			totals.coverage.ran || totals_are_complete(&totals) ? "was on for"
 									    : "covered",
 			percent_of(profile->traced_ns, profile->live_ns),
+			profile->live_ns < NS_PER_SECOND ? 3 : 1,
 			(double)profile->live_ns / (double)NS_PER_SECOND,
 			percent_of(profile->agent_cpu_ns, profile->live_ns));
 	if (profile->in_calls)
@@ -86,6 +99,9 @@ static void write_totals(FILE *to, const struct profile *profile)
 			percent_of(profile->in_whole_stacks, profile->cost.instructions));
 	if (totals.coverage.command.status)
 		fprintf(to, "The command failed, with status %u\n", totals.coverage.command.status);
+	if (totals.coverage.test_command.status)
+		fprintf(to, "A test's command failed, with status %u\n",
+			totals.coverage.test_command.status);
 	if (diagnosis_check_complete(profile, &reason))
 		fprintf(to, "Incomplete: %s\n", reason.text);
 }

@@ -22,4 +22,7 @@ int file_copy_rest(int from, int to);
 /* Returns a nameless read-write file in $TMPDIR or /tmp, or -1. */
 int file_open_scratch(struct error *error);
 
+/* Raises this process's limit on open files as far as it may. */
+void file_allow_all_descriptors(void);
+
 #endif

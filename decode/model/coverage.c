@@ -23,8 +23,8 @@ void coverage_add(struct coverage *sum, const struct coverage *part)
 	sum->covered += part->covered;
 	sum->bursts += part->bursts;
 	sum->shortfalls |= part->shortfalls;
-	if (part->command.fate && !sum->command.status)
-		sum->command = part->command;
+	command_end_add(&sum->command, part->command);
+	command_end_add(&sum->test_command, part->test_command);
 	sum->known |= part->known;
 	sum->unknown |= part->unknown;
 	sum->retired.user += part->retired.user;

@@ -64,6 +64,13 @@ struct command_end {
 	uint8_t status; /* in the shell's form, once it has ended */
 };
 
+/* Keeps the first that failed, or else the last. */
+static inline void command_end_add(struct command_end *sum, struct command_end part)
+{
+	if (part.fate && !sum->status)
+		*sum = part;
+}
+
 /* These add up over a run. */
 struct coverage {
 	/* The time for which the target ran, and the part of it that is counted. Both are zero if
@@ -71,7 +78,8 @@ struct coverage {
 	uint64_t ran, covered;
 	uint64_t bursts;     /* separate stretches of tracing; zero while tracing is continuous */
 	unsigned shortfalls; /* enum shortfall */
-	struct command_end command; /* of several, the first that failed, or else the last */
+	struct command_end command;
+	struct command_end test_command; /* of one that `coretap mark` ran */
 
 	uint8_t known,
 		unknown; /* enum figure: those that some part has, and that some part lacks */

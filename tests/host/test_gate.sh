@@ -224,7 +224,7 @@ sums_are_exact_with_many_tests_in_little_memory() {
 		sed '200s/>f120=7/>f120=8/' windows | make_run >one_more &&
 		equals "$(field '[.base, [.tests[] | .functions[], .call | values | [.base, .new]], .call.base]' \
 			many one_more --memory 8M --top 0)" '[336000,[[7,8],[7,8]],2800]' &&
-		gives 0 "" many many --memory 8M --exact && lacks out "grew most" && equals "$(cat err)" ""
+		gives 0 "" many many --memory 8M --exact && lacks out "grew most" && equals "$(grep -v 'not audited' err)" ""
 }
 
 labels_stay_text_in_markdown() {
@@ -269,6 +269,56 @@ a_failed_command_is_shown_and_an_unfinished_one_refused() {
 		equals "$(field .command ab killed)" '{"new":{"status":137,"signal":9}}'
 }
 
+a_failed_command_is_refused_when_shares_are_compared() {
+	with_fields ab failed '{"command": {"status": 2}, "shortfalls": ["sampled"]}' &&
+		with_fields ab stopped '{"command": {"status": 143, "signal": 15}, "shortfalls": ["sampled", "killed"]}' &&
+		gives 4 "command failed with status 2" ab failed && gives 0 "shares alone" ab stopped
+}
+
+a_test_that_crashes_is_refused_though_its_suite_passes() {
+	run early 'a :: main>one=100' 'b :: main>two=2000' && run b 'b :: main>two=2000' &&
+		with_fields early crashed '{"test_command": {"status": 139}}' &&
+		gives 4 "test \"a\": the new run's command failed with status 139" ab crashed &&
+		gives 4 "status 139" ab crashed --mark a && gives 0 "" ab crashed --mark b &&
+		gives 0 "" crashed crashed && gives 0 "" b crashed && gives 0 "" ab crashed --allow-missing &&
+		equals "$(field '.tests[] | select(.label == "a").command' ab crashed)" '{"new":{"status":139}}'
+}
+
+# in_kernel OUT UNMARKED TEST...: each test has a million instructions in the kernel.
+in_kernel() {
+	out=$1 unmarked=$2 && shift 2
+	{ echo ' :: main=1000' && printf '%s :: main>one=1000\n' "$@"; } | make_run |
+		jq -c --argjson unmarked "$unmarked" 'if .type == "window" then
+			.retired = {user: 1000, kernel: (if .mark then 1000000 else $unmarked end)} else . end' >"$out"
+}
+
+the_kernels_part_is_gated_in_what_both_runs_have() {
+	in_kernel two 8000000 a b && in_kernel three 12000000 a b c && in_kernel slow_three 18000000 a b c &&
+		in_kernel slow_one 12000000 a &&
+		gives 0 "" two three && gives 0 "" three two --allow-missing &&
+		gives 3 "what both runs have: instructions in the kernel grew from 10,000,000 to 16,000,000" two slow_three &&
+		gives 3 "in the kernel grew from 9,000,000 to 13,000,000" two slow_one --allow-missing
+}
+
+an_exact_comparison_says_which_run_was_not_audited() {
+	jq -c 'if .type == "window" then .counted = .instructions else . end' ab >audited &&
+		gives 0 "the new run was not audited" audited ab --exact && lacks err "the base run" &&
+		contains out "The new run was not audited." && equals "$(field .audited audited ab)" false &&
+		gives 0 "" audited audited --exact && lacks err audited && equals "$(field .audited audited audited)" true
+}
+
+a_report_says_what_it_cannot_know() {
+	head -n 1 ab >part && fails_with 1 "cut off before a window" "$CORETAP" report part &&
+		with_fields ab overflowed '{"ran": 9, "covered": 9, "loss": {"overflows": 1}, "duration_ns": 20000000, "traced_ns": 1}' &&
+		"$CORETAP" report overflowed >out 2>err && contains out "lack an unknown part" &&
+		lacks out "cover 100" && contains out "of 0.020 s"
+}
+
+check a_failed_command_is_refused_when_shares_are_compared
+check a_test_that_crashes_is_refused_though_its_suite_passes
+check the_kernels_part_is_gated_in_what_both_runs_have
+check an_exact_comparison_says_which_run_was_not_audited
+check a_report_says_what_it_cannot_know
 check the_kernels_part_fails_a_test_only_beyond_its_noise
 check a_failed_command_is_shown_and_an_unfinished_one_refused
 check a_missing_test_is_refused_and_named_in_every_format

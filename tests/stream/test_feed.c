@@ -377,22 +377,26 @@ static void subscribers_of_any_pace_each_account_for_every_window(void **state)
 
 static void marks_wait_in_order_up_to_a_limit(void **state)
 {
-	char label[MARK_MAX_BYTES + 1];
+	const struct command_end passed = { COMMAND_EXITED, 0 }, failed = { COMMAND_EXITED, 3 };
+	struct mark_request mark;
 
 	(void)state;
 	for (unsigned i = 0; i < MAX_WAITING_MARKS; i++) {
 		assert_true(requests_have_room_for_mark(&feed.requests));
-		assert_int_equal(requests_add_mark(&feed.requests, i ? "later" : "first"), i + 1);
+		assert_int_equal(requests_add_mark(&feed.requests, i ? "later" : "first",
+						   i ? failed : passed),
+				 i + 1);
 	}
 	assert_false(requests_have_room_for_mark(&feed.requests));
-	assert_int_equal(requests_add_mark(&feed.requests, "last"), MAX_WAITING_MARKS);
+	assert_int_equal(requests_add_mark(&feed.requests, "last", passed), MAX_WAITING_MARKS);
 	for (int i = 1; i <= MAX_WAITING_MARKS; i++) {
-		assert_true(requests_take_mark(&feed.requests, label));
-		assert_string_equal(label, i == 1                  ? "first"
-					   : i < MAX_WAITING_MARKS ? "later"
-								   : "last");
+		assert_true(requests_take_mark(&feed.requests, &mark));
+		assert_string_equal(mark.label, i == 1                  ? "first"
+						: i < MAX_WAITING_MARKS ? "later"
+									: "last");
+		assert_int_equal(mark.ended.status, i == 1 ? 0 : 3);
 	}
-	assert_false(requests_take_mark(&feed.requests, label));
+	assert_false(requests_take_mark(&feed.requests, &mark));
 }
 
 #define FEED_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)

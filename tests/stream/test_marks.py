@@ -112,6 +112,14 @@ def test_the_command_inherits_ignored_and_blocked_signals_and_descriptors(captur
         assert alone.stdout and (marked.returncode, marked.stdout) == (0, alone.stdout)
 
 
+def test_the_last_window_of_a_test_has_its_commands_status(capture):
+    agent = Agent(capture)
+    watcher = Client(agent, "summary\n").settle()
+    for script, status in ("true", 0), ("exit 3", 3), ("kill -SEGV $$", 139):
+        assert run("mark", agent.address, script, "--", "sh", "-c", script).returncode == status
+        assert watcher.until("window", mark=script)["test_command"] == {"status": status}
+
+
 def test_a_holder_gets_only_its_answers(capture):
     agent = Agent(capture)
     holder = Client(agent, "hold test\n")

@@ -14,43 +14,30 @@ static const uint64_t *nearest_own_frame(const struct names *names, const struct
 	return NULL;
 }
 
-/* Sums the growth of the paths that end in `leaf`, by caller. Returns -1 if memory is short. */
-static int sum_by_caller(struct top_k *callers, const struct names *names,
+/*
+ * Sums the growth of the paths that end in `leaf`, by caller. That of whole stacks with no frame of
+ * the user's own, as in the loader, goes to `*elsewhere`. Returns -1 if memory is short.
+ */
+static int sum_by_caller(struct top_k *callers, double *elsewhere, const struct names *names,
 			 const struct change *whole, uint64_t leaf, growth_measure *measure)
 {
 	for (size_t i = 0; i < whole->call_count; i++) {
 		const struct sum *call = &whole->calls[i].sum;
-		const uint64_t *caller = call->frames[call->depth - 1] == leaf
-						 ? nearest_own_frame(names, call)
-						 : NULL;
 
-		if (!caller)
+		if (call->frames[call->depth - 1] != leaf)
 			continue;
 
-		double *growth =
-			top_k_add_exactly(callers, caller, sizeof(*caller), sizeof(*growth), 0);
+		const uint64_t *caller = nearest_own_frame(names, call);
+		double *growth = caller ? top_k_add_exactly(callers, caller, sizeof(*caller),
+							    sizeof(*growth), 0)
+					: elsewhere;
 
 		if (!growth)
 			return -1;
-		*growth += measure(&whole->calls[i]);
+		if (caller || !call_is_rootless(names, call))
+			*growth += measure(&whole->calls[i]);
 	}
 	return 0;
-}
-
-/* The growth of `leaf` on whole stacks that have no frame of the user's own, as in the loader. */
-static double growth_without_caller(const struct names *names, const struct change *whole,
-				    uint64_t leaf, growth_measure *measure)
-{
-	double growth = 0;
-
-	for (size_t i = 0; i < whole->call_count; i++) {
-		const struct sum *call = &whole->calls[i].sum;
-
-		if (call->frames[call->depth - 1] == leaf && !nearest_own_frame(names, call) &&
-		    !call_is_rootless(names, call))
-			growth += measure(&whole->calls[i]);
-	}
-	return growth;
 }
 
 static struct blame blame_function(const struct comparison *comparison, const struct change *whole,
@@ -62,15 +49,13 @@ static struct blame blame_function(const struct comparison *comparison, const st
 	struct top_k callers;
 	/* A caller with a sliver of the growth is not its cause; the stacks of the rest are
 	 * unknown. */
-	double most = measure(function) / 100;
+	double most = measure(function) / 100, elsewhere = 0;
 
 	if (names_is_own(names, leaf))
 		return blame;
-
-	double elsewhere = growth_without_caller(names, whole, leaf, measure);
-
-	most = elsewhere > most ? elsewhere : most;
-	if (!top_k_init(&callers, 0) && !sum_by_caller(&callers, names, whole, leaf, measure)) {
+	if (!top_k_init(&callers, 0) &&
+	    !sum_by_caller(&callers, &elsewhere, names, whole, leaf, measure)) {
+		most = elsewhere > most ? elsewhere : most;
 		top_k_for_each(row, &callers) {
 			double growth = *(const double *)top_k_value(row);
 

@@ -10,11 +10,6 @@
 /* With fewer named functions in a run, a rename or two could leave none in common. */
 enum { TELLING_FUNCTIONS = 8 };
 
-static bool is_common(const struct change *test)
-{
-	return !test_is_missing(test) && !test_is_added(test);
-}
-
 /* Orders functions by name, and call paths by their frames. */
 static int compare_keys(const void *left, const void *right)
 {
@@ -59,7 +54,7 @@ static int leave_out_other_tests(struct comparison *comparison, struct error *er
 	/* A function's depth is zero, so the functions stay before the calls. */
 	qsort(rows, count, sizeof(*rows), compare_keys);
 	for (const struct change *test = tests->items; test < tests->items + tests->count; test++) {
-		if (is_common(test))
+		if (test_is_common(test))
 			continue;
 		subtract(common, test);
 		subtract_rows(rows, count, test->functions, test->function_count);
@@ -104,34 +99,34 @@ static int compare_counts(const void *left, const void *right)
 	return compare64(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-/* The lower median of the unmarked work between two tests. Zero if memory is short. */
-static uint64_t usual_gap(const struct comparison *comparison, enum side side)
+/* The lower median of the unmarked work between two tests. */
+static int find_usual_gap(const struct comparison *comparison, enum side side, uint64_t *gap,
+			  struct error *error)
 {
 	const struct changes *tests = &comparison->changes[TEST_TOTALS];
 	uint64_t *gaps = calloc(tests->count, sizeof(*gaps));
 	size_t count = 0;
 
 	if (!gaps)
-		return 0;
+		return comparison_fail_for_memory(comparison, error);
 	for (const struct change *test = tests->items; test < tests->items + tests->count; test++)
 		if (test->sum.is_in[side])
 			gaps[count++] = cost_in(
 				comparison_totals(comparison, test->sum.test, side)->gap_before,
 				comparison->settings->metric);
 	qsort(gaps, count, sizeof(*gaps), compare_counts);
-
 	/* The first test has no gap, and sorts first. */
-	uint64_t gap = gaps[count / 2];
-
+	*gap = gaps[count / 2];
 	free(gaps);
-	return gap;
+	return 0;
 }
 
 /*
  * A harness works between tests, so each further test brings some unmarked work with it. That work
  * is left out too. A mean would not do for it, since one long step would pass for the harness's.
  */
-static void leave_out_further_gaps(struct comparison *comparison, const struct division runs[SIDES])
+static int leave_out_further_gaps(struct comparison *comparison, const struct division runs[SIDES],
+				  struct error *error)
 {
 	enum metric metric = comparison->settings->metric;
 	const uint64_t between[SIDES] = {
@@ -140,18 +135,20 @@ static void leave_out_further_gaps(struct comparison *comparison, const struct d
 	};
 	enum side longer = runs[NEW].tests > runs[BASE].tests ? NEW : BASE;
 	enum side shorter = longer == NEW ? BASE : NEW;
-	uint64_t *count = &comparison->common.sum.counts[longer];
+	uint64_t *count = &comparison->common.sum.counts[longer], gap = 0;
 
 	if (!runs[shorter].tests || between[longer] <= between[shorter])
-		return;
+		return 0;
+	if (find_usual_gap(comparison, longer, &gap, error))
+		return -1;
 
 	uint64_t base_mean =
 		runs[BASE].tests > 1 ? between[BASE] / (runs[BASE].tests - 1) : runs[BASE].unmarked;
-	uint64_t gap = min64(usual_gap(comparison, longer), base_mean);
-	uint64_t further = min64(gap * (runs[longer].tests - runs[shorter].tests),
+	uint64_t further = min64(min64(gap, base_mean) * (runs[longer].tests - runs[shorter].tests),
 				 between[longer] - between[shorter]);
 
 	*count -= min64(*count, further);
+	return 0;
 }
 
 int common_part_find(struct comparison *comparison, struct error *error)
@@ -162,7 +159,7 @@ int common_part_find(struct comparison *comparison, struct error *error)
 	for (size_t i = 0; i < tests->count; i++) {
 		comparison->missing_tests += test_is_missing(&tests->items[i]);
 		comparison->added_tests += test_is_added(&tests->items[i]);
-		comparison->common_tests += is_common(&tests->items[i]);
+		comparison->common_tests += test_is_common(&tests->items[i]);
 	}
 	comparison->common = comparison->total;
 	if (comparison->common_tests == tests->count || lacks_only_marks(runs[BASE], runs[NEW]) ||
@@ -170,8 +167,7 @@ int common_part_find(struct comparison *comparison, struct error *error)
 		return 0;
 	if (leave_out_other_tests(comparison, error))
 		return -1;
-	leave_out_further_gaps(comparison, runs);
-	return 0;
+	return leave_out_further_gaps(comparison, runs, error);
 }
 
 /* What some of the functions of two runs share. */

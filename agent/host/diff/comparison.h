@@ -82,6 +82,16 @@ static inline const struct test_totals *comparison_totals(const struct compariso
 	return by_test_totals(&comparison->runs[side].profile.by_test, test);
 }
 
+/* How the command of a test ended, or that of the whole run. */
+static inline struct command_end comparison_command(const struct comparison *comparison,
+						    const struct change *whole, enum side side)
+{
+	const struct coverage *coverage =
+		&comparison_totals(comparison, whole->sum.test, side)->totals.coverage;
+
+	return *whole->sum.test ? coverage->test_command : coverage->command;
+}
+
 /* "base" or "new". */
 const char *side_name(enum side side);
 
@@ -121,6 +131,11 @@ static inline bool call_is_rootless(const struct names *names, const struct sum 
 static inline bool test_is_added(const struct change *test)
 {
 	return !test->sum.is_in[BASE];
+}
+
+static inline bool test_is_common(const struct change *test)
+{
+	return !test_is_missing(test) && !test_is_added(test);
 }
 
 /* In the comparison's unit. */

@@ -1,5 +1,6 @@
 #include "agent/host/diff/gate.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 #include "agent/host/diff/blame.h"
@@ -60,11 +61,13 @@ int gate_check_counts(const struct gate *gate, const struct change *whole, struc
 
 	if (!gate->applies_limit || test_is_added(whole))
 		return 0;
-	if (whole != &comparison->total)
-		return check_growth(gate, whole, reason) ? -1 : check_kernel(gate, whole, reason);
-	if (check_growth(gate, &comparison->common, reason))
-		return comparison->common_rows ? fail_within(reason, "what both runs have") : -1;
-	return comparison->common_rows ? 0 : check_kernel(gate, whole, reason);
+	if (whole == &comparison->total)
+		whole = &comparison->common;
+	if (!check_growth(gate, whole, reason) && !check_kernel(gate, whole, reason))
+		return 0;
+	return whole == &comparison->common && comparison->common_rows
+		       ? fail_within(reason, "what both runs have")
+		       : -1;
 }
 
 /*
@@ -131,11 +134,10 @@ static const struct change *find_shift(const struct gate *gate, bool by_chance)
 
 int gate_check_shares(const struct gate *gate, struct error *reason)
 {
-	const struct change *shift = find_shift(gate, false);
+	const struct change *shift = gate->shift;
 	char place[BLAME_SIZE];
-	struct error ignored;
 
-	if (!shift || check_overflows(gate->comparison, &ignored))
+	if (!shift)
 		return 0;
 	return fail(reason,
 		    "a share grew by %.2f points, which is over the limit of %g: that of %s",
@@ -205,19 +207,38 @@ static int check_all_sessions(const struct gate *gate, struct error *reason)
 	return tests->count ? 0 : check_sessions(gate, "", reason);
 }
 
-/* A command that fails has probably skipped work. */
-static int check_command(const struct gate *gate, struct error *reason)
+/* That is how a sample of a service usually ends. */
+static bool was_asked_to_stop(struct command_end end)
 {
-	unsigned before =
-		comparison_totals(gate->comparison, "", BASE)->totals.coverage.command.status;
-	unsigned now = comparison_totals(gate->comparison, "", NEW)->totals.coverage.command.status;
+	int signal = end.status - STATUS_OF_SIGNALS;
 
-	if (gate->allows_missing || compares_shares(gate->comparison) || !now || now == before)
+	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
+}
+
+/* A command that fails has probably skipped work. */
+static int check_command(const struct gate *gate, const struct change *whole, struct error *reason)
+{
+	const struct comparison *comparison = gate->comparison;
+	struct command_end now = comparison_command(comparison, whole, NEW);
+
+	if (gate->allows_missing || !now.status || test_is_added(whole) ||
+	    now.status == comparison_command(comparison, whole, BASE).status ||
+	    (whole == &comparison->total && compares_shares(comparison) && was_asked_to_stop(now)))
 		return 0;
 	return fail(reason,
 		    "the new run's command failed with status %u, so work may be missing; if that "
 		    "is meant, give --allow-missing",
-		    now);
+		    now.status);
+}
+
+static int check_commands(const struct gate *gate, struct error *reason)
+{
+	const struct changes *tests = &gate->comparison->changes[TEST_TOTALS];
+
+	for (size_t i = 0; i < tests->count; i++)
+		if (check_command(gate, &tests->items[i], reason))
+			return fail_within(reason, "test \"%s\"", tests->items[i].sum.test);
+	return check_command(gate, &gate->comparison->total, reason);
 }
 
 static int check_exact(const struct comparison *comparison, struct error *reason)
@@ -239,21 +260,25 @@ static enum gate_result find_result(struct gate *gate)
 		return GATE_PASSED;
 	gate->applies_limit = !common_part_check_related(comparison, &gate->reason);
 
+	const struct change *shift = find_shift(gate, false);
+	struct error skew;
+	bool is_skewed = shift && check_overflows(comparison, &skew);
+
+	gate->shift = is_skewed ? NULL : shift;
+
 	bool has_regressed = check_limit(gate, &gate->regression);
 
 	if (check_missing(gate, &gate->reason) || check_all_sessions(gate, &gate->reason))
 		return GATE_MISSING_TESTS;
 	if (!gate->applies_limit)
 		return GATE_UNRELATED;
-	if (!has_regressed && find_shift(gate, false) && check_overflows(comparison, &gate->reason))
-		return GATE_INCOMPLETE;
-	if (!has_regressed)
-		return check_windows(comparison, &gate->reason) ||
-				       check_command(gate, &gate->reason)
-			       ? GATE_INCOMPLETE
-			       : GATE_PASSED;
-	gate->reason = gate->regression;
-	return GATE_REGRESSED;
+	if (has_regressed || is_skewed) {
+		gate->reason = has_regressed ? gate->regression : skew;
+		return has_regressed ? GATE_REGRESSED : GATE_INCOMPLETE;
+	}
+	return check_windows(comparison, &gate->reason) || check_commands(gate, &gate->reason)
+		       ? GATE_INCOMPLETE
+		       : GATE_PASSED;
 }
 
 void gate_judge(struct gate *gate)

@@ -29,7 +29,8 @@ struct gate {
 	struct error reason; /* unless it passed */
 	/* What grew past the limit, even if tests are missing too; "" if nothing did. */
 	struct error regression;
-	bool applies_limit; /* there is a limit, and the runs can be compared */
+	bool applies_limit;         /* there is a limit, and the runs can be compared */
+	const struct change *shift; /* the function that gate_check_shares() names, if any */
 	/* A function whose share grew past the limit, though too few bursts would explain it. */
 	const struct change *unproven;
 };
@@ -39,8 +40,7 @@ void gate_judge(struct gate *gate);
 
 /*
  * Fails, saying by how much and where, if the counts of one test or of the whole run are over the
- * limit. For the whole run, only what both runs have is counted, and so the kernel's part only if
- * they have the same tests.
+ * limit. For the whole run, only what both runs have is counted.
  */
 int gate_check_counts(const struct gate *gate, const struct change *whole, struct error *reason);
 

@@ -64,6 +64,10 @@ static void write_kernel(struct json *json, const struct comparison *comparison,
 static void write_parts(struct json *json, const struct comparison *comparison,
 			const struct change *whole, uint64_t top)
 {
+	json_open(json, "command", '{');
+	for (enum side side = BASE; side < SIDES; side++)
+		command_json(json, side_name(side), comparison_command(comparison, whole, side));
+	json_close(json, '}');
 	write_kernel(json, comparison, whole);
 	write_list(json, "functions", whole->functions,
 		   count_changed(comparison, whole->functions, whole->function_count, top));
@@ -132,11 +136,10 @@ int diff_json_write(FILE *to, const struct gate *gate, uint64_t top, struct erro
 		if (comparison->why_partial[side].text[0])
 			json_string(&json, side_name(side), comparison->why_partial[side].text);
 	json_close(&json, '}');
-	json_open(&json, "command", '{');
-	for (enum side side = BASE; side < SIDES; side++)
-		command_json(&json, side_name(side),
-			     comparison->runs[side].profile.totals.coverage.command);
-	json_close(&json, '}');
+	json_boolean(
+		&json, "audited",
+		coverage_has(&comparison->runs[BASE].profile.totals.coverage, FIGURE_AUDIT) &&
+			coverage_has(&comparison->runs[NEW].profile.totals.coverage, FIGURE_AUDIT));
 	write_verdict(&json, gate);
 	json_open(&json, "tests", '[');
 	for (size_t i = 0; i < tests->count; i++)

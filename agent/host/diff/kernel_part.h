@@ -18,8 +18,8 @@ struct kernel_part {
 };
 
 /*
- * Gives one measure of a test or of the comparison's total. Returns false unless both runs have
- * that measure, and neither's counts are partial there.
+ * Gives one measure of a test, of the comparison's total or of its common part. Returns false
+ * unless both runs have that measure, and neither's counts are partial there.
  */
 bool kernel_part_of(const struct comparison *comparison, const struct change *whole,
 		    enum kernel_measure measure, struct kernel_part *part);

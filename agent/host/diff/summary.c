@@ -38,7 +38,8 @@ static void write_doubts(FILE *to, const struct comparison *comparison, enum sid
 	if (coverage->command.status)
 		fprintf(to, "%sThe %s run's command failed, with status %u.", separator,
 			side_name(side), coverage->command.status);
-	if (profile->live_ns && !coverage_has(coverage, FIGURE_AUDIT))
+	if ((profile->live_ns || comparison->settings->is_exact) &&
+	    !coverage_has(coverage, FIGURE_AUDIT))
 		fprintf(to, "%sThe %s run was not audited.", separator, side_name(side));
 	if (comparison->why_partial[side].text[0])
 		fprintf(to, "%sThe %s run is partial (%s), so only shares can be compared.",

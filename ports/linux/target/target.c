@@ -1,20 +1,10 @@
 #include "ports/linux/target/target.h"
 
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-/* A process with many threads needs an event for each of them on each CPU. */
-static void raise_file_limit(void)
-{
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files))
-		return;
-	files.rlim_cur = files.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &files);
-}
+#include "decode/base/file.h"
 
 static sigset_t mask_child_signal(int how)
 {
@@ -53,7 +43,8 @@ int target_init(struct live_target *target, const struct plan *plan, struct erro
 	target->includes_agent =
 		!plan->has_processes && (settings->counts_agent || !cpus_avoid(&plan->cpus));
 	target->child_signals = watch_children();
-	raise_file_limit();
+	/* A process with many threads needs an event for each of them on each CPU. */
+	file_allow_all_descriptors();
 	return 0;
 }
 
