@@ -28,6 +28,11 @@ struct source_ops {
 	int (*drain)(struct source *source, struct error *error);
 	/* As drain(), and also the recent trace that only a trigger needs. May be NULL. */
 	int (*drain_for_trigger)(struct source *source, struct error *error);
+	/*
+	 * A window is due. A source that samples delivers a coverage that ends the stretch, which
+	 * closes the window, and may then change its rate. May be NULL.
+	 */
+	void (*end_stretch)(struct source *source);
 	/* Follows drain() at a mark, once the window before it has been closed. May be NULL. */
 	void (*begin_test)(struct source *source);
 	/*

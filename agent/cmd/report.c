@@ -186,7 +186,7 @@ static int write_report(void *context, FILE *to, struct error *error)
 	if (settings->incident && format_has(settings->format, FOLLOWS_VIEW))
 		return write_incident(settings, to, profile, error);
 	if (collector->observer)
-		return host_exporter->write(collector->observer, to, profile, error);
+		return host_exporter->write(collector->observer, to, &collector->profile, error);
 	return (settings->format == FORMAT_TABLE ? table_write : report_json_write)(
 		to, profile, &settings->view, error);
 }

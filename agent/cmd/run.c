@@ -33,7 +33,8 @@ static const struct option_spec run_options[] = {
 	{ "filter", 0, OPTION_TEXTS, FLAG(filters), "[FUNCTION@]FILE",
 	  "trace only this file or function; may be repeated" },
 	{ "cpu-budget", 0, OPTION_NUMBER, FLAG(budget), "PERCENT",
-	  "of one core for coretap (default 10); 100 traces all that it can" },
+	  "of one core for coretap (default 10), beyond which it samples; 100 traces all that it "
+	  "can" },
 	{ "lossless", 0, OPTION_FLAG, FLAG(lossless), NULL,
 	  "hold the command or -p back as needed to count all that it runs" },
 	{ "source", 0, OPTION_CHOICE, FLAG(mode), "auto|perf|sysfs", "how to drive the hardware" },
@@ -113,6 +114,7 @@ static int run(int argc, char **argv)
 	settings.reserves_stdout = serve_uses_stdout(&serve);
 	settings.wants_timestamps |= timing_is_wanted(&decode.timing);
 	settings.wants_cycles |= timing_is_wanted(&decode.timing);
+	settings.times_calls = timing_is_wanted(&decode.timing);
 	settings.keeps_recent_trace =
 		decode.timing.triggers_on_request || decode.timing.triggers_on_crash;
 	settings.reports_crash = decode.timing.triggers_on_crash;

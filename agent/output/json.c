@@ -161,6 +161,16 @@ void json_ratio(struct json *json, const char *name, uint64_t dividend, uint64_t
 	put_literal(json, name, text);
 }
 
+void json_fraction(struct json *json, const char *name, double value)
+{
+	const unsigned scale = 1000000;
+	uint64_t parts = (uint64_t)((value < 1e12 ? value : 1e12) * scale + 0.5);
+	char text[48];
+
+	snprintf(text, sizeof(text), "%" PRIu64 ".%06" PRIu64, parts / scale, parts % scale);
+	put_literal(json, name, text);
+}
+
 void json_open_message(struct json *json, const char *type)
 {
 	json_open(json, NULL, '{');

@@ -57,6 +57,9 @@ void json_boolean(struct json *json, const char *name, bool value);
 /* The quotient to four places; null if the divisor is zero. */
 void json_ratio(struct json *json, const char *name, uint64_t dividend, uint64_t divisor);
 
+/* A number from 0 to 10^12, to six places. */
+void json_fraction(struct json *json, const char *name, double value);
+
 /* Starts an object with its "type". */
 void json_open_message(struct json *json, const char *type);
 

@@ -67,12 +67,12 @@ static void *find_or_add(struct by_test *by_test, enum test_table table, struct 
 static void add_cost(struct by_test *by_test, enum test_table table, struct test_key key,
 		     struct cost cost)
 {
-	struct cost *sum = cost.instructions || cost.cycles
-				   ? find_or_add(by_test, table, key, sizeof(*sum))
-				   : NULL;
+	struct weighed_cost *sum = cost.instructions || cost.cycles
+					   ? find_or_add(by_test, table, key, sizeof(*sum))
+					   : NULL;
 
 	if (sum)
-		cost_add(sum, cost);
+		weighed_cost_add(sum, cost, by_test->stretch);
 }
 
 static void add_to_run_and_test(struct by_test *by_test, enum test_table table,
@@ -146,7 +146,9 @@ static void add_to_totals(struct by_test *by_test, const char *label, const stru
 	sum->sessions += sum->last_session != by_test->session;
 	sum->last_session = by_test->session;
 	if (row->type == ROW_WINDOW && *label)
-		cost_add(&sum->cost, cost_of(row->window.instructions, row->window.cycles));
+		weighed_cost_add(&sum->weighed,
+				 cost_of(row->window.instructions, row->window.cycles),
+				 by_test->stretch);
 	if (row->type == ROW_WINDOW)
 		add_window(sum, &row->window);
 	else if (row->type == ROW_OWNER)
@@ -155,10 +157,11 @@ static void add_to_totals(struct by_test *by_test, const char *label, const stru
 		totals_add(&sum->totals, row->totals);
 }
 
-void by_test_add(struct by_test *by_test, const struct row *row)
+void by_test_add(struct by_test *by_test, const struct row *row, uint32_t stretch)
 {
 	if (by_test->is_out_of_memory)
 		return;
+	by_test->stretch = stretch;
 	switch (row->type) {
 	case ROW_FUNCTION:
 		add_to_run_and_test(by_test, TEST_FUNCTIONS, &row->function.ref.id, 1,
@@ -182,6 +185,13 @@ void by_test_add(struct by_test *by_test, const struct row *row)
 	add_to_totals(by_test, "", row);
 	if (*by_test->label)
 		add_to_totals(by_test, by_test->label, row);
+}
+
+void by_test_settle(struct by_test *by_test, const struct stretch_end *end)
+{
+	for (size_t table = 0; table < TEST_TABLES; table++)
+		top_k_for_each(row, &by_test->tables[table])
+			weighed_cost_settle(top_k_value(row), end);
 }
 
 struct cost by_test_function(const struct by_test *by_test, const char *label, uint64_t id)

@@ -8,19 +8,19 @@
 #ifndef AGENT_PROFILE_BY_TEST_H
 #define AGENT_PROFILE_BY_TEST_H
 
+#include "agent/profile/estimator.h"
 #include "decode/base/top_k.h"
-#include "decode/model/row.h"
 
 enum test_table {
 	TEST_TOTALS,    /* the label alone; its value is a struct test_totals */
-	TEST_FUNCTIONS, /* a function's id; this and the next two have a struct cost */
+	TEST_FUNCTIONS, /* a function's id; this and the next two have a weighed cost */
 	TEST_THREADS,   /* a thread's name; only for the whole run */
 	TEST_CALLS,     /* the ids of a call path's functions, outermost first */
 	TEST_TABLES
 };
 
 struct test_totals {
-	struct cost cost; /* of the test's windows; zero for the whole run */
+	WEIGHED_COST; /* of the test's windows; zero for the whole run */
 	struct totals totals;
 	uint64_t instructions;       /* in the rows that arrived */
 	uint64_t without_cycles;     /* instructions in windows that have no cycle counts */
@@ -43,6 +43,7 @@ struct by_test {
 	struct cost since_test, gap; /* unmarked work: so far, and just before the latest window */
 	uint32_t session;            /* rises whenever the windows' numbers begin again */
 	uint64_t window_number;
+	uint32_t stretch; /* of the latest row */
 };
 
 /* A row's key, taken apart. The pointers last until more rows are added. */
@@ -58,8 +59,11 @@ int by_test_init(struct by_test *by_test);
 /* Also takes sums that are all zero. */
 void by_test_fini(struct by_test *by_test);
 
-/* Adds the next of a run's rows. */
-void by_test_add(struct by_test *by_test, const struct row *row);
+/* Adds the next of a run's rows, which is of that stretch. */
+void by_test_add(struct by_test *by_test, const struct row *row, uint32_t stretch);
+
+/* Weighs what a sampled stretch has added. */
+void by_test_settle(struct by_test *by_test, const struct stretch_end *end);
 
 struct test_key test_key_of(const struct top_k_row *row);
 

@@ -5,23 +5,24 @@
 #ifndef AGENT_PROFILE_ENTRY_H
 #define AGENT_PROFILE_ENTRY_H
 
+#include "agent/profile/estimator.h"
 #include "decode/base/top_k.h"
-#include "decode/model/row.h"
 
 struct owner_info {
-	struct cost cost;
+	WEIGHED_COST;
 	char comm[COMM_SIZE]; /* "" if unknown, and for a CPU */
 };
 
 struct image_info {
-	struct cost cost;
+	WEIGHED_COST;
 	struct build_id build_id;
 	uint64_t undecoded; /* jumps into it that could not be followed */
 	char path[];
 };
 
 struct function_info {
-	struct cost cost; /* its own */
+	WEIGHED_COST; /* its own */
+	struct share_history history;
 	uint64_t image, start, end;
 	bool is_unnamed; /* it has no symbol, so the name is its address */
 	char name[];
@@ -32,9 +33,10 @@ struct block_key {
 };
 
 struct block_info {
-	uint64_t count, taken, cycles;
+	struct weighed_count weighed;
 	uint8_t kind, last_size; /* enum branch_kind; bytes in the last instruction */
 	bool is_conditional;
+	uint64_t count, taken, cycles;
 };
 
 struct edge_key {
@@ -42,8 +44,9 @@ struct edge_key {
 };
 
 struct edge_info {
-	uint64_t from_function, to_function;
+	struct weighed_count weighed;
 	enum branch_kind kind;
+	uint64_t from_function, to_function;
 };
 
 struct call_key {
@@ -53,13 +56,18 @@ struct call_key {
 };
 
 struct call_info {
-	struct cost cost; /* of the innermost frame alone */
+	WEIGHED_COST; /* of the innermost frame alone */
 	uint64_t calls;
 };
 
 struct path_key {
 	uint64_t image, function;
 	struct span blocks[];
+};
+
+struct path_info {
+	struct weighed_count weighed;
+	uint64_t count;
 };
 
 struct away_info {
@@ -110,7 +118,7 @@ static inline size_t path_length(const struct top_k_row *row)
 /* Paths: how often it ran. */
 static inline uint64_t path_count(const struct top_k_row *row)
 {
-	return *(const uint64_t *)top_k_value(row);
+	return ((const struct path_info *)top_k_value(row))->count;
 }
 
 /* Defines NAME_of(row), which gives the `struct NAME` in a row of the table of that name. */

@@ -32,13 +32,24 @@ static void *add_cost(struct profile *profile, enum profile_table table, const v
 	uint64_t weight = cost_in(cost, profile->metric);
 	bool grows = (profile->detail & DETAIL_EVERY_CALL) &&
 		     (table == PROFILE_FUNCTIONS || table == PROFILE_CALLS);
-	struct cost *sum =
+	struct weighed_cost *sum =
 		grows ? top_k_add_exactly(rows, key, key_size, value_size, weight) : NULL;
 
 	/* A table that cannot grow for want of memory folds like any other. */
 	if (!sum)
 		sum = top_k_value(top_k_add(rows, key, key_size, value_size, weight));
-	cost_add(sum, cost);
+	weighed_cost_add(sum, cost, profile->estimator.stretch);
+	return sum;
+}
+
+/* Returns the row's value, which starts with its weighed count. */
+static void *add_count(struct profile *profile, enum profile_table table, const void *key,
+		       size_t key_size, size_t value_size, uint64_t count)
+{
+	struct weighed_count *sum =
+		top_k_value(top_k_add(&profile->tables[table], key, key_size, value_size, count));
+
+	weighed_count_add(sum, count, profile->estimator.stretch);
 	return sum;
 }
 
@@ -76,7 +87,10 @@ static void add_function(struct profile *profile, const struct function_ref *ref
 					      sizeof(*info) + size + 1, cost);
 
 	if (!info->name[0]) {
-		*info = (struct function_info){ cost, ref->image_id, ref->start, end, is_unnamed };
+		info->image = ref->image_id;
+		info->start = ref->start;
+		info->end = end;
+		info->is_unnamed = is_unnamed;
 		memcpy(info->name, name, size);
 	}
 	if (top_k_find(&profile->tables[PROFILE_IMAGES], &ref->image_id, sizeof(ref->image_id)))
@@ -96,9 +110,8 @@ static void put_block(struct profile *profile, const struct block_row *block)
 {
 	struct block_key key = { block->function.image_id, block->start, block->end,
 				 block->function.id };
-	struct block_info *info =
-		top_k_value(top_k_add(&profile->tables[PROFILE_BLOCKS], &key, sizeof(key),
-				      sizeof(*info), block->count * block->instructions));
+	struct block_info *info = add_count(profile, PROFILE_BLOCKS, &key, sizeof(key),
+					    sizeof(*info), block->count * block->instructions);
 
 	info->count += block->count;
 	info->taken += block->taken;
@@ -112,10 +125,12 @@ static void put_edge(struct profile *profile, const struct edge_row *edge)
 {
 	struct edge_key key = { edge->from_function.image_id, edge->from,
 				edge->to_function.image_id, edge->to };
-	struct edge_info *info = top_k_value(top_k_add(&profile->tables[PROFILE_EDGES], &key,
-						       sizeof(key), sizeof(*info), edge->count));
+	struct edge_info *info =
+		add_count(profile, PROFILE_EDGES, &key, sizeof(key), sizeof(*info), edge->count);
 
-	*info = (struct edge_info){ edge->from_function.id, edge->to_function.id, edge->kind };
+	info->kind = edge->kind;
+	info->from_function = edge->from_function.id;
+	info->to_function = edge->to_function.id;
 }
 
 static void add_call(struct profile *profile, const void *key, size_t size, struct call_info part)
@@ -141,7 +156,7 @@ static void put_call(struct profile *profile, const struct call_row *call)
 {
 	enum { HEAD_WORDS = sizeof(struct call_key) / sizeof(uint64_t) };
 	struct call_key head = { .owner = { call->pid, call->tid, call->cpu } };
-	struct call_info info = { cost_of(call->self, call->cycles), call->calls };
+	struct call_info info = { .cost = cost_of(call->self, call->cycles), .calls = call->calls };
 	const struct function_ref *innermost = &call->frames[call->depth - 1];
 	uint64_t key[HEAD_WORDS + CALL_MAX_DEPTH];
 	bool is_whole = is_whole_stack(profile, call);
@@ -149,7 +164,8 @@ static void put_call(struct profile *profile, const struct call_row *call)
 	if (!owner_is_within(head.owner, profile->scope))
 		return;
 	profile->in_calls += call->self;
-	profile->in_whole_stacks += is_whole ? call->self : 0;
+	if (is_whole)
+		weighed_cost_add(&profile->in_whole_stacks, info.cost, profile->estimator.stretch);
 	if (!(profile->detail & DETAIL_THREADS))
 		head.owner.pid = head.owner.tid = OWNER_ANY;
 	if (!(profile->detail & DETAIL_CPUS))
@@ -173,11 +189,11 @@ static void put_path(struct profile *profile, const struct path_row *path)
 	key[1] = path->function.id;
 	memcpy(key + 2, path->blocks, size);
 
-	uint64_t *count = top_k_value(top_k_add(&profile->tables[PROFILE_PATHS], key,
-						sizeof(struct path_key) + size, sizeof(*count),
-						path->count * path->instructions));
+	struct path_info *info =
+		add_count(profile, PROFILE_PATHS, key, sizeof(struct path_key) + size,
+			  sizeof(*info), path->count * path->instructions);
 
-	*count += path->count;
+	info->count += path->count;
 }
 
 static void add_owner(struct profile *profile, enum profile_table table, struct owner owner,
@@ -195,11 +211,13 @@ static void put_owner(struct profile *profile, const struct owner_row *row)
 	struct owner owner = { row->pid, row->tid, row->cpu };
 	struct cost cost = cost_of(row->instructions, row->cycles);
 
+	estimator_count(&profile->estimator, cost.instructions,
+			owner_is_within(owner, profile->scope));
 	if (!owner_is_within(owner, profile->scope)) {
 		profile->out_of_scope += cost.instructions;
 		return;
 	}
-	cost_add(&profile->cost, cost);
+	weighed_cost_add(&profile->weighed, cost, profile->estimator.stretch);
 	add_owner(profile, PROFILE_CPUS, (struct owner){ OWNER_ANY, OWNER_ANY, row->cpu }, "",
 		  cost);
 	add_owner(profile, PROFILE_PROCESSES, (struct owner){ row->pid, OWNER_ANY, OWNER_ANY },
@@ -217,7 +235,7 @@ static void add_text(struct profile *profile, enum profile_table table, const ch
 	char key[NAME_MAX_BYTES];
 
 	snprintf(key, sizeof(key), "%s", text);
-	add_cost(profile, table, key, strlen(key) + 1, sizeof(cost), cost);
+	add_cost(profile, table, key, strlen(key) + 1, sizeof(struct weighed_cost), cost);
 }
 
 static void put_window(struct profile *profile, const struct window_row *window)
@@ -230,6 +248,36 @@ static void put_window(struct profile *profile, const struct window_row *window)
 	profile->live_ns += window->duration_ns;
 	profile->traced_ns += window->traced_ns;
 	profile->agent_cpu_ns += window->agent_cpu_ns;
+}
+
+static void settle_table(struct profile *profile, enum profile_table table,
+			 const struct stretch_end *end)
+{
+	top_k_for_each(row, &profile->tables[table]) {
+		struct function_info *function = top_k_value(row);
+
+		if (table == PROFILE_FUNCTIONS)
+			share_history_settle(&function->history, &function->weighed.recent, end);
+		if (table_has_costs(table))
+			weighed_cost_settle(top_k_value(row), end);
+		else if (table_has_counts(table))
+			weighed_count_settle(top_k_value(row), end);
+	}
+}
+
+static void put_totals(struct profile *profile, const struct totals *totals)
+{
+	struct stretch_end end;
+
+	totals_add(&profile->totals, totals);
+	if (!estimator_take_totals(&profile->estimator, totals, &end))
+		return;
+	weighed_cost_settle(&profile->weighed, &end);
+	weighed_cost_settle(&profile->in_whole_stacks, &end);
+	for (enum profile_table table = 0; table < PROFILE_TABLES; table++)
+		settle_table(profile, table, &end);
+	if (profile->detail & DETAIL_TESTS)
+		by_test_settle(&profile->by_test, &end);
 }
 
 static void put_away(struct profile *profile, const struct away_row *away)
@@ -272,7 +320,7 @@ static void put(struct row_consumer *consumer, const struct row *row)
 	bool has_blocks = detail & DETAIL_BLOCKS, has_paths = detail & DETAIL_PATHS;
 
 	if (UNLIKELY(profile->detail & DETAIL_TESTS))
-		by_test_add(&profile->by_test, row);
+		by_test_add(&profile->by_test, row, profile->estimator.stretch);
 	if (row->type == ROW_BLOCK && has_blocks)
 		put_block(profile, &row->block);
 	else if (row->type == ROW_EDGE && has_blocks)
@@ -288,7 +336,7 @@ static void put(struct row_consumer *consumer, const struct row *row)
 	else if (row->type == ROW_OWNER)
 		put_owner(profile, &row->owner);
 	else if (row->type == ROW_TOTALS)
-		totals_add(&profile->totals, row->totals);
+		put_totals(profile, row->totals);
 	else if (row->type == ROW_WARNING)
 		add_text(profile, PROFILE_WARNINGS, row->warning.text, cost_of(1, 1));
 	else if (row->type == ROW_WINDOW)
@@ -354,8 +402,9 @@ void profile_fini(struct profile *profile)
 
 void profile_clear(struct profile *profile)
 {
-	profile->cost = (struct cost){ 0 };
-	profile->out_of_scope = profile->in_calls = profile->in_whole_stacks = 0;
+	profile->weighed = profile->in_whole_stacks = (struct weighed_cost){ 0 };
+	profile->estimator = (struct estimator){ 0 };
+	profile->out_of_scope = profile->in_calls = 0;
 	profile->live_ns = profile->traced_ns = profile->agent_cpu_ns = 0;
 	profile->totals = (struct totals){ 0 };
 	for (size_t i = 0; i < PROFILE_TABLES; i++)
@@ -482,13 +531,51 @@ struct totals profile_totals(const struct profile *profile)
 	return totals;
 }
 
+struct cost profile_row_cost(enum profile_table table, const struct top_k_row *row)
+{
+	const struct weighed_count *weighed = top_k_value(row);
+	struct cost cost = cost_of(row->weight, 0);
+
+	if (table_has_counts(table))
+		cost.untraced[METRIC_INSTRUCTIONS] = whole_number(weighed->untraced);
+	return table_has_costs(table) ? entry_cost(row) : cost;
+}
+
+struct ranking {
+	enum profile_table table;
+	enum metric metric;
+};
+
+static int compare_estimates(const void *left, const void *right, void *context)
+{
+	const struct top_k_row *a = *(const struct top_k_row *const *)left,
+			       *b = *(const struct top_k_row *const *)right;
+	const struct ranking *by = context;
+	int order = compare64(cost_estimate(profile_row_cost(by->table, b), by->metric),
+			      cost_estimate(profile_row_cost(by->table, a), by->metric));
+
+	return order ? order : memcmp(a->data, b->data, min_size(a->key_size, b->key_size));
+}
+
 const struct top_k_row **profile_heaviest(const struct profile *profile, enum profile_table table,
 					  uint64_t limit, size_t *count)
 {
 	const struct top_k *top_k = &profile->tables[table];
+	bool is_weighed = profile->cost.untraced[METRIC_INSTRUCTIONS];
 	size_t most = min_size(top_k->count, limit ? limit : UINT64_MAX);
-	const struct top_k_row **rows = calloc(most + 1, sizeof(const struct top_k_row *));
+	const struct top_k_row **rows =
+		calloc((is_weighed ? top_k->count : most) + 1, sizeof(const struct top_k_row *));
+	struct ranking by = { table,
+			      table_has_costs(table) ? profile->metric : METRIC_INSTRUCTIONS };
 
-	*count = rows ? top_k_heaviest(top_k, rows, most) : 0;
+	if (!rows || !is_weighed) {
+		*count = rows ? top_k_heaviest(top_k, rows, most) : 0;
+		return rows;
+	}
+	*count = 0;
+	top_k_for_each(row, top_k)
+		rows[(*count)++] = row;
+	qsort_r(rows, *count, sizeof(const struct top_k_row *), compare_estimates, &by);
+	*count = most;
 	return rows;
 }

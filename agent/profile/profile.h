@@ -27,6 +27,18 @@ enum profile_table {
 	PROFILE_TABLES
 };
 
+/* Whether the table's values start with a struct weighed_cost. */
+static inline bool table_has_costs(enum profile_table table)
+{
+	return table <= PROFILE_MARKS || table == PROFILE_CALLS;
+}
+
+/* Whether they start with a struct weighed_count, for the row's weight. */
+static inline bool table_has_counts(enum profile_table table)
+{
+	return table == PROFILE_BLOCKS || table == PROFILE_EDGES || table == PROFILE_PATHS;
+}
+
 /* What may be left out, as bits. */
 enum profile_detail {
 	DETAIL_BLOCKS = 1 << 0,    /* and edges */
@@ -52,10 +64,12 @@ struct profile {
 	 * owner, so a narrow scope leaves them out. Loss is never split between owners. */
 	struct owner scope;
 
-	struct cost cost;
-	uint64_t out_of_scope;              /* instructions */
-	uint64_t in_calls, in_whole_stacks; /* instructions with a call path, and a whole one */
-	struct totals totals;               /* as they came; see profile_totals() */
+	WEIGHED_COST;
+	struct estimator estimator;
+	uint64_t out_of_scope; /* instructions */
+	uint64_t in_calls;     /* instructions with a call path */
+	struct weighed_cost in_whole_stacks;
+	struct totals totals;                      /* as they came; see profile_totals() */
 	uint64_t live_ns, traced_ns, agent_cpu_ns; /* summed over live windows */
 	uint32_t known_frames; /* how many of the last call row came before an unknown one */
 	struct top_k tables[PROFILE_TABLES];
@@ -96,14 +110,25 @@ struct totals profile_totals(const struct profile *profile);
 /* The share of the execution that is counted; where the source cannot tell, that of the time. */
 struct ratio profile_coverage(const struct profile *profile);
 
+/* The estimated share of the instructions whose call path has no unknown frame. */
+static inline struct ratio profile_whole_stacks(const struct profile *profile)
+{
+	return (struct ratio){ cost_estimate(profile->in_whole_stacks.cost, METRIC_INSTRUCTIONS),
+			       cost_estimate(profile->cost, METRIC_INSTRUCTIONS) };
+}
+
 /* The whole cost, in the profile's metric. */
 static inline uint64_t profile_weight(const struct profile *profile)
 {
 	return cost_in(profile->cost, profile->metric);
 }
 
+/* A row's cost; or in a table that has none, its weight as instructions. */
+struct cost profile_row_cost(enum profile_table table, const struct top_k_row *row);
+
 /*
- * Returns at most `limit` rows (0 for all), heaviest first, in an array that the caller frees.
+ * Returns at most `limit` rows (0 for all), in an array that the caller frees. They are heaviest
+ * first, by the estimate of all that ran.
  * Returns NULL, with `*count` zero, if memory is short.
  */
 const struct top_k_row **profile_heaviest(const struct profile *profile, enum profile_table table,

@@ -194,6 +194,8 @@ static struct coverage coverage_in(struct json_object *message)
 	struct json_object *retired = json_object_object_get(message, "retired");
 	struct coverage coverage = { .ran = number_in(message, "ran"),
 				     .covered = number_in(message, "covered"),
+				     .blind = number_in(message, "blind"),
+				     .ends_stretch = true,
 				     .bursts = number_in(message, "bursts"),
 				     .shortfalls = shortfalls_in(message),
 				     .command = command_in(message, "command"),
@@ -353,7 +355,8 @@ static void take_missed(struct stream_reader *reader, struct json_object *messag
 	struct window_row window = { .number = last,
 				     .mark = "",
 				     .instructions = number_in(message, "instructions") };
-	struct totals totals = { .loss[LOSS_MISSED_WINDOWS] = last - min64(first, last) + 1 };
+	struct totals totals = { .loss[LOSS_MISSED_WINDOWS] = last - min64(first, last) + 1,
+				 .coverage.ends_stretch = true };
 
 	drop_pending(reader);
 	if (last < reader->next_window)

@@ -104,6 +104,11 @@ size_t summary_write(char line[STREAM_MAX_LINE], const struct window_row *window
 		json_number(&json, "ran", coverage->ran);
 		json_number(&json, "covered", coverage->covered);
 	}
+	if (coverage->blind)
+		json_number(&json, "blind", coverage->blind);
+	if (coverage->shortfalls & SHORTFALL_SAMPLED)
+		json_fraction(&json, "weight",
+			      coverage_weight(coverage, profile->cost.instructions));
 	if (whole)
 		json_ratio(&json, "coverage", part, whole);
 	else if (window->is_live)

@@ -13,6 +13,8 @@ enum format_trait {
 	FOR_ONE_IMAGE = 1 << 3, /* takes --image */
 	IS_BINARY = 1 << 4,     /* so not for a terminal */
 	SHOWS_THREADS = 1 << 5, /* call paths are always kept apart by thread */
+	EXTRAPOLATES = 1 << 6,  /* a sampled run gives estimates in place of its counts */
+	FOR_OPTIMISERS = NEEDS_BLOCKS | FOR_ONE_IMAGE | EXTRAPOLATES,
 };
 
 /* The one table of formats: an id, the name, its writer in agent/host/export/, and its traits. */
@@ -20,17 +22,18 @@ enum format_trait {
 	ROW(FORMAT_TABLE, "table", view_write, FOLLOWS_VIEW)                              \
 	ROW(FORMAT_JSON, "json", view_write, FOLLOWS_VIEW)                                \
 	ROW(FORMAT_HTML, "html", html_write, SHOWS_THREADS | NEEDS_PATHS | NEEDS_BLOCKS)  \
-	ROW(FORMAT_FOLDED, "folded", folded_write, NEEDS_PATHS)                           \
-	ROW(FORMAT_PPROF, "pprof", pprof_write, SHOWS_THREADS | NEEDS_PATHS | IS_BINARY)  \
-	ROW(FORMAT_CALLGRIND, "callgrind", callgrind_write, NEEDS_PATHS | NEEDS_BLOCKS)   \
+	ROW(FORMAT_FOLDED, "folded", folded_write, NEEDS_PATHS | EXTRAPOLATES)            \
+	ROW(FORMAT_PPROF, "pprof", pprof_write,                                           \
+	    SHOWS_THREADS | NEEDS_PATHS | IS_BINARY | EXTRAPOLATES)                       \
+	ROW(FORMAT_CALLGRIND, "callgrind", callgrind_write,                               \
+	    NEEDS_PATHS | NEEDS_BLOCKS | EXTRAPOLATES)                                    \
 	ROW(FORMAT_PERFETTO, "perfetto", perfetto_write, NEEDS_PATHS)                     \
 	ROW(FORMAT_LCOV, "lcov", lcov_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)                \
 	ROW(FORMAT_COBERTURA, "cobertura", cobertura_write, NEEDS_BLOCKS | FOR_ONE_IMAGE) \
-	ROW(FORMAT_AUTOFDO, "autofdo", offset_lists_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)  \
-	ROW(FORMAT_AUTOFDO_FILE, "autofdo-offsets", offset_lists_write,                   \
-	    NEEDS_BLOCKS | FOR_ONE_IMAGE)                                                 \
-	ROW(FORMAT_LLVM, "llvm", offset_lists_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)        \
-	ROW(FORMAT_BOLT, "bolt", bolt_write, NEEDS_BLOCKS | FOR_ONE_IMAGE)
+	ROW(FORMAT_AUTOFDO, "autofdo", offset_lists_write, FOR_OPTIMISERS)                \
+	ROW(FORMAT_AUTOFDO_FILE, "autofdo-offsets", offset_lists_write, FOR_OPTIMISERS)   \
+	ROW(FORMAT_LLVM, "llvm", offset_lists_write, FOR_OPTIMISERS)                      \
+	ROW(FORMAT_BOLT, "bolt", bolt_write, FOR_OPTIMISERS)
 
 #define FORMAT_ID(id, name, writer, traits) id,
 #define FORMAT_NAME(id, name, writer, traits) "|" name

@@ -15,7 +15,7 @@ struct exporter {
 	 */
 	struct row_consumer *(*start)(const struct report_settings *settings, struct error *error);
 	/* Writes the format that the settings name. The caller checks `to` for write errors. */
-	int (*write)(struct row_consumer *export, FILE *to, const struct profile *profile,
+	int (*write)(struct row_consumer *export, FILE *to, struct profile *profile,
 		     struct error *error);
 	/* Frees what start() returned. */
 	void (*free)(struct row_consumer *export);

@@ -42,6 +42,23 @@ static void close_window(struct decode_thread *thread)
 	*start = end;
 }
 
+/* A window has one weight, so it closes whenever the source changes its rate. */
+static void on_stretch_end(void *context)
+{
+	close_window(context);
+}
+
+/* Closes the window, and first lets the source end its stretch there. */
+static void end_window(struct decode_thread *thread)
+{
+	uint64_t number = thread->publisher->detail.window;
+
+	if (thread->source->ops->end_stretch)
+		thread->source->ops->end_stretch(thread->source);
+	if (thread->publisher->detail.window == number)
+		close_window(thread);
+}
+
 static bool should_stop(const struct decode_thread *thread)
 {
 	/* A live run goes on without its recording, for the sake of the program that it traces. */
@@ -87,6 +104,7 @@ static int make_decoder(struct decode_thread *thread, struct error *error)
 				      .wants_full_paths = true,
 				      .on_event = on_event,
 				      .on_batch = on_batch,
+				      .end_stretch = on_stretch_end,
 				      .context = thread };
 
 	return pipeline_init(&thread->pipeline, thread->source, thread->decode, &plan, error);
@@ -127,7 +145,7 @@ static int take_marks(struct decode_thread *thread)
 			return -1;
 		event_consumer_coverage(&thread->pipeline.consumer,
 					&(struct coverage){ .test_command = mark.ended });
-		close_window(thread);
+		end_window(thread);
 		if (source->ops->begin_test)
 			source->ops->begin_test(source);
 		publisher_mark(thread->publisher, mark.label);
@@ -154,7 +172,7 @@ static int take_trigger(struct decode_thread *thread)
 	uint64_t before = thread->publisher->incidents;
 
 	pipeline_request_incident(&thread->pipeline);
-	close_window(thread);
+	end_window(thread);
 	publisher_answer_trigger(thread->publisher, thread->publisher->incidents - before);
 	return 0;
 }
@@ -174,7 +192,7 @@ static unsigned keep_time(struct decode_thread *thread)
 	if (!thread->source->is_live)
 		return MAX_WAIT_MS;
 	if (window_age(thread) >= length)
-		close_window(thread);
+		end_window(thread);
 
 	uint64_t left = min64(length - min64(length, window_age(thread)),
 			      thread->deadline - min64(thread->deadline, monotonic_ns()));

@@ -15,6 +15,16 @@
 
 enum { MAX_PACKET_RING = 65536, MAX_JOBS = 64 };
 
+static void end_stretch(struct pipeline *pipeline)
+{
+	if (pipeline->plan.end_stretch) {
+		pipeline->plan.end_stretch(pipeline->plan.context);
+		return;
+	}
+	decoder_flush(pipeline->decoder);
+	rows_end_stretch(pipeline->plan.consumer);
+}
+
 static void deliver(struct event_consumer *consumer, const struct event *event)
 {
 	struct pipeline *pipeline = CONTAINER_OF(consumer, struct pipeline, consumer);
@@ -29,6 +39,8 @@ static void deliver(struct event_consumer *consumer, const struct event *event)
 	}
 	decoder_deliver(pipeline->decoder, event);
 	client_counter_follow(&pipeline->clients, event, pipeline->decoder);
+	if (event->type == EVENT_COVERAGE && event->coverage.ends_stretch)
+		end_stretch(pipeline);
 }
 
 /* Gives each warning its hint here, so that clients and recordings have that too. */
@@ -156,7 +168,7 @@ int pipeline_run(struct pipeline *pipeline, struct error *error)
 	while (state == SOURCE_RUNNING)
 		state = source->ops->step(source, WAIT_MS, error);
 	decoder_send_timeline(pipeline->decoder);
-	decoder_flush(pipeline->decoder);
+	end_stretch(pipeline);
 	progress_hide();
 	return state == SOURCE_FAILED ? -1 : 0;
 }

@@ -15,6 +15,7 @@ struct pipeline_plan {
 	const struct sample_request *samples;                       /* as for decoder_sample() */
 	void (*on_event)(void *context, const struct event *event); /* before decoding */
 	bool (*on_batch)(void *context, size_t bytes);              /* see decode/decoder.h */
+	void (*end_stretch)(void *context); /* in place of flushing, and telling the consumer */
 	void *context;
 };
 

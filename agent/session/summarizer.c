@@ -218,6 +218,7 @@ void summarizer_close_window(struct summarizer *summarizer, const struct window_
 {
 	put(&summarizer->total, &(struct row){ .type = ROW_WINDOW, .window = *window });
 	profile_add_hot_calls(&summarizer->total, &summarizer->window);
+	rows_end_stretch(&summarizer->total.consumer);
 	summarizer->last_instructions = window->instructions;
 	profile_clear(&summarizer->window);
 	top_k_sieve_clear(&summarizer->window_functions);

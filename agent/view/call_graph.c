@@ -61,8 +61,8 @@ static int compare_nodes(const void *left, const void *right, void *context)
 	const struct call_graph *graph = context;
 	const struct graph_node *a = *(struct graph_node *const *)left,
 				*b = *(struct graph_node *const *)right;
-	int order = compare64(cost_in(b->inclusive, graph->metric),
-			      cost_in(a->inclusive, graph->metric));
+	int order = compare64(cost_estimate(b->inclusive, graph->metric),
+			      cost_estimate(a->inclusive, graph->metric));
 
 	order = order ? order : compare64(a->depth, b->depth);
 	for (; !order && a != b;

@@ -22,6 +22,34 @@ const char *grouped(char text[GROUPED_SIZE], uint64_t value)
 	return text;
 }
 
+int places_for_error(double error)
+{
+	return error >= 0.03 ? 0 : error >= 0.003 ? 1 : 2;
+}
+
+const char *error_label(char text[GROUPED_SIZE], double error)
+{
+	static const double half_steps[] = { 0.499, 0.0499, 0.00499 };
+	int places = places_for_error(error);
+
+	snprintf(text, GROUPED_SIZE, "+-%.*f", places, 100 * error + half_steps[places]);
+	return text;
+}
+
+const char *share_label(char text[GROUPED_SIZE], const struct profile *profile, struct share share)
+{
+	char error[GROUPED_SIZE];
+
+	snprintf(text, GROUPED_SIZE, profile_is_sampled(profile) ? "%6.*f%%%7.7s" : "%6.*f%%",
+		 places_for_error(share.error), 100 * share.value, error_label(error, share.error));
+	return text;
+}
+
+const char *error_heading(const struct profile *profile)
+{
+	return profile_is_sampled(profile) ? "  Error" : "";
+}
+
 const char *duration_label(char text[GROUPED_SIZE], uint64_t ns)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };

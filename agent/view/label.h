@@ -5,7 +5,7 @@
 #ifndef AGENT_VIEW_LABEL_H
 #define AGENT_VIEW_LABEL_H
 
-#include "agent/profile/profile.h"
+#include "agent/profile/shares.h"
 
 enum { GROUPED_SIZE = 28, LABEL_SIZE = NAME_MAX_BYTES };
 
@@ -20,6 +20,21 @@ static inline double percent_of(uint64_t part, uint64_t whole)
 {
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
+
+/* How many decimal places of a percentage mean something, given its error as a fraction. */
+int places_for_error(double error);
+
+/* An error in percentage points, rounded up to those places: "+-0.5". */
+const char *error_label(char text[GROUPED_SIZE], double error);
+
+/*
+ * A share as a percentage, 7 wide. In a sampled profile its error follows, in 7 more: " 23.4%
+ * +-0.5".
+ */
+const char *share_label(char text[GROUPED_SIZE], const struct profile *profile, struct share share);
+
+/* What follows "  Share" to head those: "  Error" or nothing. */
+const char *error_heading(const struct profile *profile);
 
 /* "Instructions" or "Cycles", to head a column. */
 const char *metric_heading(enum metric metric);

@@ -18,8 +18,9 @@ static void write_subtree(FILE *to, const struct profile *profile, const struct 
 
 		if (!is_shown[number])
 			continue;
-		table_put_weight(to, cost_in(node->inclusive, profile->metric),
-				 profile_weight(profile));
+		table_put_weight(to, profile,
+				 profile_share(profile, node->inclusive, profile->metric),
+				 cost_in(node->inclusive, profile->metric));
 		fprintf(to, "%15s %12s  %*s", grouped(self, cost_in(node->self, profile->metric)),
 			grouped(calls, node->calls), (int)node->depth - 1, "");
 		table_put_name(to, graph_node_label(name, profile, node), 0);
@@ -40,7 +41,8 @@ static int write_calls(FILE *to, const struct profile *profile,
 
 	for (size_t i = 0; is_shown && i < view_limit(settings, graph.nodes.count - 1); i++)
 		is_shown[graph.by_weight[i] - graph_node_at(&graph, 0)] = true;
-	fprintf(to, "\n  Share       Inclusive             Self        Calls  Call path\n");
+	fprintf(to, "\n  Share%s       Inclusive             Self        Calls  Call path\n",
+		error_heading(profile));
 	if (is_shown)
 		write_subtree(to, profile, &graph, is_shown, graph_node_at(&graph, 0)->first_child);
 	table_put_error_bound(to, profile, PROFILE_CALLS);
@@ -56,7 +58,9 @@ static void write_path(FILE *to, const struct profile *profile, const struct top
 {
 	char text[LABEL_SIZE];
 
-	table_put_weight(to, row->weight, profile->cost.instructions);
+	table_put_weight(to, profile,
+			 profile_row_share(profile, PROFILE_PATHS, row, METRIC_INSTRUCTIONS),
+			 row->weight);
 	fprintf(to, "%12s  ", grouped(text, path_count(row)));
 	table_put_name(to, function_label(text, profile, path_key_of(row)->function), 0);
 	fprintf(to, "%s\n", path_label(text, profile, row));
@@ -71,7 +75,8 @@ static int write_paths(FILE *to, const struct profile *profile,
 
 	if (!rows)
 		return fail(error, "out of memory");
-	fprintf(to, "\n  Share    Instructions         Count  Block path\n");
+	fprintf(to, "\n  Share%s    Instructions         Count  Block path\n",
+		error_heading(profile));
 	for (size_t i = 0; i < count; i++)
 		write_path(to, profile, rows[i]);
 	table_put_error_bound(to, profile, PROFILE_PATHS);

@@ -20,6 +20,9 @@ static int write_list(struct json *json, const struct profile *profile, enum pro
 	for (size_t i = 0; i < count && (rows[i]->weight || table == PROFILE_MARKS); i++) {
 		json_open(json, NULL, '{');
 		row_json(json, profile, table, rows[i]);
+		if (table_has_costs(table))
+			share_json(json, profile,
+				   profile_row_share(profile, table, rows[i], METRIC_INSTRUCTIONS));
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -44,6 +47,7 @@ static int write_images(struct json *json, const struct profile *profile, struct
 		json_string(json, "build_id",
 			    image->build_id.size ? build_id_text(&image->build_id, id) : NULL);
 		cost_json(json, profile, image->cost);
+		share_json(json, profile, profile_share(profile, image->cost, METRIC_INSTRUCTIONS));
 		json_number(json, "undecoded", image->undecoded);
 		json_close(json, '}');
 	}
@@ -83,6 +87,10 @@ static int write_calls(struct json *json, const struct profile *profile,
 		json_number(json, "calls", node->calls);
 		json_number(json, "self", node->self.instructions);
 		json_number(json, "inclusive", node->inclusive.instructions);
+		share_json(json, profile,
+			   profile_share(profile, node->inclusive, METRIC_INSTRUCTIONS));
+		json_fraction(json, "self_share",
+			      profile_share(profile, node->self, METRIC_INSTRUCTIONS).value);
 		if (profile->cost.cycles) {
 			json_number(json, "self_cycles", node->self.cycles);
 			json_number(json, "inclusive_cycles", node->inclusive.cycles);
@@ -180,8 +188,7 @@ int report_json_write(FILE *to, const struct profile *profile, const struct view
 	json_string(&json, "opencsd", decoder_opencsd_version());
 	coverage_json(&json, profile);
 	if (profile->detail & DETAIL_PATHS)
-		json_ratio(&json, "whole_stacks", profile->in_whole_stacks,
-			   profile->cost.instructions);
+		whole_stacks_json(&json, profile);
 	if (write_lists(&json, profile, settings, error))
 		return -1;
 	folded_json(&json, profile);

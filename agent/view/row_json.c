@@ -64,6 +64,29 @@ static void call_json(struct json *json, const struct profile *profile, const st
 	json_number(json, "calls", call_info_of(row)->calls);
 }
 
+static void error_json(struct json *json, const struct profile *profile, struct share share)
+{
+	const struct coverage *coverage = &profile->totals.coverage;
+
+	if ((coverage->shortfalls & SHORTFALL_SAMPLED) && !coverage->ran)
+		json_string(json, "share_error", NULL);
+	else
+		json_fraction(json, "share_error", share.error);
+}
+
+void share_json(struct json *json, const struct profile *profile, struct share share)
+{
+	json_fraction(json, "share", share.value);
+	error_json(json, profile, share);
+}
+
+void whole_stacks_json(struct json *json, const struct profile *profile)
+{
+	struct ratio whole_stacks = profile_whole_stacks(profile);
+
+	json_ratio(json, "whole_stacks", whole_stacks.part, whole_stacks.whole);
+}
+
 static void path_json(struct json *json, const struct profile *profile, const struct top_k_row *row)
 {
 	const struct path_key *key = path_key_of(row);
@@ -78,7 +101,11 @@ static void path_json(struct json *json, const struct profile *profile, const st
 	}
 	json_close(json, ']');
 	json_number(json, "count", path_count(row));
-	json_ratio(json, "share", row->weight, profile->cost.instructions);
+	json_ratio(json, "share",
+		   cost_estimate(profile_row_cost(PROFILE_PATHS, row), METRIC_INSTRUCTIONS),
+		   cost_estimate(profile->cost, METRIC_INSTRUCTIONS));
+	error_json(json, profile,
+		   profile_row_share(profile, PROFILE_PATHS, row, METRIC_INSTRUCTIONS));
 }
 
 static void owner_json(struct json *json, const struct top_k_row *row)

@@ -41,4 +41,10 @@ void totals_json(struct json *json, const struct totals *totals, bool has_zeros)
 /* Writes "folded": for each table that was full, its remainder and error bound. */
 void folded_json(struct json *json, const struct profile *profile);
 
+/* `share` and `share_error`. The latter is null if nothing says how a sampled run was sampled. */
+void share_json(struct json *json, const struct profile *profile, struct share share);
+
+/* `whole_stacks`. */
+void whole_stacks_json(struct json *json, const struct profile *profile);
+
 #endif

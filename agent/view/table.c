@@ -40,12 +40,47 @@ static void write_retired(FILE *to, const struct coverage *coverage)
 	fputc('\n', to);
 }
 
+/* From this part of all on, the kernel's work is worth a look. */
+#define NOTABLE_KERNEL_PERCENT 5.0
+
+static void write_kernel_hint(FILE *to, const struct profile *profile,
+			      const struct coverage *coverage)
+{
+	const struct retired *retired = &coverage->retired;
+
+	if (!coverage_has(coverage, FIGURE_AUDIT) || profile->cost.instructions > coverage->counted)
+		return;
+	if (!coverage_has(coverage, FIGURE_KERNEL))
+		fputs("The kernel's part is unknown; to count it, run as root\n", to);
+	else if (percent_of(retired->kernel, retired->user + retired->kernel) >=
+		 NOTABLE_KERNEL_PERCENT)
+		fputs("The shares are of user space; to see inside the kernel, run with --all-user "
+		      "--all-kernel\n",
+		      to);
+}
+
+static void write_coverage(FILE *to, const struct profile *profile)
+{
+	struct ratio coverage = profile_coverage(profile);
+	double percent = percent_of(coverage.part, coverage.whole);
+
+	fprintf(to, "The counts cover %.*f%% of the execution%s\n",
+		percent < 0.1 ? 3
+		: percent < 1 ? 2
+			      : 1,
+		percent,
+		profile_is_sampled(profile)
+			? "; shares are estimates for all of it, with 95% intervals"
+			: "");
+}
+
 static void write_audit(FILE *to, const struct profile *profile, const struct totals *totals)
 {
 	char number[GROUPED_SIZE];
 
 	if (coverage_has(&totals->coverage, FIGURE_USER))
 		write_retired(to, &totals->coverage);
+	write_kernel_hint(to, profile, &totals->coverage);
 	if (coverage_has(&totals->coverage, FIGURE_SYSTEM_CALLS) && totals_are_complete(totals))
 		fprintf(to, "%s system calls\n", grouped(number, totals->coverage.system_calls));
 	if (profile->live_ns && !coverage_has(&profile->totals.coverage, FIGURE_AUDIT))
@@ -67,8 +102,8 @@ static bool lacks_an_unknown_part(const struct totals *totals)
 static void write_totals(FILE *to, const struct profile *profile)
 {
 	struct totals totals = profile_totals(profile);
-	struct ratio coverage = profile_coverage(profile);
 	char instructions[GROUPED_SIZE], bytes[GROUPED_SIZE];
+	struct ratio whole_stacks = profile_whole_stacks(profile);
 	struct error reason;
 
 	fprintf(to,
@@ -84,8 +119,7 @@ static void write_totals(FILE *to, const struct profile *profile)
 	if (lacks_an_unknown_part(&totals))
 		fputs("The counts lack an unknown part of the execution\n", to);
 	else if (totals.coverage.ran)
-		fprintf(to, "The counts cover %.1f%% of the execution\n",
-			percent_of(coverage.part, coverage.whole));
+		write_coverage(to, profile);
 	if (profile->live_ns)
 		fprintf(to, "Tracing %s %.1f%% of %.*f s; the agent used %.1f%% of a core\n",
 			totals.coverage.ran || totals_are_complete(&totals) ? "was on for"
@@ -96,7 +130,7 @@ static void write_totals(FILE *to, const struct profile *profile)
 			percent_of(profile->agent_cpu_ns, profile->live_ns));
 	if (profile->in_calls)
 		fprintf(to, "%.1f%% of the instructions have a whole call stack\n",
-			percent_of(profile->in_whole_stacks, profile->cost.instructions));
+			percent_of(whole_stacks.part, whole_stacks.whole));
 	if (totals.coverage.command.status)
 		fprintf(to, "The command failed, with status %u\n", totals.coverage.command.status);
 	if (totals.coverage.test_command.status)
@@ -134,15 +168,16 @@ static void write_loss(FILE *to, const struct profile *profile)
 
 static void write_heading(FILE *to, const struct profile *profile, const char *heading)
 {
-	fprintf(to, "\n  Share %15s  %s%s\n", metric_heading(profile->metric),
-		profile->cost.cycles ? "   CPI  " : "", heading);
+	fprintf(to, "\n  Share%s %15s  %s%s\n", error_heading(profile),
+		metric_heading(profile->metric), profile->cost.cycles ? "   CPI  " : "", heading);
 }
 
-static void write_cost(FILE *to, const struct profile *profile, struct cost cost)
+static void write_cost(FILE *to, const struct profile *profile, struct share share,
+		       struct cost cost)
 {
 	uint64_t instructions = cpi_instructions(profile, cost);
 
-	table_put_weight(to, cost_in(cost, profile->metric), profile_weight(profile));
+	table_put_weight(to, profile, share, cost_in(cost, profile->metric));
 	if (profile->cost.cycles && instructions)
 		fprintf(to, "%6.2f  ", (double)cost.cycles / (double)instructions);
 	else if (profile->cost.cycles)
@@ -154,7 +189,8 @@ static void write_row(FILE *to, const struct profile *profile, enum profile_tabl
 {
 	char text[LABEL_SIZE];
 
-	write_cost(to, profile, entry_cost(row));
+	write_cost(to, profile, profile_row_share(profile, table, row, profile->metric),
+		   entry_cost(row));
 	if (table == PROFILE_FUNCTIONS) {
 		table_put_name(to, function_info_of(row)->name, NAME_WIDTH);
 		fputs("  ", to);
@@ -182,7 +218,7 @@ static int write_list(FILE *to, const struct profile *profile, enum profile_tabl
 		cost_take(&left, entry_cost(rows[i]));
 	}
 	if (cost_in(left, profile->metric)) {
-		write_cost(to, profile, left);
+		write_cost(to, profile, profile_share(profile, left, profile->metric), left);
 		fprintf(to, "(%s)\n", table == PROFILE_MARKS ? "unmarked" : "others");
 	}
 	table_put_error_bound(to, profile, table);
@@ -216,16 +252,19 @@ static void write_frames(FILE *to, const struct profile *profile, const struct t
 
 static void write_hot_calls(FILE *to, const struct profile *profile, uint64_t top)
 {
-	const struct top_k_row *rows[HOT_CALLS];
-	size_t count = top_k_heaviest(&profile->tables[PROFILE_CALLS], rows,
-				      min_size(HOT_CALLS, top ? top : HOT_CALLS));
+	size_t count;
+	const struct top_k_row **rows = profile_heaviest(
+		profile, PROFILE_CALLS, min64(HOT_CALLS, top ? top : HOT_CALLS), &count);
 
 	if (count)
 		write_heading(to, profile, "Hottest call paths");
 	for (size_t i = 0; i < count && rows[i]->weight; i++) {
-		write_cost(to, profile, entry_cost(rows[i]));
+		write_cost(to, profile,
+			   profile_row_share(profile, PROFILE_CALLS, rows[i], profile->metric),
+			   entry_cost(rows[i]));
 		write_frames(to, profile, rows[i]);
 	}
+	free(rows);
 }
 
 static int write_overview(FILE *to, const struct profile *profile, uint64_t top)

@@ -9,11 +9,11 @@ void table_put_name(FILE *to, const char *name, int width)
 	fprintf(to, "%-*s", width, utf8_printable(safe, sizeof(safe), name));
 }
 
-void table_put_weight(FILE *to, uint64_t count, uint64_t whole)
+void table_put_weight(FILE *to, const struct profile *profile, struct share share, uint64_t count)
 {
-	char text[GROUPED_SIZE];
+	char part[GROUPED_SIZE], text[GROUPED_SIZE];
 
-	fprintf(to, "%6.2f%% %15s  ", percent_of(count, whole), grouped(text, count));
+	fprintf(to, "%s %15s  ", share_label(part, profile, share), grouped(text, count));
 }
 
 void table_put_error_bound(FILE *to, const struct profile *profile, enum profile_table table)

@@ -213,7 +213,9 @@ static void write_functions(FILE *to, const struct incident_row *incident,
 	for (size_t i = 0; i < ranking->count && (!top || i < top); i++) {
 		const struct ranked_function *function = &ranking->functions[i];
 
-		table_put_weight(to, function->own->instructions, incident->instructions);
+		fprintf(to, "%6.2f%% %15s  ",
+			percent_of(function->own->instructions, incident->instructions),
+			grouped(text, function->own->instructions));
 		if (ranking->knows_usual)
 			fprintf(to, "%10.1f  ", function->usual);
 		fprintf(to, "%10s  ", grouped(calls, function->own->calls));

@@ -21,6 +21,7 @@ void coverage_add(struct coverage *sum, const struct coverage *part)
 {
 	sum->ran += part->ran;
 	sum->covered += part->covered;
+	sum->blind += part->blind;
 	sum->bursts += part->bursts;
 	sum->shortfalls |= part->shortfalls;
 	command_end_add(&sum->command, part->command);
@@ -31,4 +32,17 @@ void coverage_add(struct coverage *sum, const struct coverage *part)
 	sum->retired.kernel += part->retired.kernel;
 	sum->counted += part->counted;
 	sum->system_calls += part->system_calls;
+}
+
+/* The counters speak only for user space, so where the kernel has much of the trace, time does. */
+double coverage_weight(const struct coverage *coverage, uint64_t instructions)
+{
+	bool has_counters =
+		coverage_has(coverage, FIGURE_AUDIT) && coverage->counted > instructions / 2;
+	uint64_t all = has_counters ? coverage->retired.user : coverage->ran;
+	uint64_t part = has_counters ? coverage->counted : coverage->covered;
+
+	return (coverage->shortfalls & SHORTFALL_SAMPLED) && part && all > part
+		       ? (double)all / (double)part
+		       : 1;
 }

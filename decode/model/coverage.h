@@ -76,6 +76,8 @@ struct coverage {
 	/* The time for which the target ran, and the part of it that is counted. Both are zero if
 	 * the source cannot tell. */
 	uint64_t ran, covered;
+	uint64_t blind; /* the part of `ran` in which bursts were overdue, and so none stands for it
+			 */
 	uint64_t bursts;     /* separate stretches of tracing; zero while tracing is continuous */
 	unsigned shortfalls; /* enum shortfall */
 	struct command_end command;
@@ -85,6 +87,8 @@ struct coverage {
 		unknown; /* enum figure: those that some part has, and that some part lacks */
 	/* From a source: it has delivered the trace of just what `retired` has counted so far. */
 	bool is_settled;
+	/* What follows may have been traced at another rate. Sums do not keep this. */
+	bool ends_stretch;
 	struct retired retired;
 	uint64_t in_clients; /* for the decoder: of retired.user, by the trace, in ignored programs
 			      */
@@ -101,5 +105,11 @@ static inline bool coverage_has(const struct coverage *coverage, unsigned figure
 
 /* Adds `part` to `sum`. */
 void coverage_add(struct coverage *sum, const struct coverage *part);
+
+/*
+ * For a stretch in which so many instructions were counted: how many that ran each one stands for.
+ * It is 1 unless the stretch was sampled.
+ */
+double coverage_weight(const struct coverage *coverage, uint64_t instructions);
 
 #endif

@@ -5,6 +5,13 @@
 
 #include "decode/base/bytes.h"
 
+void rows_end_stretch(struct row_consumer *consumer)
+{
+	struct totals totals = { .coverage.ends_stretch = true };
+
+	consumer->put(consumer, &(struct row){ .type = ROW_TOTALS, .totals = &totals });
+}
+
 uint64_t image_id_of(const char *path, const struct build_id *build_id)
 {
 	return hash_bytes(hash_bytes(1, path, strlen(path)), build_id->bytes, build_id->size);

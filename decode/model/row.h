@@ -233,6 +233,9 @@ struct row_consumer {
 	void (*put)(struct row_consumer *consumer, const struct row *row);
 };
 
+/* Says that the rows so far are the last of their stretch (struct coverage). */
+void rows_end_stretch(struct row_consumer *consumer);
+
 /* An id that is the same wherever and whenever the image is met. */
 uint64_t image_id_of(const char *path, const struct build_id *build_id);
 

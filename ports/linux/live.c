@@ -34,6 +34,7 @@ struct live {
 	bool has_run;
 
 	/* While the source runs. */
+	struct event_consumer consumer, *next;
 	struct sideband sideband;
 	struct tracing tracing;
 	struct hotplug hotplug;
@@ -53,6 +54,16 @@ static void report_progress(struct live *live)
 	live->source.bytes_read = live->tracing.bytes_read;
 	live->source.traced_ns = live->schedule->traced_ns;
 	live->source.free_ns = live->schedule->free_ns;
+}
+
+/* A window may close in the middle of a step, and needs the time that was traced in it. */
+static void pass_on(struct event_consumer *consumer, const struct event *event)
+{
+	struct live *live = CONTAINER_OF(consumer, struct live, consumer);
+
+	if (event->type == EVENT_COVERAGE && event->coverage.ends_stretch)
+		report_progress(live);
+	live->next->deliver(live->next, event);
 }
 
 static void rescan(struct live *live)
@@ -148,6 +159,14 @@ static void report_command(struct live *live, bool has_ended)
 	event_consumer_coverage(live->tracing.consumer, &coverage);
 }
 
+static void live_end_stretch(struct source *source)
+{
+	struct schedule *schedule = live_of(source)->schedule;
+
+	if (schedule->ops->end_stretch)
+		schedule->ops->end_stretch(schedule);
+}
+
 static void live_begin_test(struct source *source)
 {
 	struct schedule *schedule = live_of(source)->schedule;
@@ -219,6 +238,9 @@ static int make_schedule(struct live *live, struct error *error)
 
 	if (live->plan.settings.is_lossless)
 		live->schedule = (live->plan.hold_priority ? preempting_new : braking_new)(&parts);
+	else if (plan_is_budgeted(&live->plan) && live->mode->ring &&
+		 !live->plan.settings.keeps_recent_trace)
+		live->schedule = strobing_new(&parts);
 	else
 		live->schedule = bursts_new(&parts);
 	if (!live->schedule)
@@ -273,12 +295,12 @@ static int live_start(struct source *source, struct event_consumer *consumer, st
 	char users[TRACE_USERS_BYTES];
 
 	source->bytes_read = source->traced_ns = source->free_ns = 0;
-	if (live->tee)
-		consumer = tee_insert(live->tee, consumer);
+	live->consumer.deliver = pass_on;
+	live->next = live->tee ? tee_insert(live->tee, consumer) : consumer;
 	if (live->has_run)
 		topology_update(&live->topology);
 	live->has_run = true;
-	if (!claim_when_free(live, consumer, error) && !start_tracing(live, error))
+	if (!claim_when_free(live, &live->consumer, error) && !start_tracing(live, error))
 		return 0;
 	release_hardware(live, &unused);
 	if (error->code == ERROR_BUSY && trace_users_describe(users))
@@ -345,6 +367,7 @@ struct source *live_open(const struct live_settings *settings, struct error *err
 					       .nudge = live_nudge,
 					       .drain = live_drain,
 					       .drain_for_trigger = live_drain_for_trigger,
+					       .end_stretch = live_end_stretch,
 					       .begin_test = live_begin_test,
 					       .stop = live_stop,
 					       .free = live_free };

@@ -238,6 +238,8 @@ static void save(struct tee *tee, const struct event *event)
 					     .command = coverage->command,
 					     .known = coverage->known,
 					     .unknown = coverage->unknown,
+					     .ends_stretch = coverage->ends_stretch,
+					     .blind = coverage->blind,
 					     .is_settled = coverage->is_settled });
 	else if (event->type == EVENT_IGNORE)
 		save_ignored(tee, task);

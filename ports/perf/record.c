@@ -220,6 +220,8 @@ static bool to_noted_event(const struct record *record, struct event *event)
 			.known = note.known,
 			.unknown = note.unknown,
 			.is_settled = note.is_settled,
+			.ends_stretch = note.ends_stretch,
+			.blind = note.blind,
 			.retired = note.retired,
 		};
 	} else if (note.aux.offset == NOTE_IGNORE) {

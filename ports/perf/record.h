@@ -109,6 +109,8 @@ struct aux_note {
 			struct retired retired;
 			uint8_t known, unknown, is_settled;
 			struct command_end command;
+			uint8_t ends_stretch;
+			uint64_t blind;
 		};
 	};
 };

@@ -44,7 +44,7 @@ add_libraries() {
 	[ -e "$root/lib/$loader" ] || cp -L "${RIG_CACHE:?}/sysroot/lib/$triplet/$loader" "$root/lib"
 	while read -r name; do
 		[ ! -e "$root/lib/$triplet/$name" ] || continue
-		for file in {"$root/test","$2","$RIG_CACHE"/{sysroot,tools}/{,usr/}lib/"$triplet","/usr/$triplet/lib"}/"$name"; do
+		for file in {"$root/test","$2","$RIG_CACHE"/{sysroot,tools,bench}/{,usr/}lib/"$triplet","/usr/$triplet/lib"}/"$name"; do
 			[ -e "$file" ] || continue
 			cp -L "$file" "$root/lib/$triplet"
 			add_libraries "$file" "$2"

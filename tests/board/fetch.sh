@@ -4,6 +4,7 @@
 #
 #   fetch.sh sysroot      the libraries that coretap links, for arm64 and armhf
 #   fetch.sh tools        BusyBox, perf and Lua, for the guest
+#   fetch.sh bench        Redis and SQLite, for the benchmark
 #   fetch.sh systemd      systemd, for the test of the service
 #   fetch.sh linux-6.12   a kernel, its CoreSight modules and its headers. From 7.0 on, it is from
 #                         the backports to Debian 13
@@ -163,6 +164,7 @@ mkdir "$target"
 case $part in
 sysroot) fetch_sysroot ;;
 tools) unpack_with_dependencies busybox-static linux-perf lua5.4 ;;
+bench) unpack_with_dependencies redis-tools sqlite3 ;;
 systemd) fetch_systemd ;;
 linux-*) fetch_kernel "${part#linux-}" ;;
 *) die "there is no part named $part" ;;

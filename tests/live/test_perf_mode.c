@@ -334,6 +334,17 @@ static void the_agent_never_traces_its_own_decoding(void **state)
 	assert_true(decodes_while_tracing(test));
 }
 
+static uint64_t start_times[64];
+
+/* Something happens in the gap, and then the tracer starts. */
+static void start_after_an_exit(int32_t cpu)
+{
+	fake_record(&fake.sideband[0], RECORD_EXIT, 0, (uint64_t[3]){ 0 }, sizeof(uint64_t[3]));
+	fake_record(&fake.trace[cpu], RECORD_ITRACE_START, 0, (uint32_t[2]){ 0 },
+		    sizeof(uint32_t[2]));
+	start_times[fake.trace[cpu].starts % COUNT_OF(start_times)] = fake.time;
+}
+
 /* The decoder could not otherwise tell two programs apart that are linked at one address. */
 static void a_burst_is_dated_after_the_records_of_the_gap_before_it(void **state)
 {
@@ -341,21 +352,13 @@ static void a_burst_is_dated_after_the_records_of_the_gap_before_it(void **state
 
 	make_board(test, "etm4:0 etr0:0");
 	test->settings.budget_percent = 50;
+	fake.on_start = start_after_an_exit;
 	fake.on_last_stop = copy_some_trace;
 	live_start(test);
-	STEP_UNTIL(test, test->chunks);
-	for (unsigned steps = 0; test->chunks < 4; steps++) {
-		uint64_t chunks = test->chunks;
-
-		fake_record(&fake.sideband[0], RECORD_EXIT, 0, (uint64_t[3]){ 0 },
-			    sizeof(uint64_t[3]));
-
-		uint64_t record_time = fake.time;
-
-		live_step(test, steps);
-		if (test->chunks != chunks)
-			assert_int_equal(test->last_begin_time, record_time);
-	}
+	STEP_UNTIL(test, test->chunks >= 4);
+	live_stop(test);
+	assert_int_equal(test->chunks_after_gaps, test->chunks);
+	assert_int_equal(test->last_begin_time, start_times[test->chunks % COUNT_OF(start_times)]);
 }
 
 static void a_full_disk_ends_the_tee_and_not_the_trace(void **state)

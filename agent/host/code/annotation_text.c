@@ -77,21 +77,30 @@ static void print_paths(const struct printing *printing, const struct profile *p
 			   path_count(annotation->paths[i]) == 1 ? "" : "s");
 }
 
+static void print_cost(const struct printing *printing, const struct profile *profile,
+		       const struct function_info *function, enum metric metric)
+{
+	struct share share = estimator_share(&profile->estimator, function->cost, profile->cost,
+					     metric, &function->history);
+	char count[GROUPED_SIZE], text[GROUPED_SIZE];
+
+	share_label(text, profile, share);
+	print_line(printing, false, "%s %s, %s of all",
+		   grouped(count, cost_in(function->cost, metric)),
+		   metric == METRIC_CYCLES ? "cycles" : "instructions", text + strspn(text, " "));
+}
+
 static void print_summary(const struct printing *printing, const struct profile *profile)
 {
 	const struct annotation *annotation = printing->annotation;
 	const struct function_info *function = profile_function(profile, annotation->function);
-	char text[GROUPED_SIZE], name[LABEL_SIZE];
+	char name[LABEL_SIZE];
 
 	print_line(printing, true, "%s in %s", function_label(name, profile, annotation->function),
 		   profile_image(profile, function->image)->path);
-	print_line(printing, false, "%s instructions, %.2f%% of all",
-		   grouped(text, function->cost.instructions),
-		   percent_of(function->cost.instructions, profile->cost.instructions));
+	print_cost(printing, profile, function, METRIC_INSTRUCTIONS);
 	if (annotation->has_cycles)
-		print_line(printing, false, "%s cycles, %.2f%% of all",
-			   grouped(text, function->cost.cycles),
-			   percent_of(function->cost.cycles, profile->cost.cycles));
+		print_cost(printing, profile, function, METRIC_CYCLES);
 	print_paths(printing, profile);
 	if (profile->tables[PROFILE_BLOCKS].folded_rows)
 		print_line(printing, false,

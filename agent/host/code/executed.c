@@ -33,6 +33,7 @@ static bool add_block(struct table *table, const struct top_k_row *block)
 {
 	const struct block_key *key = block_key_of(block);
 	uint64_t length = block_length(block);
+	uint64_t untraced = profile_row_cost(PROFILE_BLOCKS, block).untraced[METRIC_INSTRUCTIONS];
 
 	if (table_make_room(table, length, MAX_INSTRUCTIONS))
 		return false;
@@ -42,6 +43,7 @@ static bool add_block(struct table *table, const struct top_k_row *block)
 
 		row->function = key->function;
 		row->count += block_info_of(block)->count;
+		row->untraced += untraced / length;
 	}
 	return true;
 }

@@ -8,6 +8,7 @@
 struct executed {
 	uint64_t image, address; /* the key */
 	uint64_t function, count;
+	uint64_t untraced; /* as in struct cost */
 };
 
 /*

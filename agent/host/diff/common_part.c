@@ -23,8 +23,11 @@ static int compare_keys(const void *left, const void *right)
 
 static void subtract(struct change *from, const struct change *part)
 {
-	for (enum side side = BASE; side < SIDES; side++)
+	for (enum side side = BASE; side < SIDES; side++) {
 		from->sum.counts[side] -= min64(from->sum.counts[side], part->sum.counts[side]);
+		from->sum.estimates[side] -=
+			min64(from->sum.estimates[side], part->sum.estimates[side]);
+	}
 }
 
 /* `rows` are in order of key. */
@@ -60,10 +63,8 @@ static int leave_out_other_tests(struct comparison *comparison, struct error *er
 		subtract_rows(rows, count, test->functions, test->function_count);
 		subtract_rows(rows, count, test->calls, test->call_count);
 	}
-	for (struct change *row = rows; row < rows + count; row++) {
-		row->base_share = percent_of(row->sum.counts[BASE], common->sum.counts[BASE]);
-		row->new_share = percent_of(row->sum.counts[NEW], common->sum.counts[NEW]);
-	}
+	for (struct change *row = rows; row < rows + count; row++)
+		comparison_set_shares(comparison, row, common);
 	common->functions = comparison->common_rows = rows;
 	common->calls = rows + common->function_count;
 	common->call = NULL;

@@ -73,6 +73,7 @@ static int read_run(struct comparison *comparison, enum side side, struct error 
 		return -1;
 	warn_of_loss(&run->profile);
 	comparison->total.sum.counts[side] = profile_weight(&run->profile);
+	comparison->total.sum.estimates[side] = cost_estimate(run->profile.cost, settings->metric);
 	return 0;
 }
 
@@ -146,12 +147,35 @@ static struct sum join(const struct comparison *comparison, enum test_table tabl
 	for (enum side side = BASE; side < SIDES; side++) {
 		const struct top_k_row *own = top_k_find(table_of(comparison, table, side),
 							 top_k_key(row), row->key_size);
+		struct cost cost = own ? entry_cost(own) : (struct cost){ 0 };
 
-		sum.counts[side] = own ? cost_in(entry_cost(own), comparison->settings->metric) : 0;
+		sum.counts[side] = cost_in(cost, comparison->settings->metric);
+		sum.estimates[side] = cost_estimate(cost, comparison->settings->metric);
 		/* A test is in a run even if it cost nothing. The whole run is no test. */
 		sum.is_in[side] = table == TEST_TOTALS ? own && *sum.test : sum.counts[side] > 0;
 	}
 	return sum;
+}
+
+/* Under the assumption that nothing changed, both runs have the mean of the two shares. */
+void comparison_set_shares(const struct comparison *comparison, struct change *change,
+			   const struct change *whole)
+{
+	change->base_share = percent_of(change->sum.estimates[BASE], whole->sum.estimates[BASE]);
+	change->new_share = percent_of(change->sum.estimates[NEW], whole->sum.estimates[NEW]);
+
+	double mean = (change->base_share + change->new_share) / 200, variance = 0;
+
+	for (enum side side = BASE; side < SIDES; side++) {
+		double scale = profile_error_scale(&comparison->runs[side].profile);
+
+		/* A test has only its part of the bursts. */
+		if (whole->sum.estimates[side])
+			variance += scale * scale * mean * (1 - mean) *
+				    (double)comparison->total.sum.estimates[side] /
+				    (double)whole->sum.estimates[side];
+	}
+	change->share_error = 100 * root_of_fraction(variance);
 }
 
 static void add_change(struct comparison *comparison, enum test_table table, const struct sum *sum)
@@ -163,8 +187,7 @@ static void add_change(struct comparison *comparison, enum test_table table, con
 
 	for (enum side side = BASE; table == TEST_TOTALS && side < SIDES; side++)
 		judge_test(comparison, &change, side);
-	change.base_share = percent_of(sum->counts[BASE], whole->sum.counts[BASE]);
-	change.new_share = percent_of(sum->counts[NEW], whole->sum.counts[NEW]);
+	comparison_set_shares(comparison, &change, whole);
 	changes->items[changes->count++] = change;
 }
 
@@ -201,9 +224,10 @@ static bool has_only_lost_its_root(const struct comparison *comparison, const st
 	if (!call_is_rootless(&comparison->function_names, call))
 		return false;
 	for (enum side side = BASE; side < SIDES; side++)
-		counts[side] = cost_in(by_test_function(&comparison->runs[side].profile.by_test,
-							call->test, call->frames[call->depth - 1]),
-				       comparison->settings->metric);
+		counts[side] =
+			cost_estimate(by_test_function(&comparison->runs[side].profile.by_test,
+						       call->test, call->frames[call->depth - 1]),
+				      comparison->settings->metric);
 	return counts[NEW] <= counts[BASE];
 }
 

@@ -4,6 +4,7 @@
 
 #include "agent/host/diff/extent.h"
 #include "agent/host/diff/names.h"
+#include "agent/profile/shares.h"
 #include "agent/report/collector.h"
 #include "agent/report/input.h"
 
@@ -22,12 +23,14 @@ struct sum {
 	const uint64_t *frames; /* of a call path, for names_text(), outermost first */
 	size_t depth;
 	uint64_t counts[SIDES];
+	uint64_t estimates[SIDES]; /* of all that ran, traced or not; shares are of these */
 	bool is_in[SIDES];
 };
 
 struct change {
 	struct sum sum;
 	double base_share, new_share; /* percentages of each run, or of the test in each */
+	double share_error;           /* half the 95% interval of their difference, in points */
 	/* The whole run and each test have these. */
 	const struct change *functions; /* the largest change first */
 	size_t function_count;
@@ -91,6 +94,10 @@ static inline struct command_end comparison_command(const struct comparison *com
 
 	return *whole->sum.test ? coverage->test_command : coverage->command;
 }
+
+/* Sets a change's shares of `whole`, and their error. */
+void comparison_set_shares(const struct comparison *comparison, struct change *change,
+			   const struct change *whole);
 
 /* "base" or "new". */
 const char *side_name(enum side side);

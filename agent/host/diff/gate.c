@@ -70,27 +70,10 @@ int gate_check_counts(const struct gate *gate, const struct change *whole, struc
 		       : -1;
 }
 
-/*
- * Each burst counts as one draw, since all of it may fall in one function. That gives the most that
- * chance can do, so the gate errs towards passing. A run that states no bursts adds nothing.
- */
-static bool may_be_chance(const struct comparison *comparison, const struct change *change)
+/* The error is the most that chance can do, so the gate errs towards passing. */
+static bool may_be_chance(const struct change *change)
 {
-	double share = (change->base_share + change->new_share) / 200,
-	       shift = change_of_share(change) / 100;
-	double variance = 0;
-
-	for (size_t side = 0; side < SIDES; side++) {
-		const struct profile *profile = &comparison->runs[side].profile;
-		struct ratio coverage = profile_coverage(profile);
-		double unseen =
-			coverage.whole ? 1 - (double)coverage.part / (double)coverage.whole : 1;
-
-		if (profile->totals.coverage.bursts && comparison->why_partial[side].text[0])
-			variance += share * (1 - share) * unseen /
-				    (double)profile->totals.coverage.bursts;
-	}
-	return shift * shift <= STANDARD_ERRORS * STANDARD_ERRORS * variance;
+	return change_of_share(change) <= STANDARD_ERRORS * change->share_error / NORMAL_LIMIT;
 }
 
 static int check_windows(const struct comparison *comparison, struct error *reason)
@@ -127,7 +110,7 @@ static const struct change *find_shift(const struct gate *gate, bool by_chance)
 	for (size_t i = 0; i < run->function_count; i++)
 		if (change_of_share(&run->functions[i]) >
 			    (worst ? change_of_share(worst) : gate->limit) &&
-		    may_be_chance(gate->comparison, &run->functions[i]) == by_chance)
+		    may_be_chance(&run->functions[i]) == by_chance)
 			worst = &run->functions[i];
 	return worst;
 }

@@ -9,11 +9,18 @@
 PAGE_EMBED(diff_page_body, "agent/host/diff/page.html");
 PAGE_EMBED(diff_page_script, "agent/host/diff/page.js");
 
-static void write_counts(struct json *json, const struct sum *sum)
+/* Where shares are compared, the page works them out from the estimates. */
+static const uint64_t *numbers_of(const struct comparison *comparison, const struct sum *sum)
+{
+	return compares_shares(comparison) ? sum->estimates : sum->counts;
+}
+
+static void write_counts(struct json *json, const struct comparison *comparison,
+			 const struct sum *sum)
 {
 	for (enum side side = BASE; side < SIDES; side++) {
 		if (sum->is_in[side])
-			json_number(json, NULL, sum->counts[side]);
+			json_number(json, NULL, numbers_of(comparison, sum)[side]);
 		else
 			json_string(json, NULL, NULL);
 	}
@@ -32,7 +39,7 @@ static void write_list(struct json *json, const struct gate *gate, const char *n
 
 		json_open(json, NULL, '[');
 		json_string(json, NULL, is_test ? change->sum.test : change->sum.name);
-		write_counts(json, &change->sum);
+		write_counts(json, gate->comparison, &change->sum);
 		json_string(json, NULL,
 			    is_test && gate_check_counts(gate, change, &reason) ? reason.text
 										: NULL);
@@ -46,7 +53,7 @@ static void write_list(struct json *json, const struct gate *gate, const char *n
 }
 
 /* Writes the frames of a call path that the path before it, in sorted order, has not written. */
-static void write_call(struct frame_writer *writer, const struct names *names,
+static void write_call(struct frame_writer *writer, const struct comparison *comparison,
 		       const struct sum *call, const struct sum *before)
 {
 	static const uint64_t nothing[SIDES];
@@ -56,15 +63,17 @@ static void write_call(struct frame_writer *writer, const struct names *names,
 	       call->frames[shared] == before->frames[shared])
 		shared++;
 	for (size_t i = shared; i < call->depth; i++)
-		frames_add(writer, &(struct frame){ .depth = i + 1,
-						    .name = names_text(names, call->frames[i]),
-						    .counts = i + 1 == call->depth ? call->counts
-										   : nothing });
+		frames_add(writer,
+			   &(struct frame){
+				   .depth = i + 1,
+				   .name = names_text(&comparison->function_names, call->frames[i]),
+				   .counts = i + 1 == call->depth ? numbers_of(comparison, call)
+								  : nothing });
 }
 
 /* A tree is [test, frames], with "" for the whole run. `calls` must be sorted. */
-static int write_trees(struct json *json, const struct names *names, const struct sum **calls,
-		       size_t count, struct error *error)
+static int write_trees(struct json *json, const struct comparison *comparison,
+		       const struct sum **calls, size_t count, struct error *error)
 {
 	struct frame_writer writer = { .json = json, .columns = SIDES };
 
@@ -80,7 +89,7 @@ static int write_trees(struct json *json, const struct names *names, const struc
 
 			if (strcmp(call.test, before.test) != 0)
 				break;
-			write_call(&writer, names, &call, &before);
+			write_call(&writer, comparison, &call, &before);
 			before = call;
 		}
 		json_close(json, ']');
@@ -127,6 +136,10 @@ static void write_summary(struct json *json, const struct gate *gate, uint64_t t
 	json_string(json, "unit", comparison_unit(comparison));
 	write_verdict(json, gate);
 	json_string(json, "caveat", compares_shares(comparison) ? SHARES_CAVEAT : NULL);
+	json_open(json, "error_scales", '[');
+	for (enum side side = BASE; side < SIDES; side++)
+		json_fraction(json, NULL, profile_error_scale(&comparison->runs[side].profile));
+	json_close(json, ']');
 	json_open(json, "partial", '{');
 	for (enum side side = BASE; side < SIDES; side++)
 		if (comparison->why_partial[side].text[0])
@@ -154,8 +167,7 @@ int diff_html_write(FILE *to, const struct gate *gate, uint64_t top, struct erro
 			calls[i] = &changes->items[i].sum;
 		qsort(calls, changes->count, sizeof(const struct sum *), compare_calls);
 		write_summary(&page.json, gate, top);
-		result = write_trees(&page.json, &gate->comparison->function_names, calls,
-				     changes->count, error);
+		result = write_trees(&page.json, gate->comparison, calls, changes->count, error);
 		page_end(&page, (const char *const[]){ diff_page_script, NULL });
 	}
 	free(calls);

@@ -30,6 +30,7 @@ static void write_change(struct json *json, const struct change *change)
 	write_counts(json, &change->sum);
 	write_share(json, "base_share", change->base_share);
 	write_share(json, "new_share", change->new_share);
+	write_share(json, "share_error", change->share_error);
 }
 
 static void write_list(struct json *json, const char *name, const struct change *changes,

@@ -11,12 +11,14 @@ enum { MAX_ROWS = 100 };
 static void write_row(FILE *to, const struct comparison *comparison, const struct change *change)
 {
 	const struct sum *sum = &change->sum;
+	int places = places_for_error(change->share_error / 100);
 	char before[GROUPED_SIZE], after[GROUPED_SIZE];
 
 	fputs("| ", to);
 	markup_put_markdown_code(to, *sum->name ? sum->name : sum->test);
 	if (compares_shares(comparison))
-		fprintf(to, " | %.2f%% | %.2f%% | ", change->base_share, change->new_share);
+		fprintf(to, " | %.*f%% | %.*f%% | ", places, change->base_share, places,
+			change->new_share);
 	else
 		fprintf(to, " | %s | %s | ", grouped(before, sum->counts[BASE]),
 			grouped(after, sum->counts[NEW]));
@@ -25,7 +27,9 @@ static void write_row(FILE *to, const struct comparison *comparison, const struc
 	else if (!sum->is_in[NEW])
 		fputs("gone", to);
 	else if (compares_shares(comparison))
-		fprintf(to, "%+.2f points", change_of_share(change));
+		fprintf(to, "%+.*f%s%s points", places, change_of_share(change),
+			change->share_error ? " " : "",
+			change->share_error ? error_label(after, change->share_error / 100) : "");
 	else if (sum->counts[BASE])
 		fprintf(to, "%+.2f%%", change_percent(change));
 	else

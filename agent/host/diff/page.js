@@ -7,16 +7,29 @@ const signed = (number, places) => `${number < 0 ? '' : '+'}${number.toFixed(pla
 // Each of these takes a pair of counts, and the pair that they are part of.
 const shareOf = (counts, whole, side) => (counts[side] ?? 0) / (whole[side] || 1);
 
+// Half the 95% interval of the change in a share. A test has only its part of the run's bursts.
+function errorOf(counts, whole) {
+  const mean = (shareOf(counts, whole, BASE) + shareOf(counts, whole, NEW)) / 2;
+  const variance = side => data.error_scales[side] ** 2 * data.run[0][1 + side] / (whole[side] || Infinity);
+
+  return Math.min(1, Math.sqrt(mean * (1 - mean) * (variance(BASE) + variance(NEW))));
+}
+
+function describeShift(counts, whole) {
+  const shift = shareOf(counts, whole, NEW) - shareOf(counts, whole, BASE), error = errorOf(counts, whole);
+
+  return `${signed(100 * shift, placesFor(error))}${describeError(error)} points`;
+}
+
 function describeChange(counts, whole) {
   if (counts[NEW] === null) return 'gone';
-  if (comparesShares)
-    return `${signed(100 * (shareOf(counts, whole, NEW) - shareOf(counts, whole, BASE)), 2)} points`;
+  if (comparesShares) return describeShift(counts, whole);
   if (!counts[BASE]) return counts[NEW] ? 'new' : 'no change';
   return `${signed(100 * (counts[NEW] / counts[BASE] - 1), 2)}%`;
 }
 
 const describeCount = (counts, whole, side) =>
-  (comparesShares ? percent(shareOf(counts, whole, side), 2) : grouped(counts[side] ?? 0));
+  (comparesShares ? percent(shareOf(counts, whole, side), placesFor(errorOf(counts, whole))) : grouped(counts[side] ?? 0));
 
 // From -1 for what is gone, through 0, to 1 for what is new.
 function growthOf(counts, whole) {

@@ -23,14 +23,30 @@ static void write_counts(FILE *to, const struct change *change)
 		fprintf(to, "%10s", !change->sum.is_in[NEW] ? "gone" : after ? "new" : "");
 }
 
+static bool has_errors(const struct comparison *comparison)
+{
+	return profile_is_sampled(&comparison->runs[BASE].profile) ||
+	       profile_is_sampled(&comparison->runs[NEW].profile);
+}
+
+static void write_shares(FILE *to, const struct comparison *comparison, const struct change *change)
+{
+	int places = places_for_error(change->share_error / 100);
+	char error[GROUPED_SIZE];
+
+	fprintf(to, "%9.*f%% %9.*f%% %+10.*f", places, change->base_share, places,
+		change->new_share, places, change_of_share(change));
+	if (has_errors(comparison))
+		fprintf(to, "%7s", error_label(error, change->share_error / 100));
+}
+
 static void write_row(FILE *to, const struct comparison *comparison, const struct change *change,
 		      int indent)
 {
 	const struct sum *sum = &change->sum;
 
 	if (compares_shares(comparison))
-		fprintf(to, "%9.2f%% %9.2f%% %+10.2f", change->base_share, change->new_share,
-			change_of_share(change));
+		write_shares(to, comparison, change);
 	else
 		write_counts(to, change);
 	fprintf(to, "  %*s", indent, "");
@@ -43,7 +59,8 @@ static void write_list(FILE *to, const struct comparison *comparison, const char
 		       const struct change *changes, size_t count)
 {
 	if (heading && compares_shares(comparison))
-		fprintf(to, "\n%10s %10s %10s  %s\n", "Base", "New", "Points", heading);
+		fprintf(to, "\n%10s %10s %10s%s  %s\n", "Base", "New", "Points",
+			has_errors(comparison) ? "  Error" : "", heading);
 	else if (heading)
 		fprintf(to, "\n%15s %15s %15s %10s  %s\n", "Base", "New", "Change", "", heading);
 	for (size_t i = 0; i < count; i++)

@@ -46,13 +46,15 @@ static int view_write(struct export *export, struct error *error)
 							: lines_view_write)(export, error);
 }
 
-static int export_write(struct row_consumer *export, FILE *to, const struct profile *profile,
+static int export_write(struct row_consumer *export, FILE *to, struct profile *profile,
 			struct error *error)
 {
 #define WRITER_OF(id, name, writer, traits) writer,
 	static export_writer *const writers[] = { FORMAT_TABLE_ROWS(WRITER_OF) };
 	struct export *whole = CONTAINER_OF(export, struct export, consumer);
 
+	if (format_has(whole->settings->format, EXTRAPOLATES))
+		profile_extrapolate(profile);
 	whole->to = to;
 	whole->profile = profile;
 

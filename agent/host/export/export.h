@@ -5,6 +5,7 @@
 #include "agent/host/code/source_text.h"
 #include "agent/host/export/window_series.h"
 #include "agent/host/symbols/binaries.h"
+#include "agent/profile/shares.h"
 #include "agent/report/format.h"
 
 /* The function that is given the instructions whose detail was folded or never arrived. */

@@ -26,10 +26,10 @@ enum { MAX_CODE_ROWS = 20000, MAX_CODE_FUNCTIONS = 50 };
 
 static int compare_costs(const void *left, const void *right, void *metric)
 {
-	return compare64(cost_in(entry_cost(*(const struct top_k_row *const *)right),
-				 *(enum metric *)metric),
-			 cost_in(entry_cost(*(const struct top_k_row *const *)left),
-				 *(enum metric *)metric));
+	return compare64(cost_estimate(entry_cost(*(const struct top_k_row *const *)right),
+				       *(enum metric *)metric),
+			 cost_estimate(entry_cost(*(const struct top_k_row *const *)left),
+				       *(enum metric *)metric));
 }
 
 /*
@@ -53,6 +53,22 @@ static const struct top_k_row **leading_rows(const struct profile *profile,
 	return rows;
 }
 
+/* For each metric, [share, error]. */
+static void write_shares(struct json *json, const struct profile *profile, enum profile_table table,
+			 const struct top_k_row *row)
+{
+	json_open(json, "shares", '[');
+	for (enum metric metric = 0; metric <= METRIC_CYCLES; metric++) {
+		struct share share = profile_row_share(profile, table, row, metric);
+
+		json_open(json, NULL, '[');
+		json_fraction(json, NULL, share.value);
+		json_fraction(json, NULL, share.error);
+		json_close(json, ']');
+	}
+	json_close(json, ']');
+}
+
 static void write_list(struct json *json, const struct profile *profile, enum profile_table table,
 		       uint64_t top)
 {
@@ -63,6 +79,8 @@ static void write_list(struct json *json, const struct profile *profile, enum pr
 	for (size_t i = 0; i < count; i++) {
 		json_open(json, NULL, '{');
 		row_json(json, profile, table, rows[i]);
+		if (table_has_costs(table))
+			write_shares(json, profile, table, rows[i]);
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -239,6 +257,7 @@ static void write_data(struct export *export, struct json *json)
 {
 	const struct report_settings *settings = export->settings;
 	const struct profile *profile = export->profile;
+	struct totals totals = profile_totals(profile);
 	struct error reason;
 
 	json_open(json, "inputs", '[');
@@ -252,7 +271,9 @@ static void write_data(struct export *export, struct json *json)
 	json_string(json, "metric", profile->metric == METRIC_CYCLES ? "cycles" : "instructions");
 	json_string(json, "incomplete",
 		    diagnosis_check_complete(profile, &reason) ? reason.text : NULL);
-	json_ratio(json, "whole_stacks", profile->in_whole_stacks, profile->cost.instructions);
+	whole_stacks_json(json, profile);
+	json_fraction(json, "error_scale", profile_error_scale(profile));
+	audit_json(json, &totals.coverage, false);
 	json_number(json, "trace_bytes", profile->totals.trace_bytes);
 	coverage_json(json, profile);
 	json_ratio(json, "agent_load", profile->agent_cpu_ns, profile->live_ns);

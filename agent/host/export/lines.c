@@ -9,7 +9,8 @@
 
 struct line {
 	uint64_t identity; /* the key: a hash of its function and frames */
-	uint64_t image, function, address, instructions;
+	uint64_t image, function, address;
+	struct cost cost;
 };
 
 static uint64_t identity_of(uint64_t function, const struct source_frame *frames, size_t count)
@@ -25,15 +26,16 @@ static uint64_t identity_of(uint64_t function, const struct source_frame *frames
 static int compare_lines(const void *left, const void *right)
 {
 	const struct line *a = left, *b = right;
-	int order = compare64(b->instructions, a->instructions);
+	int order = compare64(cost_estimate(b->cost, METRIC_INSTRUCTIONS),
+			      cost_estimate(a->cost, METRIC_INSTRUCTIONS));
 
 	return order ? order : compare64(a->identity, b->identity);
 }
 
-/* Returns how many instructions have no line. */
-static uint64_t gather(struct export *export, const struct table *executed, struct table *lines)
+/* Returns the cost that has no line. */
+static struct cost gather(struct export *export, const struct table *executed, struct table *lines)
 {
-	uint64_t left = export->profile->cost.instructions;
+	struct cost left = export->profile->cost;
 
 	for (uint32_t i = 1; i < executed->count; i++) {
 		const struct executed *at = executed_at(executed, i);
@@ -47,11 +49,13 @@ static uint64_t gather(struct export *export, const struct table *executed, stru
 
 		struct line *line =
 			table_row(lines, table_find_or_add(lines, &identity, sizeof(identity)));
+		struct cost cost = { at->count, .untraced[METRIC_INSTRUCTIONS] = at->untraced };
 
-		if (!line->instructions)
-			*line = (struct line){ identity, at->image, at->function, at->address, 0 };
-		line->instructions += at->count;
-		left -= min64(left, at->count);
+		if (!line->cost.instructions)
+			*line = (struct line){ identity, at->image, at->function,
+					       .address = at->address };
+		cost_add(&line->cost, cost);
+		cost_take(&left, cost);
 	}
 	qsort(table_row(lines, 1), lines->count - 1, sizeof(struct line), compare_lines);
 	return left;
@@ -63,6 +67,13 @@ static size_t frames_of(struct export *export, const struct line *line,
 	return debug_info_frames(export_debug_info(export, line->image), line->address, frames);
 }
 
+static void write_cost(const struct export *export, struct cost cost)
+{
+	table_put_weight(export->to, export->profile,
+			 profile_share(export->profile, cost, METRIC_INSTRUCTIONS),
+			 cost.instructions);
+}
+
 static void write_text_line(struct export *export, const struct line *line)
 {
 	struct source_frame frames[SOURCE_MAX_FRAMES];
@@ -70,10 +81,11 @@ static void write_text_line(struct export *export, const struct line *line)
 	char text[NAME_MAX_BYTES];
 	FILE *to = export->to;
 
-	table_put_weight(to, line->instructions, export->profile->cost.instructions);
+	write_cost(export, line->cost);
 	for (size_t i = 0; i < count; i++) {
 		if (i)
-			fprintf(to, "%27sinlined at ", "");
+			fprintf(to, "%s%27sinlined at ",
+				profile_is_sampled(export->profile) ? "       " : "", "");
 		table_put_name(to, source_path(&frames[i], text), 0);
 		fprintf(to, ":%u in ", frames[i].line);
 		table_put_name(to,
@@ -86,15 +98,15 @@ static void write_text_line(struct export *export, const struct line *line)
 }
 
 static int write_text(struct export *export, const struct line *lines, size_t count,
-		      uint64_t without_lines, struct error *error)
+		      struct cost without_lines, struct error *error)
 {
 	if (table_write(export->to, export->profile, &export->settings->view, error))
 		return -1;
-	fprintf(export->to, "\n  Share    Instructions  Line\n");
+	fprintf(export->to, "\n  Share%s    Instructions  Line\n", error_heading(export->profile));
 	for (size_t i = 0; i < count; i++)
 		write_text_line(export, &lines[i]);
-	if (without_lines) {
-		table_put_weight(export->to, without_lines, export->profile->cost.instructions);
+	if (without_lines.instructions) {
+		write_cost(export, without_lines);
 		fprintf(export->to, "(no DWARF; see --sysroot and --debug-dir)\n");
 	}
 	table_put_error_bound(export->to, export->profile, PROFILE_BLOCKS);
@@ -110,7 +122,9 @@ static void write_json_line(struct export *export, struct json *json, const stru
 	json_open(json, NULL, '{');
 	function_json(json, export->profile, line->function);
 	json_address(json, "address", line->address);
-	json_number(json, "instructions", line->instructions);
+	json_number(json, "instructions", line->cost.instructions);
+	share_json(json, export->profile,
+		   profile_share(export->profile, line->cost, METRIC_INSTRUCTIONS));
 	json_open(json, "frames", '[');
 	for (size_t i = 0; i < count; i++) {
 		json_open(json, NULL, '{');
@@ -152,11 +166,11 @@ int lines_view_write(struct export *export, struct error *error)
 	if (table_init(&lines, executed.count, sizeof(struct line), sizeof(uint64_t))) {
 		result = fail(error, "out of memory");
 	} else {
-		uint64_t without_lines = gather(export, &executed, &lines);
+		struct cost without_lines = gather(export, &executed, &lines);
 		size_t count = view_limit(&export->settings->view, lines.count - 1);
 
 		if (export->settings->format == FORMAT_JSON)
-			write_json(export, table_row(&lines, 1), count, without_lines);
+			write_json(export, table_row(&lines, 1), count, without_lines.instructions);
 		else
 			result = write_text(export, table_row(&lines, 1), count, without_lines,
 					    error);

@@ -1,7 +1,7 @@
 // Draws the report's totals, flame graph, hot paths and lists. The view's field `metric` chooses
 // between instructions and cycles, and `paths` has the numbers of the open hot paths.
 const metric = () => byId('metric').value;
-const share = weight => percent(weight / (data[metric()] || 1), 2);
+const shareOf = row => row.shares[metric() === 'cycles' ? 1 : 0];
 const lastPart = path => path.slice(path.lastIndexOf('/') + 1);
 const hasLoss = data.loss.some(loss => loss.affects_totals);
 const GROUP_COLOUR = '#c5cdd8';
@@ -23,6 +23,10 @@ function drawTotals() {
   addTile(grouped(data.trace_bytes), 'bytes of trace');
   if (data.marks.length) addTile(data.marks.length, data.marks.length > 1 ? 'tests' : 'test');
   if (data.coverage !== null) addTile(percent(data.coverage), 'of the run traced');
+  if (data.retired?.kernel) {
+    addTile(percent(data.retired.kernel / (data.retired.user + data.retired.kernel)),
+      `ran in the kernel${data.counted === data.instructions ? '; --all-user --all-kernel shows it' : ''}`);
+  }
   if (data.agent_load !== null) addTile(percent(data.agent_load), 'of a core for the agent');
   if (data.whole_stacks !== null) addTile(percent(data.whole_stacks), 'with a whole stack');
   addTile(hasLoss ? 'Some' : 'No', 'trace lost', hasLoss ? 'bad' : '');
@@ -45,15 +49,21 @@ function colourOf(name) {
 
 function drawFlameGraph() {
   const CALLS = 0, column = () => (metric() === 'cycles' ? 2 : 1);
-  const tree = new CallTree(data.frames, [0, data.instructions, ...(data.cycles ? [data.cycles] : [])]);
-  const describeCost = cost => `${grouped(cost)} ${metric()} (${share(cost)})`;
+  const tree = new CallTree(data.frames, data.wholes);
+  const about = data.error_scale ? 'about ' : '';
+  const estimate = count => grouped(about ? Number(count.toPrecision(2)) : count);
+  const describeCost = cost => {
+    const share = cost / (data.wholes[column()] || 1), error = data.error_scale * Math.sqrt(share * (1 - share));
+
+    return `${about}${estimate(cost)} ${metric()} (${describeShare(share, error)})`;
+  };
 
   new FlameGraph(byId('flame-section'), {
     tree: () => tree,
     column,
     colourOf: frame => (tree.isGroup(frame) ? GROUP_COLOUR : colourOf(tree.name(frame))),
     describe: frame => describeCost(tree.totals[column()][frame]) + (tree.isGroup(frame) ? ''
-      : `, ${grouped(tree.own[column()][frame])} its own, ${counted(tree.own[CALLS][frame], 'call')}`),
+      : `, ${estimate(tree.own[column()][frame])} its own, ${counted(tree.own[CALLS][frame], about ? 'traced call' : 'call')}`),
     describeSum: counts => describeCost(counts[column()]),
   }, ['metric']);
 }
@@ -62,7 +72,7 @@ function drawPath(path) {
   const details = add(byId('paths'), 'details'), summary = add(details, 'summary');
   const table = add(details, 'table');
 
-  add(summary, 'b', `${percent(path.instructions / data.instructions, 2)} ${path.label} `);
+  add(summary, 'b', `${describeShare(path.share, path.share_error)} ${path.label} `);
   add(summary, 'span', `${counted(path.count, 'time')}, ${lastPart(path.image)}`, 'faint');
   for (const line of path.lines) {
     const row = addRow(table, [`${lastPart(line.file)}:${line.line}`, 'number faint'],
@@ -104,7 +114,7 @@ function bindDetails(list, name, openAtFirst, fill = () => {}) {
 
 // Lists the leading rows in the chosen metric. `finish` is given each line and its row.
 function drawList(id, rows, cellsOf, finish = () => {}) {
-  const leading = [...rows].sort((a, b) => b[metric()] - a[metric()])
+  const leading = [...rows].sort((a, b) => shareOf(b)[0] - shareOf(a)[0] || b[metric()] - a[metric()])
     .slice(0, (id !== 'tests' && data.top) || rows.length);
 
   byId(id).parentNode.hidden = !rows.length;
@@ -112,7 +122,7 @@ function drawList(id, rows, cellsOf, finish = () => {}) {
   addRow(byId(id), ['Share', 'number faint'], [metric().replace(/^./, first => first.toUpperCase()), 'number faint'],
     ...(rows.length ? cellsOf(rows[0]).map(() => []) : []));
   for (const row of leading)
-    finish(addRow(byId(id), [share(row[metric()]), 'number'], [grouped(row[metric()]), 'number'],
+    finish(addRow(byId(id), [describeShare(...shareOf(row)), 'number'], [grouped(row[metric()]), 'number'],
       ...cellsOf(row)), row);
 }
 

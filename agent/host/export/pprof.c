@@ -245,6 +245,13 @@ static void write_head(struct pprof *pprof)
 	if (diagnosis_check_complete(profile, &comment))
 		error_prefix(&comment, "incomplete");
 	add_number(&head, PPROF_COMMENT, write_string(pprof, comment.text));
+	if (profile_is_sampled(profile)) {
+		error_set(&comment,
+			  "estimates: a share p is within %.2g * sqrt(p * (1 - p)) of the truth, "
+			  "19 times in 20",
+			  profile_error_scale(profile));
+		add_number(&head, PPROF_COMMENT, write_string(pprof, comment.text));
+	}
 	gzwrite(pprof->file, head.bytes, (unsigned)head.size);
 	for (size_t i = 0; i < LABELS; i++)
 		pprof->label_keys[i] = write_string(pprof, label_names[i]);

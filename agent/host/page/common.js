@@ -7,8 +7,18 @@ const data = JSON.parse(byId('data').textContent);
 const numberFormat = new Intl.NumberFormat('en-US');
 const grouped = number => numberFormat.format(number);
 const percent = (ratio, places = 1) => `${(100 * ratio).toFixed(places)}%`;
+const placesFor = error => (error >= 0.03 ? 0 : error >= 0.003 ? 1 : 2);
 const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? '' : 's'}`;
 const sum = (items, valueOf) => items.reduce((total, item) => total + valueOf(item), 0);
+
+// An error in percentage points, rounded up, to follow a share. No error gives no text.
+function describeError(error) {
+  const step = 10 ** placesFor(error);
+
+  return error ? ` \u00b1${(Math.ceil(100 * error * step) / step).toFixed(placesFor(error))}` : '';
+}
+
+const describeShare = (share, error) => percent(share, placesFor(error)) + describeError(error);
 
 function duration(ns, digits = 3) {
   const unit = Math.min(3, Math.floor(Math.log10(Math.max(ns, 1)) / 3));

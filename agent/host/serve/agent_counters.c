@@ -12,6 +12,7 @@ void agent_counters_add(struct agent_counters *counters, const struct profile *p
 	if (!window)
 		return;
 	cost_add(&counters->cost, part->cost);
+	counters->variance += part->estimator.variance + part->estimator.blind_variance;
 	counters->windows++;
 	counters->incomplete_windows += !totals_are_complete(&totals);
 	counters->live_ns += part->live_ns;

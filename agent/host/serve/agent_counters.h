@@ -9,6 +9,7 @@
 
 struct agent_counters {
 	struct cost cost;
+	double variance; /* of the estimated instructions, for a share that varies by 1 */
 	struct totals totals;
 	uint64_t windows, incomplete_windows, restarts;
 	uint64_t live_ns, traced_ns, agent_cpu_ns;

@@ -145,7 +145,7 @@ void function_series_add(struct function_series *all, const struct profile *wind
 			continue;
 		cost_add(&series->cost, entry_cost(rows[i]));
 		cost_take(&left, entry_cost(rows[i]));
-		series->heat += rows[i]->weight;
+		series->heat += cost_estimate(entry_cost(rows[i]), METRIC_INSTRUCTIONS);
 	}
 	cost_add(&all->other, left);
 	free(rows);

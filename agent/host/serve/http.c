@@ -74,14 +74,14 @@ static enum MHD_Result respond_with_metrics(const struct http *http,
 	return respond(connection, MHD_HTTP_OK, METRICS_CONTENT_TYPE, response);
 }
 
-static enum MHD_Result respond_with_profile(struct http *http,
-					    const struct profile_request *request)
+static enum MHD_Result respond_with_profile(struct http *http, struct profile_request *request)
 {
 	struct export *export = &http->export;
 	int fd = memfd_create("profile", MFD_CLOEXEC);
 	struct error error;
 
 	export->to = fd < 0 ? NULL : fdopen(fd, "w");
+	profile_extrapolate(&request->collection.profile);
 	export->profile = &request->collection.profile;
 	export->start_time_ns = request->start_time_ns;
 	export->duration_ns = request->duration_ns;
@@ -177,7 +177,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 		return MHD_YES;
 	}
 	if (*state != &has_begun) {
-		const struct profile_request *request = *state;
+		struct profile_request *request = *state;
 
 		return request->has_hung_up ? MHD_NO : respond_with_profile(http, request);
 	}

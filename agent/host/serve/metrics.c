@@ -16,6 +16,8 @@ static const struct {
 	bool is_ns;    /* and given in seconds */
 } plain_counters[] = {
 	{ "instructions_total", "Instructions decoded.", COUNTER(cost.instructions), false },
+	{ "untraced_instructions_total", "Instructions estimated to have run between bursts.",
+	  COUNTER(cost.untraced[METRIC_INSTRUCTIONS]), false },
 	{ "cycles_total", "Cycles, where the trace has cycle counts.", COUNTER(cost.cycles),
 	  false },
 	{ "trace_bytes_total", "Bytes of trace.", COUNTER(totals.trace_bytes), false },
@@ -110,6 +112,12 @@ static void write_coverage(FILE *to, const struct farm_agent *agent)
 	fprintf(to, "} %.6f\n", (double)coverage.part / (double)coverage.whole);
 }
 
+static void write_variance(FILE *to, const struct farm_agent *agent)
+{
+	start_series(to, "sampling_variance_total", agent);
+	fprintf(to, "} %.0f\n", agent->counters.variance);
+}
+
 static void write_last_window(FILE *to, const struct farm_agent *agent)
 {
 	if (!agent->counters.last_window_ms)
@@ -145,16 +153,16 @@ static void write_functions(FILE *to, const struct farm_agent *agent, const char
 		return;
 	for (const struct series *at = all->items; at < all->items + all->count; at++) {
 		start_function(to, name, agent, at->image, at->name);
-		end_series(to, cost_in(at->cost, metric));
+		end_series(to, cost_estimate(at->cost, metric));
 	}
 	start_function(to, name, agent, "", "[other]");
-	end_series(to, cost_in(all->other, metric));
+	end_series(to, cost_estimate(all->other, metric));
 	if (!all->generation)
 		return;
 	/* Each value is a series of its own, so that a retirement shows in no rate. */
 	start_function(to, name, agent, "", "[retired]");
 	fprintf(to, ",generation=\"%" PRIu64 "\"", all->generation);
-	end_series(to, cost_in(all->retired, metric));
+	end_series(to, cost_estimate(all->retired, metric));
 }
 
 static void write_function_instructions(FILE *to, const struct farm_agent *agent)
@@ -177,11 +185,14 @@ static const struct {
 	  write_coverage },
 	{ "last_window_timestamp_seconds", "gauge",
 	  "When the latest window closed, by the agent's clock.", write_last_window },
+	{ "sampling_variance_total", "counter",
+	  "Bounds the error of a share of the estimated instructions.", write_variance },
 	{ "loss_total", "counter", "What was lost, by cause.", write_loss },
-	{ "function_instructions_total", "counter", "Instructions in each hot function itself.",
+	{ "function_instructions_total", "counter",
+	  "Instructions in each hot function itself; estimated if sampled.",
 	  write_function_instructions },
-	{ "function_cycles_total", "counter", "Cycles in each hot function itself.",
-	  write_function_cycles },
+	{ "function_cycles_total", "counter",
+	  "Cycles in each hot function itself; estimated if sampled.", write_function_cycles },
 };
 
 void metrics_write(FILE *to, const struct farm *farm)

@@ -14,7 +14,8 @@
 enum { NAME_WIDTH = 28, MAX_ROWS = 2000, MAX_NEIGHBOURS = 200, MAX_PATHS = 20 };
 
 struct listed_sum {
-	uint64_t self, total, calls;
+	struct cost self, total;
+	uint64_t calls;
 };
 
 /* One page in the making. */
@@ -23,7 +24,7 @@ struct draft {
 	const struct query *query;
 	const struct period *period;
 	const struct profile *profile;
-	uint64_t whole; /* the cost within the scope, in the query's metric */
+	struct cost whole; /* within the scope */
 };
 
 int listing_init(struct listing *listing, const struct decode_settings *settings,
@@ -77,11 +78,28 @@ static void PRINTF_LIKE(2) add_heading(const struct draft *draft, const char *fo
 	va_end(arguments);
 }
 
-static void append_weight(char *line, uint64_t weight, uint64_t whole)
+static void append_weight(const struct draft *draft, char *line, struct share share, uint64_t count)
 {
-	char text[GROUPED_SIZE];
+	char part[GROUPED_SIZE], text[GROUPED_SIZE];
 
-	append(line, "%6.2f%% %15s", percent_of(weight, whole), grouped(text, weight));
+	append(line, "%s %15s", share_label(part, draft->profile, share), grouped(text, count));
+}
+
+/* A narrow scope is in fewer of the bursts, so its shares are less sure. */
+static struct share share_of(const struct draft *draft, struct cost part, struct cost whole,
+			     const struct share_history *history)
+{
+	struct estimator estimator = draft->profile->estimator;
+
+	estimator_narrow(&estimator, whole, draft->profile->cost);
+	return estimator_share(&estimator, part, whole, draft->query->metric, history);
+}
+
+static void append_cost(const struct draft *draft, char *line, struct cost part, struct cost whole,
+			const struct share_history *history)
+{
+	append_weight(draft, line, share_of(draft, part, whole, history),
+		      cost_in(part, draft->query->metric));
 }
 
 static void append_function(const struct draft *draft, char *line, uint64_t calls, uint64_t id)
@@ -101,18 +119,18 @@ static bool is_wanted(const struct draft *draft, const struct top_k_row *row)
 
 static uint64_t weight_of(const struct draft *draft, const struct top_k_row *row)
 {
-	return cost_in(entry_cost(row), draft->query->metric);
+	return cost_estimate(entry_cost(row), draft->query->metric);
 }
 
 static void add_to_sum(const struct draft *draft, uint64_t id, struct listed_sum part,
 		       bool by_total)
 {
-	struct listed_sum *sum =
-		top_k_value(top_k_add(&draft->listing->sums, &id, sizeof(id), sizeof(*sum),
-				      by_total ? part.total : part.self));
+	struct listed_sum *sum = top_k_value(
+		top_k_add(&draft->listing->sums, &id, sizeof(id), sizeof(*sum),
+			  cost_estimate(by_total ? part.total : part.self, draft->query->metric)));
 
-	sum->self += part.self;
-	sum->total += part.total;
+	cost_add(&sum->self, part.self);
+	cost_add(&sum->total, part.total);
 	sum->calls += part.calls;
 }
 
@@ -140,14 +158,14 @@ static void sum_functions(const struct draft *draft, const char *search)
 		size_t depth = is_wanted(draft, row) ? call_depth(row) : 0;
 
 		for (size_t i = 0; i < depth; i++) {
-			struct listed_sum part = { .total = is_among(frames[i], frames, i)
-								    ? 0
-								    : weight_of(draft, row) };
+			struct listed_sum part = { .calls = i + 1 == depth
+								    ? call_info_of(row)->calls
+								    : 0 };
 
-			if (i + 1 == depth) {
-				part.self = is_filtered ? weight_of(draft, row) : 0;
-				part.calls = call_info_of(row)->calls;
-			}
+			if (!is_among(frames[i], frames, i))
+				part.total = entry_cost(row);
+			if (i + 1 == depth && is_filtered)
+				part.self = entry_cost(row);
 			if (is_found(draft, frames[i], search))
 				add_to_sum(draft, frames[i], part, by_total);
 		}
@@ -158,24 +176,31 @@ static void sum_functions(const struct draft *draft, const char *search)
 	top_k_for_each(row, &draft->profile->tables[PROFILE_FUNCTIONS])
 		if (weight_of(draft, row) && is_found(draft, entry_id(row), search))
 			add_to_sum(draft, entry_id(row),
-				   (struct listed_sum){ .self = weight_of(draft, row) }, by_total);
+				   (struct listed_sum){ .self = entry_cost(row) }, by_total);
 }
 
 static void add_function_line(const struct draft *draft, enum line_kind kind,
 			      const struct top_k_row *row)
 {
 	const struct listed_sum *sum = top_k_value(row);
+	const struct function_info *function = profile_function(draft->profile, entry_id(row));
+	bool has_history = function->image && !owner_is_narrow(draft->query->scope);
+	bool lacks_stacks = cost_estimate(sum->total, draft->query->metric) <
+			    cost_estimate(sum->self, draft->query->metric);
+	struct share total =
+		share_of(draft, lacks_stacks ? sum->self : sum->total, draft->whole, NULL);
 	char *line = add_line(draft, kind, entry_id(row));
 
-	append_weight(line, sum->self, draft->whole);
-	append(line, " %6.2f%%", percent_of(max64(sum->total, sum->self), draft->whole));
+	append_cost(draft, line, sum->self, draft->whole, has_history ? &function->history : NULL);
+	append(line, " %6.*f%%", places_for_error(total.error), 100 * total.value);
 	append_function(draft, line, sum->calls, entry_id(row));
 }
 
 static void add_function_heading(const struct draft *draft)
 {
-	append(add_line(draft, LINE_OF_HEADING, 0), "%7s %15s %7s %11s  %-*s Image", "Self",
-	       metric_heading(draft->query->metric), "Total", "Calls", NAME_WIDTH, "Function");
+	append(add_line(draft, LINE_OF_HEADING, 0), "%7s%s %15s %7s %11s  %-*s Image", "Self",
+	       error_heading(draft->profile), metric_heading(draft->query->metric), "Total",
+	       "Calls", NAME_WIDTH, "Function");
 }
 
 static void list_functions(const struct draft *draft)
@@ -201,13 +226,13 @@ static void sum_neighbours(const struct draft *draft, const struct top_k_row *ro
 
 		if (own != draft->query->function)
 			continue;
-		add_to_sum(
-			draft, other,
-			(struct listed_sum){
-				.total = is_among(other, seen, count) ? 0 : weight_of(draft, row),
-				.calls = callee + 1 == call_depth(row) ? call_info_of(row)->calls
-								       : 0 },
-			true);
+		add_to_sum(draft, other,
+			   (struct listed_sum){
+				   .total = is_among(other, seen, count) ? (struct cost){ 0 }
+									 : entry_cost(row),
+				   .calls = callee + 1 == call_depth(row) ? call_info_of(row)->calls
+									  : 0 },
+			   true);
 		seen[count++] = other;
 	}
 }
@@ -220,14 +245,14 @@ static void list_neighbours(const struct draft *draft, bool of_callers)
 	top_k_for_each(row, &draft->profile->tables[PROFILE_CALLS])
 		if (is_wanted(draft, row))
 			sum_neighbours(draft, row, of_callers);
-	add_heading(draft, "  Total %15s       Calls  %s", metric_heading(draft->query->metric),
-		    of_callers ? "Callers" : "Callees");
+	add_heading(draft, "  Total%s %15s       Calls  %s", error_heading(draft->profile),
+		    metric_heading(draft->query->metric), of_callers ? "Callers" : "Callees");
 	for (size_t i = 0, count = top_k_heaviest(&draft->listing->sums, rows, COUNT_OF(rows));
 	     i < count; i++) {
 		const struct listed_sum *sum = top_k_value(rows[i]);
 		char *line = add_line(draft, LINE_OF_FUNCTION, entry_id(rows[i]));
 
-		append_weight(line, sum->total, draft->whole);
+		append_cost(draft, line, sum->total, draft->whole, NULL);
 		append_function(draft, line, sum->calls, entry_id(rows[i]));
 	}
 }
@@ -236,7 +261,9 @@ static void add_path_line(const struct draft *draft, const struct top_k_row *row
 {
 	char *line = add_line(draft, LINE_OF_TEXT, 0), text[LABEL_SIZE];
 
-	append_weight(line, row->weight, draft->profile->cost.instructions);
+	append_weight(draft, line,
+		      profile_row_share(draft->profile, PROFILE_PATHS, row, METRIC_INSTRUCTIONS),
+		      row->weight);
 	append(line, " %11s  ", grouped(text, path_count(row)));
 	append(line, "%.40s", function_label(text, draft->profile, draft->query->function));
 	append(line, "%s", path_label(text, draft->profile, row));
@@ -247,7 +274,8 @@ static void list_paths(const struct draft *draft)
 	size_t count, shown = 0;
 	const struct top_k_row **rows = profile_heaviest(draft->profile, PROFILE_PATHS, 0, &count);
 
-	add_heading(draft, "  Share    Instructions       Count  Hot paths%s",
+	add_heading(draft, "  Share%s    Instructions       Count  Hot paths%s",
+		    error_heading(draft->profile),
 		    owner_is_narrow(draft->query->scope) ? " (of all threads and CPUs)" : "");
 	for (size_t i = 0; i < count && shown < MAX_PATHS; i++) {
 		if (path_key_of(rows[i])->function != draft->query->function)
@@ -303,16 +331,19 @@ static int compare_by_cost(const void *left, const void *right, void *draft)
 static void list_owners(const struct draft *draft, enum profile_table table, enum line_kind kind,
 			const char *heading)
 {
-	uint64_t whole = cost_in(draft->profile->cost, draft->query->metric);
+	struct cost whole = draft->profile->cost;
 	char text[LABEL_SIZE];
 	size_t count;
 	const struct top_k_row **rows = profile_heaviest(draft->profile, table, MAX_ROWS, &count);
 
-	add_heading(draft, "  Share %15s  %s", metric_heading(draft->query->metric), heading);
+	add_heading(draft, "  Share%s %15s  %s", error_heading(draft->profile),
+		    metric_heading(draft->query->metric), heading);
 
 	char *line = add_line(draft, kind, (uint32_t)OWNER_ANY);
 
-	append_weight(line, whole, whole);
+	append_weight(draft, line,
+		      (struct share){ .value = cost_in(whole, draft->query->metric) > 0 },
+		      cost_in(whole, draft->query->metric));
 	append(line, "  all");
 	if (rows && draft->query->metric != draft->profile->metric)
 		qsort_r(rows, count, sizeof(const struct top_k_row *), compare_by_cost,
@@ -324,7 +355,7 @@ static void list_owners(const struct draft *draft, enum profile_table table, enu
 						      : owner.pid;
 
 		line = add_line(draft, kind, (uint32_t)id);
-		append_weight(line, weight_of(draft, rows[i]), whole);
+		append_cost(draft, line, entry_cost(rows[i]), whole, NULL);
 		append(line, "  %s", owner_label(text, draft->profile, owner));
 	}
 	free(rows);
@@ -355,7 +386,7 @@ static void summarise_scope(const struct draft *draft, char *line)
 	uint64_t windows = draft->period->windows;
 	char text[GROUPED_SIZE];
 
-	append(line, "%s %s", grouped(text, draft->whole),
+	append(line, "%s %s", grouped(text, cost_in(draft->whole, draft->query->metric)),
 	       draft->query->metric == METRIC_CYCLES ? "cycles" : "instructions");
 	if (windows && draft->query->period == PERIOD_LAST)
 		append(line, " in the last window");
@@ -377,6 +408,7 @@ static void summarise_health(const struct draft *draft, char *line)
 {
 	const struct profile *profile = draft->profile;
 	struct totals totals = profile_totals(draft->profile);
+	const struct retired *retired = &totals.coverage.retired;
 	struct ratio coverage = profile_coverage(profile);
 	bool has_any = false;
 
@@ -386,6 +418,9 @@ static void summarise_health(const struct draft *draft, char *line)
 		       percent_of(profile->agent_cpu_ns, profile->live_ns));
 	else
 		append(line, "coverage n/a   agent load n/a");
+	if (coverage_has(&totals.coverage, FIGURE_USER | FIGURE_KERNEL))
+		append(line, "   kernel %.0f%%",
+		       percent_of(retired->kernel, retired->user + retired->kernel));
 	if (profile->tables[PROFILE_WARNINGS].count)
 		append(line, "   warnings %" PRIu32, profile->tables[PROFILE_WARNINGS].count);
 	append(line, "   loss");
@@ -403,14 +438,13 @@ static void summarise_health(const struct draft *draft, char *line)
 void listing_build(struct listing *listing, const struct model *model, const struct query *query)
 {
 	const struct period *period = model_period(model, query->period);
-	struct draft draft = { listing, query, period, &period->profile, 0 };
+	struct draft draft = { listing, query, period, .profile = &period->profile };
 
 	top_k_for_each(row, &period->profile.tables[PROFILE_OWNERS])
-		draft.whole += owner_is_within(entry_owner(row), query->scope)
-				       ? weight_of(&draft, row)
-				       : 0;
+		if (owner_is_within(entry_owner(row), query->scope))
+			cost_add(&draft.whole, entry_cost(row));
 	if (!owner_is_narrow(query->scope))
-		draft.whole = cost_in(period->profile.cost, query->metric);
+		draft.whole = period->profile.cost;
 	listing->count = 0;
 	listing->has_loss = false;
 	memset(listing->summary, 0, sizeof(listing->summary));

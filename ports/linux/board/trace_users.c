@@ -85,7 +85,7 @@ static enum evidence evidence_against(int32_t pid, const struct stat *journal)
 										: NONE;
 }
 
-bool trace_users_describe(char text[TRACE_USERS_BYTES])
+static enum evidence find_user(char text[TRACE_USERS_BYTES])
 {
 	static const struct process_set everyone;
 	enum evidence best = NONE;
@@ -109,5 +109,17 @@ bool trace_users_describe(char text[TRACE_USERS_BYTES])
 			 command, best == CERTAIN ? "has" : "may have");
 	}
 	thread_walk_end(&walk);
-	return best != NONE;
+	return best;
+}
+
+bool trace_users_describe(char text[TRACE_USERS_BYTES])
+{
+	return find_user(text) != NONE;
+}
+
+bool trace_users_exist(void)
+{
+	char text[TRACE_USERS_BYTES];
+
+	return find_user(text) == CERTAIN;
 }

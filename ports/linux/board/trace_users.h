@@ -12,4 +12,7 @@ enum { TRACE_USERS_BYTES = 256 };
  */
 bool trace_users_describe(char text[TRACE_USERS_BYTES]);
 
+/* Whether another process is sure to have it, even if it has tracing off just now. */
+bool trace_users_exist(void);
+
 #endif

@@ -125,7 +125,6 @@ int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
 	if (sampler) {
 		complete_attr(sampler, processes);
 		sampler->disabled = attr->disabled;
-		sampler->enable_on_exec = attr->enable_on_exec;
 	}
 	if (!processes->count) {
 		result = add_event(ring, attr, sampler, NO_TASK, cpu, size, error);
@@ -199,6 +198,13 @@ void event_ring_enable(struct event_ring *ring, bool with_samples)
 		if (with_samples && ring->samplers[i] >= 0)
 			kernel.control_event(ring->samplers[i], PERF_EVENT_IOC_ENABLE, 0);
 	}
+}
+
+void event_ring_stop_samples(struct event_ring *ring)
+{
+	for (size_t i = 0; i < ring->count; i++)
+		if (ring->samplers[i] >= 0)
+			kernel.control_event(ring->samplers[i], PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void event_ring_disable(struct event_ring *ring)

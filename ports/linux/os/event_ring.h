@@ -32,7 +32,7 @@ struct event_ring {
  *
  * Unless `sampler` is NULL, each event gets a stack sampler too, if the kernel permits and supports
  * that. The sampler is not in the event's group: from Linux 6.16, a throttled sampler would stop
- * its whole group.
+ * its whole group. Nor does an exec enable it: trace from there on needs no samples.
  */
 int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
 		    struct perf_event_attr *sampler, const struct process_set *processes,
@@ -63,6 +63,9 @@ void event_ring_enable(struct event_ring *ring, bool with_samples);
 
 /* Disables each sampler and then its event, so that every sample falls within the trace. */
 void event_ring_disable(struct event_ring *ring);
+
+/* Disables only the samplers. */
+void event_ring_stop_samples(struct event_ring *ring);
 
 /* Moves the records into `order`, and returns how many were damaged. */
 unsigned event_ring_collect(struct event_ring *ring, struct order *order);

@@ -118,7 +118,9 @@ static struct trace_finding take_start(struct hardware *hardware, const struct r
 	if (hardware->plan->follows_threads && !faults)
 		hardware->cpus[record->cpu].begin_time = record->time;
 	hardware->consumer->deliver(hardware->consumer, &event);
-	return (struct trace_finding){ .cpu = record->cpu, .faults = faults };
+	return (struct trace_finding){
+		.cpu = record->cpu, .time = record->time, .faults = faults, .is_start = true
+	};
 }
 
 /*

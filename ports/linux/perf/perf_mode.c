@@ -79,16 +79,34 @@ static bool awaits_exec(const struct hardware *hardware)
 	       !hardware->plan->settings.is_lossless;
 }
 
-static int perf_add_cpu(struct hardware *hardware, struct tracer *tracer, uint8_t *id,
-			struct error *error)
+/*
+ * Under a budget, bursts go on while the decoder is behind, and their records must wait. So the
+ * ring is larger then, if the kernel has memory to lock.
+ */
+static int open_events(struct hardware *hardware, struct perf_event_attr *attr, int32_t cpu,
+		       struct error *error)
 {
 	static const struct process_set everyone;
 	const struct plan *plan = hardware->plan;
 	const struct process_set *processes =
 		plan->follows_threads ? &hardware->target->processes : &everyone;
+	struct perf_event_attr sampler = stack_sampler_event(plan, hardware->cpus[cpu].room);
+	struct perf_event_attr *wanted = sampler.sample_period ? &sampler : NULL;
+	struct event_ring *ring = &perf_cpu(hardware, cpu)->events;
+	size_t size = plan_ring_size(plan);
+
+	if (plan_is_budgeted(plan) && hardware->buffer_size >= MIB &&
+	    !event_ring_open(ring, attr, wanted, processes, cpu, 4 * size, &(struct error){ 0 }))
+		return 0;
+	return event_ring_open(ring, attr, wanted, processes, cpu, size, error);
+}
+
+static int perf_add_cpu(struct hardware *hardware, struct tracer *tracer, uint8_t *id,
+			struct error *error)
+{
+	const struct plan *plan = hardware->plan;
 	int32_t cpu = tracer->cpu;
 	const struct sink *sink = hardware->cpus[cpu].sink;
-	size_t size = plan_ring_size(plan);
 	/*
 	 * The kernel may leave out the context IDs, as it does while a container's thread runs. So
 	 * the event records which thread it starts with, and each switch after that. A thread's
@@ -99,20 +117,17 @@ static int perf_add_cpu(struct hardware *hardware, struct tracer *tracer, uint8_
 					  .disabled = true,
 					  .enable_on_exec = awaits_exec(hardware),
 					  .context_switch = true,
-					  .wakeup_watermark = (uint32_t)size / 4,
+					  .wakeup_watermark = (uint32_t)plan_ring_size(plan) / 4,
 					  .aux_watermark = (uint32_t)hardware->buffer_size /
 							   (sink->kind == SINK_TRBE ? 1 : 4),
 				  } };
-	struct perf_event_attr sampler = stack_sampler_event(plan, hardware->cpus[cpu].room);
 
 	/* Newer kernels may pick another, and say so in a record when the tracer starts. */
 	*id = legacy_trace_id(cpu);
 	perf_cpu(hardware, cpu)->tracer = *tracer;
 	if (!pmu_configure(&event, tracer, sink, plan, error) &&
-	    !event_ring_open(&perf_cpu(hardware, cpu)->events, &event.attr,
-			     sampler.sample_period ? &sampler : NULL, processes, cpu, size,
-			     error) &&
-	    !map_aux(hardware, cpu, error) && !set_filters(hardware, tracer, error))
+	    !open_events(hardware, &event.attr, cpu, error) && !map_aux(hardware, cpu, error) &&
+	    !set_filters(hardware, tracer, error))
 		return 0;
 	perf_remove_cpu(hardware, cpu);
 	return -1;
@@ -139,6 +154,8 @@ static void switch_events(struct hardware *hardware, bool is_on, bool with_sampl
 			event_ring_enable(&state->cpus[cpu].events, with_samples);
 		else
 			event_ring_disable(&state->cpus[cpu].events);
+		if (is_on && state->cpus[cpu].events.count)
+			hardware_has_started(hardware);
 	}
 	state->first_cpu = (state->first_cpu + !is_on) % count;
 }
@@ -195,15 +212,36 @@ static uint64_t perf_take_time_on(struct hardware *hardware)
 
 	FOR_EACH_CPU(cpu, hardware->plan) {
 		struct perf_cpu *own = perf_cpu(hardware, cpu);
-		uint64_t before = own->time_on_ns;
+		uint64_t before = own->time_on_ns, age = 0;
 
 		if (!own->aux.size)
 			continue;
-		own->time_on_ns = max64(before, kernel.event_age(own->events.fds[0]));
+		for (size_t i = 0; i < own->events.count; i++)
+			age += kernel.event_age(own->events.fds[i]);
+		own->time_on_ns = max64(before, age);
 		sum += own->time_on_ns - before;
 		count++;
 	}
-	return sum / max64(count, 1);
+	return hardware->plan->follows_threads ? sum : sum / max64(count, 1);
+}
+
+static uint32_t perf_position(const struct hardware *hardware, bool of_reader)
+{
+	uint64_t sum = 0;
+
+	FOR_EACH_CPU(cpu, hardware->plan) {
+		const struct perf_ring *aux = &perf_cpu(hardware, cpu)->aux;
+
+		if (aux->size)
+			sum += of_reader ? aux->position : perf_ring_head(aux);
+	}
+	return (uint32_t)sum;
+}
+
+static void perf_stop_samples(struct hardware *hardware)
+{
+	FOR_EACH_CPU(cpu, hardware->plan)
+		event_ring_stop_samples(&perf_cpu(hardware, cpu)->events);
 }
 
 static uint32_t perf_trbe_position(const struct hardware *hardware, int32_t cpu)
@@ -334,6 +372,8 @@ const struct trace_mode perf_mode = { .features = { .name = "perf",
 				      .take_record = aux_reader_take,
 				      .end_collection = aux_reader_end,
 				      .unread_bytes = most_unread,
+				      .position = perf_position,
+				      .stop_samples = perf_stop_samples,
 				      .take_time_on = perf_take_time_on,
 				      .record = perf_record,
 				      .trbe_position = perf_trbe_position,

@@ -7,7 +7,7 @@
  * It takes two samples to confirm a stack, so each short burst under a CPU budget gets several.
  * Other bursts are long.
  */
-enum { SHORTEST_PERIOD_NS = 20000, BUDGETED_PERIOD_NS = 75000, USUAL_PERIOD_NS = 400000 };
+enum { SHORTEST_PERIOD_NS = 15000, USUAL_PERIOD_NS = 400000, SAMPLES_IN_A_BURST = 5 };
 
 static struct stack_layout layout_for(const struct plan *plan)
 {
@@ -22,14 +22,17 @@ static struct stack_layout layout_for(const struct plan *plan)
 static uint64_t period_for(const struct plan *plan, uint64_t room)
 {
 	const struct live_settings *settings = &plan->settings;
-	bool is_budgeted = !settings->is_lossless && settings->budget_percent != WHOLE_BUDGET;
+	uint64_t period = plan_is_budgeted(plan) ? plan_shortest_burst_ns(plan) / SAMPLES_IN_A_BURST
+						 : USUAL_PERIOD_NS;
 
 	/* These runs are traced without a gap from their first instruction, so need no samples. */
 	if (settings->counts_agent || (settings->is_lossless && !settings->processes.count))
 		return 0;
+	/* On a quiet CPU, the samples would be most of what the kernel is shown to do. */
+	if (plan_traces_own_interrupts(plan) && !settings->traces_user)
+		return 0;
 	/* A burst in a small sink lasts about a nanosecond for each of its bytes. */
-	return max64(min64(is_budgeted ? BUDGETED_PERIOD_NS : USUAL_PERIOD_NS, room / 4),
-		     SHORTEST_PERIOD_NS);
+	return max64(min64(period, room / 4), SHORTEST_PERIOD_NS);
 }
 
 struct perf_event_attr stack_sampler_event(const struct plan *plan, uint64_t room)

@@ -198,3 +198,23 @@ size_t plan_ring_size(const struct plan *plan)
 		size /= 2;
 	return size;
 }
+
+/*
+ * Trace of the kernel has the switching in it, which a long burst dwarfs. Whole CPUs take longer to
+ * switch than threads, and all are interrupted for stack samples.
+ */
+uint64_t plan_shortest_burst_ns(const struct plan *plan)
+{
+	enum {
+		FOR_STACKS_NS = 40000,
+		FOR_CPUS_NS = 150000,
+		FOR_CALLS_NS = 500000,
+		FOR_KERNEL_NS = 1000000
+	};
+
+	if (plan->settings.traces_kernel)
+		return FOR_KERNEL_NS;
+	if (plan->settings.times_calls)
+		return FOR_CALLS_NS;
+	return plan->has_processes ? FOR_STACKS_NS : FOR_CPUS_NS;
+}

@@ -50,4 +50,19 @@ const struct sink *plan_sink_for(const struct plan *plan, int32_t cpu);
 /* The size in bytes of each CPU's data ring, for an event that makes many records. */
 size_t plan_ring_size(const struct plan *plan);
 
+/* Whether the run may have to be sampled, to keep within a CPU budget. */
+static inline bool plan_is_budgeted(const struct plan *plan)
+{
+	return !plan->settings.is_lossless && plan->settings.budget_percent != WHOLE_BUDGET;
+}
+
+/* Whether the trace has the interrupts by which coretap reads or switches another CPU's events. */
+static inline bool plan_traces_own_interrupts(const struct plan *plan)
+{
+	return plan->settings.traces_kernel && !plan->has_processes;
+}
+
+/* The shortest burst of a sample that is worth decoding. */
+uint64_t plan_shortest_burst_ns(const struct plan *plan);
+
 #endif

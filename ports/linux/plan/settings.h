@@ -22,6 +22,7 @@ struct live_settings {
 	bool wants_cycles;
 	unsigned cycle_threshold;   /* the fewest cycles that a count reports; zero for the kernel's
 				       256 */
+	bool times_calls;           /* so a burst must be long enough to hold whole calls */
 	bool keeps_recent_trace;    /* traces between bursts too, for drain_for_trigger() and for a
 				       crash */
 	bool reports_crash;         /* delivers EVENT_INCIDENT if the command dies of a fault */

@@ -1,35 +1,30 @@
 /*
- * Switches tracing on and off as the pacer says. Tracing runs in bursts because a shared sink gives
- * up its trace only when every tracer that feeds it has stopped, and because decoding must fit the
- * CPU budget.
+ * Switches tracing on and off as the pacer says, on the decoding thread. Tracing runs in bursts
+ * because a shared sink gives up its trace only when every tracer that feeds it has stopped.
  *
- * Under a CPU budget, a burst begins and ends within one step, so that no other work of the
- * agent's can prolong the burst.
+ * This is the schedule for the whole budget. It also samples, for the runs that can have no strobe:
+ * in sysfs mode and with a flight recorder, each burst must be collected before the next. Such a
+ * burst begins and ends within one step, so that no other work of the agent's can prolong it.
  */
 #include <stdlib.h>
 
 #include "decode/base/bytes.h"
 #include "decode/base/clock.h"
-#include "ports/linux/board/idle_guard.h"
 #include "ports/linux/schedule/pacer.h"
 #include "ports/linux/schedule/schedule.h"
 #include "ports/linux/tracing/sink_space.h"
-
-/* The burst that opens a test lasts until the target has run this long, or for a second. */
-#define OPENING_NS NS_PER_MS
-#define LONGEST_OPENING_NS NS_PER_SECOND
 
 struct bursts {
 	struct schedule base;
 	struct pacer pacer;
 	bool is_on;
-	bool is_opening;   /* this burst is the first of the run, or of a test */
-	bool is_budgeted;  /* the CPU budget is less than whole */
 	bool had_gap;      /* the target may have run untraced just before this burst */
 	uint64_t began_ns; /* of the present burst */
 	uint64_t decoding_ns, decoded_bytes; /* of the last burst */
 	/* The meter's readings: just after tracing came on, and just before it went off. */
 	uint64_t ran_at_on, ran_at_off;
+	uint64_t gap_read_ns;    /* when the latter was last brought up to date */
+	uint64_t switching_ns;   /* CPU time that the pacer has yet to count */
 	struct idle_guard awake; /* held while whole CPUs are switched */
 };
 
@@ -38,56 +33,54 @@ static struct bursts *bursts_of(struct schedule *schedule)
 	return CONTAINER_OF(schedule, struct bursts, base);
 }
 
-static void update_pacer(struct bursts *bursts)
+static bool is_sampling(const struct bursts *bursts)
 {
-	pacer_update(&bursts->pacer, monotonic_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+	return !bursts->pacer.is_whole;
+}
+
+static uint64_t own_cpu_ns(void)
+{
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* Returns the meter's reading. Tracing must be off, or have only just come on. */
 static uint64_t look_for_gap(struct bursts *bursts)
 {
-	uint64_t ran = coverage_meter_read(bursts->base.meter);
+	struct coverage_meter *meter = bursts->base.meter;
+	uint64_t ran = coverage_meter_read(meter), now = monotonic_ns();
+	uint64_t overdue = pacer_overdue_ns(&bursts->pacer, bursts->gap_read_ns, now);
 
 	if (ran != bursts->ran_at_off) {
-		coverage_meter_add_gap(bursts->base.meter);
+		coverage_meter_add_gap(meter);
+		meter->pending.blind += min64(overdue, ran - bursts->ran_at_off);
 		bursts->had_gap = true;
 	}
 	bursts->ran_at_off = ran;
+	bursts->gap_read_ns = now;
 	return ran;
-}
-
-/*
- * Whole CPUs are switched in turn, and a CPU in a deep idle state takes longer to answer than a
- * burst lasts. So all are woken together first, or the busy ones would be traced for longer than
- * the rest.
- */
-static void wake_cpus(struct bursts *bursts)
-{
-	const struct tracing *tracing = bursts->base.tracing;
-
-	if (tracing->plan->has_processes || !idle_guard_wake_all(&bursts->awake))
-		return;
-	FOR_EACH_CPU(cpu, tracing->plan)
-		if (tracing->hardware.cpus[cpu].sink)
-			sideband_await_cpu(tracing->sideband, cpu);
 }
 
 static void switch_on(struct bursts *bursts)
 {
 	poller_set_realtime(bursts->base.poller, true);
-	wake_cpus(bursts);
+	tracing_wake_cpus(bursts->base.tracing, &bursts->awake);
 	tracing_resume(bursts->base.tracing);
 	bursts->began_ns = monotonic_ns();
 	bursts->ran_at_on = look_for_gap(bursts);
-	if (!bursts->is_budgeted)
+	if (!is_sampling(bursts))
 		idle_guard_release(&bursts->awake);
 	bursts->is_on = true;
 }
 
 static void collect(struct bursts *bursts)
 {
+	struct tracing *tracing = bursts->base.tracing;
+	uint64_t cpu_ns = own_cpu_ns(), bytes = tracing->bytes_read;
+
 	poller_set_realtime(bursts->base.poller, false);
-	tracing_collect(bursts->base.tracing);
+	tracing_collect(tracing);
+	pacer_charge(&bursts->pacer, monotonic_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+		     own_cpu_ns() - cpu_ns, tracing->bytes_read - bytes);
 }
 
 /* Call this when tracing has come on, once the burst before has been delivered. */
@@ -100,14 +93,15 @@ static void announce_gap(struct bursts *bursts)
 
 static void begin_burst(struct bursts *bursts)
 {
+	uint64_t cpu_ns = own_cpu_ns();
+
 	if (bursts->pacer.is_over_budget)
-		event_consumer_warn(bursts->base.tracing->consumer, ERROR_LIVE_SOURCE,
-				    "coretap needs more than its CPU budget even with tracing "
-				    "off; raise --cpu-budget or --window");
+		schedule_warn_of_budget(&bursts->base);
 	bursts->pacer.is_over_budget = false;
 	tracing_stop_recording(bursts->base.tracing);
 	switch_on(bursts);
 	announce_gap(bursts);
+	bursts->switching_ns += own_cpu_ns() - cpu_ns;
 }
 
 /*
@@ -127,36 +121,70 @@ static bool can_overlap_decoding(const struct bursts *bursts)
 		bursts->decoding_ns <= pacer_burst_ns(&bursts->pacer));
 }
 
-/* Unless `is_last`, the next burst or the flight recorder starts before this burst is decoded. */
-static void end_burst(struct bursts *bursts, bool is_last)
+/* Returns for how long the target ran in the burst, and sets `*reading` to the meter's. */
+static uint64_t switch_off(struct bursts *bursts, uint64_t *reading, bool *has_room)
 {
-	bool may_go_on = !is_last && !bursts->is_budgeted && !bursts->base.target->includes_agent;
+	struct tracing *tracing = bursts->base.tracing;
+
+	/* A sample has gaps anyway, so the burst is not prolonged to look for a gap. */
+	if (!is_sampling(bursts)) {
+		bursts->ran_at_off = coverage_meter_read(bursts->base.meter);
+		tracing_wake_cpus(tracing, &bursts->awake);
+	}
+	*has_room = tracing_pause(tracing);
+	*reading = coverage_meter_read(bursts->base.meter);
+	idle_guard_release(&bursts->awake);
+	if (is_sampling(bursts) && target_has_ended(bursts->base.target))
+		bursts->ran_at_off = *reading;
+	bursts->is_on = false;
+	return tracing_take_time_on(tracing, *reading - bursts->ran_at_on);
+}
+
+/*
+ * Returns whether the stretch ends with this burst. It must, if much has run untraced while the
+ * burst was decoded: the burst cannot stand for that.
+ */
+static bool pace(struct bursts *bursts, const struct burst *burst, uint64_t ran, uint64_t ran_since)
+{
+	struct pacer *pacer = &bursts->pacer;
+
+	pacer->settings.safe_ns = sink_space_safe_ns(bursts->base.tracing);
+	pacer_count(pacer, monotonic_ns(), (struct pacer_work){ .bytes = burst->bytes });
+	pacer_end_burst(pacer, burst->length_ns, burst->fill_percent);
+	if (!plan_is_budgeted(bursts->base.tracing->plan) || bursts->is_on)
+		return false;
+	if (is_sampling(bursts) || ran_since <= ran / 2)
+		return pacer_review(pacer);
+	pacer_fall_behind(pacer);
+	return true;
+}
+
+/*
+ * Unless `is_last`, the next burst or the flight recorder starts before this burst is decoded.
+ * Returns whether the stretch has ended too.
+ */
+static bool end_burst(struct bursts *bursts, bool is_last)
+{
+	bool may_go_on = !is_last && !is_sampling(bursts) && !bursts->base.target->includes_agent &&
+			 !pacer_is_short(&bursts->pacer);
 	struct tracing *tracing = bursts->base.tracing;
 	struct coverage_meter *meter = bursts->base.meter;
-	uint64_t ended_ns = monotonic_ns(), length = ended_ns - bursts->began_ns;
+	uint64_t ended_ns = monotonic_ns(), cpu_ns = own_cpu_ns(), reading;
 	/* The next burst may be switched on below, which forgets this. */
-	bool has_failed = tracing->completeness.has_failed_start;
+	bool has_failed = tracing->completeness.has_failed_start, has_room;
+	uint64_t ran = switch_off(bursts, &reading, &has_room);
+	uint64_t length = tracing->plan->has_processes ? ended_ns - bursts->began_ns : ran;
+	struct coverage figures = { 0 };
 
-	/* Under a budget there are gaps anyway, so the burst is not prolonged to look for a gap. */
-	if (!bursts->is_budgeted) {
-		bursts->ran_at_off = coverage_meter_read(meter);
-		wake_cpus(bursts);
-	}
-
-	bool has_room = tracing_pause(tracing);
-	uint64_t reading = coverage_meter_read(meter);
-	uint64_t ran = tracing_take_time_on(tracing, reading - bursts->ran_at_on);
-
-	idle_guard_release(&bursts->awake);
-	if (!tracing->plan->has_processes)
-		length = ran;
-	if (bursts->is_budgeted && target_has_ended(bursts->base.target))
-		bursts->ran_at_off = reading;
-	bursts->is_on = false;
+	coverage_meter_take(meter, reading, &figures);
 	if (has_room && may_go_on && can_overlap_decoding(bursts))
 		switch_on(bursts);
 	else if (!is_last)
 		tracing_record(tracing);
+	pacer_count(&bursts->pacer, monotonic_ns(),
+		    (struct pacer_work){ length, 0, bursts->switching_ns + own_cpu_ns() - cpu_ns,
+					 ran });
+	bursts->switching_ns = 0;
 	collect(bursts);
 
 	struct burst burst = tracing_end_burst(tracing, length, ran);
@@ -165,49 +193,53 @@ static void end_burst(struct bursts *bursts, bool is_last)
 	coverage_meter_add_burst(meter, &burst, ran);
 	if (!burst.has_failed_start)
 		bursts->base.traced_ns += length;
-
-	uint64_t reading_at_off = reading;
-
+	bursts->decoded_bytes = burst.bytes;
+	bursts->decoding_ns = monotonic_ns() - ended_ns;
 	if (bursts->is_on)
 		announce_gap(bursts);
-	else
-		reading = look_for_gap(bursts);
-	meter->pending.bursts += burst.bytes && (meter->pending.shortfalls || bursts->is_budgeted);
-	coverage_meter_report(meter, reading, !bursts->is_on, tracing->consumer);
-	update_pacer(bursts);
-	bursts->decoded_bytes = burst.bytes;
-	bursts->decoding_ns = bursts->pacer.now_ns - ended_ns;
-	if (bursts->is_opening && bursts->is_budgeted)
-		burst = (struct burst){ .length_ns = pacer_burst_ns(&bursts->pacer) };
-	bursts->is_opening = false;
+
+	uint64_t ran_since = coverage_meter_read(meter) - reading;
+
 	/* On its only CPU, the agent's decoding leaves no time for anything else. */
-	if (!bursts->base.target->includes_agent || CPU_COUNT(&tracing->plan->cpus) > 1)
-		burst.ran_since_ns = min64(reading - reading_at_off, bursts->decoding_ns);
-	pacer_learn(&bursts->pacer, &burst);
+	if (bursts->base.target->includes_agent && CPU_COUNT(&tracing->plan->cpus) == 1)
+		ran_since = 0;
+	figures.bursts = burst.bytes && (meter->pending.shortfalls || is_sampling(bursts) ||
+					 (ran_since && !bursts->is_on));
+	figures.ends_stretch = pace(bursts, &burst, ran, ran_since) && !is_last;
+	coverage_meter_deliver(meter, &figures, tracing->consumer);
+	if (!bursts->is_on)
+		coverage_meter_report(meter, look_for_gap(bursts), true, tracing->consumer);
+	return figures.ends_stretch;
+}
+
+/* Nothing is traced while a large burst is decoded, so under a budget none may grow large. */
+static bool is_full_enough(const struct bursts *bursts)
+{
+	const struct tracing *tracing = bursts->base.tracing;
+	const struct traced_cpu *tightest = sink_space_tightest_cpu(tracing);
+
+	if (sink_space_is_running_out(tracing, 0))
+		return true;
+	return plan_is_budgeted(tracing->plan) && tightest &&
+	       pacer_is_large(&bursts->pacer, sink_etr_fill(tightest->sink)) &&
+	       sink_is_in_use(tightest->sink);
 }
 
 /* How much longer the burst should last, or how long until it should be looked at again. */
 static uint64_t rest_of_burst(struct bursts *bursts)
 {
 	struct tracing *tracing = bursts->base.tracing;
-	uint64_t elapsed = monotonic_ns() - bursts->began_ns, done = elapsed;
+	uint64_t elapsed = monotonic_ns() - bursts->began_ns;
 	uint64_t length = pacer_burst_ns(&bursts->pacer);
 
-	if (bursts->is_opening && bursts->is_budgeted && elapsed < LONGEST_OPENING_NS) {
-		length = min64(OPENING_NS, bursts->pacer.longest_ns);
-		done = coverage_meter_read(bursts->base.meter) - bursts->ran_at_on;
-	}
-	if (done >= length || tracing->completeness.needs_restart)
+	if (elapsed >= length || tracing->completeness.needs_restart)
 		return 0;
-	/* An idle target is not looked at more often than this. */
-	if (done < elapsed / 2)
-		length = max64(length, done + OPENING_NS / 4);
 	/* A sink whose level can be read is watched, in case the trace has become denser. */
 	if (length <= sink_space_safe_ns(tracing) || !sink_space_is_visible(tracing))
-		return length - done;
-	if (elapsed >= sink_space_safe_ns(tracing) && sink_space_is_running_out(tracing, 0))
+		return length - elapsed;
+	if (elapsed >= sink_space_safe_ns(tracing) && is_full_enough(bursts))
 		return 0;
-	return min64(length - done, sink_space_safe_ns(tracing));
+	return min64(length - elapsed, sink_space_safe_ns(tracing));
 }
 
 /*
@@ -217,7 +249,7 @@ static uint64_t rest_of_burst(struct bursts *bursts)
 static bool run_burst(struct bursts *bursts, uint64_t deadline_ns)
 {
 	bool includes_agent = bursts->base.target->includes_agent;
-	bool is_brief = bursts->is_budgeted && (!bursts->is_opening || includes_agent);
+	bool is_brief = is_sampling(bursts);
 
 	for (uint64_t rest; (rest = rest_of_burst(bursts));) {
 		uint64_t now = monotonic_ns();
@@ -231,7 +263,7 @@ static bool run_burst(struct bursts *bursts, uint64_t deadline_ns)
 
 		if (target_has_ended(bursts->base.target))
 			return true;
-		if (!has_records || bursts->is_budgeted)
+		if (!has_records || is_brief)
 			continue;
 		if (!can_overlap_decoding(bursts))
 			return true;
@@ -243,16 +275,13 @@ static bool run_burst(struct bursts *bursts, uint64_t deadline_ns)
 /* Returns whether a burst is due now. */
 static bool rest(struct bursts *bursts, uint64_t wait_ns)
 {
-	update_pacer(bursts);
-
-	uint64_t rest_ns = bursts->pacer.is_over_budget ? 0 : pacer_rest_ns(&bursts->pacer);
+	uint64_t due_ns = bursts->pacer.due_ns, rest_ns = due_ns - min64(due_ns, monotonic_ns());
 
 	if (!rest_ns)
 		return true;
 	tracing_record(bursts->base.tracing);
 	poller_set_realtime(bursts->base.poller, rest_ns <= wait_ns);
-	if (!poller_wait(bursts->base.poller, min64(rest_ns, wait_ns)) &&
-	    monotonic_ns() >= bursts->pacer.now_ns + rest_ns)
+	if (!poller_wait(bursts->base.poller, min64(rest_ns, wait_ns)) && monotonic_ns() >= due_ns)
 		return true;
 	collect(bursts);
 	tracing_record(bursts->base.tracing);
@@ -271,7 +300,7 @@ static void bursts_step(struct schedule *schedule, uint64_t wait_ns)
 		 * The agent's own CPU spends part of each burst on switching, so the agent moves to
 		 * each CPU in turn.
 		 */
-		if (bursts->is_budgeted && schedule->target->includes_agent)
+		if (is_sampling(bursts) && schedule->target->includes_agent)
 			cpus_move_on();
 		begin_burst(bursts);
 	}
@@ -295,12 +324,29 @@ static void bursts_drain(struct schedule *schedule)
 	}
 }
 
-/* A test's first burst runs even if that overspends the budget. */
+/* An unbroken burst must end for its trace to be in this stretch. */
+static void bursts_end_stretch(struct schedule *schedule)
+{
+	struct bursts *bursts = bursts_of(schedule);
+
+	if (!plan_is_budgeted(schedule->tracing->plan))
+		return;
+	if (bursts->is_on && end_burst(bursts, false))
+		return;
+	if (!bursts->is_on) {
+		coverage_meter_report(schedule->meter, look_for_gap(bursts), false,
+				      schedule->tracing->consumer);
+		pacer_begin_stretch(&bursts->pacer);
+	}
+	event_consumer_coverage(schedule->tracing->consumer,
+				&(struct coverage){ .ends_stretch = true });
+}
+
 static void bursts_begin_test(struct schedule *schedule)
 {
 	struct bursts *bursts = bursts_of(schedule);
 
-	bursts->is_opening = true;
+	pacer_begin_test(&bursts->pacer);
 	if (!bursts->is_on)
 		begin_burst(bursts);
 }
@@ -311,10 +357,9 @@ static int bursts_start(struct schedule *schedule, struct error *error)
 	struct tracing *tracing = schedule->tracing;
 	const struct live_settings *settings = &tracing->plan->settings;
 	struct pacer_settings pace = { settings->budget_percent, sink_space_safe_ns(tracing),
-				       .is_open_ended = !settings->command };
+				       plan_shortest_burst_ns(tracing->plan) };
 
 	pacer_init(&bursts->pacer, &pace, monotonic_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID));
-	bursts->is_budgeted = settings->budget_percent != WHOLE_BUDGET;
 	bursts->ran_at_off = coverage_meter_start(schedule->meter, tracing->consumer);
 	bursts_begin_test(schedule);
 	return tracing_confirm_start(tracing, error) ? -1 : target_release(schedule->target, error);
@@ -333,6 +378,7 @@ struct schedule *bursts_new(const struct schedule *parts)
 	static const struct schedule_ops ops = { .start = bursts_start,
 						 .step = bursts_step,
 						 .drain = bursts_drain,
+						 .end_stretch = bursts_end_stretch,
 						 .begin_test = bursts_begin_test,
 						 .free = bursts_free };
 	struct bursts *bursts = calloc(1, sizeof(*bursts));

@@ -128,8 +128,6 @@ static struct coverage possible_figures(const struct coverage_meter *meter)
 /* Takes what has been counted since the last call, and says which figures that gives. */
 static void take_counts(struct coverage_meter *meter, struct coverage *coverage)
 {
-	/* Such a process has lost its own events, both counters and trace. */
-	bool has_detached = roster_take_detached(meter->roster) && !meter->ledger;
 	bool has_user, has_kernel;
 
 	if (meter->ledger) {
@@ -138,9 +136,7 @@ static void take_counts(struct coverage_meter *meter, struct coverage *coverage)
 		has_user = core_counter_take(&meter->user, &coverage->retired.user);
 		has_kernel = core_counter_take(&meter->kernel, &coverage->retired.kernel);
 	}
-	if (has_detached)
-		coverage->shortfalls |= SHORTFALL_SET_ID;
-	set_figures(coverage, meter->plan, has_user && !has_detached, has_kernel && !has_detached);
+	set_figures(coverage, meter->plan, has_user, has_kernel);
 }
 
 /* A command's counters begin at its exec, as its trace does. */
@@ -188,15 +184,33 @@ void coverage_meter_add_gap(struct coverage_meter *meter)
 	meter->pending.shortfalls |= SHORTFALL_SAMPLED;
 }
 
+void coverage_meter_take(struct coverage_meter *meter, uint64_t reading, struct coverage *figures)
+{
+	take_counts(meter, figures);
+	figures->ran = reading - min64(reading, meter->reported);
+	meter->reported += figures->ran;
+}
+
+void coverage_meter_deliver(struct coverage_meter *meter, const struct coverage *figures,
+			    struct event_consumer *consumer)
+{
+	struct coverage sum = *figures;
+
+	coverage_add(&sum, &meter->pending);
+	meter->pending = (struct coverage){ 0 };
+	/* Such a process has lost its own events, both counters and trace. */
+	if (roster_take_detached(meter->roster) && !meter->ledger) {
+		sum.shortfalls |= SHORTFALL_SET_ID;
+		set_figures(&sum, meter->plan, false, false);
+	}
+	event_consumer_coverage(consumer, &sum);
+}
+
 void coverage_meter_report(struct coverage_meter *meter, uint64_t reading, bool is_settled,
 			   struct event_consumer *consumer)
 {
-	struct coverage *pending = &meter->pending;
+	struct coverage figures = { .is_settled = is_settled };
 
-	take_counts(meter, pending);
-	pending->is_settled = is_settled;
-	pending->ran = reading - min64(reading, meter->reported);
-	meter->reported += pending->ran;
-	event_consumer_coverage(consumer, pending);
-	*pending = (struct coverage){ 0 };
+	coverage_meter_take(meter, reading, &figures);
+	coverage_meter_deliver(meter, &figures, consumer);
 }

@@ -64,4 +64,14 @@ void coverage_meter_add_gap(struct coverage_meter *meter);
 void coverage_meter_report(struct coverage_meter *meter, uint64_t reading, bool is_settled,
 			   struct event_consumer *consumer);
 
+/*
+ * The first half of a report, for one whose trace is yet to be delivered: sets what has run up to
+ * `reading` in `figures`. Another thread may call this, in place of the one that delivers.
+ */
+void coverage_meter_take(struct coverage_meter *meter, uint64_t reading, struct coverage *figures);
+
+/* The second half: delivers those figures, with what has been counted meanwhile. */
+void coverage_meter_deliver(struct coverage_meter *meter, const struct coverage *figures,
+			    struct event_consumer *consumer);
+
 #endif

@@ -16,6 +16,8 @@ struct schedule_ops {
 	void (*step)(struct schedule *schedule, uint64_t wait_ns);
 	/* Delivers all trace up to now. Bursts then leave tracing off until the next step. */
 	void (*drain)(struct schedule *schedule);
+	/* See struct source_ops. May be NULL. */
+	void (*end_stretch)(struct schedule *schedule);
 	/* A test begins now, which must get trace however short it is. May be NULL. */
 	void (*begin_test)(struct schedule *schedule);
 	/* Follows drain(), if CPUs are about to be added or removed. May be NULL. */
@@ -39,6 +41,7 @@ struct schedule {
 
 /* Each returns a new schedule with those parts, or NULL if memory is short. */
 struct schedule *bursts_new(const struct schedule *parts);
+struct schedule *strobing_new(const struct schedule *parts);
 struct schedule *preempting_new(const struct schedule *parts);
 struct schedule *braking_new(const struct schedule *parts);
 
@@ -50,6 +53,14 @@ static inline struct schedule *schedule_init(struct schedule *schedule,
 	*schedule = *parts;
 	schedule->ops = ops;
 	return schedule;
+}
+
+/* For those with a CPU budget, when the pacer has given up on it. */
+static inline void schedule_warn_of_budget(const struct schedule *schedule)
+{
+	event_consumer_warn(schedule->tracing->consumer, ERROR_LIVE_SOURCE,
+			    "coretap needs more than its CPU budget even with tracing off; raise "
+			    "--cpu-budget or --window");
 }
 
 #endif

@@ -12,6 +12,7 @@
 
 #include "decode/model/registers.h"
 #include "ports/linux/board/journal.h"
+#include "ports/linux/board/trace_users.h"
 
 /* The bits of a tracer's `mode` file. Without STARTED an ETMv4 waits for a start address. */
 enum { ETM3_CYCLE_COUNTS = 1 << 1, ETM3_TIMESTAMPS = 1 << 3, ETM3_CONTEXT_ID = 1 << 4 };
@@ -71,6 +72,10 @@ static int check_unused(const struct hardware *hardware, struct error *error)
 		if (cpus_has(&hardware->plan->cpus, cpu) && device_number(name, "enable_source", 0))
 			return fail_as(error, ERROR_BUSY, "%s is in use by someone else", name);
 	}
+	/* Between a perf user's bursts, the devices look free. */
+	if (trace_users_exist())
+		return fail_as(error, ERROR_BUSY,
+			       "sysfs mode would take the tracers from under it");
 	return 0;
 }
 
@@ -325,11 +330,12 @@ static void sysfs_resume(struct hardware *hardware)
 		int cause = traced->sink && switch_tracer(hardware, cpu, true) ? errno : 0;
 
 		traced->start_error = cause && cpu_is_online(cpu) ? cause : 0;
+		if (traced->sink && !cause)
+			hardware_has_started(hardware);
 	}
 }
 
 const struct trace_mode sysfs_mode = { .features = { .name = "sysfs" },
-				       .is_slow_to_start = true,
 				       .open = sysfs_open,
 				       .close = sysfs_close,
 				       .add_cpu = sysfs_add_cpu,

@@ -7,7 +7,6 @@
 
 struct burst {
 	uint64_t length_ns;
-	uint64_t ran_since_ns; /* how long the target has gone on running while it was decoded */
 	uint64_t bytes;
 	unsigned fill_percent; /* of the fullest buffer; 100 if it overflowed */
 	uint64_t stale_bytes;  /* that came in place of trace that was lost */

@@ -35,12 +35,23 @@ struct hardware {
 	bool is_started;       /* the first burst began well, so failures are now only warned of */
 	bool is_recording;     /* tracing is on, but only for the flight recorder */
 	bool has_unread_sinks; /* the sinks hold trace that resume() would overwrite */
+	void (*on_first_tracer)(struct hardware *hardware); /* for hardware_has_started() */
 };
+
+/* For resume(): call this whenever a tracer has come on. */
+static inline void hardware_has_started(struct hardware *hardware)
+{
+	void (*tell)(struct hardware * hardware) = hardware->on_first_tracer;
+
+	if (!tell)
+		return;
+	hardware->on_first_tracer = NULL;
+	tell(hardware);
+}
 
 /* A mode that was configured out has only its name. */
 struct trace_mode {
 	struct mode_features features;
-	bool is_slow_to_start; /* resume() spends most of its time before the first tracer is on */
 
 	/* Gets ready for CPUs to be added. close() follows, even if this fails. */
 	int (*open)(struct hardware *hardware, struct error *error);
@@ -69,7 +80,12 @@ struct trace_mode {
 	struct trace_finding (*take_record)(struct hardware *hardware, const struct record *record);
 	/* How many bytes wait in the fullest AUX ring. */
 	uint32_t (*unread_bytes)(const struct hardware *hardware);
-	/* See tracing_take_time_on(). */
+	/* See tracing_position(). */
+	uint32_t (*position)(const struct hardware *hardware, bool of_reader);
+	/* Stops the stack samples of a burst that goes on. */
+	void (*stop_samples)(struct hardware *hardware);
+	/* For how long since the last call threads were traced, in all; or whole CPUs, on average.
+	 */
 	uint64_t (*take_time_on)(struct hardware *hardware);
 	/* Switches tracing on for the flight recorder. */
 	void (*record)(struct hardware *hardware);

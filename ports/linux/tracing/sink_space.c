@@ -99,6 +99,19 @@ bool sink_space_is_running_out(const struct tracing *tracing, uint64_t busy_ns)
 	return sink_space_has_full_sink(tracing, busy_ns) || sink_space_has_full_ring(tracing);
 }
 
+/* Whether no data ring and no AUX ring is more than so many eighths full. */
+static bool rings_are_within(struct tracing *tracing, uint32_t data_eighths, uint32_t aux_eighths)
+{
+	FOR_EACH_CPU(cpu, tracing->plan) {
+		const struct event_ring *ring = tracing->mode->ring(&tracing->hardware, cpu);
+
+		if (ring->page &&
+		    perf_ring_in_use(&ring->data) > ring->data.size / 8 * data_eighths)
+			return false;
+	}
+	return tracing_unread_bytes(tracing) <= tracing->hardware.buffer_size / 8 * aux_eighths;
+}
+
 static bool has_room(const struct event_ring *ring)
 {
 	return !ring->page || perf_ring_in_use(&ring->data) <= ring->data.size / 2;
@@ -120,4 +133,14 @@ bool sink_space_allows_overlap(const struct tracing *tracing)
 {
 	return !tracing_must_rewind(tracing) &&
 	       tracing_unread_bytes(tracing) <= tracing->hardware.buffer_size / 8 * 3;
+}
+
+bool sink_space_allows_burst(struct tracing *tracing)
+{
+	return rings_are_within(tracing, 7, 7);
+}
+
+bool sink_space_is_ample(struct tracing *tracing)
+{
+	return rings_are_within(tracing, 4, 3);
 }

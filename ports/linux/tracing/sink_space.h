@@ -43,4 +43,10 @@ bool sink_space_allows_overlap(const struct tracing *tracing);
  */
 bool sink_space_allows_loan(struct tracing *tracing);
 
+/* The same for a short burst. */
+bool sink_space_allows_burst(struct tracing *tracing);
+
+/* The same for a third of the sink, and some short bursts after that. */
+bool sink_space_is_ample(struct tracing *tracing);
+
 #endif

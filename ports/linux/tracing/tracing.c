@@ -131,9 +131,27 @@ static void take_refusal(struct tracing *tracing, int32_t cpu, const char *cause
 				      .cpu = cpu, .faults = FAULT_NO_START, .cause = cause });
 }
 
+static void date_next_chunks(struct tracing *tracing, uint64_t time)
+{
+	FOR_EACH_CPU(cpu, tracing->plan) {
+		struct traced_cpu *traced = &tracing->hardware.cpus[cpu];
+
+		traced->begin_time = max64(traced->begin_time, time);
+	}
+}
+
+/* A chunk has been read by now, and the follower is told of all but its last byte. */
 static void on_finding(struct record_queue *queue, struct trace_finding *finding)
 {
-	take_finding(CONTAINER_OF(queue, struct tracing, records), finding);
+	struct tracing *tracing = CONTAINER_OF(queue, struct tracing, records);
+
+	if (tracing->follower && (finding->is_start || finding->chunk.size))
+		tracing->follower->reach(tracing->follower,
+					 tracing_position(tracing, true) - !finding->is_start);
+	if (tracing->awaits_start && finding->is_start)
+		date_next_chunks(tracing, finding->time);
+	tracing->awaits_start &= !finding->is_start && !finding->chunk.size;
+	take_finding(tracing, finding);
 }
 
 int tracing_open(struct tracing *tracing, const struct trace_mode *mode, struct sideband *sideband,
@@ -248,16 +266,21 @@ bool tracing_shrink_buffers(struct tracing *tracing)
 	return true;
 }
 
+static void date_burst(struct hardware *hardware)
+{
+	struct tracing *tracing = CONTAINER_OF(hardware, struct tracing, hardware);
+
+	tracing->resume_time = record_queue_catch_time(&tracing->records);
+}
+
 void tracing_resume(struct tracing *tracing)
 {
 	completeness_restart(&tracing->completeness, false);
 	if (tracing->hardware.has_unread_sinks)
 		tracing_collect(tracing);
-	if (!tracing->mode->is_slow_to_start)
-		tracing->resume_time = record_queue_catch_time(&tracing->records);
+	tracing->hardware.on_first_tracer = date_burst;
 	tracing->mode->resume(&tracing->hardware);
-	if (tracing->mode->is_slow_to_start)
-		tracing->resume_time = record_queue_catch_time(&tracing->records);
+	tracing->hardware.on_first_tracer = NULL;
 	FOR_EACH_CPU(cpu, tracing->plan)
 		if (tracing->hardware.cpus[cpu].start_error)
 			take_refusal(tracing, cpu,
@@ -387,11 +410,27 @@ int tracing_confirm_start(struct tracing *tracing, struct error *error)
 void tracing_mark_gap(struct tracing *tracing)
 {
 	completeness_add_gap(&tracing->completeness);
-	FOR_EACH_CPU(cpu, tracing->plan) {
-		struct traced_cpu *traced = &tracing->hardware.cpus[cpu];
+	date_next_chunks(tracing, tracing->resume_time);
+}
 
-		traced->begin_time = max64(traced->begin_time, tracing->resume_time);
-	}
+void tracing_mark_gap_here(struct tracing *tracing)
+{
+	completeness_add_gap(&tracing->completeness);
+	tracing->awaits_start = true;
+}
+
+uint32_t tracing_position(const struct tracing *tracing, bool of_reader)
+{
+	return tracing->mode->position(&tracing->hardware, of_reader);
+}
+
+void tracing_wake_cpus(const struct tracing *tracing, struct idle_guard *guard)
+{
+	if (tracing->plan->has_processes || !idle_guard_wake_all(guard))
+		return;
+	FOR_EACH_CPU(cpu, tracing->plan)
+		if (tracing->hardware.cpus[cpu].sink)
+			sideband_await_cpu(tracing->sideband, cpu);
 }
 
 static void watch_for_silence(struct tracing *tracing, uint64_t ran_ns)

@@ -11,6 +11,11 @@
 #include "ports/linux/tracing/flight_recorder.h"
 #include "ports/linux/tracing/record_queue.h"
 
+/* Is told how far a collection has come (tracing_position()), before each start and each chunk. */
+struct trace_follower {
+	void (*reach)(struct trace_follower *follower, uint32_t position);
+};
+
 struct tracing {
 	const struct plan *plan;
 	const struct trace_mode *mode;
@@ -21,10 +26,12 @@ struct tracing {
 	struct completeness completeness;
 	struct idle_guard idle_guard;
 	struct flight_recorder *recorder; /* NULL unless recent trace is kept */
+	struct trace_follower *follower;  /* may be set */
 
 	_Atomic uint64_t peak_bytes_per_us; /* of one CPU's densest trace */
 
-	uint64_t resume_time; /* of the last record before tracing last came on */
+	uint64_t resume_time; /* of the last record before the first tracer last came on */
+	bool awaits_start;    /* the next tracer's start says when a gap ended */
 	uint64_t bytes_read;  /* in all */
 	uint64_t bytes_before_fetch;
 	uint64_t silent_ns;    /* that the target has run while traced, with no byte so far */
@@ -55,7 +62,7 @@ void tracing_resume(struct tracing *tracing);
 bool tracing_pause(struct tracing *tracing);
 
 /*
- * Switches whole CPUs on or off and does nothing else, so another thread may be collecting
+ * Switches tracing on or off and does nothing else, so another thread may be collecting
  * meanwhile. Only for a mode with rings.
  */
 void tracing_switch_aside(struct tracing *tracing, bool is_on);
@@ -111,6 +118,22 @@ int tracing_confirm_start(struct tracing *tracing, struct error *error);
  * in that gap is then known to be older than the next chunk.
  */
 void tracing_mark_gap(struct tracing *tracing);
+
+/* The same for a follower, at the place that the collection has reached. */
+void tracing_mark_gap_here(struct tracing *tracing);
+
+/*
+ * How many bytes the kernel has put in all the AUX rings, which any thread may ask; or how many
+ * have been read. The count starts anywhere, wraps, and jumps when a CPU is added or removed. Only
+ * for a mode with rings.
+ */
+uint32_t tracing_position(const struct tracing *tracing, bool of_reader);
+
+/*
+ * Whole CPUs are switched in turn, and one in a deep idle state takes longer to answer than a burst
+ * lasts. This wakes them all together, and keeps them awake until the guard is released.
+ */
+void tracing_wake_cpus(const struct tracing *tracing, struct idle_guard *guard);
 
 /*
  * Returns what has been delivered since the last call, for a burst of `length_ns` in which the

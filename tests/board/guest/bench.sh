@@ -24,15 +24,6 @@ echo 0 >/sys/devices/system/cpu/cpu1/online
 echo 0 >/sys/devices/system/cpu/cpu2/online
 compare_crowds 1
 
-cat >job.lua <<'LUA'
-for round = 1, tonumber(arg[1]) do
-	local words = {}
-	for i = 1, 500 do words[i] = string.format("%x", i * round * 2654435761 % 65521) end
-	table.sort(words)
-	assert(#table.concat(words, " "):gsub("%a", string.upper) > 0)
-end
-LUA
-
 seconds() {
 	read -r before _ </proc/uptime
 	"$@" >/tmp/output 2>&1 || cat /tmp/output >&2

@@ -221,10 +221,12 @@ a_filter_selects_a_function_or_a_file() {
 
 tee_writes_what_replay_and_stock_perf_read() {
 	trace --tee tee.data --cpu-budget 50 -- workload period=100 cpu=0 alpha=300 cpu=2 beta=300
+	verdict=$(tail -n 1 stream.txt | grep -o '"complete":[a-z]*')
 	"$coretap" replay tee.data -o - >stream.txt 2>errors.txt
 	saw alpha beta
 	got_every_byte
-	is_incomplete
+	tail -n 1 stream.txt >end.txt
+	contains end.txt "$verdict"
 	matches_tally
 	perf report -D -i tee.data >dump 2>errors.txt
 	contains dump I_ATOM_F

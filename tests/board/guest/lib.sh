@@ -251,7 +251,7 @@ diff_gives() {
 
 # The target's threads are those that were traced at all, and that are not the agent's.
 coverage_is_true() {
-	between 0.75 1.25 'stated coverage over the true share' \
+	between 0.9 1.1 'stated coverage over the true share' \
 		"$(sum counted) / $(sum user retired) / ($(sum instructions) / $(tallied thread 5 "\$4 && \$2 != $(cat agent)"))"
 }
 

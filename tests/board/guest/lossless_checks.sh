@@ -99,7 +99,7 @@ runs_are_compared_exactly() {
 		trace --lossless -- mixed all "${run#*:}"
 		mv stream.txt "${run%:*}"
 	done
-	trace --cpu-budget 10 -- mixed all 20
+	trace --cpu-budget 1 -- mixed all 20
 	mv stream.txt sampled
 	diff_gives 0 base repeat
 	diff_gives 3 base more

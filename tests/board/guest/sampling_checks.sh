@@ -5,21 +5,76 @@ sample() {
 	trace --cpu-budget 10 --window 1 "$@"
 }
 
-hashing_share() {
-	echo "100 * $(sum instructions '"name":"hash_unit"') / $(sum instructions)"
+# The estimate for a function, in percent: each window's count by its weight.
+share_of() {
+	awk -v name="\"name\":\"$1\"" '
+		function after(text, field) { return substr(text, index(text, field) + length(field), 20) }
+		/"type":"window"/ {
+			weight = /"weight":/ ? after($0, "\"weight\":") : 1
+			all += weight * after($0, "\"instructions\":")
+			if ((at = index($0, name))) own += weight * after(substr($0, at), "\"instructions\":")
+		} END { print 100 * own / all }' stream.txt
+}
+
+a_mostly_idle_program_is_counted_whole() {
+	sample -- rhythm idle 200
+	is_complete
+	equals "$(sum counted)" "$(sum user retired)"
+	matches_tally
+}
+
+# The phases are about equally long, and most of what is counted is of the first.
+the_start_of_a_run_is_not_favoured() {
+	trace --lossless -- mixed phases 100
+	truth=$(share_of hash_unit)
+	sample --tee tee.data -- mixed phases 1000
+	is_incomplete
+	contains table.txt 'shares are estimates'
+	between -6 6 "points of error in a phase's share" "$(share_of hash_unit) - $truth"
+	coverage_is_true
+	grep hash_unit table.txt | head -n 1 >live.txt
+	"$coretap" report tee.data | grep hash_unit | head -n 1 | diff live.txt -
+}
+
+a_real_time_target_gets_a_true_coverage() {
+	one_cpu
+	sample -- workload fifo=50 alpha=20000
+	coverage_is_true
+}
+
+a_real_time_target_is_sampled_from_another_cpu() {
+	sample -- workload cpu=1 fifo=50 alpha=50000 beta=50000
+	between 58 69 "beta's share, of a true 63.6%" "$(share_of beta)"
+}
+
+sysfs_mode_keeps_off_an_agent_that_is_between_bursts() {
+	workload await=never &
+	worker=$!
+	serve --cpu-budget 10 -p $worker
+	fails "$coretap" run --source sysfs --duration 10ms 2>second.txt
+	contains second.txt 'has the trace hardware'
+	stop
+}
+
+a_trigger_keeps_the_budget() {
+	one_cpu
+	sample --trigger crash -- rhythm phases 4500
+	between 4.9 6 seconds "$(sum duration_ns) / 1e9"
+	between 0 11 'percent of a core' "100 * $(sum agent_cpu_ns) / $(sum duration_ns)"
+	coverage_is_true
 }
 
 two_phases_get_their_shares_within_the_budget() {
 	one_cpu
 	trace --lossless -- mixed phases 100
-	truth=$(hashing_share)
+	truth=$(share_of hash_unit)
 	sample -- mixed phases 54000
 	between 4.9 6 seconds "$(sum duration_ns) / 1e9"
 	between 0 11 'percent of a core' "100 * $(sum agent_cpu_ns) / $(sum duration_ns)"
 	between 0.5 1.1 "the agent's user instructions over its stated nanoseconds" \
 		"$(tallied thread 5 "\$2 == $(cat agent)") / $(sum agent_cpu_ns)"
-	between -5 5 "points of error in a phase's share" "$(hashing_share) - $truth"
-	between 70 1000 bursts "$(sum bursts)"
+	between -2 2 "points of error in a phase's share" "$(share_of hash_unit) - $truth"
+	between 500 20000 bursts "$(sum bursts)"
 	coverage_is_true
 	equals "$(tallied sinks 3)" 0
 	is_incomplete
@@ -106,6 +161,12 @@ sampling_checks() {
 	check each_marked_test_gets_trace
 	check under_a_budget_windows_state_their_coverage
 	check a_run_that_missed_nothing_says_so
+	check a_mostly_idle_program_is_counted_whole
+	check sysfs_mode_keeps_off_an_agent_that_is_between_bursts
+	check_slow the_start_of_a_run_is_not_favoured
+	check_slow a_real_time_target_gets_a_true_coverage
+	check_slow a_real_time_target_is_sampled_from_another_cpu
+	check_slow a_trigger_keeps_the_budget
 	check_slow two_phases_get_their_shares_within_the_budget
 	check_slow coverage_is_true_for_threads_on_three_cpus
 	check_slow a_small_sink_does_not_wrap

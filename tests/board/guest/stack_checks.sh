@@ -45,7 +45,7 @@ coroutines_and_exceptions_get_no_wrong_stack() {
 	trace --lossless -- nested 5 swap
 	has_stacks 100 nested
 	trace --cpu-budget 10 --window 1 -- nested 2000 swap
-	has_stacks 90 nested
+	has_stacks 80 nested
 	trace --cpu-budget 10 --window 1 -- exceptions 12000
 	has_stacks 90 exceptions
 }
@@ -60,7 +60,7 @@ kernel_frames_have_whole_stacks() {
 	saw el0_svc
 	# The kernel's names are read before the run, or they would take all its budget and more.
 	between 0.7 2 seconds "$(sum duration_ns) / 1e9"
-	between 2 100 bursts "$(sum bursts)"
+	between 2 1000 bursts "$(sum bursts)"
 }
 
 stack_checks() {

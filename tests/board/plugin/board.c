@@ -83,6 +83,8 @@ static bool obey(struct board *board, const char *command)
 		board->etr.hides_fill = strstr(command, "hidden");
 	else if (!strcmp(command, "timestamps off\n") || !strcmp(command, "timestamps on\n"))
 		board->stops_timestamps = strstr(command, "off");
+	else if (!strcmp(command, "runs off\n") || !strcmp(command, "runs on\n"))
+		tally_wants_runs = !strstr(command, "off");
 	else
 		return false;
 	return true;

@@ -82,8 +82,10 @@ static void complete(struct core *core, const struct visit *visit, uint64_t next
 		core->thread->aarch32 += visit->begun;
 		return;
 	}
-	if (!core->place.exception_level)
+	if (!core->place.exception_level) {
 		core->thread->user += run.count;
+		tally_add_run(visit->block, run.count, core->thread);
+	}
 	core->place.address = visit->block->address;
 	if (run.count)
 		etm_execute(&core->etm, &core->place, &run);

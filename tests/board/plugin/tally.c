@@ -1,6 +1,7 @@
 #include "tests/board/plugin/tally.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <zlib.h>
 
@@ -15,7 +16,11 @@ struct tally_entry {
 
 enum { THREAD_BUCKETS = 1024 };
 
+/* In place of a CPU, in an entry for what ran, traced or not. */
+#define ANY_RUN UINT_MAX
+
 struct tally_sinks tally_sinks;
+bool tally_wants_runs;
 static struct tally_thread *threads[THREAD_BUCKETS];
 static struct tally_entry *entries;
 
@@ -41,7 +46,8 @@ static uint32_t page_crc(const struct block *block)
 	return (uint32_t)crc32(0, block->code - block->address % GEN_PAGE_SIZE, GEN_PAGE_SIZE);
 }
 
-void tally_add(struct block *block, unsigned count, struct tally_thread *thread, unsigned cpu)
+static void add_entry(struct block *block, unsigned count, struct tally_thread *thread,
+		      unsigned cpu)
 {
 	struct tally_entry *entry = block->tallies;
 
@@ -59,7 +65,18 @@ void tally_add(struct block *block, unsigned count, struct tally_thread *thread,
 		entries = block->tallies = entry;
 	}
 	entry->times++;
+}
+
+void tally_add(struct block *block, unsigned count, struct tally_thread *thread, unsigned cpu)
+{
+	add_entry(block, count, thread, cpu);
 	thread->traced += count;
+}
+
+void tally_add_run(struct block *block, unsigned count, struct tally_thread *thread)
+{
+	if (tally_wants_runs && count)
+		add_entry(block, count, thread, ANY_RUN);
 }
 
 static void take_threads(struct gen_bytes *text, struct tally_thread *thread)
@@ -83,9 +100,13 @@ void tally_take(struct gen_bytes *text)
 	while (entries) {
 		struct tally_entry *entry = entries;
 
-		gen_put_text(text, "code %u %u %u %" PRIx64 " %u %" PRIu64 " %08x\n",
-			     entry->thread->pid, entry->thread->tid, entry->cpu,
-			     entry->block->address, entry->count, entry->times, entry->page_crc);
+		if (entry->cpu == ANY_RUN)
+			gen_put_text(text, "ran %u %u", entry->thread->pid, entry->thread->tid);
+		else
+			gen_put_text(text, "code %u %u %u", entry->thread->pid, entry->thread->tid,
+				     entry->cpu);
+		gen_put_text(text, " %" PRIx64 " %u %" PRIu64 " %08x\n", entry->block->address,
+			     entry->count, entry->times, entry->page_crc);
 		entry->block->tallies = NULL;
 		entries = entry->next;
 		free(entry);

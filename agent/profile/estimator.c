@@ -1,0 +1,169 @@
+#include "agent/profile/estimator.h"
+
+/* A few stretches that agree may all have missed something. This much of the bound allows for it.
+ */
+#define DOUBT 0.1
+
+static double least(double a, double b)
+{
+	return a < b ? a : b;
+}
+
+static double most(double a, double b)
+{
+	return a > b ? a : b;
+}
+
+/* By Newton's method, which comes down to it from above. The agent does not link libm. */
+double root_of_fraction(double square)
+{
+	double root = 1;
+
+	if (square <= 0)
+		return 0;
+	for (double next; (next = (root + square / root) / 2) < root;)
+		root = next;
+	return root;
+}
+
+void estimator_count(struct estimator *estimator, uint64_t instructions, bool is_in_scope)
+{
+	estimator->instructions += instructions;
+	estimator->in_scope += is_in_scope ? instructions : 0;
+}
+
+/*
+ * The variance of a stretch's mean, for bursts that vary by 1. Bursts that cover most of it leave
+ * short gaps, which vary as much as they do.
+ */
+static double noise_of(double untraced, uint64_t bursts)
+{
+	return untraced * least(1, 2 * untraced) / (double)max64(bursts, 1);
+}
+
+static void add_stretch(struct estimator *estimator, struct stretch_end *end)
+{
+	const struct coverage *coverage = &estimator->totals.coverage;
+	double size =
+		end->weight * end->weight * (double)estimator->instructions * end->instructions;
+	double blind =
+		coverage->ran ? least(1, (double)coverage->blind / (double)coverage->ran) : 0;
+	double noise = noise_of(1 - 1 / end->weight, coverage->bursts);
+	double pair = least(size * noise, estimator->last_variance);
+
+	end->pair_factor = pair / (noise + estimator->last_noise);
+	estimator->variance += size * noise;
+	estimator->blind_variance += size * blind * blind;
+	estimator->pairs += pair;
+	estimator->squared_pairs += pair * pair;
+	estimator->last_variance = size * noise;
+	estimator->last_noise = noise;
+}
+
+bool estimator_take_totals(struct estimator *estimator, const struct totals *totals,
+			   struct stretch_end *end)
+{
+	const struct coverage *coverage = &estimator->totals.coverage;
+
+	totals_add(&estimator->totals, totals);
+	if (!totals->coverage.ends_stretch)
+		return false;
+	*end = (struct stretch_end){ estimator->stretch++,
+				     coverage_weight(coverage, estimator->instructions),
+				     .instructions = (double)estimator->in_scope };
+
+	bool is_sampled = end->weight > 1 && estimator->in_scope;
+
+	if (is_sampled)
+		add_stretch(estimator, end);
+	else if (!estimator->instructions && (coverage->shortfalls & SHORTFALL_SAMPLED))
+		estimator->blind_variance +=
+			(double)coverage->retired.user * (double)coverage->retired.user;
+	estimator->totals = (struct totals){ 0 };
+	estimator->instructions = estimator->in_scope = 0;
+	return is_sampled;
+}
+
+void weighed_cost_settle(struct weighed_cost *sum, const struct stretch_end *end)
+{
+	for (size_t metric = 0; sum->recent.stretch == end->stretch && metric < METRICS; metric++)
+		sum->cost.untraced[metric] +=
+			whole_number((end->weight - 1) * sum->recent.counts[metric]);
+}
+
+void weighed_count_settle(struct weighed_count *sum, const struct stretch_end *end)
+{
+	if (sum->stretch == end->stretch)
+		sum->untraced += (float)(end->weight - 1) * sum->recent;
+}
+
+void share_history_settle(struct share_history *history, const struct recent_cost *recent,
+			  const struct stretch_end *end)
+{
+	double share = recent->stretch == end->stretch
+			       ? recent->counts[METRIC_INSTRUCTIONS] / end->instructions
+			       : 0;
+	double change = share - history->last_share;
+
+	history->unrest += (float)(end->pair_factor * change * change);
+	history->last_share = (float)share;
+}
+
+/* The square of Student's 97.5th percentile over the normal one; within 7% for any `freedom`. */
+static double widening(double freedom)
+{
+	double inverse = 1 / freedom, squared = inverse * inverse;
+
+	return 1 + 2.4 * inverse + 5.5 * squared + 34 * squared * squared * inverse;
+}
+
+/* How much a function's share varies among bursts, as far as its history bears out. */
+static double observed_spread(const struct estimator *estimator,
+			      const struct share_history *history, double bound)
+{
+	/* Each stretch is in two pairs, so these are worth two thirds of as many apart. */
+	double freedom =
+		(1 + 2 * estimator->pairs * estimator->pairs / estimator->squared_pairs) / 3;
+
+	return widening(freedom) * (history->unrest / estimator->pairs + DOUBT * bound / freedom);
+}
+
+/* The most that a share can vary among bursts. None is sure to be all, whatever the bursts show. */
+static double greatest_spread(uint64_t part, uint64_t whole, double least_rest)
+{
+	double share = whole ? least(1, (double)part / (double)whole) : 0;
+
+	return share * most(1 - share, least_rest);
+}
+
+double estimator_error_scale(const struct estimator *estimator, struct cost whole)
+{
+	double size = most(1, (double)cost_estimate(whole, METRIC_INSTRUCTIONS));
+	double variance = (estimator->variance + estimator->blind_variance) / size / size;
+
+	return NORMAL_LIMIT * root_of_fraction(variance);
+}
+
+struct share estimator_share(const struct estimator *estimator, struct cost part, struct cost whole,
+			     enum metric metric, const struct share_history *history)
+{
+	uint64_t all = cost_estimate(whole, metric), own = cost_estimate(part, metric);
+	double size = (double)cost_estimate(whole, METRIC_INSTRUCTIONS);
+
+	if (!all || !size)
+		return (struct share){ 0 };
+
+	double drawn = estimator->variance / size / size;
+	double blind = estimator->blind_variance / size / size;
+	double rest = least(0.5, 2 * (drawn + blind));
+	/* What was seen only while all was traced may have run as much in the gaps. */
+	double bound = most(greatest_spread(own, all, rest),
+			    greatest_spread(part.untraced[metric], whole.untraced[metric], rest));
+	double spread = history && metric == METRIC_INSTRUCTIONS && estimator->pairs > 0
+				? least(bound, observed_spread(estimator, history, bound))
+				: bound;
+
+	return (struct share){ least(1, (double)own / (double)all),
+			       root_of_fraction(NORMAL_LIMIT * NORMAL_LIMIT *
+						(drawn * spread + blind * bound)) };
+}

@@ -1,0 +1,561 @@
+#include "ports/linux/schedule/strobe.h"
+
+#include <stdlib.h>
+
+#include "decode/base/bytes.h"
+#include "decode/base/clock.h"
+#include "ports/linux/os/realtime.h"
+#include "ports/linux/tracing/sink_space.h"
+
+/* Enough for the bursts of a second, and a few to spare for the decoding thread's reports. */
+enum { NOTES = 512, SPARE_NOTES = 8 };
+
+enum { BURSTS_IN_A_TURN = 5 };
+
+/*
+ * While everything is traced, stacks need samples only after a gap: for this much of a busy
+ * target's time, or for that much of an idle one's, whose threads take turns.
+ */
+#define BUSY_SAMPLING_NS (NS_PER_MS / 4)
+#define IDLE_SAMPLING_NS (20 * NS_PER_MS)
+
+/* Tracing is off for no longer than this, so that the agent can decode without tracing itself. */
+#define LONGEST_WAY_NS (10 * NS_PER_MS)
+
+/* However little trace there is, it is not left in the sink for longer. */
+#define LONGEST_UNREAD_NS (50 * NS_PER_MS)
+
+#define STUCK_NS (20 * NS_PER_MS)
+#define NEVER UINT64_MAX
+
+/* All but the first five members are under the lock. */
+struct strobe {
+	struct tracing *tracing;
+	struct coverage_meter *meter;
+	pthread_t thread;
+	bool has_thread;
+	int top_priority; /* zero unless the thread is to be real-time */
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+
+	struct pacer pacer;
+	struct traced_cpu tightest; /* a copy, since the decoding thread changes the original */
+	struct idle_guard awake;
+	bool is_held, is_ending, must_restart;
+	bool is_on, is_unbroken; /* the latter if the burst is to go on until the sink is full */
+	bool had_gap;            /* the target may have run untraced since the last note of that */
+	bool takes_samples, sees_fill;
+	uint64_t began_ns, looked_ns; /* when the burst began, and was last counted */
+	uint64_t starting_ns;         /* how long it took to begin */
+	uint64_t gap_ns, ran_at_gap;  /* when the last gap ended; the meter's reading then */
+	uint64_t ran_at_look, ran_at_off, ran_at_drain;
+	uint64_t cpu_ns, switching_ns; /* the thread's, when last read; that not yet counted */
+	uint32_t counted, decoded;     /* positions in the trace */
+
+	struct strobe_note report; /* in the making */
+	uint64_t reported_ns, overdue_ns;
+	struct strobe_note notes[NOTES];
+	unsigned bursts;
+	bool is_moving, stays; /* to another CPU; and never again */
+	unsigned first_note, note_count;
+};
+
+static void add_note(struct strobe *strobe, struct strobe_note note, uint32_t position)
+{
+	note.position = position;
+	strobe->notes[(strobe->first_note + strobe->note_count++) % NOTES] = note;
+}
+
+static bool has_room(const struct strobe *strobe)
+{
+	return strobe->note_count < NOTES - SPARE_NOTES && sink_space_allows_burst(strobe->tracing);
+}
+
+/* Tracing everything must leave room for a third of the sink, and then for a sample. */
+static bool has_room_for_more(const struct strobe *strobe)
+{
+	return strobe->note_count < NOTES / 2 && sink_space_is_ample(strobe->tracing);
+}
+
+/* Tells the pacer what has been traced since the last look. Returns the bytes. */
+static uint32_t count(struct strobe *strobe, uint64_t now, uint64_t until_ns, uint64_t reading)
+{
+	uint32_t bytes = tracing_position(strobe->tracing, false) - strobe->counted;
+	struct pacer_work work = { until_ns - min64(until_ns, strobe->looked_ns), bytes,
+				   strobe->switching_ns,
+				   reading - min64(reading, strobe->ran_at_look) };
+
+	pacer_count(&strobe->pacer, now, work);
+	strobe->report.traced_ns += work.traced_ns;
+	strobe->counted += bytes;
+	strobe->looked_ns = until_ns;
+	strobe->ran_at_look = reading;
+	strobe->switching_ns = 0;
+	return bytes;
+}
+
+/* Tracing must be off, have only just come on, or be on for a sample. */
+static void look_for_gap(struct strobe *strobe, uint64_t reading)
+{
+	if (reading != strobe->ran_at_off) {
+		strobe->report.figures.shortfalls |= SHORTFALL_SAMPLED;
+		strobe->had_gap = true;
+	}
+	strobe->ran_at_off = reading;
+}
+
+/* A sample has gaps anyway, so its bursts are not prolonged to look for one. */
+static void switch_on(struct strobe *strobe)
+{
+	uint32_t position = tracing_position(strobe->tracing, false);
+	uint64_t now = monotonic_ns();
+
+	strobe->overdue_ns += pacer_overdue_ns(&strobe->pacer, strobe->reported_ns, now);
+	strobe->is_unbroken = strobe->pacer.is_whole;
+	strobe->takes_samples = strobe->began_ns || !strobe->tracing->hardware.target->is_command;
+	tracing_wake_cpus(strobe->tracing, &strobe->awake);
+	tracing_switch_aside(strobe->tracing, true);
+	strobe->is_on = true;
+	strobe->began_ns = strobe->looked_ns = monotonic_ns();
+	strobe->starting_ns = strobe->began_ns - now;
+	if (strobe->is_unbroken) {
+		idle_guard_release(&strobe->awake);
+		strobe->ran_at_look = strobe->ran_at_drain = coverage_meter_read(strobe->meter);
+		look_for_gap(strobe, strobe->ran_at_look);
+	}
+	if (strobe->had_gap || !strobe->is_unbroken) {
+		add_note(strobe, (struct strobe_note){ .is_gap = true }, position);
+		strobe->report.figures.bursts +=
+			strobe->is_unbroken && strobe->report.figures.shortfalls;
+		strobe->gap_ns = now;
+		strobe->ran_at_gap = strobe->ran_at_look;
+	}
+	strobe->had_gap = !strobe->is_unbroken;
+}
+
+static void charge_thread(struct strobe *strobe)
+{
+	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	strobe->switching_ns += cpu_ns - strobe->cpu_ns;
+	strobe->cpu_ns = cpu_ns;
+}
+
+static void switch_off(struct strobe *strobe, bool is_own_thread)
+{
+	uint64_t ended_ns = monotonic_ns(), length = ended_ns - strobe->began_ns;
+	uint32_t before = tracing_position(strobe->tracing, false);
+
+	if (strobe->is_unbroken) {
+		strobe->ran_at_off = coverage_meter_read(strobe->meter);
+		length = strobe->ran_at_off - strobe->ran_at_drain;
+		tracing_wake_cpus(strobe->tracing, &strobe->awake);
+	}
+	tracing_switch_aside(strobe->tracing, false);
+	idle_guard_release(&strobe->awake);
+	strobe->is_on = strobe->must_restart = false;
+	if (is_own_thread)
+		charge_thread(strobe);
+
+	uint32_t bytes = count(strobe, monotonic_ns(), ended_ns, strobe->ran_at_off);
+
+	strobe->report.figures.bursts += bytes && !strobe->is_unbroken;
+	pacer_end_burst(&strobe->pacer, length,
+			(unsigned)min64(100, 100 * (uint64_t)(strobe->counted - before) /
+						     strobe->tightest.room));
+}
+
+/* Completes the figures of the report. It takes the position only when it is noted. */
+static struct strobe_note take_report(struct strobe *strobe)
+{
+	uint64_t now = monotonic_ns(), reading = coverage_meter_read(strobe->meter);
+	uint64_t time_on = strobe->tracing->mode->take_time_on(&strobe->tracing->hardware);
+
+	if (!strobe->is_on)
+		strobe->overdue_ns += pacer_overdue_ns(&strobe->pacer, strobe->reported_ns, now);
+	if (!strobe->is_on || !strobe->is_unbroken)
+		look_for_gap(strobe, reading);
+
+	struct strobe_note report = strobe->report;
+	struct coverage *figures = &report.figures;
+
+	coverage_meter_take(strobe->meter, reading, figures);
+	figures->covered = figures->shortfalls ? min64(time_on, figures->ran) : figures->ran;
+	figures->blind = (uint64_t)((double)figures->ran * (double)strobe->overdue_ns /
+				    (double)(now - strobe->reported_ns + 1));
+	strobe->report = (struct strobe_note){ 0 };
+	strobe->reported_ns = now;
+	strobe->overdue_ns = 0;
+	return report;
+}
+
+/* The pacer has begun a stretch. What runs while tracing is switched off belongs to that one. */
+static void end_stretch(struct strobe *strobe, struct strobe_note report, bool is_own_thread)
+{
+	if (strobe->is_on && !(strobe->is_unbroken && strobe->pacer.is_whole))
+		switch_off(strobe, is_own_thread);
+	report.figures.ends_stretch = true;
+	add_note(strobe, report, tracing_position(strobe->tracing, false));
+}
+
+static void review(struct strobe *strobe)
+{
+	if (strobe->pacer.is_whole && !has_room_for_more(strobe))
+		pacer_fall_behind(&strobe->pacer);
+	else if (strobe->note_count >= NOTES - SPARE_NOTES || !pacer_review(&strobe->pacer))
+		return;
+	end_stretch(strobe, take_report(strobe), true);
+}
+
+static void stop_needless_samples(struct strobe *strobe, uint64_t now)
+{
+	uint64_t needed =
+		max64(BUSY_SAMPLING_NS, min64((now - strobe->gap_ns) / 8, IDLE_SAMPLING_NS));
+
+	if (!strobe->takes_samples || strobe->ran_at_look - strobe->ran_at_gap < needed)
+		return;
+	strobe->takes_samples = false;
+	strobe->tracing->mode->stop_samples(&strobe->tracing->hardware);
+}
+
+/*
+ * The bytes in the tightest sink, or zero if it does not say. An ETR describes its buffer only once
+ * it has run, and keeps its write pointer after it has been drained.
+ */
+static uint64_t read_fill(struct strobe *strobe)
+{
+	struct traced_cpu *tightest = &strobe->tightest;
+	const struct sink *sink = tightest->sink;
+
+	if (!sink || sink->kind != SINK_ETR ||
+	    (strobe->tracing->plan->follows_threads && !sink_is_in_use(sink)))
+		return 0;
+	if (!tightest->is_measured) {
+		uint64_t size = sink_etr_size(sink);
+
+		tightest->may_show_fill = size && sink_etr_shows_fill(sink);
+		tightest->room =
+			size ? min64(size, strobe->tracing->hardware.buffer_size) : tightest->room;
+		tightest->is_measured = size;
+	}
+	return tightest->shows_fill || tightest->may_show_fill ? sink_etr_fill(sink) : 0;
+}
+
+/* Threads' events empty the sink whenever the last of them leaves its CPU. */
+static bool must_drain(struct strobe *strobe, uint64_t now)
+{
+	uint64_t ran_before = strobe->ran_at_look;
+
+	charge_thread(strobe);
+	if (count(strobe, now, now, coverage_meter_read(strobe->meter)))
+		strobe->ran_at_drain = ran_before;
+
+	uint64_t ran = strobe->ran_at_look - strobe->ran_at_drain;
+	uint64_t fill = ran >= strobe->pacer.settings.safe_ns ? read_fill(strobe) : 0;
+
+	strobe->sees_fill = fill;
+	if (strobe->must_restart ||
+	    (ran >= LONGEST_UNREAD_NS && !plan_traces_own_interrupts(strobe->tracing->plan)))
+		return true;
+	return fill ? fill >= strobe->tightest.room / 4 : ran >= pacer_burst_ns(&strobe->pacer);
+}
+
+/* When an unbroken burst should next be looked at. */
+static uint64_t next_look(const struct strobe *strobe)
+{
+	const struct pacer *pacer = &strobe->pacer;
+	uint64_t left = pacer_burst_ns(pacer) -
+			min64(pacer_burst_ns(pacer), strobe->ran_at_look - strobe->ran_at_drain);
+	uint64_t wait = min64(pacer_usual_ns(pacer),
+			      strobe->sees_fill ? NEVER : max64(left, pacer->settings.safe_ns));
+
+	if (strobe->takes_samples && strobe->looked_ns == strobe->began_ns)
+		wait = min64(wait, 2 * BUSY_SAMPLING_NS);
+	return strobe->looked_ns + wait;
+}
+
+/*
+ * Tracers stop in the order in which they started, so each is also on for as long as starting took.
+ * Only this thread's own CPU needs the wait.
+ */
+static uint64_t rest_of_burst(const struct strobe *strobe)
+{
+	uint64_t length = pacer_burst_ns(&strobe->pacer);
+
+	return length - min64(strobe->starting_ns, length / 4 * 3);
+}
+
+static uint64_t next_moment(const struct strobe *strobe)
+{
+	if (strobe->is_held)
+		return NEVER;
+	if (!strobe->is_on)
+		return strobe->pacer.due_ns;
+	return strobe->is_unbroken ? next_look(strobe) : strobe->began_ns + rest_of_burst(strobe);
+}
+
+/* The CPU that switches spends part of each burst on that, so each has its turn. */
+static void move_on(struct strobe *strobe)
+{
+	strobe->is_moving = true;
+	pthread_mutex_unlock(&strobe->lock);
+	cpus_move_on();
+	pthread_mutex_lock(&strobe->lock);
+	strobe->is_moving = false;
+}
+
+/* A busy real-time thread keeps the strobe from a CPU, and so from leaving it again. */
+static void rescue(struct strobe *strobe)
+{
+	cpu_set_t here;
+
+	if (!strobe->is_moving || monotonic_ns() < strobe->looked_ns + STUCK_NS)
+		return;
+	CPU_ZERO(&here);
+	cpus_add(&here, sched_getcpu());
+	pthread_setaffinity_np(strobe->thread, sizeof(here), &here);
+	strobe->stays = true;
+}
+
+static void act(struct strobe *strobe, uint64_t now)
+{
+	if (!strobe->is_on) {
+		switch_on(strobe);
+		return;
+	}
+	if (!strobe->is_unbroken || must_drain(strobe, now))
+		switch_off(strobe, true);
+	else
+		stop_needless_samples(strobe, now);
+	review(strobe);
+	if (!strobe->pacer.is_whole && !strobe->stays && ++strobe->bursts % BURSTS_IN_A_TURN == 0)
+		move_on(strobe);
+}
+
+static void await(struct strobe *strobe, uint64_t moment)
+{
+	struct timespec time = { (time_t)(moment / NS_PER_SECOND), (long)(moment % NS_PER_SECOND) };
+
+	if (moment == NEVER)
+		pthread_cond_wait(&strobe->changed, &strobe->lock);
+	else
+		pthread_cond_timedwait(&strobe->changed, &strobe->lock, &time);
+}
+
+/*
+ * A wake-up that came only when the target left the CPU would make a biased sample, so the thread
+ * is real-time if it may be. It yields to real-time targets, except to end stack samples, which
+ * would slow them more.
+ */
+static void *run(void *argument)
+{
+	struct strobe *strobe = argument;
+	int priority = 0;
+
+	pthread_mutex_lock(&strobe->lock);
+	while (!strobe->is_ending) {
+		uint64_t now = monotonic_ns(), moment = next_moment(strobe);
+		int wanted = strobe->is_on && strobe->takes_samples ? strobe->top_priority : 1;
+
+		if (strobe->top_priority && priority != wanted)
+			policy_set(0, (struct policy){ SCHED_FIFO, priority = wanted });
+		if (now < moment)
+			await(strobe, moment);
+		else if (strobe->is_on || has_room(strobe))
+			act(strobe, now);
+		else
+			await(strobe, NEVER);
+	}
+	pthread_mutex_unlock(&strobe->lock);
+	return NULL;
+}
+
+static void copy_sinks(struct strobe *strobe)
+{
+	const struct traced_cpu *tightest = sink_space_tightest_cpu(strobe->tracing);
+
+	if (!tightest || tightest->is_measured || tightest->sink != strobe->tightest.sink)
+		strobe->tightest = tightest ? *tightest : (struct traced_cpu){ .room = 1 };
+	strobe->pacer.settings.safe_ns = sink_space_safe_ns(strobe->tracing);
+}
+
+struct strobe *strobe_new(struct tracing *tracing, struct coverage_meter *meter)
+{
+	struct pacer_settings pace = { tracing->plan->settings.budget_percent,
+				       sink_space_safe_ns(tracing),
+				       plan_shortest_burst_ns(tracing->plan) };
+	struct strobe *strobe = calloc(1, sizeof(*strobe));
+	pthread_mutexattr_t inheriting;
+	pthread_condattr_t monotonic;
+
+	if (!strobe)
+		return NULL;
+	pthread_mutexattr_init(&inheriting);
+	pthread_mutexattr_setprotocol(&inheriting, PTHREAD_PRIO_INHERIT);
+	if (pthread_mutex_init(&strobe->lock, &inheriting))
+		pthread_mutex_init(&strobe->lock, NULL);
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&strobe->changed, &monotonic);
+	strobe->tracing = tracing;
+	strobe->meter = meter;
+	strobe->is_held = true;
+	strobe->ran_at_off = strobe->ran_at_gap = meter->reported;
+	strobe->counted = strobe->decoded = tracing_position(tracing, true);
+	strobe->reported_ns = strobe->gap_ns = monotonic_ns();
+	pacer_init(&strobe->pacer, &pace, monotonic_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+	copy_sinks(strobe);
+	return strobe;
+}
+
+int strobe_start(struct strobe *strobe)
+{
+	strobe->top_priority = policy_of(0).kind == SCHED_OTHER ? realtime_top_priority() : 0;
+
+	int cause = thread_start(&strobe->thread, run, strobe);
+
+	strobe->has_thread = !cause;
+	return cause;
+}
+
+/* Lets the thread see what has changed. */
+static void unlock_and_wake(struct strobe *strobe)
+{
+	pthread_mutex_unlock(&strobe->lock);
+	pthread_cond_signal(&strobe->changed);
+}
+
+static void hold(struct strobe *strobe)
+{
+	strobe->is_held = true;
+	if (strobe->is_on)
+		switch_off(strobe, false);
+}
+
+void strobe_free(struct strobe *strobe)
+{
+	if (!strobe)
+		return;
+	pthread_mutex_lock(&strobe->lock);
+	hold(strobe);
+	strobe->is_ending = true;
+	unlock_and_wake(strobe);
+	if (strobe->has_thread)
+		pthread_join(strobe->thread, NULL);
+	pthread_cond_destroy(&strobe->changed);
+	pthread_mutex_destroy(&strobe->lock);
+	free(strobe);
+}
+
+void strobe_hold(struct strobe *strobe)
+{
+	pthread_mutex_lock(&strobe->lock);
+	hold(strobe);
+	pthread_mutex_unlock(&strobe->lock);
+}
+
+/* CPUs may have come or gone during a hold, and their rings with them. */
+static void release(struct strobe *strobe)
+{
+	if (!strobe->is_held) {
+		pthread_mutex_unlock(&strobe->lock);
+		return;
+	}
+	strobe->is_held = false;
+	strobe->decoded = tracing_position(strobe->tracing, true);
+	strobe->counted = tracing_position(strobe->tracing, false);
+	copy_sinks(strobe);
+	if (strobe->pacer.is_whole)
+		switch_on(strobe);
+	unlock_and_wake(strobe);
+}
+
+void strobe_release(struct strobe *strobe)
+{
+	pthread_mutex_lock(&strobe->lock);
+	release(strobe);
+}
+
+void strobe_begin_test(struct strobe *strobe)
+{
+	pthread_mutex_lock(&strobe->lock);
+	hold(strobe);
+	pacer_begin_test(&strobe->pacer);
+	release(strobe);
+}
+
+void strobe_make_way(struct strobe *strobe)
+{
+	pthread_mutex_lock(&strobe->lock);
+	if (strobe->pacer.is_whole)
+		hold(strobe);
+	if (strobe->is_held && pacer_backlog_ns(&strobe->pacer) > LONGEST_WAY_NS) {
+		pacer_fall_behind(&strobe->pacer);
+		end_stretch(strobe, take_report(strobe), false);
+		strobe->is_held = false;
+	}
+	unlock_and_wake(strobe);
+}
+
+void strobe_report(struct strobe *strobe, bool ends_stretch)
+{
+	pthread_mutex_lock(&strobe->lock);
+	/* Whole CPUs have a gap at any drain, and never empty the sink by themselves. */
+	if (ends_stretch && strobe->is_on && !strobe->tracing->plan->has_processes)
+		switch_off(strobe, false);
+
+	struct strobe_note report = take_report(strobe);
+
+	if (ends_stretch) {
+		pacer_begin_stretch(&strobe->pacer);
+		end_stretch(strobe, report, false);
+		pthread_cond_signal(&strobe->changed);
+	} else {
+		add_note(strobe, report, tracing_position(strobe->tracing, false));
+	}
+	pthread_mutex_unlock(&strobe->lock);
+}
+
+bool strobe_is_still(struct strobe *strobe)
+{
+	pthread_mutex_lock(&strobe->lock);
+
+	bool is_still = !strobe->note_count && strobe->pacer.is_whole &&
+			coverage_meter_read(strobe->meter) == strobe->meter->reported;
+
+	pthread_mutex_unlock(&strobe->lock);
+	return is_still;
+}
+
+bool strobe_take_note(struct strobe *strobe, uint32_t position, struct strobe_note *note)
+{
+	pthread_mutex_lock(&strobe->lock);
+
+	bool is_due = strobe->note_count &&
+		      (int32_t)(position - strobe->notes[strobe->first_note].position) >= 0;
+
+	if (is_due) {
+		*note = strobe->notes[strobe->first_note];
+		strobe->first_note = (strobe->first_note + 1) % NOTES;
+		strobe->note_count--;
+	}
+	pthread_mutex_unlock(&strobe->lock);
+	return is_due;
+}
+
+bool strobe_learn(struct strobe *strobe, uint32_t position, uint64_t decoding_ns)
+{
+	pthread_mutex_lock(&strobe->lock);
+	rescue(strobe);
+
+	bool is_over_budget = strobe->pacer.is_over_budget;
+
+	pacer_charge(&strobe->pacer, monotonic_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+		     decoding_ns, position - strobe->decoded);
+	strobe->decoded = position;
+	strobe->must_restart |= tracing_must_restart(strobe->tracing);
+	strobe->pacer.is_over_budget = false;
+	copy_sinks(strobe);
+	unlock_and_wake(strobe);
+	return is_over_budget;
+}

@@ -1,0 +1,171 @@
+/*
+ * The schedule for a CPU budget: the strobe switches tracing, and this decodes what it has left in
+ * the rings. Its notes become gaps and coverage, each at its place among the chunks.
+ */
+#include <stdlib.h>
+
+#include "decode/base/bytes.h"
+#include "decode/base/clock.h"
+#include "ports/linux/schedule/strobe.h"
+
+/* A long collection tells the strobe what decoding costs after this much trace. */
+enum { NEWS_BYTES = 32 * 1024 };
+
+struct strobing {
+	struct schedule base;
+	struct strobe *strobe;
+	struct trace_follower follower;
+	uint64_t idle_cpu_ns; /* the thread's CPU time, less the decoding that the strobe has yet to
+				 hear of */
+	uint32_t told, reached; /* positions: that it last heard of, and of the latest finding */
+};
+
+static struct strobing *strobing_of(struct schedule *schedule)
+{
+	return CONTAINER_OF(schedule, struct strobing, base);
+}
+
+/* The end of a stretch closes a window, which costs as much for little trace as for a lot. */
+static void deliver_report(struct strobing *strobing, struct strobe_note *report)
+{
+	struct schedule *parts = &strobing->base;
+	struct coverage *figures = &report->figures;
+	struct burst burst = tracing_end_burst(parts->tracing, report->traced_ns, figures->covered);
+	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	coverage_meter_add_burst(parts->meter, &burst, figures->covered);
+	if (!burst.has_failed_start)
+		parts->traced_ns += report->traced_ns;
+	figures->covered = 0;
+	coverage_meter_deliver(parts->meter, figures, parts->tracing->consumer);
+	strobing->idle_cpu_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+}
+
+static void tell_strobe(struct strobing *strobing, uint32_t position)
+{
+	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	if (strobe_learn(strobing->strobe, position, cpu_ns - strobing->idle_cpu_ns))
+		schedule_warn_of_budget(&strobing->base);
+	strobing->idle_cpu_ns = cpu_ns;
+	strobing->told = position;
+}
+
+static void take_notes(struct trace_follower *follower, uint32_t position)
+{
+	struct strobing *strobing = CONTAINER_OF(follower, struct strobing, follower);
+	struct strobe_note note;
+
+	/* The position may be at the end of a chunk that is yet to be decoded. */
+	if (strobing->reached - strobing->told >= NEWS_BYTES)
+		tell_strobe(strobing, strobing->reached);
+	strobing->reached = position;
+	while (strobe_take_note(strobing->strobe, position, &note)) {
+		if (note.is_gap)
+			tracing_mark_gap_here(strobing->base.tracing);
+		else
+			deliver_report(strobing, &note);
+	}
+}
+
+/* Delivers all that the strobe had noted when this was called. */
+static void collect(struct strobing *strobing)
+{
+	struct tracing *tracing = strobing->base.tracing;
+
+	strobing->idle_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	strobing->told = strobing->reached = tracing_position(tracing, true);
+	tracing_collect(tracing);
+	take_notes(&strobing->follower, tracing_position(tracing, true));
+	tell_strobe(strobing, tracing_position(tracing, true));
+	completeness_restart(&tracing->completeness, false);
+}
+
+static void report_and_collect(struct strobing *strobing, bool ends_stretch)
+{
+	strobe_report(strobing->strobe, ends_stretch);
+	collect(strobing);
+}
+
+/* Has the counts so far audited. */
+static void settle(const struct schedule *schedule)
+{
+	event_consumer_coverage(schedule->tracing->consumer,
+				&(struct coverage){ .is_settled = true });
+}
+
+static void strobing_step(struct schedule *schedule, uint64_t wait_ns)
+{
+	struct strobing *strobing = strobing_of(schedule);
+
+	strobe_release(strobing->strobe);
+	poller_wait(schedule->poller, wait_ns);
+	if (schedule->target->includes_agent)
+		strobe_make_way(strobing->strobe);
+	if (!plan_traces_own_interrupts(schedule->tracing->plan))
+		strobe_report(strobing->strobe, false);
+	collect(strobing);
+	if (strobe_is_still(strobing->strobe))
+		settle(schedule);
+}
+
+/* The report comes last, so that it has whatever ran while the rest was decoded. */
+static void strobing_drain(struct schedule *schedule)
+{
+	struct strobing *strobing = strobing_of(schedule);
+
+	strobe_hold(strobing->strobe);
+	collect(strobing);
+	report_and_collect(strobing, false);
+	settle(schedule);
+}
+
+static void strobing_end_stretch(struct schedule *schedule)
+{
+	report_and_collect(strobing_of(schedule), true);
+}
+
+static void strobing_begin_test(struct schedule *schedule)
+{
+	strobe_begin_test(strobing_of(schedule)->strobe);
+}
+
+static int strobing_start(struct schedule *schedule, struct error *error)
+{
+	struct strobing *strobing = strobing_of(schedule);
+
+	coverage_meter_start(schedule->meter, schedule->tracing->consumer);
+	strobing->strobe = strobe_new(schedule->tracing, schedule->meter);
+	if (!strobing->strobe)
+		return fail(error, "out of memory");
+	strobing->follower.reach = take_notes;
+	schedule->tracing->follower = &strobing->follower;
+	strobe_release(strobing->strobe);
+	if (tracing_confirm_start(schedule->tracing, error))
+		return -1;
+
+	int cause = strobe_start(strobing->strobe);
+
+	return cause ? fail(error, "cannot start a thread: %s", strerror(cause))
+		     : target_release(schedule->target, error);
+}
+
+static void strobing_free(struct schedule *schedule)
+{
+	schedule->tracing->follower = NULL;
+	strobe_free(strobing_of(schedule)->strobe);
+	free(strobing_of(schedule));
+}
+
+struct schedule *strobing_new(const struct schedule *parts)
+{
+	static const struct schedule_ops ops = { .start = strobing_start,
+						 .step = strobing_step,
+						 .drain = strobing_drain,
+						 .end_stretch = strobing_end_stretch,
+						 .begin_test = strobing_begin_test,
+						 .free = strobing_free };
+	struct strobing *strobing = calloc(1, sizeof(*strobing));
+
+	return strobing ? schedule_init(&strobing->base, parts, &ops) : NULL;
+}

@@ -1,0 +1,112 @@
+/*
+ * rhythm JOB MILLISECONDS: work whose make-up changes with time, which a sample can get wrong. The
+ * lengths are for the tracing board.
+ *
+ *   idle     a 1 kHz loop of small steps, with a few large jobs in each second
+ *   phases   four kinds of work in turn, each for 1 to 5 ms
+ */
+#include <err.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SEPARATE __attribute__((noipa))
+
+enum { ITEMS = 32, UNITS_IN_A_MS = 200 }; /* a unit is about 5,000 instructions */
+
+static volatile uint32_t checksum;
+static uint32_t state = 1;
+
+static uint32_t next_random(void)
+{
+	state ^= state << 13;
+	state ^= state >> 17;
+	return state ^= state << 5;
+}
+
+static SEPARATE int compare_items(const void *a, const void *b)
+{
+	uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+
+	return (left > right) - (left < right);
+}
+
+static SEPARATE void sort_unit(void)
+{
+	uint32_t items[ITEMS];
+
+	for (size_t i = 0; i < ITEMS; i++)
+		items[i] = next_random();
+	qsort(items, ITEMS, sizeof(*items), compare_items);
+	checksum += items[ITEMS / 2];
+}
+
+static SEPARATE void hash_unit(void)
+{
+	uint32_t hash = checksum;
+
+	for (uint32_t i = 0; i < 1000; i++)
+		hash = (hash ^ i) * 16777619;
+	checksum = hash;
+}
+
+static SEPARATE void format_unit(void)
+{
+	char text[64];
+
+	for (size_t i = 0; i < 4; i++) {
+		snprintf(text, sizeof(text), "%u:%x", next_random(), checksum);
+		checksum += (uint32_t)strtoul(text, NULL, 10);
+	}
+}
+
+static SEPARATE void filter_unit(void)
+{
+	int32_t level = 0;
+
+	for (uint32_t i = 0; i < 500; i++)
+		level += ((int32_t)(next_random() & 1023) - level) / 8;
+	checksum += (uint32_t)level;
+}
+
+static SEPARATE void repeat(void (*unit)(void), unsigned times)
+{
+	while (times--)
+		unit();
+}
+
+static SEPARATE void idle(unsigned ms)
+{
+	for (unsigned step = 1; step <= ms; step++) {
+		filter_unit();
+		if (step % 170 == 0)
+			repeat(hash_unit, UNITS_IN_A_MS / 2);
+		if (step % 290 == 0)
+			repeat(format_unit, UNITS_IN_A_MS / 2);
+		if (step % 710 == 0)
+			repeat(sort_unit, UNITS_IN_A_MS);
+		usleep(1000);
+	}
+}
+
+static SEPARATE void phases(unsigned ms)
+{
+	static void (*const units[])(void) = { sort_unit, hash_unit, format_unit, filter_unit };
+
+	for (unsigned phase = 0, done = 0; done < ms * UNITS_IN_A_MS; phase++) {
+		unsigned times = UNITS_IN_A_MS + next_random() % (4 * UNITS_IN_A_MS);
+
+		repeat(units[phase % 4], times);
+		done += times;
+	}
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 3 || (strcmp(argv[1], "idle") != 0 && strcmp(argv[1], "phases") != 0))
+		errx(2, "usage: rhythm idle|phases MILLISECONDS");
+	(strcmp(argv[1], "idle") ? phases : idle)((unsigned)atoi(argv[2]));
+	return 0;
+}
