@@ -22,8 +22,17 @@ enum {
 	CHECKSUM_DIGITS = 6,
 };
 
-/* put_number() for one of more than two bytes. */
+/* The plainest way, for any number. */
 uint8_t *put_long_number(uint8_t *to, uint64_t value);
+
+/* The quickest way for a number that nearly always takes one byte. */
+static inline uint8_t *put_small_number(uint8_t *to, uint64_t value)
+{
+	if (UNLIKELY(value >= ONE_BYTE_NUMBERS))
+		return put_long_number(to, value);
+	*to = (uint8_t)(DIGIT_LAST + value);
+	return to + 1;
+}
 
 /* One byte or two is a toss-up, so there is no branch on that. */
 static inline uint8_t *put_number(uint8_t *to, uint64_t value)

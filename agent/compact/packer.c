@@ -201,8 +201,8 @@ static void pack_block(struct packer *packer, const struct row *row)
 	uint8_t *to = open_row(packer, ROWS_BLOCKS);
 
 	packer->context.block_function = block->function.index;
-	to = put_number(to, RECORD_TAGS + has_function * (unsigned)BLOCK_HAS_FUNCTION +
-				    has_count * (unsigned)BLOCK_HAS_COUNT);
+	to = put_small_number(to, RECORD_TAGS + has_function * (unsigned)BLOCK_HAS_FUNCTION +
+					  has_count * (unsigned)BLOCK_HAS_COUNT);
 	to = put_number_if(to, block->function.index, has_function);
 	/* Whether it is taken means nothing here, but makes the shape a common one. */
 	to = put_lone_block(to,
@@ -231,7 +231,7 @@ static void pack_edge(struct packer *packer, const struct row *row)
 			(distance != 0) * (unsigned)EDGE_HAS_FROM +
 			leaves * (unsigned)EDGE_HAS_TARGET_FUNCTION +
 			(edge->count != 1) * (unsigned)EDGE_HAS_COUNT + edge->kind * EDGE_KIND;
-	uint8_t *to = put_number(open_row(packer, ROWS_EDGES), RECORD_TAGS + head);
+	uint8_t *to = put_small_number(open_row(packer, ROWS_EDGES), RECORD_TAGS + head);
 
 	context->edge_function = function;
 	context->edge_from = from;
@@ -291,7 +291,7 @@ static void pack_call(struct packer *packer, const struct row *row)
 			few_calls * CALL_CALLS + (context->depth - callers) * CALL_POPS;
 
 	call_follow(context, guess, call, frame);
-	to = put_number(to, RECORD_TAGS + head);
+	to = put_small_number(to, RECORD_TAGS + head);
 	to = put_number_if(to, frame, has_frame);
 	to = put_number_if(to, calls, !few_calls);
 	to = put_number_if(to, self, has_self);

@@ -37,7 +37,7 @@ static inline uint8_t *put_block(uint8_t *to, const struct path_block *block, ui
 
 	if (LIKELY((place != UNCOMMON) & (has_gap | !gap) & (block->last_size == COMMON_SIZE) &
 		   (size == (uint64_t)block->instructions * COMMON_SIZE)))
-		return put_number_if(put_number(to, head + place), gap, has_gap);
+		return put_number_if(put_small_number(to, head + place), gap, has_gap);
 	to = put_long_number(to, head + UNCOMMON);
 	to = put_long_number(to, block->last_size * (unsigned)SHAPES + shape);
 	return put_long_number(put_long_number(to, size), gap);
@@ -110,7 +110,7 @@ uint8_t *put_path(uint8_t *to, const struct full_path_row *path, struct last_pat
 	for (uint64_t most = is_another ? 0 : min64(length, last->length);
 	     at < most && are_same(&blocks[at], &last->blocks[at]);)
 		at++;
-	to = put_number(to, ((length - at) * EXITS + exit) * 2 + is_another);
+	to = put_small_number(to, ((length - at) * EXITS + exit) * 2 + is_another);
 	to = put_number(to, is_another ? path->function.index : at);
 	if (!at) {
 		uint64_t start = blocks[0].span.start;

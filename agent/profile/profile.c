@@ -424,15 +424,17 @@ void profile_copy(struct profile *to, const struct profile *from)
 }
 
 /* `sum` may have folded away a caller that costs nothing itself. */
-static void keep_name(struct profile *sum, const struct profile *part, uint64_t id, uint64_t weight)
+static void keep_name(struct profile *sum, const struct profile *part, uint64_t id)
 {
+	if (top_k_find(&sum->tables[PROFILE_FUNCTIONS], &id, sizeof(id)))
+		return;
+
 	const struct function_info *info = profile_function(part, id);
 	struct function_ref ref = { .id = id, .image_id = info->image, .start = info->start };
 
-	if (!info->image)
-		return;
-	add_function(sum, &ref, info->end, info->is_unnamed ? "" : info->name, (struct cost){ 0 });
-	protect(&sum->tables[PROFILE_FUNCTIONS], id, weight);
+	if (info->image)
+		add_function(sum, &ref, info->end, info->is_unnamed ? "" : info->name,
+			     (struct cost){ 0 });
 }
 
 void profile_add_hot_calls(struct profile *sum, const struct profile *part)
@@ -446,7 +448,7 @@ void profile_add_hot_calls(struct profile *sum, const struct profile *part)
 			continue;
 		add_call(sum, key, row->key_size, *call_info_of(row));
 		for (size_t i = 0; i < call_depth(row); i++)
-			keep_name(sum, part, key->frames[i], row->weight);
+			keep_name(sum, part, key->frames[i]);
 	}
 }
 

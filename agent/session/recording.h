@@ -6,7 +6,7 @@
 
 #include "agent/output/output_file.h"
 
-enum { RECORDING_BUFFER_BYTES = 64 << 10 };
+enum { RECORDING_BUFFER_BYTES = 32 << 10 };
 
 /* One that is all zero is not open, and takes lines to no effect. So does one that has failed. */
 struct recording {

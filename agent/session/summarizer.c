@@ -12,16 +12,16 @@ int summarizer_init(struct summarizer *summarizer, size_t bytes, struct error *e
 {
 	size_t percent = bytes / 100;
 
-	summarizer->names_size = min_size(64 * MIB, 21 * percent);
+	summarizer->names_size = min_size(64 * MIB, 20 * percent);
 	summarizer->names = malloc(summarizer->names_size);
 	summarizer->name_places = calloc(NAMED_INDEXES, sizeof(uint32_t));
 	if (!summarizer->names || !summarizer->name_places)
 		return fail_as(error, ERROR_NO_MEMORY, "cannot reserve memory for summaries");
 	summarizer->names[0] = '\0';
 	summarizer->names_used = 1;
-	if (profile_init(&summarizer->window, 27 * percent, DETAIL_PATHS | DETAIL_LATENCY, error))
+	if (profile_init(&summarizer->window, 25 * percent, DETAIL_PATHS | DETAIL_LATENCY, error))
 		return -1;
-	return profile_init(&summarizer->total, 31 * percent,
+	return profile_init(&summarizer->total, 28 * percent,
 			    DETAIL_HOT_CALLS | DETAIL_LATENCY | DETAIL_WORST_INCIDENT, error);
 }
 

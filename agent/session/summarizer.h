@@ -40,7 +40,7 @@ struct summarizer {
 	struct path_sieve calls, paths;
 };
 
-/* Takes one that is all zero. `bytes` is beside its own size, and a fifth is left for what
+/* Takes one that is all zero. `bytes` is beside its own size, and a quarter is left for what
  * grows with the decoder's functions, here and in the packers. Call summarizer_fini() either way.
  */
 int summarizer_init(struct summarizer *summarizer, size_t bytes, struct error *error);
