@@ -10,16 +10,17 @@ enum { INSTRUCTIONS_SURE_OF_CYCLES = 1 << 15 };
 
 int by_test_init(struct by_test *by_test)
 {
-	*by_test = (struct by_test){ .tables = calloc(TEST_TABLES, sizeof(struct top_k)) };
-	for (size_t i = 0; i < TEST_TABLES; i++)
+	*by_test = (struct by_test){ .tables = calloc(TEST_TABLES + 1, sizeof(struct top_k)) };
+	for (size_t i = 0; i <= TEST_TABLES; i++)
 		if (!by_test->tables || top_k_init(&by_test->tables[i], 0))
 			return -1;
+	by_test->threads = &by_test->tables[TEST_TABLES];
 	return 0;
 }
 
 void by_test_fini(struct by_test *by_test)
 {
-	for (size_t i = 0; by_test->tables && i < TEST_TABLES; i++)
+	for (size_t i = 0; by_test->tables && i <= TEST_TABLES; i++)
 		top_k_fini(&by_test->tables[i]);
 	free(by_test->tables);
 	by_test->tables = NULL;
@@ -93,16 +94,41 @@ static void add_call(struct by_test *by_test, const struct call_row *call)
 			    cost_of(call->self, call->cycles));
 }
 
+struct named_thread {
+	WEIGHED_COST;
+	char name[COMM_SIZE];
+};
+
 static void add_thread(struct by_test *by_test, const struct owner_row *owner)
 {
-	char name[COMM_SIZE];
+	const char *name = *owner->thread_comm ? owner->thread_comm : owner->comm;
+	const int32_t key[] = { (int32_t)by_test->session, owner->pid, owner->tid };
+
+	if (owner->tid == NO_TASK || !*name)
+		return;
+
+	struct named_thread *thread =
+		top_k_add_exactly(by_test->threads, key, sizeof(key), sizeof(*thread), 0);
+
+	by_test->is_out_of_memory |= !thread;
+	if (!thread)
+		return;
+	snprintf(thread->name, sizeof(thread->name), "%s", name);
+	weighed_cost_add(&thread->weighed, cost_of(owner->instructions, owner->cycles),
+			 by_test->stretch);
+}
+
+void by_test_sum_threads(struct by_test *by_test)
+{
 	uint64_t words[COMM_SIZE / WORD];
 
-	snprintf(name, sizeof(name), "%s", *owner->thread_comm ? owner->thread_comm : owner->comm);
-	if (owner->tid != NO_TASK && *name)
+	top_k_for_each(row, by_test->threads) {
+		const struct named_thread *thread = top_k_value(row);
+
 		add_cost(by_test, TEST_THREADS,
-			 (struct test_key){ "", words, put_text(words, name) },
-			 cost_of(owner->instructions, owner->cycles));
+			 (struct test_key){ "", words, put_text(words, thread->name) },
+			 thread->cost);
+	}
 }
 
 static void begin_window(struct by_test *by_test, const struct window_row *window)
@@ -189,7 +215,7 @@ void by_test_add(struct by_test *by_test, const struct row *row, uint32_t stretc
 
 void by_test_settle(struct by_test *by_test, const struct stretch_end *end)
 {
-	for (size_t table = 0; table < TEST_TABLES; table++)
+	for (size_t table = 0; table <= TEST_TABLES; table++)
 		top_k_for_each(row, &by_test->tables[table])
 			weighed_cost_settle(top_k_value(row), end);
 }

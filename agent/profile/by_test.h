@@ -14,7 +14,7 @@
 enum test_table {
 	TEST_TOTALS,    /* the label alone; its value is a struct test_totals */
 	TEST_FUNCTIONS, /* a function's id; this and the next two have a weighed cost */
-	TEST_THREADS,   /* a thread's name; only for the whole run */
+	TEST_THREADS,   /* a thread's last name; only for the whole run */
 	TEST_CALLS,     /* the ids of a call path's functions, outermost first */
 	TEST_TABLES
 };
@@ -33,7 +33,8 @@ struct test_totals {
 
 /* All zero, it takes no rows. */
 struct by_test {
-	struct top_k *tables;      /* TEST_TABLES of them */
+	struct top_k *tables;      /* TEST_TABLES of them, and then `threads` */
+	struct top_k *threads;     /* each thread's cost and latest name */
 	bool is_out_of_memory;     /* so the sums lack rows */
 	struct cost between_tests; /* unmarked work after the first test and before the last */
 
@@ -64,6 +65,9 @@ void by_test_add(struct by_test *by_test, const struct row *row, uint32_t stretc
 
 /* Weighs what a sampled stretch has added. */
 void by_test_settle(struct by_test *by_test, const struct stretch_end *end);
+
+/* After the last row: fills TEST_THREADS, where all that a thread ran goes by its last name. */
+void by_test_sum_threads(struct by_test *by_test);
 
 struct test_key test_key_of(const struct top_k_row *row);
 

@@ -30,4 +30,43 @@ static inline int32_t a64_selected_call(uint32_t instruction)
 						       : A64_CALL_UNKNOWN;
 }
 
+enum aarch32_system_call {
+	AARCH32_CALL_UNKNOWN = -1,
+	AARCH32_CALL_OPEN = 5,
+	AARCH32_CALL_CLOSE = 6,
+	AARCH32_CALL_MMAP2 = 192,
+	AARCH32_CALL_OPENAT = 322,
+};
+
+/* The number that an A32 instruction moves into r7, or AARCH32_CALL_UNKNOWN. */
+static inline int32_t a32_selected_call(uint32_t instruction)
+{
+	bool is_mov = (instruction & 0xffffff00) == 0xe3a07000;
+	bool is_movw = (instruction & 0xfffff000) == 0xe3007000;
+
+	return is_mov || is_movw ? (int32_t)(instruction & 0xfff) : AARCH32_CALL_UNKNOWN;
+}
+
+/*
+ * The same for a T32 instruction, which has its first halfword on top if it is wide. It may also
+ * move the number into ip, from which a stub of glibc's takes it.
+ */
+static inline int32_t t32_selected_call(uint32_t instruction)
+{
+	enum { R7 = 7, IP = 12 };
+	uint32_t target = instruction >> 8 & 0xf, operation = instruction & 0xfbff8000;
+	uint32_t field =
+		(instruction >> 15 & 0x800) | (instruction >> 4 & 0x700) | (instruction & 0xff);
+
+	if (instruction >> 8 == 0x27) /* MOVS */
+		return (int32_t)(instruction & 0xff);
+	if ((target != R7 && target != IP) || (operation != 0xf2400000 && operation != 0xf04f0000))
+		return AARCH32_CALL_UNKNOWN;
+	if (operation == 0xf2400000 || field <= 0xff) /* MOVW, or MOV.W of a byte */
+		return (int32_t)field;
+	/* MOV.W of a byte that is rotated right, by at least 8. */
+	return field >> 7 < 16 ? AARCH32_CALL_UNKNOWN
+			       : (int32_t)((0x80 | (field & 0x7f)) << (32 - (field >> 7)));
+}
+
 #endif

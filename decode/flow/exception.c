@@ -1,30 +1,10 @@
 #include "decode/flow/exception.h"
 
 #include "decode/arch/system_call.h"
+#include "decode/flow/last_call.h"
 #include "decode/flow/pause.h"
 #include "decode/flow/range.h"
 #include "decode/task/replacements.h"
-
-/* The system call that the flow has just made, if the last few instructions selected it. */
-static int32_t last_system_call(const struct flow *flow)
-{
-	enum { INSTRUCTION_SIZE = 4, SET_UP_BYTES = 8 * INSTRUCTION_SIZE };
-	struct block block = flow_block(flow);
-	uint64_t end = block.start + block.size, first = end - min64(block.size, SET_UP_BYTES);
-	int32_t call = A64_CALL_UNKNOWN;
-
-	for (uint64_t at = end; call == A64_CALL_UNKNOWN && at >= first + INSTRUCTION_SIZE;) {
-		size_t size = 0;
-
-		at -= INSTRUCTION_SIZE;
-
-		const uint8_t *code = images_code(flow->images, block.image, at, &size);
-
-		if (size >= INSTRUCTION_SIZE)
-			call = a64_selected_call(load32(code));
-	}
-	return call;
-}
 
 /* Whether that call can be clone or fork. */
 static bool may_have_forked(const struct flow *flow)
@@ -37,26 +17,9 @@ static bool may_have_forked(const struct flow *flow)
 		return true;
 
 	/* A stripped static program has no names to go by. */
-	int32_t call = last_system_call(flow);
+	int32_t call = flow_last_a64_call(flow);
 
 	return call == A64_CALL_CLONE || call == A64_CALL_CLONE3;
-}
-
-/* The part that the call has in mapping a file, if that is of any use. */
-static enum file_call last_file_call(const struct flow *flow)
-{
-	if (!replacements_want_calls(&flow->space.where))
-		return FILE_CALL_NONE;
-	switch (last_system_call(flow)) {
-	case A64_CALL_OPENAT:
-		return FILE_CALL_OPEN;
-	case A64_CALL_MMAP:
-		return FILE_CALL_MAP;
-	case A64_CALL_CLOSE:
-		return FILE_CALL_CLOSE;
-	default:
-		return FILE_CALL_NONE;
-	}
 }
 
 /* Whether that call can be sigreturn. A signal's trampoline only selects the call and makes it. */
@@ -96,7 +59,9 @@ void flow_exception(struct flow *flow, const uint64_t *return_address, enum exce
 		flow->counters->needs_compaction |= functions_are_full(flow->counters->functions);
 	}
 
-	enum file_call call = is_call ? last_file_call(flow) : FILE_CALL_NONE;
+	enum file_call call = is_call && replacements_want_calls(&flow->space.where)
+				      ? flow_last_file_call(flow)
+				      : FILE_CALL_NONE;
 
 	flow_pause(
 		flow, PAUSE_EXCEPTION,

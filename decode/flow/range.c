@@ -126,6 +126,8 @@ void flow_execute_range(struct flow *flow, const struct range *range)
 {
 	uint32_t number = linked_node(flow, range);
 
+	if (range->is_thumb && range->kind == BRANCH_CALL)
+		flow->thumb_return = range->end;
 	if (number)
 		flow_execute(flow, number, range->start, range->is_taken);
 	else

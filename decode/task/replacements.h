@@ -5,7 +5,7 @@
  * So a replacement waits until the code that it replaces has run, and the process then maps a file.
  * A turn is guessed, and counted as that, if the old code ran and no such call followed, or if the
  * last replacement's code runs on after one more. In a process that has not been seen to map a
- * file, as in 32-bit code, a replacement holds from the chunk's start.
+ * file, a replacement holds from the chunk's start.
  */
 #ifndef DECODE_TASK_REPLACEMENTS_H
 #define DECODE_TASK_REPLACEMENTS_H

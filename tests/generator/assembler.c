@@ -107,7 +107,7 @@ static void emit(struct assembly *assembly, const char *name, const char *label)
 
 static void emit_plain_word(struct assembly *assembly, uint64_t word)
 {
-	emit(assembly, "nop", NULL);
+	emit(assembly, assembly->isa == GEN_T32 ? "nop.w" : "nop", NULL);
 	gen_patch_number(&assembly->image->code, assembly->image->code.size - 4, word, 4);
 }
 
@@ -194,6 +194,8 @@ static void parse_statement(struct assembly *assembly, char *text)
 		emit_stub(assembly, operand);
 	else if (operand && !strcmp(word, "select"))
 		emit_plain_word(assembly, 0xd2800008 | strtoul(operand, NULL, 0) << 5);
+	else if (operand && !strcmp(word, "word"))
+		emit_plain_word(assembly, strtoul(operand, NULL, 0));
 	else if (operand && !strncmp(word, "nop", 3))
 		for (unsigned long count = strtoul(operand, NULL, 0); count; count--)
 			emit(assembly, word, NULL);

@@ -69,6 +69,7 @@ struct gen_image {
  *                         tbz, tbnz
  *   br, blr, ret, eret    indirect ones; also braa, brabz, blraa, blrabz, retaa, retab, eretaa
  *   svc, isb, wfi, wfe
+ *   word NUMBER           plain: four bytes, the lowest first
  *   select NUMBER         plain: moves the number of a system call into x8
  *   plt NAME              a PLT stub, the function NAME@plt. Stubs come last
  *   a64, a32, t32         the instruction set from here on. The last two have nop, b, b.ne, bl,

@@ -307,6 +307,19 @@ an_exact_comparison_says_which_run_was_not_audited() {
 		gives 0 "" audited audited --exact && lacks err audited && equals "$(field .audited audited audited)" true
 }
 
+# as_thread TEST NAME: the run's only thread has that name in that test.
+as_thread() {
+	jq -c -s --arg test "$1" --arg name "$2" '(.[] | select(.mark == $test).number) as $number |
+		.[] | if .window == $number and .owners then .owners[] |= .[:4] + [.[0], $name] else . end'
+}
+
+a_thread_goes_by_its_last_name_as_in_a_report() {
+	as_thread a sh <ab | as_thread b app >late && run ab2 'a :: main>one=1000' 'b :: main>two=2001' &&
+		as_thread a app <ab2 | as_thread b app >early &&
+		equals "$(field '[.threads[] | [.name, .base, .new]]' late early)" '[["app",3000,3001]]' &&
+		equals "$("$CORETAP" report late --format json | jq -c '[.threads[] | [.comm, .instructions]]')" '[["app",3000]]'
+}
+
 a_report_says_what_it_cannot_know() {
 	head -n 1 ab >part && fails_with 1 "cut off before a window" "$CORETAP" report part &&
 		with_fields ab overflowed '{"ran": 9, "covered": 9, "loss": {"overflows": 1}, "duration_ns": 20000000, "traced_ns": 1}' &&
@@ -318,6 +331,7 @@ check a_failed_command_is_refused_when_shares_are_compared
 check a_test_that_crashes_is_refused_though_its_suite_passes
 check the_kernels_part_is_gated_in_what_both_runs_have
 check an_exact_comparison_says_which_run_was_not_audited
+check a_thread_goes_by_its_last_name_as_in_a_report
 check a_report_says_what_it_cannot_know
 check the_kernels_part_fails_a_test_only_beyond_its_noise
 check a_failed_command_is_shown_and_an_unfinished_one_refused

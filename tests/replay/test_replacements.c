@@ -1,4 +1,6 @@
 /* Libraries that take turns at one address within one record, in trace without timestamps. */
+#include <stdio.h>
+
 #include "tests/support/scenario.h"
 
 #define LIBRARY_BIAS 0x7f0000000
@@ -44,6 +46,50 @@ static void each_library_gets_its_own_instructions(void **state)
 	expect_no_loss(scenario->json);
 }
 
+/* The words are from Debian's armhf loader, and from its assembler: moves of 322, 192 and 6. */
+static const char *const aarch32_programs[] = {
+	"t32; main: blr; b main; stub: nop; svc; ret;"
+	"load: word 0x7ca1f44f; bl stub; word 0x0cc0f04f; bl stub; .map: word 0x0c06f04f; nop; bl "
+	"stub; ret; nop",
+	"t32; main: blr; b main;"
+	"load: word 0x1742f240; svc; word 0x07c0f04f; svc; .map: word 0x0706f04f; svc; ret; nop",
+	"a32; main: blr; b main;"
+	"load: word 0xe3007142; svc; word 0xe3a070c0; svc; .map: word 0xe3a07006; svc; ret; nop",
+};
+
+static void run_32_bit_library(struct gen_thread *app, const char *name, unsigned calls)
+{
+	char path[32], source[64], script[32];
+
+	snprintf(path, sizeof(path), "/lib/%s.so", name);
+	snprintf(source, sizeof(source), "a32; %s: nop 3; ret; nop", name);
+	snprintf(script, sizeof(script), ">%s*%u main", name, calls);
+	gen_run(app, ">load .map");
+	gen_map(app, gen_assemble(path, 0x1000, source), 0x7f000000);
+	gen_run(app, "main");
+	gen_run(app, script);
+}
+
+static void libraries_are_told_apart_in_32_bit_code(void **state)
+{
+	struct scenario *scenario = *state;
+
+	for (size_t i = 0; i < GEN_LENGTH(aarch32_programs); i++) {
+		struct gen_thread *app = scenario_start(scenario, TRACE(0), aarch32_programs[i]);
+
+		gen_run(app, "@main");
+		run_32_bit_library(app, "one", 10);
+		run_32_bit_library(app, "two", 3);
+		run_32_bit_library(app, "three", 1);
+		scenario_save(scenario, PERF(0));
+		scenario_check(scenario, CAPTURE);
+		assert_int_equal(function_instructions(scenario->json, "one"), 40);
+		assert_int_equal(function_instructions(scenario->json, "two"), 12);
+		assert_int_equal(function_instructions(scenario->json, "three"), 4);
+		expect_no_loss(scenario->json);
+	}
+}
+
 static void expect_a_guess(struct scenario *scenario)
 {
 	scenario_save(scenario, PERF(0));
@@ -77,6 +123,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SCENARIO(each_library_gets_its_own_instructions),
+		SCENARIO(libraries_are_told_apart_in_32_bit_code),
 		SCENARIO(another_file_that_is_mapped_in_between_makes_it_a_guess),
 		SCENARIO(a_replacement_that_no_call_explains_is_a_guess),
 	};

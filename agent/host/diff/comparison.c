@@ -65,6 +65,7 @@ static int read_run(struct comparison *comparison, enum side side, struct error 
 	if (input_read(comparison->names[side], &settings->input, filter_start(&filter, rows),
 		       error))
 		return -1;
+	by_test_sum_threads(&run->profile.by_test);
 	if (renamer.is_out_of_memory || run->profile.by_test.is_out_of_memory)
 		return comparison_fail_for_memory(comparison, error);
 	comparison->total.is_partial[side] =
