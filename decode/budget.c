@@ -4,24 +4,24 @@
 
 struct budget budget_divide(size_t bytes, bool has_log)
 {
-	size_t percent = bytes / 100;
-	size_t tasks = 10 * percent / 8;
+	size_t part = bytes / 200; /* half a percent */
 
 	return (struct budget){
+		/* The caches also borrow the room that the paths have not taken. */
+		.counters = { .paths = (has_log ? 76 : 93) * part, .extras = 9 * part },
 		/* A call log bypasses the sequence cache, and so the sequences' shortcuts. */
-		.caches = { .runs = 10 * percent, .sequences = (has_log ? 0 : 8) * percent },
-		.functions = { .rows = 8 * percent, .names = 4 * percent },
-		.counters = { .paths = (has_log ? 52 : 56) * percent, .extras = 7 * percent },
-		.stacks = { .nodes = 20 * percent,
-			    .sequences = (has_log ? 0 : 3) * percent,
-			    .periods = tasks,
-			    .samples = 2 * percent },
-		.tasks = 7 * tasks,
-		.call_log = (has_log ? 13 : 0) * percent,
-		.switches_per_cpu = percent / 4,
-		.images = { .images = 3 * percent,
-			    .symbols = 11 * percent,
-			    .code = min_size(4 * MIB, 5 * percent) },
+		.caches = { .runs = 9 * part, .sequences = (has_log ? 0 : 2) * part },
+		.functions = { .rows = 13 * part, .names = 6 * part },
+		.stacks = { .nodes = 19 * part,
+			    .sequences = (has_log ? 0 : 3) * part,
+			    .periods = 2 * part,
+			    .samples = 3 * part },
+		.tasks = 14 * part,
+		.call_log = (has_log ? 22 : 0) * part,
+		.switches_per_cpu = part / 2,
+		.images = { .images = 5 * part,
+			    .symbols = 18 * part,
+			    .code = min_size(4 * MIB, 4 * part) },
 	};
 }
 

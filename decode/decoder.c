@@ -232,6 +232,7 @@ static void take_chunk(struct decoder *decoder, const struct chunk *chunk, uint6
 			break;
 		}
 		offset += size;
+		fast_caches_give_way(&decoder->caches);
 		diagnostics->totals.trace_bytes += size;
 		if (diagnostics->totals.trace_bytes >= MAX_BYTES_PER_FLUSH)
 			decoder_flush(decoder);

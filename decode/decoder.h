@@ -65,7 +65,7 @@ void decoder_sample(struct decoder *decoder, const struct sample_request *reques
 
 /* What a decoder has met since it was made, beside what its rows say. */
 struct decoder_facts {
-	uint64_t timestamps;     /* that were not zero */
+	uint64_t timestamps;     /* that were not zero, but for some that the next one superseded */
 	unsigned sampled_cpus;   /* that ran anything while sampling was on */
 	bool lacks_samples;      /* memory was short for some CPU's */
 	uint64_t client_entries; /* grows with each chunk in which an ignored program runs */

@@ -47,6 +47,6 @@ void decode_thread_fini(struct decode_thread *thread);
 void *decode_thread_run(void *argument);
 
 /* The percentages of --memory for the decoders, the clients' history and the profiles. */
-enum { DECODER_MEMORY = 73, FEED_MEMORY = 18, PUBLISHER_MEMORY = 9 };
+enum { DECODER_MEMORY = 78, FEED_MEMORY = 14, PUBLISHER_MEMORY = 8 };
 
 #endif

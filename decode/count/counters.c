@@ -15,6 +15,9 @@ int counters_init(struct counters *counters, const struct counters_budget *budge
 	if (!counters->order || path_graph_init(&counters->graph, budget->paths - part, functions))
 		return -1;
 	counters->graph.has_steps = wants_paths;
+	counters->counted = calloc(counters->graph.capacity / 64 + 1, sizeof(uint64_t));
+	if (!counters->counted)
+		return -1;
 	return table_init(&counters->extras,
 			  budget->extras / (sizeof(struct extra) + TABLE_ROW_OVERHEAD),
 			  sizeof(struct extra), EXTRA_KEY);
@@ -25,6 +28,7 @@ void counters_fini(struct counters *counters)
 	path_graph_fini(&counters->graph);
 	table_fini(&counters->extras);
 	free(counters->order);
+	free(counters->counted);
 }
 
 void counters_check_room(struct counters *counters)

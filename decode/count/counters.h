@@ -33,12 +33,14 @@ enum { TALLY_LOG_SIZE = 2048 };
  * before it fills. */
 struct tally_log {
 	uint32_t count;
+	uint32_t counted; /* the first so many are in the counters or in a cache's hits */
 	uint32_t tallies[TALLY_LOG_SIZE];
 };
 
 struct counters {
 	struct path_graph graph;
 	struct table extras;
+	uint64_t *counted; /* a bit for each node that has a count */
 	uint32_t *order; /* for a flush to sort nodes in */
 	uint32_t order_size;
 	bool wants_paths; /* call paths */

@@ -88,6 +88,7 @@ static void send_linked_path(const struct counters *counters, uint32_t last)
 	struct full_path_row path = { .count = node->count, .number = last };
 
 	node->count = 0;
+	counters->counted[last / 64] &= ~(UINT64_C(1) << last % 64);
 	if (exit != graph->nodes) {
 		path.has_exit = true;
 		path.exit_function = functions_refer(counters->functions, exit->function);
@@ -152,16 +153,25 @@ static void send_extras(struct counters *counters)
 	table_clear(&counters->extras);
 }
 
+/* The first node after `number` that has a count, or 0. */
+static inline uint32_t next_counted(const struct counters *counters, uint32_t number)
+{
+	uint32_t word = number / 64;
+	uint64_t bits = counters->counted[word] & (UINT64_MAX - 1) << number % 64;
+
+	while (!bits && ++word <= counters->graph.count / 64)
+		bits = counters->counted[word];
+	return bits ? word * 64 + (uint32_t)__builtin_ctzll(bits) : 0;
+}
+
 /* Gives each function its instructions, and the number of its paths that have a count. */
 static void add_up_paths(const struct counters *counters)
 {
 	const struct path_graph *graph = &counters->graph;
 
-	for (uint32_t i = 1; i < graph->count; i++) {
+	for (uint32_t i = 0; (i = next_counted(counters, i));) {
 		const struct path_node *node = path_node_at(graph, i);
 
-		if (!node->count)
-			continue;
 		add_path_to_function(counters, i, node->count);
 		function_of(counters, i)->paths++;
 		function_of(counters, path_node_next(node, true))->has_edge = true;
@@ -175,7 +185,6 @@ static void add_up_paths(const struct counters *counters)
 static uint32_t sort_paths(const struct counters *counters)
 {
 	const struct functions *functions = counters->functions;
-	const struct path_graph *graph = &counters->graph;
 	uint32_t listed = 0;
 
 	for (uint32_t i = FUNCTION_FIRST_REAL; i < functions->table.count; i++) {
@@ -186,20 +195,27 @@ static uint32_t sort_paths(const struct counters *counters)
 		function->paths -= fitting;
 		listed += fitting;
 	}
-	for (uint32_t i = 1; listed && i < graph->count; i++)
-		if (path_node_at(graph, i)->count && function_of(counters, i)->next_path < listed)
+	for (uint32_t i = 0; listed && (i = next_counted(counters, i));)
+		if (function_of(counters, i)->next_path < listed)
 			counters->order[function_of(counters, i)->next_path++] = i;
 	return listed;
 }
 
 void emit_counts(struct counters *counters)
 {
+	enum { AHEAD = 8 };
+
 	add_up_paths(counters);
 	add_up_extras(counters);
 	declare_active(counters);
 	for (uint32_t listed; (listed = sort_paths(counters));)
 		for (uint32_t i = 0; i < listed; i++)
+		{
+			/* Nodes of one function lie far apart. */
+			if (i + AHEAD < listed)
+				__builtin_prefetch(path_node_at(&counters->graph, counters->order[i + AHEAD]));
 			send_linked_path(counters, counters->order[i]);
+		}
 	send_extras(counters);
 }
 

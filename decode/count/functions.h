@@ -25,12 +25,12 @@ struct function {
 	/* Worked out during a flush. */
 	uint64_t instructions, cycles;
 	uint32_t paths, next_path;
-	bool has_edge;
 
 	uint16_t roles;      /* enum function_role */
 	uint16_t watches;    /* a bit for each request of `timing` that names it */
 	uint8_t frame_style; /* enum frame_style, once a stack sample has needed it */
 	bool is_declared, is_marked;
+	bool has_edge; /* during a flush */
 };
 
 #define FUNCTION_KEY offsetof(struct function, name)

@@ -268,29 +268,6 @@ uint32_t path_graph_add(struct path_graph *graph, const struct cursor *at,
 	return number;
 }
 
-struct block path_graph_block(const struct path_graph *graph, uint32_t number)
-{
-	const struct path_node *node = path_node_at(graph, number);
-	uint32_t next = path_node_next(node, true);
-	enum link_type type = link_type_of(node->links[1]);
-
-	return (struct block){
-		.start = path_node_start(graph, node),
-		.image = image_of(graph, node),
-		.function = node->function,
-		.target = next ? (int32_t)(path_node_at(graph, next)->start - node->start)
-			       : link_distance(node->links[1]),
-		.size = (uint16_t)path_node_size(node),
-		.instructions = (uint16_t)path_node_instructions(node),
-		.form = node->form,
-		.kind = node->kind,
-		.last_size = path_node_last_size(node),
-		.is_conditional = node->is_conditional,
-		.has_target = type <= LINK_OTHER || type == LINK_TARGET,
-		.is_thumb = node->is_thumb,
-	};
-}
-
 uint32_t path_graph_instructions(const struct path_graph *graph, uint32_t number)
 {
 	uint32_t instructions = 0;

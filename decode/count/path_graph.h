@@ -99,9 +99,6 @@ uint32_t path_graph_add(struct path_graph *graph, const struct cursor *at,
  */
 void path_graph_link(struct path_graph *graph, const struct cursor *at, uint32_t to);
 
-/* A node's block. */
-struct block path_graph_block(const struct path_graph *graph, uint32_t number);
-
 /* The instructions in the path that ends with this node. */
 uint32_t path_graph_instructions(const struct path_graph *graph, uint32_t number);
 
@@ -152,6 +149,30 @@ static inline uint64_t path_node_start(const struct path_graph *graph, const str
 	uint64_t base = function_at(graph->functions, node->function)->start;
 
 	return base + (uint32_t)(node->start - (uint32_t)base);
+}
+
+/* A node's block. */
+static inline struct block path_graph_block(const struct path_graph *graph, uint32_t number)
+{
+	const struct path_node *node = path_node_at(graph, number);
+	uint32_t next = path_node_next(node, true);
+	enum link_type type = link_type_of(node->links[1]);
+
+	return (struct block){
+		.start = path_node_start(graph, node),
+		.image = function_at(graph->functions, node->function)->image,
+		.function = node->function,
+		.target = next ? (int32_t)(path_node_at(graph, next)->start - node->start)
+			       : link_distance(node->links[1]),
+		.size = (uint16_t)path_node_size(node),
+		.instructions = (uint16_t)path_node_instructions(node),
+		.form = node->form,
+		.kind = node->kind,
+		.last_size = path_node_last_size(node),
+		.is_conditional = node->is_conditional,
+		.has_target = type <= LINK_OTHER || type == LINK_TARGET,
+		.is_thumb = node->is_thumb,
+	};
 }
 
 /* Whether the trace says that a branch which is always taken was not. */

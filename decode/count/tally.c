@@ -6,13 +6,14 @@
 
 void count_extra(struct counters *counters, uint32_t node, uint32_t what, uint64_t amount)
 {
-	struct extra key = { node, what, 0 };
-	uint32_t number = table_find(&counters->extras, &key, EXTRA_KEY);
+	uint64_t key = (uint64_t)what << 32 | node;
+	uint32_t number = table_find(&counters->extras, &key, sizeof(key));
 
+	_Static_assert(EXTRA_KEY == sizeof(key), "the key is one word");
 	if (UNLIKELY(!number)) {
 		if (!table_room(&counters->extras))
 			emit_extras(counters);
-		number = table_add(&counters->extras, &key);
+		number = table_add(&counters->extras, &(struct extra){ node, what, 0 });
 	}
 	((struct extra *)counters->extras.rows)[number].count += amount;
 }
@@ -23,39 +24,35 @@ static void log_tally(struct counters *counters, enum tally_kind kind, uint32_t 
 	counters->log.tallies[counters->log.count++] = (uint32_t)kind << PATH_NODE_BITS | node;
 }
 
-void count_path_end(struct counters *counters, struct cursor *at)
+void tally_path_end(struct counters *counters, struct cursor *at)
 {
-	struct path_node *node = path_node_at(&counters->graph, at->node);
+	const struct path_node *node = path_node_at(&counters->graph, at->node);
 
 	if (!at->node || at->is_counted)
 		return;
 	at->is_counted = true;
 	if (at->taken && link_type_of(node->links[1]) == LINK_INDIRECT) {
-		node->count++;
 		log_tally(counters, TALLY_LINKED_PATH, at->node);
 		/* One node then stands for all paths to this branch, so their edges add up. */
 		at->node = node->links[1] >> LINK_TYPE_BITS;
 	} else {
-		count_extra(counters, at->node, EXTRA_PATH + at->taken, 1);
 		log_tally(counters, TALLY_PATH + at->taken, at->node);
 	}
 }
 
-void count_move(struct counters *counters, struct cursor *at, uint32_t to)
+void tally_move(struct counters *counters, struct cursor *at, uint32_t to)
 {
-	struct path_node *from = path_node_at(&counters->graph, at->node);
+	const struct path_node *from = path_node_at(&counters->graph, at->node);
 
 	if (path_node_at(&counters->graph, to)->parent)
 		return;
 	if (at->taken && !at->is_counted && path_node_next(from, true) == to) {
-		from->count++;
 		log_tally(counters, TALLY_LINKED_PATH, at->node);
 		return;
 	}
-	count_path_end(counters, at);
+	tally_path_end(counters, at);
 	if (!at->taken)
 		return;
-	count_extra(counters, at->node, to, 1);
 	log_tally(counters, TALLY_EDGE, at->node);
 	log_tally(counters, TALLY_EDGE, to);
 }
@@ -66,11 +63,13 @@ void count_tallies(struct counters *counters, const uint32_t *tallies, size_t si
 		uint32_t node = tally_node(*tallies), count = times * tally_times(*tallies);
 		enum tally_kind kind = tally_kind_of(*tallies);
 
-		if (kind == TALLY_LINKED_PATH)
+		if (kind == TALLY_LINKED_PATH) {
 			path_node_at(&counters->graph, node)->count += count;
-		else if (kind == TALLY_EDGE)
+			counters->counted[node / 64] |= UINT64_C(1) << node % 64;
+		} else if (kind == TALLY_EDGE) {
 			count_extra(counters, node, tally_node(*++tallies), count);
-		else
+		} else {
 			count_extra(counters, node, EXTRA_PATH + (kind == TALLY_TAKEN_PATH), count);
+		}
 	}
 }

@@ -21,21 +21,22 @@ static inline unsigned atoms_count(uint64_t atoms)
 	return 63 - (unsigned)__builtin_clzll(atoms);
 }
 
-/* Takes as many packets as fit one string off `*headers`, which has up to four, the first lowest.
- */
+enum { ATOMS_MOST_JOINED = 52 };
+
+/* Takes packets off `*headers`, which has up to four, the first lowest. */
 static inline uint64_t atoms_join(uint32_t *headers)
 {
 	enum { MOST_IN_PACKET = 24 };
-	uint64_t atoms = 0;
-	unsigned count = 0;
+	uint64_t atoms = 1;
 
-	for (; *headers && count < 64 - MOST_IN_PACKET; *headers >>= 8) {
+	for (unsigned count = 0; *headers && count <= ATOMS_MOST_JOINED - MOST_IN_PACKET;
+	     *headers >>= 8) {
 		uint64_t more = atoms_of((uint8_t)*headers);
 
 		atoms += (more - 1) << count;
 		count += atoms_count(more);
 	}
-	return atoms + 1;
+	return atoms;
 }
 
 /* The packet that holds just one atom. */

@@ -1,7 +1,7 @@
 #include "decode/etm4/packet.h"
 
-/* The most bytes in a field of seven bits a byte. */
-enum { WORD_FIELD = 5, CYCLES_FIELD = 3 };
+#include "decode/etm4/time_packet.h"
+
 
 enum { THUMB_HISTORY_BITS = 2, THUMB_HISTORY_MASK = (1 << THUMB_HISTORY_BITS) - 1 };
 
@@ -34,20 +34,13 @@ static bool is_within(uint8_t header, uint8_t first, uint8_t last)
 }
 
 /* The take_ functions read on from `bytes + packet->size`, and add what they read to the size. */
-static inline uint32_t take_field(const uint8_t *bytes, struct etm4_packet *packet,
-				  unsigned max_bytes)
+static uint32_t take_field(const uint8_t *bytes, struct etm4_packet *packet, unsigned max_bytes)
 {
-	uint32_t value = 0;
+	uint32_t value;
 
-	for (unsigned i = 0; i < max_bytes; i++) {
-		uint32_t byte = bytes[packet->size++];
-
-		value |= (byte & (FIELD_CONTINUES - 1)) << 7 * i;
-		if (!(byte & FIELD_CONTINUES))
-			return value;
-	}
-	packet->type = ETM4_BAD;
-	return 0;
+	if (!etm4_read_field(bytes, &packet->size, max_bytes, &value))
+		packet->type = ETM4_BAD;
+	return value;
 }
 
 static uint32_t take_id(const uint8_t *bytes, struct etm4_packet *packet, uint8_t size)
@@ -214,28 +207,6 @@ static void parse_trace_info(const struct etm4_parser *parser, const uint8_t *by
 		packet->type = ETM4_BAD;
 }
 
-/* The packet replaces the low bits of the last timestamp. Its ninth byte has eight of them. */
-static inline void parse_timestamp(const struct etm4_parser *parser, const uint8_t *bytes,
-				   struct etm4_packet *packet)
-{
-	enum { LAST_SHIFT = 56 };
-	uint64_t value = 0, given = 0;
-	uint8_t byte = FIELD_CONTINUES;
-
-	packet->type = ETM4_TIMESTAMP;
-	for (unsigned shift = 0; (byte & FIELD_CONTINUES) && shift <= LAST_SHIFT; shift += 7) {
-		uint64_t mask = shift == LAST_SHIFT ? UINT8_MAX : FIELD_CONTINUES - 1;
-
-		byte = bytes[packet->size++];
-		value |= (byte & mask) << shift;
-		given |= mask << shift;
-	}
-	packet->timestamp = (parser->timestamp & ~given) | value;
-	packet->has_cycles = bytes[0] == HEADER_TIMESTAMP_AND_CYCLES;
-	if (packet->has_cycles)
-		packet->cycles = take_field(bytes, packet, CYCLES_FIELD) & parser->cycle_mask;
-}
-
 static void parse_exception(const struct etm4_parser *parser, const uint8_t *bytes,
 			    struct etm4_packet *packet)
 {
@@ -257,32 +228,18 @@ static void parse_exception(const struct etm4_parser *parser, const uint8_t *byt
 	}
 }
 
-static inline void parse_cycle_count(const struct etm4_parser *parser, const uint8_t *bytes,
-				     struct etm4_packet *packet)
+static void take_time(const struct etm4_parser *parser, const uint8_t *bytes,
+		      struct etm4_packet *packet)
 {
-	enum { MOST_IN_FORMAT_2 = 15 };
-	uint32_t commits = 0, cycles = 0;
+	struct etm4_time time;
+	bool is_good = etm4_parse_time(parser, bytes, parser->timestamp, &time);
 
-	packet->type = ETM4_CYCLE_COUNT;
-	packet->has_cycles = bytes[0] != HEADER_CYCLES_1_UNKNOWN;
-	if (bytes[0] >= HEADER_CYCLES_3) {
-		commits = bits_of(bytes[0], 3, 2) + 1;
-		cycles = bits_of(bytes[0], 1, 0);
-	} else if (bytes[0] >= HEADER_CYCLES_1) {
-		if (parser->commits_in_cycle_counts)
-			commits = take_field(bytes, packet, WORD_FIELD);
-		if (packet->has_cycles)
-			cycles = take_field(bytes, packet, CYCLES_FIELD);
-	} else {
-		packet->size = 2;
-		commits =
-			bits_of(bytes[1], 7, 4) +
-			(bytes[0] == HEADER_CYCLES_2 ? 1
-						     : parser->max_speculation - MOST_IN_FORMAT_2);
-		cycles = bits_of(bytes[1], 3, 0);
-	}
-	packet->commits = parser->commits_in_cycle_counts ? commits : 0;
-	packet->cycles = packet->has_cycles ? parser->cycle_threshold + cycles : 0;
+	packet->type = !is_good ? ETM4_BAD : time.is_stamp ? ETM4_TIMESTAMP : ETM4_CYCLE_COUNT;
+	packet->size = time.size;
+	packet->timestamp = time.ticks;
+	packet->has_cycles = time.has_cycles;
+	packet->cycles = time.cycles;
+	packet->commits = time.commits;
 }
 
 /* A commit, cancel or mispredict packet. */
@@ -336,7 +293,7 @@ static void parse_other(const struct etm4_parser *parser, const uint8_t *bytes,
 	uint8_t header = bytes[0];
 
 	if (is_within(header, HEADER_CYCLES_2, HEADER_CYCLES_3_LAST)) {
-		parse_cycle_count(parser, bytes, packet);
+		take_time(parser, bytes, packet);
 	} else if (is_ignored(parser, header)) {
 		packet->type = ETM4_IGNORED;
 		packet->size = header == HEADER_INSTRUMENTATION ? INSTRUMENTATION_SIZE : 1;
@@ -372,7 +329,7 @@ void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct e
 	} else if (header >= HEADER_ATOMS) {
 		packet->type = parser->needs_address ? ETM4_BAD : ETM4_ATOMS;
 	} else if (header == HEADER_TIMESTAMP || header == HEADER_TIMESTAMP_AND_CYCLES) {
-		parse_timestamp(parser, bytes, packet);
+		take_time(parser, bytes, packet);
 	} else if (header == HEADER_EXTENSION) {
 		parse_extension(bytes, packet);
 	} else if (header == HEADER_TRACE_INFO) {
@@ -384,22 +341,6 @@ void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct e
 	} else {
 		parse_other(parser, bytes, packet);
 	}
-}
-
-size_t etm4_parse_time(const struct etm4_parser *parser, const uint8_t *bytes,
-		       struct etm4_time *time)
-{
-	struct etm4_packet packet = { .size = 1 };
-
-	if (bytes[0] == HEADER_TIMESTAMP || bytes[0] == HEADER_TIMESTAMP_AND_CYCLES)
-		parse_timestamp(parser, bytes, &packet);
-	else if (is_within(bytes[0], HEADER_CYCLES_2, HEADER_CYCLES_3_LAST))
-		parse_cycle_count(parser, bytes, &packet);
-	else
-		return 0;
-	*time = (struct etm4_time){ packet.timestamp, packet.cycles, packet.type == ETM4_TIMESTAMP,
-				    packet.has_cycles };
-	return packet.type == ETM4_BAD ? 0 : packet.size;
 }
 
 /* A context packet may stand between the prefix and its address, and belongs to the same element.

@@ -24,25 +24,46 @@ static bool commit(struct speculation *speculation, uint32_t count)
 	return true;
 }
 
-static bool append(struct speculation *speculation, const struct etm4_packet *packet)
+/* Counts new P0 elements, of which the oldest may commit by themselves. */
+static bool add_elements(struct speculation *speculation, uint32_t count)
 {
-	if (speculation->end - speculation->oldest == SPECULATION_CAPACITY)
-		return false;
-	*packet_at(speculation, speculation->end++) = *packet;
-	speculation->uncommitted += packet->is_p0;
-	return commit(speculation, speculation->uncommitted > speculation->max_depth);
+	speculation->uncommitted += count;
+	return commit(speculation,
+		      speculation->uncommitted -
+			      (uint32_t)min64(speculation->uncommitted, speculation->max_depth));
 }
 
-static bool append_atoms(struct speculation *speculation, uint32_t atoms)
+static uint32_t elements_in(const struct etm4_packet *packet)
 {
-	struct etm4_packet single = { .type = ETM4_ATOMS, .size = 1, .is_p0 = true };
+	return packet->type == ETM4_ATOMS ? atoms_count(packet->atoms) : packet->is_p0;
+}
 
-	for (; atoms > 1; atoms >>= 1) {
-		single.header = atom_header(atoms & 1);
-		if (!append(speculation, &single))
-			return false;
-	}
-	return true;
+/* The oldest `count` atoms of a string. */
+static uint64_t first_atoms(uint64_t atoms, unsigned count)
+{
+	return (atoms & ((UINT64_C(1) << count) - 1)) | UINT64_C(1) << count;
+}
+
+static bool append(struct speculation *speculation, const struct etm4_packet *packet)
+{
+	if (speculation_length(speculation) == SPECULATION_CAPACITY)
+		return false;
+	*packet_at(speculation, speculation->end++) = *packet;
+	return add_elements(speculation, elements_in(packet));
+}
+
+bool speculation_add_atoms(struct speculation *speculation, uint32_t atoms)
+{
+	struct etm4_packet *last = packet_at(speculation, speculation->end - 1);
+
+	if (atoms <= 1)
+		return true;
+	if (!speculation_length(speculation) || last->type != ETM4_ATOMS ||
+	    last->atoms > UINT32_MAX)
+		return append(speculation, &(struct etm4_packet){
+						   .type = ETM4_ATOMS, .size = 1, .atoms = atoms });
+	last->atoms += (uint64_t)(atoms - 1) << atoms_count(last->atoms);
+	return add_elements(speculation, atoms_count(atoms));
 }
 
 /* Elements from before the first sync were never seen, but later packets still count them. */
@@ -85,8 +106,15 @@ static bool cancel(struct speculation *speculation, uint32_t count)
 	if (count > speculation->uncommitted)
 		return false;
 	speculation->uncommitted -= count;
-	while (count)
-		count -= packet_at(speculation, --from)->is_p0;
+	for (; count; from--) {
+		struct etm4_packet *packet = packet_at(speculation, from - 1);
+
+		if (elements_in(packet) > count) {
+			packet->atoms = first_atoms(packet->atoms, elements_in(packet) - count);
+			break;
+		}
+		count -= elements_in(packet);
+	}
 	sift(speculation, from, survives_cancel);
 	return true;
 }
@@ -101,7 +129,7 @@ static bool mispredict(struct speculation *speculation)
 		bool is_unseen = packet->is_p0 && packet->type == ETM4_TRACE_INFO;
 
 		if (packet->type == ETM4_ATOMS)
-			packet->header = atom_header(packet->header == HEADER_ATOM_NOT_TAKEN);
+			packet->atoms ^= UINT64_C(1) << atoms_count(packet->atoms) >> 1;
 		if (packet->type == ETM4_ATOMS || is_unseen) {
 			sift(speculation, at + 1, survives_mispredict);
 			return true;
@@ -118,10 +146,10 @@ bool speculation_add(struct speculation *speculation, const struct etm4_packet *
 	speculation->has_info = true;
 	switch (packet->type) {
 	case ETM4_ATOMS:
-		return append_atoms(speculation, atoms_of(packet->header));
+		return speculation_add_atoms(speculation, atoms_of(packet->header));
 	case ETM4_RESOLUTION:
 		return commit(speculation, packet->commits) &&
-		       append_atoms(speculation, packet->new_atoms) &&
+		       speculation_add_atoms(speculation, packet->new_atoms) &&
 		       cancel(speculation, packet->cancels) &&
 		       (!packet->mispredicts || mispredict(speculation));
 	case ETM4_TRACE_INFO:
@@ -134,17 +162,30 @@ bool speculation_add(struct speculation *speculation, const struct etm4_packet *
 	}
 }
 
-const struct etm4_packet *speculation_peek(const struct speculation *speculation)
+const struct etm4_packet *speculation_peek(struct speculation *speculation, unsigned most_atoms)
 {
-	const struct etm4_packet *packet =
-		&speculation->queue[speculation->oldest % SPECULATION_CAPACITY];
+	const struct etm4_packet *packet = packet_at(speculation, speculation->oldest);
+	struct etm4_packet *part = &speculation->peeked;
 
-	if (speculation->oldest == speculation->end || (packet->is_p0 && !speculation->committed))
+	if (!speculation_length(speculation) || (elements_in(packet) && !speculation->committed))
 		return NULL;
-	return packet;
+	if (packet->type != ETM4_ATOMS)
+		return packet;
+	part->type = ETM4_ATOMS;
+	part->size = 1;
+	part->header = atom_header(packet->atoms & 1);
+	part->atoms =
+		first_atoms(packet->atoms, (unsigned)min64(min64(elements_in(packet), most_atoms),
+							   speculation->committed));
+	return part;
 }
 
 void speculation_pop(struct speculation *speculation)
 {
-	speculation->committed -= packet_at(speculation, speculation->oldest++)->is_p0;
+	struct etm4_packet *packet = packet_at(speculation, speculation->oldest);
+	uint32_t count = elements_in(packet->type == ETM4_ATOMS ? &speculation->peeked : packet);
+
+	speculation->committed -= count;
+	packet->atoms >>= count;
+	speculation->oldest += packet->atoms <= 1;
 }

@@ -17,6 +17,7 @@ struct speculation {
 	uint32_t uncommitted; /* those that follow them */
 	uint32_t max_depth;   /* with more uncommitted than this, the oldest commit by themselves */
 	bool has_info;
+	struct etm4_packet peeked; /* the part of the oldest atoms that may leave */
 	struct etm4_packet queue[SPECULATION_CAPACITY];
 };
 
@@ -29,11 +30,21 @@ void speculation_start(struct speculation *speculation, uint32_t max_depth);
  */
 bool speculation_add(struct speculation *speculation, const struct etm4_packet *packet);
 
+/* A short way to add an atom packet, once speculation_add() has had a Trace Info. */
+bool speculation_add_atoms(struct speculation *speculation, uint32_t atoms);
+
+/* How many packets it holds. Atoms that come in a row share few of them. */
+static inline unsigned speculation_length(const struct speculation *speculation)
+{
+	return speculation->end - speculation->oldest;
+}
+
 /*
  * Returns the oldest packet if nothing can undo it any more, or else NULL. It stays in the queue,
- * and is valid until the next change. Atoms come one to a packet.
+ * and is valid until the next change. Atoms come up to `most_atoms` to a packet, and its header is
+ * that of the first alone.
  */
-const struct etm4_packet *speculation_peek(const struct speculation *speculation);
+const struct etm4_packet *speculation_peek(struct speculation *speculation, unsigned most_atoms);
 
 /* Removes the packet that speculation_peek() has just returned. */
 void speculation_pop(struct speculation *speculation);

@@ -1,4 +1,5 @@
 /* Stands in for this folder in a build without CONFIG_FAST_ENGINE: all trace goes to OpenCSD. */
+#include "decode/fast/backlog.h"
 #include "decode/fast/caches.h"
 #include "decode/fast/fast.h"
 
@@ -12,6 +13,16 @@ int fast_caches_init(struct fast_caches *caches, const struct cache_budget *budg
 void fast_caches_fini(struct fast_caches *caches)
 {
 	(void)caches;
+}
+
+void fast_caches_give_way(struct fast_caches *caches)
+{
+	(void)caches;
+}
+
+void backlog_run(struct backlog *backlog, struct walk *walk)
+{
+	(void)backlog, (void)walk;
 }
 
 struct engine *fast_start(struct fast_engine *fast, struct flow *flow, struct branch_target *target)

@@ -18,6 +18,18 @@ static void clear(struct count_cache *cache)
 	memo_clear(&caches->runs);
 }
 
+void fast_caches_give_way(struct fast_caches *caches)
+{
+	if (memo_owes_room(&caches->sequences.memo)) {
+		memo_flush(&caches->sequences.memo);
+		sequence_cache_clear(&caches->sequences);
+	}
+	if (memo_owes_room(&caches->runs)) {
+		memo_flush(&caches->runs);
+		memo_clear(&caches->runs);
+	}
+}
+
 int fast_caches_init(struct fast_caches *caches, const struct cache_budget *budget,
 		     struct flow_set *set)
 {

@@ -28,6 +28,9 @@ int fast_caches_init(struct fast_caches *caches, const struct cache_budget *budg
 /* Also takes caches that are all zero. */
 void fast_caches_fini(struct fast_caches *caches);
 
+/* Empties a cache whose room the paths have taken. Call it now and then, outside any walk. */
+void fast_caches_give_way(struct fast_caches *caches);
+
 /* The caches that fast_caches_init() gave to a set. */
 static inline struct fast_caches *fast_caches_of(const struct flow_set *set)
 {

@@ -49,6 +49,8 @@ bool careful_walk_atom(struct walk *walk, uint64_t *atoms)
 		target->is_pending = false;
 		/* Atoms mean nothing until the next address, and may hide calls and returns. */
 		if (!number) {
+			if (is_known && flow->unreadable_pc == pc)
+				target->returns.unseen_caller = pc;
 			engine_lose_place(flow);
 			target_forget(target);
 			*atoms = NO_ATOMS;

@@ -1,16 +1,18 @@
 #include "decode/fast/etm4_runs.h"
 
 #include "decode/etm4/atoms.h"
+#include "decode/etm4/time_packet.h"
 #include "decode/fast/caches.h"
+#include "decode/fast/item_list.h"
 #include "decode/fast/run_format.h"
 
-/* Looking up many runs at once is quicker for each, but costs more to start. */
-enum { LONG_STREAK = 8 };
-
-_Static_assert(STEP_QUEUE_DRAIN_AT + (SCAN_BYTES + 1) * STEP_GROUP <= STEP_QUEUE_SIZE,
-	       "the queue has room for the steps of a whole scan");
 _Static_assert(sizeof(struct address_history) == READER_STATE_WORDS * sizeof(uint64_t),
 	       "a sequence's state has the history");
+
+_Static_assert((int)ATOMS_MOST_JOINED <= (int)WALK_MAX_ATOMS, "a walk takes what is joined");
+
+/* Addresses are spelled packed, and atoms as up to four packets, the first lowest. */
+static const struct spelling spelling = { address_unpack, atoms_join, .tag_mark = 0 };
 
 struct decoding {
 	struct etm4_runs *runs;
@@ -18,178 +20,157 @@ struct decoding {
 	struct flow *flow;
 	struct fast_caches *caches;
 	struct etm4_parser *parser;
+	struct item_taker taker;
 	const uint8_t *next, *end; /* a whole run can be read at any place before `end` */
-	bool logs_hits;            /* their tallies are wanted */
 };
 
-/* Takes an address packet's value, which the walk has yet to go to. */
-static inline void take_address(struct decoding *now, uint64_t packed)
-{
-	address_remember(&now->parser->history, packed);
-	target_set(now->walk->target, address_unpack(packed));
-}
+/* Items, and the state of the parser after the last of them. */
+struct parsed {
+	struct item items[LIST_MAX_ITEMS], *end;
+	/* The history grows along this, which takes fewer instructions than shifting it. */
+	uint64_t addresses[ADDRESS_HISTORY + SCAN_BYTES + 1], *newest;
+	uint64_t pending; /* an address that no run has taken, or 0 */
+	uint64_t timestamp;
+	size_t at; /* in the scan */
+};
 
-/* Walks a run's atom packets, which end at `next`. False if `next` had to go back to one of them.
+/*
+ * Parses from `at` in the scan, until it has `most` items or meets any other packet. There is no
+ * branch on the kind of run here. Which kind comes next is as good as random, and one misprediction
+ * costs more than a whole run.
  */
-static bool walk_packets(struct decoding *now, uint32_t packets)
-{
-	while (packets) {
-		uint32_t rest = packets;
-		uint64_t left = walk_atoms(now->walk, atoms_join(&rest));
-
-		if (LIKELY(left == NO_ATOMS)) {
-			packets = rest;
-			continue;
-		}
-		/* Goes back over the packets that were not joined, and then those not begun. */
-		for (; rest; rest >>= 8)
-			now->next--;
-		for (unsigned count = atoms_count(left), held = 0; held < count;) {
-			held += atoms_count(atoms_of(*--now->next));
-			now->runs->atoms_left =
-				atoms_of(*now->next) >> (held > count ? held - count : 0);
-		}
-		return false;
-	}
-	return true;
-}
-
-static __attribute__((noinline)) bool learn_run(struct decoding *now, const struct run_key *key)
-{
-	struct walk_mark from = walk_mark(now->walk);
-
-	if (!walk_packets(now, key->atoms))
-		return false;
-	if (key->tag && key->tag == now->flow->space.tag)
-		run_cache_add(&now->caches->runs, key, now->walk, from);
-	return true;
-}
-
-/* Takes one run, or an address with no atoms after it. Returns false if the walk is stuck. */
-static inline bool take_run(struct decoding *now, size_t format)
-{
-	struct walk *walk = now->walk;
-	struct branch_target *target = walk->target;
-	const uint64_t *newest = address_newest(&now->parser->history);
-	struct run_key key = run_format_read(&run_formats[format], now->next, newest);
-
-	now->next += run_format_size(format);
-	if (key.address)
-		take_address(now, key.address);
-	if (!key.atoms)
-		return true;
-	if (target->returns.is_enabled)
-		return walk_packets(now, key.atoms);
-	key.address = target->is_pending ? address_pack(target->address) : 0;
-	key.tag = now->flow->space.tag;
-	key.cursor = cursor_pack(&now->flow->at);
-
-	struct cached_run *run = run_cache_find(&now->caches->runs, &key);
-
-	if (!run)
-		return learn_run(now, &key);
-	run_cache_take_hit(walk, run_effect(run));
-	if (now->logs_hits)
-		run_cache_log_hit(&now->flow->counters->log, run_effect(run));
-	if (target->is_pending)
-		walk_anchor(walk, target->address);
-	target->is_pending = false;
-	now->flow->at = cursor_unpack(run->next_cursor);
-	return true;
-}
-
-/* Takes the cached runs that come next in the scan. The target must not be pending. */
-static void take_cached_runs(struct decoding *now)
+static void parse(const struct decoding *now, struct parsed *list, size_t most)
 {
 	const struct run_scan *scan = &now->runs->scan;
-	struct address_history *history = &now->parser->history;
-	/* The history grows along this, which takes fewer instructions than shifting it. */
-	uint64_t addresses[ADDRESS_HISTORY + SCAN_BYTES / 2 + 1];
-	uint64_t *newest = &addresses[ADDRESS_HISTORY - 1];
-	struct effect *hits[SCAN_BYTES], **hit = hits;
-	const struct memo cache = now->caches->runs;
 	const uint8_t *trace = scan->start;
-	size_t at = (size_t)(now->next - trace);
-	uint32_t cursor = cursor_pack(&now->flow->at), tag = now->flow->space.tag;
+	struct item *item = list->items;
+	uint64_t *newest = list->newest, pending = list->pending, timestamp = list->timestamp;
+	size_t at = list->at, scanned = (size_t)(scan->end - trace),
+	       available = (size_t)(now->end - trace);
 
-	for (int i = 0; i < ADDRESS_HISTORY; i++)
-		addresses[i] = history->packed[i];
-	for (;;) {
-		size_t format = scan->formats[at];
-		struct run_key key = run_format_read(&run_formats[format], trace + at, newest);
+	while (item < list->items + most) {
+		size_t number = scan->formats[at];
+		struct etm4_time time;
 
-		key.tag = tag;
-		key.cursor = cursor;
+		if (UNLIKELY(!number)) {
+			if (at >= scanned ||
+			    !etm4_parse_time(now->parser, trace + at, timestamp, &time) ||
+			    at + time.size > available || time.cycles > ITEM_MAX_CYCLES)
+				break;
+			at += time.size;
+			timestamp = item->value = time.ticks;
+			item->atoms = 0;
+			item->kind =
+				(time.is_stamp ? ITEM_STAMP + time.has_cycles : ITEM_CYCLES) & 3U;
+			item->cycles = time.cycles & ITEM_MAX_CYCLES;
+			item++;
+			continue;
+		}
 
-		struct cached_run *run = run_cache_find(&cache, &key);
+		const struct run_format *format = &run_formats[number];
+		uint64_t address = address_apply(&format->address, newest, trace + at);
+		uint32_t atoms = load32(trace + at + format->address.size) & format->atoms_mask;
 
-		if (UNLIKELY(!run))
-			break;
-		newest[1] = key.address;
-		newest = (void *)((char *)newest + run_formats[format].history_step);
-		at += run_format_size(format);
-		cursor = run->next_cursor;
-		*hit++ = run_effect(run);
+		at += run_format_size(number);
+		newest[1] = address;
+		newest = (void *)((char *)newest + format->history_step);
+		pending = address ? address : pending;
+		if (LIKELY(atoms)) {
+			item->value = pending;
+			item++->atoms = atoms;
+			pending = 0;
+		}
 	}
-	for (int i = 0; i < ADDRESS_HISTORY; i++)
-		history->packed[i] = newest[i + 1 - ADDRESS_HISTORY];
-	if (newest != &addresses[ADDRESS_HISTORY - 1])
-		walk_anchor(now->walk, address_unpack(*newest));
-	now->next = trace + at;
-	now->flow->at = cursor_unpack(cursor);
-	run_cache_take_hits(now->walk, hits, (size_t)(hit - hits));
+	list->timestamp = timestamp;
+	list->end = item;
+	list->newest = newest;
+	list->pending = pending;
+	list->at = at;
 }
 
-/* Takes a cycle count, or a timestamp that changes nothing but the time. False at other packets. */
-static bool take_time(struct decoding *now)
+/* Parses from where the decoding is, with any address that the walk has yet to go to. */
+static void parse_afresh(const struct decoding *now, struct parsed *list, size_t most)
 {
-	struct flow *flow = now->flow;
-	struct etm4_time time;
-	size_t size = etm4_parse_time(now->parser, now->next, &time);
+	const struct address_history *history = &now->parser->history;
+	const struct branch_target *target = now->walk->target;
 
-	if (!size || now->next + size > now->end ||
-	    (time.is_stamp && !flow_timestamp_is_quiet(flow, time.ticks)))
-		return false;
-	now->next += size;
-	walk_drain(now->walk);
-	if (!time.is_stamp) {
-		flow_cycles(flow, time.cycles);
-		return true;
+	list->addresses[0] = history->packed[0];
+	list->addresses[1] = history->packed[1];
+	list->addresses[2] = history->packed[2];
+	list->newest = &list->addresses[ADDRESS_HISTORY - 1];
+	list->pending = target->is_pending ? address_pack(target->address) : 0;
+	list->timestamp = now->parser->timestamp;
+	list->at = (size_t)(now->next - now->runs->scan.start);
+	parse(now, list, most);
+}
+
+/* Moves the decoding to the end of what has been parsed. */
+static void accept(struct decoding *now, const struct parsed *list)
+{
+	struct address_history *history = &now->parser->history;
+
+	history->packed[0] = list->newest[-2];
+	history->packed[1] = list->newest[-1];
+	history->packed[2] = list->newest[0];
+	now->parser->timestamp = list->timestamp;
+	now->next = now->runs->scan.start + list->at;
+	if (list->pending)
+		target_set(now->walk->target, address_unpack(list->pending));
+}
+
+/* Goes back from the end of a run to the packet with the first atom that the walk has left. */
+static void return_to_atom(struct decoding *now)
+{
+	for (uint32_t rest = now->taker.spelled_left; rest; rest >>= 8)
+		now->next--;
+	for (unsigned count = atoms_count(now->taker.atoms_left), held = 0; held < count;) {
+		held += atoms_count(atoms_of(*--now->next));
+		now->runs->atoms_left = atoms_of(*now->next) >> (held > count ? held - count : 0);
 	}
-	now->parser->timestamp = time.ticks;
-	if (time.has_cycles)
-		flow_cycles_so_far(flow, time.cycles);
-	flow_timestamp(flow, time.ticks);
-	return true;
+}
+
+/* Decodes up to `most` items. Returns false if the next packet is for the parser and the flow. */
+static bool take_items(struct decoding *now, size_t most)
+{
+	struct branch_target *target = now->walk->target;
+	struct parsed list;
+
+	parse_afresh(now, &list, most);
+
+	bool was_pending = target->is_pending;
+	uint64_t first_address = target->address;
+
+	target->is_pending = false;
+
+	const struct item *stop = item_list_take(&now->taker, list.items, list.end);
+
+	if (LIKELY(stop == list.end)) {
+		accept(now, &list);
+		return list.end == list.items + most || now->next >= now->runs->scan.end;
+	}
+
+	/* The parser has gone too far, so it starts again, and stops after a run or before a stamp.
+	 */
+	struct branch_target stopped = *target;
+	bool is_in_run = stop->atoms;
+
+	target->is_pending = was_pending;
+	target->address = first_address;
+	parse_afresh(now, &list, (size_t)(stop - list.items) + is_in_run);
+	*target = stopped;
+	accept(now, &list);
+	if (is_in_run)
+		return_to_atom(now);
+	return false;
 }
 
 /* Decodes to the scan's end. Returns false if it has to stop before. */
 static bool decode_scan(struct decoding *now)
 {
-	struct etm4_runs *runs = now->runs;
-	const struct branch_target *target = now->walk->target;
-	bool may_batch = !now->logs_hits && !target->returns.is_enabled;
-
-	while (now->next < runs->scan.end) {
+	while (now->next < now->runs->scan.end) {
 		walk_make_room(now->walk);
-		if (may_batch && runs->streak >= LONG_STREAK && !target->is_pending) {
-			take_cached_runs(now);
-			if (now->next >= runs->scan.end)
-				break;
-			walk_make_room(now->walk);
-		}
-
-		size_t format = runs->scan.formats[now->next - runs->scan.start];
-
-		if (format) {
-			runs->streak++;
-			if (!take_run(now, format))
-				return false;
-		} else {
-			runs->streak = 0;
-			if (!take_time(now))
-				return false;
-		}
+		if (!take_items(now, now->taker.logs_hits ? 1 : LIST_MAX_ITEMS))
+			return false;
 	}
 	return true;
 }
@@ -213,10 +194,10 @@ static bool learn_sequence(struct decoding *now, const struct sequence_state *be
 
 	walk_make_room(now->walk);
 	sequence_draft_begin(&draft, now->walk, before);
-	now->logs_hits = true;
+	now->taker.logs_hits = true;
 	for (size_t at = 0, format; run_format_is_run(format = scan->formats[at]);) {
 		at += run_format_size(format);
-		if (at > SEQUENCE_BYTES || !(can_go_on = take_run(now, format)))
+		if (at > SEQUENCE_BYTES || !(can_go_on = take_items(now, 1)))
 			break;
 
 		struct sequence_state after = state_of(now);
@@ -225,7 +206,7 @@ static bool learn_sequence(struct decoding *now, const struct sequence_state *be
 			break;
 		draft.has_address |= run_formats[format].address.is_address;
 	}
-	now->logs_hits = false;
+	now->taker.logs_hits = false;
 	if (draft.size)
 		sequence_cache_add(&now->caches->sequences, now->walk, scan->start, &draft);
 	return can_go_on;
@@ -243,7 +224,7 @@ static bool take_sequences(struct decoding *now)
 	now->next = sequence_cache_run(sequences, now->walk, now->next, last, &state, &has_address);
 	memcpy(&now->parser->history, state.reader, sizeof(state.reader));
 	if (has_address && !now->walk->target->returns.is_enabled)
-		walk_anchor(now->walk, address_unpack(*address_newest(&now->parser->history)));
+		walk_anchor(now->walk, state.reader[ADDRESS_HISTORY - 1], address_unpack);
 	if (now->next > last) {
 		run_scan_measure(scan, now->next, now->end);
 		return true;
@@ -267,7 +248,7 @@ static bool scan_on(struct decoding *now)
 	struct run_scan *scan = &now->runs->scan;
 
 	walk_make_room(now->walk);
-	if (!sequences->bypass_bytes && !now->logs_hits && now->flow->space.tag &&
+	if (!sequences->bypass_bytes && !now->taker.logs_hits && now->flow->space.tag &&
 	    !now->walk->target->is_pending && now->end - now->next > SEQUENCE_BYTES)
 		return take_sequences(now);
 	run_scan_measure(scan, now->next, now->end);
@@ -289,7 +270,8 @@ void etm4_runs_decode(struct etm4_runs *runs, struct etm4_parser *parser, struct
 				.parser = parser,
 				.next = input->bytes + input->at,
 				.end = input->bytes + input->end - RUN_MAX_SIZE,
-				.logs_hits = flow->notes_paths };
+				.taker = { &runs->walk, &fast_caches_of(flow->set)->runs, &spelling,
+					   flow->notes_paths } };
 
 	while (now.next < now.end &&
 	       (runs->scan.end && now.next < runs->scan.end ? decode_scan(&now) : scan_on(&now)))

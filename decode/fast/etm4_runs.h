@@ -1,8 +1,7 @@
 /*
  * The fast engine's reader for ETMv4 and ETE. It takes the packets that nearly all trace is made
- * of: atoms, A64 addresses, cycle counts and timestamps. Runs go through the caches, and what those
- * lack goes to the walk. Only the files named etm4_ and run_format, run_scan and run_shape know
- * packets.
+ * of: atoms, A64 addresses, cycle counts and timestamps. What the sequence cache lacks, it parses
+ * into items (decode/fast/item_list.h).
  */
 #ifndef DECODE_FAST_ETM4_RUNS_H
 #define DECODE_FAST_ETM4_RUNS_H
@@ -15,7 +14,6 @@
 struct etm4_runs {
 	struct walk walk;
 	struct run_scan scan; /* kept between calls; clear its `end` when the input moves */
-	unsigned streak;      /* runs since any other packet */
 	/* Unless 0, the next packet is of atoms, and the walk has run all but these. */
 	uint64_t atoms_left;
 };

@@ -1,16 +1,18 @@
 #include "decode/fast/memo.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
 	ALIGNMENT = 8,
 	MAX_STEPS = 2 * STEP_GROUP,
 	MAX_EFFECT = sizeof(struct effect) +
-		     (MAX_STEPS + EFFECT_MAX_TALLIES + 1 + STEP_GROUP) * sizeof(uint32_t),
+		     (MAX_STEPS + EFFECT_MAX_TALLIES + EFFECT_MAX_SPARES + STEP_GROUP) * sizeof(uint32_t),
 };
 
 /* More would not stay in a core's caches, however much memory there is. */
-#define MAX_BYTES (4 * MIB)
+#define MAX_BYTES (1536 * KIB)
 
 static struct effect *effect_at(const struct memo *memo, uint32_t offset)
 {
@@ -20,7 +22,7 @@ static struct effect *effect_at(const struct memo *memo, uint32_t offset)
 static uint32_t record_size(const struct memo *memo, const struct effect *effect)
 {
 	size_t size = memo->head_size + sizeof(*effect) +
-		      (effect->step_count + (size_t)effect->tally_count) * sizeof(uint32_t);
+		      (effect->step_count + (size_t)effect->tally_count + effect->spare_count) * sizeof(uint32_t);
 
 	return (uint32_t)((size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT);
 }
@@ -30,20 +32,33 @@ static uint32_t first_record(const struct memo *memo)
 	return record_size(memo, effect_at(memo, 0));
 }
 
+/* Each of the two caches may have half. */
+static size_t borrowed_bytes(const struct memo *memo)
+{
+	const struct path_graph *graph = &memo->counters->graph;
+
+	return (size_t)(graph->capacity - graph->count) * sizeof(struct path_node) / 2;
+}
+
+static uint32_t present_size(const struct memo *memo)
+{
+	return (uint32_t)min64(memo->size, memo->own_size + borrowed_bytes(memo));
+}
+
 int memo_init(struct memo *memo, size_t bytes, size_t head_size, size_t usual_size,
 	      struct counters *counters)
 {
-	size_t buckets = 1;
+	size_t least = 4 * (head_size + MAX_EFFECT), buckets = 1;
 
-	bytes = min_size(MAX_BYTES, max64(bytes, 4 * (head_size + MAX_EFFECT)));
-	while (buckets < 3 * bytes / usual_size / 2)
+	*memo = (struct memo){ .head_size = (uint32_t)head_size, .counters = counters };
+	memo->size = (uint32_t)min64(MAX_BYTES, least + bytes + borrowed_bytes(memo));
+	while (buckets < memo->size / usual_size)
 		buckets *= 2;
-	*memo = (struct memo){ .bytes = calloc(1, bytes - buckets * sizeof(uint32_t)),
-			       .buckets = calloc(buckets, sizeof(uint32_t)),
-			       .size = (uint32_t)(bytes - buckets * sizeof(uint32_t)),
-			       .bucket_mask = (uint32_t)buckets - 1,
-			       .head_size = (uint32_t)head_size,
-			       .counters = counters };
+	memo->own_size =
+		(uint32_t)min64(memo->size, least + bytes - min64(bytes, buckets * sizeof(uint32_t)));
+	memo->bucket_mask = (uint32_t)buckets - 1;
+	memo->bytes = calloc(1, memo->size);
+	memo->buckets = calloc(buckets, sizeof(uint32_t));
 	if (!memo->bytes || !memo->buckets)
 		return -1;
 	memo->used = first_record(memo);
@@ -69,16 +84,34 @@ void memo_flush(struct memo *memo)
 	}
 }
 
+/* Lets the kernel have the whole pages beyond the present size. */
+static void give_back(struct memo *memo)
+{
+	size_t page = (size_t)sysconf(_SC_PAGESIZE), kept = present_size(memo);
+	size_t first = kept + -(uintptr_t)(memo->bytes + kept) % page;
+
+	if (memo->touched > first + page)
+		madvise(memo->bytes + first, (memo->touched - first) / page * page, MADV_DONTNEED);
+	memo->touched = (uint32_t)min64(memo->touched, first + page);
+}
+
 void memo_clear(struct memo *memo)
 {
 	if (memo->used > first_record(memo))
 		memset(memo->buckets, 0, ((size_t)memo->bucket_mask + 1) * sizeof(uint32_t));
+	memo->touched = (uint32_t)max64(memo->touched, memo->used);
 	memo->used = first_record(memo);
+	give_back(memo);
 }
 
 bool memo_has_room(const struct memo *memo)
 {
-	return memo->size - memo->used >= memo->head_size + MAX_EFFECT;
+	return memo->used + memo->head_size + MAX_EFFECT <= present_size(memo);
+}
+
+bool memo_owes_room(const struct memo *memo)
+{
+	return max64(memo->used, memo->touched) > present_size(memo) + present_size(memo) / 4 + 64 * KIB;
 }
 
 /* Copies tallies, with the laps of a loop as one. Returns how many words that took, or too many. */
@@ -99,7 +132,7 @@ static uint32_t copy_tallies(uint32_t *to, const uint32_t *from, uint32_t size)
 }
 
 void *memo_add(struct memo *memo, uint32_t hash, const struct walk *walk, struct walk_mark from,
-	       struct walk_mark to)
+	       struct walk_mark to, unsigned spares)
 {
 	struct effect *effect = effect_at(memo, memo->used);
 	uint32_t instructions = to.instructions - from.instructions, steps = to.steps - from.steps;
@@ -121,7 +154,7 @@ void *memo_add(struct memo *memo, uint32_t hash, const struct walk *walk, struct
 			CALL_STEP_MAX_OFFSET;
 		memcpy(&effect->words[i], &step, sizeof(step));
 	}
-	*effect = (struct effect){ 0, (uint16_t)instructions, (uint8_t)steps, (uint8_t)tallies };
+	*effect = (struct effect){ 0, (uint16_t)instructions, steps & 31, spares & 7, (uint8_t)tallies };
 
 	memo_chain *head = memo_at(memo, memo->used);
 

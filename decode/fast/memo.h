@@ -4,19 +4,23 @@
  * and the hits reach the counters at a flush.
  *
  * Records lie in the order of their arrival and never move. A full memo is flushed and emptied.
+ * Beside its own memory a memo borrows a part of the room that the path graph has not taken, and
+ * gives that back as the graph grows.
  */
 #ifndef DECODE_FAST_MEMO_H
 #define DECODE_FAST_MEMO_H
 
 #include "decode/fast/walk.h"
 
-enum { EFFECT_MAX_TALLIES = 64 };
+enum { EFFECT_MAX_TALLIES = 64, EFFECT_MAX_SPARES = 7 };
 
 struct effect {
 	uint32_t hits;
 	uint16_t instructions;
-	uint8_t step_count, tally_count;
-	uint32_t words[]; /* the call steps, and then the tallies. STEP_GROUP more can be read */
+	uint8_t step_count : 5, spare_count : 3;
+	uint8_t tally_count;
+	/* The call steps, the tallies, and spare words of the cache's own. STEP_GROUP more can be read. */
+	uint32_t words[];
 };
 
 /* Every head begins with this: the offset of the next record in its bucket, or 0. */
@@ -25,7 +29,9 @@ typedef uint32_t memo_chain;
 struct memo {
 	char *bytes;       /* offset 0 has a record that is all zero */
 	uint32_t *buckets; /* offsets */
-	uint32_t used, size, bucket_mask;
+	uint32_t used, touched; /* bytes now, and the most that are in memory */
+	uint32_t own_size, size; /* without borrowing, and at the most */
+	uint32_t bucket_mask;
 	uint32_t head_size; /* up to the effect */
 	struct counters *counters;
 };
@@ -36,7 +42,7 @@ struct walk_mark {
 };
 
 /*
- * Reserves `bytes`, for records of about `usual_size`. `counters` must outlive it. Returns -1 if
+ * Has `bytes` of its own, for records of about `usual_size`. `counters` must outlive it. Returns -1 if
  * memory is short; it needs memo_fini() either way.
  */
 int memo_init(struct memo *memo, size_t bytes, size_t head_size, size_t usual_size,
@@ -54,17 +60,25 @@ void memo_clear(struct memo *memo);
 /* Whether any one more record fits. */
 bool memo_has_room(const struct memo *memo);
 
+/* Whether it has much more than it may have by now, and so is due to be emptied. */
+bool memo_owes_room(const struct memo *memo);
+
 /*
  * Adds a record of what the walk did between two marks, and returns its head for the caller to fill
- * in after the chain. There must be room. Returns NULL if no effect can hold that much.
+ * in after the chain, as it does the effect's spare words. There must be room. Returns NULL if no effect can hold that much.
  */
 void *memo_add(struct memo *memo, uint32_t hash, const struct walk *walk, struct walk_mark from,
-	       struct walk_mark to);
+	       struct walk_mark to, unsigned spares);
 
 static inline struct walk_mark walk_mark(const struct walk *walk)
 {
 	return (struct walk_mark){ walk->instructions, walk->queue->count,
 				   walk->flow->counters->log.count };
+}
+
+static inline uint32_t *effect_spares(struct effect *effect)
+{
+	return effect->words + effect->step_count + effect->tally_count;
 }
 
 static inline void *memo_at(const struct memo *memo, uint32_t offset)

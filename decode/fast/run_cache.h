@@ -31,16 +31,13 @@ enum { RUN_HEAD_SIZE = offsetof(struct cached_run, next_cursor) + sizeof(uint32_
 /* As memo_init(). */
 int run_cache_init(struct memo *runs, size_t bytes, struct counters *counters);
 
-/* Remembers the run that the walk has made since `from`, if it can. It may empty the cache first.
- */
-void run_cache_add(struct memo *runs, const struct run_key *key, const struct walk *walk,
-		   struct walk_mark from);
-
 /*
- * Counts one hit for each of these effects, which are runs'. The walk gets their instructions and
- * call steps, so its queue needs room for STEP_GROUP steps for each.
+ * Remembers the run that the walk has made since `from`, as hit once, and so counts its tallies.
+ * Returns its effect, which has room for so many spare words; or NULL, with the tallies uncounted,
+ * if it cannot. It may empty the cache first.
  */
-void run_cache_take_hits(struct walk *walk, struct effect *const *hits, size_t count);
+struct effect *run_cache_add(struct memo *runs, const struct run_key *key, const struct walk *walk,
+			     struct walk_mark from, unsigned spares);
 
 /* The cursor comes from the run before, so this does as little with it as it can. */
 static inline uint32_t run_hash(const struct run_key *key)
@@ -69,21 +66,12 @@ static inline struct effect *run_effect(struct cached_run *run)
 	return (void *)((char *)run + RUN_HEAD_SIZE);
 }
 
-/* As run_cache_take_hits(), for one. */
-static inline void run_cache_take_hit(struct walk *walk, struct effect *effect)
-{
-	step_queue_put(walk->queue, walk->queue->count, effect->words, walk->instructions);
-	walk->queue->count += effect->step_count;
-	walk->instructions += effect->instructions;
-	effect->hits++;
-}
-
-/* Adds a hit's tallies to the log, which must have room for EFFECT_MAX_TALLIES. */
+/* Adds a hit's tallies to the log, which must be counted, and have room for them. */
 static inline void run_cache_log_hit(struct tally_log *log, const struct effect *effect)
 {
 	for (unsigned i = 0; i < effect->tally_count; i++)
 		log->tallies[log->count + i] = effect->words[effect->step_count + i];
-	log->count += effect->tally_count;
+	log->counted = log->count += effect->tally_count;
 }
 
 #endif

@@ -1,8 +1,9 @@
-/* Reads a run, given the format that the scan (decode/fast/run_scan.h) found for it. */
+/* How to read a run, given the format that the scan (decode/fast/run_scan.h) found for it. */
 #ifndef DECODE_FAST_RUN_FORMAT_H
 #define DECODE_FAST_RUN_FORMAT_H
 
-#include "decode/fast/run_cache.h"
+#include <stdbool.h>
+
 #include "decode/fast/run_scan.h"
 
 /* How to read one format. Its size is a power of two, which makes indexing a shift. */
@@ -27,18 +28,6 @@ static inline bool run_format_is_run(size_t number)
 static inline size_t run_format_size(size_t number)
 {
 	return number / ADDRESS_FORMS;
-}
-
-/*
- * There is no branch on the kind of packet here. Which kind comes next is as good as random, and
- * one misprediction costs more than a whole run. The atoms are 0 if it is no run.
- */
-static inline struct run_key run_format_read(const struct run_format *format, const uint8_t *packet,
-					     const uint64_t *newest)
-{
-	return (struct run_key){ .address = address_apply(&format->address, newest, packet),
-				 .atoms = load32(packet + format->address.size) &
-					  format->atoms_mask };
 }
 
 #endif

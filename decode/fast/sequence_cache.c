@@ -352,7 +352,7 @@ void sequence_cache_add(struct sequence_cache *sequences, const struct walk *wal
 
 	struct sequence *sequence =
 		memo_add(&sequences->memo, hash_sequence(bytes, hash_state(&draft->before)), walk,
-			 draft->from, draft->to);
+			 draft->from, draft->to, 0);
 
 	if (!sequence)
 		return;

@@ -5,8 +5,8 @@
 
 /* Blocks that take no atom can come in any number, so a walk gives up after so many in one string.
  */
-enum { MAX_ATOMS = 63, RECORDS_PER_BLOCK = 3 };
-enum { MAX_BLOCKS_WITHOUT_ATOM = WALK_MAX_RECORDS / RECORDS_PER_BLOCK - MAX_ATOMS - 1 };
+enum { RECORDS_PER_BLOCK = 3 };
+enum { MAX_BLOCKS_WITHOUT_ATOM = WALK_MAX_RECORDS / RECORDS_PER_BLOCK - WALK_MAX_ATOMS - 1 };
 
 bool walk_begin(struct walk *walk)
 {
@@ -19,20 +19,22 @@ bool walk_begin(struct walk *walk)
 	    (walk->target->is_pending && walk->target->address % A64_SIZE))
 		return false;
 	walk->origin = flow->bias + path_node_start(graph, node) - node->start;
-	walk->has_anchor = false;
+	walk->read_anchor = NULL;
 	return true;
 }
 
 uint64_t walk_origin(struct walk *walk)
 {
+	if (!walk->read_anchor)
+		return walk->origin;
+
 	uint32_t image;
-	const struct region *region =
-		walk->has_anchor ? address_space_find(&walk->flow->space, walk->anchor, &image)
-				 : NULL;
+	uint64_t address = walk->read_anchor(walk->anchor);
+	const struct region *region = address_space_find(&walk->flow->space, address, &image);
 
 	if (region)
-		walk->origin = walk->anchor - (uint32_t)(walk->anchor - region->bias);
-	walk->has_anchor = false;
+		walk->origin = address - (uint32_t)(address - region->bias);
+	walk->read_anchor = NULL;
 	return walk->origin;
 }
 
@@ -85,7 +87,6 @@ follow_links(struct walk *walk, uint64_t atoms, bool has_return_stack)
 		if (link_type_of((uint32_t)link) != LINK_CHILD) {
 			if (link_type_of((uint32_t)link) > LINK_STEP)
 				break;
-			node->count++;
 			*tally++ = (uint32_t)number;
 			if (link_type_of((uint32_t)link) == LINK_STEP)
 				queue_step(walk->queue, node->kind,
@@ -110,8 +111,10 @@ static uint32_t find_indirect_target(struct walk *walk)
 	struct flow *flow = walk->flow;
 	struct branch_target *target = walk->target;
 
-	count_path_end(flow->counters, &flow->at);
+	tally_path_end(flow->counters, &flow->at);
 	if (target->returns.awaits_target) {
+		if (walk->leaves_pops)
+			return 0;
 		walk->lowest_return -= walk->lowest_return == target->returns.top;
 		if (!target_resolve(target))
 			return 0;
@@ -187,10 +190,10 @@ static const struct path_node *run_block(struct walk *walk, bool is_taken)
 		return NULL;
 	if (walk->target->is_pending) {
 		walk->origin = walk->target->address - to->start;
-		walk->has_anchor = false;
+		walk->read_anchor = NULL;
 		walk->target->is_pending = false;
 	}
-	count_move(counters, &flow->at, number);
+	tally_move(counters, &flow->at, number);
 	if (is_step)
 		queue_step(walk->queue, kind, to, walk->instructions);
 	walk->instructions += to->length;
@@ -222,6 +225,6 @@ uint64_t walk_atoms(struct walk *walk, uint64_t atoms)
 	}
 	/* Ending the path now leaves fewer cursors for the caches to tell apart. */
 	if (branch_is_indirect(cursor_pending_branch(&flow->counters->graph, &flow->at)))
-		count_path_end(flow->counters, &flow->at);
+		tally_path_end(flow->counters, &flow->at);
 	return NO_ATOMS;
 }

@@ -1,6 +1,6 @@
 /*
  * The fast engine's base: it steers through the path graph by strings of atoms, ahead of the flow,
- * and extends the graph where the code is new. It counts each path that ends, and queues the call
+ * and extends the graph where the code is new. It logs each path that ends, and queues the call
  * steps. It knows nothing of packets.
  *
  * A string of atoms has a bit for each, the oldest lowest and set if taken, under one more set bit.
@@ -11,20 +11,26 @@
 #include "decode/etm4/target.h"
 #include "decode/flow/flow.h"
 
-/* The string that has no atom; and the most steps or words of tallies that any string adds. */
-enum { NO_ATOMS = 1, WALK_MAX_RECORDS = 256 };
+enum {
+	NO_ATOMS = 1,
+	WALK_MAX_ATOMS = 52,    /* in a string */
+	WALK_MAX_RECORDS = 256, /* steps, or words of tallies, that a string adds */
+};
 
 struct walk {
 	struct flow *flow;
 	struct branch_target *target;
 	struct step_queue *queue; /* empty unless the walk is ahead */
 	enum block_form form;
+	bool leaves_pops; /* it stops where it would take an address off the return stack */
 
 	/* While it is ahead. */
 	uint32_t instructions; /* since the queue was last emptied */
 	uint64_t origin;       /* added to the cursor's `start`, it gives the run-time address */
-	uint64_t anchor;       /* an address in the cursor's mapping, while `origin` is stale */
-	bool has_anchor;
+	/* Unless NULL, `origin` is stale, and this turns `anchor` into an address in its mapping.
+	 */
+	uint64_t (*read_anchor)(uint64_t anchor);
+	uint64_t anchor;
 	unsigned lowest_return, highest_return; /* the extremes of the return stack's `top` */
 };
 
@@ -44,11 +50,11 @@ uint64_t walk_atoms(struct walk *walk, uint64_t atoms);
 /* Makes `origin` valid, and returns it. */
 uint64_t walk_origin(struct walk *walk);
 
-/* For a cache that has moved the cursor: `address` is the last that the trace gave on the way. */
-static inline void walk_anchor(struct walk *walk, uint64_t address)
+/* For a cache that has moved the cursor: `read(spelled)` is the last address on the way. */
+static inline void walk_anchor(struct walk *walk, uint64_t spelled, uint64_t (*read)(uint64_t))
 {
-	walk->anchor = address;
-	walk->has_anchor = true;
+	walk->anchor = spelled;
+	walk->read_anchor = read;
 }
 
 /* Gives the flow the instructions, the steps and the tallies so far, and stays ahead. */

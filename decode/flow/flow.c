@@ -81,7 +81,8 @@ static void enter_space(struct flow *flow)
 			      (context->level == 2 ? SPACE_HYPERVISOR : 0) |
 			      (context->level == 3 ? SPACE_MONITOR : 0);
 	address_space_enter(&flow->space, &where);
-	flow->is_space_settled = address_space_is_settled(&flow->space);
+	flow->is_settled = time->is_perf_time && address_space_is_settled(&flow->space) &&
+			   (flow->thread.has_traced_tid || !flow->thread.switches.count);
 	check_program(flow);
 }
 
@@ -106,6 +107,8 @@ void flow_begin(struct flow *flow, const struct chunk_facts *chunk)
 {
 	flow->chunk = *chunk;
 	flow->time = (struct trace_time){ 0 };
+	flow->has_perf_clock =
+		flow->tracer.counts_perf_time && flow->set->clocks.perf.mult && chunk->is_timed;
 	flow->knows_next = false;
 	flow->last_node = 0;
 	thread_tracker_begin(&flow->thread, chunk, flow->cpu);
@@ -177,64 +180,19 @@ static void follow_switches(struct flow *flow)
 	flow->time = time;
 }
 
-/* Gives the stack the last timestamp, if that can be turned into nanoseconds. */
-static void tell_time(struct flow *flow)
-{
-	uint64_t rate = flow->set->clocks.ticks_per_second, now = flow->time.now;
-
-	if (flow->time.is_perf_time)
-		cpu_stack_time(&flow->stack, now);
-	else if (rate)
-		cpu_stack_time(&flow->stack,
-			       now / rate * NS_PER_SECOND + now % rate * NS_PER_SECOND / rate);
-}
-
-/* Whether timestamps can be turned into perf's time, by which sideband is dated. */
-static bool has_perf_clock(const struct flow *flow)
-{
-	return flow->tracer.counts_perf_time && flow->set->clocks.perf.mult && flow->chunk.is_timed;
-}
-
-static bool needs_switch_records(const struct flow *flow)
-{
-	return flow->thread.switches.count && !flow->thread.has_traced_tid;
-}
-
-bool flow_timestamp_is_quiet(const struct flow *flow, uint64_t ticks)
-{
-	return !has_perf_clock(flow) || (!needs_switch_records(flow) && flow->time.is_perf_time &&
-					 ticks >= flow->time.ticks && flow->is_space_settled);
-}
-
 void flow_timestamp(struct flow *flow, uint64_t ticks)
 {
-	struct flow_set *set = flow->set;
-	bool is_quiet = flow_timestamp_is_quiet(flow, ticks), has_clock = has_perf_clock(flow);
+	bool is_quiet = flow_timestamp_is_quiet(flow, ticks);
 
-	set->clocks.is_generator_off =
-		set->clocks.cycles_per_second || (!ticks && !cpu_stack_has_time(&flow->stack));
-	if (!ticks || set->clocks.is_generator_off)
+	if (!flow_take_timestamp(flow, ticks))
 		return;
-	set->timestamps++;
-	trace_time_set(&flow->time, ticks, has_clock ? &set->clocks.perf : NULL);
-	tell_time(flow);
-	if (set->observer)
-		set->observer->timed(set->observer, flow);
+	if (flow->set->observer)
+		flow->set->observer->timed(flow->set->observer, flow);
 	if (is_quiet)
 		return;
-	if (needs_switch_records(flow))
+	if (flow->thread.switches.count && !flow->thread.has_traced_tid)
 		follow_switches(flow);
 	enter_space(flow);
-}
-
-void flow_cycles(struct flow *flow, uint32_t cycles)
-{
-	cycles = cpu_stack_cycles(&flow->stack, cycles, !flow->thread.is_ignored);
-	if (flow->thread.is_ignored || !cycles)
-		return;
-	flow->cycles += cycles;
-	count_extra(flow->counters, flow->at.node ? flow->at.node : flow->last_node, EXTRA_CYCLES,
-		    cycles);
 }
 
 void flow_exception_return(struct flow *flow, bool is_a64)

@@ -9,6 +9,7 @@
 #define DECODE_FLOW_FLOW_H
 
 #include "decode/flow/disagreement.h"
+#include "decode/flow/flow_time.h"
 
 /* Joins `set` for as long as that lasts, so the flow must not move. */
 void flow_init(struct flow *flow, struct flow_set *set, const struct tracer *tracer,
@@ -41,25 +42,8 @@ void flow_trace_on(struct flow *flow);
 /* Takes a context packet, which may change the thread and so the address space. */
 void flow_context(struct flow *flow, const struct trace_context *context);
 
-/* Takes the cycles since the last cycle count, from the timestamp packet that is taken next. */
-static inline void flow_cycles_so_far(struct flow *flow, uint32_t cycles)
-{
-	cpu_stack_cycles_so_far(&flow->stack, cycles);
-}
-
 /* Takes a timestamp packet's value. Zero says that the generator is off. */
 void flow_timestamp(struct flow *flow, uint64_t ticks);
-
-/* Whether a timestamp can change neither the thread nor its mappings, so that an engine may stay
- * ahead of the flow. */
-bool flow_timestamp_is_quiet(const struct flow *flow, uint64_t ticks);
-
-/*
- * Takes a cycle count, or 0 for an unknown one. It covers all that ran since the last, and goes to
- * the block that ran last: a long stall lands where it happened, and the rest is shared out as by
- * sampling.
- */
-void flow_cycles(struct flow *flow, uint32_t cycles);
 
 /* The trace says that the last instruction returned from an exception. */
 void flow_exception_return(struct flow *flow, bool is_a64);
@@ -92,7 +76,7 @@ void flow_expect(struct flow *flow, uint64_t pc);
 void flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken);
 
 /*
- * An engine may walk ahead of the flow: it moves the cursor and counts paths by itself. Before it
+ * An engine may walk ahead of the flow: it moves the cursor and logs paths by itself. Before it
  * gives the flow time, it must call flow_take_tallies() and flow_take_steps(), and before any
  * other call flow_catch_up() too.
  */

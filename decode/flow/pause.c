@@ -5,7 +5,7 @@
 void flow_end_path(struct flow *flow)
 {
 	flow_check_branch(flow);
-	count_path_end(flow->counters, &flow->at);
+	tally_path_end(flow->counters, &flow->at);
 	flow_take_tallies(flow);
 }
 

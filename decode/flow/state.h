@@ -28,9 +28,10 @@ struct flow {
 	enum engine_kind engine;
 
 	struct address_space space;
-	bool is_space_settled; /* no later time in this chunk can change its mappings */
 	struct thread_tracker thread;
 	struct trace_time time;
+	bool has_perf_clock; /* timestamps can be turned into the time by which sideband is dated */
+	bool is_settled;     /* no later time in this chunk can change the thread or its mappings */
 	struct cpu_stack stack;
 	struct watched_cpu watched;
 
@@ -83,14 +84,15 @@ static inline struct block flow_block(const struct flow *flow)
 	return path_graph_block(&flow->counters->graph, flow->at.node);
 }
 
-/* Empties the counters' log of tallies. */
+/* Counts and empties the log of tallies. */
 static inline void flow_take_tallies(struct flow *flow)
 {
 	struct tally_log *log = &flow->counters->log;
 
 	if (UNLIKELY(flow->notes_paths))
 		recent_paths_add_tallies(&flow->watched.recent, log->tallies, log->count);
-	log->count = 0;
+	count_log(flow->counters);
+	log->count = log->counted = 0;
 }
 
 #endif

@@ -208,7 +208,19 @@ void event_consumer_warn(struct event_consumer *consumer, enum error_code code, 
 			 ...) PRINTF_LIKE(3);
 
 /* Nanoseconds on perf's clock for a trace timestamp. */
-uint64_t trace_clock_ns(const struct trace_clock *clock, uint64_t ticks);
+static inline uint64_t trace_clock_ns(const struct trace_clock *clock, uint64_t ticks)
+{
+	unsigned shift = clock->shift & 63;
+
+	if (clock->mask)
+		ticks = clock->cycles + ((ticks - clock->cycles) & clock->mask);
+
+	/* In two parts, because ticks times mult does not fit 64 bits. */
+	uint64_t whole = ticks >> shift;
+	uint64_t fraction = ticks - (whole << shift);
+
+	return clock->zero + whole * clock->mult + (fraction * clock->mult >> shift);
+}
 
 /* Writes lower-case hex and a terminator, and returns `text`. */
 const char *build_id_text(const struct build_id *id, char text[2 * BUILD_ID_MAX + 1]);

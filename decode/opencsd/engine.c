@@ -57,6 +57,8 @@ static void take_element(struct bridge *bridge, const ocsd_generic_trace_elem *e
 		return;
 	case OCSD_GEN_TRC_ELEM_ADDR_NACC:
 		flow_undecodable(bridge->flow, element->st_addr);
+		if (bridge->flow->unreadable_pc == element->st_addr)
+			opencsd->target->returns.unseen_caller = element->st_addr;
 		break;
 	case OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN:
 		engine_lose_place(bridge->flow);

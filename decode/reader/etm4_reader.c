@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "decode/arch/a64.h"
+#include "decode/etm4/atoms.h"
 #include "decode/flow/exception.h"
 
 _Static_assert((int)SCAN_READS_PAST >= (int)ETM4_MAX_PACKET, "the parser reads ahead too");
@@ -26,22 +28,22 @@ bool etm4_reader_start(struct etm4_reader *reader)
 	reader->waiting_size = 0;
 	if (!reader->parser.max_speculation)
 		return true;
-	if (!reader->speculation)
-		reader->speculation = malloc(sizeof(*reader->speculation));
-	if (reader->speculation)
-		speculation_start(reader->speculation, reader->parser.max_speculation);
+	if (!reader->resolver)
+		reader->resolver = calloc(1, sizeof(*reader->resolver));
+	if (reader->resolver)
+		speculation_start(&reader->resolver->speculation, reader->parser.max_speculation);
 	else
 		diagnostics_warn(flow->diagnostics, ERROR_BAD_TRACER,
 				 "CPU %d: out of memory for its trace", tracer->cpu);
-	return reader->speculation;
+	return reader->resolver;
 }
 
 void etm4_reader_fini(struct etm4_reader *reader)
 {
 	opencsd_engine_free(reader->opencsd);
-	free(reader->speculation);
+	free(reader->resolver);
 	reader->opencsd = NULL;
-	reader->speculation = NULL;
+	reader->resolver = NULL;
 }
 
 /* Returns false if OpenCSD is needed and cannot start. */
@@ -69,7 +71,12 @@ static bool take_context(struct etm4_reader *reader, const struct etm4_packet *p
 {
 	if (!packet->has_context)
 		return true;
+
+	int32_t tid = reader->flow->thread.tid;
+
 	flow_context(reader->flow, &packet->context);
+	if (tid != reader->flow->thread.tid)
+		reader->target.returns.unseen_caller = 0;
 	return (reader->engine && packet->is_aarch32 == reader->is_aarch32) ||
 	       choose_engine(reader, packet->is_aarch32);
 }
@@ -131,6 +138,7 @@ static bool take_source_address(struct etm4_reader *reader, uint64_t source)
 static void forget_place(struct etm4_reader *reader)
 {
 	target_forget(&reader->target);
+	reader->target.returns.unseen_caller = 0;
 	if (reader->opencsd)
 		opencsd_engine_forget(reader->opencsd);
 }
@@ -234,25 +242,99 @@ static bool accept(struct etm4_reader *reader, const struct etm4_packet *packet)
 	return reader->has_info;
 }
 
+/* Whether the packets that have run may gather in the backlog. None of those can fail or wait. */
+static bool may_gather(const struct etm4_reader *reader)
+{
+	return reader->engine == &reader->fast.engine && reader->flow->at.node &&
+	       !reader->target.returns.is_enabled;
+}
+
+static void run_backlog(struct etm4_reader *reader)
+{
+	struct backlog *backlog = &reader->resolver->backlog;
+
+	if (backlog->count || backlog->address)
+		backlog_run(backlog, &reader->fast.runs.walk);
+}
+
+/* Returns false if the packet is of a kind that does not gather. */
+static bool gather(struct etm4_reader *reader, const struct etm4_packet *packet)
+{
+	struct backlog *backlog = &reader->resolver->backlog;
+
+	if (backlog_is_full(backlog))
+		run_backlog(reader);
+	if (packet->type == ETM4_ATOMS)
+		backlog_add_atoms(backlog, packet->atoms);
+	else if (packet->type == ETM4_ADDRESS && !packet->has_context &&
+		 !(packet->address % A64_SIZE))
+		backlog_add_address(backlog, packet->address);
+	else if (packet->type == ETM4_CYCLE_COUNT && packet->cycles <= ITEM_MAX_CYCLES)
+		backlog_add_cycles(backlog, packet->cycles);
+	else
+		return false;
+	return true;
+}
+
+/* Takes the packets that nothing can undo any more. READ_NEEDS_BYTES says that it has taken all. */
+static enum read_stop take_committed(struct etm4_reader *reader, bool is_merging)
+{
+	struct speculation *speculation = &reader->resolver->speculation;
+
+	for (;; speculation_pop(speculation)) {
+		bool gathers = may_gather(reader);
+		const struct etm4_packet *ran =
+			speculation_peek(speculation, gathers ? BACKLOG_MAX_ATOMS : 1);
+
+		if (!ran)
+			return READ_NEEDS_BYTES;
+		if (gathers && gather(reader, ran))
+			continue;
+		run_backlog(reader);
+		if (is_merging && must_wait(reader, ran))
+			return READ_WAITS;
+		if (!take_packet(reader, ran))
+			return lose_sync(reader, ETM4_BAD);
+	}
+}
+
+/* Queues the atom packets that come next, as long as they need no more room. */
+static void queue_atoms(struct etm4_reader *reader, struct trace_bytes *input)
+{
+	struct speculation *speculation = &reader->resolver->speculation;
+	unsigned most =
+		(unsigned)min64(speculation_length(speculation) + 1, SPECULATION_CAPACITY - 1);
+
+	if (!may_gather(reader) || !etm4_parser_is_plain(&reader->parser))
+		return;
+	while (input->at < input->end && input->bytes[input->at] >= HEADER_ATOMS &&
+	       speculation_length(speculation) <= most)
+		speculation_add_atoms(speculation, atoms_of(input->bytes[input->at++]));
+}
+
 static enum read_stop decode_speculative(struct etm4_reader *reader, struct trace_bytes *input,
 					 bool is_merging)
 {
 	struct etm4_packet packet;
 
 	for (;; input->at += packet.size) {
-		for (const struct etm4_packet *ran; (ran = speculation_peek(reader->speculation));
-		     speculation_pop(reader->speculation)) {
-			if (is_merging && must_wait(reader, ran))
-				return READ_WAITS;
-			if (!take_packet(reader, ran))
-				return lose_sync(reader, ETM4_BAD);
-		}
+		queue_atoms(reader, input);
+
+		enum read_stop stop = take_committed(reader, is_merging);
+
+		if (stop != READ_NEEDS_BYTES)
+			return stop;
 		etm4_parse(&reader->parser, input->bytes + input->at, &packet);
-		if (packet.size > input->end - input->at)
+		if (packet.size > input->end - input->at) {
+			run_backlog(reader);
 			return READ_NEEDS_BYTES;
+		}
 		if (ends_sync(&packet) ||
-		    (accept(reader, &packet) && !speculation_add(reader->speculation, &packet)))
+		    (accept(reader, &packet) &&
+		     !speculation_add(&reader->resolver->speculation, &packet))) {
+			run_backlog(reader);
 			return stop_at(reader, &packet, input);
+		}
 	}
 }
 

@@ -7,6 +7,7 @@
 #define DECODE_READER_ETM4_READER_H
 
 #include "decode/etm4/speculation.h"
+#include "decode/fast/backlog.h"
 #include "decode/fast/fast.h"
 #include "decode/opencsd/engine.h"
 
@@ -24,7 +25,10 @@ struct etm4_reader {
 	size_t waiting_size;   /* of the packet that READ_WAITS is about, or 0 */
 	struct fast_engine fast;
 	struct opencsd_engine *opencsd; /* these two are made when first needed */
-	struct speculation *speculation;
+	struct resolver {
+		struct speculation speculation;
+		struct backlog backlog; /* empty between calls */
+	} * resolver;
 };
 
 /*

@@ -3,32 +3,31 @@
 #include <assert.h>
 #include <stdlib.h>
 
-enum { FIRST_SLOTS = 1 << 10, MAX_NODES = 1 << NODE_NUMBER_BITS, SLOTS_PER_NODE = 2 };
+enum { FIRST_SLOTS = 1 << 10, MAX_NODES = 1 << NODE_NUMBER_BITS, SLOTS_PER_SHORTCUT = 8 };
 
 /* What a merge or a sweep keeps in a node's scratch words. */
 enum { SAME_AS, NEW_NUMBER };
 
+/* The index is at most three quarters full. */
 static size_t slots_for(size_t count)
 {
 	size_t slots = FIRST_SLOTS;
 
-	while (slots < count * SLOTS_PER_NODE)
+	while (slots / 4 * 3 < count)
 		slots *= 2;
 	return slots;
 }
 
 int call_nodes_init(struct call_nodes *nodes, size_t bytes)
 {
-	size_t cost = sizeof(struct call_node) + sizeof(uint64_t) +
-		      SLOTS_PER_NODE * (sizeof(uint32_t) + sizeof(uint64_t));
+	size_t cost = sizeof(struct call_node) + sizeof(uint64_t) + 2 * sizeof(uint32_t);
 	size_t capacity = min_size(MAX_NODES, bytes / cost);
 
 	*nodes = (struct call_nodes){ .rows = calloc(capacity, sizeof(struct call_node)),
 				      .slots = calloc(slots_for(capacity), sizeof(uint32_t)),
 				      .cycles = calloc(capacity, sizeof(uint64_t)),
 				      .sites = calloc(capacity, sizeof(uint64_t)),
-				      .shortcuts = { calloc(slots_for(capacity), sizeof(uint64_t)),
-						     FIRST_SLOTS - 1 },
+				      .shortcuts = { calloc(slots_for(capacity) / SLOTS_PER_SHORTCUT, sizeof(uint64_t)), FIRST_SLOTS / SLOTS_PER_SHORTCUT - 1 },
 				      .count = 1,
 				      .capacity = (uint32_t)capacity,
 				      .slot_mask = FIRST_SLOTS - 1 };
@@ -59,25 +58,30 @@ static bool is_same(const struct call_node *node, const struct call_node *key)
 	       (key->kind != NODE_ROOT || !memcmp(&node->owner, &key->owner, sizeof(key->owner)));
 }
 
-/* The slot of the shared node with this key, or the empty one where it belongs. */
+/*
+ * The slot of the shared node with this key, or the empty one where it belongs. `*mark` gets what
+ * that slot has above a number.
+ */
 static inline uint32_t *slot_for(const struct call_nodes *nodes, const struct call_node *key,
-				 uint64_t site)
+				 uint64_t site, uint32_t *mark)
 {
-	uint32_t at = key->kind == NODE_ROOT ? call_nodes_hash((uint32_t)key->owner.tid,
-							       (uint32_t)key->owner.cpu, 0)
-					     : call_nodes_hash(key->parent, key->function, site);
+	uint32_t hash = key->kind == NODE_ROOT
+				? call_nodes_hash((uint32_t)key->owner.tid, (uint32_t)key->owner.cpu, 0)
+				: call_nodes_hash(key->parent, key->function, site);
 
-	for (;; at++) {
-		uint32_t *slot = &nodes->slots[at & nodes->slot_mask];
+	*mark = call_nodes_mark_of(hash);
+	for (uint32_t at = call_nodes_first_slot(hash);; at++) {
+		uint32_t *slot = &nodes->slots[at & nodes->slot_mask], number = *slot ^ *mark;
 
-		if (!*slot || (is_same(&nodes->rows[*slot], key) && site_of(nodes, *slot) == site))
+		if (!*slot || (number < MAX_NODES && is_same(&nodes->rows[number], key) &&
+			       site_of(nodes, number) == site))
 			return slot;
 	}
 }
 
 static void clear_index(struct call_nodes *nodes)
 {
-	size_t slots = slots_for(min_size(nodes->capacity, 2 * (uint64_t)nodes->count));
+	size_t slots = slots_for(min_size(nodes->capacity, 3 * (uint64_t)nodes->count));
 
 	nodes->slot_mask = (uint32_t)slots - 1;
 	memset(nodes->slots, 0, slots * sizeof(uint32_t));
@@ -87,11 +91,16 @@ void call_nodes_reindex(struct call_nodes *nodes)
 {
 	clear_index(nodes);
 	nodes->reindexings++;
-	nodes->shortcuts.mask = nodes->slot_mask;
-	memset(nodes->shortcuts.entries, 0, ((size_t)nodes->slot_mask + 1) * sizeof(uint64_t));
-	for (uint32_t i = 1; i < nodes->count; i++)
-		if (!(nodes->rows[i].flags & NODE_PROVISIONAL))
-			*slot_for(nodes, &nodes->rows[i], site_of(nodes, i)) = i;
+	nodes->shortcuts.mask = nodes->slot_mask / SLOTS_PER_SHORTCUT;
+	memset(nodes->shortcuts.entries, 0, ((size_t)nodes->shortcuts.mask + 1) * sizeof(uint64_t));
+	for (uint32_t i = 1, mark; i < nodes->count; i++) {
+		if (nodes->rows[i].flags & NODE_PROVISIONAL)
+			continue;
+
+		uint32_t *slot = slot_for(nodes, &nodes->rows[i], site_of(nodes, i), &mark);
+
+		*slot = mark | i;
+	}
 }
 
 static uint32_t add(struct call_nodes *nodes, const struct call_node *key, uint64_t site)
@@ -115,14 +124,14 @@ static uint32_t add(struct call_nodes *nodes, const struct call_node *key, uint6
 
 uint32_t call_nodes_child(struct call_nodes *nodes, const struct call_node *key, uint64_t site)
 {
-	if (nodes->count * SLOTS_PER_NODE > nodes->slot_mask + 1)
+	if (nodes->count > (nodes->slot_mask + 1) / 4 * 3)
 		call_nodes_reindex(nodes);
 
-	uint32_t *slot = slot_for(nodes, key, site);
+	uint32_t mark, *slot = slot_for(nodes, key, site, &mark);
 
 	if (!*slot)
-		*slot = add(nodes, key, site);
-	return *slot;
+		*slot = mark | add(nodes, key, site);
+	return *slot ^ mark;
 }
 
 uint32_t call_nodes_root(struct call_nodes *nodes, const struct owner *owner)
@@ -162,7 +171,7 @@ static void renumber(struct call_nodes *nodes)
 	for (uint32_t i = 1; i < nodes->count; i++)
 		rows[i].scratch[NEW_NUMBER] =
 			call_nodes_renumbered(nodes, rows[i].scratch[SAME_AS]);
-	nodes->has_provisional = false;
+	nodes->has_provisional = nodes->has_aliases = false;
 	/* The scratch words stay where they are, since they are looked up by the old numbers. */
 	for (uint32_t i = 1; i < nodes->count; i++) {
 		uint32_t to = rows[i].scratch[NEW_NUMBER];
@@ -173,6 +182,7 @@ static void renumber(struct call_nodes *nodes)
 		rows[to].parent = call_nodes_renumbered(nodes, rows[to].parent);
 		rows[to].root = call_nodes_renumbered(nodes, rows[to].root);
 		rows[to].flags &= (uint8_t) ~(NODE_MARKED | NODE_VISITED);
+		nodes->has_aliases |= rows[to].flags & NODE_ALIAS;
 		nodes->has_provisional |= rows[to].flags & NODE_PROVISIONAL;
 		if (nodes->has_cycles)
 			nodes->cycles[to] = nodes->cycles[i];
@@ -217,17 +227,18 @@ static void merge_one(struct call_nodes *nodes, uint32_t number)
 	if (!settle(nodes, node))
 		return;
 
-	uint32_t *slot = slot_for(nodes, node, site_of(nodes, number));
+	uint32_t mark, *slot = slot_for(nodes, node, site_of(nodes, number), &mark);
+	uint32_t same = *slot ^ mark;
 
 	if (!*slot) {
-		*slot = number;
+		*slot = mark | number;
 		return;
 	}
-	node->scratch[SAME_AS] = *slot;
-	nodes->rows[*slot].calls += node->calls;
-	nodes->rows[*slot].self += node->self;
+	node->scratch[SAME_AS] = same;
+	nodes->rows[same].calls += node->calls;
+	nodes->rows[same].self += node->self;
 	if (nodes->has_cycles)
-		nodes->cycles[*slot] += nodes->cycles[number];
+		nodes->cycles[same] += nodes->cycles[number];
 }
 
 void call_nodes_merge(struct call_nodes *nodes)

@@ -58,7 +58,7 @@ _Static_assert(sizeof(struct call_node) == 32, "two nodes share a cache line");
 
 struct call_nodes {
 	struct call_node *rows; /* row 0 is all zero, and stands for none */
-	uint32_t *slots;        /* open addressing; holds the numbers of shared nodes */
+	uint32_t *slots;        /* open addressing; shared nodes' numbers, under a mark */
 	/* Beside the rows, so that they take no memory unless they are used. */
 	uint64_t *cycles;
 	uint64_t *sites; /* the run-time address of the call, which tells shared nodes apart */
@@ -67,6 +67,7 @@ struct call_nodes {
 	uint32_t reindexings;
 	uint32_t generation; /* counts the merges and sweeps */
 	bool has_cycles, has_sites;
+	bool has_aliases;
 	bool has_provisional; /* so that a merge may find something to do */
 };
 
@@ -149,6 +150,14 @@ static inline uint32_t call_nodes_room(const struct call_nodes *nodes)
 	return nodes->capacity - nodes->count;
 }
 
+/* Gives a provisional node the same callers as node `other`, whatever is learned of those. */
+static inline void call_nodes_alias(struct call_nodes *nodes, struct call_node *node, uint32_t other)
+{
+	node->parent = other;
+	node->flags |= NODE_ALIAS;
+	nodes->has_aliases = true;
+}
+
 /* The node whose `parent` is this one's caller: itself, unless it is an alias. */
 static inline struct call_node *call_nodes_unalias(const struct call_nodes *nodes, uint32_t number)
 {
@@ -163,25 +172,39 @@ static inline uint32_t call_nodes_caller(const struct call_nodes *nodes, uint32_
 	return call_nodes_unalias(nodes, number)->parent;
 }
 
-/* Where the search for a child begins. Without call sites, `site` is 0. */
+/* What a child is found by. Without call sites, `site` is 0. */
 static inline uint32_t call_nodes_hash(uint32_t parent, uint32_t function, uint64_t site)
 {
 	return (uint32_t)(((uint64_t)function << 32 ^ parent ^ site << 20) *
 				  UINT64_C(0x9e3779b97f4a7c15) >>
-			  40);
+			  32);
+}
+
+static inline uint32_t call_nodes_first_slot(uint32_t hash)
+{
+	return hash >> (32 - NODE_NUMBER_BITS - 1);
+}
+
+/* A slot has more of the hash above the number, which spares a search most of the wrong nodes. */
+static inline uint32_t call_nodes_mark_of(uint32_t hash)
+{
+	return hash << NODE_NUMBER_BITS;
 }
 
 /* Returns the shared node for a plain call of `function` from `parent`, or 0. It ignores sites. */
 static inline uint32_t call_nodes_find_call(const struct call_nodes *nodes, uint32_t parent,
 					    uint32_t function)
 {
-	for (uint32_t slot = call_nodes_hash(parent, function, 0);; slot++) {
-		uint32_t number = nodes->slots[slot & nodes->slot_mask];
-		const struct call_node *node = &nodes->rows[number];
+	uint32_t hash = call_nodes_hash(parent, function, 0), mark = call_nodes_mark_of(hash);
 
-		if (LIKELY(node->parent == parent && node->function == function &&
-			   node->kind == NODE_CALL) ||
-		    !number)
+	for (uint32_t at = call_nodes_first_slot(hash);; at++) {
+		uint32_t slot = nodes->slots[at & nodes->slot_mask], number = slot ^ mark;
+
+		if (UNLIKELY(!slot))
+			return 0;
+		if (LIKELY(!(number >> NODE_NUMBER_BITS) && nodes->rows[number].parent == parent &&
+			   nodes->rows[number].function == function &&
+			   nodes->rows[number].kind == NODE_CALL))
 			return number;
 	}
 }

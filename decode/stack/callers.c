@@ -46,7 +46,8 @@ bool callers_need_no_copy(const struct call_tree *tree, uint32_t number, uint32_
 {
 	const struct call_node *node = call_node_at(tree, number);
 
-	if (node->root != root || !(node->flags & NODE_PRIVATE))
+	if (node->root != root || !(node->flags & NODE_PRIVATE) ||
+	    !(settles_guesses || tree->nodes.has_aliases))
 		return node->root == root;
 
 	struct stack_survey found = survey(tree, number);
@@ -101,10 +102,8 @@ uint32_t callers_copy(struct call_tree *tree, uint32_t node, uint32_t root, unsi
 		copy = copy_node(tree, at, copy, is_base || (flags & COPY_AS_GUESS));
 		if ((flags & COPY_AS_GUESS) && at != node)
 			call_node_at(tree, copy)->flags |= NODE_GUESSED;
-		if (is_base && (flags & COPY_REPLACES) && (original->flags & NODE_PROVISIONAL)) {
-			original->parent = copy;
-			original->flags |= NODE_ALIAS;
-		}
+		if (is_base && (flags & COPY_REPLACES) && (original->flags & NODE_PROVISIONAL))
+			call_nodes_alias(&tree->nodes, original, copy);
 	}
 	return copy;
 }

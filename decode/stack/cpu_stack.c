@@ -52,11 +52,12 @@ void cpu_stack_unreadable(struct cpu_stack *cpu, uint64_t pc)
 							   .unreadable_pc = pc });
 }
 
-void cpu_stack_time(struct cpu_stack *cpu, uint64_t ns)
+void cpu_stack_time_at_break(struct cpu_stack *cpu, uint64_t ns)
 {
 	bool was_exact = cpu->stopwatch.is_exact;
-	int64_t error = stopwatch_stamp(&cpu->stopwatch, ns, cpu->position);
+	int64_t error = was_exact ? 0 : stopwatch_correct(&cpu->stopwatch, ns, cpu->position);
 
+	stopwatch_stamp(&cpu->stopwatch, ns, cpu->position);
 	if (cpu->node && !was_exact)
 		stacks_notify(cpu->stacks, &(struct stack_notice){ .change = STACK_CORRECTED,
 								   .cpu = cpu,

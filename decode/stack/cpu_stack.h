@@ -127,8 +127,29 @@ static inline void cpu_stack_cycles_so_far(struct cpu_stack *cpu, uint32_t cycle
 	stopwatch_count_part(&cpu->stopwatch, cycles, cpu->position);
 }
 
+/* As cpu_stack_time(), for the first timestamp after a break, or one while the thread is stopped. */
+void cpu_stack_time_at_break(struct cpu_stack *cpu, uint64_t ns);
+
 /* Takes a timestamp, in nanoseconds. */
-void cpu_stack_time(struct cpu_stack *cpu, uint64_t ns);
+static inline void cpu_stack_time(struct cpu_stack *cpu, uint64_t ns)
+{
+	if (LIKELY(cpu->is_running && cpu->stopwatch.is_exact))
+		stopwatch_stamp(&cpu->stopwatch, ns, cpu->position);
+	else
+		cpu_stack_time_at_break(cpu, ns);
+}
+
+/* Whether the next timestamp must come after all the steps that were before it in the trace. */
+static inline bool cpu_stack_times_steps(const struct cpu_stack *cpu)
+{
+	return stacks_steps_wanted(cpu->stacks) != STEPS_NONE;
+}
+
+/* Otherwise it may overtake them: this moves the position to the timestamp's, and then back. */
+static inline void cpu_stack_shift(struct cpu_stack *cpu, int64_t instructions)
+{
+	cpu->position += (uint64_t)instructions;
+}
 
 /* Whether a timestamp has ever been taken. */
 static inline bool cpu_stack_has_time(const struct cpu_stack *cpu)

@@ -1,5 +1,6 @@
 /* The steps of decode/stack/cpu_stack.h that move a running thread through the call tree. */
 #include "decode/stack/cpu_stack.h"
+#include "decode/stack/known_step.h"
 #include "decode/stack/parking.h"
 #include "decode/stack/room.h"
 
@@ -53,94 +54,99 @@ void cpu_stack_step(struct cpu_stack *cpu, struct call_step step, uint64_t site)
 								  branch_is_call(step.kind) });
 }
 
-/* Returns the node after a plain call or return that has been made before, or else 0. */
-static inline uint32_t follow_quickly(const struct call_nodes *nodes, uint32_t number,
-				      struct call_step step)
+/* Whether the node's callers are final. */
+static bool is_settled(const struct call_node *node)
 {
-	const struct call_node *node = &nodes->rows[number];
+	return !(node->flags & NODE_PRIVATE) && node->parent != node->root;
+}
 
-	if (step.kind == BRANCH_RETURN) {
-		const struct call_node *caller = &nodes->rows[node->parent];
+/* Whether a step stays among the tail calls of one call or returns from it, and they are final. */
+static bool is_local(const struct call_nodes *nodes, uint32_t from, uint32_t to)
+{
+	const struct call_node *target = &nodes->rows[to];
+	bool is_near = false;
 
-		return LIKELY(node->kind == NODE_CALL &&
-			      !(node->flags & (NODE_SPECIAL | NODE_ALIAS)) &&
-			      caller->function == step.function && !(caller->flags & NODE_GUESSED))
-			       ? node->parent
-			       : 0;
+	for (const struct call_node *node;; from = node->parent) {
+		node = &nodes->rows[from];
+		if ((node->flags & NODE_PROVISIONAL) || node->parent == node->root)
+			return false;
+		is_near |= to == node->parent ? !(target->flags & NODE_GUESSED)
+					      : !(target->flags & NODE_PROVISIONAL) &&
+							(target->parent == from ||
+							 target->parent == node->parent);
+		if (node->kind != NODE_TAIL_CALL)
+			return is_near;
 	}
-	if (UNLIKELY(!branch_is_call(step.kind)))
-		return 0;
-	number = call_nodes_find_call(nodes, number, step.function);
-	if (UNLIKELY(!number || (nodes->rows[number].flags & NODE_SPECIAL)))
-		return 0;
-	nodes->rows[number].calls++;
-	return number;
 }
 
-/* Whether the node's callers are final, and a step from or to it has no other effect. */
-static bool is_plain(const struct call_nodes *nodes, uint32_t number)
+/* Whether a step between the two has no other effect, and would always lead the same way. */
+static bool is_repeatable(const struct call_nodes *nodes, uint32_t from, uint32_t to)
 {
-	const struct call_node *node = &nodes->rows[number];
+	const struct call_node *source = &nodes->rows[from], *target = &nodes->rows[to];
 
-	return !(node->flags & (NODE_PRIVATE | NODE_SPECIAL)) && node->parent != node->root;
+	return !((source->flags | target->flags) & NODE_SPECIAL) &&
+	       ((is_settled(source) && is_settled(target)) || is_local(nodes, from, to));
 }
 
-/* Takes a step that has no shortcut, and makes one if the step would always lead to one node. */
+/* Takes a step that is not known, and makes a shortcut if it needs one and can have one. */
 static __attribute__((noinline)) void follow_and_remember(struct cpu_stack *cpu,
 							  struct call_step step)
 {
 	const struct call_nodes *nodes = &cpu->stacks->tree.nodes;
-	enum steps_wanted wanted = stacks_steps_wanted(cpu->stacks);
 	uint32_t from = cpu->node, reindexings = nodes->reindexings;
-	uint32_t to = wanted == STEPS_ALL ? 0 : follow_quickly(nodes, from, step);
 
-	if (to) {
-		cpu->node = to;
-		if (step.kind == BRANCH_RETURN && (nodes->rows[from].flags & NODE_PROVISIONAL))
-			return;
-	} else {
-		cpu_stack_step(cpu, step, 0);
-		to = cpu->node;
-		/*
-		 * A watched function may be among those that the step leaves on its way. And if the
-		 * index was rebuilt, `from` may be stale.
-		 */
-		if (wanted != STEPS_NONE || reindexings != nodes->reindexings ||
-		    !is_plain(nodes, from) || !is_plain(nodes, to))
-			return;
+	cpu_stack_step(cpu, step, 0);
+	/*
+	 * A watched function may be among those that the step leaves on its way. And if the index
+	 * was rebuilt, `from` may be stale.
+	 */
+	if (!branch_is_call(step.kind) && stacks_steps_wanted(cpu->stacks) == STEPS_NONE &&
+	    reindexings == nodes->reindexings && is_repeatable(nodes, from, cpu->node))
+		shortcut_add(&nodes->shortcuts, from, call_step_key(step),
+			     (struct shortcut){ cpu->node, call_step_is_call(step) });
+}
+
+/* Takes the known steps from the one at `index` on, and returns the index of the first other one. */
+static inline size_t take_known_steps(struct cpu_stack *cpu, const struct step_queue *queue,
+				      size_t index, uint32_t *credited)
+{
+	/* A copy, so that the compiler need not read it again after each count. */
+	const struct call_nodes nodes = cpu->stacks->tree.nodes;
+	uint32_t node = cpu->node, position = *credited;
+	struct shortcut known;
+
+	for (size_t count = queue->count;
+	     index < count && LIKELY(known_step_find(&nodes, node, queue->steps[index], &known));
+	     index++) {
+		uint32_t next = queue->starts[index] + queue->steps[index].offset;
+
+		nodes.rows[node].self += next - position;
+		position = next;
+		node = known.to;
+		nodes.rows[node].calls += known.calls;
 	}
-	shortcut_add(&nodes->shortcuts, from, call_step_key(step),
-		     (struct shortcut){ to, call_step_is_call(step) });
+	cpu->node = node;
+	cpu->position += position - *credited;
+	*credited = position;
+	return index;
 }
 
 void cpu_stack_take_queue(struct cpu_stack *cpu, const struct step_queue *queue,
 			  uint32_t instructions)
 {
-	const struct call_nodes *nodes = &cpu->stacks->tree.nodes;
-	struct call_node *rows = nodes->rows;
-	struct shortcuts shortcuts = nodes->shortcuts;
-	uint32_t node = cpu->node, credited = 0;
-	uint64_t before = cpu->position;
+	uint32_t credited = 0;
 
-	for (size_t i = 0, count = queue->count; i < count; i++) {
-		struct call_step step = queue->steps[i];
-		uint32_t position = queue->starts[i] + step.offset;
-		struct shortcut shortcut;
+	for (size_t i = 0;; i++) {
+		if (stacks_steps_wanted(cpu->stacks) != STEPS_ALL)
+			i = take_known_steps(cpu, queue, i, &credited);
+		if (i == queue->count)
+			break;
 
-		rows[node].self += position - credited;
+		uint32_t position = queue->starts[i] + queue->steps[i].offset;
+
+		cpu_stack_run(cpu, position - credited);
 		credited = position;
-		if (LIKELY(shortcut_find(&shortcuts, node, call_step_key(step), &shortcut))) {
-			node = shortcut.to;
-			rows[node].calls += shortcut.calls;
-			continue;
-		}
-		cpu->node = node;
-		cpu->position = before + position;
-		follow_and_remember(cpu, step);
-		node = cpu->node;
-		shortcuts.mask = nodes->shortcuts.mask;
+		follow_and_remember(cpu, queue->steps[i]);
 	}
-	rows[node].self += instructions - credited;
-	cpu->node = node;
-	cpu->position = before + instructions;
+	cpu_stack_run(cpu, instructions - credited);
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "decode/stack/known_step.h"
+
 enum { MAX_ENTRIES = 1 << 14 };
 
 int sequence_shortcuts_init(struct sequence_shortcuts *shortcuts, size_t bytes,
@@ -65,8 +67,9 @@ bool sequence_shortcuts_learn(struct sequence_shortcuts *shortcuts, uint32_t fro
 			(i + 1 < count ? steps[i + 1].offset : instructions) - steps[i].offset;
 		struct shortcut shortcut;
 
-		if (!shortcut_find(&shortcuts->nodes->shortcuts, node, call_step_key(steps[i]),
-				   &shortcut) ||
+		/* A provisional node's caller may yet change. */
+		if (!known_step_find(shortcuts->nodes, node, steps[i], &shortcut) ||
+		    (steps[i].kind == BRANCH_RETURN && (shortcuts->nodes->rows[node].flags & NODE_PROVISIONAL)) ||
 		    length >> LEG_LENGTH_BITS)
 			return false;
 		node = shortcut.to;

@@ -5,7 +5,7 @@
  * are run again and again under the same few stacks, and then all the steps are one probe and one
  * increment here. The nodes on the way get their counts when the entry is replaced or flushed.
  *
- * An entry is made of single shortcuts (decode/stack/shortcuts.h). All entries must be flushed
+ * An entry is made of known steps (decode/stack/known_step.h). All entries must be flushed
  * before nodes are renumbered, and before the engine gives a number to another sequence.
  */
 #ifndef DECODE_STACK_SEQUENCE_SHORTCUTS_H
@@ -52,7 +52,7 @@ void sequence_shortcuts_flush(struct sequence_shortcuts *shortcuts);
 
 /*
  * Remembers the way that a sequence's `count` steps take from a node, with no hits. Returns false
- * if a step has no shortcut, or a leg is too long.
+ * if a step is not known, or a leg is too long.
  */
 bool sequence_shortcuts_learn(struct sequence_shortcuts *shortcuts, uint32_t from,
 			      uint16_t sequence, const struct call_step *steps, size_t count,

@@ -1,6 +1,6 @@
 /*
- * Remembers where a call step has led from a node of the call tree. Taking it again is then one
- * load, with no branch on whether it is a call, a return or a tail call, which no core can predict.
+ * Remembers where a call step has led from a node of the call tree, for the steps that take more
+ * than a plain call or return: tail calls, the returns from those, and jumps out of stubs.
  */
 #ifndef DECODE_STACK_SHORTCUTS_H
 #define DECODE_STACK_SHORTCUTS_H

@@ -11,8 +11,8 @@
 
 enum {
 	STEP_GROUP = 8, /* steps are copied this many at a time, wanted or not */
-	STEP_QUEUE_DRAIN_AT = 1 << 10,
-	STEP_QUEUE_SIZE = 10 << 10,
+	STEP_QUEUE_DRAIN_AT = 512,
+	STEP_QUEUE_SIZE = 2048,
 };
 
 struct step_queue {

@@ -49,7 +49,18 @@ static inline uint32_t stopwatch_count(struct stopwatch *watch, uint32_t cycles,
  * Takes the cycles since the last count, from the timestamp that comes next. A tracer may count on
  * while no traced code runs, which two timestamps with a break and nothing else between them show.
  */
-void stopwatch_count_part(struct stopwatch *watch, uint32_t cycles, uint64_t position);
+static inline void stopwatch_count_part(struct stopwatch *watch, uint32_t cycles, uint64_t position)
+{
+	if (cycles <= watch->part)
+		return;
+	if (!watch->is_exact && watch->has_stamp && position == watch->stamp_position) {
+		watch->part_away += cycles - watch->part;
+	} else {
+		watch->cycles += cycles - watch->part;
+		watch->counted_at = position;
+	}
+	watch->part = cycles;
+}
 
 /* Says that an unknown time has passed. Readings are too low by that until the next timestamp. */
 static inline void stopwatch_break(struct stopwatch *watch)
@@ -57,11 +68,44 @@ static inline void stopwatch_break(struct stopwatch *watch)
 	watch->is_exact = false;
 }
 
-/* Takes a timestamp. Returns what to add to the readings since the last break; 0 without one. */
-int64_t stopwatch_stamp(struct stopwatch *watch, uint64_t ns, uint64_t position);
-
 /* The cycles so far, with an estimate of those since the last count. It never goes back. */
-uint64_t stopwatch_cycles(struct stopwatch *watch, uint64_t position);
+static inline uint64_t stopwatch_cycles(struct stopwatch *watch, uint64_t position)
+{
+	/* No count has come, so fewer cycles have passed than the tracer's threshold. */
+	uint64_t since =
+		min64(watch->least_count - min64(watch->least_count, watch->part),
+		      scale64(position - watch->counted_at, watch->cycles, watch->counted_at));
+
+	watch->last_estimate = max64(watch->last_estimate, watch->cycles + since);
+	return watch->last_estimate;
+}
+
+/* How far the CPU has come: in cycles, or without counts in instructions. */
+static inline uint64_t stopwatch_progress(struct stopwatch *watch, uint64_t position)
+{
+	return watch->least_count ? stopwatch_cycles(watch, position) : position;
+}
+
+/* Call it before the first timestamp after a break. Returns what to add to the readings since. */
+int64_t stopwatch_correct(struct stopwatch *watch, uint64_t ns, uint64_t position);
+
+/*
+ * Takes a timestamp. Of several in a row with no break, count or reading in between, all but the
+ * first and the last may be left out, with their cycles.
+ */
+static inline void stopwatch_stamp(struct stopwatch *watch, uint64_t ns, uint64_t position)
+{
+	uint64_t now = stopwatch_progress(watch, position);
+
+	if (watch->is_exact && ns >= watch->stamp_ns && now >= watch->stamp_progress) {
+		watch->recent_ns += ns - watch->stamp_ns;
+		watch->recent_progress += now - watch->stamp_progress;
+	}
+	watch->stamp_ns = ns;
+	watch->stamp_position = position;
+	watch->stamp_progress = now;
+	watch->has_stamp = watch->is_exact = true;
+}
 
 /* The time. It never goes back, unless a timestamp after a break says so. */
 uint64_t stopwatch_read(struct stopwatch *watch, uint64_t position);

@@ -78,7 +78,7 @@ put $cpus/cpuidle current_driver=psci_idle
 put proc/sys/kernel osrelease=6.12.0 'version=#1 SMP PREEMPT Thu Jan  1 00:00:00 UTC 2026'
 : >dev/cpu_dma_latency
 put $pmu type=4242
-put $pmu/format contextid=config:14 contextid1=config:14 contextid2=config:15 \
+put $pmu/format contextid=config:14 contextid1=config:14 contextid2=config:15 retstack=config:29 \
 	cycacc=config:12 timestamp=config:28 sinkid=config2:0-31
 for part; do
 	value=${part#*:}

@@ -548,6 +548,18 @@ static void a_signal_just_before_a_held_command_starts_does_not_hang_it(void **s
 	live_stop(test);
 }
 
+static void lossless_asks_for_the_return_stack(void **state)
+{
+	struct live_test *test = *state;
+
+	test->settings.is_lossless = true;
+	test->settings.buffer_size = MIB;
+	follow_a_command(test, "etm4:0 etr0:0");
+	assert_int_equal(fake.trace[0].attr.config >> 29 & 1, sizeof(void *) == 8);
+	assert_int_equal(!!(test->tracers[0].config & CONFIG_RETURN_STACK), sizeof(void *) == 8);
+	live_stop(test);
+}
+
 /* Brakes let a waking thread run, so whole CPUs cannot be switched off for the decoding. */
 static void without_a_real_time_priority_lossless_follows_threads_and_warns(void **state)
 {
@@ -599,6 +611,7 @@ int main(void)
 			lossless_takes_the_cpus_and_gives_a_trbe_a_new_event_before_its_ring_ends),
 		LIVE_TEST(brakes_map_a_trbes_ring_anew_before_it_ends),
 		LIVE_TEST(a_signal_just_before_a_held_command_starts_does_not_hang_it),
+		LIVE_TEST(lossless_asks_for_the_return_stack),
 		LIVE_TEST(without_a_real_time_priority_lossless_follows_threads_and_warns),
 		LIVE_TEST(a_held_command_that_cannot_run_is_named),
 		LIVE_TEST(the_agent_never_traces_its_own_decoding),

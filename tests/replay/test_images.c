@@ -193,6 +193,26 @@ static void jit_code_is_counted_by_mapping_and_decoding_resumes_after_it(void **
 	expect_library_left_out(*state, "anon");
 }
 
+/* The last `ret` pops what the JIT's code pushed, which the decoder has not seen. */
+static void a_return_into_jit_code_by_the_return_stack_keeps_the_sync(void **state)
+{
+	struct scenario *scenario = *state;
+	struct gen_thread *app = scenario_start(scenario, TRACE(.return_stack = true),
+						"main: nop; br; helper: nop; ret");
+
+	gen_map(app, gen_assemble("//anon", 0x1000, "jitted: blr; br"), LIBRARY_BIAS);
+	gen_run(app, "@main ( >jitted >helper >main )*5");
+	scenario_save(scenario, PERF(.build_ids = GEN_BUILD_IDS_NONE));
+	for (int engine = 0; engine <= 1; engine++) {
+		struct json_object *report =
+			scenario_report(scenario, engine ? CAPTURE " --engine opencsd" : CAPTURE);
+
+		assert_int_equal(function_instructions(report, "helper"), 10);
+		assert_int_equal(function_instructions(report, "main"), 10);
+		assert_int_equal(member_number(report, "loss.bad_packets"), 0);
+	}
+}
+
 static void plt_stubs_are_named_after_their_targets(void **state)
 {
 	struct scenario *scenario = *state;
@@ -336,6 +356,7 @@ int main(void)
 		SCENARIO(a_rebuilt_image_without_a_build_id_is_noticed_by_its_flow),
 		SCENARIO(an_exception_return_that_the_code_lacks_is_noticed_and_makes_no_edge),
 		SCENARIO(jit_code_is_counted_by_mapping_and_decoding_resumes_after_it),
+		SCENARIO(a_return_into_jit_code_by_the_return_stack_keeps_the_sync),
 		SCENARIO(plt_stubs_are_named_after_their_targets),
 		SCENARIO(diff_matches_rust_functions_whose_hashes_differ),
 		SCENARIO(cxx_names_are_demangled),

@@ -30,8 +30,11 @@ static struct gen_thread *spawn_random(struct scenario *scenario, uint32_t pid, 
 
 static void laps_that_differ_now_and_then_keep_their_paths(void **state)
 {
-	for (uint64_t seed = 1; seed <= 3; seed++) {
-		scenario_machine(*state, TRACE(.sync_period = 4096, .ete = seed % 2));
+	for (unsigned round = 0; round < 6; round++) {
+		uint64_t seed = round % 3 + 1;
+
+		scenario_machine(*state, TRACE(.sync_period = 4096, .ete = seed % 2,
+					       .return_stack = round >= 3));
 
 		struct gen_thread *app = spawn_random(*state, APP_PID, seed, 20);
 
@@ -149,6 +152,30 @@ static void repeats_that_outgrow_the_caches_lose_no_count(void **state)
 	assert_int_equal(member_number(scenario->json, "loss.disagreements"), 0);
 }
 
+/* The same bytes lead through one leaf from callers at any depth, and must return to each. */
+static void a_repeat_with_a_return_stack_goes_back_to_its_own_caller(void **state)
+{
+	struct scenario *scenario = *state;
+	struct gen_random random = { 1 };
+	struct gen_thread *app =
+		scenario_start(scenario, TRACE(.sync_period = 4096, .return_stack = true),
+			       "main: bl one; nop; bl other; nop; nop; b main\n"
+			       "one: bl deep; ret; other: nop; bl deep; nop; ret\n"
+			       "deep: cbz .leave; bl deep; .leave: bl spin; ret; spin: bl leaf; "
+			       "cbnz spin; ret; leaf: ret");
+
+	gen_run(app, "@main");
+	for (unsigned lap = 0; lap < 400; lap++) {
+		unsigned depth = lap % 5 ? 1 : gen_random_below(&random, 24);
+		char *flow = gen_format("N*%u T ( T*40 N )*%u", depth + 1, depth + 2);
+
+		gen_run(app, flow);
+		free(flow);
+	}
+	scenario_save(scenario, PERF(0));
+	check_hot_paths(scenario, CAPTURE);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -157,6 +184,7 @@ int main(void)
 		SCENARIO(the_same_bytes_after_other_addresses_lead_elsewhere),
 		SCENARIO(a_run_may_run_more_often_than_its_own_counter_holds),
 		SCENARIO(an_interrupt_after_a_repeated_call_is_in_the_right_image),
+		SCENARIO(a_repeat_with_a_return_stack_goes_back_to_its_own_caller),
 		SCENARIO(repeats_that_outgrow_the_caches_lose_no_count),
 	};
 

@@ -39,7 +39,7 @@ static struct run_key cache_laps(struct loop *loop, struct memo *runs, uint32_t 
 	struct walk_mark from = walk_mark(&loop->walk);
 
 	assert_int_equal(walk_atoms(&loop->walk, THREE_TAKEN), NO_ATOMS);
-	run_cache_add(runs, &key, &loop->walk, from);
+	assert_non_null(run_cache_add(runs, &key, &loop->walk, from, 0));
 	flow_take_tallies(&loop->flow);
 	return key;
 }
@@ -68,10 +68,9 @@ static void hits_reach_the_counters_at_a_flush_and_only_once(void **state)
 	struct effect *effect = run_effect(run_cache_find(&runs, &key));
 
 	assert_int_equal(effect->tally_count, 1);
-	for (int i = 0; i < 10; i++)
-		run_cache_take_hit(&loop->walk, effect);
-	assert_int_equal(loop->walk.instructions, 33);
-	assert_int_equal(loop->node->count, 3);
+	effect->hits += 10;
+	assert_int_equal(effect->instructions, 3);
+	assert_int_equal(loop->node->count, 0);
 	memo_flush(&runs);
 	memo_flush(&runs);
 	assert_int_equal(loop->node->count, 33);
@@ -92,7 +91,7 @@ static void no_hit_is_lost_when_the_cache_fills(void **state)
 		struct cached_run *run = run_cache_find(&runs, &key);
 
 		assert(run);
-		run_cache_take_hit(&loop->walk, run_effect(run));
+		run_effect(run)->hits++;
 	}
 	memo_flush(&runs);
 	assert_int_equal(loop->node->count, 2 * 3 * RUNS);
@@ -110,6 +109,7 @@ static void cache_sequence(struct loop *loop, struct sequence_cache *sequences,
 	assert_true(sequence_cache_miss(sequences, trace, before));
 	sequence_draft_begin(&draft, &loop->walk, before);
 	assert_int_equal(walk_atoms(&loop->walk, THREE_TAKEN), NO_ATOMS);
+	count_log(loop->flow.counters);
 	assert_true(sequence_draft_extend(&draft, &loop->walk, before, 1));
 	sequence_cache_add(sequences, &loop->walk, trace, &draft);
 }
@@ -181,11 +181,8 @@ static void no_hit_is_lost_when_a_sequence_shortcut_is_displaced_or_flushed(void
 	struct sequence_shortcuts shortcuts;
 
 	assert_int_equal(sequence_shortcuts_init(&shortcuts, 0, trip.nodes), 0); /* one entry */
-	shortcut_add(&trip.nodes->shortcuts, trip.caller, call_step_key(trip.steps[0]),
-		     (struct shortcut){ trip.callee, 1 });
-	assert_false(sequence_shortcuts_learn(&shortcuts, trip.caller, 1, trip.steps, 2, 20));
-	shortcut_add(&trip.nodes->shortcuts, trip.callee, call_step_key(trip.steps[1]),
-		     (struct shortcut){ trip.caller, 0 });
+	/* No call from the callee is known. */
+	assert_false(sequence_shortcuts_learn(&shortcuts, trip.callee, 1, trip.steps, 2, 20));
 	for (uint16_t sequence = 1; sequence <= 2; sequence++) {
 		assert_true(sequence_shortcuts_learn(&shortcuts, trip.caller, sequence, trip.steps,
 						     2, 20));

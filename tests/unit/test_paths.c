@@ -70,8 +70,9 @@ static void run_block(struct counters *counters, struct cursor *at, const struct
 		node = counters_add(counters, at, block, true);
 	assert_int_equal(path_graph_find(&counters->graph, at, block), node);
 	path_graph_link(&counters->graph, at, node);
-	count_move(counters, at, node);
-	counters->log.count = 0;
+	tally_move(counters, at, node);
+	count_log(counters);
+	counters->log.count = counters->log.counted = 0;
 	*at = (struct cursor){ .node = node, .taken = taken };
 }
 
@@ -107,7 +108,8 @@ static void check_walk(struct tables *tables, struct gen_random *random)
 		want.edges[now][next] += taken && !breaks;
 		want.in_functions = want.in_paths += blocks[now].instructions;
 		if (breaks) {
-			count_path_end(counters, &at);
+			tally_path_end(counters, &at);
+			count_log(counters);
 			at = (struct cursor){ 0 };
 		}
 		if (step == STEPS || !gen_random_below(random, FLUSH_ONE_IN))

@@ -103,6 +103,8 @@ int pmu_configure(union pmu_event *event, struct tracer *tracer, const struct si
 			  read_number(board_path(&path, CORESIGHT_PMU "/sinks/%s", sink->name), 0));
 	if (tracer_is_etm4(tracer) && plan->can_use_context_ids)
 		tracer->config = ask_for_thread_ids(event, tracer);
+	if (plan_wants_return_stack(plan, tracer) && set_field(event, "retstack", 1))
+		tracer->config |= CONFIG_RETURN_STACK;
 	if (settings->wants_timestamps)
 		tracer->config |= ask_for_timestamps(event, tracer);
 	if (settings->wants_cycles)

@@ -2,6 +2,7 @@
 #ifndef PORTS_LINUX_PLAN_PLAN_H
 #define PORTS_LINUX_PLAN_PLAN_H
 
+#include "decode/model/registers.h"
 #include "ports/linux/board/topology.h"
 #include "ports/linux/plan/settings.h"
 
@@ -64,5 +65,20 @@ static inline bool plan_traces_own_interrupts(const struct plan *plan)
 
 /* The shortest burst of a sample that is worth decoding. */
 uint64_t plan_shortest_burst_ns(const struct plan *plan);
+
+/*
+ * Whether to have a tracer leave out the targets of returns, which halves its trace.
+ *
+ * A return from code that is not decoded then leads nowhere, and hides the caller up to its next
+ * indirect branch. So it is for runs that need all their code to be readable anyway, and not for
+ * the kernel, where a thread returns from calls that the agent's own threads made. Nor is it for a
+ * 32-bit system, whose code OpenCSD decodes much more slowly with it.
+ */
+static inline bool plan_wants_return_stack(const struct plan *plan, const struct tracer *tracer)
+{
+	return tracer_is_etm4(tracer) && tracer_field(tracer, TRCIDR0_RETSTACK) &&
+	       plan->settings.is_lossless && !plan->settings.traces_kernel &&
+	       sizeof(void *) == sizeof(uint64_t);
+}
 
 #endif

@@ -20,6 +20,7 @@ enum {
 	ETM4_CYCLE_COUNTS = 1 << 5,
 	ETM4_CONTEXT_ID = 1 << 6,
 	ETM4_TIMESTAMPS = 1 << 11,
+	ETM4_RETURN_STACK = 1 << 12,
 	ETM4_STARTED = 1 << 27
 };
 #define MODE_NO_KERNEL (UINT32_C(1) << 30)
@@ -167,8 +168,9 @@ static int clear_etm3(const struct hardware *hardware, const char *name, struct 
 	return 0;
 }
 
-static uint32_t mode_for(const struct live_settings *settings, struct tracer *tracer)
+static uint32_t mode_for(const struct plan *plan, struct tracer *tracer)
 {
+	const struct live_settings *settings = &plan->settings;
 	uint32_t mode = (settings->traces_kernel ? 0 : MODE_NO_KERNEL) |
 			(settings->traces_user ? 0 : MODE_NO_USER);
 
@@ -179,6 +181,10 @@ static uint32_t mode_for(const struct live_settings *settings, struct tracer *tr
 	if (!threads_are_in_vmid()) {
 		mode |= ETM4_CONTEXT_ID;
 		tracer->config = CONFIG_CONTEXT_ID;
+	}
+	if (plan_wants_return_stack(plan, tracer)) {
+		mode |= ETM4_RETURN_STACK;
+		tracer->config |= CONFIG_RETURN_STACK;
 	}
 	return mode | ETM4_STARTED | (settings->wants_timestamps ? ETM4_TIMESTAMPS : 0) |
 	       (settings->wants_cycles ? ETM4_CYCLE_COUNTS : 0);
@@ -223,7 +229,7 @@ static int sysfs_add_cpu(struct hardware *hardware, struct tracer *tracer, uint8
 	int32_t cpu = tracer->cpu;
 	const char *name = tracer_name(hardware, cpu);
 	bool is_etm4 = tracer_is_etm4(tracer);
-	uint32_t mode = mode_for(&hardware->plan->settings, tracer);
+	uint32_t mode = mode_for(hardware->plan, tracer);
 
 	if (claim_sink(hardware, hardware->cpus[cpu].sink, error))
 		return -1;

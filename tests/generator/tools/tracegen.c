@@ -24,7 +24,7 @@ static const char usage[] =
 	"  --slice N         instructions in a turn (default 20000)\n"
 	"  --record-size N   start a new trace record after about N bytes (default 4194304)\n"
 	"  --repeat N        run the log N times\n"
-	"  --timestamps, --cycle-counts, --return-stack, --branch-broadcast\n"
+	"  --timestamps, --cycle-counts, --return-stack, --branch-broadcast, --speculation\n"
 	"  --ete             unformatted ETE, as from TRBE\n";
 
 struct settings {
@@ -74,6 +74,7 @@ static void parse_options(struct settings *settings, int argc, char **argv)
 		{ "cycle-counts", no_argument, NULL, 'y' },
 		{ "return-stack", no_argument, NULL, 'r' },
 		{ "branch-broadcast", no_argument, NULL, 'b' },
+		{ "speculation", no_argument, NULL, 'x' },
 		{ "ete", no_argument, NULL, 'e' },
 		{ 0 },
 	};
@@ -113,6 +114,9 @@ static void parse_options(struct settings *settings, int argc, char **argv)
 			break;
 		case 'r':
 			settings->trace.return_stack = true;
+			break;
+		case 'x':
+			settings->trace.speculation = true;
 			break;
 		case 'b':
 			settings->trace.branch_broadcast = true;
