@@ -12,7 +12,12 @@ static bool needs_escape(uint8_t byte)
 	       byte == FRAME_ESCAPE;
 }
 
-size_t frame_replace_line(uint8_t *frame, size_t frame_size, char *line, size_t size)
+/*
+ * Adds the checksum to a frame of text, which must have room for it, and writes the frame over its
+ * line. Returns the new size; or 0, with the line as it was, if the frame would be longer. Neither
+ * size counts a newline.
+ */
+static size_t replace_line(uint8_t *frame, size_t frame_size, char *line, size_t size)
 {
 	uLong of_line = crc32(0, (const Bytef *)line, (uInt)size);
 	uint32_t checksum = (uint32_t)crc32(of_line, frame, (uInt)frame_size);
@@ -37,14 +42,15 @@ size_t frame_replace_line(uint8_t *frame, size_t frame_size, char *line, size_t 
 
 size_t frame_message(char *line, size_t size)
 {
-	enum { WINDOW_BITS = -13, MEMORY_LEVEL = 4 };
+	enum { WINDOW_BITS = -13, MEMORY_LEVEL = 4, LEAST_WORTH_FRAMING = 256 };
 	uint8_t frame[STREAM_MAX_LINE];
 	z_stream deflater = { .next_in = (Bytef *)line,
 			      .avail_in = (uInt)size - 1,
 			      .next_out = frame + FRAME_HEADER_BYTES,
-			      .avail_out = sizeof(frame) - FRAME_HEADER_BYTES };
+			      .avail_out =
+				      sizeof(frame) - FRAME_HEADER_BYTES - FRAME_CHECKSUM_BYTES };
 
-	if (size <= FRAME_LEAST_MESSAGE ||
+	if (size <= LEAST_WORTH_FRAMING ||
 	    deflateInit2(&deflater, Z_BEST_SPEED, Z_DEFLATED, WINDOW_BITS, MEMORY_LEVEL,
 			 Z_DEFAULT_STRATEGY) != Z_OK)
 		return size;
@@ -58,8 +64,7 @@ size_t frame_message(char *line, size_t size)
 	frame[2] = (uint8_t)(text_size >> 8);
 
 	size_t used =
-		fits ? frame_replace_line(frame, FRAME_HEADER_BYTES + text_size, line, size - 1)
-		     : 0;
+		fits ? replace_line(frame, FRAME_HEADER_BYTES + text_size, line, size - 1) : 0;
 
 	if (!used)
 		return size;

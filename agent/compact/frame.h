@@ -28,7 +28,7 @@ enum frame_kind {
 	FRAME_FIRST_ROWS = 'F', /* a key: rows that need no frame before them */
 	FRAME_ROWS = 'R',       /* rows that need every frame of rows since the last key */
 	FRAME_MESSAGE = 'M',    /* any line, as its only text; it needs no frame before it */
-	/* From version 2, and only on a host: a `detail` line, as a key or needing the last one. */
+	/* Version 2, which is only read: a `detail` line, as a key or needing the last one. */
 	FRAME_KEY = 'K',
 	FRAME_DETAIL = 'D',
 };
@@ -49,19 +49,10 @@ enum { FRAME_MAX_TEXT_BYTES = 16 << 20 };
 /* A byte that needs it is sent as FRAME_ESCAPE, and then itself with FRAME_ESCAPE_FLIP flipped. */
 enum { FRAME_ESCAPE = '=', FRAME_ESCAPE_FLIP = 0x40 };
 
-/* A shorter line gains too little from a frame. */
-enum { FRAME_LEAST_MESSAGE = 256 };
-
-/*
- * Adds the checksum to a frame of text, which must have room for it, and writes the frame over its
- * line. Returns the new size; or 0, with the line as it was, if the frame would be longer. Neither
- * size counts a newline.
- */
-size_t frame_replace_line(uint8_t *frame, size_t frame_size, char *line, size_t size);
-
 /*
  * Makes a line a FRAME_MESSAGE in place, if it is worth it, and returns its size. Both sizes count
- * the newline. It borrows 50 KiB meanwhile, and without that leaves the line as it is.
+ * the newline, and are at most STREAM_MAX_LINE. It borrows 50 KiB meanwhile, and without that
+ * leaves the line as it is.
  */
 size_t frame_message(char *line, size_t size);
 

@@ -76,6 +76,9 @@ def test_lines_that_a_host_compacted_expand_to_the_same_bytes(capture):
         assert run("record", plain, "--compact", "-o", "small.ctap").returncode == 0
         assert expand(Path("small.ctap").read_bytes()).stdout == plain.read_bytes()
         assert expand(plain.read_bytes()).stdout == plain.read_bytes()
+        small = Path("small.ctap").read_bytes()
+        assert {line[:2] for line in lines_of(small)} == {b'{"', b"~M"}
+        assert len(small) < plain.stat().st_size / 2
 
 
 def test_messages_and_rows_of_later_versions_are_carried(capture):

@@ -1,5 +1,6 @@
 /*
- * For row_model.c: what is known of blocks, and the coding of the three arrays that are about them.
+ * For row_model.c: what is known of blocks, and the reading of the three arrays that are about
+ * them.
  *
  * The decoder lists blocks in the order in which they first ran, so a block tends to follow from
  * the one before. It then lists edges and paths in much the same order, and these name their blocks
@@ -38,8 +39,8 @@ struct block_model {
 	struct function_map functions;
 	struct known_block known[KNOWN_BLOCKS];
 	struct listed_block list[LISTED_BLOCKS];
-	uint16_t by_start[LIST_SLOTS], by_end[LIST_SLOTS]; /* hashes to places in the list */
-	uint16_t listed;                                   /* the latest place */
+	uint16_t by_start[LIST_SLOTS]; /* hashes to places in the list */
+	uint16_t listed;               /* the latest place */
 	uint16_t last_from, last_to, last_path;
 	bool was_in_order; /* the last edge came from the next block with a taken branch, or nearly
 			    */
@@ -58,16 +59,16 @@ struct block_model {
 };
 
 /* The fewest cells that a row of each needs, all of them numbers. */
-enum { BLOCK_CELLS = 9, EDGE_CELLS = 6, PATH_CELLS = 5 };
+enum { BLOCK_CELLS = 9, EDGE_CELLS = 6 };
 
-/* Codes the first BLOCK_CELLS cells of a row of `blocks`. */
-void code_block(struct block_model *model, struct coder *coder, uint64_t *cells);
+/* Reads the first BLOCK_CELLS cells of a row of `blocks`. */
+void decode_block(struct block_model *model, struct coder *coder, uint64_t *cells);
 
-/* Codes the first EDGE_CELLS cells of a row of `edges`. */
-void code_edge(struct block_model *model, struct coder *coder, uint64_t *cells);
+/* Reads the first EDGE_CELLS cells of a row of `edges`. */
+void decode_edge(struct block_model *model, struct coder *coder, uint64_t *cells);
 
-/* Codes a whole row of `paths`, which has an odd number of cells, and returns that number. */
-unsigned code_path(struct block_model *model, struct coder *coder, uint64_t *cells, unsigned count);
+/* Reads a whole row of `paths`, and returns its number of cells, at most ROW_MAX_CELLS. */
+unsigned decode_path(struct block_model *model, struct coder *coder, uint64_t *cells);
 
 /* The text of the function that has this index now. */
 static inline uint16_t function_text(const struct function_map *map, uint64_t index)

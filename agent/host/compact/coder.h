@@ -1,9 +1,6 @@
 /*
- * An adaptive binary arithmetic coder. What is usual costs a small part of a bit.
- *
- * Each call works in both directions: when encoding it writes the value that it is given, and when
- * decoding it ignores that and reads one. Either way it returns the value. So one description of
- * the data serves the writer and the reader, and the two cannot drift apart.
+ * Reads what the adaptive binary arithmetic coder of version 2 wrote, in which what is usual costs
+ * a small part of a bit. Any bytes give some values, so the caller needs a checksum.
  */
 #ifndef AGENT_HOST_COMPACT_CODER_H
 #define AGENT_HOST_COMPACT_CODER_H
@@ -13,9 +10,7 @@
 #include <stdint.h>
 
 struct coder {
-	bool is_decoding;
-	uint8_t *bytes;
-	size_t size, used; /* `used` goes past `size` if the bytes do not fit, or run out */
+	const uint8_t *at, *end; /* zeros follow the end */
 	uint32_t low, high, code;
 };
 
@@ -30,20 +25,21 @@ struct number_model {
 	struct bit_model digits[24][4];
 };
 
-/* Starts to write into `bytes`, or to read from them. There is nothing to free. */
-struct coder coder_start(uint8_t *bytes, size_t size, bool is_decoding);
+/* Starts to read from `bytes`, which must outlive the coder. There is nothing to free. */
+struct coder coder_start(const uint8_t *bytes, size_t size);
 
-/* Ends the writing. */
-void coder_finish(struct coder *coder);
+/* Reads one bit, and updates the model. */
+bool decode_bit(struct coder *coder, struct bit_model *model);
 
-/* Codes one bit, and updates the model. */
-bool code_bit(struct coder *coder, struct bit_model *model, bool bit);
+/* Reads any number, and updates the model. */
+uint64_t decode_number(struct coder *coder, struct number_model *model);
 
-/* Codes any number; small ones cost least at first. */
-uint64_t code_number(struct coder *coder, struct number_model *model, uint64_t number);
+/* Reads a number that is given by its distance from `near`, in either direction. */
+uint64_t decode_near(struct coder *coder, struct number_model *model, uint64_t near);
 
-/* Codes a number by its distance from `near`, in either direction. */
-uint64_t code_near(struct coder *coder, struct number_model *model, uint64_t number, uint64_t near);
+/* Reads whether a number is `expected`, and if it is not reads the number with `otherwise`. */
+uint64_t decode_expected(struct coder *coder, struct bit_model *model, uint64_t expected,
+			 struct number_model *otherwise);
 
 /* How many bits a number has: 0 for 0. */
 static inline unsigned bit_length(uint64_t number)

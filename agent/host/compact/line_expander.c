@@ -126,7 +126,7 @@ static void expand_rows(struct expander_state *state)
 	struct compact_row *row = &state->row;
 
 	for (const char *before = "[";
-	     !state->json.has_overflowed && code_row(state->model, &state->coder, false, row);
+	     !state->json.has_overflowed && decode_row(state->model, &state->coder, row);
 	     before = ",[") {
 		put_string(state, before);
 		for (unsigned i = 0; i < row->count; i++) {
@@ -144,14 +144,13 @@ static void expand_rows(struct expander_state *state)
 static size_t expand_detail(struct expander_state *state)
 {
 	struct json *json = &state->json;
-	uint64_t window = 0, name = 0;
-	bool has_checksum = false;
+	bool has_checksum;
+	uint64_t name, window = decode_line_start(state->model, &state->coder, &has_checksum);
 
 	*json = json_start(state->line, sizeof(state->line), NULL);
-	code_line_start(state->model, &state->coder, &window, &has_checksum);
 	put_string(state, DETAIL_START);
 	put_number(state, window);
-	while (!json->has_overflowed && code_array(state->model, &state->coder, false, &name)) {
+	while (!json->has_overflowed && decode_array(state->model, &state->coder, &name)) {
 		put_string(state, ",");
 
 		size_t start = json->used;
@@ -205,7 +204,7 @@ static size_t expand_frame(struct expander_state *state, size_t size)
 	state->text_bytes += (uint32_t)inflate_texts(&state->inflater, texts, text_size,
 						     state->texts + state->text_bytes,
 						     FRAME_MAX_TEXT_BYTES - state->text_bytes);
-	state->coder = coder_start(texts + text_size, size - FRAME_HEADER_BYTES - text_size, true);
+	state->coder = coder_start(texts + text_size, size - FRAME_HEADER_BYTES - text_size);
 	return expand_detail(state);
 }
 

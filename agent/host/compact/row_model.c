@@ -4,7 +4,6 @@
 
 #include "agent/host/compact/block_model.h"
 #include "decode/base/bytes.h"
-#include "decode/model/row.h"
 
 enum array {
 	ARRAY_OTHER,
@@ -56,26 +55,25 @@ void row_model_reset(struct row_model *model)
 	memset(model, 0, sizeof(*model));
 }
 
-void code_line_start(struct row_model *model, struct coder *coder, uint64_t *window,
-		     bool *has_checksum)
+uint64_t decode_line_start(struct row_model *model, struct coder *coder, bool *has_checksum)
 {
-	*window = model->window = code_near(coder, &model->window_step, *window, model->window);
-	*has_checksum = code_bit(coder, &model->has_checksum, *has_checksum);
+	model->window = decode_near(coder, &model->window_step, model->window);
+	*has_checksum = decode_bit(coder, &model->has_checksum);
+	return model->window;
 }
 
-static uint64_t code_text(struct row_model *model, struct coder *coder, struct number_model *old,
-			  uint64_t text, uint64_t near)
+static uint64_t decode_text(struct row_model *model, struct coder *coder, struct number_model *old,
+			    uint64_t near)
 {
-	if (code_bit(coder, &model->is_new_text, text == model->texts))
-		return model->texts++;
-	return code_near(coder, old, text, near);
+	return decode_bit(coder, &model->is_new_text) ? model->texts++
+						      : decode_near(coder, old, near);
 }
 
-bool code_array(struct row_model *model, struct coder *coder, bool has_array, uint64_t *name)
+bool decode_array(struct row_model *model, struct coder *coder, uint64_t *name)
 {
-	if (!code_bit(coder, &model->has_array, has_array))
+	if (!decode_bit(coder, &model->has_array))
 		return false;
-	*name = code_text(model, coder, &model->name, *name, 0);
+	*name = decode_text(model, coder, &model->name, 0);
 	return true;
 }
 
@@ -91,37 +89,35 @@ void row_model_enter(struct row_model *model, const char *name, size_t size)
 			return;
 }
 
-static uint64_t code_in_column(struct coder *coder, struct column *column, uint64_t number)
+static uint64_t decode_in_column(struct coder *coder, struct column *column)
 {
-	if (!code_bit(coder, &column->is_same, number == column->last))
-		column->last = code_near(coder, &column->number, number, 0);
+	if (!decode_bit(coder, &column->is_same))
+		column->last = decode_near(coder, &column->number, 0);
 	return column->last;
 }
 
-/* Codes the cells from `first` on, and how many there are. */
-static void code_rest(struct row_model *model, struct coder *coder, struct compact_row *row,
-		      unsigned first)
+/* Reads the cells from `first` on, and how many there are. */
+static void decode_rest(struct row_model *model, struct coder *coder, struct compact_row *row,
+			unsigned first)
 {
 	unsigned at = first;
 
 	for (; at < ROW_MAX_CELLS; at++) {
 		struct column *column = &model->columns[model->array][min_size(COLUMNS - 1, at)];
-		uint64_t *cell = &row->cells[at];
 
-		if (!code_bit(coder, &column->is_present, at < row->count))
+		if (!decode_bit(coder, &column->is_present))
 			break;
-		row->is_text[at] = code_bit(coder, &column->is_text, row->is_text[at]);
+		row->is_text[at] = decode_bit(coder, &column->is_text);
 		if (row->is_text[at])
-			column->last =
-				code_text(model, coder, &column->number, *cell, column->last);
-		*cell = row->is_text[at] ? column->last : code_in_column(coder, column, *cell);
+			column->last = decode_text(model, coder, &column->number, column->last);
+		row->cells[at] = row->is_text[at] ? column->last : decode_in_column(coder, column);
 	}
 	row->count = at;
 }
 
 /* Rows of calls come depth first, so a frame is told by its caller and by its elder sibling. */
-static uint64_t code_frame(struct row_model *model, struct coder *coder, unsigned depth,
-			   uint64_t frame, bool starts_line)
+static uint64_t decode_frame(struct row_model *model, struct coder *coder, unsigned depth,
+			     bool starts_line)
 {
 	struct call_model *calls = &model->calls;
 	const struct function_map *functions = &model->blocks.functions;
@@ -129,7 +125,7 @@ static uint64_t code_frame(struct row_model *model, struct coder *coder, unsigne
 	uint64_t caller = depth ? calls->stack[depth - 1] : 0;
 	uint64_t sibling = has_sibling ? calls->stack[depth] : 0;
 
-	if (starts_line && has_sibling && code_bit(coder, &calls->is_as_before, frame == sibling))
+	if (starts_line && has_sibling && decode_bit(coder, &calls->is_as_before))
 		return sibling;
 
 	uint64_t hash = hash_mix(hash_mix(0, function_text(functions, caller)),
@@ -137,17 +133,14 @@ static uint64_t code_frame(struct row_model *model, struct coder *coder, unsigne
 	uint16_t *callees = &calls->callees[hash % (CALLEE_SLOTS / 2) * 2];
 	unsigned guess = 0;
 
-	for (; guess < 2; guess++) {
-		uint64_t expected = functions->index_of[callees[guess] % MAX_TEXTS];
+	while (guess < 2 &&
+	       !(callees[guess] && decode_bit(coder, &calls->is_expected[has_sibling][guess])))
+		guess++;
 
-		if (callees[guess] &&
-		    code_bit(coder, &calls->is_expected[has_sibling][guess], frame == expected)) {
-			frame = expected;
-			break;
-		}
-	}
-	if (guess == 2)
-		frame = code_near(coder, &calls->frame, frame, has_sibling ? sibling : caller);
+	uint64_t frame =
+		guess < 2 ? functions->index_of[callees[guess] % MAX_TEXTS]
+			  : decode_near(coder, &calls->frame, has_sibling ? sibling : caller);
+
 	if (guess)
 		callees[1] = callees[0];
 	callees[0] = function_text(functions, frame);
@@ -155,25 +148,23 @@ static uint64_t code_frame(struct row_model *model, struct coder *coder, unsigne
 	return frame;
 }
 
-static unsigned code_call(struct row_model *model, struct coder *coder, uint64_t *cells,
-			  unsigned count)
+static unsigned decode_call(struct row_model *model, struct coder *coder, uint64_t *cells)
 {
 	enum { PID, CPU, SELF, CALLS, SHARED };
 	struct call_model *calls = &model->calls;
 	unsigned cell = CALL_CELLS;
 
-	cells[PID] = code_in_column(coder, &model->columns[ARRAY_CALLS][PID], cells[PID]);
-	cells[CPU] = code_in_column(coder, &model->columns[ARRAY_CALLS][CPU], cells[CPU]);
-	cells[SHARED] =
-		calls->depth - code_number(coder, &calls->shared, calls->depth - cells[SHARED]);
+	cells[PID] = decode_in_column(coder, &model->columns[ARRAY_CALLS][PID]);
+	cells[CPU] = decode_in_column(coder, &model->columns[ARRAY_CALLS][CPU]);
+	cells[SHARED] = calls->depth - decode_number(coder, &calls->shared);
 
 	unsigned depth = (unsigned)min64(cells[SHARED], calls->depth);
 
 	for (; cell < ROW_MAX_CELLS && depth < ROW_MAX_CELLS &&
-	       code_bit(coder, &calls->has_frame[min_size(2, cell - CALL_CELLS)], cell < count);
+	       decode_bit(coder, &calls->has_frame[min_size(2, cell - CALL_CELLS)]);
 	     cell++, depth++)
 		cells[cell] = calls->stack[depth] =
-			code_frame(model, coder, depth, cells[cell], !cells[SHARED]);
+			decode_frame(model, coder, depth, !cells[SHARED]);
 	calls->depth = depth;
 
 	unsigned innermost = depth - (depth > 0);
@@ -182,66 +173,35 @@ static unsigned code_call(struct row_model *model, struct coder *coder, uint64_t
 		&calls->each_call[function_text(&model->blocks.functions, calls->stack[innermost]) %
 				  MAX_TEXTS];
 
-	cells[CALLS] =
-		code_bit(coder, &calls->has_calls, cells[CALLS] == likely)
-			? likely
-			: code_number(coder, &calls->entries[magnitude(likely)], cells[CALLS]);
-	calls->calls[innermost] = cells[CALLS];
+	cells[CALLS] = calls->calls[innermost] = decode_expected(
+		coder, &calls->has_calls, likely, &calls->entries[magnitude(likely)]);
 	likely = *each * cells[CALLS];
-	if (code_bit(coder, &calls->is_in_step[cells[CALLS] > 1], cells[SELF] == likely))
-		cells[SELF] = likely;
-	else
-		cells[SELF] = code_number(coder, &calls->self[magnitude(likely)], cells[SELF]);
+	cells[SELF] = decode_expected(coder, &calls->is_in_step[cells[CALLS] > 1], likely,
+				      &calls->self[magnitude(likely)]);
 	if (cells[CALLS])
 		*each = (uint16_t)(cells[SELF] / cells[CALLS]);
 	return cell;
 }
 
-/* Whether the row has the form that its array's own coding needs. */
-static bool is_usual(const struct row_model *model, const struct compact_row *row)
-{
-	unsigned numbers = 0;
-
-	while (numbers < row->count && !row->is_text[numbers])
-		numbers++;
-	switch (model->array) {
-	case ARRAY_FUNCTIONS:
-		return numbers;
-	case ARRAY_BLOCKS:
-		return numbers >= BLOCK_CELLS;
-	case ARRAY_EDGES:
-		return numbers >= EDGE_CELLS;
-	case ARRAY_PATHS:
-		return numbers == row->count && numbers >= PATH_CELLS && numbers % 2;
-	case ARRAY_CALLS:
-		return numbers == row->count && numbers >= CALL_CELLS &&
-		       row->cells[CALL_CELLS - 1] <= CALL_MAX_DEPTH &&
-		       numbers - CALL_CELLS + row->cells[CALL_CELLS - 1] <= CALL_MAX_DEPTH;
-	default:
-		return false;
-	}
-}
-
-/* Codes the leading cells that the array has a coding for, and returns how many. */
-static unsigned code_usual(struct row_model *model, struct coder *coder, struct compact_row *row)
+/* Reads the leading cells that the array has a coding for, and returns how many. */
+static unsigned decode_usual(struct row_model *model, struct coder *coder, uint64_t *cells)
 {
 	uint64_t *last_index = &model->columns[ARRAY_FUNCTIONS][0].last;
 
 	switch (model->array) {
 	case ARRAY_FUNCTIONS:
-		*last_index = row->cells[0] =
-			code_near(coder, &model->index_step, row->cells[0], *last_index);
+		*last_index = cells[0] = decode_near(coder, &model->index_step, *last_index);
 		return 1;
 	case ARRAY_BLOCKS:
-		code_block(&model->blocks, coder, row->cells);
+		decode_block(&model->blocks, coder, cells);
 		return BLOCK_CELLS;
 	case ARRAY_EDGES:
-		code_edge(&model->blocks, coder, row->cells);
+		decode_edge(&model->blocks, coder, cells);
 		return EDGE_CELLS;
 	case ARRAY_PATHS:
-		return code_path(&model->blocks, coder, row->cells, row->count);
+		return decode_path(&model->blocks, coder, cells);
 	case ARRAY_CALLS:
-		return code_call(model, coder, row->cells, row->count);
+		return decode_call(model, coder, cells);
 	default:
 		return 0;
 	}
@@ -257,17 +217,16 @@ static void declare_function(struct function_map *functions, const struct compac
 	}
 }
 
-bool code_row(struct row_model *model, struct coder *coder, bool has_row, struct compact_row *row)
+bool decode_row(struct row_model *model, struct coder *coder, struct compact_row *row)
 {
-	if (!code_bit(coder, &model->has_row[model->array], has_row))
+	if (!decode_bit(coder, &model->has_row[model->array]))
 		return false;
 
-	unsigned done = code_bit(coder, &model->is_usual[model->array], is_usual(model, row))
-				? code_usual(model, coder, row)
-				: 0;
+	bool is_usual = decode_bit(coder, &model->is_usual[model->array]);
+	unsigned done = is_usual ? decode_usual(model, coder, row->cells) : 0;
 
 	memset(row->is_text, false, done);
-	code_rest(model, coder, row, done);
+	decode_rest(model, coder, row, done);
 	if (model->array == ARRAY_FUNCTIONS)
 		declare_function(&model->blocks.functions, row);
 	return true;

@@ -42,7 +42,6 @@ static void restart_frames(struct recording_writer *writer)
 {
 	if (!writer->settings->is_compact)
 		return;
-	compactor_restart(writer->compactor);
 	packer_restart(writer->packer);
 	writer->has_open_rows = false;
 }
@@ -71,14 +70,17 @@ static void write_bytes(void *context, const char *bytes, size_t size)
 
 static void write_line(struct recording_writer *writer, const char *line)
 {
-	char bytes[sizeof(COMPACT_ANNOUNCEMENT_LINE) + CLIENT_MAX_LINE + 1];
-	size_t size = (size_t)snprintf(
-		bytes, sizeof(bytes), "%s%s\n",
-		writer->compactor && !writer->size ? COMPACT_ANNOUNCEMENT_LINE : "", line);
+	char bytes[CLIENT_MAX_LINE + 2];
+	size_t size = (size_t)snprintf(bytes, sizeof(bytes), "%s\n", line);
 
-	if (writer->compactor) {
+	if (writer->packer) {
+		if (!writer->size)
+			write_bytes(writer, COMPACT_ANNOUNCEMENT_LINE,
+				    strlen(COMPACT_ANNOUNCEMENT_LINE));
 		packer_flush(writer->packer);
-		size = compactor_rewrite(writer->compactor, bytes, size);
+		/* A hello stays legible, and one fault in it then costs less. */
+		if (size <= STREAM_MAX_LINE && !strstr(line, STREAM_START))
+			size = frame_message(bytes, size);
 	}
 	write_bytes(writer, bytes, size);
 }
@@ -277,12 +279,11 @@ static void end_rows(struct window_consumer *tap, uint64_t text_lines)
 
 static bool prepare_frames(struct recording_writer *writer)
 {
-	writer->compactor = compactor_new();
 	writer->packer = packer_new(PACKS_A_STREAM, write_bytes, writer);
 	writer->tap = (struct window_consumer){ { put_rows }, begin_rows, end_rows };
 	writer->link.expander.tap = &writer->tap;
 	writer->link.wants_second_version = true;
-	return writer->compactor && writer->packer;
+	return writer->packer;
 }
 
 struct recording_writer *recording_writer_new(struct loop *loop, const char *name, const char *path,
@@ -319,7 +320,6 @@ void recording_writer_discard(struct recording_writer *writer)
 
 	output_file_close(&writer->file, &ignored);
 	link_fini(&writer->link);
-	compactor_free(writer->compactor);
 	packer_free(writer->packer);
 	free(writer);
 }

@@ -3,7 +3,6 @@
 #define AGENT_HOST_RECORD_RECORDING_WRITER_H
 
 #include "agent/compact/packer.h"
-#include "agent/host/compact/line_compactor.h"
 #include "agent/host/input/link.h"
 #include "agent/output/output_file.h"
 #include "agent/protocol/protocol.h"
@@ -23,9 +22,7 @@ struct recording_writer {
 	const struct recording_settings *settings;
 	struct output_file file; /* not open if the stream goes to standard output */
 	int fd;
-	/* For a compact file, else NULL: one for what comes as text, and one for frames of rows. */
-	struct compactor *compactor;
-	struct packer *packer;
+	struct packer *packer;      /* for a compact file, else NULL */
 	struct window_consumer tap; /* on the link */
 	bool has_open_rows; /* the packer has been given part of a window that is not closed */
 	uint64_t size, whole_size; /* of the file: written, and up to the open window */
