@@ -61,7 +61,7 @@ const struct option_spec serve_options[] = {
 	  "write the summary stream to standard output" },
 	{ "duration", 0, OPTION_DURATION, SERVE(duration_ns), "SECONDS", "stop after this long" },
 	{ "window", 0, OPTION_DURATION, SERVE(window_ns), "SECONDS",
-	  "the length of a window (default 1)" },
+	  "the length of a window, without the holds of --lossless (default 1)" },
 	{ "top", 0, OPTION_NUMBER, SERVE(top), "N",
 	  "rows in the final hot list (default 20; 0 for all)" },
 	{ "token-file", 0, OPTION_PATH, SERVE(token_file), "FILE",

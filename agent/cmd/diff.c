@@ -27,7 +27,7 @@ static const struct option_spec diff_options[] = {
 	{ "fail-over", 0, OPTION_TEXT, DIFF(limit), "PERCENT",
 	  "exit with status 3 if a test or the run grew by more, and 4 if a test is missing" },
 	{ "allow-missing", 0, OPTION_FLAG, DIFF(allows_missing), NULL,
-	  "accept a NEW that lacks tests of BASE" },
+	  "accept a NEW that lacks tests of BASE, or whose commands fail" },
 	{ "exact", 0, OPTION_FLAG, DIFF(comparison.is_exact), NULL,
 	  "exit with status 4 unless both runs are complete" },
 	{ "by", 0, OPTION_CHOICE, DIFF(comparison.metric), METRIC_NAMES, "what to compare" },

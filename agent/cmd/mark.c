@@ -85,10 +85,11 @@ const struct command command_mark = {
 	.operands = "ADDRESS LABEL [-- COMMAND...]",
 	.min_operands = 1,
 	.max_operands = INT_MAX,
-	.description = "Closes the agent's window, with all trace so far in it, and labels what "
-		       "follows. It returns once that is done, so the test can start right after. "
-		       "With a COMMAND, it runs that, ends the mark, and exits with the command's "
-		       "status, or with 125 if the mark could not be set.",
+	.description =
+		"Closes the agent's window, with all trace so far in it, and labels what "
+		"follows. It returns once that is done, so the test can start right after. "
+		"With a COMMAND, it runs that, ends the mark, tells the agent the command's status "
+		"and exits with it, or with 125 if the mark could not be set.",
 	.example = "coretap mark unix:/run/coretap/socket boot-test -- ./boot-test",
 	.run = run,
 };

@@ -86,8 +86,9 @@ make_device_tree() {
 make_initrd "$@"
 make_device_tree
 # KPTI, which a Cortex-A53 gets only for KASLR's sake, would make every system call slow in QEMU.
+# Debian's newer kernels would not let a program patch itself through /proc/self/mem.
 qemu+=(-kernel "$RIG_CACHE/linux-$series/Image" -initrd "$work/initrd" -dtb "$work/board.dtb"
-	-append "console=ttyAMA0 mem=1008M quiet panic=-1 cryptomgr.notests nowatchdog kpti=0 ${KERNEL_ARGS:-}"
+	-append "console=ttyAMA0 mem=1008M quiet panic=-1 cryptomgr.notests nowatchdog kpti=0 proc_mem.force_override=always ${KERNEL_ARGS:-}"
 	-plugin "$parts/coresight.so,results=$work/results.tar")
 if [ -n "$script" ]; then
 	# There is no network device, and idle time is skipped.

@@ -1,7 +1,8 @@
 /*
  * The warden: a thread at the agent's highest priority, which runs the slices of --lossless and has
  * the guards hold every traced CPU between them. A slice ends on time whatever the decoding thread
- * does, since that thread has no part in it.
+ * does, since that thread has no part in it. Where there are CPUs enough, the next slice begins
+ * while the last is decoded, and only the decoding thread's CPU is held.
  *
  * A hold cannot simply last until the decoding is done. The decoding thread may be waiting for a
  * thread that is held, such as the kernel's for a disk, and the kernel limits real-time threads. In
