@@ -1,11 +1,14 @@
 /* Rows through the packer, a tailor and the unpacker give the plain lines that they give directly.
  */
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "agent/compact/tailor.h"
 #include "agent/compact/unpacker.h"
 #include "agent/protocol/detail_writer.h"
+#include "agent/server/feed.h"
 #include "decode/model/derive.h"
 #include "tests/generator/base.h"
 #include "tests/support/expect.h"
@@ -383,6 +386,87 @@ static void a_connection_that_misses_windows_or_their_ends_reads_the_rest(void *
 	expect_same_lines(&sent, wanted);
 }
 
+/* So that no result depends on when the spool's thread runs. */
+static void await_spool(struct feed *feed)
+{
+	for (bool is_busy = true; is_busy; usleep(20)) {
+		pthread_mutex_lock(&feed->lock);
+		is_busy = feed->spool.busy_since || spool_has_work(&feed->spool);
+		pthread_mutex_unlock(&feed->lock);
+	}
+}
+
+static void publish(void *feed, const char *line, size_t size)
+{
+	feed_publish(feed, CHANNEL_DETAIL, line, size);
+	await_spool(feed);
+}
+
+struct slow_link {
+	struct subscriber subscriber;
+	struct tailor tailor;
+	struct gen_bytes frames;
+	uint64_t missed; /* a bit for each window */
+};
+
+static void read_slowly(struct feed *feed, struct slow_link *link)
+{
+	char lines[TAILOR_BYTES + 1];
+	size_t size =
+		tailor_rewrite(&link->tailor, lines, feed_read(feed, &link->subscriber, lines));
+	unsigned first, last;
+
+	await_spool(feed);
+	lines[size] = '\0';
+	for (char *line = lines, *end; (end = strchr(line, '\n')); line = end + 1) {
+		if (frame_has_rows(line))
+			gen_put(&link->frames, line, (size_t)(end + 1 - line));
+		else if (sscanf(line, "{\"type\":\"missed\",\"first\":%u,\"last\":%u", &first,
+				&last) == 2)
+			link->missed |= (UINT64_C(2) << last) - (UINT64_C(1) << first);
+	}
+}
+
+/* No window fits the history, so each that arrives has been through the spool. */
+static void a_slow_link_reads_each_window_that_it_gets_from_the_spool(void **state)
+{
+	enum { WINDOWS = 30, READS_PER_WINDOW = 6 };
+	static const char notice[] = { FORMS_NOTICE, '0' + FORM_COMPACT, '\n' };
+	struct feed feed;
+	struct slow_link link = { 0 };
+	struct printer *wanted = printer_new();
+	struct packer *packer = packer_new(PACKS_WINDOWS, publish, &feed);
+
+	(void)state;
+	assert_int_equal(feed_init(&feed, 0, true), 0);
+	assert_true(tailor_make_compact(&link.tailor));
+	feed_subscribe(&feed, &link.subscriber, CHANNEL_DETAIL, 0, false);
+	for (uint32_t window = 1; window <= WINDOWS; window++) {
+		const struct history_channel *history = &feed.history.channels[CHANNEL_DETAIL];
+
+		publish(&feed, notice, sizeof(notice));
+		send_window(packer_input(packer), window, window / 12);
+		assert_true(history->window_start < history->ring.oldest);
+		feed_next_window(&feed, 1);
+		for (unsigned i = 0; i < READS_PER_WINDOW; i++)
+			read_slowly(&feed, &link);
+	}
+	publish(&feed, "{}\n", 3);
+	feed_close(&feed);
+	while (!feed_is_done(&feed, &link.subscriber, true))
+		read_slowly(&feed, &link);
+	feed_unsubscribe(&feed, &link.subscriber);
+	feed_fini(&feed);
+	tailor_fini(&link.tailor);
+	packer_free(packer);
+
+	assert_in_range(WINDOWS - __builtin_popcountll(link.missed), 4, WINDOWS / 2);
+	for (uint32_t window = 1; window <= WINDOWS; window++)
+		if (!(link.missed >> window & 1))
+			send_window(&wanted->input, window, window / 12);
+	expect_same_lines(&link.frames, wanted);
+}
+
 static void changed_frames_with_right_checksums_give_only_bounded_lines(void **state)
 {
 	struct gen_bytes frames = { 0 }, changed = { 0 };
@@ -423,6 +507,7 @@ int main(void)
 		cmocka_unit_test(a_path_is_described_once_unless_the_decoder_is_new),
 		cmocka_unit_test(a_stream_may_describe_more_than_a_reader_keeps),
 		cmocka_unit_test(a_connection_that_misses_windows_or_their_ends_reads_the_rest),
+		cmocka_unit_test(a_slow_link_reads_each_window_that_it_gets_from_the_spool),
 		cmocka_unit_test(changed_frames_with_right_checksums_give_only_bounded_lines),
 	};
 
