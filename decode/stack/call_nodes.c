@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-enum { FIRST_SLOTS = 1 << 10, MAX_NODES = 1 << NODE_NUMBER_BITS, SLOTS_PER_SHORTCUT = 8 };
+enum { FIRST_SLOTS = 1 << 10, MAX_NODES = 1 << NODE_NUMBER_BITS, SLOTS_PER_SHORTCUT = 8, MAX_SHORTCUTS = 1 << 13 };
 
 /* What a merge or a sweep keeps in a node's scratch words. */
 enum { SAME_AS, NEW_NUMBER };
@@ -18,6 +18,11 @@ static size_t slots_for(size_t count)
 	return slots;
 }
 
+static size_t shortcuts_for(size_t capacity)
+{
+	return min_size(MAX_SHORTCUTS, slots_for(capacity) / SLOTS_PER_SHORTCUT);
+}
+
 int call_nodes_init(struct call_nodes *nodes, size_t bytes)
 {
 	size_t cost = sizeof(struct call_node) + sizeof(uint64_t) + 2 * sizeof(uint32_t);
@@ -27,7 +32,7 @@ int call_nodes_init(struct call_nodes *nodes, size_t bytes)
 				      .slots = calloc(slots_for(capacity), sizeof(uint32_t)),
 				      .cycles = calloc(capacity, sizeof(uint64_t)),
 				      .sites = calloc(capacity, sizeof(uint64_t)),
-				      .shortcuts = { calloc(slots_for(capacity) / SLOTS_PER_SHORTCUT, sizeof(uint64_t)), FIRST_SLOTS / SLOTS_PER_SHORTCUT - 1 },
+				      .shortcuts = { calloc(shortcuts_for(capacity), sizeof(uint64_t)), (uint32_t)shortcuts_for(capacity) - 1 },
 				      .count = 1,
 				      .capacity = (uint32_t)capacity,
 				      .slot_mask = FIRST_SLOTS - 1 };
@@ -91,7 +96,6 @@ void call_nodes_reindex(struct call_nodes *nodes)
 {
 	clear_index(nodes);
 	nodes->reindexings++;
-	nodes->shortcuts.mask = nodes->slot_mask / SLOTS_PER_SHORTCUT;
 	memset(nodes->shortcuts.entries, 0, ((size_t)nodes->shortcuts.mask + 1) * sizeof(uint64_t));
 	for (uint32_t i = 1, mark; i < nodes->count; i++) {
 		if (nodes->rows[i].flags & NODE_PROVISIONAL)
