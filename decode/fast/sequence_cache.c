@@ -104,48 +104,78 @@ static inline uint64_t difference(const void *left, const void *right)
 _Static_assert(SEQUENCE_BYTES == 32 && sizeof(struct sequence_state) == 32,
 	       "four words are compared");
 
-/* Whether the walk has what the sequence needs of a return stack. `walk` is NULL without one. */
-static inline bool fits_returns(const struct sequence_cache *sequences,
-				const struct sequence *sequence, const struct walk *walk)
+/* The return stack while sequences run: in a row, so that its top can be moved as one piece. */
+struct flat_returns {
+	uint64_t *end, *oldest;
+};
+
+enum { FLAT_MARGIN = RETURN_STACK_DEPTH + SEQUENCE_MAX_RETURNS, FLAT_ENTRIES = 4 * FLAT_MARGIN };
+
+static inline struct flat_returns flatten(const struct return_stack *stack, uint64_t *entries)
 {
-	if (!walk)
+	struct flat_returns flat = { entries + FLAT_MARGIN, entries + FLAT_MARGIN };
+
+	memset(flat.end - SEQUENCE_MAX_RETURNS, 0, SEQUENCE_MAX_RETURNS * sizeof(*entries));
+	for (unsigned age = stack->depth; age--;)
+		*flat.end++ = stack->entries[(stack->top - age) % RETURN_STACK_DEPTH];
+	return flat;
+}
+
+/* Leaves the walk as it is after a sequence that did `last`. */
+static inline void unflatten(struct flat_returns flat, const struct sequence_returns *last,
+			     struct walk *walk)
+{
+	struct return_stack *stack = &walk->target->returns;
+
+	for (stack->depth = 0; flat.oldest < flat.end; flat.oldest++)
+		return_stack_push(stack, *flat.oldest);
+	stack->awaits_target = last->awaits_target;
+	stack->delayed_push = last->delayed_push;
+	walk->origin = last->origin_after;
+}
+
+/* Whether the stack has the addresses that the sequence pops. `flat` is NULL without a stack. */
+static inline bool fits_returns(const struct sequence_cache *sequences,
+				const struct sequence *sequence, const struct flat_returns *flat)
+{
+	typedef uint64_t addresses __attribute__((vector_size(2 * sizeof(uint64_t))));
+	static const uint64_t masks[] = { 0, 0, 0, 0, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX };
+	addresses top[2], mask[2], popped[2];
+
+	_Static_assert(sizeof(top) == SEQUENCE_MAX_RETURNS * sizeof(uint64_t), "all are compared");
+	if (!flat)
 		return true;
 
 	const struct sequence_returns *needs = &sequences->returns[sequence->number];
-	const struct return_stack *stack = &walk->target->returns;
-	uint64_t differs = (needs->origin_before ^ walk->origin) | (stack->depth < needs->pops);
 
-	for (unsigned i = 0; i < needs->pops; i++)
-		differs |= needs->popped[i] ^ stack->entries[(stack->top - i) % RETURN_STACK_DEPTH];
-	return !differs;
+	memcpy(top, flat->end - SEQUENCE_MAX_RETURNS, sizeof(top));
+	memcpy(mask, masks + needs->pops, sizeof(mask));
+	memcpy(popped, needs->popped, sizeof(popped));
+
+	addresses differs = ((top[0] & mask[0]) ^ popped[0]) | ((top[1] & mask[1]) ^ popped[1]);
+
+	return !(differs[0] | differs[1]) && flat->end - needs->pops >= flat->oldest;
 }
 
-static inline void change_returns(const struct sequence_returns *change, struct walk *walk)
+static inline void change_returns(const struct sequence_returns *change, struct flat_returns *flat)
 {
-	struct return_stack *stack = &walk->target->returns;
-	unsigned growth = (unsigned)change->pushes - change->pops;
-
-	stack->top += growth;
-	stack->depth = (unsigned)min64(stack->depth + growth, change->most_depth);
-	for (unsigned i = 0; i < change->pushes; i++)
-		stack->entries[(stack->top - i) % RETURN_STACK_DEPTH] = change->pushed[i];
-	stack->awaits_target = change->awaits_target;
-	stack->delayed_push = change->delayed_push;
-	walk->origin = change->origin_after;
+	flat->end -= change->pops;
+	memcpy(flat->end, change->pushed, sizeof(change->pushed));
+	flat->end += change->pushes;
+	flat->oldest = flat->end - change->most_depth > flat->oldest ? flat->end - change->most_depth
+								     : flat->oldest;
 }
 
 /* These two return an offset, or 0. */
-static inline uint32_t find(const struct sequence_cache *sequences, const uint8_t *bytes,
-			    const struct sequence_state *before, uint32_t before_hash,
-			    const struct walk *returning)
+static inline __attribute__((always_inline)) uint32_t find(const struct sequence_cache *sequences, const uint8_t *bytes,
+			    const struct sequence_state *before, uint32_t before_hash, uint64_t origin, const struct flat_returns *returning)
 {
 	uint32_t offset = memo_first(&sequences->memo, hash_sequence(bytes, before_hash));
 
 	for (const struct sequence *sequence; offset; offset = sequence->chain) {
 		sequence = memo_at(&sequences->memo, offset);
 		if (LIKELY(!(difference(sequence->bytes, bytes) |
-			     difference(&sequence->before, before))) &&
-		    fits_returns(sequences, sequence, returning))
+			     difference(&sequence->before, before))) && (!returning || sequences->returns[sequence->number].origin_before == origin) && fits_returns(sequences, sequence, returning))
 			break;
 	}
 	return offset;
@@ -153,7 +183,7 @@ static inline uint32_t find(const struct sequence_cache *sequences, const uint8_
 
 /* A linked sequence starts in the state that this one leaves, so that need not be compared. */
 static inline bool link_fits(const struct sequence_cache *sequences, uint32_t offset,
-			     const uint8_t *bytes, const struct walk *returning)
+			     const uint8_t *bytes, const struct flat_returns *returning)
 {
 	const struct sequence *linked = memo_at(&sequences->memo, offset);
 
@@ -163,14 +193,14 @@ static inline bool link_fits(const struct sequence_cache *sequences, uint32_t of
 
 static inline __attribute__((always_inline)) uint32_t
 successor(const struct sequence_cache *sequences, struct sequence *sequence, const uint8_t *bytes,
-	  const struct walk *returning)
+	  const struct flat_returns *returning)
 {
 	uint32_t latest = sequence->next[0], next = sequence->next[1];
 
 	if (LIKELY(link_fits(sequences, latest, bytes, returning)))
 		return latest;
 	if (!link_fits(sequences, next, bytes, returning))
-		next = find(sequences, bytes, &sequence->after, sequence->after_hash, returning);
+		next = find(sequences, bytes, &sequence->after, sequence->after_hash, returning ? sequences->returns[sequence->number].origin_after : 0, returning);
 	if (next) {
 		sequence->next[0] = next;
 		sequence->next[1] = latest;
@@ -185,8 +215,11 @@ list_hits(struct sequence_cache *sequences, struct walk *walk, const uint8_t *at
 	  const uint8_t *last, struct sequence_state *state, bool *has_address, struct hits *hits,
 	  bool has_return_stack)
 {
-	const struct walk *returning = has_return_stack ? walk : NULL;
-	uint32_t offset = find(sequences, at, state, hash_state(state), returning);
+	uint64_t entries[FLAT_ENTRIES];
+	struct flat_returns flat =
+		has_return_stack ? flatten(&walk->target->returns, entries) : (struct flat_returns){ 0 };
+	const struct flat_returns *returning = has_return_stack ? &flat : NULL;
+	uint32_t offset = find(sequences, at, state, hash_state(state), walk->origin, returning);
 	uint32_t instructions = walk->instructions;
 	int64_t credit = sequences->credit;
 	struct sequence *sequence;
@@ -209,9 +242,12 @@ list_hits(struct sequence_cache *sequences, struct walk *walk, const uint8_t *at
 		effect->hits++;
 		credit++;
 		if (has_return_stack)
-			change_returns(&sequences->returns[sequence->number], walk);
+			change_returns(&sequences->returns[sequence->number], &flat);
 	} while (at <= last && count < MAX_HITS && instructions < INT32_MAX &&
+		 (!has_return_stack || flat.end < entries + FLAT_ENTRIES - SEQUENCE_MAX_RETURNS) &&
 		 (offset = successor(sequences, sequence, at, returning)));
+	if (has_return_stack)
+		unflatten(flat, &sequences->returns[sequence->number], walk);
 	*state = sequence->after;
 	*has_address |= gave_address;
 	walk->instructions = instructions;
@@ -314,8 +350,11 @@ static bool extend_returns(struct sequence_draft *draft, const struct walk *walk
 	    walk->highest_return - walk->lowest_return > RETURN_STACK_DEPTH)
 		return false;
 	for (unsigned i = 0; i < SEQUENCE_MAX_RETURNS; i++) {
-		returns->popped[i] = before->entries[(before->top - i) % RETURN_STACK_DEPTH];
-		returns->pushed[i] = now->entries[(now->top - i) % RETURN_STACK_DEPTH];
+		unsigned age = SEQUENCE_MAX_RETURNS - 1 - i;
+
+		returns->popped[i] =
+			age < pops ? before->entries[(before->top - age) % RETURN_STACK_DEPTH] : 0;
+		returns->pushed[i] = now->entries[(walk->lowest_return + 1 + i) % RETURN_STACK_DEPTH];
 	}
 	returns->origin_after = walk->origin;
 	returns->delayed_push = now->delayed_push;

@@ -118,8 +118,8 @@ static uint32_t find_indirect_target(struct walk *walk)
 		walk->lowest_return -= walk->lowest_return == target->returns.top;
 		if (!target_resolve(target))
 			return 0;
-		note_return_depth(walk);
 	}
+	note_return_depth(walk);
 
 	const struct region *region = target->is_pending && !(target->address % A64_SIZE)
 					      ? flow_peek(flow, target->address)
