@@ -8,6 +8,7 @@
 #include "decode/flow/flow_set.h"
 #include "decode/model/derive.h"
 #include "decode/model/registers.h"
+#include "decode/model/row_relay.h"
 #include "decode/opencsd/decode_tree.h"
 #include "decode/sample/sampler.h"
 #include "decode/watch/watch.h"
@@ -18,6 +19,8 @@
 struct decoder {
 	struct diagnostics diagnostics;
 	struct deriver deriver;
+	struct helper *helper; /* may be NULL */
+	struct row_relay relay;
 	struct images images;
 	struct tasks tasks;
 	struct functions functions;
@@ -49,6 +52,30 @@ static int init_tables(struct decoder *decoder, const struct budget *budget)
 			   &decoder->functions, &decoder->tasks);
 }
 
+static void take_back_stacks(struct functions *functions)
+{
+	stacks_take_back(&CONTAINER_OF(functions, struct decoder, functions)->stacks);
+}
+
+/* Rows go through the helper if there is one, and then through the deriver if that is wanted. */
+static int route_rows(struct decoder *decoder, struct row_consumer *consumer)
+{
+	const struct decoder_settings *settings = &decoder->settings;
+
+	deriver_init(&decoder->deriver, consumer, settings->wants_paths);
+	if (!settings->sends_full_paths)
+		consumer = &decoder->deriver.consumer;
+	if (settings->helper_memory) {
+		decoder->helper = helper_new(settings->helper_memory);
+		if (!decoder->helper)
+			return -1;
+		row_relay_init(&decoder->relay, decoder->helper, consumer);
+		consumer = &decoder->relay.consumer;
+	}
+	decoder->diagnostics.consumer = decoder->diagnostics.counts = consumer;
+	return 0;
+}
+
 static int init_parts(struct decoder *decoder, struct row_consumer *consumer)
 {
 	const struct decoder_settings *settings = &decoder->settings;
@@ -58,17 +85,15 @@ static int init_parts(struct decoder *decoder, struct row_consumer *consumer)
 
 	if (settings->follows_only_clients)
 		budget = budget_for_clients(DECODER_MIN_BYTES, &budget);
-	deriver_init(&decoder->deriver, consumer, settings->wants_paths);
-	decoder->diagnostics.consumer = consumer;
-	decoder->diagnostics.counts =
-		settings->sends_full_paths ? consumer : &decoder->deriver.consumer;
 	decoder->unit_settings =
 		(struct unit_settings){ settings->batch_bytes, settings->ring_packets,
 					budget.switches_per_cpu, settings->avoids_fast_engine };
-	if (init_tables(decoder, &budget) ||
+	if (route_rows(decoder, consumer) || init_tables(decoder, &budget) ||
 	    (settings->wants_paths && watch_new(&decoder->watch, &watched, budget.call_log)))
 		return -1;
 	decoder->tasks.follows_only_clients = settings->follows_only_clients;
+	decoder->stacks.helper = decoder->helper;
+	decoder->functions.before_change = take_back_stacks;
 	flow_set_init(&decoder->flows, &decoder->counters, &decoder->stacks);
 	decoder->flows.watch = decoder->watch;
 	decoder->flows.clocks.ticks_per_second = settings->timing.timestamp_hz;
@@ -97,6 +122,7 @@ void decoder_free(struct decoder *decoder)
 {
 	if (!decoder)
 		return;
+	helper_free(decoder->helper);
 	demux_fini(&decoder->demux);
 	unit_map_fini(&decoder->units);
 	sampler_fini(&decoder->sampler);
@@ -113,6 +139,17 @@ void decoder_free(struct decoder *decoder)
 void decoder_flush(struct decoder *decoder)
 {
 	flow_set_flush(&decoder->flows);
+}
+
+void decoder_send(struct decoder *decoder, const struct row *row)
+{
+	diagnostics_send(&decoder->diagnostics, row);
+}
+
+void decoder_wait(struct decoder *decoder)
+{
+	if (decoder->helper)
+		helper_wait(decoder->helper);
 }
 
 void decoder_send_timeline(struct decoder *decoder)
@@ -259,12 +296,11 @@ static void take_chunk_apart(struct decoder *decoder, const struct chunk *chunk,
 	decoder_flush(decoder);
 
 	struct audit before = diagnostics->audit;
-	struct row_consumer *usual = diagnostics->counts;
 
 	diagnostics->counts = counts;
 	take_chunk(decoder, chunk, time);
 	decoder_flush(decoder);
-	diagnostics->counts = usual;
+	diagnostics->counts = diagnostics->consumer;
 	diagnostics->audit = before;
 }
 

@@ -17,8 +17,13 @@
 struct decoder_settings {
 	size_t memory; /* bytes for tables, at least DECODER_MIN_BYTES */
 	/* These two trade memory for speed, and change no result. */
-	size_t batch_bytes;    /* of trace decoded at a time: whole frames */
-	size_t ring_packets;   /* in each CPU's packet ring */
+	size_t batch_bytes;  /* of trace decoded at a time: whole frames */
+	size_t ring_packets; /* in each CPU's packet ring */
+	/*
+	 * Unless 0, a second thread takes call steps and gives the rows to the consumer, from a
+	 * ring of so many bytes beyond `memory`. That changes no result either.
+	 */
+	size_t helper_memory;
 	bool wants_paths;      /* call paths and block paths */
 	bool sends_full_paths; /* in place of the rows that follow from them (decode/model/derive.h)
 				*/
@@ -52,6 +57,12 @@ void decoder_deliver(struct decoder *decoder, const struct event *event);
 
 /* Sends all counts so far to the consumer. */
 void decoder_flush(struct decoder *decoder);
+
+/* Sends a ROW_WINDOW of the caller's, after all rows so far. It must have no mark. */
+void decoder_send(struct decoder *decoder, const struct row *row);
+
+/* With a second thread, rows are on their way when a call returns. This waits until all are in. */
+void decoder_wait(struct decoder *decoder);
 
 /* Sends the timeline that the settings ask for, if any, of the trace so far. */
 void decoder_send_timeline(struct decoder *decoder);

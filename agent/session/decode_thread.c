@@ -27,6 +27,7 @@ static struct window_start measure(const struct decode_thread *thread)
 	};
 }
 
+/* The publisher may be behind, on the decoder's second thread, until decoder_wait(). */
 static void close_window(struct decode_thread *thread)
 {
 	decoder_flush(thread->pipeline.decoder);
@@ -38,7 +39,8 @@ static void close_window(struct decode_thread *thread)
 				     .agent_cpu_ns = end.cpu_ns - start->cpu_ns };
 
 	window.traced_ns = min64(window.duration_ns, end.traced_ns - start->traced_ns);
-	publisher_close_window(thread->publisher, &window);
+	decoder_send(thread->pipeline.decoder,
+		     &(struct row){ .type = ROW_WINDOW, .window = window });
 	*start = end;
 }
 
@@ -51,12 +53,15 @@ static void on_stretch_end(void *context)
 /* Closes the window, and first lets the source end its stretch there. */
 static void end_window(struct decode_thread *thread)
 {
+	decoder_wait(thread->pipeline.decoder);
+
 	uint64_t number = thread->publisher->detail.window;
 
 	if (thread->source->ops->end_stretch)
 		thread->source->ops->end_stretch(thread->source);
 	if (thread->publisher->detail.window == number)
 		close_window(thread);
+	decoder_wait(thread->pipeline.decoder);
 }
 
 static bool should_stop(const struct decode_thread *thread)
@@ -169,6 +174,8 @@ static int take_trigger(struct decode_thread *thread)
 	if (catch_up && catch_up(source, &thread->error))
 		return -1;
 
+	decoder_wait(thread->pipeline.decoder);
+
 	uint64_t before = thread->publisher->incidents;
 
 	pipeline_request_incident(&thread->pipeline);
@@ -275,8 +282,10 @@ void *decode_thread_run(void *argument)
 	thread->feed = thread->publisher->feed;
 	thread->deadline = UINT64_MAX;
 	thread->has_failed = run_while_wanted(thread);
-	if (thread->pipeline.decoder)
+	if (thread->pipeline.decoder) {
 		decoder_flush(thread->pipeline.decoder);
+		decoder_wait(thread->pipeline.decoder);
+	}
 	progress_hide();
 	publisher_end(thread->publisher, thread->has_failed ? thread->error.text : NULL);
 	feed_close(thread->feed);

@@ -12,6 +12,7 @@
 
 #define MIN_MEMORY (2 * MIB)
 #define MAX_MEMORY (2048 * MIB)
+#define MAX_HELPER_MEMORY (8 * MIB)
 
 enum { MAX_PACKET_RING = 65536, MAX_JOBS = 64 };
 
@@ -22,6 +23,7 @@ static void end_stretch(struct pipeline *pipeline)
 		return;
 	}
 	decoder_flush(pipeline->decoder);
+	decoder_wait(pipeline->decoder);
 	rows_end_stretch(pipeline->plan.consumer);
 }
 
@@ -114,6 +116,11 @@ int pipeline_init(struct pipeline *pipeline, struct source *source,
 		.batch_bytes = (size_t)settings->read_size,
 		.ring_packets = (size_t)settings->packet_ring,
 		.wants_paths = plan->wants_paths || timing_is_wanted(&settings->timing),
+		/* A live source schedules the agent's threads itself, and samples need one order.
+		 */
+		.helper_memory = settings->jobs > 1 && !source->is_live && !plan->samples
+					 ? (size_t)min64(settings->memory / 4, MAX_HELPER_MEMORY)
+					 : 0,
 		.sends_full_paths = plan->wants_full_paths,
 		.timing = settings->timing,
 		.avoids_fast_engine = settings->engine == ENGINE_CHOICE_OPENCSD,

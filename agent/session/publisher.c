@@ -111,6 +111,23 @@ static uint64_t end_detail(struct publisher *publisher)
 	return lines;
 }
 
+static void close_window(struct publisher *publisher, struct window_row *window)
+{
+	char line[STREAM_MAX_LINE];
+
+	window->number = publisher->detail.window;
+	window->mark = publisher->mark;
+	window->instructions = publisher->sums.window.cost.instructions;
+	window->cycles = publisher->sums.window.cost.cycles;
+	emit_to_all(publisher, line,
+		    summary_write(line, window, &publisher->sums.window, end_detail(publisher)));
+	feed_next_window(publisher->feed, window->instructions);
+	if (publisher->sums.total.cost.instructions || !publisher->recording.file.replaces)
+		recording_commit(&publisher->recording);
+	summarizer_close_window(&publisher->sums, window);
+	publisher->detail.window++;
+}
+
 static void put_derived(struct row_consumer *consumer, const struct row *row)
 {
 	detail_put(&CONTAINER_OF(consumer, struct publisher, derived)->detail, row);
@@ -123,6 +140,12 @@ static void put(struct row_consumer *consumer, const struct row *row)
 	if (UNLIKELY(row->type == ROW_WARNING)) {
 		log_warning(row->warning.text);
 		emit_text(publisher, "warning", "message", row->warning.text);
+		return;
+	}
+	if (UNLIKELY(row->type == ROW_WINDOW)) {
+		struct window_row window = row->window;
+
+		close_window(publisher, &window);
 		return;
 	}
 	if (UNLIKELY(!publisher->has_rows))
@@ -191,23 +214,6 @@ void publisher_change_decoder(struct publisher *publisher)
 		packer_change_decoder(publisher->file_packer);
 	if (publisher->feed_packer)
 		packer_change_decoder(publisher->feed_packer);
-}
-
-void publisher_close_window(struct publisher *publisher, struct window_row *window)
-{
-	char line[STREAM_MAX_LINE];
-
-	window->number = publisher->detail.window;
-	window->mark = publisher->mark;
-	window->instructions = publisher->sums.window.cost.instructions;
-	window->cycles = publisher->sums.window.cost.cycles;
-	emit_to_all(publisher, line,
-		    summary_write(line, window, &publisher->sums.window, end_detail(publisher)));
-	feed_next_window(publisher->feed, window->instructions);
-	if (publisher->sums.total.cost.instructions || !publisher->recording.file.replaces)
-		recording_commit(&publisher->recording);
-	summarizer_close_window(&publisher->sums, window);
-	publisher->detail.window++;
 }
 
 void publisher_mark(struct publisher *publisher, const char *label)

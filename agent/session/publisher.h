@@ -2,6 +2,7 @@
  * Turns the decoder's rows into the stream, a window at a time: detail as it comes, and a summary
  * when the window closes. The lines go to the feed and to the recording. For the decoding thread.
  *
+ * A ROW_WINDOW closes the window, and needs no number, mark or instructions.
  * It wants full paths. It derives blocks and edges only while someone wants plain lines.
  */
 #ifndef AGENT_SESSION_PUBLISHER_H
@@ -48,9 +49,6 @@ int publisher_init(struct publisher *publisher, struct feed *feed, size_t bytes,
  * is all zero.
  */
 void publisher_fini(struct publisher *publisher);
-
-/* The decoders must have been flushed. Fills in the number, the mark and the instructions. */
-void publisher_close_window(struct publisher *publisher, struct window_row *window);
 
 /* Says that the rows from here on are a new decoder's. */
 void publisher_change_decoder(struct publisher *publisher);

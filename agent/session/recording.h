@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include <stdatomic.h>
+
 #include "agent/output/output_file.h"
 
 enum { RECORDING_BUFFER_BYTES = 32 << 10 };
@@ -11,7 +13,7 @@ enum { RECORDING_BUFFER_BYTES = 32 << 10 };
 /* One that is all zero is not open, and takes lines to no effect. So does one that has failed. */
 struct recording {
 	struct output_file file;
-	bool has_failed;           /* which it has said */
+	atomic_bool has_failed;    /* which it has said */
 	uint64_t size, whole_size; /* of the file; the latter up to the end of a window */
 	size_t used;
 	char buffer[RECORDING_BUFFER_BYTES];

@@ -209,11 +209,11 @@ void emit_counts(struct counters *counters)
 	add_up_extras(counters);
 	declare_active(counters);
 	for (uint32_t listed; (listed = sort_paths(counters));)
-		for (uint32_t i = 0; i < listed; i++)
-		{
+		for (uint32_t i = 0; i < listed; i++) {
 			/* Nodes of one function lie far apart. */
 			if (i + AHEAD < listed)
-				__builtin_prefetch(path_node_at(&counters->graph, counters->order[i + AHEAD]));
+				__builtin_prefetch(
+					path_node_at(&counters->graph, counters->order[i + AHEAD]));
 			send_linked_path(counters, counters->order[i]);
 		}
 	send_extras(counters);
@@ -221,6 +221,8 @@ void emit_counts(struct counters *counters)
 
 void emit_extras(struct counters *counters)
 {
+	if (counters->functions->before_change)
+		counters->functions->before_change(counters->functions);
 	functions_begin_batch(counters->functions);
 	add_up_extras(counters);
 	declare_active(counters);

@@ -64,6 +64,8 @@ uint32_t functions_find(struct functions *functions, uint32_t image_number, uint
 
 	if (number)
 		return number;
+	if (functions->before_change)
+		functions->before_change(functions);
 	number = table_add(&functions->table, &key);
 
 	struct function *function = function_at(functions, number);

@@ -41,6 +41,9 @@ struct functions {
 	size_t names_used, names_size;
 	const struct timing_settings *timing;
 	struct images *images;
+	/* May be NULL. Called before the table changes, to wait for another thread that reads it.
+	 */
+	void (*before_change)(struct functions *functions);
 };
 
 struct functions_budget {

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "decode/stack/sequence_steps.h"
-
 /* A miss costs about twice what a hit saves. A loop needs two laps of misses to be learned. */
 enum { MISS_COST = 2, FRESH_CREDIT = 512 * MISS_COST, MAX_CREDIT = 4 * FRESH_CREDIT };
 enum { USUAL_SIZE = 192, MAX_HITS = 512 };
@@ -18,19 +16,17 @@ struct sequence {
 	struct sequence_state before, after;
 	uint8_t bytes[SEQUENCE_BYTES];
 	uint32_t next[2]; /* the offsets of what came after it, the latest first; or 0 */
-	uint16_t number;
-	uint8_t size;
-	bool has_address;
+	struct sequence_label label;
+	uint16_t size;
+	uint16_t has_address;
 };
 
-enum { HEAD_SIZE = offsetof(struct sequence, has_address) + sizeof(bool) };
+enum { HEAD_SIZE = offsetof(struct sequence, has_address) + sizeof(uint16_t) };
 
 /* The sequences with call steps among those that have hit, in order. */
 struct hits {
-	struct hit {
-		const struct sequence *sequence;
-		uint32_t start; /* the walk's instructions before it */
-	} items[MAX_HITS];
+	struct sequence_hit items[MAX_HITS];
+	uint32_t instructions; /* of all that have hit */
 	size_t count;
 };
 
@@ -43,7 +39,8 @@ int sequence_cache_init(struct sequence_cache *sequences, size_t bytes, struct c
 					      .shortcuts = shortcuts };
 	if (memo_init(&sequences->memo, bytes, HEAD_SIZE, USUAL_SIZE, counters))
 		return -1;
-	sequences->capacity = (uint32_t)min64(UINT16_MAX, sequences->memo.size / HEAD_SIZE);
+	sequences->capacity =
+		(uint32_t)min64(1 << SEQUENCE_NUMBER_BITS, sequences->memo.size / HEAD_SIZE);
 	sequences->returns = malloc(sequences->capacity * sizeof(struct sequence_returns));
 	sequences->missed = calloc((size_t)sequences->memo.bucket_mask + 1, sizeof(uint16_t));
 	return sequences->returns && sequences->missed ? 0 : -1;
@@ -139,14 +136,16 @@ static inline bool fits_returns(const struct sequence_cache *sequences,
 				const struct sequence *sequence, const struct flat_returns *flat)
 {
 	typedef uint64_t addresses __attribute__((vector_size(2 * sizeof(uint64_t))));
-	static const uint64_t masks[] = { 0, 0, 0, 0, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX };
+	static const uint64_t masks[] = {
+		0, 0, 0, 0, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX
+	};
 	addresses top[2], mask[2], popped[2];
 
 	_Static_assert(sizeof(top) == SEQUENCE_MAX_RETURNS * sizeof(uint64_t), "all are compared");
 	if (!flat)
 		return true;
 
-	const struct sequence_returns *needs = &sequences->returns[sequence->number];
+	const struct sequence_returns *needs = &sequences->returns[sequence->label.number];
 
 	memcpy(top, flat->end - SEQUENCE_MAX_RETURNS, sizeof(top));
 	memcpy(mask, masks + needs->pops, sizeof(mask));
@@ -162,20 +161,27 @@ static inline void change_returns(const struct sequence_returns *change, struct 
 	flat->end -= change->pops;
 	memcpy(flat->end, change->pushed, sizeof(change->pushed));
 	flat->end += change->pushes;
-	flat->oldest = flat->end - change->most_depth > flat->oldest ? flat->end - change->most_depth
-								     : flat->oldest;
+	flat->oldest = flat->end - change->most_depth > flat->oldest
+			       ? flat->end - change->most_depth
+			       : flat->oldest;
 }
 
 /* These two return an offset, or 0. */
-static inline __attribute__((always_inline)) uint32_t find(const struct sequence_cache *sequences, const uint8_t *bytes,
-			    const struct sequence_state *before, uint32_t before_hash, uint64_t origin, const struct flat_returns *returning)
+static inline __attribute__((always_inline)) uint32_t find(const struct sequence_cache *sequences,
+							   const uint8_t *bytes,
+							   const struct sequence_state *before,
+							   uint32_t before_hash, uint64_t origin,
+							   const struct flat_returns *returning)
 {
 	uint32_t offset = memo_first(&sequences->memo, hash_sequence(bytes, before_hash));
 
 	for (const struct sequence *sequence; offset; offset = sequence->chain) {
 		sequence = memo_at(&sequences->memo, offset);
 		if (LIKELY(!(difference(sequence->bytes, bytes) |
-			     difference(&sequence->before, before))) && (!returning || sequences->returns[sequence->number].origin_before == origin) && fits_returns(sequences, sequence, returning))
+			     difference(&sequence->before, before))) &&
+		    (!returning ||
+		     sequences->returns[sequence->label.number].origin_before == origin) &&
+		    fits_returns(sequences, sequence, returning))
 			break;
 	}
 	return offset;
@@ -200,7 +206,9 @@ successor(const struct sequence_cache *sequences, struct sequence *sequence, con
 	if (LIKELY(link_fits(sequences, latest, bytes, returning)))
 		return latest;
 	if (!link_fits(sequences, next, bytes, returning))
-		next = find(sequences, bytes, &sequence->after, sequence->after_hash, returning ? sequences->returns[sequence->number].origin_after : 0, returning);
+		next = find(sequences, bytes, &sequence->after, sequence->after_hash,
+			    returning ? sequences->returns[sequence->label.number].origin_after : 0,
+			    returning);
 	if (next) {
 		sequence->next[0] = next;
 		sequence->next[1] = latest;
@@ -216,17 +224,17 @@ list_hits(struct sequence_cache *sequences, struct walk *walk, const uint8_t *at
 	  bool has_return_stack)
 {
 	uint64_t entries[FLAT_ENTRIES];
-	struct flat_returns flat =
-		has_return_stack ? flatten(&walk->target->returns, entries) : (struct flat_returns){ 0 };
+	struct flat_returns flat = has_return_stack ? flatten(&walk->target->returns, entries)
+						    : (struct flat_returns){ 0 };
 	const struct flat_returns *returning = has_return_stack ? &flat : NULL;
 	uint32_t offset = find(sequences, at, state, hash_state(state), walk->origin, returning);
-	uint32_t instructions = walk->instructions;
+	uint32_t instructions = 0;
 	int64_t credit = sequences->credit;
 	struct sequence *sequence;
-	bool gave_address = false;
+	unsigned gave_address = 0;
 	size_t count = 0;
 
-	hits->count = 0;
+	hits->count = hits->instructions = 0;
 	if (!offset)
 		return at;
 	do {
@@ -234,7 +242,8 @@ list_hits(struct sequence_cache *sequences, struct walk *walk, const uint8_t *at
 
 		struct effect *effect = effect_of(sequence);
 
-		hits->items[count] = (struct hit){ sequence, instructions };
+		hits->items[count] = (struct sequence_hit){ (const void *)effect->words,
+							    sequence->label, instructions };
 		count += effect->step_count != 0;
 		at += sequence->size;
 		instructions += effect->instructions;
@@ -242,42 +251,18 @@ list_hits(struct sequence_cache *sequences, struct walk *walk, const uint8_t *at
 		effect->hits++;
 		credit++;
 		if (has_return_stack)
-			change_returns(&sequences->returns[sequence->number], &flat);
-	} while (at <= last && count < MAX_HITS && instructions < INT32_MAX &&
+			change_returns(&sequences->returns[sequence->label.number], &flat);
+	} while (at <= last && count < MAX_HITS && instructions < INT32_MAX / 2 &&
 		 (!has_return_stack || flat.end < entries + FLAT_ENTRIES - SEQUENCE_MAX_RETURNS) &&
 		 (offset = successor(sequences, sequence, at, returning)));
 	if (has_return_stack)
-		unflatten(flat, &sequences->returns[sequence->number], walk);
+		unflatten(flat, &sequences->returns[sequence->label.number], walk);
 	*state = sequence->after;
-	*has_address |= gave_address;
-	walk->instructions = instructions;
+	*has_address |= gave_address != 0;
+	hits->instructions = instructions;
 	hits->count = count;
 	sequences->credit = credit;
 	return at;
-}
-
-/* Gives the stack all steps so far, and then those of the hits. */
-static void take_steps(struct walk *walk, const struct hits *hits)
-{
-	struct flow *flow = walk->flow;
-	uint32_t first = hits->items[0].start;
-
-	flow_take_steps(flow, walk->queue, first);
-
-	struct sequence_steps run = sequence_steps_begin(&flow->stack, first);
-
-	for (const struct hit *hit = hits->items; hit < hits->items + hits->count; hit++) {
-		const struct effect *effect = effect_of(hit->sequence);
-
-		sequence_steps_take(&run, hit->sequence->number, (const void *)effect->words,
-				    effect->step_count, hit->start, effect->instructions,
-				    walk->queue);
-	}
-
-	uint32_t end = sequence_steps_end(&run);
-
-	flow_count_instructions(flow, end - first);
-	walk->instructions -= end;
 }
 
 const uint8_t *sequence_cache_run(struct sequence_cache *sequences, struct walk *walk,
@@ -292,7 +277,9 @@ const uint8_t *sequence_cache_run(struct sequence_cache *sequences, struct walk 
 			     : list_hits(sequences, walk, at, last, state, has_address, &hits,
 					 false);
 		if (hits.count)
-			take_steps(walk, &hits);
+			walk_pass_on(walk, hits.items, hits.count, hits.instructions);
+		else
+			walk->instructions += hits.instructions;
 	} while (hits.count == MAX_HITS && at <= last);
 	walk->flow->at = cursor_unpack(state->cursor);
 	return at;
@@ -354,7 +341,8 @@ static bool extend_returns(struct sequence_draft *draft, const struct walk *walk
 
 		returns->popped[i] =
 			age < pops ? before->entries[(before->top - age) % RETURN_STACK_DEPTH] : 0;
-		returns->pushed[i] = now->entries[(walk->lowest_return + 1 + i) % RETURN_STACK_DEPTH];
+		returns->pushed[i] =
+			now->entries[(walk->lowest_return + 1 + i) % RETURN_STACK_DEPTH];
 	}
 	returns->origin_after = walk->origin;
 	returns->delayed_push = now->delayed_push;
@@ -385,6 +373,7 @@ void sequence_cache_add(struct sequence_cache *sequences, const struct walk *wal
 			const uint8_t *bytes, const struct sequence_draft *draft)
 {
 	if (!memo_has_room(&sequences->memo) || sequences->count == sequences->capacity) {
+		stacks_take_back(walk->flow->set->stacks);
 		memo_flush(&sequences->memo);
 		sequence_cache_clear(sequences);
 	}
@@ -400,9 +389,12 @@ void sequence_cache_add(struct sequence_cache *sequences, const struct walk *wal
 	sequence->after = draft->after;
 	memcpy(sequence->bytes, bytes, SEQUENCE_BYTES);
 	sequence->next[0] = sequence->next[1] = 0;
-	sequence->number = (uint16_t)sequences->count++;
-	sequence->size = (uint8_t)draft->size;
+	sequence->label =
+		(struct sequence_label){ sequences->count++ & ((1U << SEQUENCE_NUMBER_BITS) - 1),
+					 effect_of(sequence)->step_count,
+					 (unsigned)effect_of(sequence)->instructions & 0xfffU };
+	sequence->size = (uint16_t)draft->size;
 	sequence->has_address = draft->has_address;
 	if (walk->target->returns.is_enabled)
-		sequences->returns[sequence->number] = draft->returns;
+		sequences->returns[sequence->label.number] = draft->returns;
 }

@@ -20,6 +20,7 @@ bool walk_begin(struct walk *walk)
 		return false;
 	walk->origin = flow->bias + path_node_start(graph, node) - node->start;
 	walk->read_anchor = NULL;
+	walk->passed_on = 0;
 	return true;
 }
 
@@ -42,6 +43,32 @@ void walk_end(struct walk *walk)
 {
 	walk_drain(walk);
 	flow_catch_up(walk->flow, walk_origin(walk));
+}
+
+void walk_pass_on(struct walk *walk, const struct sequence_hit *hits, size_t count,
+		  uint32_t instructions)
+{
+	/* Where walks are short, taking the stacks back would cost more than lending saves. */
+	enum { WORTH_LENDING = 1000 };
+	struct flow *flow = walk->flow;
+
+	walk->passed_on = (uint32_t)min64(WORTH_LENDING, (uint64_t)walk->passed_on +
+								 walk->instructions + instructions);
+	if (walk->passed_on == WORTH_LENDING && flow->counters->wants_paths &&
+	    stacks_may_lend(flow->set->stacks)) {
+		cpu_stack_lend_steps(&flow->stack, step_queue_list(walk->queue),
+				     walk->instructions);
+		if (instructions)
+			cpu_stack_lend_sequences(&flow->stack, hits, count, instructions);
+		flow_count_instructions(flow, walk->instructions);
+		walk->queue->count = 0;
+	} else {
+		flow_take_steps(flow, walk->queue, walk->instructions);
+		if (instructions)
+			cpu_stack_take_sequences(&flow->stack, hits, count, instructions);
+	}
+	flow_count_instructions(flow, instructions);
+	walk->instructions = 0;
 }
 
 static inline void queue_step(struct step_queue *queue, enum branch_kind kind,

@@ -26,6 +26,7 @@ struct walk {
 
 	/* While it is ahead. */
 	uint32_t instructions; /* since the queue was last emptied */
+	uint32_t passed_on;    /* since the walk began, up to a limit */
 	uint64_t origin;       /* added to the cursor's `start`, it gives the run-time address */
 	/* Unless NULL, `origin` is stale, and this turns `anchor` into an address in its mapping.
 	 */
@@ -65,12 +66,19 @@ static inline void walk_drain(struct walk *walk)
 	walk->instructions = 0;
 }
 
-/* Empties the log, and drains if the queue is filling up. */
+/*
+ * Gives the stacks the queue's steps, and then those of `count` sequences among `instructions`
+ * more, on the helper thread if it is free.
+ */
+void walk_pass_on(struct walk *walk, const struct sequence_hit *hits, size_t count,
+		  uint32_t instructions);
+
+/* Empties the log, and the queue if that is filling up. */
 static inline void walk_make_room(struct walk *walk)
 {
 	flow_take_tallies(walk->flow);
 	if (walk->instructions > INT32_MAX / 2 || walk->queue->count >= STEP_QUEUE_DRAIN_AT)
-		walk_drain(walk);
+		walk_pass_on(walk, NULL, 0, 0);
 }
 
 /* Whether WFI and WFE give atoms. */

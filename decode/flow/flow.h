@@ -85,9 +85,12 @@ void flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken);
 static inline void flow_take_steps(struct flow *flow, struct step_queue *queue,
 				   uint32_t instructions)
 {
+	struct step_list list = step_queue_list(queue);
+
 	flow->instructions += instructions;
-	if (queue->count)
-		cpu_stack_take_queue(&flow->stack, queue, instructions);
+	stacks_take_back(flow->set->stacks);
+	if (list.count)
+		cpu_stack_take_steps(&flow->stack, &list, instructions);
 	else
 		cpu_stack_run(&flow->stack, instructions);
 	queue->count = 0;

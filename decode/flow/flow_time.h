@@ -1,8 +1,10 @@
-/* Cycle counts, and what every timestamp does. Inline, because some trace is mostly made of them. */
+/* Cycle counts, and what every timestamp does. Inline, because some trace is mostly made of them.
+ */
 #ifndef DECODE_FLOW_FLOW_TIME_H
 #define DECODE_FLOW_FLOW_TIME_H
 
 #include "decode/flow/state.h"
+#include "decode/stack/lending.h"
 
 /*
  * Takes a cycle count, or 0 for an unknown one. It covers all that ran since the last, and goes to
@@ -44,10 +46,10 @@ static inline bool flow_take_timestamp(struct flow *flow, uint64_t ticks)
 	flow->set->timestamps++;
 	trace_time_set(&flow->time, ticks, flow->has_perf_clock ? &clocks->perf : NULL);
 	if (flow->has_perf_clock || rate)
-		cpu_stack_time(&flow->stack,
-			       flow->has_perf_clock ? flow->time.now
-						    : ticks / rate * NS_PER_SECOND +
-							      ticks % rate * NS_PER_SECOND / rate);
+		cpu_stack_time(&flow->stack, flow->has_perf_clock
+						     ? flow->time.now
+						     : ticks / rate * NS_PER_SECOND +
+							       ticks % rate * NS_PER_SECOND / rate);
 	return true;
 }
 
@@ -58,6 +60,7 @@ static inline bool flow_take_timestamp(struct flow *flow, uint64_t ticks)
 static inline void flow_timestamp_ahead(struct flow *flow, uint64_t ticks, uint32_t cycles,
 					uint32_t instructions)
 {
+	stacks_take_back(flow->set->stacks);
 	cpu_stack_shift(&flow->stack, instructions);
 	flow_cycles_so_far(flow, cycles);
 	flow_take_timestamp(flow, ticks);

@@ -147,7 +147,8 @@ struct image *images_open(struct images *images, uint32_t number)
 		 */
 		image_open(image, &images->search, &images->kallsyms, images->symbol_limit / 4 * 3,
 			   images->diagnostics);
-		image->id = image_id_of(image->path, &image->build_id);
+		if (!image->id)
+			image->id = image_id_of(image->path, &image->build_id);
 		close_surplus(images, image);
 	}
 	image->last_used = ++images->clock;

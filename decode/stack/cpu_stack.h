@@ -74,9 +74,13 @@ static inline void cpu_stack_hold_back(struct cpu_stack *cpu, uint32_t instructi
 /* The thread makes a call, a return or a jump to another function. It needs call paths. */
 void cpu_stack_step(struct cpu_stack *cpu, struct call_step step, uint64_t site);
 
-/* The thread runs `instructions`, and meanwhile takes the queue's steps. It needs call paths. */
-void cpu_stack_take_queue(struct cpu_stack *cpu, const struct step_queue *queue,
+/* The thread runs `instructions`, and meanwhile takes the list's steps. It needs call paths. */
+void cpu_stack_take_steps(struct cpu_stack *cpu, const struct step_list *list,
 			  uint32_t instructions);
+
+/* The same for whole sequences of steps, of which the last ends within `instructions`. */
+void cpu_stack_take_sequences(struct cpu_stack *cpu, const struct sequence_hit *hits, size_t count,
+			      uint32_t instructions);
 
 /* The thread stops. If it was not running, nothing is parked. */
 void cpu_stack_stop(struct cpu_stack *cpu, const struct stack_stop *stop,
@@ -127,7 +131,8 @@ static inline void cpu_stack_cycles_so_far(struct cpu_stack *cpu, uint32_t cycle
 	stopwatch_count_part(&cpu->stopwatch, cycles, cpu->position);
 }
 
-/* As cpu_stack_time(), for the first timestamp after a break, or one while the thread is stopped. */
+/* As cpu_stack_time(), for the first timestamp after a break, or one while the thread is stopped.
+ */
 void cpu_stack_time_at_break(struct cpu_stack *cpu, uint64_t ns);
 
 /* Takes a timestamp, in nanoseconds. */

@@ -106,19 +106,21 @@ static __attribute__((noinline)) void follow_and_remember(struct cpu_stack *cpu,
 			     (struct shortcut){ cpu->node, call_step_is_call(step) });
 }
 
-/* Takes the known steps from the one at `index` on, and returns the index of the first other one. */
-static inline size_t take_known_steps(struct cpu_stack *cpu, const struct step_queue *queue,
+/* Takes the known steps from the one at `index` on, and returns the index of the first other one.
+ */
+static inline size_t take_known_steps(struct cpu_stack *cpu, const struct step_list *list,
 				      size_t index, uint32_t *credited)
 {
 	/* A copy, so that the compiler need not read it again after each count. */
 	const struct call_nodes nodes = cpu->stacks->tree.nodes;
 	uint32_t node = cpu->node, position = *credited;
+	const struct step_list steps = *list;
 	struct shortcut known;
 
-	for (size_t count = queue->count;
-	     index < count && LIKELY(known_step_find(&nodes, node, queue->steps[index], &known));
+	for (; index < steps.count &&
+	       LIKELY(known_step_find(&nodes, node, steps.steps[index], &known));
 	     index++) {
-		uint32_t next = queue->starts[index] + queue->steps[index].offset;
+		uint32_t next = steps.starts[index] + steps.steps[index].offset;
 
 		nodes.rows[node].self += next - position;
 		position = next;
@@ -131,22 +133,58 @@ static inline size_t take_known_steps(struct cpu_stack *cpu, const struct step_q
 	return index;
 }
 
-void cpu_stack_take_queue(struct cpu_stack *cpu, const struct step_queue *queue,
+void cpu_stack_take_steps(struct cpu_stack *cpu, const struct step_list *list,
 			  uint32_t instructions)
 {
 	uint32_t credited = 0;
 
 	for (size_t i = 0;; i++) {
 		if (stacks_steps_wanted(cpu->stacks) != STEPS_ALL)
-			i = take_known_steps(cpu, queue, i, &credited);
-		if (i == queue->count)
+			i = take_known_steps(cpu, list, i, &credited);
+		if (i == list->count)
 			break;
 
-		uint32_t position = queue->starts[i] + queue->steps[i].offset;
+		uint32_t position = list->starts[i] + list->steps[i].offset;
 
 		cpu_stack_run(cpu, position - credited);
 		credited = position;
-		follow_and_remember(cpu, queue->steps[i]);
+		follow_and_remember(cpu, list->steps[i]);
 	}
 	cpu_stack_run(cpu, instructions - credited);
+}
+
+void cpu_stack_take_sequences(struct cpu_stack *cpu, const struct sequence_hit *hits, size_t count,
+			      uint32_t instructions)
+{
+	static const uint32_t zeros[SEQUENCE_MAX_STEPS];
+	struct sequence_shortcuts *shortcuts = &cpu->stacks->sequences;
+	const struct sequence_shortcuts places = *shortcuts;
+	struct call_node *rows = cpu->stacks->tree.nodes.rows;
+	uint64_t before = cpu->position;
+	uint32_t node = cpu->node, credited = 0;
+
+	for (const struct sequence_hit *hit = hits; hit < hits + count; hit++) {
+		struct sequence_label label = hit->label;
+		struct sequence_shortcut *entry =
+			sequence_shortcuts_place(&places, node, label.number);
+
+		rows[node].self += hit->start - credited;
+		credited = hit->start + label.instructions;
+		if (LIKELY(entry->from == node && entry->sequence == label.number) ||
+		    sequence_shortcuts_learn(shortcuts, node, label.number, hit->steps,
+					     label.step_count, label.instructions)) {
+			entry->hits++;
+			node = entry->to;
+			continue;
+		}
+		cpu->node = node;
+		cpu->position = before + hit->start;
+		cpu_stack_take_steps(cpu,
+				     &(struct step_list){ hit->steps, zeros, label.step_count },
+				     label.instructions);
+		node = cpu->node;
+	}
+	rows[node].self += instructions - credited;
+	cpu->node = node;
+	cpu->position = before + instructions;
 }

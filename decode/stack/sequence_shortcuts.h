@@ -14,7 +14,24 @@
 #include "decode/stack/call_nodes.h"
 #include "decode/stack/step_queue.h"
 
-enum { SEQUENCE_MAX_STEPS = 2 * STEP_GROUP, LEG_LENGTH_BITS = 32 - NODE_NUMBER_BITS - 1 };
+enum {
+	SEQUENCE_NUMBER_BITS = 15,
+	SEQUENCE_MAX_STEPS = 2 * STEP_GROUP,
+	LEG_LENGTH_BITS = 32 - NODE_NUMBER_BITS - 1
+};
+
+struct sequence_label {
+	uint32_t number : SEQUENCE_NUMBER_BITS; /* from 1 */
+	uint32_t step_count : 5;
+	uint32_t instructions : 12;
+};
+
+/* One run of a sequence. */
+struct sequence_hit {
+	const struct call_step *steps;
+	struct sequence_label label;
+	uint32_t start; /* the instructions before it */
+};
 
 struct sequence_shortcut {
 	uint32_t from;

@@ -66,6 +66,10 @@ struct stacks {
 	struct tasks *tasks;
 	struct diagnostics *diagnostics;
 	struct stack_listener *listener; /* may be NULL */
+
+	/* For decode/stack/lending.h. */
+	struct helper *helper; /* may be NULL */
+	bool is_lent;
 };
 
 /* Tells the listener, if there is one. */

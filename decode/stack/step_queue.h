@@ -21,6 +21,18 @@ struct step_queue {
 	uint32_t count;
 };
 
+/* Steps in order, each with the position that its offset counts from. */
+struct step_list {
+	const struct call_step *steps;
+	const uint32_t *starts;
+	size_t count;
+};
+
+static inline struct step_list step_queue_list(const struct step_queue *queue)
+{
+	return (struct step_list){ queue->steps, queue->starts, queue->count };
+}
+
 /* Writes STEP_GROUP steps at `index`, of a hit that began after `start` instructions. */
 static inline void step_queue_put(struct step_queue *queue, size_t index, const void *steps,
 				  uint32_t start)

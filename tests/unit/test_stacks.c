@@ -182,7 +182,10 @@ static void a_queue_counts_as_its_steps_do_singly(void **state)
 	/* The second lap takes the shortcuts that the first has made. */
 	for (uint32_t lap = 0; lap < 2; lap++, queue->count += 2)
 		step_queue_put(queue, queue->count, steps, 10 * lap);
-	cpu_stack_take_queue(rig.cpu, queue, 25);
+
+	struct step_list list = step_queue_list(queue);
+
+	cpu_stack_take_steps(rig.cpu, &list, 25);
 	free(queue);
 	EXPECT_SELF("_start;main;work;leaf", 14);
 	EXPECT_SELF("_start;main;work", 11);
