@@ -8,7 +8,8 @@ enum {
 	ALIGNMENT = 8,
 	MAX_STEPS = 2 * STEP_GROUP,
 	MAX_EFFECT = sizeof(struct effect) +
-		     (MAX_STEPS + EFFECT_MAX_TALLIES + EFFECT_MAX_SPARES + STEP_GROUP) * sizeof(uint32_t),
+		     (MAX_STEPS + EFFECT_MAX_TALLIES + EFFECT_MAX_SPARES + STEP_GROUP) *
+			     sizeof(uint32_t),
 };
 
 /* More would not stay in a core's caches, however much memory there is. */
@@ -22,7 +23,8 @@ static struct effect *effect_at(const struct memo *memo, uint32_t offset)
 static uint32_t record_size(const struct memo *memo, const struct effect *effect)
 {
 	size_t size = memo->head_size + sizeof(*effect) +
-		      (effect->step_count + (size_t)effect->tally_count + effect->spare_count) * sizeof(uint32_t);
+		      (effect->step_count + (size_t)effect->tally_count + effect->spare_count) *
+			      sizeof(uint32_t);
 
 	return (uint32_t)((size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT);
 }
@@ -54,8 +56,8 @@ int memo_init(struct memo *memo, size_t bytes, size_t head_size, size_t usual_si
 	memo->size = (uint32_t)min64(MAX_BYTES, least + bytes + borrowed_bytes(memo));
 	while (buckets < memo->size / usual_size)
 		buckets *= 2;
-	memo->own_size =
-		(uint32_t)min64(memo->size, least + bytes - min64(bytes, buckets * sizeof(uint32_t)));
+	memo->own_size = (uint32_t)min64(memo->size,
+					 least + bytes - min64(bytes, buckets * sizeof(uint32_t)));
 	memo->bucket_mask = (uint32_t)buckets - 1;
 	memo->bytes = calloc(1, memo->size);
 	memo->buckets = calloc(buckets, sizeof(uint32_t));
@@ -104,14 +106,15 @@ void memo_clear(struct memo *memo)
 	give_back(memo);
 }
 
-bool memo_has_room(const struct memo *memo)
+bool memo_has_room(const struct memo *memo, size_t beside)
 {
-	return memo->used + memo->head_size + MAX_EFFECT <= present_size(memo);
+	return beside + memo->used + memo->head_size + MAX_EFFECT <= present_size(memo);
 }
 
 bool memo_owes_room(const struct memo *memo)
 {
-	return max64(memo->used, memo->touched) > present_size(memo) + present_size(memo) / 4 + 64 * KIB;
+	return max64(memo->used, memo->touched) >
+	       present_size(memo) + present_size(memo) / 4 + 64 * KIB;
 }
 
 /* Copies tallies, with the laps of a loop as one. Returns how many words that took, or too many. */
@@ -154,7 +157,8 @@ void *memo_add(struct memo *memo, uint32_t hash, const struct walk *walk, struct
 			CALL_STEP_MAX_OFFSET;
 		memcpy(&effect->words[i], &step, sizeof(step));
 	}
-	*effect = (struct effect){ 0, (uint16_t)instructions, steps & 31, spares & 7, (uint8_t)tallies };
+	*effect = (struct effect){ 0, (uint16_t)instructions, steps & 31, spares & 7,
+				   (uint8_t)tallies };
 
 	memo_chain *head = memo_at(memo, memo->used);
 

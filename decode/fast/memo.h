@@ -19,7 +19,8 @@ struct effect {
 	uint16_t instructions;
 	uint8_t step_count : 5, spare_count : 3;
 	uint8_t tally_count;
-	/* The call steps, the tallies, and spare words of the cache's own. STEP_GROUP more can be read. */
+	/* The call steps, the tallies, and spare words of the cache's own. STEP_GROUP more can be
+	 * read. */
 	uint32_t words[];
 };
 
@@ -27,9 +28,9 @@ struct effect {
 typedef uint32_t memo_chain;
 
 struct memo {
-	char *bytes;       /* offset 0 has a record that is all zero */
-	uint32_t *buckets; /* offsets */
-	uint32_t used, touched; /* bytes now, and the most that are in memory */
+	char *bytes;             /* offset 0 has a record that is all zero */
+	uint32_t *buckets;       /* offsets */
+	uint32_t used, touched;  /* bytes now, and the most that are in memory */
 	uint32_t own_size, size; /* without borrowing, and at the most */
 	uint32_t bucket_mask;
 	uint32_t head_size; /* up to the effect */
@@ -42,8 +43,8 @@ struct walk_mark {
 };
 
 /*
- * Has `bytes` of its own, for records of about `usual_size`. `counters` must outlive it. Returns -1 if
- * memory is short; it needs memo_fini() either way.
+ * Has `bytes` of its own, for records of about `usual_size`. `counters` must outlive it. Returns -1
+ * if memory is short; it needs memo_fini() either way.
  */
 int memo_init(struct memo *memo, size_t bytes, size_t head_size, size_t usual_size,
 	      struct counters *counters);
@@ -57,15 +58,16 @@ void memo_flush(struct memo *memo);
 /* Forgets all records, which must have been flushed. */
 void memo_clear(struct memo *memo);
 
-/* Whether any one more record fits. */
-bool memo_has_room(const struct memo *memo);
+/* Whether any one more record fits, with so many bytes that the cache keeps beside the memo. */
+bool memo_has_room(const struct memo *memo, size_t beside);
 
 /* Whether it has much more than it may have by now, and so is due to be emptied. */
 bool memo_owes_room(const struct memo *memo);
 
 /*
  * Adds a record of what the walk did between two marks, and returns its head for the caller to fill
- * in after the chain, as it does the effect's spare words. There must be room. Returns NULL if no effect can hold that much.
+ * in after the chain, as it does the effect's spare words. There must be room. Returns NULL if no
+ * effect can hold that much.
  */
 void *memo_add(struct memo *memo, uint32_t hash, const struct walk *walk, struct walk_mark from,
 	       struct walk_mark to, unsigned spares);

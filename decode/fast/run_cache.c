@@ -8,11 +8,11 @@ int run_cache_init(struct memo *runs, size_t bytes, struct counters *counters)
 }
 
 struct effect *run_cache_add(struct memo *runs, const struct run_key *key, const struct walk *walk,
-		   struct walk_mark from, unsigned spares)
+			     struct walk_mark from, unsigned spares)
 {
 	if (walk->queue->count - from.steps > STEP_GROUP || spares > EFFECT_MAX_SPARES)
 		return NULL;
-	if (!memo_has_room(runs)) {
+	if (!memo_has_room(runs, 0)) {
 		memo_flush(runs);
 		memo_clear(runs);
 	}

@@ -372,7 +372,10 @@ bool sequence_draft_extend(struct sequence_draft *draft, struct walk *walk,
 void sequence_cache_add(struct sequence_cache *sequences, const struct walk *walk,
 			const uint8_t *bytes, const struct sequence_draft *draft)
 {
-	if (!memo_has_room(&sequences->memo) || sequences->count == sequences->capacity) {
+	size_t beside =
+		walk->target->returns.is_enabled * sizeof(*sequences->returns) * sequences->count;
+
+	if (!memo_has_room(&sequences->memo, beside) || sequences->count == sequences->capacity) {
 		stacks_take_back(walk->flow->set->stacks);
 		memo_flush(&sequences->memo);
 		sequence_cache_clear(sequences);

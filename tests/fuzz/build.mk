@@ -33,7 +33,7 @@ asan-build asan-test:
 tsan-test:
 	@tests/install-packages.sh build test
 	+@$(SANITIZER_ENVIRONMENT) setarch -R $(SUBMAKE) O=$(O)/tsan CC=gcc \
-		CFLAGS='-O1 -g -fsanitize=thread' run-tests TESTS='stream/ live/'
+		CFLAGS='-O1 -g -fsanitize=thread' run-tests TESTS='stream/ live/ test_jobs'
 
 sanitizer-test:
 	+@$(MAKE) --no-print-directory -k -j1 asan-test tsan-test
