@@ -8,15 +8,15 @@ struct budget budget_divide(size_t bytes, bool has_log)
 
 	return (struct budget){
 		/* The caches also borrow the room that the paths have not taken. */
-		.counters = { .paths = (has_log ? 78 : 92) * part, .extras = 8 * part },
+		.counters = { .paths = (has_log ? 77 : 92) * part, .extras = 8 * part },
 		/* A call log bypasses the sequence cache, and so the sequences' shortcuts. */
 		.caches = { .runs = 9 * part, .sequences = (has_log ? 0 : 2) * part },
 		.functions = { .rows = 13 * part, .names = 6 * part },
-		.stacks = { .nodes = 19 * part,
-			    .sequences = (has_log ? 0 : 6) * part,
+		.stacks = { .nodes = 18 * part,
+			    .sequences = (has_log ? 0 : 5) * part,
 			    .periods = 2 * part,
 			    .samples = 3 * part },
-		.tasks = 14 * part,
+		.tasks = 16 * part,
 		.call_log = (has_log ? 22 : 0) * part,
 		.switches_per_cpu = part / 2,
 		.images = { .images = 5 * part,

@@ -271,7 +271,7 @@ void etm4_runs_decode(struct etm4_runs *runs, struct etm4_parser *parser, struct
 				.next = input->bytes + input->at,
 				.end = input->bytes + input->end - RUN_MAX_SIZE,
 				.taker = { &runs->walk, &fast_caches_of(flow->set)->runs, &spelling,
-					   flow->notes_paths } };
+					   .logs_hits = flow->notes_paths } };
 
 	while (now.next < now.end &&
 	       (runs->scan.end && now.next < runs->scan.end ? decode_scan(&now) : scan_on(&now)))
