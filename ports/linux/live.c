@@ -205,7 +205,13 @@ static int live_stop(struct source *source, struct error *error)
 	/* A CPU may have come online since the last look. */
 	if (hotplug_scan(&live->hotplug) && CPU_COUNT(&live->hotplug.arrived))
 		coverage_meter_add_gap(&live->meter);
-	coverage_meter_report(&live->meter, live->meter.reported, false, live->tracing.consumer);
+	/* A sample ends with its last burst, however long that takes to decode. */
+	if (plan_is_budgeted(&live->plan))
+		coverage_meter_deliver(&live->meter, &(struct coverage){ 0 },
+				       live->tracing.consumer);
+	else
+		coverage_meter_report(&live->meter, live->meter.reported, false,
+				      live->tracing.consumer);
 
 	int result = release_hardware(live, error) | tee_close(live->tee, error);
 

@@ -40,9 +40,9 @@ one_window_gets_the_error_of_as_many_draws_as_bursts() {
 }
 
 a_complete_run_has_no_error() {
-	run complete " :: load=9000 :: $whole" &&
-		equals "$(field '.functions[0] | [.share, .share_error]' complete)" '[1,0]' &&
-		"$CORETAP" report complete >out && lacks out Error
+	run exact " :: load=9000 :: $whole" &&
+		equals "$(field '.functions[0] | [.share, .share_error]' exact)" '[1,0]' &&
+		"$CORETAP" report exact >out && lacks out Error
 }
 
 windows_that_agree_narrow_an_interval() {

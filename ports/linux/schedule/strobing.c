@@ -109,13 +109,11 @@ static void strobing_step(struct schedule *schedule, uint64_t wait_ns)
 		settle(schedule);
 }
 
-/* The report comes last, so that it has whatever ran while the rest was decoded. */
 static void strobing_drain(struct schedule *schedule)
 {
 	struct strobing *strobing = strobing_of(schedule);
 
 	strobe_hold(strobing->strobe);
-	collect(strobing);
 	report_and_collect(strobing, false);
 	settle(schedule);
 }

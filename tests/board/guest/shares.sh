@@ -72,9 +72,10 @@ esac
 echo runs on >/sys/module/csmodel/parameters/command
 for name in $programs; do
 	if [ "$name" = redis ]; then
-		/test/redis-server --save '' >/dev/null &
+		/test/redis-server --save '' >/tmp/redis.log &
 		server=$!
-		until /test/redis-benchmark -q -n 500 -t set,get,lpush,zadd -r 1000 >/dev/null 2>&1; do sleep 0.1; done
+		await /tmp/redis.log 'Ready to accept'
+		/test/redis-benchmark -q -n 300 -t set,get,lpush,zadd -r 1000 >/dev/null
 	fi
 	case " $lacking_paths " in *" $name "*) more=lossless ;; *) more='' ;; esac
 	for tool in $tools $more; do
