@@ -1,6 +1,6 @@
 #!/bin/sh
 # shellcheck shell=dash
-# What --lossless costs, and what the default budget covers. For programs one CPU is online, so that the target
+# What --lossless costs. For programs one CPU is online, so that the target
 # and the agent are timed on a clock of their own; it counts instructions, whatever the host does.
 
 # crowd_us KIND THREADS: how long the same work takes under --lossless.
@@ -31,26 +31,16 @@ seconds() {
 	awk "BEGIN { print $after - $before }"
 }
 
-# measure NAME SHORT_COMMAND LONG_COMMAND
-# shellcheck disable=SC2086 # the commands are words
+# measure NAME COMMAND...
 measure() {
-	alone=$(seconds $2)
-	held=$(seconds coretap run --lossless -- $2)
+	local name=$1
+	shift
+	alone=$(seconds "$@")
+	held=$(seconds coretap run --lossless -- "$@")
 	! grep Incomplete /tmp/output || exit 1
-	tally >/dev/null
-	coretap run --stdout -- $3 >/tmp/stream 2>/dev/null
-	tally >/tmp/tally
-	awk -v name="$1" -v alone="$alone" -v held="$held" '
-		function field(key) { return substr($0, index($0, "\"" key "\":") + length(key) + 3, 20) }
-		$1 == "thread" && $4 { traced += $4; all += $5 }
-		/"type":"window"/ {
-			cpu += field("agent_cpu_ns"); time += field("duration_ns")
-			if (/"ran"/) { ran += field("ran"); covered += field("covered") }
-		}
-		END { printf "%-12s %17.1fx %15.2f%% %9.2f%% %9.1f%%\n", name, held / alone,
-			100 * covered / ran, 100 * traced / all, 100 * cpu / time }' /tmp/tally /tmp/stream
+	awk "BEGIN { printf \"%-12s %17.1fx\\n\", \"$name\", $held / $alone }"
 }
 
-echo 'Program      --lossless slowdown  CPU time traced  True share  Agent load'
-measure 'tight loop' 'workload alpha=125000' 'workload alpha=1250000'
-measure Lua 'lua job.lua 150' 'lua job.lua 1500'
+echo 'Program      --lossless slowdown'
+measure 'tight loop' workload alpha=125000
+measure Lua lua job.lua 150
