@@ -24,23 +24,37 @@ echo 0 >/sys/devices/system/cpu/cpu1/online
 echo 0 >/sys/devices/system/cpu/cpu2/online
 compare_crowds 1
 
+# Twelve tests of 18 processes each. The arguments, if any, are how to mark a test.
+cat >suite.sh <<'SUITE'
+for test in $(seq 12); do
+	"$@" ${1:+test$test --} sh -c 'seq 50 | sort -r | md5sum | cut -c 1-4
+		lua -e "print(6 * 7)" | wc -c
+		ls / | grep -c b
+		for i in 1 2 3; do workload alpha=1; echo $i | tr 1 2; done'
+done
+SUITE
+
+# seconds COMMAND...: fails if the command does, or if it leaves a run incomplete.
 seconds() {
 	read -r before _ </proc/uptime
-	"$@" >/tmp/output 2>&1 || cat /tmp/output >&2
+	"$@" >/tmp/output 2>&1 || ! cat /tmp/output >&2 || return
 	read -r after _ </proc/uptime
-	awk "BEGIN { print $after - $before }"
+	! grep Incomplete /tmp/output >&2 && awk "BEGIN { print $after - $before }"
 }
 
-# measure NAME COMMAND...
+# measure NAME MOST_SLOWDOWN COMMAND...
 measure() {
-	local name=$1
-	shift
-	alone=$(seconds "$@")
-	held=$(seconds coretap run --lossless -- "$@")
-	! grep Incomplete /tmp/output || exit 1
-	awk "BEGIN { printf \"%-12s %17.1fx\\n\", \"$name\", $held / $alone }"
+	local name=$1 most=$2
+	shift 2
+	alone=$(seconds "$@") && held=$(seconds coretap run --lossless -- "$@") || exit 1
+	awk "BEGIN { printf \"%-12s %17.1fx\\n\", \"$name\", $held / $alone; exit $held > $most * $alone }" || status=1
 }
 
 echo 'Program      --lossless slowdown'
-measure 'tight loop' workload alpha=125000
-measure Lua lua job.lua 150
+status=0
+measure 'tight loop' 2 workload alpha=125000
+measure Lua 3.5 lua job.lua 150
+measure processes 5 sh suite.sh
+held=$(seconds coretap run --lossless --listen unix:marks -- sh suite.sh coretap mark unix:marks) || exit 1
+awk "BEGIN { printf \"%-12s %17.1fx\\n\", \"  with marks\", $held / $alone }"
+exit $status
