@@ -20,8 +20,8 @@ from pathlib import Path
 BUILD, PARTS = Path(sys.argv[1]).resolve(), sys.argv[2].split()
 FOLDERS = [Path(folder).resolve() for folder in sys.argv[3:]]
 CORETAP = BUILD / "coretap"
-LONG_ENOUGH = 4 << 20
-ROUNDS, SECONDS_A_TURN = 3, 0.3
+LONG_ENOUGH = 5 << 19
+ROUNDS, SECONDS_A_TURN, SECONDS_IN_ALL = 3, 0.3, 5
 VIEWS = ("", ()), (" with paths", ("--view", "calls"))
 AUX, FINISHED_ROUND, AUXTRACE = 11, 68, 71
 
@@ -45,7 +45,8 @@ def fastest(commands):
     for _ in range(ROUNDS):
         for name, command in commands.items():
             start = time.monotonic()
-            while time.monotonic() - start < SECONDS_A_TURN:
+            while (time.monotonic() - start < SECONDS_A_TURN
+                   and sum(cpu for cpu, _ in times[name]) < SECONDS_IN_ALL):
                 times[name].append(timed(command))
     return {name: tuple(map(min, zip(*runs))) for name, runs in times.items()}
 
@@ -62,9 +63,14 @@ def report(capture, *options, **how):
     return decode("report", capture, "--format", "json", *options, **how)
 
 
-def agent(capture, *options, **how):
+def plain(capture, *options, **how):
     """All that a live run does, and a recording."""
     return decode("replay", capture, "-o", "run.ctap", *options, **how)
+
+
+def agent(capture, *options, **how):
+    """The same in the compact form, which hosts ask for and the docs' recipes use."""
+    return plain(capture, "--compact", *options, **how)
 
 
 def repeated(capture, laps):
@@ -115,25 +121,30 @@ def baseline(capture):
     return command
 
 
-def recording_share(capture, *options):
-    run(*agent(capture, *options))
+def recording_share(capture, form):
+    run(*form(capture))
     return f"{os.path.getsize('run.ctap') / capture.bytes:.1%}"
 
 
 def speed(captures):
     best = [fastest({"agent": agent(c),
-                     "agent, --compact": agent(c, "--compact"),
+                     "agent, plain lines": plain(c),
                      "agent, no recording": decode("replay", c),
                      "report, counts only": report(c),
-                     "OpenCSD": baseline(c)}) for c in captures]
-    for name in list(best[0])[:-1]:
+                     "OpenCSD": baseline(c),
+                     "agent, 2 jobs": agent(c, "--jobs", "2"),
+                     "agent, plain lines, 2 jobs": plain(c, "--jobs", "2")}) for c in captures]
+    for name in list(best[0])[:4]:
         row(f"{name}: times OpenCSD", *(f"{b['OpenCSD'][0] / b[name][0]:.0f}" for b in best))
     for name in "agent", "OpenCSD":
         row(f"{name}: MB/s", *(f"{c.bytes / b[name][0] / 1e6:.1f}" for c, b in zip(captures, best)))
+    for name in "agent", "agent, plain lines":
+        row(f"{name}: gain of --jobs 2",
+            *(f"{b[name][1] / b[name + ', 2 jobs'][1]:.2f}" for b in best))
     row("agent: peak RSS, MiB", *(f"{peak_mib(*agent(c)):.1f}" for c in captures))
     row("trace, MB", *(f"{c.bytes / 1e6:.1f}" for c in captures))
-    row("recording / trace", *map(recording_share, captures))
-    row("  with --compact", *(recording_share(c, "--compact") for c in captures))
+    row("recording / trace", *(recording_share(c, agent) for c in captures))
+    row("  as plain lines", *(recording_share(c, plain) for c in captures))
     row("summary stream / trace",
         *(f"{len(run(*decode('replay', c, '--stdout')).stdout) / c.bytes:.2%}" for c in captures))
 

@@ -1,5 +1,5 @@
 # Folders of NAME.data and sysroot/, and the parts to measure: those that bench.py lists, and board.
-CAPTURES ?= $(or $(wildcard ../shared/captures/field ../shared/captures/truth),tests/demo)
+CAPTURES ?= $(or $(wildcard $(addprefix ../shared/captures/,field truth dense)),tests/demo)
 BENCH ?= speed cost interleaving memory board
 BENCH_TOOLS := $(O)/tests/bench/baseline $(O)/tests/bench/heavy_capture
 
