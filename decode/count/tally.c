@@ -4,18 +4,31 @@
 
 #include "decode/count/emit.h"
 
+static __attribute__((noinline)) void add_extra(struct counters *counters, uint32_t node,
+						uint32_t what, uint64_t amount)
+{
+	struct extra extra = { node, what, amount };
+
+	if (!table_room(&counters->extras))
+		emit_extras(counters);
+	((struct extra *)counters->extras.rows)[table_add(&counters->extras, &extra)] = extra;
+}
+
 void count_extra(struct counters *counters, uint32_t node, uint32_t what, uint64_t amount)
 {
+	const struct table *table = &counters->extras;
+	struct extra *extras = table->rows;
 	uint64_t key = (uint64_t)what << 32 | node;
-	uint32_t number = table_find(&counters->extras, &key, sizeof(key));
 
 	_Static_assert(EXTRA_KEY == sizeof(key), "the key is one word");
-	if (UNLIKELY(!number)) {
-		if (!table_room(&counters->extras))
-			emit_extras(counters);
-		number = table_add(&counters->extras, &(struct extra){ node, what, 0 });
+	for (uint32_t slot = table_first_slot(table, &key, sizeof(key)); table->slots[slot];
+	     slot = (slot + 1) & table->slot_mask) {
+		if (LIKELY(load64(&extras[table->slots[slot]]) == key)) {
+			extras[table->slots[slot]].count += amount;
+			return;
+		}
 	}
-	((struct extra *)counters->extras.rows)[number].count += amount;
+	add_extra(counters, node, what, amount);
 }
 
 static void log_tally(struct counters *counters, enum tally_kind kind, uint32_t node)

@@ -48,6 +48,14 @@ static inline bool etm4_read_field(const uint8_t *bytes, uint8_t *size, unsigned
 	return has_ended;
 }
 
+/* Closes up the low seven bits of eight bytes. */
+static inline uint64_t etm4_join_sevens(uint64_t word)
+{
+	word = (word & UINT64_C(0x007f007f007f007f)) | (word >> 1 & UINT64_C(0x3f803f803f803f80));
+	word = (word & UINT64_C(0x00003fff00003fff)) | (word >> 2 & UINT64_C(0x0fffc0000fffc000));
+	return (word & 0xfffffff) | (word >> 4 & UINT64_C(0xfffffff0000000));
+}
+
 /* The packet replaces the low bits of the last timestamp. Its ninth byte has eight of them. */
 static inline bool etm4_parse_timestamp(const struct etm4_parser *parser, const uint8_t *bytes,
 					struct etm4_time *time)
@@ -55,10 +63,16 @@ static inline bool etm4_parse_timestamp(const struct etm4_parser *parser, const 
 	enum { SHORT_BYTES = 8 };
 	uint64_t given;
 
-	if (LIKELY(etm4_read_sevens(bytes, &time->size, SHORT_BYTES, &given)))
+	if (LIKELY(!(bytes[1] & FIELD_CONTINUES))) {
+		time->ticks = bytes[time->size++] | (time->ticks & ~UINT64_C(0x7f));
+	} else if (!(~load64(bytes + 1) & UINT64_C(0x8080808080808080))) {
+		time->ticks = etm4_join_sevens(load64(bytes + 1)) | (uint64_t)bytes[9]
+									    << 7 * SHORT_BYTES;
+		time->size += SHORT_BYTES + 1;
+	} else {
+		etm4_read_sevens(bytes, &time->size, SHORT_BYTES, &given);
 		time->ticks = given | (time->ticks & UINT64_MAX << 7 * (time->size - 1));
-	else
-		time->ticks = given | (uint64_t)bytes[time->size++] << 7 * SHORT_BYTES;
+	}
 	time->is_stamp = true;
 	time->has_cycles = bytes[0] == HEADER_TIMESTAMP_AND_CYCLES;
 	if (time->has_cycles && !etm4_read_field(bytes, &time->size, CYCLES_FIELD, &time->cycles))
@@ -85,8 +99,10 @@ static inline bool etm4_parse_cycle_count(const struct etm4_parser *parser, cons
 			is_good &= etm4_read_field(bytes, &time->size, CYCLES_FIELD, &cycles);
 	} else {
 		time->size = 2;
-		commits = bits_of(bytes[1], 7, 4) +
-			  (bytes[0] == HEADER_CYCLES_2 ? 1 : parser->max_speculation - MOST_IN_FORMAT_2);
+		commits =
+			bits_of(bytes[1], 7, 4) +
+			(bytes[0] == HEADER_CYCLES_2 ? 1
+						     : parser->max_speculation - MOST_IN_FORMAT_2);
 		cycles = bits_of(bytes[1], 3, 0);
 	}
 	time->commits = parser->commits_in_cycle_counts ? commits : 0;
@@ -94,7 +110,8 @@ static inline bool etm4_parse_cycle_count(const struct etm4_parser *parser, cons
 	return is_good;
 }
 
-/* Returns false unless `bytes` begin a good packet of either kind. `ticks` is the last timestamp. */
+/* Returns false unless `bytes` begin a good packet of either kind. `ticks` is the last timestamp.
+ */
 static inline bool etm4_parse_time(const struct etm4_parser *parser, const uint8_t *bytes,
 				   uint64_t ticks, struct etm4_time *time)
 {

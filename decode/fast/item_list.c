@@ -47,7 +47,8 @@ static inline void take_stamp(struct flow *flow, const struct item *stamp, uint3
 }
 
 /* Returns false if the flow must be up to date for it. */
-static inline bool take_time(struct walk *walk, const struct item *time)
+static inline __attribute__((always_inline)) bool take_time(struct walk *walk,
+							    const struct item *time)
 {
 	struct flow *flow = walk->flow;
 

@@ -60,8 +60,10 @@ void flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken)
 	struct block block = path_graph_block(&counters->graph, number);
 
 	flow_check_branch(flow);
-	tally_move(counters, &flow->at, number);
-	flow_take_tallies(flow);
+	if (flow->at.node) {
+		tally_move(counters, &flow->at, number);
+		flow_take_tallies(flow);
+	}
 	if (UNLIKELY(flow->notes_paths) && !path_node_at(&counters->graph, number)->parent)
 		recent_paths_add(&flow->watched.recent, (struct recent_path){ number, PATH_BEGUN });
 	if (UNLIKELY(!flow->at.node))

@@ -57,7 +57,7 @@ const struct loss_description loss_descriptions[LOSS_CAUSES] = {
 	[LOSS_UNTIMED_CALLS] = { "untimed_calls",
 				 "calls with no time, as the timestamp generator is off", false,
 				 COUNTS_TIMES },
-	[LOSS_CACHE_RESETS] = { "cache_resets", "resets of the block cache (no counts lost)", false,
+	[LOSS_CACHE_RESETS] = { "cache_resets", "resets of the table of paths (no counts lost)", false,
 				COUNTS_TIMES },
 	[LOSS_EVICTED_PROCESSES] = { "evicted_processes", "threads forgotten to make room", false,
 				     COUNTS_TIMES },

@@ -71,6 +71,9 @@ static inline void stopwatch_break(struct stopwatch *watch)
 /* The cycles so far, with an estimate of those since the last count. It never goes back. */
 static inline uint64_t stopwatch_cycles(struct stopwatch *watch, uint64_t position)
 {
+	if (position == watch->counted_at)
+		return watch->last_estimate = max64(watch->last_estimate, watch->cycles);
+
 	/* No count has come, so fewer cycles have passed than the tracer's threshold. */
 	uint64_t since =
 		min64(watch->least_count - min64(watch->least_count, watch->part),

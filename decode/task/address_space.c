@@ -175,14 +175,10 @@ static const struct extent *place(struct address_space *space, const struct mapp
 	return image ? image_place(image, &mapping->extent, address, bias) : NULL;
 }
 
-const struct region *address_space_find(struct address_space *space, uint64_t address,
-					uint32_t *image)
+static __attribute__((noinline)) const struct region *find_region(struct address_space *space,
+								  uint64_t address, uint32_t *image)
 {
 	uint64_t low = 0, high = UINT64_MAX, bias;
-
-	for (size_t i = 0; i < REGIONS_CACHED; i++)
-		if (address - space->recent[i].start < space->recent[i].size)
-			return &space->recent[i];
 
 	const struct mapping *mapping = find_mapping(space, address, &low, &high);
 	const struct extent *segment = mapping ? place(space, mapping, address, &bias) : NULL;
@@ -201,6 +197,15 @@ const struct region *address_space_find(struct address_space *space, uint64_t ad
 
 	*region = (struct region){ address - before, before + after + 1, bias, mapping->image };
 	return region;
+}
+
+const struct region *address_space_find(struct address_space *space, uint64_t address,
+					uint32_t *image)
+{
+	for (size_t i = 0; i < REGIONS_CACHED; i++)
+		if (address - space->recent[i].start < space->recent[i].size)
+			return &space->recent[i];
+	return find_region(space, address, image);
 }
 
 /* The oldest mapping of that fitness whose image has its entry point at `address`, or NULL. */
