@@ -104,6 +104,15 @@ static void begin_burst(struct bursts *bursts)
 	bursts->switching_ns += own_cpu_ns() - cpu_ns;
 }
 
+/* A short burst says little: a command may not yet have begun. */
+static bool seems_idle(const struct bursts *bursts)
+{
+	uint64_t elapsed = monotonic_ns() - bursts->began_ns;
+
+	return elapsed >= 5 * NS_PER_MS &&
+	       coverage_meter_read(bursts->base.meter) - bursts->ran_at_on <= elapsed / 4;
+}
+
 /*
  * Whether the unread trace can be decoded while tracing is on: the decoder must not trace itself,
  * and must finish before the sink overflows.
@@ -116,6 +125,9 @@ static bool can_overlap_decoding(const struct bursts *bursts)
 
 	if (bursts->base.target->includes_agent)
 		return !unread;
+	/* A busy target could fill the sink meanwhile, with more than the budget can decode. */
+	if (plan_is_budgeted(tracing->plan) && !seems_idle(bursts))
+		return false;
 	return unread <= tracing->hardware.buffer_size / SMALL_PART ||
 	       (unread <= 2 * bursts->decoded_bytes &&
 		bursts->decoding_ns <= pacer_burst_ns(&bursts->pacer));
