@@ -14,7 +14,7 @@ AGENT_COMPACT := $(wildcard agent/compact/*.c)
 AGENT_SERVE := $(wildcard agent/host/serve/*.c) agent/cmd/serve.c
 AGENT_HOST := $(filter-out $(AGENT_SERVE),\
 	$(wildcard agent/host/*.c agent/host/*/*.c agent/protocol/*_reader.c)) \
-	$(addprefix agent/cmd/,annotate.c diff.c expand.c record.c top.c)
+	$(addprefix agent/cmd/,annotate.c diff.c expand.c record.c top.c) agent/profile/by_test.c
 
 sources-y += $(filter-out $(AGENT_CAPTURES) $(AGENT_LIVE_SAMPLES) $(AGENT_TIMING) $(AGENT_HOST),\
 	$(AGENT_CORE))
@@ -39,7 +39,7 @@ absent-$(CONFIG_COMPACT) += agent/absent/compact.c
 
 sources-$(CONFIG_HOST_TOOLS) += $(AGENT_HOST)
 libs-$(CONFIG_HOST_TOOLS) += -ljson-c -ldw -lncursesw -ltinfo
-absent-$(CONFIG_HOST_TOOLS) += agent/absent/host_tools.c
+absent-$(CONFIG_HOST_TOOLS) += agent/absent/by_test.c agent/absent/host_tools.c
 
 sources-$(CONFIG_SERVE) += $(AGENT_SERVE)
 libs-$(CONFIG_SERVE) += -lmicrohttpd -ldl

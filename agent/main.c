@@ -1,5 +1,4 @@
 /* Picks the command. */
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <uv.h>
@@ -17,7 +16,7 @@
 #include "decode/decoder.h"
 
 static const struct {
-	const char *name;
+	char name[16];
 	const struct command *command;
 	const char *summary;
 } commands[] = {
@@ -124,6 +123,6 @@ int main(int argc, char **argv)
 
 	if (!fflush(stdout) && !ferror(stdout))
 		return status;
-	log_message("cannot write to standard output: %s", strerror(errno));
+	log_message("cannot write to standard output: %m");
 	return status ? status : STATUS_FAILED;
 }

@@ -28,10 +28,10 @@ struct text_list {
 };
 
 struct option_spec {
-	const char *name; /* NULL ends a list */
-	char letter;      /* or 0 */
+	char name[23]; /* with room for its terminator; an empty one ends a list */
+	char letter;   /* or 0 */
 	enum option_type type;
-	size_t offset; /* in the group's values */
+	unsigned offset; /* in the group's values */
 	const char *value_name;
 	const char *help;
 };

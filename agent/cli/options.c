@@ -19,7 +19,7 @@ static const struct option_spec general_options[] = {
 	  "read options from FILE, one \"name = value\" a line" },
 	{ "help", 'h', OPTION_FLAG, offsetof(struct general_settings, wants_help), NULL,
 	  "show this" },
-	{ 0 },
+	{ .name = "" },
 };
 
 /* Every option of a command, in the forms that getopt_long wants. */
@@ -33,7 +33,7 @@ struct parser {
 static void add_group(struct parser *parser, const struct option_group *group)
 {
 	for (const struct option_spec *spec = group->specs;
-	     spec->name && parser->count < MAX_OPTIONS; spec++) {
+	     *spec->name && parser->count < MAX_OPTIONS; spec++) {
 		bool has_value = spec->type != OPTION_FLAG;
 		char *letters = parser->letters + strlen(parser->letters);
 

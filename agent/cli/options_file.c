@@ -19,7 +19,7 @@ static int take_entry(const struct option_group *groups, const struct ini_entry 
 		      struct error *error)
 {
 	for (; groups->specs; groups++) {
-		for (const struct option_spec *spec = groups->specs; spec->name; spec++) {
+		for (const struct option_spec *spec = groups->specs; *spec->name; spec++) {
 			if (!names(entry->key, spec->name))
 				continue;
 			if (entry->value &&

@@ -23,7 +23,7 @@ const struct option_spec decode_options[] = {
 	  "decode this much trace at a time (default 32K)" },
 	{ "packet-ring", 0, OPTION_NUMBER, DECODE(packet_ring), "N",
 	  "queue up to N packets from OpenCSD for each CPU" },
-	{ 0 },
+	{ .name = "" },
 };
 
 const struct option_spec capture_options[] = {
@@ -35,7 +35,7 @@ const struct option_spec capture_options[] = {
 	  "for a raw dump: the trace IDs to decode (default: all)" },
 	{ "frames", 0, OPTION_CHOICE, CAPTURE(frames), "auto|yes|no",
 	  "for a raw dump: whether it has CoreSight's 16-byte frames" },
-	{ 0 },
+	{ .name = "" },
 };
 
 const struct option_spec client_options[] = {
@@ -43,7 +43,7 @@ const struct option_spec client_options[] = {
 	  "ask the agent for JSON lines, which cost it and the link more" },
 	{ "token-file", 0, OPTION_PATH, offsetof(struct client_settings, token_file), "FILE",
 	  "give the agent the token in FILE" },
-	{ 0 },
+	{ .name = "" },
 };
 
 const struct option_spec *const token_options = client_options + 1;
@@ -73,7 +73,7 @@ const struct option_spec serve_options[] = {
 	  "put this label in the stream, for dashboards; may be repeated" },
 	{ "max-clients", 0, OPTION_NUMBER, SERVE(max_clients), "N",
 	  "serve at most N at once (default 128)" },
-	{ 0 },
+	{ .name = "" },
 };
 
 struct decode_settings decode_defaults(void)

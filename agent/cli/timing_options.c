@@ -12,5 +12,5 @@ const struct option_spec timing_options[] = {
 	  "keep the N worst (default 10)" },
 	{ "timestamp-frequency", 0, OPTION_NUMBER, TIMING(timestamp_hz), "HZ",
 	  "the rate of timestamps that are not on perf's clock" },
-	{ 0 },
+	{ .name = "" },
 };

@@ -126,7 +126,7 @@ static void receive(struct client *client)
 	} else if (got < 0 && (errno == EAGAIN || errno == EINTR)) {
 		return;
 	} else if (got < 0 && client->is_file && errno != EIO && errno != ECONNRESET) {
-		error_set(&client->problem, "%s: %s", client->name, strerror(errno));
+		error_set(&client->problem, "%s: %m", client->name);
 		client_hang_up(client, CLIENT_FAILED);
 	} else {
 		client->ops->on_close(client);
@@ -240,7 +240,7 @@ int client_open_file(struct client *client, const char *path, struct error *erro
 int client_read_descriptor(struct client *client, int fd, struct error *error)
 {
 	if (fd < 0)
-		return fail(error, "%s: %s", client->name, strerror(errno));
+		return fail(error, "%s: %m", client->name);
 	client->is_file = true;
 	client_confirm(client);
 	return start_reading(client, fd) ? 0 : fail(error, "%s", client->problem.text);

@@ -33,7 +33,7 @@ static const struct option_spec annotate_options[] = {
 	  "also show source text from files under DIR; may be repeated" },
 	{ "duration", 0, OPTION_DURATION, ANNOTATE(input.duration_ns), "SECONDS",
 	  "listen to an agent for this long (default: until it ends, or Ctrl-C)" },
-	{ 0 },
+	{ .name = "" },
 };
 
 static void print_line(void *context, const char *line, bool is_heading)

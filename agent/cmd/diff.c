@@ -37,7 +37,7 @@ static const struct option_spec diff_options[] = {
 	{ "top", 0, OPTION_NUMBER, DIFF(top), "N", "functions to list (default 20; 0 for all)" },
 	{ "mark", 0, OPTION_TEXT, DIFF(comparison.mark), "LABEL",
 	  "compare only the test with this label" },
-	{ 0 },
+	{ .name = "" },
 };
 
 static bool parse_percent(const char *text, double *percent)

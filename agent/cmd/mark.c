@@ -18,7 +18,7 @@ struct mark {
 static const struct option_spec mark_options[] = {
 	{ "end", 0, OPTION_FLAG, offsetof(struct mark, ends), NULL,
 	  "end the mark, so that what follows belongs to no test; takes no LABEL" },
-	{ 0 },
+	{ .name = "" },
 };
 
 /* `command` is empty if there is none. */

@@ -27,7 +27,7 @@ struct findings {
 
 static void print_protocol(const struct tracer *tracer)
 {
-	static const char *const names[] = { "ETMv3", "PTM", "ETMv4", "ETE" };
+	static const char names[][8] = { "ETMv3", "PTM", "ETMv4", "ETE" };
 
 	printf("%s", names[tracer->protocol]);
 	if (tracer->protocol == PROTOCOL_ETM4 || tracer->protocol == PROTOCOL_ETM3)
@@ -230,7 +230,7 @@ static int report(struct findings *findings)
 static const struct option_spec probe_options[] = {
 	{ "self-test", 0, OPTION_FLAG, offsetof(struct findings, wants_self_test), NULL,
 	  "also check a known loop's count on each CPU, and measure the hardware" },
-	{ 0 },
+	{ .name = "" },
 };
 
 static int probe(int argc, char **argv)

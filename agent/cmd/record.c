@@ -42,7 +42,7 @@ static const struct option_spec record_options[] = {
 	  "how many agents will connect (default 1)" },
 	{ "no-auth", 0, OPTION_FLAG, RECORD(allows_anyone), NULL,
 	  "listen at an address that other machines can reach" },
-	{ 0 },
+	{ .name = "" },
 };
 
 struct recorder {
@@ -202,8 +202,7 @@ static int open_all(struct recorder *recorder, const struct operands *names, str
 					      settings->listen, settings->allows_anyone, error))
 		return -1;
 	if (recorder->has_folder && mkdir(settings->output, 0777) && errno != EEXIST)
-		return fail(error, "cannot make the folder %s: %s", settings->output,
-			    strerror(errno));
+		return fail(error, "cannot make the folder %s: %m", settings->output);
 	for (int i = 0; i < names->count; i++) {
 		struct recording_writer *writer = add_writer(recorder, names->items[i], error);
 

@@ -42,7 +42,7 @@ static const struct option_spec report_options[] = {
 	{ "duration", 0, OPTION_DURATION, REPORT(input.duration_ns), "SECONDS",
 	  "listen to an agent for this long (default: until it ends, or Ctrl-C)" },
 	{ "mark", 0, OPTION_TEXT, REPORT(mark), "LABEL", "count only the test with this label" },
-	{ 0 },
+	{ .name = "" },
 };
 
 struct report {

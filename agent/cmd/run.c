@@ -47,7 +47,7 @@ static const struct option_spec run_options[] = {
 	{ "cycle-threshold", 0, OPTION_NUMBER, FLAG(cycle_threshold), "CYCLES",
 	  "the fewest that one count reports (default 256); implies --cycles" },
 	{ "tee", 0, OPTION_PATH, FLAG(tee), "FILE", "also save the trace as a perf.data" },
-	{ 0 },
+	{ .name = "" },
 };
 
 /* Returns how many there are, or zero if the text is not a list of them. */

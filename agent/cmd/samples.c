@@ -1,5 +1,4 @@
 /* coretap samples: perf-style samples from a capture. */
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -25,17 +24,17 @@ static const struct option_spec samples_options[] = {
 	{ "format", 0, OPTION_CHOICE, SAMPLES(synthesis.format), SAMPLE_FORMAT_NAMES,
 	  "text like perf script's, an object a line, or a perf.data" },
 	{ "output", 'o', OPTION_PATH, SAMPLES(output), "FILE", "write to FILE" },
-	{ 0 },
+	{ .name = "" },
 };
 
 /* The capture is read twice, so one from a pipe is saved first. Returns the copy, or -1. */
 static int save_stream(const char *name, struct error *error)
 {
 	int from = strcmp(name, "-") ? open(name, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
-	int to = from < 0 ? fail(error, "%s: %s", name, strerror(errno)) : file_open_scratch(error);
+	int to = from < 0 ? fail(error, "%s: %m", name) : file_open_scratch(error);
 
 	if (to >= 0 && file_copy_rest(from, to)) {
-		error_set(error, "cannot save %s in a scratch file: %s", name, strerror(errno));
+		error_set(error, "cannot save %s in a scratch file: %m", name);
 		close(to);
 		to = -1;
 	}

@@ -35,7 +35,7 @@ static const struct option_spec service_options[] = {
 	  "find symbols by build ID in DIR" },
 	{ "memory", 0, OPTION_SIZE, SERVICE(input.decode.memory), "SIZE",
 	  "for open windows and profiles together (default 256M)" },
-	{ 0 },
+	{ .name = "" },
 };
 
 static int serve(struct service *service, const struct operands *addresses, struct error *error)

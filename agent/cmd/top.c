@@ -36,7 +36,7 @@ static const struct option_spec top_options[] = {
 	  "in plain text, give up on an agent that has been out of reach this long (default 30)" },
 	{ "duration", 0, OPTION_DURATION, TOP(input.duration_ns), "SECONDS",
 	  "stop after this long" },
-	{ 0 },
+	{ .name = "" },
 };
 
 struct top {

@@ -230,7 +230,8 @@ static void pack_edge(struct packer *packer, const struct row *row)
 	unsigned head = has_function * (unsigned)EDGE_HAS_FUNCTION +
 			(distance != 0) * (unsigned)EDGE_HAS_FROM +
 			leaves * (unsigned)EDGE_HAS_TARGET_FUNCTION +
-			(edge->count != 1) * (unsigned)EDGE_HAS_COUNT + edge->kind * EDGE_KIND;
+			(edge->count != 1) * (unsigned)EDGE_HAS_COUNT +
+			edge->kind * (unsigned)EDGE_KIND;
 	uint8_t *to = put_small_number(open_row(packer, ROWS_EDGES), RECORD_TAGS + head);
 
 	context->edge_function = function;

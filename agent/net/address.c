@@ -135,7 +135,7 @@ int address_listen(struct address *address, struct error *error)
 	int fd = open_socket(address);
 
 	if (fd < 0)
-		return fail(error, "cannot listen at %s: %s", address->text, strerror(errno));
+		return fail(error, "cannot listen at %s: %m", address->text);
 	if (path_of(address))
 		remove_if_stale(address);
 	else
@@ -144,7 +144,7 @@ int address_listen(struct address *address, struct error *error)
 	if (bind(fd, generic(address), address->size) ||
 	    (path_of(address) && chmod(path_of(address), S_IRUSR | S_IWUSR)) ||
 	    listen(fd, SOMAXCONN)) {
-		error_set(error, "cannot listen at %s: %s", address->text, strerror(errno));
+		error_set(error, "cannot listen at %s: %m", address->text);
 		close(fd);
 		return -1;
 	}

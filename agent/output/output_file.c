@@ -34,7 +34,7 @@ int output_file_open(struct output_file *file, const char *name, struct error *e
 	else
 		file->fd = open_draft(file, name, exists ? &status : NULL);
 	if (file->fd < 0)
-		return fail(error, "cannot write %s: %s", name, strerror(errno));
+		return fail(error, "cannot write %s: %m", name);
 	file->name = name;
 	return 0;
 }
@@ -42,7 +42,7 @@ int output_file_open(struct output_file *file, const char *name, struct error *e
 int output_file_commit(struct output_file *file, struct error *error)
 {
 	if (file->draft[0] && rename(file->draft, file->path))
-		return fail(error, "cannot write %s: %s", file->name, strerror(errno));
+		return fail(error, "cannot write %s: %m", file->name);
 	file->draft[0] = '\0';
 	return 0;
 }
@@ -56,7 +56,7 @@ int output_file_close(struct output_file *file, struct error *error)
 	file->name = NULL;
 	if (file->draft[0])
 		unlink(file->draft);
-	return close(file->fd) ? fail(error, "cannot write %s: %s", name, strerror(errno)) : 0;
+	return close(file->fd) ? fail(error, "cannot write %s: %m", name) : 0;
 }
 
 int output_file_print(const char *name, output_printer *print, void *context, struct error *error)
@@ -72,7 +72,7 @@ int output_file_print(const char *name, output_printer *print, void *context, st
 	bool has_failed = !to || ferror(to);
 
 	if (((to && fclose(to)) || has_failed) && !result)
-		result = fail(error, "cannot write %s: %s", name, strerror(errno));
+		result = fail(error, "cannot write %s: %m", name);
 	if (!result)
 		result = output_file_commit(&file, error);
 	return output_file_close(&file, result ? &ignored : error) ? -1 : result;

@@ -31,7 +31,7 @@ void measure_timestamps(const struct bench *bench, struct trial *trial, struct f
 		finding_add(line, "the generator is off: every timestamp is zero");
 	} else {
 		if (trial->ticks_per_second > 0)
-			finding_add(line, "%.2f MHz", trial->ticks_per_second / HZ_PER_MHZ);
+			finding_add(line, "%.2f MHz", trial->ticks_per_second / (double)HZ_PER_MHZ);
 		else
 			finding_add(line, "at an unknown rate");
 		finding_add(line,

@@ -1,7 +1,6 @@
 /*
  * Keeps every CPU busy for one burst: the agent on its own CPU, and a child on each of the others.
  */
-#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -52,8 +51,7 @@ static int hire(struct crew *crew, const struct bench *bench, struct error *erro
 		if (pid > 0)
 			crew->pids[crew->count++] = pid;
 		if (pid < 0 || !trial_pin(pid, cpu))
-			return fail(error, "cannot start a process on CPU %d: %s", cpu,
-				    strerror(errno));
+			return fail(error, "cannot start a process on CPU %d: %m", cpu);
 	}
 	for (unsigned waited = 0; crew->running < crew->count; waited++) {
 		if (waited == PATIENCE_MS)

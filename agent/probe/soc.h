@@ -4,20 +4,17 @@
 
 #include <stddef.h>
 
-/* What device trees and manuals say of some SoCs. None of it has been tried on hardware. */
-struct soc_facts {
-	const char *name;
-	const char *compatibles; /* patterns for fnmatch(), with spaces between them */
-	const char *tracer, *sinks;
-	const char *device_tree; /* where the trace hardware is described, if anywhere */
-};
-
-extern const struct soc_facts known_socs[];
+/*
+ * What device trees and manuals say of some SoCs. None of it has been tried on hardware. Each has
+ * five lines: patterns for fnmatch(), with spaces between them; the name; the tracer; the sinks;
+ * and where the trace hardware is described, if anywhere.
+ */
+extern const char *const known_socs[];
 extern const size_t known_soc_count;
 
 struct soc {
-	char id[128]; /* as the board gives it, such as "fsl,imx8mp"; empty if it gives none */
-	const struct soc_facts *facts; /* NULL if nothing is known */
+	char id[128];      /* as the board gives it, such as "fsl,imx8mp"; empty if it gives none */
+	const char *facts; /* for soc_print(); NULL if nothing is known */
 };
 
 /* Reads the device tree's `compatible`, or else /sys/devices/soc0. Needs no CoreSight device. */

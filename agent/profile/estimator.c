@@ -150,7 +150,7 @@ struct share estimator_share(const struct estimator *estimator, struct cost part
 	uint64_t all = cost_estimate(whole, metric), own = cost_estimate(part, metric);
 	double size = (double)cost_estimate(whole, METRIC_INSTRUCTIONS);
 
-	if (!all || !size)
+	if (!all || size == 0)
 		return (struct share){ 0 };
 
 	double drawn = estimator->variance / size / size;

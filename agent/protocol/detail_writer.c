@@ -140,10 +140,16 @@ static inline char *add_number(char *to, uint64_t value)
 	return to + 1;
 }
 
+/* For what few rows have, which is not worth a copy of add_number() in each place. */
+__attribute__((noinline)) static char *add_rare_number(char *to, uint64_t value)
+{
+	return add_number(to, value);
+}
+
 static inline char *add_digit(char *to, unsigned value)
 {
 	if (UNLIKELY(value > 9))
-		return add_number(to, value);
+		return add_rare_number(to, value);
 	to[0] = (char)('0' + value);
 	to[1] = ',';
 	return to + 2;
@@ -152,7 +158,7 @@ static inline char *add_digit(char *to, unsigned value)
 static inline char *add_signed(char *to, int64_t value)
 {
 	*to = '-';
-	return value < 0 ? add_number(to + 1, -(uint64_t)value) : add_number(to, (uint64_t)value);
+	return add_number(to + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
 static void put_block(struct detail_writer *writer, const struct block_row *block)

@@ -12,8 +12,8 @@
 #define FEATURES_START "\"features\":["
 
 /* In the order of their bits. */
-static const char *const feature_names[] = { "compact", "samples",  "trigger",
-					     "hold",    "compact3", "status" };
+static const char feature_names[][12] = { "compact", "samples",  "trigger",
+					  "hold",    "compact3", "status" };
 
 static void write_features(struct json *json, unsigned features)
 {

@@ -8,7 +8,7 @@
 #include "ports/text/number.h"
 #include "ports/text/text_file.h"
 
-static const char *const words[] = {
+static const char words[][12] = {
 	[REQUEST_NONE] = "",         [REQUEST_AUTH] = "auth",         [REQUEST_SUMMARY] = "summary",
 	[REQUEST_DETAIL] = "detail", [REQUEST_LOSSLESS] = "lossless", [REQUEST_COMPACT] = "compact",
 	[REQUEST_RESUME] = "resume", [REQUEST_SAMPLES] = "samples",   [REQUEST_MARK] = "mark",

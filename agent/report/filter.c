@@ -11,7 +11,7 @@ const struct option_spec owner_options[] = {
 	{ "pid", 'p', OPTION_NUMBER, OWNER(pid), "PID", "count only this process" },
 	{ "tid", 0, OPTION_NUMBER, OWNER(tid), "TID", "count only this thread" },
 	{ "cpu", 'C', OPTION_NUMBER, OWNER(cpu), "CPU", "count only this CPU" },
-	{ 0 },
+	{ .name = "" },
 };
 
 static int32_t to_field(uint64_t number)

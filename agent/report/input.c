@@ -1,7 +1,6 @@
 #include "agent/report/input.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -139,7 +138,7 @@ static int read_pipe(const char *name, const struct input_settings *settings,
 	int fd = open(name, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
-		return fail(error, "%s: %s", name, strerror(errno));
+		return fail(error, "%s: %m", name);
 
 	int result = kind_of_content(fd) == INPUT_CAPTURE
 			     ? read_capture(name,

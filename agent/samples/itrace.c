@@ -8,7 +8,7 @@ enum { DEFAULT_PERIOD = 100000, DEFAULT_LAST_BRANCHES = 64, DEFAULT_CALLERS = 16
 static int take_period(struct itrace *itrace, const char **text, struct error *error)
 {
 	static const struct {
-		const char *name;
+		char name[8];
 		uint64_t ns;
 	} units[] = { { "ms", NS_PER_MS }, { "us", 1000 }, { "ns", 1 }, { "i", 0 }, { "", 1 } };
 	char *rest;

@@ -1,6 +1,5 @@
 #include "agent/samples/merger.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -18,8 +17,7 @@ struct head {
 
 static int scratch_failure(struct error *error)
 {
-	return fail(error, "cannot keep samples in a scratch file: %s; set TMPDIR",
-		    strerror(errno));
+	return fail(error, "cannot keep samples in a scratch file: %m; set TMPDIR");
 }
 
 int merger_add(struct merger *merger, int32_t cpu, uint64_t time, const char *bytes, size_t size,

@@ -1,6 +1,5 @@
 #include "agent/samples/synthesis.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -86,8 +85,7 @@ static void write_out(void *context, const char *bytes, size_t size)
 	if (!synthesis->output)
 		writer_bytes(&synthesis->export.writer, bytes, size);
 	else if (fwrite(bytes, 1, size, synthesis->output) < size)
-		synthesis->has_failed =
-			fail(synthesis->error, "cannot write samples: %s", strerror(errno));
+		synthesis->has_failed = fail(synthesis->error, "cannot write samples: %m");
 }
 
 static void format(struct synthesis *synthesis, const struct sample *sample, uint64_t time_ns)
@@ -213,7 +211,7 @@ static int write_samples(struct synthesis *synthesis, int fd, struct row_consume
 	synthesis->piece = open_memstream(&synthesis->piece_bytes, &synthesis->piece_size);
 	synthesis->output = is_perf || !synthesis->piece ? NULL : fdopen(dup(fd), "w");
 	if (!synthesis->piece || (!is_perf && !synthesis->output))
-		return fail(error, "cannot write samples: %s", strerror(errno));
+		return fail(error, "cannot write samples: %m");
 	if (is_perf && perf_export_open(&synthesis->export, dup(fd), &settings->itrace,
 					has_perf_time(synthesis), synthesis->has_kernel, error))
 		return -1;
@@ -225,7 +223,7 @@ static int write_samples(struct synthesis *synthesis, int fd, struct row_consume
 			  synthesis->has_failed;
 
 	if (!is_perf && fclose(synthesis->output) && !has_failed)
-		return fail(error, "cannot write samples: %s", strerror(errno));
+		return fail(error, "cannot write samples: %m");
 	if (is_perf && perf_export_finish(&synthesis->export, &late) && !has_failed)
 		return fail(error, "cannot write samples: %s", late.text);
 	return has_failed ? -1 : 0;

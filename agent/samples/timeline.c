@@ -1,6 +1,5 @@
 #include "agent/samples/timeline.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "decode/base/bytes.h"
@@ -24,7 +23,7 @@ int timeline_end_writing(struct timeline *timeline, struct error *error)
 
 	timeline->unwritten.count = 0;
 	if (file_write(timeline->fd, timeline->unwritten.anchors, size))
-		return fail(error, "cannot write a scratch file: %s; set TMPDIR", strerror(errno));
+		return fail(error, "cannot write a scratch file: %m; set TMPDIR");
 	return 0;
 }
 

@@ -1,6 +1,5 @@
 #include "agent/session/pipeline.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -75,7 +74,7 @@ static int check_path(const char *option, const char *path, bool is_folder, stru
 	struct stat status;
 
 	if (path && stat(path, &status))
-		return fail(error, "%s %s: %s", option, path, strerror(errno));
+		return fail(error, "%s %s: %m", option, path);
 	if (path && is_folder != S_ISDIR(status.st_mode))
 		return fail(error, "%s %s: expected a %s", option, path,
 			    is_folder ? "folder" : "file");

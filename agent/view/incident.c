@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-const char *const branch_names[BRANCH_KINDS] = {
+const char branch_names[BRANCH_KINDS][20] = {
 	[BRANCH_NONE] = "exception",
 	[BRANCH_BARRIER] = "barrier",
 	[BRANCH_JUMP] = "jump",

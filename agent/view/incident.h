@@ -7,7 +7,7 @@
 #include "agent/view/label.h"
 
 /* For JSON and for people alike. */
-extern const char *const branch_names[BRANCH_KINDS];
+extern const char branch_names[BRANCH_KINDS][20];
 
 struct ranked_function {
 	const struct incident_function *own;

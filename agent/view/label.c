@@ -52,7 +52,7 @@ const char *error_heading(const struct profile *profile)
 
 const char *duration_label(char text[GROUPED_SIZE], uint64_t ns)
 {
-	static const char *const units[] = { "ns", "us", "ms", "s" };
+	static const char units[][4] = { "ns", "us", "ms", "s" };
 	double value = (double)ns;
 	size_t unit = 0;
 

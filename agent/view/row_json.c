@@ -3,7 +3,7 @@
 #include "agent/view/label.h"
 #include "decode/base/bytes.h"
 
-const char *const table_names[PROFILE_TABLES] = {
+const char table_names[PROFILE_TABLES][12] = {
 	[PROFILE_CPUS] = "cpus",           [PROFILE_PROCESSES] = "processes",
 	[PROFILE_THREADS] = "threads",     [PROFILE_OWNERS] = "owners",
 	[PROFILE_AWAY] = "away",           [PROFILE_IMAGES] = "images",

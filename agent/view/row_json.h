@@ -6,7 +6,7 @@
 #include "agent/profile/profile.h"
 
 /* The JSON name of each table's list. */
-extern const char *const table_names[PROFILE_TABLES];
+extern const char table_names[PROFILE_TABLES][12];
 
 /* Writes the members of one row's object. Images and warnings have none. */
 void row_json(struct json *json, const struct profile *profile, enum profile_table table,

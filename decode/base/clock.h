@@ -7,18 +7,9 @@
 #include "decode/base/bytes.h"
 
 /* The time on any of clock_gettime()'s clocks. */
-static inline uint64_t clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
+uint64_t clock_ns(clockid_t clock);
 
 /* For deadlines and durations: it never goes back. */
-static inline uint64_t monotonic_ns(void)
-{
-	return clock_ns(CLOCK_MONOTONIC);
-}
+uint64_t monotonic_ns(void);
 
 #endif

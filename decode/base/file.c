@@ -71,8 +71,7 @@ int file_open_scratch(struct error *error)
 	int fd = mkostemp(path, O_CLOEXEC);
 
 	if (fd < 0)
-		return fail(error, "cannot make a scratch file in %s: %s; set TMPDIR", folder,
-			    strerror(errno));
+		return fail(error, "cannot make a scratch file in %s: %m; set TMPDIR", folder);
 	unlink(path);
 	return fd;
 }

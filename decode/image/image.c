@@ -72,7 +72,7 @@ static bool try_path(void *context, const char *path)
 
 static bool is_anonymous(const char *path)
 {
-	static const char *const prefixes[] = { "//anon", "[anon", "[heap", "[stack", "/dev/zero" };
+	static const char prefixes[][12] = { "//anon", "[anon", "[heap", "[stack", "/dev/zero" };
 
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
 		if (!strncmp(path, prefixes[i], strlen(prefixes[i])))

@@ -1,6 +1,5 @@
 #include "decode/image/kallsyms.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,8 +57,7 @@ static int make_copy(struct kallsyms *kallsyms, struct error *error)
 	if (kallsyms->copy)
 		copy_text_symbols(kallsyms, in);
 	if (!kallsyms->copy || fflush(kallsyms->copy) || ferror(kallsyms->copy)) {
-		result = fail(error, "cannot copy symbols from %s: %s", kallsyms->path,
-			      strerror(errno));
+		result = fail(error, "cannot copy symbols from %s: %m", kallsyms->path);
 		if (!kallsyms->copy)
 			close(fd);
 		kallsyms_forget(kallsyms);
@@ -115,7 +113,7 @@ int kallsyms_load(struct kallsyms *kallsyms, struct symbols *symbols, bool is_mo
 
 	int fd = fcntl(fileno(kallsyms->copy), F_DUPFD_CLOEXEC, 0);
 
-	return fd >= 0 ? fd : fail(error, "cannot keep the kernel's names: %s", strerror(errno));
+	return fd >= 0 ? fd : fail(error, "cannot keep the kernel's names: %m");
 }
 
 void kallsyms_forget(struct kallsyms *kallsyms)

@@ -46,7 +46,7 @@ static struct source *open_any(const char *path, const struct raw_settings *raw,
 	char magic[sizeof(PERF_FILE_MAGIC)] = "";
 
 	if (fd < 0 || fstat(fd, &status)) {
-		error_set(error, "%s", strerror(errno));
+		error_set(error, "%m");
 		return NULL;
 	}
 	if (S_ISDIR(status.st_mode) || has_ending(path, "snapshot.ini")) {

@@ -304,7 +304,7 @@ static int save_pipe(struct perf_data *data, const uint8_t *start, struct error 
 {
 	if (file_write(data->spool, start, PIPE_HEADER_SIZE) ||
 	    file_copy_rest(data->fd, data->spool))
-		return fail(error, "cannot save it in a scratch file: %s", strerror(errno));
+		return fail(error, "cannot save it in a scratch file: %m");
 	close(data->fd);
 	data->fd = data->spool;
 	data->spool = -1;

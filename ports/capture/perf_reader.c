@@ -85,8 +85,7 @@ int perf_reader_copy_trace(struct perf_reader *reader, int to, uint64_t *size, s
 		if (!piece)
 			break;
 		if (to >= 0 && file_write(to, buffer->bytes + buffer->at, piece))
-			return fail(error, "cannot hold trace from the pipe in a scratch file: %s",
-				    strerror(errno));
+			return fail(error, "cannot hold trace from the pipe in a scratch file: %m");
 		buffer->at += piece;
 		reader->to_skip -= piece;
 		*size += piece;

@@ -1,6 +1,5 @@
 #include "ports/capture/port_frames.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "decode/base/bytes.h"
@@ -68,7 +67,7 @@ int port_frames_extract(int fd, uint64_t first_sync, uint64_t *dropped, struct e
 		size_t whole = extractor.size / FRAME_SIZE * FRAME_SIZE;
 
 		if (file_write(out, extractor.frames, whole)) {
-			error_set(error, "cannot write a scratch file: %s", strerror(errno));
+			error_set(error, "cannot write a scratch file: %m");
 			close(out);
 			return -1;
 		}

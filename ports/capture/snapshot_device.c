@@ -111,7 +111,7 @@ void device_fini(struct device *device)
 static uint8_t spaces_of(const struct ini_entry *entry)
 {
 	static const struct {
-		const char *name;
+		char name[7];
 		uint8_t spaces;
 	} known[] = {
 		{ "S", SPACE_SECURE },

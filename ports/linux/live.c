@@ -1,7 +1,6 @@
 /* The life of a live source: it makes the parts, and calls each in its turn. */
 #include "ports/linux/live.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -353,7 +352,7 @@ static int prepare(struct live *live, const struct live_settings *settings, stru
 	    target_init(&live->target, &live->plan, error))
 		return -1;
 	if (settings->is_lossless && bell_open(&live->nudge))
-		return fail(error, "cannot make an eventfd: %s", strerror(errno));
+		return fail(error, "cannot make an eventfd: %m");
 	live->source.holds_target = settings->is_lossless;
 	live->source.kind = live->plan.mode->name;
 	live->source.can_restart = !settings->command && !settings->tee;

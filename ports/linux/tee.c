@@ -284,7 +284,7 @@ static int begin_file(struct tee *tee, const struct live_settings *settings, str
 	int fd = open(tee->path, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_CLOEXEC, 0600);
 
 	if (fd < 0)
-		return fail(error, "%s", strerror(errno));
+		return fail(error, "%m");
 	if (lseek(fd, 0, SEEK_SET)) {
 		close(fd);
 		return fail(error, "it must be a file, and not a pipe");

@@ -8,8 +8,8 @@
 #include "decode/base/bytes.h"
 
 struct suffix {
-	const char *text;
-	uint64_t scale;
+	char text[8];
+	uint64_t scale; /* 0 ends a list */
 };
 
 /* Returns what follows the number, or NULL. */
@@ -46,7 +46,7 @@ static bool parse_scaled(const char *text, const struct suffix *suffixes, uint64
 		}
 	}
 	rest += strspn(rest, " ");
-	for (; suffixes->text; suffixes++)
+	for (; suffixes->scale; suffixes++)
 		if (!strcasecmp(rest, suffixes->text))
 			return !__builtin_mul_overflow(whole, suffixes->scale, value) &&
 			       !__builtin_add_overflow(
@@ -59,7 +59,7 @@ bool parse_size(const char *text, uint64_t *bytes)
 	static const struct suffix suffixes[] = {
 		{ "", 1 },          { "B", 1 },          { "K", KIB },         { "KB", KIB },
 		{ "KiB", KIB },     { "M", MIB },        { "MB", MIB },        { "MiB", MIB },
-		{ "G", KIB * MIB }, { "GB", KIB * MIB }, { "GiB", KIB * MIB }, { NULL, 0 },
+		{ "G", KIB * MIB }, { "GB", KIB * MIB }, { "GiB", KIB * MIB }, { "", 0 },
 	};
 
 	return parse_scaled(text, suffixes, bytes);
@@ -75,7 +75,7 @@ bool parse_duration(const char *text, uint64_t *ns)
 		{ "s", NS_PER_SECOND },
 		{ "m", 60 * NS_PER_SECOND },
 		{ "h", 3600 * NS_PER_SECOND },
-		{ NULL, 0 },
+		{ "", 0 },
 	};
 
 	return parse_scaled(text, suffixes, ns);
@@ -83,7 +83,7 @@ bool parse_duration(const char *text, uint64_t *ns)
 
 bool parse_boolean(const char *text, bool *value)
 {
-	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
+	static const char words[][8] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
 
 	for (size_t i = 0; i < COUNT_OF(words); i++) {
 		if (!strcasecmp(text, words[i])) {

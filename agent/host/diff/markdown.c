@@ -28,8 +28,9 @@ static void write_row(FILE *to, const struct comparison *comparison, const struc
 		fputs("gone", to);
 	else if (compares_shares(comparison))
 		fprintf(to, "%+.*f%s%s points", places, change_of_share(change),
-			change->share_error ? " " : "",
-			change->share_error ? error_label(after, change->share_error / 100) : "");
+			change->share_error > 0 ? " " : "",
+			change->share_error > 0 ? error_label(after, change->share_error / 100)
+						: "");
 	else if (sum->counts[BASE])
 		fprintf(to, "%+.2f%%", change_percent(change));
 	else

@@ -36,8 +36,7 @@ int journal_open(struct error *error)
 		      O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
 
 	if (fd < 0)
-		return fail(error, "cannot write %s: %s; sysfs mode needs root", path.text,
-			    strerror(errno));
+		return fail(error, "cannot write %s: %m; sysfs mode needs root", path.text);
 	if (!flock(fd, LOCK_EX | LOCK_NB))
 		return fd;
 	close(fd);
@@ -70,7 +69,7 @@ static int write_attribute(const char *device, const char *attribute, const char
 
 	if (!kernel.write_file(device_path(&path, device, attribute), value))
 		return 0;
-	return fail(error, "cannot write %s to %s: %s", value, path.text, strerror(errno));
+	return fail(error, "cannot write %s to %s: %m", value, path.text);
 }
 
 int journal_set(int journal, const char *device, const char *attribute, const char *value,

@@ -52,9 +52,8 @@ static int map_data(struct event_ring *ring, size_t size, struct error *error)
 	ring->page = kernel.map_event(ring->fds[0], page_size() + size, 0);
 	if (!ring->page)
 		return fail(error,
-			    "cannot map a perf ring: %s; raise kernel.perf_event_mlock_kb or "
-			    "ulimit -l",
-			    strerror(errno));
+			    "cannot map a perf ring: %m; raise kernel.perf_event_mlock_kb or "
+			    "ulimit -l");
 	ring->data = perf_data_ring(ring->page, (char *)ring->page + page_size(), (uint32_t)size);
 	return 0;
 }
@@ -62,7 +61,7 @@ static int map_data(struct event_ring *ring, size_t size, struct error *error)
 static int share_ring(const struct event_ring *ring, int fd, struct error *error)
 {
 	if (kernel.control_event(fd, PERF_EVENT_IOC_SET_OUTPUT, (uintptr_t)ring->fds[0]))
-		return fail(error, "threads cannot share a perf ring: %s", strerror(errno));
+		return fail(error, "threads cannot share a perf ring: %m");
 	return 0;
 }
 

@@ -54,7 +54,7 @@ static int set_filters(struct hardware *hardware, const struct tracer *tracer, s
 	if (filters->count &&
 	    event_ring_control(&perf_cpu(hardware, tracer->cpu)->events, PERF_EVENT_IOC_SET_FILTER,
 			       (uintptr_t)filters->text))
-		return fail(error, "the kernel refuses the address filters: %s", strerror(errno));
+		return fail(error, "the kernel refuses the address filters: %m");
 	return 0;
 }
 

@@ -64,7 +64,7 @@ int coverage_meter_open(struct coverage_meter *meter, struct sideband *sideband,
 		return 0;
 	}
 	if (target->processes.count && open_clocks(&meter->clocks, target)) {
-		error_set(error, "cannot count the CPU time of each thread: %s", strerror(errno));
+		error_set(error, "cannot count the CPU time of each thread: %m");
 		coverage_meter_close(meter);
 		return -1;
 	}

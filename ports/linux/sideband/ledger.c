@@ -1,6 +1,5 @@
 #include "ports/linux/sideband/ledger.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "decode/base/bytes.h"
@@ -54,8 +53,7 @@ int ledger_add_cpu(struct ledger *ledger, int32_t cpu, struct event_ring *ring, 
 	struct event_list *events = &ledger->cpus[cpu].events;
 
 	if (event_list_add(events, &attr, NO_TASK, cpu))
-		return fail(error, "cannot follow the context switches of CPU %d: %s", cpu,
-			    strerror(errno));
+		return fail(error, "cannot follow the context switches of CPU %d: %m", cpu);
 	ledger->lacks_counters |= add_counter(events, cpu, false) || add_counter(events, cpu, true);
 	if (event_ring_take_counts(ring, events->fds[0], error))
 		return -1;

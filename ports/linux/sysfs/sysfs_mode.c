@@ -98,7 +98,7 @@ static int claim_sink(const struct hardware *hardware, const struct sink *sink, 
 	if (device_number(sink->name, "enable_sink", 0))
 		return 0;
 	if (access(board_path(&path, "/dev/%s", sink->name), R_OK))
-		return fail(error, "cannot read %s: %s", path.text, strerror(errno));
+		return fail(error, "cannot read %s: %m", path.text);
 	if (sink->kind == SINK_ETR && device_has(sink->name, "buffer_size") &&
 	    set_number(hardware, sink->name, "buffer_size", hardware->buffer_size, error))
 		return -1;
@@ -207,8 +207,8 @@ static int try_tracer(struct hardware *hardware, int32_t cpu, struct error *erro
 		if (errno != ENOMEM || hardware->cpus[cpu].sink->kind != SINK_ETR ||
 		    *size <= max64(SMALLEST_BUFFER, page_size()))
 			return fail_as(error, errno == EBUSY ? ERROR_BUSY : ERROR_LIVE_SOURCE,
-				       "CPU %d cannot trace into %s: %s", cpu,
-				       hardware->cpus[cpu].sink->name, strerror(errno));
+				       "CPU %d cannot trace into %s: %m", cpu,
+				       hardware->cpus[cpu].sink->name);
 		*size /= 2;
 		if (set_number(hardware, hardware->cpus[cpu].sink->name, "buffer_size", *size,
 			       error))
@@ -298,8 +298,8 @@ static size_t read_sink(struct hardware *hardware, const struct sink *sink)
 
 	/* EINVAL means only that the sink has not run since it was last read. */
 	if (fd < 0 && errno != EINVAL)
-		event_consumer_warn(hardware->consumer, ERROR_LIVE_SOURCE, "cannot read %s: %s",
-				    path.text, strerror(errno));
+		event_consumer_warn(hardware->consumer, ERROR_LIVE_SOURCE, "cannot read %s: %m",
+				    path.text);
 	if (fd < 0)
 		return 0;
 	do {

@@ -34,7 +34,7 @@ int child_fork(struct child *child, char *const *argv, int output, struct error 
 	sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-		return fail(error, "cannot start %s: %s", argv[0], strerror(errno));
+		return fail(error, "cannot start %s: %m", argv[0]);
 
 	pid_t pid = fork();
 
@@ -45,7 +45,7 @@ int child_fork(struct child *child, char *const *argv, int output, struct error 
 		wait_and_execute(ends[1], argv);
 	}
 	if (pid < 0) {
-		error_set(error, "cannot start %s: %s", argv[0], strerror(errno));
+		error_set(error, "cannot start %s: %m", argv[0]);
 		close(ends[0]);
 	} else {
 		*child = (struct child){ .pid = pid, .socket = ends[0], .name = argv[0] };
