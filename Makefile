@@ -60,17 +60,28 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-pr
 ALL_CPPFLAGS = -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(INCLUDES) $(CPPFLAGS)
 ALL_CFLAGS = -std=c11 -pthread -ffunction-sections -fdata-sections \
 	$(call quote,-ffile-prefix-map=$(CURDIR)=.) $(WARNINGS) $(SMALL_CFLAGS) $(CFLAGS)
-ALL_LDFLAGS = -Wl,--gc-sections,--as-needed,-z,relro $(LDFLAGS)
+ALL_LDFLAGS = -Wl,--gc-sections,--as-needed,-z,relro $(SMALL_LDFLAGS) $(LDFLAGS)
+
+# Gives these flags back if the toolchain can build a program with them, and says nothing of them.
+if-accepted = $(shell file=$$(mktemp) && echo 'int main(void) { return 0; }' | \
+	$(CC) $(CFLAGS) $(LDFLAGS) -Werror $(1) -x c -o $$file - 2>/dev/null && echo $(1); rm -f $$file)
 
 ifeq ($(CONFIG_SMALL),y)
-SMALL_CFLAGS := -fno-asynchronous-unwind-tables -fno-unwind-tables
-FOR_SIZE := $(if $(filter -O2 -O3,$(CFLAGS)),-Os)
 # Every byte of trace, or every row, passes through these, so they keep the level that CFLAGS asks for.
-HOT_SOURCES := decode/fast/% decode/reader/etm4_reader.c decode/etm4/packet.c decode/demux/deformatter.c \
-	decode/flow/execute.c decode/stack/follow.c decode/stack/call_nodes.c decode/stack/call_rows.c decode/count/emit.c decode/count/tally.c decode/count/path_graph.c decode/model/derive.c \
-	decode/base/table.c agent/protocol/detail_writer.c agent/compact/packer.c agent/compact/path_code.c \
+HOT_SOURCES := decode/fast/% decode/count/% decode/reader/etm4_reader.c decode/etm4/packet.c \
+	decode/demux/deformatter.c decode/flow/execute.c decode/stack/follow.c \
+	decode/stack/call_nodes.c decode/stack/call_rows.c decode/model/derive.c decode/base/table.c \
+	agent/protocol/detail_writer.c agent/compact/packer.c agent/compact/path_code.c \
 	agent/session/publisher.c agent/session/summarizer.c
-$(patsubst %.c,$(O)/%.o,$(filter-out $(HOT_SOURCES),$(sources-y))): ALL_CFLAGS += $(FOR_SIZE)
+COLD_OBJECTS := $(patsubst %.c,$(O)/%.o,$(filter-out $(HOT_SOURCES),agent/main.c $(sources-y) $(absent-)))
+FOR_SIZE := $(if $(filter -O2 -O3,$(CFLAGS)),-Os)
+# The cold objects are optimised as one when they are linked. gcc has to be told not to split them.
+AS_ONE := $(if $(FOR_SIZE),$(or $(call if-accepted,-flto -flto-partition=one),$(call if-accepted,-flto)))
+# Even at -Os, gcc spends registers, and so spills, on what it lifts out of loops.
+COLD_CFLAGS := $(FOR_SIZE) $(AS_ONE) $(if $(FOR_SIZE),$(call if-accepted,-fno-move-loop-invariants))
+SMALL_CFLAGS := -fno-asynchronous-unwind-tables -fno-unwind-tables -fomit-frame-pointer
+SMALL_LDFLAGS := $(if $(AS_ONE),$(FOR_SIZE) $(AS_ONE) -fno-data-sections)
+$(COLD_OBJECTS): ALL_CFLAGS += $(COLD_CFLAGS)
 endif
 
 # Only the sources that name an option or the version see config.h, so configurations share all
@@ -96,7 +107,7 @@ SETTINGS := $(TOOLCHAIN) $(call assignments,GIVEN_CONFIG GIVEN_OPTIONS)
 
 # A change to this file rebuilds every object.
 $(O)/toolchain: FORCE
-	@$(call write-if-changed,printf '%s\n' $(TOOLCHAIN) $(call assignments,CONFIG_SMALL))
+	@$(call write-if-changed,printf '%s\n' $(TOOLCHAIN) $(call assignments,SMALL_CFLAGS COLD_CFLAGS))
 
 $(O)/settings.mk: FORCE
 	@$(call write-if-changed,printf '%s\n' $(SETTINGS))
