@@ -18,7 +18,7 @@ cross-arm64 cross-armhf: cross-%: cross-tools $(RIG)/sysroot/.done
 		LDFLAGS='$(call sysroot-ldflags,$*) $(LDFLAGS)'
 
 # The same features as cross-arm64. docs/packaging.md says what each flag is for.
-SMALLEST_CFLAGS := -O2 -g -flto -mcmodel=tiny
+SMALLEST_CFLAGS := -O2 -g -mcmodel=tiny
 SMALLEST_LDFLAGS := -fuse-ld=lld -Wl,-O2,--icf=safe,-z,now,-z,pack-relative-relocs
 
 cross-arm64-small: cross-tools $(RIG)/sysroot/.done
