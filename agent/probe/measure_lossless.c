@@ -24,7 +24,7 @@ static _Noreturn void await_word_and_run(int socket)
 static void count_child(const struct bench *bench, struct trial *trial, int32_t pid, int socket)
 {
 	struct live_settings settings = { .mode = bench->mode,
-					  .processes = { &pid, 1, false },
+					  .processes = { .roots = &pid, .count = 1 },
 					  .is_lossless = true };
 
 	sched_setaffinity(pid, sizeof(bench->cpus), &bench->cpus);

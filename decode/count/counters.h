@@ -41,7 +41,7 @@ struct counters {
 	struct path_graph graph;
 	struct table extras;
 	uint64_t *counted; /* a bit for each node that has a count */
-	uint32_t *order; /* for a flush to sort nodes in */
+	uint32_t *order;   /* for a flush to sort nodes in */
 	uint32_t order_size;
 	bool wants_paths; /* call paths */
 	bool needs_compaction;

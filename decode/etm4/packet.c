@@ -2,7 +2,6 @@
 
 #include "decode/etm4/time_packet.h"
 
-
 enum { THUMB_HISTORY_BITS = 2, THUMB_HISTORY_MASK = (1 << THUMB_HISTORY_BITS) - 1 };
 
 static const struct address_history no_history = { { PACKED_ZERO, PACKED_ZERO, PACKED_ZERO } };

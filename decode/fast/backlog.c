@@ -53,5 +53,6 @@ void backlog_run(struct backlog *backlog, struct walk *walk)
 	}
 	if (backlog->address)
 		target_set(walk->target, read_address(backlog->address));
-	backlog->count = backlog->address = 0;
+	backlog->count = 0;
+	backlog->address = 0;
 }

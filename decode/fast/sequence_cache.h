@@ -25,7 +25,7 @@ struct sequence_state {
 
 /* What a sequence needs of the return stack, and does to it. */
 struct sequence_returns {
-	uint64_t origin_before, origin_after;                                /* the walk's */
+	uint64_t origin_before, origin_after;  /* the walk's */
 	uint64_t popped[SEQUENCE_MAX_RETURNS]; /* the top last, after zeros */
 	uint64_t pushed[SEQUENCE_MAX_RETURNS]; /* the oldest first */
 	uint64_t delayed_push;

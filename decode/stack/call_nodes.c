@@ -3,7 +3,12 @@
 #include <assert.h>
 #include <stdlib.h>
 
-enum { FIRST_SLOTS = 1 << 10, MAX_NODES = 1 << NODE_NUMBER_BITS, SLOTS_PER_SHORTCUT = 8, MAX_SHORTCUTS = 1 << 13 };
+enum {
+	FIRST_SLOTS = 1 << 10,
+	MAX_NODES = 1 << NODE_NUMBER_BITS,
+	SLOTS_PER_SHORTCUT = 8,
+	MAX_SHORTCUTS = 1 << 13
+};
 
 /* What a merge or a sweep keeps in a node's scratch words. */
 enum { SAME_AS, NEW_NUMBER };
@@ -32,7 +37,9 @@ int call_nodes_init(struct call_nodes *nodes, size_t bytes)
 				      .slots = calloc(slots_for(capacity), sizeof(uint32_t)),
 				      .cycles = calloc(capacity, sizeof(uint64_t)),
 				      .sites = calloc(capacity, sizeof(uint64_t)),
-				      .shortcuts = { calloc(shortcuts_for(capacity), sizeof(uint64_t)), (uint32_t)shortcuts_for(capacity) - 1 },
+				      .shortcuts = { calloc(shortcuts_for(capacity),
+							    sizeof(uint64_t)),
+						     (uint32_t)shortcuts_for(capacity) - 1 },
 				      .count = 1,
 				      .capacity = (uint32_t)capacity,
 				      .slot_mask = FIRST_SLOTS - 1 };
@@ -70,9 +77,9 @@ static bool is_same(const struct call_node *node, const struct call_node *key)
 static inline uint32_t *slot_for(const struct call_nodes *nodes, const struct call_node *key,
 				 uint64_t site, uint32_t *mark)
 {
-	uint32_t hash = key->kind == NODE_ROOT
-				? call_nodes_hash((uint32_t)key->owner.tid, (uint32_t)key->owner.cpu, 0)
-				: call_nodes_hash(key->parent, key->function, site);
+	uint32_t hash = key->kind == NODE_ROOT ? call_nodes_hash((uint32_t)key->owner.tid,
+								 (uint32_t)key->owner.cpu, 0)
+					       : call_nodes_hash(key->parent, key->function, site);
 
 	*mark = call_nodes_mark_of(hash);
 	for (uint32_t at = call_nodes_first_slot(hash);; at++) {

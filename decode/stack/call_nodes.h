@@ -151,7 +151,8 @@ static inline uint32_t call_nodes_room(const struct call_nodes *nodes)
 }
 
 /* Gives a provisional node the same callers as node `other`, whatever is learned of those. */
-static inline void call_nodes_alias(struct call_nodes *nodes, struct call_node *node, uint32_t other)
+static inline void call_nodes_alias(struct call_nodes *nodes, struct call_node *node,
+				    uint32_t other)
 {
 	node->parent = other;
 	node->flags |= NODE_ALIAS;

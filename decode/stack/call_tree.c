@@ -125,7 +125,8 @@ static uint32_t replace(struct call_tree *tree, uint32_t number, uint32_t functi
 		return child_at(tree, node->parent, function, kind,
 				nodes->has_sites ? nodes->sites[number] : 0);
 	/* Whatever is learned about the new node's callers holds for the old one too. */
-	call_nodes_alias(&tree->nodes, node, call_tree_provisional(tree, node->parent, function, kind));
+	call_nodes_alias(&tree->nodes, node,
+			 call_tree_provisional(tree, node->parent, function, kind));
 	return node->parent;
 }
 

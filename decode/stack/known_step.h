@@ -18,7 +18,8 @@ static inline bool known_step_find(const struct call_nodes *nodes, uint32_t from
 		const struct call_node *caller = &nodes->rows[node->parent];
 
 		*found = (struct shortcut){ node->parent, 0 };
-		if (LIKELY(node->kind == NODE_CALL && !(node->flags & (NODE_SPECIAL | NODE_ALIAS)) &&
+		if (LIKELY(node->kind == NODE_CALL &&
+			   !(node->flags & (NODE_SPECIAL | NODE_ALIAS)) &&
 			   caller->function == step.function && !(caller->flags & NODE_GUESSED)))
 			return true;
 	} else if (branch_is_call(step.kind)) {

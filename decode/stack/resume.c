@@ -226,7 +226,8 @@ static uint32_t room_for(const struct cpu_stack *cpu, const struct parked_stack 
 
 	uint32_t number = stacks_node(cpu->stacks, parked->node);
 	const struct call_node *node = call_node_at(tree, number);
-	bool stays = !((node->flags & NODE_PRIVATE) && tree->nodes.has_aliases) && !parked_in_earlier_chunk(cpu, parked) &&
+	bool stays = !((node->flags & NODE_PRIVATE) && tree->nodes.has_aliases) &&
+		     !parked_in_earlier_chunk(cpu, parked) &&
 		     call_node_at(tree, node->root)->owner.cpu == cpu->number;
 
 	return stays ? 0 : callers_room_for_copy(tree, number);

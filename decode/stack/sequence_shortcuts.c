@@ -69,7 +69,8 @@ bool sequence_shortcuts_learn(struct sequence_shortcuts *shortcuts, uint32_t fro
 
 		/* A provisional node's caller may yet change. */
 		if (!known_step_find(shortcuts->nodes, node, steps[i], &shortcut) ||
-		    (steps[i].kind == BRANCH_RETURN && (shortcuts->nodes->rows[node].flags & NODE_PROVISIONAL)) ||
+		    (steps[i].kind == BRANCH_RETURN &&
+		     (shortcuts->nodes->rows[node].flags & NODE_PROVISIONAL)) ||
 		    length >> LEG_LENGTH_BITS)
 			return false;
 		node = shortcut.to;

@@ -12,7 +12,8 @@ uint64_t stopwatch_scale(const struct stopwatch *watch, uint64_t amount)
 
 uint64_t stopwatch_read(struct stopwatch *watch, uint64_t position)
 {
-	uint64_t now = stopwatch_progress(watch, position), since = now - min64(now, watch->stamp_progress);
+	uint64_t now = stopwatch_progress(watch, position),
+		 since = now - min64(now, watch->stamp_progress);
 
 	for (; watch->recent_ns > 2 * RATE_MEMORY_NS; watch->recent_ns /= 2)
 		watch->recent_progress /= 2;
