@@ -3,6 +3,7 @@
 #include "decode/etm4/atoms.h"
 #include "decode/fast/caches.h"
 #include "decode/fast/careful_walk.h"
+#include "decode/fast/etm4_skip.h"
 #include "decode/fast/run_format.h"
 #include "decode/fast/straight_walk.h"
 #include "decode/model/registers.h"
@@ -71,5 +72,8 @@ void fast_decode_runs(struct fast_engine *fast, struct etm4_parser *parser,
 	if (fast->scanned_for != input->moves)
 		fast->runs.scan.end = NULL;
 	fast->scanned_for = input->moves;
-	etm4_runs_decode(&fast->runs, parser, input);
+	if (fast->runs.walk.flow->at.node)
+		etm4_runs_decode(&fast->runs, parser, input);
+	else
+		etm4_skip_runs(&fast->runs, parser, input);
 }

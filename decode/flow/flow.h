@@ -57,6 +57,13 @@ void flow_skip(struct flow *flow);
 /* The thread is at `pc`, which may show that it has called exec. Returns whether it is in scope. */
 bool flow_reach(struct flow *flow, uint64_t pc);
 
+/* Whether flow_reach() can learn anything from an address, while no block is running. */
+static inline bool flow_watches_addresses(const struct flow *flow)
+{
+	return !flow->time.is_perf_time ||
+	       (flow->thread.process && flow->thread.process->has_ignored_program);
+}
+
 /*
  * Finds the code at `pc` and makes room for one block, which may renumber all rows. Returns NULL,
  * having counted the loss, if there is none. The region is valid until the next call.

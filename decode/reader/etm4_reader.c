@@ -346,9 +346,10 @@ enum read_stop etm4_reader_decode(struct etm4_reader *reader, struct trace_bytes
 	if (reader->parser.max_speculation)
 		return decode_speculative(reader, input, is_merging);
 	for (;; input->at += packet.size) {
-		/* While the flow runs, the fast engine reads nearly all trace by itself. */
-		if (reader->flow->at.node && reader->engine == &reader->fast.engine &&
-		    etm4_parser_is_plain(&reader->parser))
+		/* While the flow runs or is out of scope, the fast engine reads nearly all trace.
+		 */
+		if ((reader->flow->at.node || reader->flow->thread.is_ignored) &&
+		    reader->engine == &reader->fast.engine && etm4_parser_is_plain(&reader->parser))
 			fast_decode_runs(&reader->fast, &reader->parser, input);
 		etm4_parse(&reader->parser, input->bytes + input->at, &packet);
 		if (packet.size > input->end - input->at)
