@@ -97,7 +97,7 @@ static inline uint32_t memo_first(const struct memo *memo, uint32_t hash)
 /* A cursor as one number, which is 0 only for none. */
 static inline uint32_t cursor_pack(const struct cursor *at)
 {
-	return at->node << 2 | (uint32_t)at->is_counted << 1 | at->taken;
+	return 4 * at->node + 2 * (uint32_t)at->is_counted + at->taken;
 }
 
 static inline struct cursor cursor_unpack(uint32_t packed)

@@ -99,8 +99,9 @@ static void read_section(struct elf_file *file, Elf *elf, int fd, const GElf_Shd
 	} else if (!strcmp(name, ".rela.plt") || !strcmp(name, ".rel.plt")) {
 		file->plt_relocations = extent_of(section);
 		file->plt_has_addends = section->sh_type == SHT_RELA;
-	} else if (!strcmp(name, ".text") && section->sh_type == SHT_NOBITS) {
-		file->has_code = false;
+	} else if (!strcmp(name, ".text")) {
+		file->text = extent_of(section);
+		file->has_code &= section->sh_type != SHT_NOBITS;
 	} else if (!strcmp(name, ".gnu_debuglink")) {
 		file_read_at(fd, file->debug_link,
 			     min_size(sizeof(file->debug_link) - 1, section->sh_size),

@@ -24,7 +24,7 @@ struct elf_file {
 	unsigned segment_count;
 	/* Sections; the size is zero if one is absent. */
 	struct extent symtab, strtab, dynsym, dynstr, plt, plt_relocations, eh_frame_hdr, eh_frame,
-		exidx;
+		exidx, text;
 	bool plt_has_addends;
 	char debug_link[128];
 };

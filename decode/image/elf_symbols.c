@@ -183,9 +183,11 @@ static void add_eh_frame_entries(struct symbols *symbols, int fd, const struct e
 	/* Version 1, and a sorted table of 32-bit offsets from the header: all that linkers write.
 	 */
 	static const uint8_t usual_form[] = { 0x01, 0x1b, 0x03, 0x3b };
-	enum { TABLE_OFFSET = 12, ENTRY_SIZE = 8 };
+	enum { TABLE_OFFSET = 12, ENTRY_SIZE = 8, SIZE_OFFSET = 12, LONG_FUNCTION = 4096 };
 	struct entry_reader reader;
 	uint8_t form[sizeof(usual_form)];
+	/* A size costs a read. In a large table it is had only where much code may lack entries. */
+	int64_t longest = (int64_t)min64(header->size / ENTRY_SIZE, LONG_FUNCTION);
 
 	if (header->size < TABLE_OFFSET ||
 	    file_read_at(fd, form, sizeof(form), header->offset) < sizeof(form) ||
@@ -195,15 +197,22 @@ static void add_eh_frame_entries(struct symbols *symbols, int fd, const struct e
 		&reader, fd,
 		&(struct extent){ 0, header->offset + TABLE_OFFSET, header->size - TABLE_OFFSET },
 		ENTRY_SIZE);
-	for (const uint8_t *bytes; (bytes = entries_next(&reader));)
-		symbols_add(symbols, header->address + (uint64_t)(int64_t)(int32_t)load32(bytes), 0,
-			    SYMBOL_UNNAMED, 0);
+	for (const uint8_t *bytes = entries_next(&reader); bytes;) {
+		int64_t start = (int32_t)load32(bytes), description = (int32_t)load32(bytes + 4);
+		uint32_t size = 0;
+
+		bytes = entries_next(&reader);
+		if (!bytes || (int32_t)load32(bytes) - start > longest)
+			file_read_at(fd, &size, sizeof(size),
+				     header->offset + (uint64_t)description + SIZE_OFFSET);
+		symbols_add(symbols, header->address + (uint64_t)start, size, SYMBOL_UNNAMED, 0);
+	}
 }
 
 /* For static programs, which get no table. Compilers write each start as a 32-bit distance. */
 static void add_frame_descriptions(struct symbols *symbols, int fd, const struct elf_file *file)
 {
-	enum { LENGTH, CIE_POINTER, START, WORDS };
+	enum { LENGTH, CIE_POINTER, START, SIZE, WORDS };
 	const struct extent *section = &file->eh_frame;
 	uint32_t words[WORDS];
 	uint8_t buffer[12 * KIB];
@@ -225,7 +234,7 @@ static void add_frame_descriptions(struct symbols *symbols, int fd, const struct
 				 (uint64_t)(int64_t)(int32_t)words[START];
 
 		if (words[CIE_POINTER] && is_in_code(file, start))
-			symbols_add(symbols, start, 0, SYMBOL_UNNAMED, 0);
+			symbols_add(symbols, start, words[SIZE], SYMBOL_UNNAMED, 0);
 	}
 }
 

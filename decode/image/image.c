@@ -9,6 +9,7 @@
 
 #include "decode/base/bytes.h"
 #include "decode/base/file.h"
+#include "decode/image/code_sweep.h"
 #include "decode/image/demangle.h"
 #include "decode/image/elf_symbols.h"
 
@@ -128,6 +129,8 @@ static void load_elf_symbols(struct image *image, const struct image_search *sea
 	/* Also with a symtab, so that a stripped board and its host agree on where functions start.
 	 */
 	elf_add_unwind_entries(&files->symbols, files->code_fd, elf);
+	symbols_sort(&files->symbols);
+	code_sweep(&files->symbols, files->code_fd, elf);
 }
 
 static int open_elf(struct image *image, const struct image_search *search, struct error *error)

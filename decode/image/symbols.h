@@ -11,7 +11,7 @@ enum symbol_origin {
 	SYMBOL_WEAK,
 	SYMBOL_LOCAL,
 	SYMBOL_LABEL,   /* has no type, as in much assembly code */
-	SYMBOL_UNNAMED, /* the unwind tables say that a function starts here */
+	SYMBOL_UNNAMED, /* the unwind tables or the code say that a function starts here */
 };
 
 struct symbol {

@@ -46,6 +46,17 @@ functions_without_unwind_tables_are_told_apart() {
 		names_match bare .functions --sysroot bare/host 2>err && contains err "lacks unwind entries"
 }
 
+# The alignment makes the code without entries as long as a real program's.
+a_board_finds_functions_in_code_without_unwind_tables() {
+	for table in --eh-frame-hdr --no-eh-frame-hdr; do
+		record_stripped swept -fno-asynchronous-unwind-tables -fno-unwind-tables -falign-functions=1024 "-Wl,$table" &&
+			names_match swept '[.functions, .paths[:20], .calls[:10]]' --sysroot swept/host 2>err &&
+			equals "$(cat err)" "" &&
+			equals "$(report_field '.functions[0].instructions' swept/run.ctap)" \
+				"$(instructions_in checksum swept/checksum.data --sysroot swept/host)" || return
+	done
+}
+
 another_build_is_refused_with_a_warning() {
 	equals "$(instructions_in checksum usual/run.ctap --sysroot bare/host 2>err)" null &&
 		contains err "bare/host/usr/bin/job has another build ID" &&
@@ -72,6 +83,7 @@ check a_sysroot_names_functions_and_paths
 check a_debug_file_is_found_by_build_id
 check a_debug_link_is_followed
 check functions_without_unwind_tables_are_told_apart
+check a_board_finds_functions_in_code_without_unwind_tables
 check another_build_is_refused_with_a_warning
 check lines_have_their_inlined_frames
 check lines_add_up_to_their_function_and_the_total
