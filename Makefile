@@ -68,7 +68,9 @@ if-accepted = $(shell file=$$(mktemp) && echo 'int main(void) { return 0; }' | \
 
 ifeq ($(CONFIG_SMALL),y)
 # Every byte of trace, or every row, passes through these, so they keep the level that CFLAGS asks for.
-HOT_SOURCES := decode/fast/% decode/count/% decode/reader/etm4_reader.c decode/etm4/packet.c \
+HOT_SOURCES := $(filter-out %/caches.c %/run_format.c %/straight_walk.c,$(wildcard decode/fast/*.c)) \
+	decode/count/emit.c decode/count/path_graph.c decode/count/tally.c \
+	decode/reader/etm4_reader.c decode/etm4/packet.c \
 	decode/demux/deformatter.c decode/flow/execute.c decode/stack/follow.c \
 	decode/stack/call_nodes.c decode/stack/call_rows.c decode/model/derive.c decode/base/table.c \
 	agent/protocol/detail_writer.c agent/compact/packer.c agent/compact/path_code.c \
