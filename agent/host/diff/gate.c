@@ -6,6 +6,7 @@
 #include "agent/host/diff/blame.h"
 #include "agent/host/diff/common_part.h"
 #include "agent/host/diff/kernel_part.h"
+#include "agent/host/diff/work.h"
 #include "agent/protocol/protocol.h"
 #include "agent/view/label.h"
 
@@ -55,12 +56,28 @@ static int check_kernel(const struct gate *gate, const struct change *whole, str
 	return 0;
 }
 
+static int check_work(const struct gate *gate, struct error *reason)
+{
+	struct change work;
+
+	if (!work_of_runs(gate->comparison, &work) || !work_is_comparable(gate->comparison) ||
+	    change_percent(&work) <= gate->limit)
+		return 0;
+	return fail(
+		reason,
+		"instructions in user space grew by %.2f%% by the cores' counters, which is over "
+		"the limit of %g%%",
+		change_percent(&work), gate->limit);
+}
+
 int gate_check_counts(const struct gate *gate, const struct change *whole, struct error *reason)
 {
 	const struct comparison *comparison = gate->comparison;
 
 	if (!gate->applies_limit || test_is_added(whole))
 		return 0;
+	if (whole == &comparison->total && check_work(gate, reason))
+		return -1;
 	if (whole == &comparison->total)
 		whole = &comparison->common;
 	if (!check_growth(gate, whole, reason) && !check_kernel(gate, whole, reason))

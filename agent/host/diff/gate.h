@@ -13,7 +13,7 @@ enum gate_result {
 	GATE_UNRELATED,
 };
 
-/* Said wherever shares are compared. */
+/* Said where only shares are compared. */
 #define SHARES_CAVEAT                                                                         \
 	"Shares cannot show whether more or less work was done in all; for that, trace with " \
 	"\"run --lossless\" and compare with --exact."

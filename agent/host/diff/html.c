@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "agent/host/diff/formats.h"
+#include "agent/host/diff/summary.h"
 #include "agent/host/page/frames.h"
 #include "agent/host/page/page.h"
 #include "decode/base/bytes.h"
@@ -135,7 +136,7 @@ static void write_summary(struct json *json, const struct gate *gate, uint64_t t
 	json_string(json, "mark", comparison->settings->mark);
 	json_string(json, "unit", comparison_unit(comparison));
 	write_verdict(json, gate);
-	json_string(json, "caveat", compares_shares(comparison) ? SHARES_CAVEAT : NULL);
+	json_string(json, "caveat", diff_summary_caveat(comparison));
 	json_open(json, "error_scales", '[');
 	for (enum side side = BASE; side < SIDES; side++)
 		json_fraction(json, NULL, profile_error_scale(&comparison->runs[side].profile));

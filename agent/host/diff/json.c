@@ -3,6 +3,7 @@
 
 #include "agent/host/diff/formats.h"
 #include "agent/host/diff/kernel_part.h"
+#include "agent/host/diff/work.h"
 #include "agent/view/row_json.h"
 
 static void write_counts(struct json *json, const struct sum *sum)
@@ -60,6 +61,17 @@ static void write_kernel(struct json *json, const struct comparison *comparison,
 		json_number(json, "noise", part.noise);
 		json_close(json, '}');
 	}
+}
+
+static void write_work(struct json *json, const struct comparison *comparison)
+{
+	struct change work;
+
+	if (!work_of_runs(comparison, &work))
+		return;
+	json_open(json, "retired", '{');
+	write_counts(json, &work.sum);
+	json_close(json, '}');
 }
 
 static void write_parts(struct json *json, const struct comparison *comparison,
@@ -141,6 +153,7 @@ int diff_json_write(FILE *to, const struct gate *gate, uint64_t top, struct erro
 		&json, "audited",
 		coverage_has(&comparison->runs[BASE].profile.totals.coverage, FIGURE_AUDIT) &&
 			coverage_has(&comparison->runs[NEW].profile.totals.coverage, FIGURE_AUDIT));
+	write_work(&json, comparison);
 	write_verdict(&json, gate);
 	json_open(&json, "tests", '[');
 	for (size_t i = 0; i < tests->count; i++)

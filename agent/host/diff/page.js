@@ -1,6 +1,6 @@
 // Draws a comparison. The view's field `test` chooses the flame graph, and `side` its widths.
 const BASE = 0, NEW = 1;
-const comparesShares = data.caveat !== null;
+const comparesShares = Object.keys(data.partial).length > 0;
 const [run] = data.run;
 const signed = (number, places) => `${number < 0 ? '' : '+'}${number.toFixed(places)}`;
 
@@ -121,7 +121,7 @@ function drawNotes() {
   if (data.unproven) note(`The share of ${data.unproven} grew past the limit, but chance may explain that.`);
   for (const [side, reason] of Object.entries(data.partial))
     note(`The ${side} run is partial: ${reason}.`, 'bad');
-  if (comparesShares) note(data.caveat);
+  if (data.caveat) note(data.caveat);
   if (run[4]) note(`The call path that grew most: ${run[4]}`);
 }
 

@@ -1,6 +1,7 @@
 #include "agent/host/diff/summary.h"
 
 #include "agent/host/diff/kernel_part.h"
+#include "agent/host/diff/work.h"
 #include "agent/view/label.h"
 
 static void write_growth(FILE *to, const struct comparison *comparison, const struct change *whole)
@@ -11,6 +12,21 @@ static void write_growth(FILE *to, const struct comparison *comparison, const st
 		comparison_unit(comparison), grouped(after, whole->sum.counts[NEW]));
 	if (whole->sum.counts[BASE])
 		fprintf(to, " (%+.2f%%)", change_percent(whole));
+}
+
+/* A sampled run's counts follow the rate of sampling, and say nothing of its work. */
+static void write_estimates(FILE *to, const struct comparison *comparison,
+			    const struct change *whole)
+{
+	struct change estimated = *whole;
+	bool is_sampled = compares_shares(comparison) &&
+			  (profile_is_sampled(&comparison->runs[BASE].profile) ||
+			   profile_is_sampled(&comparison->runs[NEW].profile));
+
+	if (is_sampled)
+		memcpy(estimated.sum.counts, whole->sum.estimates, sizeof(estimated.sum.counts));
+	write_growth(to, comparison, &estimated);
+	fputs(is_sampled ? ", by estimate" : "", to);
 }
 
 void diff_summary_write_kernel(FILE *to, const struct comparison *comparison,
@@ -42,22 +58,39 @@ static void write_doubts(FILE *to, const struct comparison *comparison, enum sid
 	    !coverage_has(coverage, FIGURE_AUDIT))
 		fprintf(to, "%sThe %s run was not audited.", separator, side_name(side));
 	if (comparison->why_partial[side].text[0])
-		fprintf(to, "%sThe %s run is partial (%s), so only shares can be compared.",
+		fprintf(to,
+			"%sThe %s run is partial (%s), so its parts are compared by their shares.",
 			separator, side_name(side), comparison->why_partial[side].text);
+}
+
+const char *diff_summary_caveat(const struct comparison *comparison)
+{
+	struct change work;
+
+	if (work_of_runs(comparison, &work) && work_is_comparable(comparison))
+		return NULL;
+	return compares_shares(comparison) ? SHARES_CAVEAT : NULL;
 }
 
 void diff_summary_write(FILE *to, const struct comparison *comparison, const char *separator)
 {
-	write_growth(to, comparison, &comparison->total);
+	struct change work;
+
+	if (work_of_runs(comparison, &work)) {
+		write_growth(to, comparison, &work);
+		fputs(" in user space, by the cores' counters", to);
+	} else {
+		write_estimates(to, comparison, &comparison->total);
+	}
 	if (comparison->common_rows) {
 		fprintf(to, "%sTests: %zu added and %zu missing. In what both runs have, ",
 			separator, comparison->added_tests, comparison->missing_tests);
-		write_growth(to, comparison, &comparison->common);
+		write_estimates(to, comparison, &comparison->common);
 	}
 	diff_summary_write_kernel(to, comparison, &comparison->total, separator);
 	for (enum side side = BASE; side < SIDES; side++)
 		write_doubts(to, comparison, side, separator);
-	if (compares_shares(comparison))
-		fprintf(to, "%s%s", separator, SHARES_CAVEAT);
+	if (diff_summary_caveat(comparison))
+		fprintf(to, "%s%s", separator, diff_summary_caveat(comparison));
 	fputc('\n', to);
 }

@@ -13,6 +13,9 @@
  */
 void diff_summary_write(FILE *to, const struct comparison *comparison, const char *separator);
 
+/* The warning that the gate cannot see more work in all, or NULL if it can. */
+const char *diff_summary_caveat(const struct comparison *comparison);
+
 /* Writes a line for each measure of the kernel's part that `whole` has, each after `separator`. */
 void diff_summary_write_kernel(FILE *to, const struct comparison *comparison,
 			       const struct change *whole, const char *separator);
