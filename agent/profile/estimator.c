@@ -14,6 +14,11 @@ static double most(double a, double b)
 	return a > b ? a : b;
 }
 
+static double fraction(uint64_t part, uint64_t whole)
+{
+	return whole ? least(1, (double)part / (double)whole) : 0;
+}
+
 /* By Newton's method, which comes down to it from above. The agent does not link libm. */
 double root_of_fraction(double square)
 {
@@ -46,8 +51,7 @@ static void add_stretch(struct estimator *estimator, struct stretch_end *end)
 	const struct coverage *coverage = &estimator->totals.coverage;
 	double size =
 		end->weight * end->weight * (double)estimator->instructions * end->instructions;
-	double blind =
-		coverage->ran ? least(1, (double)coverage->blind / (double)coverage->ran) : 0;
+	double blind = fraction(coverage->blind, coverage->ran);
 	double noise = noise_of(1 - 1 / end->weight, coverage->bursts);
 	double pair = least(size * noise, estimator->last_variance);
 
@@ -60,28 +64,51 @@ static void add_stretch(struct estimator *estimator, struct stretch_end *end)
 	estimator->last_noise = noise;
 }
 
+/* What ran in a stretch with no trace. Without counters, bursts that saw nothing are believed. */
+static double unseen_work(const struct coverage *coverage, const struct stand_in *stand_in)
+{
+	if (!(coverage->shortfalls & SHORTFALL_SAMPLED))
+		return 0;
+	if (coverage_has(coverage, FIGURE_AUDIT))
+		return (double)coverage->retired.user;
+	return coverage->covered ? 0 : (double)coverage->ran * stand_in->per_ns;
+}
+
 bool estimator_take_totals(struct estimator *estimator, const struct totals *totals,
 			   struct stretch_end *end)
 {
 	const struct coverage *coverage = &estimator->totals.coverage;
+	struct stand_in *stand_in = &estimator->stand_in;
 
 	totals_add(&estimator->totals, totals);
 	if (!totals->coverage.ends_stretch)
 		return false;
-	*end = (struct stretch_end){ estimator->stretch++,
-				     coverage_weight(coverage, estimator->instructions),
-				     .instructions = (double)estimator->in_scope };
+	*end = (struct stretch_end){ .weight = 1 };
+	if (estimator->instructions) {
+		end->weight = coverage_weight(coverage, estimator->instructions);
+		stand_in->stretch = estimator->stretch;
+		stand_in->instructions = estimator->instructions;
+		stand_in->in_scope = estimator->in_scope;
+		stand_in->per_ns = end->weight * (double)estimator->instructions /
+				   (double)max64(coverage->ran, 1);
+	} else {
+		double unseen = unseen_work(coverage, stand_in);
 
-	bool is_sampled = end->weight > 1 && estimator->in_scope;
-
-	if (is_sampled)
+		stand_in->unplaced += unseen;
+		estimator->blind_variance += unseen * unseen;
+	}
+	end->stretch = stand_in->stretch;
+	end->instructions = (double)stand_in->in_scope;
+	if (end->weight > 1 && stand_in->in_scope)
 		add_stretch(estimator, end);
-	else if (!estimator->instructions && (coverage->shortfalls & SHORTFALL_SAMPLED))
-		estimator->blind_variance +=
-			(double)coverage->retired.user * (double)coverage->retired.user;
+	if (stand_in->instructions) {
+		end->weight += stand_in->unplaced / (double)stand_in->instructions;
+		stand_in->unplaced = 0;
+	}
+	estimator->stretch++;
 	estimator->totals = (struct totals){ 0 };
 	estimator->instructions = estimator->in_scope = 0;
-	return is_sampled;
+	return end->weight > 1 && stand_in->in_scope;
 }
 
 void weighed_cost_settle(struct weighed_cost *sum, const struct stretch_end *end)
@@ -128,12 +155,16 @@ static double observed_spread(const struct estimator *estimator,
 	return widening(freedom) * (history->unrest / estimator->pairs + DOUBT * bound / freedom);
 }
 
-/* The most that a share can vary among bursts. None is sure to be all, whatever the bursts show. */
-static double greatest_spread(uint64_t part, uint64_t whole, double least_rest)
+/*
+ * From a share to the further end of Wilson's interval, which unlike the normal one stays wide near
+ * 0 and 1. `noise` is one over the number of draws, of which there is at least one.
+ */
+static double wilson_error(double share, double noise)
 {
-	double share = whole ? least(1, (double)part / (double)whole) : 0;
+	double k = NORMAL_LIMIT * NORMAL_LIMIT * least(1, noise), pull = k / (1 + k);
 
-	return share * most(1 - share, least_rest);
+	return pull * most(share - 0.5, 0.5 - share) +
+	       root_of_fraction(pull * ((1 - pull) * share * (1 - share) + pull / 4));
 }
 
 double estimator_error_scale(const struct estimator *estimator, struct cost whole)
@@ -155,15 +186,25 @@ struct share estimator_share(const struct estimator *estimator, struct cost part
 
 	double drawn = estimator->variance / size / size;
 	double blind = estimator->blind_variance / size / size;
-	double rest = least(0.5, 2 * (drawn + blind));
-	/* What was seen only while all was traced may have run as much in the gaps. */
-	double bound = most(greatest_spread(own, all, rest),
-			    greatest_spread(part.untraced[metric], whole.untraced[metric], rest));
-	double spread = history && metric == METRIC_INSTRUCTIONS && estimator->pairs > 0
-				? least(bound, observed_spread(estimator, history, bound))
-				: bound;
+	/* Only the part that was not traced is in doubt. */
+	double doubted =
+		most((double)whole.untraced[METRIC_INSTRUCTIONS] / size, root_of_fraction(blind));
+	double share = fraction(own, all);
+	double in_gaps = whole.untraced[metric]
+				 ? fraction(part.untraced[metric], whole.untraced[metric])
+				 : share;
+	double bound = most(share * (1 - share), in_gaps * (1 - in_gaps));
 
-	return (struct share){ least(1, (double)own / (double)all),
-			       root_of_fraction(NORMAL_LIMIT * NORMAL_LIMIT *
-						(drawn * spread + blind * bound)) };
+	if (doubted <= 0)
+		return (struct share){ share, 0 };
+	if (history && metric == METRIC_INSTRUCTIONS && estimator->pairs > 0) {
+		bound = most(bound, least(0.25, drawn));
+		drawn *= least(1, observed_spread(estimator, history, bound) / bound);
+	}
+
+	double noise = (drawn + blind) / doubted / doubted;
+
+	/* What was seen only while all was traced may have run as much in the gaps. */
+	return (struct share){ share, doubted * most(wilson_error(share, noise),
+						     wilson_error(in_gaps, noise)) };
 }

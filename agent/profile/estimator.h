@@ -4,7 +4,8 @@
  * A run is a series of stretches, such as windows. Within one, every instruction was as likely to
  * be traced as any other, so each that was counted stands for the same number: the stretch's
  * weight. The weight is known only when the stretch ends. Until then a row notes what it has been
- * given.
+ * given. A stretch with no trace has no rows, so its work goes to those of the latest stretch that
+ * had some, or else of the next.
  *
  * For the error, each burst is one draw. At worst a burst lies all inside a function or all
  * outside, which bounds the variance. A function whose share hardly changes from one stretch to the
@@ -50,12 +51,21 @@ struct share {
 	double value, error;
 };
 
+/* The latest stretch that had trace, and the work since then that no row stands for yet. */
+struct stand_in {
+	uint32_t stretch;
+	uint64_t instructions, in_scope;
+	double per_ns; /* instructions, traced or not, for each nanosecond that the target ran */
+	double unplaced;
+};
+
 /* Starts as all zero. The variances are in instructions squared, for bursts that vary by 1. */
 struct estimator {
 	uint32_t stretch;      /* the number of the open one */
 	struct totals totals;  /* of the open stretch */
 	uint64_t instructions; /* of the open stretch, whoever ran them */
 	uint64_t in_scope;     /* of those */
+	struct stand_in stand_in;
 
 	double variance;                  /* from the choice of bursts */
 	double blind_variance;            /* from work near which there was no burst at all */
@@ -80,9 +90,15 @@ double root_of_fraction(double square);
 /* Counts instructions of the open stretch. */
 void estimator_count(struct estimator *estimator, uint64_t instructions, bool is_in_scope);
 
+/* The open stretch is of another test than the last, so neither stands for the other. */
+static inline void estimator_change_test(struct estimator *estimator)
+{
+	estimator->stand_in = (struct stand_in){ 0 };
+}
+
 /*
  * Adds totals to the open stretch. If they end it, and it was sampled, returns true: every row must
- * then be given `*end`.
+ * then be given `*end`, which may be for an earlier stretch that stands for this one.
  */
 bool estimator_take_totals(struct estimator *estimator, const struct totals *totals,
 			   struct stretch_end *end);
@@ -91,6 +107,8 @@ bool estimator_take_totals(struct estimator *estimator, const struct totals *tot
 static inline void weighed_cost_add(struct weighed_cost *sum, struct cost part, uint32_t stretch)
 {
 	cost_add(&sum->cost, part);
+	if (!part.instructions && !part.cycles)
+		return;
 	if (sum->recent.stretch != stretch)
 		sum->recent = (struct recent_cost){ .stretch = stretch };
 	sum->recent.counts[METRIC_INSTRUCTIONS] += (float)part.instructions;
@@ -127,7 +145,7 @@ static inline void estimator_narrow(struct estimator *estimator, struct cost sco
 	estimator->blind_variance *= part;
 }
 
-/* Any share p of `whole` is within about this times the root of p (1 - p), 19 times in 20. */
+/* Shares of `whole` are about as sure as from (NORMAL_LIMIT / this) squared draws. */
 double estimator_error_scale(const struct estimator *estimator, struct cost whole);
 
 /* The share that `part` has of `whole`, the cost in scope. `history` may be NULL. */

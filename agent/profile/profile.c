@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "agent/output/digits.h"
+#include "decode/base/bytes.h"
 
 static void protect(const struct top_k *top_k, uint64_t id, uint64_t weight)
 {
@@ -240,6 +241,11 @@ static void add_text(struct profile *profile, enum profile_table table, const ch
 
 static void put_window(struct profile *profile, const struct window_row *window)
 {
+	uint64_t test = hash_bytes(0, window->mark, strlen(window->mark));
+
+	if (test != profile->test)
+		estimator_change_test(&profile->estimator);
+	profile->test = test;
 	if (*window->mark && !owner_is_narrow(profile->scope))
 		add_text(profile, PROFILE_MARKS, window->mark,
 			 cost_of(window->instructions, window->cycles));
@@ -504,7 +510,7 @@ static void share_among_engines(uint64_t engines[ENGINE_KINDS], uint64_t instruc
 	engines[ENGINE_FAST] = instructions - engines[ENGINE_OPENCSD];
 }
 
-struct ratio profile_coverage(const struct profile *profile)
+struct ratio profile_run_coverage(const struct profile *profile)
 {
 	uint64_t part, whole = totals_coverage(&profile->totals, &part);
 
@@ -513,6 +519,14 @@ struct ratio profile_coverage(const struct profile *profile)
 	return (struct ratio){ totals_are_complete(&profile->totals) ? profile->live_ns
 								     : profile->traced_ns,
 			       profile->live_ns };
+}
+
+struct ratio profile_coverage(const struct profile *profile)
+{
+	if (!profile_estimates_coverage(profile))
+		return profile_run_coverage(profile);
+	return (struct ratio){ profile->cost.instructions,
+			       cost_estimate(profile->cost, METRIC_INSTRUCTIONS) };
 }
 
 struct totals profile_totals(const struct profile *profile)

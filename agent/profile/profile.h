@@ -66,6 +66,7 @@ struct profile {
 
 	WEIGHED_COST;
 	struct estimator estimator;
+	uint64_t test;         /* a hash of the latest window's mark */
 	uint64_t out_of_scope; /* instructions */
 	uint64_t in_calls;     /* instructions with a call path */
 	struct weighed_cost in_whole_stacks;
@@ -108,6 +109,15 @@ const char *profile_comm(const struct profile *profile, int32_t pid, int32_t tid
 struct totals profile_totals(const struct profile *profile);
 
 /* The share of the execution that is counted; where the source cannot tell, that of the time. */
+struct ratio profile_run_coverage(const struct profile *profile);
+
+/* Whether the scope is part of a sampled run. Its coverage may be far from the whole run's. */
+static inline bool profile_estimates_coverage(const struct profile *profile)
+{
+	return profile->out_of_scope && (profile->totals.coverage.shortfalls & SHORTFALL_SAMPLED);
+}
+
+/* The run's coverage, or the estimate of the scope's own. */
 struct ratio profile_coverage(const struct profile *profile);
 
 /* The estimated share of the instructions whose call path has no unknown frame. */

@@ -3,6 +3,13 @@
 struct share profile_row_share(const struct profile *profile, enum profile_table table,
 			       const struct top_k_row *row, enum metric metric)
 {
+	const struct owner *scope = &profile->scope;
+
+	/* The scope leaves such a table one row, whatever ran unseen. */
+	if ((table == PROFILE_CPUS && scope->cpu != OWNER_ANY) ||
+	    (table == PROFILE_PROCESSES && scope->pid != OWNER_ANY) ||
+	    ((table == PROFILE_PROCESSES || table == PROFILE_THREADS) && scope->tid != OWNER_ANY))
+		return (struct share){ cost_in(entry_cost(row), metric) > 0, 0 };
 	return estimator_share(&profile->estimator, profile_row_cost(table, row), profile->cost,
 			       table_has_costs(table) ? metric : METRIC_INSTRUCTIONS,
 			       table == PROFILE_FUNCTIONS ? &function_info_of(row)->history : NULL);

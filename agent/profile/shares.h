@@ -17,7 +17,7 @@ static inline struct share profile_share(const struct profile *profile, struct c
 	return estimator_share(&profile->estimator, cost, profile->cost, metric, NULL);
 }
 
-/* Any share p is within about this times the root of p (1 - p), 19 times in 20. */
+/* Shares are about as sure as from (NORMAL_LIMIT / this) squared draws. */
 static inline double profile_error_scale(const struct profile *profile)
 {
 	return estimator_error_scale(&profile->estimator, profile->cost);

@@ -34,13 +34,22 @@ static const char *reason_for_nothing(const struct totals *totals)
 	       "filter left them all out";
 }
 
+/* A pause in tracing may have fallen wholly in the kernel. */
+static const char *shortfall_meaning(const struct coverage *coverage, size_t bit)
+{
+	if (1U << bit == SHORTFALL_SAMPLED && coverage_has(coverage, FIGURE_AUDIT) &&
+	    coverage->counted && coverage->counted == coverage->retired.user)
+		return "tracing paused, though the audit finds nothing of user space missing";
+	return shortfall_descriptions[bit].meaning;
+}
+
 int diagnosis_check_complete(const struct profile *profile, struct error *reason)
 {
 	const struct totals *totals = &profile->totals;
 
 	for (size_t bit = SHORTFALL_KINDS; bit--;)
 		if (totals->coverage.shortfalls >> bit & 1)
-			return fail(reason, "%s", shortfall_descriptions[bit].meaning);
+			return fail(reason, "%s", shortfall_meaning(&totals->coverage, bit));
 	for (size_t cause = 0; cause < LOSS_CAUSES; cause++)
 		if (totals->loss[cause] && loss_descriptions[cause].affects_totals)
 			return fail(reason, "%s: %" PRIu64, loss_descriptions[cause].meaning,
@@ -63,7 +72,7 @@ void diagnosis_warn_of_totals(const struct totals *totals)
 	for (size_t bit = 0; bit < SHORTFALL_KINDS; bit++)
 		if (totals->coverage.shortfalls >> bit & 1)
 			log_message("warning: the run is incomplete: %s",
-				    shortfall_descriptions[bit].meaning);
+				    shortfall_meaning(&totals->coverage, bit));
 	for (size_t cause = 0; cause < LOSS_CAUSES; cause++)
 		if (totals->loss[cause] &&
 		    (loss_descriptions[cause].affects_totals || cause == LOSS_FOLDED_ROWS))

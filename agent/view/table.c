@@ -59,16 +59,26 @@ static void write_kernel_hint(FILE *to, const struct profile *profile,
 		      to);
 }
 
+/* A part is never rounded up to the whole. */
+static void write_percent(FILE *to, struct ratio ratio)
+{
+	double percent = percent_of(ratio.part, ratio.whole);
+
+	if (ratio.part < ratio.whole && percent > 99.9)
+		percent = 99.9;
+	fprintf(to, "%.*f%%", percent < 0.1 ? 3 : percent < 1 ? 2 : 1, percent);
+}
+
 static void write_coverage(FILE *to, const struct profile *profile)
 {
-	struct ratio coverage = profile_coverage(profile);
-	double percent = percent_of(coverage.part, coverage.whole);
-
-	fprintf(to, "The counts cover %.*f%% of the execution%s\n",
-		percent < 0.1 ? 3
-		: percent < 1 ? 2
-			      : 1,
-		percent,
+	fputs("The counts cover ", to);
+	if (profile_estimates_coverage(profile)) {
+		fputs("an estimated ", to);
+		write_percent(to, profile_coverage(profile));
+		fputs(" of this scope, and the run's cover ", to);
+	}
+	write_percent(to, profile_run_coverage(profile));
+	fprintf(to, " of the execution%s\n",
 		profile_is_sampled(profile)
 			? "; shares are estimates for all of it, with 95% intervals"
 			: "");

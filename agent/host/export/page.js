@@ -47,13 +47,20 @@ function colourOf(name) {
   return `hsl(${12 + hash % 38} 88% ${66 + hash % 13}%)`;
 }
 
+// From a share to the further end of Wilson's interval. There is at least one draw.
+function errorOfShare(share) {
+  const k = Math.min(data.error_scale ?? 0, 1.96) ** 2, pull = k / (1 + k);
+
+  return pull * Math.abs(share - 0.5) + Math.sqrt(pull * ((1 - pull) * share * (1 - share) + pull / 4));
+}
+
 function drawFlameGraph() {
   const CALLS = 0, column = () => (metric() === 'cycles' ? 2 : 1);
   const tree = new CallTree(data.frames, data.wholes);
   const about = data.error_scale ? 'about ' : '';
   const estimate = count => grouped(about ? Number(count.toPrecision(2)) : count);
   const describeCost = cost => {
-    const share = cost / (data.wholes[column()] || 1), error = data.error_scale * Math.sqrt(share * (1 - share));
+    const share = cost / (data.wholes[column()] || 1), error = errorOfShare(share);
 
     return `${about}${estimate(cost)} ${metric()} (${describeShare(share, error)})`;
   };

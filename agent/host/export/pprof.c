@@ -246,10 +246,10 @@ static void write_head(struct pprof *pprof)
 		error_prefix(&comment, "incomplete");
 	add_number(&head, PPROF_COMMENT, write_string(pprof, comment.text));
 	if (profile_is_sampled(profile)) {
-		error_set(&comment,
-			  "estimates: a share p is within %.2g * sqrt(p * (1 - p)) of the truth, "
-			  "19 times in 20",
-			  profile_error_scale(profile));
+		double per_draw = profile_error_scale(profile) / NORMAL_LIMIT;
+
+		error_set(&comment, "estimates: a share is as sure as from %.0f random draws",
+			  1 / (per_draw * per_draw < 1 ? per_draw * per_draw : 1));
 		add_number(&head, PPROF_COMMENT, write_string(pprof, comment.text));
 	}
 	gzwrite(pprof->file, head.bytes, (unsigned)head.size);

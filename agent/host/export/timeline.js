@@ -22,6 +22,7 @@ function layOutSlices() {
 }
 
 const timelineLength = layOutSlices();
+const costOf = slice => slice[metric()] + slice.untraced[metric()];
 const describeLoss = ([count, meaning]) => (count === null ? meaning : `${meaning}: ${grouped(count)}`);
 
 // From the start of one slice to the end of another.
@@ -33,9 +34,12 @@ function describeTime(first, last = first) {
 }
 
 function describeSlice(slice) {
+  const isEstimate = costOf(slice) > slice[metric()];
+  const coverage = isEstimate ? slice[metric()] / costOf(slice) : slice.coverage;
+
   return [describeTime(slice), slice.mark,
-    (!slice.is_gap || slice[metric()]) && `${grouped(slice[metric()])} ${metric()}`,
-    slice.coverage !== null && `${percent(slice.coverage)} traced`,
+    (!slice.is_gap || slice[metric()]) && `${isEstimate ? 'about ' : ''}${grouped(costOf(slice))} ${metric()}`,
+    coverage !== null && `${percent(coverage)} traced`,
     ...slice.loss.map(describeLoss)].filter(Boolean).join('; ');
 }
 
@@ -55,7 +59,7 @@ const placeRun = (element, run) =>
 
 // A bar's area is its cost. A slice with loss is marked at full height, however little it has left.
 function drawBars() {
-  const rateOf = slice => (slice.is_gap || !slice.length ? 0 : slice[metric()] / slice.length);
+  const rateOf = slice => (slice.is_gap || !slice.length ? 0 : costOf(slice) / slice.length);
   const peak = Math.max(...slices.map(rateOf)) || 1;
 
   byId('timeline-note').textContent = (isTimed

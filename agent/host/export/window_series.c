@@ -10,6 +10,9 @@ static void join(struct slice *slice, const struct slice *next)
 	slice->absent_windows += next->absent_windows;
 	slice->instructions += next->instructions;
 	slice->cycles += next->cycles;
+	for (size_t metric = 0; metric < METRICS; metric++)
+		slice->untraced[metric] += next->untraced[metric];
+	slice->lag_ns += next->lag_ns;
 	slice->duration_ns += next->duration_ns;
 	slice->unmeasured_windows += next->unmeasured_windows;
 	slice->live_ns += next->live_ns;
@@ -77,6 +80,40 @@ static void measure_gap(struct window_series *series, const struct window_row *n
 	series->gap.unmeasured_windows = 0;
 }
 
+static void estimate_untraced(struct slice *slice, const struct coverage *coverage)
+{
+	double more = coverage_weight(coverage, slice->instructions) - 1;
+
+	slice->untraced[METRIC_CYCLES] = whole_number(more * (double)slice->cycles);
+	slice->untraced[METRIC_INSTRUCTIONS] =
+		!slice->instructions && coverage_has(coverage, FIGURE_AUDIT)
+			? coverage->retired.user
+			: whole_number(more * (double)slice->instructions);
+}
+
+/*
+ * A window closes once it is decoded. So one that kept the agent busy throughout closes late, and
+ * those after it seem shorter than the target ran in them. They get that time back.
+ */
+static void undo_lag(struct window_series *series, struct slice *slice, uint64_t ran_ns)
+{
+	if (series->window.agent_cpu_ns >= slice->duration_ns / 10 * 9)
+		slice->lag_ns = slice->duration_ns - min64(slice->duration_ns, ran_ns);
+	for (size_t i = series->count; i-- && slice->duration_ns < ran_ns;) {
+		struct slice *earlier = &series->slices[i];
+		uint64_t moved = min64(earlier->lag_ns, ran_ns - slice->duration_ns);
+
+		earlier->lag_ns -= moved;
+		earlier->duration_ns -= moved;
+		slice->duration_ns += moved;
+	}
+	/* An agent that rested has caught up. */
+	for (size_t i = 0; series->window.agent_cpu_ns < series->window.duration_ns / 2 &&
+			   series->window.duration_ns >= ran_ns && i < series->count;
+	     i++)
+		series->slices[i].lag_ns = 0;
+}
+
 static void add_window(struct window_series *series, const struct totals *totals)
 {
 	const struct window_row *window = &series->window;
@@ -95,6 +132,11 @@ static void add_window(struct window_series *series, const struct totals *totals
 	memcpy(slice.mark, series->mark, sizeof(slice.mark));
 	memcpy(slice.loss, totals->loss, sizeof(slice.loss));
 	slice.loss[LOSS_MISSED_WINDOWS] -= absent;
+	if (slice.shortfalls & SHORTFALL_SAMPLED) {
+		estimate_untraced(&slice, &totals->coverage);
+		if (window->is_live && totals->coverage.ran)
+			undo_lag(series, &slice, totals->coverage.ran);
+	}
 	widen_gap(series, absent, 0);
 	measure_gap(series, window);
 	close_gap(series);
@@ -184,6 +226,10 @@ void window_series_json(struct json *json, struct window_series *series)
 		json_boolean(json, "is_gap", is_gap(at));
 		json_number(json, "instructions", at->instructions);
 		json_number(json, "cycles", at->cycles);
+		json_open(json, "untraced", '{');
+		json_number(json, "instructions", at->untraced[METRIC_INSTRUCTIONS]);
+		json_number(json, "cycles", at->untraced[METRIC_CYCLES]);
+		json_close(json, '}');
 		json_number(json, "duration_ns", at->duration_ns);
 		json_ratio(json, "coverage", at->traced_ns, at->live_ns);
 		write_causes(json, at);

@@ -14,6 +14,8 @@ enum { SERIES_MAX_SLICES = 1024 };
 struct slice {
 	uint64_t windows, absent_windows; /* the first includes the second */
 	uint64_t instructions, cycles;
+	uint64_t untraced[METRICS]; /* how much more a sampled run is estimated to have run */
+	uint64_t lag_ns;            /* the part of `duration_ns` that may belong to later windows */
 	/* Of the windows that came, and of the absent windows whose time the agent's clock gave. */
 	uint64_t duration_ns;
 	uint64_t unmeasured_windows; /* the absent windows that `duration_ns` leaves out */
