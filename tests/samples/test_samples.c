@@ -190,11 +190,13 @@ static void each_sample_has_the_thread_that_ran_it(void **state)
 	save_system(scenario, 5, true);
 	samples_by(scenario, "i1i", "");
 	assert_int_equal(
-		scenario_shell(scenario,
-			       "$CORETAP report " CAPTURE " --format json | "
-			       "jq -c '.processes | sort_by(.pid)' >wanted && "
-			       "jq -sc 'group_by(.tid) | map({pid: .[0].pid, comm: .[0].comm, "
-			       "instructions: length})' lines | cmp - wanted"),
+		scenario_shell(
+			scenario,
+			"$CORETAP report " CAPTURE " --format json | "
+			"jq -c '.processes | sort_by(.pid) | map({pid, comm, instructions})' "
+			">wanted && "
+			"jq -sc 'group_by(.tid) | map({pid: .[0].pid, comm: .[0].comm, "
+			"instructions: length})' lines | cmp - wanted"),
 		0);
 	scenario_check(scenario, CAPTURE);
 }

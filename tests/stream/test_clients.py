@@ -156,8 +156,8 @@ def test_a_mark_closes_the_window_and_labels_what_follows(capture):
     assert run("mark", agent.address, 'a "test"').returncode == 0
     agent.feed(2)
     agent.finish()
-    marks = report("run.ctap")["marks"]
-    assert marks == [{"label": 'a "test"', "instructions": 2 * capture.instructions}]
+    marks = [(mark["label"], mark["instructions"]) for mark in report("run.ctap")["marks"]]
+    assert marks == [('a "test"', 2 * capture.instructions)]
 
 
 def test_the_agent_dials_a_host_until_it_answers(capture):
