@@ -318,6 +318,22 @@ static void tracing_goes_on_even_if_idling_costs_more_than_the_budget(void **sta
 	assert_true(run.phases[3].cost.instructions > 0);
 }
 
+static void a_late_decoder_does_not_cost_a_brief_run_its_bursts(void **state)
+{
+	struct pacer pacer;
+
+	(void)state;
+	pacer_init(&pacer, &(struct pacer_settings){ 10, NS_PER_MS, SHORTEST_NS }, 0, 0);
+	pacer_count(&pacer, 50 * NS_PER_MS,
+		    (struct pacer_work){ 50 * NS_PER_MS, 2 * MIB, 0, 50 * NS_PER_MS });
+	assert_true(pacer_review(&pacer));
+	pacer_charge(&pacer, 80 * NS_PER_MS, 30 * NS_PER_MS, 0, 0);
+	assert_true(pacer_review(&pacer));
+	pacer_charge(&pacer, 110 * NS_PER_MS, 60 * NS_PER_MS, 30 * NS_PER_MS, MIB / 2);
+	assert_true(pacer_review(&pacer));
+	assert_true(pacer.part_of_core > 0.2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -325,6 +341,7 @@ int main(void)
 		cmocka_unit_test(a_long_run_spends_the_budget_and_no_more),
 		cmocka_unit_test(a_mostly_idle_program_is_traced_whole_even_after_a_costly_start),
 		cmocka_unit_test(a_brief_command_gets_a_second_of_the_budget_at_once),
+		cmocka_unit_test(a_late_decoder_does_not_cost_a_brief_run_its_bursts),
 		cmocka_unit_test(neither_cheap_code_nor_the_start_is_favoured),
 		cmocka_unit_test(a_second_of_short_phases_is_placed_well_and_its_intervals_hold),
 		cmocka_unit_test(intervals_are_no_wider_than_chance_needs),

@@ -262,6 +262,21 @@ static void set_rate(struct pacer *pacer, double density, double part_of_core)
 	pacer->period_ns = max64(pacer->period_ns, 2 * (pacer->burst_ns + (uint64_t)switching));
 }
 
+/* The second step waits for a decoder that has the trace to measure, but has not got so far. */
+static void climb_ramp(struct pacer *pacer)
+{
+	bool is_guess = pacer->ramp && pacer->decoded_bytes < GUESSED_BYTES;
+
+	if (is_guess && pacer->captured_bytes >= pacer->decoded_bytes + GUESSED_BYTES) {
+		pacer->lasting_ns = ramp_ns[0];
+		return;
+	}
+	pacer->lasting_ns = pacer->ramp < COUNT_OF(ramp_ns) ? ramp_ns[pacer->ramp++] : UINT64_MAX;
+	if (!is_guess)
+		pacer->part_of_core +=
+			(double)allowance(pacer, RESERVE_NS) / (double)pacer->lasting_ns;
+}
+
 static void sample(struct pacer *pacer, struct pacer_work work)
 {
 	/* However deep the debt, some bursts go on, or nothing would stand for this time. */
@@ -273,10 +288,7 @@ static void sample(struct pacer *pacer, struct pacer_work work)
 	pacer->is_whole = false;
 	pacer->part_of_core = part_of_core > least ? part_of_core : least;
 	pacer->planned_ns = pacer->now_ns;
-	pacer->lasting_ns = pacer->ramp < COUNT_OF(ramp_ns) ? ramp_ns[pacer->ramp++] : UINT64_MAX;
-	if (pacer->ramp == 1 || pacer->decoded_bytes >= GUESSED_BYTES)
-		pacer->part_of_core +=
-			(double)allowance(pacer, RESERVE_NS) / (double)pacer->lasting_ns;
+	climb_ramp(pacer);
 	set_rate(pacer, density > pacer->sampled_density ? density : pacer->sampled_density,
 		 pacer->part_of_core);
 	set_floor(pacer);
