@@ -23,6 +23,7 @@ struct guard {
 	struct bell call;
 	atomic_int order;
 	atomic_uint round; /* the latest in which the guard has had its CPU */
+	bool is_awaited;   /* it did not have its CPU before this round */
 };
 
 /* A core that waits for an event draws little power and makes no trace, yet stays taken. */
@@ -126,24 +127,30 @@ void guards_fini(struct guards *guards)
 
 static bool have_all_arrived(const struct guards *guards)
 {
-	for (size_t i = 0; i < guards->count; i++)
-		if (guards->each[i].order == ORDER_HOLD && guards->each[i].round != guards->round)
+	for (struct guard *guard = guards->each; guard < guards->each + guards->count; guard++)
+		if (guard->is_awaited && guard->order == ORDER_HOLD &&
+		    guard->round != guards->round)
 			return false;
 	return true;
 }
 
-/* Guards are pinned for every hold, since the kernel unpins a thread when its CPU goes offline. */
+/*
+ * Guards are pinned for every hold, since the kernel unpins a thread when its CPU goes offline. One
+ * that has kept its CPU cannot report while the decoding thread runs there, and need not.
+ */
 bool guards_take(struct guards *guards)
 {
 	struct policy holding = { SCHED_FIFO, guards->priority };
 	uint64_t deadline = monotonic_ns() + PATIENCE_NS;
 
 	guards->round++;
-	for (struct guard *guard = guards->each; guard < guards->each + guards->count; guard++)
+	for (struct guard *guard = guards->each; guard < guards->each + guards->count; guard++) {
+		guard->is_awaited = guard->order != ORDER_HOLD;
 		give_order(guard,
 			   policy_set(guard->tid, holding) && cpus_pin(guard->tid, guard->cpu)
 				   ? ORDER_HOLD
 				   : ORDER_REST);
+	}
 	while (!have_all_arrived(guards)) {
 		if (monotonic_ns() >= deadline)
 			return false;

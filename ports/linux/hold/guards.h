@@ -29,8 +29,8 @@ int guards_init(struct guards *guards, const struct plan *plan, int priority, st
 void guards_fini(struct guards *guards);
 
 /*
- * Takes each CPU that is online and open to the agent. Returns false if one has not come free after
- * a tenth of a second, as when a thread of a higher priority is busy there.
+ * Takes each CPU that is online and open to the agent. Returns false if one that was given back has
+ * not come free after a tenth of a second, as when a thread of a higher priority is busy there.
  */
 bool guards_take(struct guards *guards);
 
