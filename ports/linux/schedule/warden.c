@@ -15,9 +15,13 @@
 #include "ports/linux/hold/guards.h"
 #include "ports/linux/tracing/sink_space.h"
 
-/* Looks at a hold come less often while all is well. */
+/*
+ * Looks at a hold come less often while all is well. Each leaves two context switches in a ring
+ * that nobody empties until the hold ends.
+ */
 #define FIRST_LOOK_NS UINT64_C(100000)
-#define LONGEST_LOOK_NS (2 * NS_PER_MS)
+#define USUAL_LOOK_NS (2 * NS_PER_MS)
+#define LONGEST_LOOK_NS (8 * NS_PER_MS)
 
 #define LONGEST_LOAN_NS UINT64_C(500000)
 
@@ -146,7 +150,7 @@ static void end_slice(struct warden *warden)
 	if (!tracing->plan->follows_threads)
 		tracing_pause(tracing);
 	warden->loan_ns = min64(LONGEST_LOAN_NS, sink_space_safe_ns(tracing) / 2);
-	warden->look_ns = LONGEST_LOOK_NS;
+	warden->look_ns = USUAL_LOOK_NS;
 }
 
 static void unpin_decoding(struct warden *warden)
@@ -156,7 +160,7 @@ static void unpin_decoding(struct warden *warden)
 	warden->kept_cpu = NO_CPU;
 }
 
-/* Returns whether the target may run. What a loan has left in a ring must be collected first. */
+/* Returns whether the target may run. What a hold has left in a ring must be collected first. */
 static bool prepare_slice(struct warden *warden)
 {
 	struct tracing *tracing = warden->tracing;
@@ -170,7 +174,8 @@ static bool prepare_slice(struct warden *warden)
 	if (tracing_must_rewind(tracing) && !tracing_has_unread(tracing))
 		tracing_rewind(tracing);
 	begin_slice(warden);
-	return !sink_space_has_full_ring(tracing) && !tracing_must_rewind(tracing);
+	return !sink_space_has_full_ring(tracing) && !tracing_must_rewind(tracing) &&
+	       sink_space_allows_loan(tracing);
 }
 
 static void run_slice(struct warden *warden)
@@ -234,6 +239,17 @@ static bool watch_overlap(struct warden *warden)
 	return false;
 }
 
+/* One long loan repays a debt with far fewer context switches than many short ones. */
+static bool should_extend_loan(struct warden *warden)
+{
+	struct tracing *tracing = warden->tracing;
+
+	count_time(warden);
+	return !duty_has_room(&warden->duty) && sink_space_allows_loan(tracing) &&
+	       sink_space_allows_overlap(tracing) &&
+	       !sink_space_has_full_sink(tracing, busy_ns(warden));
+}
+
 static void lend_cpus(struct warden *warden, void (*give)(struct guards *))
 {
 	struct tracing *tracing = warden->tracing;
@@ -242,8 +258,11 @@ static void lend_cpus(struct warden *warden, void (*give)(struct guards *))
 	agent_threads_lower(&warden->agent);
 	if (!tracing->plan->follows_threads)
 		tracing_switch_aside(tracing, true);
+	warden->slice_began_ns = monotonic_ns();
 	give_cpus(warden, give);
-	kernel.wait(NULL, 0, warden->loan_ns);
+	do
+		kernel.wait(NULL, 0, warden->loan_ns);
+	while (give == guards_ease && should_extend_loan(warden));
 	take_cpus(warden);
 	if (!tracing->plan->follows_threads)
 		tracing_switch_aside(tracing, false);
