@@ -198,6 +198,29 @@ holds_keep_within_the_limit_on_real_time_threads() {
 	between 0 0.02 "the target's share of the time" "$(sum ran) / $(sum duration_ns)"
 }
 
+# counted_exactly COMMAND...: recursion is slow to decode, so its holds are long.
+counted_exactly() {
+	trace --lossless -- "$@"
+	equals "$status" 0
+	equals "$(cat errors.txt)" ''
+	lost_nothing
+	is_complete
+	equals "$(sum user retired)" "$(sum instructions)"
+}
+
+# The next slice ends long before the decoding thread leaves its CPU.
+slow_decoding_beside_the_target_is_no_failed_hold() {
+	counted_exactly unruly recurse 50000
+}
+
+# A hold's own context switches go into the ring that must take the new program's mappings.
+long_holds_leave_room_for_the_records_of_an_exec() {
+	one_cpu
+	counted_exactly unruly supplant 30 /bin/sh -c \
+		'for _ in 1 2 3 4 5 6; do unruly recurse 5000; done; workload alpha=10'
+	counts alpha 40010
+}
+
 hold_checks() {
 	check calls_and_signals_are_as_untraced
 	check a_debugger_may_attach
@@ -214,6 +237,8 @@ hold_checks() {
 	check_slow a_busy_target_that_outranks_the_hold_is_reported
 	check_slow windows_are_spans_of_the_targets_time
 	check_slow holds_keep_within_the_limit_on_real_time_threads
+	check_slow slow_decoding_beside_the_target_is_no_failed_hold
+	check_slow long_holds_leave_room_for_the_records_of_an_exec
 	check_once brakes_say_so_and_leave_sleepers_and_signals_alone
 	check_once brakes_lose_nothing_while_the_agent_is_stopped
 	check_slow a_killed_agent_with_brakes_loses_no_signal

@@ -8,11 +8,15 @@
  *   unruly unprotect ROUNDS           the same as patch, with the instruction that was there
  *   unruly headless FILE ROUNDS       ends the main thread; another runs alpha once FILE is there
  *   unruly read BYTES                 reads so many random bytes, a hundred times
+ *   unruly recurse ROUNDS             recurses to each depth below 40 in turn
+ *   unruly supplant TURNS COMMAND...  recurses until a second thread, which gives up so many turns
+ *                                     first, executes the command
  */
 #include <dlfcn.h>
 #include <err.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +25,7 @@
 
 #include "waiting.h"
 
-enum { TURNS = 1000, PAGE = 4096 };
+enum { TURNS = 1000, PAGE = 4096, DEPTHS = 40 };
 
 #define RET 0xd65f03c0U
 #define NOP 0xd503201fU
@@ -90,6 +94,31 @@ static void read_randomly(size_t size)
 			err(1, "/dev/urandom");
 }
 
+static __attribute__((noipa)) void descend(long depth)
+{
+	static volatile long returns;
+
+	if (depth)
+		descend(depth - 1);
+	returns++;
+}
+
+static void recurse(const char *rounds)
+{
+	for (long left = strtol(rounds, NULL, 10); left > 0; left--)
+		descend(left % DEPTHS);
+}
+
+static void *supplant(void *argument)
+{
+	char **arguments = argument;
+
+	for (long left = strtol(arguments[0], NULL, 10); left > 0; left--)
+		sched_yield();
+	execv(arguments[1], arguments + 1);
+	err(1, "%s", arguments[1]);
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 2 ? argv[1] : "";
@@ -111,6 +140,12 @@ int main(int argc, char **argv)
 		pthread_exit(NULL);
 	} else if (!strcmp(mode, "read")) {
 		read_randomly(strtoul(argv[2], NULL, 10));
+	} else if (!strcmp(mode, "recurse")) {
+		recurse(argv[2]);
+	} else if (!strcmp(mode, "supplant") && argc > 3) {
+		pthread_create(&thread, NULL, supplant, argv + 2);
+		for (;;)
+			descend(DEPTHS / 4);
 	} else {
 		errx(2, "see unruly.c for the arguments");
 	}
