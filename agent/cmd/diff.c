@@ -72,8 +72,9 @@ static void warn_of_weak_pass(const struct gate *gate)
 			    "that may be chance; trace for longer, or with a higher --cpu-budget",
 			    gate->unproven->sum.name, change_of_share(gate->unproven));
 	if (compares_shares(comparison))
-		log_warning("this passed on shares alone, so the new build may still do more work; "
-			    "see --exact");
+		log_warning(
+			"functions were compared on shares alone, so one may still do more work; "
+			"see --exact");
 	if (comparison->changes[TEST_TOTALS].count && !comparison->common_tests)
 		log_warning("no test is in both runs, so none was compared");
 }

@@ -95,7 +95,7 @@ static void write_audit(FILE *to, const struct profile *profile, const struct to
 		fprintf(to, "%s system calls\n", grouped(number, totals->coverage.system_calls));
 	if (profile->live_ns && !coverage_has(&profile->totals.coverage, FIGURE_AUDIT))
 		fputs("Not audited: no instruction counter covers all that was traced, as with a "
-		      "set-ID program, a filter, or no PMU driver\n",
+		      "set-ID program, a filter, dropped records or no PMU driver\n",
 		      to);
 }
 

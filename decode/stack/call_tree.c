@@ -305,10 +305,13 @@ uint32_t call_tree_after_exception(struct call_tree *tree, uint32_t node,
 
 	if (call_node_at(tree, before_signal)->function == to->function)
 		return arrive(tree, node, before_signal);
+
+	bool ends_signal = call_node_roles(tree, node) & ROLE_ENDS_SIGNAL;
+
+	/* A signal that was waiting interrupts what the last one did, as soon as that has ended. */
 	if (call_tree_may_be_handler(tree, to))
-		return call_tree_enter(tree, node, to->function, NODE_INTERRUPT, site);
+		return call_tree_enter(tree, ends_signal && before_signal ? before_signal : node,
+				       to->function, NODE_INTERRUPT, site);
 	/* Where sigreturn leads is the function that the signal interrupted. */
-	return call_node_roles(tree, node) & ROLE_ENDS_SIGNAL
-		       ? call_tree_reveal(tree, node, to->function, NODE_INTERRUPT).node
-		       : 0;
+	return ends_signal ? call_tree_reveal(tree, node, to->function, NODE_INTERRUPT).node : 0;
 }

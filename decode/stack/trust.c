@@ -98,5 +98,10 @@ enum trust trust_at_resumption(const struct cpu_stack *cpu, const struct parked_
 
 	if (fit != FIT_POSSIBLE)
 		return fit == FIT_EXACT ? trust : TRUST_NONE;
+	/* Trace that comes on again at a function's entry is far commoner than a signal. */
+	if (!cpu->is_in_kernel && parked->resumption == RESUME_EXCEPTION &&
+	    code_point_is_entry(&cpu->stacks->tree, point) &&
+	    may_have_run_in_gap(cpu, parked, time))
+		return TRUST_NONE;
 	return trust == TRUST_FULL && trust_needs_check(cpu, parked) ? TRUST_AS_GUESS : trust;
 }

@@ -99,6 +99,17 @@ static void a_gap_on_one_cpu_leaves_other_threads_alone(void **state)
 	EXPECT_PATHS(*state, { "_start;left;spin", 40 });
 }
 
+static void a_thread_that_ran_in_a_gap_is_not_in_a_signal_handler(void **state)
+{
+	struct gen_thread *app = scenario_start(*state, TRACE(.timestamps = true), NESTED_PROGRAM);
+	struct gen_thread *other = scenario_spawn(*state, 200, "/bin/other", "_start: b.ne _start");
+
+	gen_run(app, "@_start T*10 +1");
+	gen_run(other, "@_start T*10 !overflow T*5");
+	gen_run(app, "N T !on T*4");
+	EXPECT_PATHS(*state, { "_start;left;spin", 21 }, { "[unknown];spin", 8 });
+}
+
 /* Back on the first CPU the thread is in `spin` again, but from another caller. */
 static void make_round_trip(struct scenario *scenario, const struct gen_trace_options *options)
 {
@@ -224,6 +235,7 @@ int main(void)
 		SCENARIO(a_signal_between_records_is_no_gap_without_call_paths),
 		SCENARIO(a_flagged_record_keeps_no_stack),
 		SCENARIO(a_gap_on_one_cpu_leaves_other_threads_alone),
+		SCENARIO(a_thread_that_ran_in_a_gap_is_not_in_a_signal_handler),
 		SCENARIO(a_migration_needs_no_timestamps_on_one_sink),
 		SCENARIO(a_stack_follows_its_thread_between_sinks),
 		SCENARIO(between_sinks_without_timestamps_no_caller_is_invented),

@@ -71,7 +71,7 @@ job_control_still_works() {
 trace_that_is_lost_all_the_same_is_reported() {
 	serve --lossless --buffer-size 1M -- workload period=1000 alpha=100000
 	kill -STOP "$agent"
-	mixed sort 100
+	mixed sort 400
 	kill -CONT "$agent"
 	await stream.txt '"wraps":'
 	stop
