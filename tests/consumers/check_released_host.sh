@@ -9,7 +9,7 @@ if ! git -C "$root" cat-file -e "$release^{commit}" 2>/dev/null; then
 fi
 released=$scratch/release/build/coretap
 lists='[.instructions, .processes, .cpus, .functions, .blocks, .edges, .calls, .paths, .marks] |
-	walk(if type == "object" then with_entries(select(.key | contains("cycles") | not)) else . end)'
+	walk(if type == "object" then with_entries(select(.key | test("cycles|share") | not)) else . end)'
 
 # reads_alike RECORDING
 reads_alike() {
