@@ -33,7 +33,8 @@ def request(report):
     """A request between bursts gives what has just run"""
     incident, = report['incidents']
     ran = {function['name']: function['instructions'] for function in incident['functions']}
-    return ran.get('beta') == 70010 and report['coverage'] < 0.2
+    counted = [function['name'] for function in report['functions']]
+    return ran.get('beta') == 70010 and 'beta' not in counted
 
 
 def cycles(report):

@@ -359,6 +359,10 @@ static void bursts_begin_test(struct schedule *schedule)
 	struct bursts *bursts = bursts_of(schedule);
 
 	pacer_begin_test(&bursts->pacer);
+	/* A recorder that the kernel stops is not restarted while a long first burst is decoded. */
+	if (schedule->tracing->plan->settings.reports_crash &&
+	    plan_is_budgeted(schedule->tracing->plan))
+		pacer_fall_behind(&bursts->pacer);
 	if (!bursts->is_on)
 		begin_burst(bursts);
 }

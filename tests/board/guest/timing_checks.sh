@@ -34,8 +34,9 @@ cycles_are_counted() {
 	story cycles
 }
 
+# The board's CPUs share a clock, so the agent must not decode on one while the loop runs on another.
 timestamps_are_calibrated_and_saved() {
-	trace --lossless -T --tee tee.data -- workload alpha=200
+	taskset 1 "$coretap" run --lossless -T --tee tee.data -- workload alpha=200 >table.txt 2>errors.txt
 	fails grep 'the kernel gave' errors.txt
 	"$coretap" replay tee.data --latency alpha -o - >stream.txt 2>errors.txt
 	story saved
