@@ -137,7 +137,8 @@ static void stop(struct fake_event *event)
 {
 	bool is_last = event->is_enabled && !event->is_stalled;
 
-	event->age += event->is_enabled && !event->is_dead ? monotonic_ns() - event->started_ns : 0;
+	if (event->is_enabled && !event->is_dead && !fake.tracers_never_age)
+		event->age += monotonic_ns() - event->started_ns;
 	event->is_enabled = false;
 	for (size_t cpu = 0; cpu < FAKE_CPUS; cpu++)
 		is_last &= !fake.trace[cpu].is_enabled ||
@@ -168,7 +169,8 @@ static uint64_t event_age(int fd)
 {
 	struct fake_event *event = event_of(fd);
 
-	return event ? event->age += !event->is_dead : fake.target_ns;
+	fake.age_readings++;
+	return event ? event->age += event->is_enabled && !event->is_dead : fake.target_ns;
 }
 
 static struct event_count event_count(int fd)

@@ -45,6 +45,7 @@ struct fake_kernel {
 	struct fake_counter counters[64];                        /* in the order of opening */
 	size_t counter_count;
 	uint64_t time;
+	_Atomic unsigned age_readings;
 
 	/* For the test to set. */
 	uint64_t first_position; /* of every ring */
@@ -55,7 +56,8 @@ struct fake_kernel {
 	size_t largest_aux;
 	unsigned failing_starts;
 	bool drops_aux_records;
-	uint64_t target_ns; /* the CPU time of every thread that has a clock */
+	bool tracers_never_age; /* as if none had been on between two readings */
+	uint64_t target_ns;     /* the CPU time of every thread that has a clock */
 	void (*on_start)(int32_t cpu);
 	/* Called when the last event of a sink stops, as a shared sink then copies its trace. */
 	void (*on_last_stop)(int32_t cpu);

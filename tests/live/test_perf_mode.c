@@ -260,6 +260,23 @@ static void a_cpu_that_was_briefly_offline_is_opened_again(void **state)
 	assert_int_equal(test->tracers[2].cpu, 2);
 }
 
+/* Under a hold, tracing is off while a slice is decoded, however long that takes. */
+static void a_cpu_whose_tracer_has_only_been_off_has_not_left(void **state)
+{
+	struct live_test *test = *state;
+
+	test->settings.is_lossless = true;
+	test->settings.buffer_size = MIB;
+	test->settings.command = (char *[]){ "sleep", "60", NULL };
+	fake.top_priority = 99;
+	make_board(test, "etm4:0 etm4:1 etr0:0,1");
+	live_start(test);
+	fake.tracers_never_age = true;
+	STEP_UNTIL(test, fake.age_readings >= 6);
+	live_stop(test);
+	assert_int_equal(test->coverage.shortfalls, SHORTFALL_CUT_SHORT);
+}
+
 static void filters_become_offsets_in_their_file(void **state)
 {
 	struct live_test *test = *state;
@@ -597,6 +614,7 @@ int main(void)
 		LIVE_TEST(a_refusal_names_what_is_missing),
 		LIVE_TEST(etmv3_gets_no_context_ids_and_switch_records_instead),
 		LIVE_TEST(a_cpu_that_was_briefly_offline_is_opened_again),
+		LIVE_TEST(a_cpu_whose_tracer_has_only_been_off_has_not_left),
 		LIVE_TEST(filters_become_offsets_in_their_file),
 		LIVE_TEST(a_burst_is_dated_after_the_records_of_the_gap_before_it),
 		LIVE_TEST(a_full_disk_ends_the_tee_and_not_the_trace),

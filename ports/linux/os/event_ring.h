@@ -52,7 +52,7 @@ void event_ring_close(struct event_ring *ring);
  */
 int event_ring_remap(struct event_ring *ring, struct error *error);
 
-/* Whether a CPU-wide event has not run since the last call, as once its CPU has been offline. */
+/* Whether a CPU-wide event that is never disabled has stopped, as once its CPU has been offline. */
 bool event_ring_is_dead(struct event_ring *ring);
 
 /* Makes one request of every event. Returns -1, with errno set, if any refuses. */

@@ -100,7 +100,6 @@ static void preempting_step(struct schedule *schedule, uint64_t wait_ns)
 	run_and_deliver(schedule, wait_ns);
 }
 
-/* Even an empty slice switches tracing on, which is how a CPU's event shows that it is alive. */
 static bool deliver_all(struct schedule *schedule)
 {
 	return run_and_deliver(schedule, 0);

@@ -200,7 +200,6 @@ static void run_slice(struct warden *warden)
 	warden->poller->has_child_news = warden->poller->is_nudged = false;
 }
 
-/* The decoding CPU's tracer comes on for a moment too, which shows that its event is alive. */
 static void begin_overlap(struct warden *warden)
 {
 	int32_t cpu = warden->decoding_cpu;

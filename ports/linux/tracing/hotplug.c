@@ -57,19 +57,16 @@ int hotplug_begin(struct hotplug *hotplug, struct topology *topology, struct tra
 
 /*
  * The kernel abandons a CPU-wide event for good when its CPU goes offline, if only for a moment.
- * A thread's events wait for the CPU to come back.
+ * A thread's events wait for the CPU to come back. Only the sideband's event can tell, since the
+ * trace event may just have been off.
  */
 static bool has_left(struct hotplug *hotplug, int32_t cpu, bool is_online)
 {
 	struct tracing *tracing = hotplug->tracing;
-	const struct plan *plan = tracing->plan;
 
-	if (!cpus_has(&hotplug->watched, cpu) || plan->follows_threads)
+	if (!cpus_has(&hotplug->watched, cpu) || tracing->plan->follows_threads)
 		return false;
-	return !is_online ||
-	       event_ring_is_dead(plan->has_processes && tracing->hardware.cpus[cpu].sink
-					  ? tracing->mode->ring(&tracing->hardware, cpu)
-					  : sideband_ring(tracing->sideband, cpu));
+	return !is_online || event_ring_is_dead(sideband_ring(tracing->sideband, cpu));
 }
 
 bool hotplug_scan(struct hotplug *hotplug)
