@@ -11,13 +11,16 @@ cross-tools:
 sysroot-ldflags = $(foreach folder,$(patsubst %,$(RIG)/sysroot/%/$(TRIPLET_$(1)),usr/lib lib),\
 	-L$(folder) -Wl,-rpath-link,$(folder))
 
+# The arm64 build would otherwise take its next 64 KiB of padding, and pass 512 KiB.
+CROSS_OPTIONS_arm64 := CONFIG_PERF_DATA_ONLY=y
+
 cross-arm64 cross-armhf: cross-%: cross-tools $(RIG)/sysroot/.done
 	@$(MAKE) --no-print-directory -s $(RIG_JOBS) all O=$(O)/$* \
-		KCONFIG_CONFIG=ports/kconfig/board.config \
-		CC='$(TRIPLET_$*)-gcc --sysroot=$(RIG)/sysroot' \
+		KCONFIG_CONFIG=ports/kconfig/board.config $(CROSS_OPTIONS_$*) \
+		CC='$(TRIPLET_$*)-gcc --sysroot=$(RIG)/sysroot -ffile-prefix-map=$(RIG)=rig' \
 		LDFLAGS='$(call sysroot-ldflags,$*) $(LDFLAGS)'
 
-# The same features as cross-arm64. docs/packaging.md says what each flag is for.
+# All of board.config. docs/packaging.md says what each flag is for.
 SMALLEST_CFLAGS := -O2 -g -mcmodel=tiny
 SMALLEST_LDFLAGS := -fuse-ld=lld -Wl,-O2,--icf=safe,-z,now,-z,pack-relative-relocs
 

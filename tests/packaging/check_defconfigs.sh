@@ -89,7 +89,8 @@ host_has_everything_but_live_trace() {
 options_on_the_command_line_select_code_and_defaults() {
 	build objects defconfig &&
 		link_as other CONFIG_SOURCE_PERF=n CONFIG_FAST_ENGINE=n CONFIG_SAMPLES=n CONFIG_ZSTD=n \
-			CONFIG_ADDRESS="unix:$scratch/socket" &&
+			CONFIG_PERF_DATA_ONLY=y CONFIG_ADDRESS="unix:$scratch/socket" &&
+		refuses CONFIG_PERF_DATA_ONLY other/coretap report "$root/Kconfig" &&
 		has_commands other "probe run replay report annotate mark trigger top record expand diff serve" &&
 		passes_ptest "$scratch/other" 5 &&
 		has_object other decode/fast/absent.c &&
