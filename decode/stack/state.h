@@ -48,6 +48,14 @@ struct cpu_stack {
 	struct cpu_stack *next;
 };
 
+/* A call that a stack sample has shown, and the function that makes it. */
+struct call_site {
+	uint32_t address; /* the low half, in the function's image */
+	uint32_t function;
+};
+
+enum { CALL_SITES = 1024 };
+
 struct stacks {
 	bool keeps_paths;
 	struct call_tree tree;
@@ -55,6 +63,7 @@ struct stacks {
 	struct coroutines coroutines;
 	struct sink_periods periods;
 	struct stack_samples samples;
+	struct call_site call_sites[CALL_SITES];
 	struct cpu_stack *first; /* one for each CPU, linked by `next` */
 
 	/* For decode/stack/parking.h. */

@@ -20,6 +20,25 @@ struct unwinding {
 	uint64_t address;          /* within that function */
 };
 
+/*
+ * Most return addresses have been seen before. An entry is checked against its function's row, so
+ * it need not be dropped when functions are renumbered.
+ */
+static uint32_t find_caller(struct stacks *stacks, uint32_t image, uint64_t address)
+{
+	struct functions *functions = stacks->tree.functions;
+	struct call_site *site = &stacks->call_sites[address / A64_SIZE % CALL_SITES];
+	const struct function *known = function_at(functions, site->function);
+
+	if (site->address == (uint32_t)address && site->function < functions->table.count &&
+	    known->image == image && address - known->start < known->end - known->start)
+		return site->function;
+	if (!follows_call(functions->images, image, address + A64_SIZE))
+		return 0;
+	*site = (struct call_site){ (uint32_t)address, functions_find(functions, image, address) };
+	return site->function;
+}
+
 /* Adds the function that has this instruction. Returns false if there is no such code. */
 static bool add_function(struct unwinding *unwinding, uint64_t pc, bool must_call)
 {
@@ -32,11 +51,8 @@ static bool add_function(struct unwinding *unwinding, uint64_t pc, bool must_cal
 
 	uint64_t address = pc - region->bias;
 	uint32_t image = region->image;
-
-	if (must_call && !follows_call(functions->images, image, address + A64_SIZE))
-		return false;
-
-	uint32_t number = functions_find(functions, image, address);
+	uint32_t number = must_call ? find_caller(unwinding->stacks, image, address)
+				    : functions_find(functions, image, address);
 	const struct function *function = function_at(functions, number);
 
 	if (!number || (function->roles & ROLE_UNBOUNDED))

@@ -3,9 +3,9 @@
 
     shares.py SERIES SEED...
 
-PROGRAMS and TOOLS may name fewer than all. With REUSE set, the last runs are judged again. A
-function is a range in its file's unwind tables, for both tools and for the truth. The tally knows
-no call paths, so those are held against a --lossless run.
+PROGRAMS and TOOLS may name fewer than all; `lone` is `busy` with one CPU online. With REUSE set,
+the last runs are judged again. A function is a range in its file's unwind tables, for both tools
+and for the truth. The tally knows no call paths, so those are held against a --lossless run.
 """
 import bisect
 import collections
@@ -31,7 +31,7 @@ PAGE, A64_SIZE = 4096, 4
 PERF_USUAL_PERIOD_NS = 250000
 PATH_FRAMES = 4  # the innermost, by which call paths are compared
 MAIN_FILES = {'brief': '/test/sqlite3', 'idle': '/bin/rhythm', 'phased': '/bin/rhythm',
-              'busy': '/bin/lua', 'redis': '/test/redis-server'}
+              'busy': '/bin/lua', 'redis': '/test/redis-server', 'lone': '/bin/lua'}
 PROGRAMS = os.environ.get('PROGRAMS', ' '.join(MAIN_FILES)).split()
 TOOLS = os.environ.get('TOOLS', 'coretap perf').split()
 

@@ -19,6 +19,9 @@
 #define REPAY_FROM_NS NS_PER_SECOND
 #define REPAY_BY_NS (5 * NS_PER_SECOND)
 
+/* What the agent spends before this age, as on symbols, says nothing of what it will need later. */
+#define STARTING_NS (500 * NS_PER_MS)
+
 /* Savings are spent over this time. */
 #define SPENDING_NS (2 * NS_PER_SECOND)
 
@@ -111,8 +114,9 @@ void pacer_charge(struct pacer *pacer, uint64_t now_ns, uint64_t cpu_ns, uint64_
 	/* Far more than the bytes should take is a cost that comes once, as of reading symbols. */
 	ratio_add(&pacer->byte_cost, min64(decoding_ns, 4 * usual * bytes), bytes,
 		  REMEMBERED_BYTES);
-	ratio_add(&pacer->overhead, spent - min64(spent, decoding_ns + pacer->switched_ns), 0,
-		  SPENDING_NS);
+	if (now_ns - pacer->began_ns >= STARTING_NS)
+		ratio_add(&pacer->overhead, spent - min64(spent, decoding_ns + pacer->switched_ns),
+			  0, SPENDING_NS);
 	pacer->decoded_bytes += bytes;
 	pacer->cpu_ns = cpu_ns;
 	pacer->switched_ns = 0;
@@ -262,13 +266,20 @@ static void set_rate(struct pacer *pacer, double density, double part_of_core)
 	pacer->period_ns = max64(pacer->period_ns, 2 * (pacer->burst_ns + (uint64_t)switching));
 }
 
-/* The second step waits for a decoder that has the trace to measure, but has not got so far. */
+/* Whether the decoder has trace enough to measure its cost by, but has not got so far. */
+static bool is_cost_due(const struct pacer *pacer)
+{
+	return pacer->decoded_bytes < GUESSED_BYTES &&
+	       pacer->captured_bytes >= pacer->decoded_bytes + GUESSED_BYTES;
+}
+
 static void climb_ramp(struct pacer *pacer)
 {
 	bool is_guess = pacer->ramp && pacer->decoded_bytes < GUESSED_BYTES;
 
-	if (is_guess && pacer->captured_bytes >= pacer->decoded_bytes + GUESSED_BYTES) {
-		pacer->lasting_ns = ramp_ns[0];
+	pacer->awaits_cost = pacer->ramp && is_cost_due(pacer);
+	if (pacer->awaits_cost) {
+		pacer->lasting_ns = UINT64_MAX;
 		return;
 	}
 	pacer->lasting_ns = pacer->ramp < COUNT_OF(ramp_ns) ? ramp_ns[pacer->ramp++] : UINT64_MAX;
@@ -343,6 +354,15 @@ bool pacer_is_large(const struct pacer *pacer, uint64_t bytes)
 	       (double)bytes * value_of(pacer->byte_cost) > (double)allowance(pacer, SURPRISE_NS);
 }
 
+uint64_t pacer_affordable_bytes(const struct pacer *pacer)
+{
+	int64_t spare = spare_ns(pacer) - pacer->floor_ns;
+
+	if (!is_budgeted(pacer) || pacer->grace_ns)
+		return UINT32_MAX;
+	return spare > 0 ? (uint64_t)((double)spare / (value_of(pacer->byte_cost) + 1)) : 0;
+}
+
 bool pacer_is_short(const struct pacer *pacer)
 {
 	return is_budgeted(pacer) && spare_ns(pacer) < pacer->floor_ns;
@@ -354,7 +374,8 @@ static bool has_outlived_plan(const struct pacer *pacer)
 	double spent = (double)pacer->stretch.switching_ns +
 		       (double)pacer->stretch.bytes * value_of(pacer->byte_cost);
 
-	return age >= pacer->lasting_ns || spare_ns(pacer) >= pacer->ceiling_ns ||
+	return age >= pacer->lasting_ns || (pacer->awaits_cost && !is_cost_due(pacer)) ||
+	       spare_ns(pacer) >= pacer->ceiling_ns ||
 	       spent > pacer->part_of_core * (double)age +
 			       (double)allowance(pacer, SURPRISE_NS) *
 				       (pacer->lasting_ns == UINT64_MAX ? 1 : 4);

@@ -57,6 +57,7 @@ struct pacer {
 	double part_of_core;             /* that the rate is meant to take */
 	int64_t floor_ns, ceiling_ns;    /* of the spare credit, outside which the plan is wrong */
 	unsigned ramp;                   /* how many of the first, short stretches have begun */
+	bool awaits_cost; /* the next of those begins once decoding has been measured */
 	unsigned random;
 	bool is_over_budget; /* even idling overspends, so a debt was written off */
 };
@@ -80,6 +81,9 @@ void pacer_end_burst(struct pacer *pacer, uint64_t length_ns, unsigned fill_perc
 
 /* Whether so much trace would take a good part of the credit to decode. */
 bool pacer_is_large(const struct pacer *pacer, uint64_t bytes);
+
+/* How much more trace may be captured before pacer_is_short(). */
+uint64_t pacer_affordable_bytes(const struct pacer *pacer);
 
 /* Whether more has been spent than was planned. */
 bool pacer_is_short(const struct pacer *pacer);

@@ -12,6 +12,9 @@ enum { NOTES = 512, SPARE_NOTES = 8 };
 
 enum { BURSTS_IN_A_TURN = 5 };
 
+/* Of the trace of busy code that calls and returns a lot. */
+enum { USUAL_NS_PER_BYTE = 4 };
+
 /*
  * While everything is traced, stacks need samples only after a gap: for this much of a busy
  * target's time, or for that much of an idle one's, whose threads take turns.
@@ -44,7 +47,8 @@ struct strobe {
 	bool is_held, is_ending, must_restart;
 	bool is_on, is_unbroken; /* the latter if the burst is to go on until the sink is full */
 	bool had_gap;            /* the target may have run untraced since the last note of that */
-	bool takes_samples, sees_fill;
+	bool takes_samples;
+	uint64_t fill;                /* of the sink at the last look; zero if it did not say */
 	uint64_t began_ns, looked_ns; /* when the burst began, and was last counted */
 	uint64_t starting_ns;         /* how long it took to begin */
 	uint64_t gap_ns, ran_at_gap;  /* when the last gap ended; the meter's reading then */
@@ -251,13 +255,13 @@ static bool must_drain(struct strobe *strobe, uint64_t now)
 		strobe->ran_at_drain = ran_before;
 
 	uint64_t ran = strobe->ran_at_look - strobe->ran_at_drain;
-	uint64_t fill = ran >= strobe->pacer.settings.safe_ns ? read_fill(strobe) : 0;
+	uint64_t limit = min64(strobe->tightest.room / 4, pacer_affordable_bytes(&strobe->pacer));
 
-	strobe->sees_fill = fill;
+	strobe->fill = ran >= strobe->pacer.settings.safe_ns ? read_fill(strobe) : 0;
 	if (strobe->must_restart ||
 	    (ran >= LONGEST_UNREAD_NS && !plan_traces_own_interrupts(strobe->tracing->plan)))
 		return true;
-	return fill ? fill >= strobe->tightest.room / 4 : ran >= pacer_burst_ns(&strobe->pacer);
+	return strobe->fill ? strobe->fill >= limit : ran >= pacer_burst_ns(&strobe->pacer);
 }
 
 /* When an unbroken burst should next be looked at. */
@@ -266,8 +270,11 @@ static uint64_t next_look(const struct strobe *strobe)
 	const struct pacer *pacer = &strobe->pacer;
 	uint64_t left = pacer_burst_ns(pacer) -
 			min64(pacer_burst_ns(pacer), strobe->ran_at_look - strobe->ran_at_drain);
-	uint64_t wait = min64(pacer_usual_ns(pacer),
-			      strobe->sees_fill ? NEVER : max64(left, pacer->settings.safe_ns));
+	uint64_t affordable = pacer_affordable_bytes(pacer);
+	uint64_t spending = (affordable - min64(affordable, strobe->fill)) * USUAL_NS_PER_BYTE;
+	uint64_t wait =
+		min64(pacer_usual_ns(pacer),
+		      max64(min64(spending, strobe->fill ? NEVER : left), pacer->settings.safe_ns));
 
 	if (strobe->takes_samples && strobe->looked_ns == strobe->began_ns)
 		wait = min64(wait, 2 * BUSY_SAMPLING_NS);

@@ -18,7 +18,7 @@ with_target() {
 	brief) "$@" -- /test/sqlite3 -cmd ".output /dev/null" :memory: "$QUERY" ;;
 	idle) "$@" -- rhythm idle 3000 ;;
 	phased) "$@" -- rhythm phases 1000 ;;
-	busy) "$@" -- lua /test/job.lua $((tool_is_slow ? 50 : 600)) ;;
+	busy | lone) "$@" -- lua /test/job.lua $((tool_is_slow ? 50 : 600)) ;;
 	redis) "$@" -p "$server" -- /test/redis-benchmark -q -c 10 -t set,get,lpush,zadd -r 1000 \
 		-n $((tool_is_slow ? 500 : 5000)) ;;
 	esac
@@ -71,6 +71,10 @@ case $tools in *perf*)
 esac
 echo runs on >/sys/module/csmodel/parameters/command
 for name in $programs; do
+	for cpu in 1 2; do
+		[ "$name" = lone ] && online=0 || online=1
+		echo $online >/sys/devices/system/cpu/cpu$cpu/online
+	done
 	if [ "$name" = redis ]; then
 		/test/redis-server --save '' >/tmp/redis.log &
 		server=$!
