@@ -18,6 +18,7 @@
 
 struct decoder {
 	struct diagnostics diagnostics;
+	struct audit audit; /* as it was before the flight recorder's chunks */
 	struct deriver deriver;
 	struct helper *helper; /* may be NULL */
 	struct row_relay relay;
@@ -81,7 +82,7 @@ static int init_parts(struct decoder *decoder, struct row_consumer *consumer)
 	const struct decoder_settings *settings = &decoder->settings;
 	struct budget budget = budget_divide(settings->memory, timing_needs_log(&settings->timing));
 	struct watch_inputs watched = { &settings->timing, &decoder->stacks, &decoder->counters,
-					&decoder->flows.clocks };
+					&decoder->flows.clocks, &decoder->flows.tags };
 
 	if (settings->follows_only_clients)
 		budget = budget_for_clients(DECODER_MIN_BYTES, &budget);
@@ -108,8 +109,10 @@ struct decoder *decoder_new(const struct decoder_settings *settings, struct row_
 {
 	struct decoder *decoder = calloc(1, sizeof(*decoder));
 
-	if (decoder)
+	if (decoder) {
 		decoder->settings = *settings;
+		decoder->settings.search.timing = &decoder->settings.timing;
+	}
 	if (decoder && !init_parts(decoder, consumer))
 		return decoder;
 	decoder_free(decoder);
@@ -282,30 +285,41 @@ static void take_chunk(struct decoder *decoder, const struct chunk *chunk, uint6
 	decoder->tasks.guessed_turns = 0;
 }
 
+static void warn_of_death(struct decoder *decoder, const struct signal_event *signal)
+{
+	const struct task *process = tasks_find(&decoder->tasks, signal->stack->pid);
+
+	diagnostics_warn(&decoder->diagnostics, ERROR_OTHER,
+			 "process %d (%s) died of signal %d (%s)", signal->stack->pid,
+			 process ? process->comm : "", signal->number, strsignal(signal->number));
+}
+
 static void discard_row(struct row_consumer *consumer, const struct row *row)
 {
 	(void)consumer, (void)row;
 }
 
-/* Decodes a chunk whose counts go to `counts`, apart from all other chunks' and from the audit. */
-static void take_chunk_apart(struct decoder *decoder, const struct chunk *chunk, uint64_t time,
-			     struct row_consumer *counts)
+/* The flight recorder's chunks are kept apart from all other chunks' counts, and from the audit. */
+static void keep_apart(struct decoder *decoder, bool is_apart)
 {
+	static struct row_consumer nowhere = { discard_row };
 	struct diagnostics *diagnostics = &decoder->diagnostics;
 
+	if (is_apart == (diagnostics->counts == &nowhere))
+		return;
 	decoder_flush(decoder);
-
-	struct audit before = diagnostics->audit;
-
-	diagnostics->counts = counts;
-	take_chunk(decoder, chunk, time);
-	decoder_flush(decoder);
-	diagnostics->counts = diagnostics->consumer;
-	diagnostics->audit = before;
+	if (is_apart) {
+		decoder->audit = diagnostics->audit;
+		stacks_rewind_samples(&decoder->stacks);
+	} else {
+		diagnostics->audit = decoder->audit;
+	}
+	diagnostics->counts = is_apart ? &nowhere : diagnostics->consumer;
 }
 
 void decoder_deliver(struct decoder *decoder, const struct event *event)
 {
+	keep_apart(decoder, event->type == EVENT_CHUNK && event->chunk.is_for_trigger);
 	watch_see_event(decoder->watch, event);
 	switch (event->type) {
 	case EVENT_TRACER:
@@ -341,11 +355,7 @@ void decoder_deliver(struct decoder *decoder, const struct event *event)
 		stacks_add_sample(&decoder->stacks, &event->stack, event->time);
 		break;
 	case EVENT_CHUNK:
-		if (event->chunk.is_for_trigger)
-			take_chunk_apart(decoder, &event->chunk, event->time,
-					 &(struct row_consumer){ discard_row });
-		else
-			take_chunk(decoder, &event->chunk, event->time);
+		take_chunk(decoder, &event->chunk, event->time);
 		break;
 	case EVENT_LOSS:
 		diagnostics_lose(&decoder->diagnostics, event->loss.cause, event->loss.amount);
@@ -364,7 +374,14 @@ void decoder_deliver(struct decoder *decoder, const struct event *event)
 		decoder->flows.clocks.cycles_per_second = event->rates.cycles;
 		decoder->flows.clocks.is_generator_off = event->rates.cycles;
 		break;
+	case EVENT_SIGNAL:
+		if (event->signal.is_fatal)
+			warn_of_death(decoder, &event->signal);
+		break;
 	case EVENT_INCIDENT:
+	case EVENT_SCHEDULE:
+	case EVENT_PROBES:
+	case EVENT_HOLD:
 	case EVENT_BARRIER:
 		break;
 	}

@@ -26,8 +26,8 @@ struct source_ops {
 	void (*nudge)(struct source *source);
 	/* Delivers all trace up to now; tracing goes on. NULL if the source holds nothing back. */
 	int (*drain)(struct source *source, struct error *error);
-	/* As drain(), and also the recent trace that only a trigger needs. May be NULL. */
-	int (*drain_for_trigger)(struct source *source, struct error *error);
+	/* As drain(), and then delivers an EVENT_INCIDENT for a request. May be NULL. */
+	int (*trigger)(struct source *source, struct error *error);
 	/*
 	 * A window is due. A source that samples delivers a coverage that ends the stretch, which
 	 * closes the window, and may then change its rate. May be NULL.

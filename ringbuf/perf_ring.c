@@ -57,7 +57,7 @@ struct ring_span perf_ring_take(struct perf_ring *ring, uint32_t size)
 	return span;
 }
 
-static void copy_out(const struct perf_ring *ring, void *to, uint32_t size)
+void perf_ring_copy(const struct perf_ring *ring, void *to, uint32_t size)
 {
 	struct ring_span span = peek(ring, size);
 
@@ -74,13 +74,13 @@ int perf_ring_read_record(struct perf_ring *ring, uint64_t head, void *record, s
 	if (!unread)
 		return 0;
 	if (unread >= sizeof(header))
-		copy_out(ring, &header, sizeof(header));
+		perf_ring_copy(ring, &header, sizeof(header));
 
 	bool is_whole = header.size >= sizeof(header) && header.size <= unread;
 	bool fits = is_whole && header.size <= capacity;
 
 	if (fits)
-		copy_out(ring, record, header.size);
+		perf_ring_copy(ring, record, header.size);
 	ring->position += is_whole ? header.size : unread;
 	perf_ring_release(ring);
 	return fits ? header.size : -1;

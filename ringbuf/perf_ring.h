@@ -44,6 +44,9 @@ uint32_t perf_ring_distance(const struct perf_ring *ring, uint64_t position);
 /* Reads the next `size` bytes in place. They last until perf_ring_release(). */
 struct ring_span perf_ring_take(struct perf_ring *ring, uint32_t size);
 
+/* Copies the next `size` bytes, and leaves them unread. */
+void perf_ring_copy(const struct perf_ring *ring, void *to, uint32_t size);
+
 /* Lets the writer reuse all that has been read. */
 void perf_ring_release(struct perf_ring *ring);
 

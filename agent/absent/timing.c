@@ -72,9 +72,9 @@ int incident_table_write(FILE *to, const struct profile *profile,
 	return refuse("--incident", error);
 }
 
-void timings_add_latency(struct timings *timings, const struct latency_row *row)
+void timings_add_latency(struct timings *timings, const struct latency_row *row, uint32_t stretch)
 {
-	(void)timings, (void)row;
+	(void)timings, (void)row, (void)stretch;
 }
 
 void timings_add_incident(struct timings *timings, const struct incident_row *row, size_t limit)

@@ -11,6 +11,8 @@ struct timing_options {
 	struct text_list latencies, triggers;
 	uint64_t max_incidents, timestamp_hz;
 	char functions[MAX_WATCHES][WATCH_NAME_SIZE]; /* the names within the triggers */
+	char thread[COMM_SIZE];                       /* that of a wake-up's */
+	bool has_request; /* among the triggers, once they have been applied */
 };
 
 #define TIMING_DEFAULTS ((struct timing_options){ .max_incidents = 10 })

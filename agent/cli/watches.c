@@ -9,6 +9,8 @@
 
 enum { SPANS_IN_AN_INCIDENT = 2000 };
 
+#define WAKE_UP "wake-up"
+
 const bool timing_is_built = true;
 
 static bool is_watched(const struct timing_settings *settings, const char *function)
@@ -31,6 +33,23 @@ static int add_watch(struct timing_settings *settings, struct watch_request watc
 	return 0;
 }
 
+/* `length` is that of "wake-up" or "wake-up:THREAD", at the start of the trigger. */
+static int add_wake_up(struct timing_options *options, struct timing_settings *settings,
+		       struct watch_request watch, size_t length, struct error *error)
+{
+	const char *name = watch.trigger + strlen(WAKE_UP);
+
+	length -= strlen(WAKE_UP);
+	if (!watch.slow_ns || (length && *name != ':'))
+		return fail(error, "expected " WAKE_UP ">TIME or " WAKE_UP ":THREAD>TIME");
+	if (settings->wake_up.trigger)
+		return fail(error, "there is one for wake-ups already");
+	snprintf(options->thread, COMM_SIZE, "%.*s", (int)(length - !!length), name + 1);
+	settings->wake_up = watch;
+	settings->wake_up.function = options->thread;
+	return 0;
+}
+
 /* A C++ name may have a ">" of its own, but never one with a number after it. */
 static int add_trigger(struct timing_options *options, struct timing_settings *settings,
 		       const char *text, struct error *error)
@@ -45,6 +64,8 @@ static int add_trigger(struct timing_options *options, struct timing_settings *s
 		return fail(error, "expected a time such as 100us or 2ms, not \"%s\"", time);
 	while (length && text[length - 1] == ' ')
 		length--;
+	if (!strncmp(text, WAKE_UP, strlen(WAKE_UP)))
+		return add_wake_up(options, settings, watch, length, error);
 	snprintf(function, WATCH_NAME_SIZE, "%.*s", (int)length, text);
 	if (settings->watch_count < MAX_WATCHES && is_watched(settings, function))
 		return fail(error, "%s has a trigger already", function);
@@ -63,8 +84,9 @@ int timing_options_apply(struct timing_options *options, struct timing_settings 
 	for (const char *const *text = options->triggers.items; *text; text++) {
 		if (!strcmp(*text, "crash"))
 			settings->triggers_on_crash = true;
-		else if (strcmp(*text, "request") != 0 &&
-			 add_trigger(options, settings, *text, error))
+		else if (!strcmp(*text, "request"))
+			options->has_request = true;
+		else if (add_trigger(options, settings, *text, error))
 			return fail_within(error, "--trigger");
 	}
 	/* A function with a trigger is timed anyway. */

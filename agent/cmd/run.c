@@ -112,12 +112,10 @@ static int run(int argc, char **argv)
 	struct live_settings settings = to_settings(&flags, operands.count ? operands.items : NULL);
 
 	settings.reserves_stdout = serve_uses_stdout(&serve);
-	settings.wants_timestamps |= timing_is_wanted(&decode.timing);
+	settings.timing = decode.timing;
+	/* Timestamps may double the trace, and so halve what the flight recorder holds. */
+	settings.wants_timestamps |= decode.timing.watch_count || timing.has_request;
 	settings.wants_cycles |= timing_is_wanted(&decode.timing);
-	settings.times_calls = timing_is_wanted(&decode.timing);
-	settings.keeps_recent_trace =
-		decode.timing.triggers_on_request || decode.timing.triggers_on_crash;
-	settings.reports_crash = decode.timing.triggers_on_crash;
 	if (flags.pids)
 		settings.processes = (struct process_set){ .roots = pids,
 							   .count = parse_pids(flags.pids, pids) };
@@ -128,6 +126,11 @@ static int run(int argc, char **argv)
 		return log_misuse(&command_run, "-p and -a do not go together");
 	if (flags.lossless && (flags.all_cpus || (!flags.pids && !operands.count)))
 		return log_misuse(&command_run, "--lossless needs a command or -p, and not -a");
+	if (flags.filters.count && decode.timing.watch_count)
+		return log_misuse(&command_run, "--filter hides where calls end, so it does not go "
+						"with --latency or a function's --trigger");
+	if (flags.lossless && decode.timing.wake_up.trigger)
+		return log_misuse(&command_run, "--lossless itself makes wake-ups late");
 	if (flags.cycle_threshold > MAX_CYCLE_THRESHOLD)
 		return log_misuse(&command_run, "--cycle-threshold is at most %d",
 				  MAX_CYCLE_THRESHOLD);

@@ -282,6 +282,8 @@ static void put_totals(struct profile *profile, const struct totals *totals)
 	weighed_cost_settle(&profile->in_whole_stacks, &end);
 	for (enum profile_table table = 0; table < PROFILE_TABLES; table++)
 		settle_table(profile, table, &end);
+	for (size_t i = 0; i < profile->timings.latency_count; i++)
+		weighed_count_settle(&profile->timings.latencies[i]->entries, &end);
 	if (profile->detail & DETAIL_TESTS)
 		by_test_settle(&profile->by_test, &end);
 }
@@ -348,7 +350,7 @@ static void put(struct row_consumer *consumer, const struct row *row)
 	else if (row->type == ROW_WINDOW)
 		put_window(profile, &row->window);
 	else if (row->type == ROW_LATENCY && (detail & DETAIL_LATENCY))
-		timings_add_latency(&profile->timings, row->latency);
+		timings_add_latency(&profile->timings, row->latency, profile->estimator.stretch);
 	else if (row->type == ROW_AWAY && (detail & DETAIL_LATENCY))
 		put_away(profile, row->away);
 	else if (row->type == ROW_INCIDENT)

@@ -21,7 +21,7 @@ static struct latency *latency_for(struct timings *timings, const char *name)
 	return timings->latencies[timings->latency_count++] = latency;
 }
 
-void timings_add_latency(struct timings *timings, const struct latency_row *row)
+void timings_add_latency(struct timings *timings, const struct latency_row *row, uint32_t stretch)
 {
 	struct latency *latency = latency_for(timings, row->name);
 
@@ -30,57 +30,14 @@ void timings_add_latency(struct timings *timings, const struct latency_row *row)
 		return;
 	}
 	latency->cut += row->cut;
+	latency->counts.facts |= row->counts.facts;
+	latency->counts.traced_entries += row->counts.traced_entries;
+	latency->counts.probed_entries += row->counts.probed_entries;
+	latency->counts.probed += row->counts.probed;
+	weighed_count_add(&latency->entries, row->counts.traced_entries, stretch);
 	histogram_merge(&latency->ns, row->ns);
 	histogram_merge(&latency->cycles, row->cycles);
 	histogram_merge(&latency->instructions, row->instructions);
-}
-
-/* Copies bytes to `*end`, and moves that on past them. */
-static void *append(char **end, const void *bytes, size_t size)
-{
-	void *copy = size ? memcpy(*end, bytes, size) : *end;
-
-	*end += size;
-	return copy;
-}
-
-static const char *append_text(char **end, const char *text)
-{
-	return append(end, text, strlen(text) + 1);
-}
-
-/* One block has the row and all that it points to, the most strictly aligned first. */
-static struct incident_row *copy_incident(const struct incident_row *row)
-{
-	size_t functions = row->function_count * sizeof(*row->functions),
-	       spans = row->span_count * sizeof(*row->spans),
-	       branches = row->branch_count * sizeof(*row->branches),
-	       stack = row->depth * sizeof(*row->stack);
-	size_t texts = strlen(row->trigger) + strlen(row->comm) + 2;
-
-	for (size_t i = 0; i < row->function_count; i++)
-		texts += strlen(row->functions[i].function.name) +
-			 strlen(row->functions[i].function.image) + 2;
-
-	char *end = malloc(sizeof(*row) + functions + spans + branches + stack + texts);
-
-	if (!end)
-		return NULL;
-
-	struct incident_row *copy = append(&end, row, sizeof(*row));
-	struct incident_function *named = append(&end, row->functions, functions);
-
-	copy->functions = named;
-	copy->spans = append(&end, row->spans, spans);
-	copy->branches = append(&end, row->branches, branches);
-	copy->stack = append(&end, row->stack, stack);
-	copy->trigger = append_text(&end, row->trigger);
-	copy->comm = append_text(&end, row->comm);
-	for (size_t i = 0; i < row->function_count; i++) {
-		named[i].function.name = append_text(&end, named[i].function.name);
-		named[i].function.image = append_text(&end, named[i].function.image);
-	}
-	return copy;
 }
 
 static void drop_mildest(struct timings *timings)
@@ -102,7 +59,7 @@ void timings_add_incident(struct timings *timings, const struct incident_row *ro
 		timings->incidents =
 			calloc(TIMINGS_MAX_INCIDENTS + 1, sizeof(struct incident_row *));
 
-	struct incident_row *copy = timings->incidents ? copy_incident(row) : NULL;
+	struct incident_row *copy = timings->incidents ? incident_copy(row) : NULL;
 
 	if (!copy) {
 		timings->dropped_incidents++;
@@ -116,7 +73,7 @@ void timings_add_incident(struct timings *timings, const struct incident_row *ro
 void timings_set_timeline(struct timings *timings, const struct incident_row *row)
 {
 	free(timings->timeline);
-	timings->timeline = copy_incident(row);
+	timings->timeline = incident_copy(row);
 }
 
 void timings_clear(struct timings *timings)

@@ -1,5 +1,6 @@
 #include "agent/protocol/timing_reader.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "agent/protocol/field_reader.h"
@@ -8,9 +9,23 @@
 /* Of each kind, in one incident. A function's index must stay below NO_INCIDENT_FUNCTION. */
 enum { MAX_PARTS = 1 << 15 };
 
+static const struct histogram empty;
+
+static bool put_watch(struct fields *fields, struct row_consumer *consumer)
+{
+	struct latency_row row = { take_text(fields), 0, &empty, &empty, &empty, { 0 } };
+
+	row.counts.facts = take_small(fields, UINT16_MAX);
+	row.counts.traced_entries = take_count(fields);
+	row.counts.probed_entries = take_count(fields);
+	row.counts.probed = take_count(fields);
+	if (!fields->is_spoilt)
+		consumer->put(consumer, &(struct row){ .type = ROW_LATENCY, .latency = &row });
+	return !fields->is_spoilt;
+}
+
 static bool put_latency(struct fields *fields, struct row_consumer *consumer)
 {
-	static const struct histogram empty;
 	const struct histogram *histograms[MEASURES] = { &empty, &empty, &empty };
 	struct histogram histogram = { 0 };
 	struct latency_row row = { .name = take_text(fields) };
@@ -99,6 +114,28 @@ static bool read_branch(struct fields fields, struct incident_branch *branch)
 				     branch->to_function == NO_INCIDENT_FUNCTION);
 }
 
+static uint32_t take_functions(struct fields *fields, uint16_t *indexes, uint32_t room)
+{
+	uint32_t count = take_small(fields, room);
+
+	for (size_t i = 0; i < count; i++)
+		indexes[i] = take_function(fields);
+	return count;
+}
+
+static bool read_thread(struct fields fields, struct incident_thread *thread)
+{
+	snprintf(thread->comm, COMM_SIZE, "%s", take_text(&fields));
+	thread->pid = take_signed(&fields);
+	thread->tid = take_signed(&fields);
+	thread->roles = (uint8_t)take_small(&fields, UINT8_MAX);
+	thread->ns = take_count(&fields);
+	thread->is_stack_whole = take_small(&fields, 1);
+	thread->depth = (uint8_t)take_functions(&fields, thread->stack, THREAD_MAX_DEPTH);
+	thread->call_count = (uint8_t)take_functions(&fields, thread->calls, THREAD_MAX_CALLS);
+	return !fields.is_spoilt;
+}
+
 static bool read_head(struct fields *fields, struct incident_row *incident,
 		      uint16_t stack[INCIDENT_MAX_DEPTH])
 {
@@ -121,10 +158,11 @@ static bool read_head(struct fields *fields, struct incident_row *incident,
 	incident->omitted_spans = take_count(fields);
 	for (size_t kind = 1; kind < AWAY_KINDS; kind++)
 		incident->away_ns[kind] = take_count(fields);
-	incident->depth = take_small(fields, INCIDENT_MAX_DEPTH);
-	for (size_t i = 0; i < incident->depth; i++)
-		stack[i] = take_function(fields);
+	incident->depth = take_functions(fields, stack, INCIDENT_MAX_DEPTH);
 	incident->stack = stack;
+	incident->gaps = (uint32_t)take_optional(fields);
+	incident->is_unfinished = take_optional(fields);
+	incident->is_wake_up = take_optional(fields);
 	return !fields->is_spoilt;
 }
 
@@ -134,17 +172,20 @@ static bool put_incident(const struct timing_reader *reader, struct fields *head
 	struct incident_row incident = { .function_count =
 						 (uint32_t)count_elements(reader->functions),
 					 .span_count = (uint32_t)count_elements(reader->spans),
-					 .branch_count =
-						 (uint32_t)count_elements(reader->branches) };
+					 .branch_count = (uint32_t)count_elements(reader->branches),
+					 .thread_count =
+						 (uint32_t)count_elements(reader->threads) };
 	struct incident_function *functions =
 		calloc(incident.function_count + 1, sizeof(*functions));
 	struct incident_span *spans = calloc(incident.span_count + 1, sizeof(*spans));
 	struct incident_branch *branches = calloc(incident.branch_count + 1, sizeof(*branches));
+	struct incident_thread *threads = calloc(incident.thread_count + 1, sizeof(*threads));
 	uint16_t stack[INCIDENT_MAX_DEPTH];
 
 	head->context = &incident;
 
-	bool is_sound = functions && spans && branches && read_head(head, &incident, stack);
+	bool is_sound =
+		functions && spans && branches && threads && read_head(head, &incident, stack);
 
 	head->context = NULL;
 	for (size_t i = 0; is_sound && i < incident.function_count; i++)
@@ -153,6 +194,9 @@ static bool put_incident(const struct timing_reader *reader, struct fields *head
 		is_sound = read_span(fields_at(&incident, reader->spans, i), &spans[i]);
 	for (size_t i = 0; is_sound && i < incident.branch_count; i++)
 		is_sound = read_branch(fields_at(&incident, reader->branches, i), &branches[i]);
+	for (size_t i = 0; is_sound && i < incident.thread_count; i++)
+		is_sound = read_thread(fields_at(&incident, reader->threads, i), &threads[i]);
+	incident.threads = threads;
 	incident.functions = functions;
 	incident.spans = spans;
 	incident.branches = branches;
@@ -162,6 +206,7 @@ static bool put_incident(const struct timing_reader *reader, struct fields *head
 	free(functions);
 	free(spans);
 	free(branches);
+	free(threads);
 	return is_sound;
 }
 
@@ -181,6 +226,8 @@ static bool take_row(struct timing_reader *reader, enum timing_array array, stru
 	switch (array) {
 	case ARRAY_LATENCY:
 		return put_latency(&fields, consumer);
+	case ARRAY_WATCHES:
+		return put_watch(&fields, consumer);
 	case ARRAY_AWAY:
 		return put_away(&fields, consumer);
 	case ARRAY_FUNCTIONS:
@@ -189,6 +236,8 @@ static bool take_row(struct timing_reader *reader, enum timing_array array, stru
 		return keep_part(&reader->spans, fields.array);
 	case ARRAY_BRANCHES:
 		return keep_part(&reader->branches, fields.array);
+	case ARRAY_THREADS:
+		return keep_part(&reader->threads, fields.array);
 	default:
 		break;
 	}
@@ -219,5 +268,6 @@ void timing_reader_clear(struct timing_reader *reader)
 	json_object_put(reader->functions);
 	json_object_put(reader->spans);
 	json_object_put(reader->branches);
+	json_object_put(reader->threads);
 	*reader = (struct timing_reader){ 0 };
 }

@@ -9,7 +9,7 @@
 /* A reader that is all zero is ready. */
 struct timing_reader {
 	/* The rows of an incident that has yet to come, by array; NULL if there are none. */
-	struct json_object *functions, *spans, *branches;
+	struct json_object *functions, *spans, *branches, *threads;
 };
 
 /*

@@ -9,10 +9,12 @@ _Static_assert(AWAY_KINDS == 5 && INCIDENT_REQUEST == 3, "recordings hold these 
 
 const char *const timing_array_names[TIMING_ARRAYS] = {
 	[ARRAY_LATENCY] = "latency",
+	[ARRAY_WATCHES] = "watches",
 	[ARRAY_AWAY] = "away",
 	[ARRAY_FUNCTIONS] = "incident_functions",
 	[ARRAY_SPANS] = "incident_spans",
 	[ARRAY_BRANCHES] = "incident_branches",
+	[ARRAY_THREADS] = "incident_threads",
 	[ARRAY_INCIDENTS] = "incidents",
 };
 
@@ -55,10 +57,21 @@ static void put_histogram(struct detail_writer *writer, struct histogram_part pa
 	} while (left && part.end < HISTOGRAM_BUCKETS);
 }
 
+static void write_watch(struct detail_writer *writer, const void *row)
+{
+	const struct latency_row *latency = row;
+	const struct call_counts *counts = &latency->counts;
+
+	json_string(&writer->json, NULL, latency->name);
+	JSON_NUMBERS(&writer->json, counts->facts, counts->traced_entries, counts->probed_entries,
+		     counts->probed);
+}
+
 static void put_latency(struct detail_writer *writer, const struct latency_row *row)
 {
 	const struct histogram *histograms[MEASURES] = { row->ns, row->cycles, row->instructions };
 
+	detail_add(writer, timing_array_names[ARRAY_WATCHES], write_watch, row);
 	for (enum latency_measure measure = 0; measure < MEASURES; measure++)
 		if (histograms[measure]->count || measure == MEASURE_INSTRUCTIONS)
 			put_histogram(
@@ -115,6 +128,26 @@ static void write_branch(struct detail_writer *writer, const void *row)
 	json_address(&writer->json, NULL, branch->to);
 }
 
+static void write_indexes(struct json *json, const uint16_t *indexes, size_t count)
+{
+	json_number(json, NULL, count);
+	for (size_t i = 0; i < count; i++)
+		json_number(json, NULL, indexes[i]);
+}
+
+static void write_thread(struct detail_writer *writer, const void *row)
+{
+	const struct incident_thread *thread = row;
+	struct json *json = &writer->json;
+
+	json_string(json, NULL, thread->comm);
+	json_signed(json, NULL, thread->pid);
+	json_signed(json, NULL, thread->tid);
+	JSON_NUMBERS(json, thread->roles, thread->ns, thread->is_stack_whole);
+	write_indexes(json, thread->stack, thread->depth);
+	write_indexes(json, thread->calls, thread->call_count);
+}
+
 static void write_incident(struct detail_writer *writer, const void *row)
 {
 	const struct incident_row *incident = row;
@@ -132,10 +165,8 @@ static void write_incident(struct detail_writer *writer, const void *row)
 		     incident->duration_ns, incident->instructions, incident->cycles,
 		     incident->omitted_spans);
 	json_numbers(json, incident->away_ns + 1, AWAY_KINDS - 1);
-	json_number(json, NULL, min64(incident->depth, INCIDENT_MAX_DEPTH));
-	for (size_t i = incident->depth - min_size(INCIDENT_MAX_DEPTH, incident->depth);
-	     i < incident->depth; i++)
-		json_number(json, NULL, incident->stack[i]);
+	write_indexes(json, incident->stack, incident->depth);
+	JSON_NUMBERS(json, incident->gaps, incident->is_unfinished, incident->is_wake_up);
 }
 
 static void put_incident(struct detail_writer *writer, const struct incident_row *incident)
@@ -149,6 +180,9 @@ static void put_incident(struct detail_writer *writer, const struct incident_row
 	for (size_t i = 0; i < incident->branch_count; i++)
 		detail_add(writer, timing_array_names[ARRAY_BRANCHES], write_branch,
 			   &incident->branches[i]);
+	for (size_t i = 0; i < incident->thread_count; i++)
+		detail_add(writer, timing_array_names[ARRAY_THREADS], write_thread,
+			   &incident->threads[i]);
 	detail_add(writer, timing_array_names[ARRAY_INCIDENTS], write_incident, incident);
 }
 

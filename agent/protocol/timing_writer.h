@@ -1,6 +1,6 @@
 /*
  * Writes latency, time away and incidents as `detail` lines, in arrays that older readers ignore.
- * An incident is its functions, spans and branches, and then the row that they belong to.
+ * An incident is its functions, spans, branches and threads, and then the row that they belong to.
  */
 #ifndef AGENT_PROTOCOL_TIMING_WRITER_H
 #define AGENT_PROTOCOL_TIMING_WRITER_H
@@ -9,10 +9,12 @@
 
 enum timing_array {
 	ARRAY_LATENCY,
+	ARRAY_WATCHES,
 	ARRAY_AWAY,
 	ARRAY_FUNCTIONS,
 	ARRAY_SPANS,
 	ARRAY_BRANCHES,
+	ARRAY_THREADS,
 	ARRAY_INCIDENTS,
 	TIMING_ARRAYS
 };
@@ -23,7 +25,7 @@ extern const char *const timing_array_names[TIMING_ARRAYS];
 /* What a row of ARRAY_LATENCY measures. The numbers are part of the recording format. */
 enum latency_measure { MEASURE_NS, MEASURE_CYCLES, MEASURE_INSTRUCTIONS, MEASURES };
 
-/* Of a deeper stack, the innermost frames are sent. */
+/* The deepest stack that a reader takes. */
 enum { INCIDENT_MAX_DEPTH = 512 };
 
 /* As detail_put(), for rows of latency, time away and incidents. Ignores other rows. */

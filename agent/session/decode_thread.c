@@ -163,22 +163,19 @@ static int take_marks(struct decode_thread *thread)
 static int take_trigger(struct decode_thread *thread)
 {
 	struct source *source = thread->source;
-	int (*catch_up)(struct source *, struct error *) = source->ops->drain_for_trigger
-								   ? source->ops->drain_for_trigger
-								   : source->ops->drain;
 
 	if (!allowance_is_left(&thread->marks, MARK_BURST_MS) ||
 	    !atomic_exchange(&thread->feed->requests.wants_incident, false))
 		return 0;
 	allowance_spend(&thread->marks, TRIGGER_COST_MS);
-	if (catch_up && catch_up(source, &thread->error))
-		return -1;
-
 	decoder_wait(thread->pipeline.decoder);
 
 	uint64_t before = thread->publisher->incidents;
 
-	pipeline_request_incident(&thread->pipeline);
+	if (!source->ops->trigger)
+		pipeline_request_incident(&thread->pipeline);
+	else if (source->ops->trigger(source, &thread->error))
+		return -1;
 	end_window(thread);
 	publisher_answer_trigger(thread->publisher, thread->publisher->incidents - before);
 	return 0;

@@ -159,8 +159,7 @@ void pipeline_fini(struct pipeline *pipeline)
 
 void pipeline_request_incident(struct pipeline *pipeline)
 {
-	deliver(&pipeline->consumer,
-		&(struct event){ .type = EVENT_INCIDENT, .trigger.pid = NO_TASK });
+	deliver(&pipeline->consumer, &(struct event){ .type = EVENT_INCIDENT });
 }
 
 int pipeline_run(struct pipeline *pipeline, struct error *error)

@@ -105,7 +105,7 @@ static int conclude(const struct session *session, const struct decode_settings 
 
 	if (!session->decoding.has_started)
 		return STATUS_OK;
-	if (total->cost.instructions &&
+	if ((total->cost.instructions || total->timings.incident_count) &&
 	    table_write(session->uses_stdout ? stderr : stdout, total, &view, &error))
 		return log_failure(&error);
 	diagnosis_warn_of_watches(total, &decode->timing);

@@ -59,7 +59,8 @@ int diagnosis_check_complete(const struct profile *profile, struct error *reason
 
 int diagnosis_check(const struct profile *profile, struct error *error)
 {
-	if (profile_weight(profile))
+	if (profile_weight(profile) ||
+	    (!profile->cost.instructions && profile->timings.incident_count))
 		return 0;
 	if (profile->cost.instructions)
 		return fail(error,
@@ -87,6 +88,18 @@ void diagnosis_warn_of_loss(const struct profile *profile)
 	diagnosis_warn_of_totals(&totals);
 }
 
+static const char *why_no_call(const struct profile *profile, unsigned facts)
+{
+	if ((facts & WATCH_IFUNC) && !(facts & WATCH_FOUND))
+		return "it is an IFUNC whose choices cannot be read; name the one in the hot list";
+	if (!(facts & (WATCH_FOUND | WATCH_PROBED)))
+		return "no code that was traced has that name; is it inlined, or its image "
+		       "stripped?";
+	if (!(facts & WATCH_PROBED) && !totals_are_complete(&profile->totals))
+		return "none was in the part of the run that was traced; --lossless sees all";
+	return "it was not called, or only where it is inlined";
+}
+
 static void warn_of_watch(const struct profile *profile, const char *function)
 {
 	const struct timings *timings = &profile->timings;
@@ -95,10 +108,9 @@ static void warn_of_watch(const struct profile *profile, const char *function)
 	for (size_t i = 0; i < timings->latency_count; i++)
 		latency = strcmp(timings->latencies[i]->name, function) ? latency
 									: timings->latencies[i];
-	if (!latency || (!latency->instructions.count && !latency->cut))
-		log_message(
-			"warning: no call of %s was seen; is it inlined, or its image stripped?",
-			function);
+	if (!latency || (!latency_calls(latency) && !latency->cut && !latency_all_calls(latency)))
+		log_message("warning: no call of %s was seen: %s", function,
+			    why_no_call(profile, latency ? latency->counts.facts : 0));
 	else if (!latency->ns.count && profile->totals.loss[LOSS_UNTIMED_CALLS])
 		log_message(
 			"warning: the calls of %s have no time, as the board's timestamp generator "

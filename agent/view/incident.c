@@ -70,7 +70,13 @@ static const struct named_function *find_unusual_call(const struct ranking *rank
 {
 	uint64_t running =
 		incident->duration_ns - min64(incident->duration_ns, incident_away_ns(incident));
+	uint64_t kept = 0;
 
+	/* The timeline of a truncated call has only some of that time. */
+	for (size_t i = 0; incident->is_truncated && i < incident->span_count; i++)
+		if (incident->spans[i].tid == incident->tid)
+			kept = max64(kept, incident->spans[i].end_ns - incident->spans[i].begin_ns);
+	running = kept ? min64(running, kept) : running;
 	for (const struct incident_span *span = incident->spans;
 	     span < incident->spans + incident->span_count; span++) {
 		const struct named_function *callee = &incident->functions[span->function].function;
@@ -78,7 +84,7 @@ static const struct named_function *find_unusual_call(const struct ranking *rank
 			bsearch(&(struct ranked_function){ .id = named_function_id(callee) },
 				ranking->functions, ranking->count, sizeof(*function), compare_ids);
 
-		if (function && !span->away &&
+		if (function && !span->away && span->tid == incident->tid &&
 		    span->function != incident->stack[incident->depth - 1] &&
 		    span->end_ns - span->begin_ns > running / 2 && is_beyond_usual(function))
 			return callee;
@@ -123,6 +129,14 @@ const char *incident_label(char text[LABEL_SIZE], const struct incident_row *inc
 			   uint16_t function)
 {
 	return named_function_label(text, LABEL_SIZE, &incident->functions[function].function);
+}
+
+const struct incident_thread *incident_waker(const struct incident_row *incident)
+{
+	for (size_t i = 0; i < incident->thread_count; i++)
+		if (incident->threads[i].roles & THREAD_WAKER)
+			return &incident->threads[i];
+	return NULL;
 }
 
 uint64_t incident_away_ns(const struct incident_row *incident)

@@ -37,6 +37,9 @@ bool incident_is_unusual(const struct incident_row *incident, const struct ranki
 const char *incident_label(char text[LABEL_SIZE], const struct incident_row *incident,
 			   uint16_t function);
 
+/* The thread that ended the incident's longest wait, or NULL. */
+const struct incident_thread *incident_waker(const struct incident_row *incident);
+
 /* The incident's time away, of all kinds. */
 uint64_t incident_away_ns(const struct incident_row *incident);
 

@@ -24,8 +24,11 @@ static void write_quantiles(struct json *json, const struct histogram *histogram
 void latency_json(struct json *json, const struct latency *latency)
 {
 	json_string(json, "name", latency->name);
-	json_number(json, "calls", latency->instructions.count);
+	json_number(json, "calls", latency_calls(latency));
 	json_number(json, "cut", latency->cut);
+	json_number(json, "probed", latency->counts.probed);
+	json_ratio(json, "watched", min64(latency_calls(latency), latency_all_calls(latency)),
+		   latency_all_calls(latency));
 	write_quantiles(json, &latency->ns, "ns");
 	write_quantiles(json, &latency->cycles, "cycles");
 	write_quantiles(json, &latency->instructions, "instructions");
@@ -50,16 +53,52 @@ void incident_head_json(struct json *json, const struct incident_row *incident)
 	json_number(json, "instructions", incident->instructions);
 	json_number(json, "cycles", incident->cycles);
 	json_boolean(json, "truncated", incident->is_truncated);
+	json_number(json, "gaps", incident->gaps);
+	if (incident->is_unfinished)
+		json_boolean(json, "unfinished", true);
+}
+
+static void write_names(struct json *json, const char *key, const struct incident_row *incident,
+			const uint16_t *indexes, size_t count)
+{
+	char text[LABEL_SIZE];
+
+	json_open(json, key, '[');
+	for (size_t i = 0; i < count; i++)
+		json_string(json, NULL, incident_label(text, incident, indexes[i]));
+	json_close(json, ']');
 }
 
 void incident_stack_json(struct json *json, const struct incident_row *incident)
 {
-	char text[LABEL_SIZE];
-
 	json_boolean(json, "stack_is_whole", incident->is_stack_whole);
-	json_open(json, "stack", '[');
-	for (size_t i = 0; i < incident->depth; i++)
-		json_string(json, NULL, incident_label(text, incident, incident->stack[i]));
+	write_names(json, "stack", incident, incident->stack, incident->depth);
+}
+
+static void write_thread(struct json *json, const char *key, const struct incident_row *incident,
+			 const struct incident_thread *thread, enum thread_role role)
+{
+	json_open(json, key, '{');
+	json_signed(json, "pid", thread->pid);
+	json_signed(json, "tid", thread->tid);
+	json_string(json, "comm", thread->comm);
+	if (role == THREAD_MEANWHILE)
+		json_number(json, "ns", thread->ns);
+	if (role == THREAD_OF_PROCESS) {
+		json_boolean(json, "stack_is_whole", thread->is_stack_whole);
+		write_names(json, "stack", incident, thread->stack, thread->depth);
+		write_names(json, "calls", incident, thread->calls, thread->call_count);
+	}
+	json_close(json, '}');
+}
+
+static void write_threads(struct json *json, const char *key, const struct incident_row *incident,
+			  enum thread_role role)
+{
+	json_open(json, key, '[');
+	for (size_t i = 0; i < incident->thread_count; i++)
+		if (incident->threads[i].roles & role)
+			write_thread(json, NULL, incident, &incident->threads[i], role);
 	json_close(json, ']');
 }
 
@@ -129,6 +168,12 @@ int incident_json(struct json *json, const struct profile *profile,
 	if (ranking.unusual_call)
 		json_string(json, "unusual_call",
 			    named_function_label(text, sizeof(text), ranking.unusual_call));
+	write_threads(json, "threads", incident, THREAD_OF_PROCESS);
+	write_threads(json, "meanwhile", incident, THREAD_MEANWHILE);
+	if (incident_waker(incident))
+		write_thread(json, "woken_by", incident, incident_waker(incident), THREAD_WAKER);
+	else
+		json_string(json, "woken_by", NULL);
 	write_functions(json, incident, &ranking);
 	write_branches(json, incident);
 	free(ranking.functions);

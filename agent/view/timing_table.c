@@ -56,22 +56,27 @@ static void write_histogram(FILE *to, const struct histogram *histogram, number_
 	}
 }
 
-static void write_latency(FILE *to, const struct profile *profile, const struct latency *latency)
+static void write_latency(FILE *to, const struct latency *latency)
 {
-	uint64_t calls = latency->instructions.count;
-	struct ratio coverage = profile_coverage(profile);
-	char whole[GROUPED_SIZE], cut[GROUPED_SIZE];
+	uint64_t calls = latency_calls(latency), all = latency_all_calls(latency);
+	char text[GROUPED_SIZE];
 
 	fputs("\nLatency of ", to);
 	table_put_name(to, latency->name, 0);
-	fprintf(to, ": %s calls", grouped(whole, calls));
+	fprintf(to, ": %s calls", grouped(text, calls));
 	if (latency->cut)
-		fprintf(to, ", and %s more that a gap cut", grouped(cut, latency->cut));
-	if (coverage.part < coverage.whole && !totals_are_complete(&profile->totals))
-		fprintf(to, "; about %.1f%% of all calls were watched",
-			percent_of(coverage.part, coverage.whole) *
-				percent_of(calls, calls + latency->cut) / 100);
+		fprintf(to, ", and %s more that a gap cut", grouped(text, latency->cut));
+	if (calls < all)
+		fprintf(to, "; %s%.1f%% of all calls were watched",
+			latency->entries.untraced > 0 ? "about " : "",
+			percent_of(calls, all) > 99.9 ? 99.9 : percent_of(calls, all));
 	fputc('\n', to);
+	if (latency->counts.probed)
+		fprintf(to,
+			"  Probes timed %s of them. Each such call enters the kernel twice, and "
+			"its "
+			"time includes about one entry\n",
+			grouped(text, latency->counts.probed));
 	if (!calls)
 		return;
 	fprintf(to, "  %12s %14s %14s %14s\n", "", "Median", "99%", "Maximum");
@@ -113,6 +118,8 @@ static void write_cause(FILE *to, const struct incident_row *incident,
 
 	for (size_t kind = longest; kind < AWAY_KINDS; kind++)
 		longest = incident->away_ns[kind] > incident->away_ns[longest] ? kind : longest;
+	if (incident->signal)
+		fprintf(to, " (%s)", strsignal(incident->signal));
 	if (incident->kind != INCIDENT_SLOW_CALL && incident->depth) {
 		fputs(": in ", to);
 		table_put_name(to,
@@ -128,7 +135,12 @@ static void write_cause(FILE *to, const struct incident_row *incident,
 	    incident_is_unusual(incident, ranking, ranking->functions))
 		cause = &ranking->functions->own->function;
 	if (was_away)
-		fprintf(to, ": %s", away_names[longest]);
+		fprintf(to, ": %s", incident->is_wake_up ? "woken" : away_names[longest]);
+	if (was_away && incident->thread_count &&
+	    incident->threads->ns > incident->duration_ns / 4) {
+		fputs(", while the CPU ran ", to);
+		table_put_name(to, incident->threads->comm, 0);
+	}
 	if (cause) {
 		fputs(was_away ? ", and ran " : ": ran ", to);
 		table_put_name(to, named_function_label(text, sizeof(text), cause), 0);
@@ -166,7 +178,7 @@ int timing_table_write(FILE *to, const struct profile *profile,
 	const struct timings *timings = &profile->timings;
 
 	for (size_t i = 0; i < timings->latency_count; i++)
-		write_latency(to, profile, timings->latencies[i]);
+		write_latency(to, timings->latencies[i]);
 	write_away(to, profile, settings);
 	if (!(profile->detail & DETAIL_WORST_INCIDENT) || !timings->incident_count)
 		return write_incidents(to, profile, error);
@@ -177,6 +189,71 @@ int timing_table_write(FILE *to, const struct profile *profile,
 	return incident_table_write(to, profile, timings->incidents[0], settings->top, error);
 }
 
+static void write_thread_name(FILE *to, int32_t tid, const char *comm)
+{
+	if (tid)
+		fprintf(to, "%" PRId32 " ", tid);
+	table_put_name(to, tid ? comm : "an interrupt", 0);
+}
+
+static void write_names(FILE *to, const struct incident_row *incident, const uint16_t *indexes,
+			size_t count, const char *separator)
+{
+	char text[LABEL_SIZE];
+
+	for (size_t i = 0; i < count; i++) {
+		fputs(i ? separator : "", to);
+		table_put_name(to, incident_label(text, incident, indexes[i]), 0);
+	}
+	fputc('\n', to);
+}
+
+static void write_stack(FILE *to, const struct incident_row *incident, const uint16_t *stack,
+			size_t depth, bool is_whole)
+{
+	fputs(!depth ? "Stack: not known" : is_whole ? "Stack: " : "Stack: ... > ", to);
+	write_names(to, incident, stack, depth, " > ");
+}
+
+static void write_waits(FILE *to, const struct incident_row *incident)
+{
+	const struct incident_thread *waker = incident_waker(incident);
+	char text[GROUPED_SIZE];
+	size_t count = 0;
+
+	for (const struct incident_thread *thread = incident->threads;
+	     count < incident->thread_count && thread->ns; thread++) {
+		fputs(count++ ? ", " : "Meanwhile its CPU ran ", to);
+		write_thread_name(to, thread->tid, thread->comm);
+		fprintf(to, " for %s", duration_label(text, thread->ns));
+	}
+	fputs(count ? "\n" : "", to);
+	if (!waker)
+		return;
+	fputs("Woken by ", to);
+	write_thread_name(to, waker->tid, waker->comm);
+	fputc('\n', to);
+}
+
+static void write_threads(FILE *to, const struct incident_row *incident)
+{
+	for (const struct incident_thread *thread = incident->threads;
+	     thread < incident->threads + incident->thread_count; thread++) {
+		if (!(thread->roles & THREAD_OF_PROCESS) ||
+		    (incident->kind == INCIDENT_CRASH &&
+		     (thread->tid == incident->tid || !thread->depth)))
+			continue;
+		fputs("\nThread ", to);
+		write_thread_name(to, thread->tid, thread->comm);
+		fputs("\n  ", to);
+		write_stack(to, incident, thread->stack, thread->depth, thread->is_stack_whole);
+		if (!thread->call_count)
+			continue;
+		fputs("  Last calls: ", to);
+		write_names(to, incident, thread->calls, thread->call_count, ", ");
+	}
+}
+
 static void write_head(FILE *to, const struct incident_row *incident)
 {
 	char text[LABEL_SIZE];
@@ -185,22 +262,28 @@ static void write_head(FILE *to, const struct incident_row *incident)
 	table_put_name(to, incident->trigger, 0);
 	if (incident->signal)
 		fprintf(to, " (%s)", strsignal(incident->signal));
-	fprintf(to, ", in thread %" PRId32 " ", incident->tid);
-	table_put_name(to, incident->comm, 0);
-	fprintf(to, "\n%s instructions", grouped(text, incident->instructions));
+	fputs(", in thread ", to);
+	write_thread_name(to, incident->tid, incident->comm);
+	if (incident->is_wake_up)
+		fputs("\nIt got the CPU", to);
+	else
+		fprintf(to, "\n%s instructions", grouped(text, incident->instructions));
 	if (incident->is_timed)
-		fprintf(to, " in %s", duration_label(text, incident->duration_ns));
-	for (size_t kind = AWAY_NOT + 1; incident->is_timed && kind < AWAY_KINDS; kind++)
+		fprintf(to, " %s %s", incident->is_wake_up ? "after" : "in",
+			duration_label(text, incident->duration_ns));
+	for (size_t kind = AWAY_NOT + 1;
+	     incident->is_timed && !incident->is_wake_up && kind < AWAY_KINDS; kind++)
 		if (incident->away_ns[kind])
 			fprintf(to, "; away for %s (%s)",
 				duration_label(text, incident->away_ns[kind]), away_names[kind]);
-	fputs(incident->is_truncated ? "; the start was no longer kept\nStack: " : "\nStack: ", to);
-	fputs(incident->is_stack_whole ? "" : "...", to);
-	for (size_t i = 0; i < incident->depth; i++) {
-		fputs(i || !incident->is_stack_whole ? " > " : "", to);
-		table_put_name(to, incident_label(text, incident, incident->stack[i]), 0);
-	}
-	fputc('\n', to);
+	if (incident->gaps)
+		fprintf(to, "; the trace has %" PRIu32 " gap%s", incident->gaps,
+			incident->gaps > 1 ? "s" : "");
+	else if (incident->is_truncated)
+		fputs("; the start was no longer kept", to);
+	fputs(incident->is_unfinished ? "; it had not returned\n" : "\n", to);
+	write_stack(to, incident, incident->stack, incident->depth, incident->is_stack_whole);
+	write_waits(to, incident);
 }
 
 static void write_functions(FILE *to, const struct incident_row *incident,
@@ -281,8 +364,10 @@ int incident_table_write(FILE *to, const struct profile *profile,
 			       0);
 		fputc('\n', to);
 	}
-	write_functions(to, incident, &ranking, top);
+	if (ranking.count)
+		write_functions(to, incident, &ranking, top);
 	write_branches(to, incident, top);
+	write_threads(to, incident);
 	free(ranking.functions);
 	return 0;
 }

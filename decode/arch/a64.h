@@ -18,6 +18,17 @@ static inline bool a64_may_branch(uint32_t instruction)
 	return (instruction & 0x1c000000) == 0x14000000;
 }
 
+static inline bool a64_is_adrp(uint32_t instruction)
+{
+	return (instruction & 0x9f000000) == 0x90000000;
+}
+
+/* Of 64 bits, with no shift. */
+static inline bool a64_is_add_immediate(uint32_t instruction)
+{
+	return (instruction & 0xffc00000) == 0x91000000;
+}
+
 /* Says what an instruction does to the flow. `traces_waits` is whether WFI and WFE give atoms. */
 struct a64_branch a64_classify(uint32_t instruction, bool traces_waits);
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "decode/image/function_search.h"
+
 int functions_init(struct functions *functions, const struct functions_budget *budget,
 		   const struct timing_settings *timing, struct images *images)
 {
@@ -37,16 +39,20 @@ static uint64_t end_of_code(const struct image_files *files)
 	return end;
 }
 
-static uint16_t watches_naming(const struct timing_settings *timing, const char *name)
+/* The kernel's functions, and labels, have only the one name to go by. */
+static uint16_t watches_of(const struct timing_settings *timing, const struct image_files *files,
+			   const struct function *function, const char *name)
 {
 	uint16_t watches = 0;
 
-	for (unsigned i = 0; i < timing->watch_count; i++) {
-		size_t length = strlen(timing->watches[i].function);
+	for (unsigned i = 0; i < timing->watch_count; i++)
+		watches |= (uint16_t)(symbol_means(name, timing->watches[i].function) << i);
+	for (size_t i = 0; i < files->watched_count; i++) {
+		const struct watched_start *watched = &files->watched[i];
 
-		if (!strncmp(name, timing->watches[i].function, length) &&
-		    (!name[length] || (name[length] == '(' && !strstr(name, ".cold"))))
-			watches |= (uint16_t)(1U << i);
+		if (watched->start == function->start)
+			watches = watched->is_resolver ? watches & ~watched->watches
+						       : watches | watched->watches;
 	}
 	return watches;
 }
@@ -75,7 +81,7 @@ uint32_t functions_find(struct functions *functions, uint32_t image_number, uint
 	function->name = (uint32_t)functions->names_used;
 	function->end = min64(match.end, end_of_code(image->files));
 	function->roles = (uint16_t)function_roles(name);
-	function->watches = watches_naming(functions->timing, name);
+	function->watches = watches_of(functions->timing, image->files, function, name);
 	if (function->watches)
 		function->roles |= ROLE_WATCHED;
 	if (!match.symbol)

@@ -1,5 +1,6 @@
 #include "decode/flow/exception.h"
 
+#include "decode/arch/a64.h"
 #include "decode/arch/system_call.h"
 #include "decode/flow/last_call.h"
 #include "decode/flow/pause.h"
@@ -32,6 +33,24 @@ static bool may_have_ended_signal(const struct flow *flow)
 	       (function_at(flow->counters->functions, block.function)->roles & ROLE_ENDS_SIGNAL);
 }
 
+/* Only A64 code in user space has probes that the kernel steps over by itself. */
+static enum branch_kind branch_at(struct flow *flow, uint64_t pc)
+{
+	uint32_t unusable;
+	size_t size = 0;
+
+	if (!flow->stack.node || flow->thread.context.level)
+		return BRANCH_NONE;
+
+	const struct region *region = address_space_find(&flow->space, pc, &unusable);
+	const uint8_t *code =
+		region && flow->images->slots[region->image].is_64bit
+			? images_code(flow->images, region->image, pc - region->bias, &size)
+			: NULL;
+
+	return size >= A64_SIZE ? a64_classify(load32(code), false).kind : BRANCH_NONE;
+}
+
 static void count_exception(struct flow *flow, enum exception_kind kind)
 {
 	struct audit_evidence *evidence = &flow->diagnostics->audit.fresh;
@@ -45,6 +64,7 @@ static void count_exception(struct flow *flow, enum exception_kind kind)
 void flow_exception(struct flow *flow, const uint64_t *return_address, enum exception_kind kind)
 {
 	bool is_call = kind == EXCEPTION_CALL;
+	uint64_t pc = return_address ? *return_address : 0;
 
 	count_exception(flow, kind);
 	/* The last branch did reach its target, though nothing there has run. */
@@ -52,7 +72,9 @@ void flow_exception(struct flow *flow, const uint64_t *return_address, enum exce
 		flow_execute_range(
 			flow, &(struct range){ .start = *return_address, .end = *return_address });
 	if (flow->thread.context.level <= 0)
-		cpu_stack_exception(&flow->stack, kind);
+		cpu_stack_exception(&flow->stack, kind, pc,
+				    is_call && flow->notes_paths &&
+					    flow_last_a64_call(flow) == A64_CALL_EXIT_GROUP);
 	if (return_address && kind == EXCEPTION_INTERRUPT) {
 		cpu_stack_interrupt(&flow->stack, *return_address, &flow->space,
 				    flow->thread.process);
@@ -63,13 +85,15 @@ void flow_exception(struct flow *flow, const uint64_t *return_address, enum exce
 				      ? flow_last_file_call(flow)
 				      : FILE_CALL_NONE;
 
-	flow_pause(
-		flow, PAUSE_EXCEPTION,
-		&(struct stack_stop){ .resumption = RESUME_EXCEPTION,
-				      .pc = return_address ? *return_address : 0,
-				      .exception = kind,
-				      .may_fork = is_call && may_have_forked(flow),
-				      .may_end_signal = is_call && may_have_ended_signal(flow) });
+	flow_pause(flow, PAUSE_EXCEPTION,
+		   &(struct stack_stop){
+			   .resumption = RESUME_EXCEPTION,
+			   .pc = pc,
+			   .exception = kind,
+			   .faulting_branch =
+				   kind == EXCEPTION_FAULT ? branch_at(flow, pc) : BRANCH_NONE,
+			   .may_fork = is_call && may_have_forked(flow),
+			   .may_end_signal = is_call && may_have_ended_signal(flow) });
 	if (call)
 		address_space_note_call(&flow->space, call);
 }

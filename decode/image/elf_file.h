@@ -32,6 +32,18 @@ struct elf_file {
 /* `fd` stays the caller's. Fails if it is no little-endian ELF file. There is nothing to free. */
 int elf_file_read(struct elf_file *file, int fd, struct error *error);
 
+/* Finds where the code at `address` is in the file. Returns false if there is none. */
+static inline bool elf_code_offset(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+	for (const struct extent *at = file->segments; at < file->segments + file->segment_count;
+	     at++) {
+		*offset = address - at->address + at->offset;
+		if (address - at->address < at->size)
+			return true;
+	}
+	return false;
+}
+
 /* Finds the part of a core file (/proc/kcore) from `address` to the end of its segment. */
 int elf_core_extent(int fd, uint64_t address, struct extent *extent, struct error *error);
 

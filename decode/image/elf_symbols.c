@@ -262,6 +262,24 @@ void elf_add_unwind_entries(struct symbols *symbols, int fd, const struct elf_fi
 	add_exidx_entries(symbols, fd, &file->exidx);
 }
 
+void elf_visit_functions(int fd, const struct elf_file *file, elf_function_visitor *visit,
+			 void *context)
+{
+	struct entry_reader reader;
+
+	entries_open(&reader, fd, file->symtab.size ? &file->symtab : &file->dynsym,
+		     symbol_size(file));
+	for (const uint8_t *bytes; (bytes = entries_next(&reader));) {
+		Elf64_Sym symbol = parse_symbol(file, bytes);
+		unsigned type = ELF64_ST_TYPE(symbol.st_info);
+
+		if (symbol.st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_GNU_IFUNC))
+			visit(context, &(struct elf_function){ symbol.st_value & ~UINT64_C(1),
+							       symbol.st_size, symbol.st_name,
+							       type == STT_GNU_IFUNC });
+	}
+}
+
 bool elf_symbol_address(int fd, const struct elf_file *file, const char *name, uint64_t *address)
 {
 	struct entry_reader reader;

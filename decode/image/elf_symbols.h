@@ -23,6 +23,17 @@ typedef void mapping_symbol_visitor(void *context, uint64_t address, char letter
 void elf_visit_mapping_symbols(int fd, const struct elf_file *file, mapping_symbol_visitor *visit,
 			       void *context);
 
+struct elf_function {
+	uint64_t start, size;
+	uint32_t name;    /* offset in the string table */
+	bool is_resolver; /* of an IFUNC */
+};
+
+/* Visits each function of the symtab, or without one of the dynsym. */
+typedef void elf_function_visitor(void *context, const struct elf_function *function);
+void elf_visit_functions(int fd, const struct elf_file *file, elf_function_visitor *visit,
+			 void *context);
+
 /* Finds a symbol of any type by name, in the symtab. */
 bool elf_symbol_address(int fd, const struct elf_file *file, const char *name, uint64_t *address);
 

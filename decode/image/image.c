@@ -12,6 +12,7 @@
 #include "decode/image/code_sweep.h"
 #include "decode/image/demangle.h"
 #include "decode/image/elf_symbols.h"
+#include "decode/image/function_search.h"
 
 /* The search for one file. `problem` is what was wrong with the first candidate that existed. */
 struct candidate {
@@ -104,11 +105,41 @@ static int find_elf(const struct image *image, const struct image_search *search
 	return fail_as(error, ERROR_IMAGE_NOT_FOUND, "not found");
 }
 
+static void find_watched(struct image *image, const struct timing_settings *timing,
+			 struct open_elf code, struct open_elf names)
+{
+	struct image_files *files = image->files;
+	struct found_functions found;
+
+	for (unsigned i = 0; timing && i < timing->watch_count; i++) {
+		uint16_t bit = (uint16_t)(1U << i);
+
+		function_search(&found, timing->watches[i].function, image->path, code, names);
+		if (!found.count && !found.resolver)
+			continue;
+
+		struct watched_start *all = reallocarray(
+			files->watched, files->watched_count + found.count + 1, sizeof(*all));
+
+		if (!all)
+			return;
+		files->watched = all;
+		*(found.count ? &image->found_watches : &image->ifunc_watches) |= bit;
+		if (found.resolver)
+			all[files->watched_count++] =
+				(struct watched_start){ found.resolver, bit, true };
+		while (found.count)
+			all[files->watched_count++] =
+				(struct watched_start){ found.starts[--found.count], bit, false };
+	}
+}
+
 static void load_elf_symbols(struct image *image, const struct image_search *search,
 			     const struct elf_file *elf)
 {
 	struct image_files *files = image->files;
 	struct candidate debug = { .wanted = &elf->build_id };
+	struct open_elf code = { files->code_fd, elf }, names = code;
 
 	files->plt_symbols_offset = elf->dynsym.offset;
 	files->plt_names_offset = elf->dynstr.offset;
@@ -117,13 +148,14 @@ static void load_elf_symbols(struct image *image, const struct image_search *sea
 		elf_add_symbols(&files->symbols, files->code_fd, elf, &elf->symtab);
 	} else if (search_debug(search, image->path, &elf->build_id, elf->debug_link, try_path,
 				&debug)) {
-		files->names_fd = debug.fd;
+		names = (struct open_elf){ files->names_fd = debug.fd, &debug.elf };
 		files->names_offset = debug.elf.strtab.offset;
 		elf_add_symbols(&files->symbols, debug.fd, elf, &debug.elf.symtab);
 	} else {
 		files->names_offset = elf->dynstr.offset;
 		elf_add_symbols(&files->symbols, files->code_fd, elf, &elf->dynsym);
 	}
+	find_watched(image, search->timing, code, names);
 	elf_add_plt_stubs(&files->symbols, files->code_fd, elf);
 	symbols_sort(&files->symbols);
 	/* Also with a symtab, so that a stripped board and its host agree on where functions start.
@@ -147,6 +179,7 @@ static int open_elf(struct image *image, const struct image_search *search, stru
 	memcpy(files->segments, code.elf.segments, sizeof(files->segments));
 	image->build_id = code.elf.build_id;
 	image->entry = code.elf.entry;
+	image->is_64bit = code.elf.is_64bit;
 	if (image->kind == MAPPING_KERNEL &&
 	    !elf_symbol_address(code.fd, &code.elf, image->anchor, &files->anchor_address))
 		return fail(error, "the vmlinux has no symbol %s to place it by", image->anchor);
@@ -258,6 +291,7 @@ void image_close(struct image *image)
 	if (files->names_fd >= 0)
 		close(files->names_fd);
 	symbols_fini(&files->symbols);
+	free(files->watched);
 	free(files);
 	image->files = NULL;
 }

@@ -12,6 +12,13 @@
 
 enum image_state { IMAGE_UNTRIED, IMAGE_USABLE, IMAGE_UNUSABLE };
 
+/* A function that the timing settings mean, by whichever of its names. */
+struct watched_start {
+	uint64_t start;
+	uint16_t watches; /* a bit for each request */
+	bool is_resolver; /* of an IFUNC, and so not meant, though it has the name */
+};
+
 /* What exists only while an image is open. */
 struct image_files {
 	int code_fd, names_fd; /* names_fd is -1 if the names are in the code's file */
@@ -22,6 +29,8 @@ struct image_files {
 	struct symbols symbols;
 	struct extent segments[ELF_MAX_SEGMENTS];
 	unsigned segment_count;
+	struct watched_start *watched;
+	size_t watched_count;
 };
 
 struct image {
@@ -41,6 +50,9 @@ struct image {
 	uint32_t mappings; /* how many refer to it */
 	bool is_declared;  /* in the batch of rows being written */
 	bool has_disagreed;
+	bool is_64bit; /* an ELF file of that class */
+	uint16_t found_watches,
+		ifunc_watches;     /* the latter name an IFUNC whose choices are unknown */
 	struct image_files *files; /* NULL while closed */
 };
 

@@ -37,6 +37,9 @@ static void copy_text_symbols(struct kallsyms *kallsyms, FILE *in)
 
 		has_met_module |= *end && end[1] == '[';
 		*end = '\0';
+		/* These mark a section, and may follow the function that is at their address. */
+		if (strstr(name, "_text_start") || strstr(name, "_text_end"))
+			continue;
 		fwrite(&entry, sizeof(entry), 1, kallsyms->copy);
 		fwrite(name, entry.name_bytes, 1, kallsyms->copy);
 		if (!has_met_module)

@@ -2,7 +2,7 @@
 #ifndef DECODE_IMAGE_SEARCH_H
 #define DECODE_IMAGE_SEARCH_H
 
-#include "decode/model/event.h"
+#include "decode/model/timing.h"
 
 /* Lets a live source find files that a path alone does not: deleted, replaced, in a container. */
 struct image_opener {
@@ -21,7 +21,8 @@ struct image_search {
 	const char *sysroot;
 	const char *const *debug_dirs; /* .build-id trees; the list ends with NULL */
 	const char *vmlinux;
-	const char *kcore, *kallsyms; /* the running kernel's text and symbols, or copies */
+	const char *kcore, *kallsyms;         /* the running kernel's text and symbols, or copies */
+	const struct timing_settings *timing; /* whose functions are looked for in each image */
 };
 
 /* Returns true to end the search. */

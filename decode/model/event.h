@@ -15,6 +15,7 @@
 
 #include "decode/base/error.h"
 #include "decode/model/coverage.h"
+#include "decode/model/histogram.h"
 #include "decode/model/loss.h"
 
 enum {
@@ -117,8 +118,12 @@ struct chunk {
 	bool is_continuous; /* nothing in scope ran untraced since the chunks before it */
 	bool follows_gap;   /* something may have, on any CPU */
 	bool precedes_gap;  /* tracing stopped by itself at its end, as when a buffer fills */
-	/* Only the next EVENT_INCIDENT needs this chunk, so nothing in it is counted. */
+	/*
+	 * The chunk is the flight recorder's, so nothing in it is counted. Such chunks come in a
+	 * row, and may repeat earlier trace.
+	 */
 	bool is_for_trigger;
+	bool is_recorded; /* it is counted, and the recorder gives it again if a trigger needs it */
 	/* The bytes: in memory if pieces[0] is set (two pieces if a ring wrapped), else in a file.
 	 */
 	const uint8_t *pieces[2];
@@ -127,10 +132,70 @@ struct chunk {
 	uint64_t file_offset;
 };
 
-/* Makes an incident of the trace so far: the crash of a process, or else on request. */
+enum { THREAD_STACK_FRAMES = 128 };
+
+/* Where a thread stood in user space, by the kernel or by its memory, and then its callers. */
+struct thread_stack {
+	int32_t pid, tid;
+	uint32_t count;
+	uint64_t link; /* the link register, or 0 if unknown */
+	uint64_t addresses[THREAD_STACK_FRAMES];
+};
+
+enum trigger_cause { TRIGGER_REQUEST, TRIGGER_CRASH, TRIGGER_LATE_CALL };
+
+/* Makes an incident of the trace so far. */
 struct trigger_event {
-	int32_t pid; /* NO_TASK for a request */
-	int signal;  /* that ended it */
+	enum trigger_cause cause;
+	int32_t pid; /* of a crash */
+	int signal;  /* likewise
+		      */
+	/* Of the threads that are blocked. A late call's own, at its entry, comes before those. */
+	const struct thread_stack *stacks;
+	unsigned stack_count;
+	/* The rest are of a late call. */
+	unsigned watch;
+	int32_t cpu;
+	bool has_returned;
+	uint64_t begin_time, end_time;
+	uint64_t own_ns; /* the part of that time which was coretap's */
+};
+
+/* A thread gets a signal that kills with a core dump, unless it has a handler. */
+struct signal_event {
+	int number; /* 0 says that all such signals will be told of */
+	int32_t cpu;
+	bool is_fatal; /* it has no handler */
+	bool is_sent;  /* by a process, and not for a fault */
+	const struct thread_stack *stack;
+};
+
+enum schedule_change {
+	SCHEDULE_BLOCK,   /* `from` sleeps, and `to` gets the CPU */
+	SCHEDULE_PREEMPT, /* `to` gets the CPU, and `from` waits for it */
+	SCHEDULE_WAKE,    /* `from` wakes `to`; 0 is an interrupt */
+	SCHEDULE_LOSS,    /* some of these events are missing */
+};
+
+/* What the scheduler does on any CPU, to any thread. Thread 0 idles. */
+struct schedule_event {
+	int32_t from_pid, from, to;
+	int16_t cpu;
+	uint8_t change;            /* enum schedule_change */
+	char from_comm[COMM_SIZE]; /* of a switch; terminated */
+};
+
+/* The calls of one watched function that probes have seen. */
+struct probed_calls {
+	uint64_t begun, ended;
+	uint64_t dropped;    /* late ones that were not among the worst */
+	struct histogram ns; /* of the ended ones, but for those that coretap disturbed too much */
+};
+
+/* Probes time these watched functions from here on, and the decoder times the others. */
+struct probe_event {
+	uint16_t watches;                 /* a bit for each request */
+	const struct probed_calls *calls; /* by request, since the last such event; or NULL */
 };
 
 /* Where a thread was, and then the return addresses in its frame records, from the innermost. */
@@ -162,6 +227,10 @@ enum event_type {
 	 */
 	EVENT_IGNORE,
 	EVENT_INCIDENT,
+	EVENT_SIGNAL,
+	EVENT_SCHEDULE,
+	EVENT_PROBES,
+	EVENT_HOLD, /* coretap has held the target since the last chunk */
 	EVENT_STACK,
 	EVENT_CHUNK,
 	EVENT_BARRIER, /* a live source has read all its sinks once more */
@@ -181,6 +250,10 @@ struct event {
 		struct mapping_event mapping;
 		struct task_event task;
 		struct trigger_event trigger;
+		struct signal_event signal;
+		struct schedule_event schedule;
+		struct probe_event probes;
+		uint64_t held_ns;
 		struct stack_event stack;
 		struct chunk chunk;
 		struct {

@@ -20,8 +20,9 @@ struct stack_stop {
 	uint64_t pc;              /* at which the thread should go on; 0 if unknown */
 	enum branch_kind pending; /* a taken branch whose target has not run */
 	enum exception_kind exception;
-	bool may_fork;       /* by a system call that can make a thread or a process */
-	bool may_end_signal; /* by a system call that can be sigreturn */
+	enum branch_kind faulting_branch; /* at `pc`, which the kernel may take for the thread */
+	bool may_fork;                    /* by a system call that can make a thread or a process */
+	bool may_end_signal;              /* by a system call that can be sigreturn */
 };
 
 /* Where a thread goes on. */
@@ -90,11 +91,13 @@ void cpu_stack_stop(struct cpu_stack *cpu, const struct stack_stop *stop,
 void cpu_stack_gap(struct cpu_stack *cpu, const struct trace_time *time);
 
 /* The thread has taken an exception from user code. Call it before the stop. */
-static inline void cpu_stack_exception(struct cpu_stack *cpu, enum exception_kind kind)
+static inline void cpu_stack_exception(struct cpu_stack *cpu, enum exception_kind kind, uint64_t pc,
+				       bool ends_process)
 {
-	stacks_notify(
-		cpu->stacks,
-		&(struct stack_notice){ .change = STACK_EXCEPTION, .cpu = cpu, .exception = kind });
+	stacks_notify(cpu->stacks,
+		      &(struct stack_notice){ .change = STACK_EXCEPTION,
+					      .cpu = cpu,
+					      .exception = { pc, kind, ends_process } });
 }
 
 /* The thread has branched to `pc`, which cannot be read. Call it before the stop. */

@@ -29,7 +29,12 @@ struct stack_notice {
 			const struct parked_stack *parked; /* as it was; all zero without `from` */
 			const struct trace_time *time;
 		} resumed;
-		enum exception_kind exception;
+		struct {
+			uint64_t pc; /* its return address, or 0 */
+			enum exception_kind kind;
+			bool ends_process; /* it is the system call that does so */
+		} exception;
+		bool returns_from_exception; /* STACK_STOPPED */
 		uint64_t unreadable_pc;
 		int64_t error_ns; /* to add to the readings */
 		const struct node_pass *pass;

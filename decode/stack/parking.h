@@ -29,6 +29,15 @@ static inline bool parking_holds(const struct stacks *stacks, const struct parke
 	return parked->resumption != RESUME_NONE && parked->epoch == stacks->epoch;
 }
 
+/*
+ * Whether the kernel has taken a branch for a thread that goes on at `pc` after an exception, as it
+ * does for a probe on that branch.
+ */
+static inline bool parked_branch_was_taken(const struct parked_stack *parked, uint64_t pc)
+{
+	return parked->pending && pc != parked->pc && pc != parked->pc + sizeof(uint32_t);
+}
+
 /* Where the CPU's thread parks its stacks. */
 static inline struct thread_stacks *parking_place(struct cpu_stack *cpu)
 {

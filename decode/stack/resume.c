@@ -53,9 +53,9 @@ static uint32_t go_on(const struct resuming *thread, const struct parked_stack *
 		return call_tree_after_unreadable(tree, node, to, thread->site);
 	if (parked->resumption == RESUME_RETURNED)
 		return call_tree_reveal(tree, node, to->function, NODE_INTERRUPT).node;
-	if (parked->resumption != RESUME_STRAIGHT)
+	if (parked->resumption != RESUME_STRAIGHT && !parked_branch_was_taken(parked, to->pc))
 		return call_tree_after_exception(tree, node, to, thread->site);
-	if (parked->pc && parked->pc != to->pc)
+	if (parked->resumption == RESUME_STRAIGHT && parked->pc && parked->pc != to->pc)
 		return from == to->function ? node : 0;
 	if (!call_step_is_needed(from, parked->pending, to->function))
 		return node;

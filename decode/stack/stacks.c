@@ -39,6 +39,12 @@ void stacks_add_sample(struct stacks *stacks, const struct stack_event *event, u
 		stack_samples_add(&stacks->samples, event, time);
 }
 
+void stacks_rewind_samples(struct stacks *stacks)
+{
+	for (struct cpu_stack *cpu = stacks->first; cpu; cpu = cpu->next)
+		cpu->samples = (struct sample_cursor){ 0 };
+}
+
 void stacks_end_chunk(struct stacks *stacks)
 {
 	sink_order_catch_up(stacks);

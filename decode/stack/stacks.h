@@ -9,6 +9,7 @@
 
 #include "decode/count/compaction.h"
 #include "decode/stack/state.h"
+#include "decode/task/address_space.h"
 
 struct stacks_budget {
 	size_t nodes, sequences, periods, samples; /* bytes */
@@ -31,6 +32,23 @@ void stacks_listen(struct stacks *stacks, struct stack_listener *listener);
 
 /* Keeps a stack sample until the trace reaches it. Samples must come in time order. */
 void stacks_add_sample(struct stacks *stacks, const struct stack_event *event, uint64_t time);
+
+/* A stack as functions, innermost first. */
+struct call_stack {
+	uint16_t functions[CALL_MAX_DEPTH];
+	uint32_t depth;
+	bool is_whole;
+};
+
+/*
+ * Names a stack that was not traced, as far as the code bears it out. `space` must have been
+ * entered for its process. It may add functions, until their table is full.
+ */
+void stacks_unwind(struct stacks *stacks, const struct address_space *space,
+		   const struct thread_stack *found, struct call_stack *stack);
+
+/* Earlier trace is about to come again, and needs its stack samples. */
+void stacks_rewind_samples(struct stacks *stacks);
 
 /* Call it after each chunk, once every CPU has ended it. */
 void stacks_end_chunk(struct stacks *stacks);

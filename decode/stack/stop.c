@@ -85,7 +85,11 @@ static void park(struct cpu_stack *cpu, const struct stack_stop *stop,
 	if (stacks->listener && cpu->stopwatch.is_exact)
 		parked->left_ns = cpu_stack_now(cpu);
 	stacks_notify(stacks,
-		      &(struct stack_notice){ .change = STACK_STOPPED, .cpu = cpu, .from = node });
+		      &(struct stack_notice){ .change = STACK_STOPPED,
+					      .cpu = cpu,
+					      .from = node,
+					      .returns_from_exception =
+						      stop->pending == BRANCH_EXCEPTION_RETURN });
 	if (stop->pending == BRANCH_EXCEPTION_RETURN)
 		park_after_return(stacks, place, parked, node);
 	else if (stop->resumption == RESUME_STRAIGHT)
@@ -93,6 +97,8 @@ static void park(struct cpu_stack *cpu, const struct stack_stop *stop,
 	else if (node)
 		parked->node =
 			stacks_hold(stacks, call_tree_leave(&stacks->tree, node, stop->pending));
+	if (stop->faulting_branch)
+		parked->pending = (uint8_t)stop->faulting_branch;
 	if (stop->may_fork)
 		copy_to_child(cpu, parked);
 }

@@ -42,6 +42,8 @@ static enum fit fit_after_exception(const struct stacks *stacks, const struct pa
 	if (!back)
 		return FIT_EXACT;
 	/* The kernel may restart a system call, or emulate the instruction that trapped. */
+	if (parked_branch_was_taken(parked, point->pc))
+		return FIT_POSSIBLE;
 	if (parked->exception == EXCEPTION_CALL
 		    ? back == WORD_SIZE || back == THUMB_SIZE
 		    : parked->exception == EXCEPTION_FAULT && -back == WORD_SIZE)

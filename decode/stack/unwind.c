@@ -7,14 +7,17 @@
 #include "decode/image/frame_records.h"
 #include "decode/stack/cpu_stack.h"
 #include "decode/stack/room.h"
+#include "decode/stack/stacks.h"
 
 /* A sample as functions, innermost first. */
 struct unwinding {
 	struct stacks *stacks;
+	const struct stack_samples *samples;
 	const struct stack_sample *sample;
 	struct address_space space; /* the process's, which sees the kernel too */
 	uint32_t functions[STACK_SAMPLE_MAX_FRAMES + 2];
 	uint32_t count;
+	bool may_lack_link;        /* a link register of 0 is then an unknown one */
 	uint32_t kernel_count;     /* how many of the functions are the kernel's */
 	struct function_code code; /* of the function that was added last */
 	uint64_t address;          /* within that function */
@@ -131,6 +134,34 @@ static bool add_hidden_caller(struct unwinding *unwinding, uint64_t pc, uint64_t
 	return state == FRAME_ABSENT && add_caller(unwinding, link);
 }
 
+/*
+ * With no link register, the function that has the first record is known only by the call that
+ * `return_address` follows. Adds that function, unless it is the innermost.
+ */
+static bool add_callee(struct unwinding *unwinding, uint64_t return_address)
+{
+	uint32_t innermost = unwinding->functions[unwinding->count - 1];
+	size_t size = 0;
+
+	if (style_of_last(unwinding) == FRAME_STYLE_RECORD &&
+	    frame_state_at(&unwinding->code, unwinding->address) == FRAME_IN_PLACE)
+		return true;
+	if (!add_caller(unwinding, return_address))
+		return false;
+	unwinding->count--;
+
+	const uint8_t *code = images_code(unwinding->code.images, unwinding->code.image,
+					  unwinding->address, &size);
+	struct a64_branch call = a64_classify(size >= A64_SIZE ? load32(code) : 0, false);
+
+	if (call.kind != BRANCH_CALL ||
+	    !add_function(unwinding, return_address - A64_SIZE + (uint64_t)(int64_t)call.offset,
+			  false))
+		unwinding->functions[unwinding->count++] = FUNCTION_UNKNOWN;
+	unwinding->count -= unwinding->functions[unwinding->count - 1] == innermost;
+	return true;
+}
+
 /* makecontext gives a coroutine no caller, and a return address at the start of a function. */
 static bool ends_coroutine(struct unwinding *unwinding, uint64_t return_address)
 {
@@ -146,13 +177,21 @@ enum chain_end { CHAIN_BROKEN, CHAIN_ENDED, CHAIN_AT_ROOT };
 static enum chain_end add_chain(struct unwinding *unwinding, size_t first, size_t count,
 				uint64_t link)
 {
-	uint64_t pc = stack_sample_address(&unwinding->stacks->samples, unwinding->sample, first);
+	uint64_t pc = stack_sample_address(unwinding->samples, unwinding->sample, first);
 	uint32_t innermost = unwinding->count;
 
-	if (!add_function(unwinding, pc, false) || !add_hidden_caller(unwinding, pc, link))
+	if (!link && count > 1 && unwinding->may_lack_link) {
+		if (!add_function(unwinding, pc, false) ||
+		    !add_callee(unwinding, stack_sample_address(unwinding->samples,
+								unwinding->sample, first + 1)))
+			return CHAIN_BROKEN;
+	} else if (!add_function(unwinding, pc, false) || !add_hidden_caller(unwinding, pc, link)) {
 		return CHAIN_BROKEN;
+	}
 	for (size_t i = 1;; i++) {
-		enum frame_style style = style_of_last(unwinding);
+		enum frame_style style = i == 1 && !link && unwinding->may_lack_link
+						 ? FRAME_STYLE_RECORD
+						 : style_of_last(unwinding);
 
 		if (style == FRAME_STYLE_OUTERMOST)
 			return CHAIN_AT_ROOT;
@@ -162,8 +201,8 @@ static enum chain_end add_chain(struct unwinding *unwinding, size_t first, size_
 		if (style != FRAME_STYLE_RECORD)
 			return CHAIN_BROKEN;
 
-		uint64_t next = stack_sample_address(&unwinding->stacks->samples, unwinding->sample,
-						     first + i);
+		uint64_t next =
+			stack_sample_address(unwinding->samples, unwinding->sample, first + i);
 
 		if (!add_caller(unwinding, next))
 			return i + 1 == count && ends_coroutine(unwinding, next) ? CHAIN_AT_ROOT
@@ -198,7 +237,10 @@ static uint32_t make_evidence(struct cpu_stack *cpu, const struct stack_sample *
 			      const struct address_space *space, struct task *process)
 {
 	struct call_tree *tree = &cpu->stacks->tree;
-	struct unwinding unwinding = { .stacks = cpu->stacks, .sample = sample, .space = *space };
+	struct unwinding unwinding = { .stacks = cpu->stacks,
+				       .samples = &cpu->stacks->samples,
+				       .sample = sample,
+				       .space = *space };
 	struct exec_context where = space->where;
 
 	where.process = process;
@@ -219,6 +261,30 @@ static uint32_t make_evidence(struct cpu_stack *cpu, const struct stack_sample *
 				       i + 1 == unwinding.kernel_count ? NODE_KERNEL_ENTRY
 								       : NODE_CALL);
 	return node;
+}
+
+void stacks_unwind(struct stacks *stacks, const struct address_space *space,
+		   const struct thread_stack *found, struct call_stack *stack)
+{
+	uint64_t words[THREAD_STACK_FRAMES];
+	struct stack_samples samples = { .words = words, .word_capacity = THREAD_STACK_FRAMES };
+	struct stack_sample sample = { .user_link = found->link,
+				       .user_count = (uint16_t)found->count };
+	struct unwinding unwinding = { .stacks = stacks,
+				       .samples = &samples,
+				       .sample = &sample,
+				       .space = *space,
+				       .may_lack_link = true };
+	uint32_t unusable;
+
+	memcpy(words, found->addresses, sizeof(words));
+	/* After a wild call, the stack is still that of the instruction which made it. */
+	if (!address_space_find(&unwinding.space, words[0], &unusable))
+		words[0] = strip_authentication(&unwinding, found->link) - A64_SIZE;
+	stack->is_whole = found->count && add_sample(&unwinding);
+	stack->depth = (uint32_t)min64(unwinding.count, CALL_MAX_DEPTH);
+	for (uint32_t i = 0; i < stack->depth; i++)
+		stack->functions[i] = (uint16_t)unwinding.functions[i];
 }
 
 static bool lacks_callers(const struct cpu_stack *cpu)

@@ -401,7 +401,8 @@ void tasks_fork(struct tasks *tasks, const struct task_event *event, uint64_t ti
 	task->is_new = event->parent_pid != NO_TASK;
 	task->creator = event->parent_tid;
 	task->fork_time = time;
-	task->has_crashed = task->ending.may_be_fatal = false;
+	task->has_ended = false;
+	task->ending = (struct ending){ 0 };
 	task->stacks = (struct thread_stacks){ 0 };
 	if (creator)
 		memcpy(task->comm, comm, sizeof(comm));

@@ -43,6 +43,7 @@ struct mapping_set {
 /* How a thread's trace has ended so far. decode/watch keeps this, to recognise a crash. */
 struct ending {
 	uint64_t traced_until; /* the end of the chunk that has it */
+	uint64_t pc;           /* where it entered the kernel; 0 if it has come back since */
 	uint32_t epoch;        /* as in a parked stack */
 	int32_t cpu;
 	bool may_be_fatal; /* it ended with a fault, or with raising a signal */
@@ -61,7 +62,7 @@ struct task {
 	struct ending ending;
 	struct thread_sink last_sink;
 	/* The rest is about a process, and is kept in the task whose tid is the pid. */
-	bool has_crashed;
+	bool has_ended;           /* by a crash that has been told of, or by asking to exit */
 	bool may_patch;           /* its present program has had a file's code writable */
 	bool has_ignored_program; /* among its mappings, now or earlier */
 	uint32_t mappings;

@@ -48,8 +48,15 @@ void latency_begin(struct call_timer *timer, struct cpu_stack *cpu, uint16_t wat
 	struct open_calls *open = timer->open;
 	const struct stopwatch *stopwatch = &cpu->stopwatch;
 
-	if (open->count == MAX_OPEN_CALLS)
-		cut_call(timer, open->calls);
+	FOR_EACH_WATCH(i, watches)
+		timer->distributions[i].counts.traced_entries++;
+	if (open->count == MAX_OPEN_CALLS) {
+		FOR_EACH_OPEN_CALL(outer, open, cpu->thread.tid) {
+			outer->unopened++;
+			break;
+		}
+		return;
+	}
 
 	struct open_call *call = &open->calls[open->count++];
 
@@ -63,6 +70,15 @@ void latency_begin(struct call_timer *timer, struct cpu_stack *cpu, uint16_t wat
 	if (!stopwatch_is_calibrated(stopwatch))
 		call->unscaled = call->begin_ns - stopwatch->stamp_ns;
 	add_cost(call, cpu, -1);
+}
+
+static bool is_most_of_outer_call(const struct call_timer *timer, const struct open_call *call)
+{
+	for (const struct open_call *outer = call; outer-- > timer->open->calls;)
+		if (outer->tid == call->tid && outer->watches == call->watches)
+			return outer->is_timed &&
+			       call->begin_ns - outer->begin_ns < call->end_ns - call->begin_ns;
+	return false;
 }
 
 static void finish(struct call_timer *timer, struct cpu_stack *cpu, struct open_call *call)
@@ -81,21 +97,21 @@ static void finish(struct call_timer *timer, struct cpu_stack *cpu, struct open_
 	}
 	if (!call->is_timed && timer->clocks->is_generator_off)
 		diagnostics_lose(cpu->stacks->diagnostics, LOSS_UNTIMED_CALLS, 1);
-	timer->ended(timer, cpu, call);
+	if (!is_most_of_outer_call(timer, call))
+		timer->ended(timer, cpu, call);
 	open_calls_remove(timer->open, call);
 }
 
-void latency_end(struct call_timer *timer, struct cpu_stack *cpu, uint32_t node, uint64_t log_end)
+void latency_end(struct call_timer *timer, struct cpu_stack *cpu, uint16_t watches, uint32_t node,
+		 uint64_t log_end)
 {
-	const struct call_tree *tree = &cpu->stacks->tree;
-	uint16_t watches =
-		function_at(tree->functions, call_node_at(tree, node)->function)->watches;
-
 	FOR_EACH_OPEN_CALL(call, timer->open, cpu->thread.tid) {
 		if (call->has_ended)
 			continue;
-		if (call->watches != watches)
+		if (call->unopened || call->watches != watches) {
+			call->unopened -= call->unopened > 0;
 			break;
+		}
 		add_cost(call, cpu, 1);
 		call->has_ended = true;
 		call->node = stacks_hold(cpu->stacks, node);
@@ -131,8 +147,40 @@ void latency_stop(struct call_timer *timer, struct cpu_stack *cpu)
 
 void latency_resume(struct call_timer *timer, struct cpu_stack *cpu)
 {
-	FOR_EACH_OPEN_CALL(call, timer->open, cpu->thread.tid)
+	FOR_EACH_OPEN_CALL(call, timer->open, cpu->thread.tid) {
 		add_cost(call, cpu, -1);
+		call->was_away = true;
+	}
+}
+
+bool latency_is_open(const struct call_timer *timer, int32_t tid)
+{
+	FOR_EACH_OPEN_CALL(call, timer->open, tid)
+		return true;
+	return false;
+}
+
+uint64_t latency_leave_out(struct call_timer *timer, int32_t tid, uint64_t own_ns)
+{
+	uint64_t first = UINT64_MAX;
+
+	FOR_EACH_OPEN_CALL(call, timer->open, tid) {
+		call->begin_ns += call->was_away ? own_ns : 0;
+		first = call->was_away ? call->log_entry : first;
+	}
+	return first;
+}
+
+void latency_add_probed(struct call_timer *timer, const struct probe_event *probes)
+{
+	for (unsigned i = 0; probes->calls && i < timer->settings->watch_count; i++) {
+		struct call_distribution *distribution = &timer->distributions[i];
+
+		distribution->counts.facts |= probes->watches >> i & 1 ? WATCH_PROBED : 0;
+		distribution->counts.probed_entries += probes->calls[i].begun;
+		distribution->counts.probed += probes->calls[i].ended;
+		histogram_merge(&distribution->ns, &probes->calls[i].ns);
+	}
 }
 
 void latency_correct(struct call_timer *timer, struct cpu_stack *cpu, int64_t error)
@@ -147,23 +195,40 @@ void latency_correct(struct call_timer *timer, struct cpu_stack *cpu, int64_t er
 	}
 }
 
-void latency_flush(struct call_timer *timer, const struct diagnostics *diagnostics)
+static unsigned facts_in_images(const struct images *images, unsigned watch)
+{
+	unsigned facts = 0;
+
+	for (const struct image *image = images->slots; image < images->slots + images->end;
+	     image++)
+		facts |= (image->found_watches >> watch & 1 ? WATCH_FOUND : 0U) |
+			 (image->ifunc_watches >> watch & 1 ? WATCH_IFUNC : 0U);
+	return facts;
+}
+
+void latency_flush(struct call_timer *timer, const struct images *images)
 {
 	const struct timing_settings *settings = timer->settings;
 
 	for (unsigned i = 0; i < settings->watch_count; i++) {
 		struct call_distribution *calls = &timer->distributions[i];
-		struct latency_row row = { settings->watches[i].function, calls->cut, &calls->ns,
-					   &calls->cycles, &calls->instructions };
+		struct latency_row row = {
+			settings->watches[i].function, calls->cut,   &calls->ns, &calls->cycles,
+			&calls->instructions,          calls->counts
+		};
 		bool is_repeat = false;
 
-		if (!calls->cut && !calls->instructions.count)
+		row.counts.facts |= facts_in_images(images, i);
+		if (!calls->cut && !calls->instructions.count && !row.counts.traced_entries &&
+		    !row.counts.probed_entries && !row.counts.probed &&
+		    row.counts.facts == calls->sent_facts)
 			continue;
 		for (unsigned earlier = 0; earlier < i; earlier++)
 			is_repeat |= !strcmp(settings->watches[earlier].function, row.name);
 		if (!is_repeat)
-			diagnostics_send(diagnostics,
+			diagnostics_send(images->diagnostics,
 					 &(struct row){ .type = ROW_LATENCY, .latency = &row });
 		memset(calls, 0, sizeof(*calls));
+		calls->counts.facts = calls->sent_facts = row.counts.facts;
 	}
 }

@@ -10,13 +10,18 @@
 
 struct call_distribution {
 	uint64_t cut;
+	struct call_counts counts; /* whose facts last */
+	unsigned sent_facts;
 	struct histogram ns, cycles, instructions;
 };
 
 struct call_timer {
 	const struct timing_settings *settings;
 	const struct trace_clocks *clocks;
-	/* Gets each whole call, when its time is final. The CPU's thread is the call's. */
+	/*
+	 * Gets each whole call, when its time is final; but of a recursion, only the levels that
+	 * are not just the greater part of another. The CPU's thread is the call's.
+	 */
 	void (*ended)(struct call_timer *timer, struct cpu_stack *cpu,
 		      const struct open_call *call);
 	struct call_distribution *distributions; /* by request */
@@ -32,14 +37,15 @@ void latency_fini(struct call_timer *timer);
 
 /*
  * The CPU's thread enters a function that `watches` match, with this entry of the log. If too many
- * calls are open, the oldest is counted as cut.
+ * calls are open, it is counted as cut.
  */
 void latency_begin(struct call_timer *timer, struct cpu_stack *cpu, uint16_t watches,
 		   uint64_t log_entry);
 
 /* The thread leaves the node of such a function. A call whose start was not seen is counted as cut.
  */
-void latency_end(struct call_timer *timer, struct cpu_stack *cpu, uint32_t node, uint64_t log_end);
+void latency_end(struct call_timer *timer, struct cpu_stack *cpu, uint16_t watches, uint32_t node,
+		 uint64_t log_end);
 
 /* Counts all the thread's open calls as cut. */
 void latency_cut(struct call_timer *timer, int32_t tid);
@@ -51,7 +57,19 @@ void latency_resume(struct call_timer *timer, struct cpu_stack *cpu);
 /* The CPU's readings since its thread went on were `error` too low. */
 void latency_correct(struct call_timer *timer, struct cpu_stack *cpu, int64_t error);
 
+/* Whether the thread is within a watched call. */
+bool latency_is_open(const struct call_timer *timer, int32_t tid);
+
+/*
+ * Takes `own_ns` of the thread's latest absence out of the calls that it was in. Returns the first
+ * log entry of those, or UINT64_MAX.
+ */
+uint64_t latency_leave_out(struct call_timer *timer, int32_t tid, uint64_t own_ns);
+
+/* Adds the calls of an EVENT_PROBES. */
+void latency_add_probed(struct call_timer *timer, const struct probe_event *probes);
+
 /* Sends a row for each function that has had calls, and starts again from zero. */
-void latency_flush(struct call_timer *timer, const struct diagnostics *diagnostics);
+void latency_flush(struct call_timer *timer, const struct images *images);
 
 #endif

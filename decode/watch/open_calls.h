@@ -14,6 +14,8 @@ struct open_call {
 	bool is_timed;                 /* both ends are, or will be once they have been corrected */
 	bool begins_early, ends_early; /* that reading came after a break, and awaits a timestamp */
 	bool has_ended;
+	bool was_away;     /* in its thread's latest absence, whose length is yet to be known */
+	uint32_t unopened; /* calls within it, for which there was no room */
 	uint64_t begin_ns, end_ns;
 	uint64_t unscaled;   /* the part of `begin_ns` that was read before the rate was known */
 	struct cost cost;    /* so far; while the thread runs, less its CPU's whole cost */
@@ -22,7 +24,7 @@ struct open_call {
 	struct row_ref node; /* once the call has ended */
 };
 
-enum { MAX_OPEN_CALLS = 1024 };
+enum { MAX_OPEN_CALLS = 16384 };
 
 /* All zero, it is empty. */
 struct open_calls {

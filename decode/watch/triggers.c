@@ -2,99 +2,11 @@
 
 #include <stdlib.h>
 
-#include "decode/stack/parking.h"
-
-/* Above any duration, so that no storm of slow calls can crowd these out. */
-#define SEVERITY_REQUEST (UINT64_C(1) << 52)
-#define SEVERITY_CRASH (SEVERITY_REQUEST + 1)
-
-int triggers_init(struct triggers *triggers, size_t log_bytes)
+static void send(struct triggers *triggers, struct incident_row *row,
+		 const struct incident_source *source)
 {
-	struct call_log *log = &triggers->log;
-
-	if (!timing_needs_log(triggers->settings))
-		return 0;
-	for (log->capacity = 1; 2 * log->capacity * sizeof(*log->entries) <= log_bytes;)
-		log->capacity *= 2;
-	log->entries = calloc(log->capacity, sizeof(*log->entries));
-	triggers->histories = calloc(1, sizeof(*triggers->histories));
-	triggers->worst = calloc((size_t)triggers->settings->max_incidents + 1, sizeof(uint64_t));
-	return log->entries && triggers->histories && triggers->worst ? 0 : -1;
-}
-
-void triggers_fini(struct triggers *triggers)
-{
-	free(triggers->log.entries);
-	free(triggers->histories);
-	free(triggers->worst);
-}
-
-struct branch_history *triggers_history(struct triggers *triggers, struct cpu_stack *cpu)
-{
-	struct branch_history *history = branch_history_of(triggers->histories, cpu->thread.tid);
-
-	branch_history_absorb(history, triggers->counters, &watched_cpu_of(cpu)->recent);
-	return history;
-}
-
-/* Returns whether to send an incident. An earlier incident that it displaces counts as loss. */
-static bool admit(struct triggers *triggers, uint64_t severity)
-{
-	unsigned limit = triggers->settings->max_incidents;
-	uint64_t *mildest = triggers->worst;
-
-	if (triggers->worst_count < limit) {
-		triggers->worst[triggers->worst_count++] = severity;
-		return true;
-	}
-	diagnostics_lose(triggers->stacks->diagnostics, LOSS_DROPPED_INCIDENTS, 1);
-	for (unsigned i = 1; i < limit; i++)
-		if (triggers->worst[i] < *mildest)
-			mildest = &triggers->worst[i];
-	if (!limit || severity < *mildest + (severity < SEVERITY_REQUEST) ||
-	    (triggers->sent_since_flush >= 2 * limit && severity < 2 * *mildest))
-		return false;
-	triggers->sent_since_flush++;
-	*mildest = severity;
-	return true;
-}
-
-static bool is_timed(const struct stacks *stacks)
-{
-	for (const struct cpu_stack *cpu = stacks->first; cpu; cpu = cpu->next)
-		if (cpu->stopwatch.has_stamp)
-			return true;
-	return false;
-}
-
-static void send_as(struct triggers *triggers, enum row_type type, struct incident_row *row,
-		    struct incident_source source)
-{
-	const struct stacks *stacks = triggers->stacks;
-	const struct task *task = tasks_find(stacks->tasks, row->tid);
-
-	row->comm = task ? task->comm : "";
-	row->limit = triggers->settings->max_incidents;
-	row->is_timed = is_timed(stacks);
-	source.tree = &stacks->tree;
-	source.log = &triggers->log;
-	source.branches = branch_history_of(triggers->histories, row->tid);
-	if (incident_send(type, row, &source, stacks->diagnostics->consumer))
-		diagnostics_lose(stacks->diagnostics, LOSS_DROPPED_INCIDENTS, 1);
-}
-
-static void send(struct triggers *triggers, struct incident_row *row, struct incident_source source)
-{
-	source.max_spans = triggers->settings->max_spans;
-	send_as(triggers, ROW_INCIDENT, row, source);
-}
-
-/* The node in which a thread last stopped, or 0. */
-static uint32_t parked_node(const struct triggers *triggers, int32_t tid)
-{
-	const struct task *task = tasks_find(triggers->stacks->tasks, tid);
-
-	return task ? parking_last_node(triggers->stacks, task) : 0;
+	reporter_send(triggers->reporter, ROW_INCIDENT,
+		      reporter_make(triggers->reporter, row, source));
 }
 
 static struct incident_row row_for(const struct cpu_stack *cpu, enum incident_kind kind,
@@ -107,17 +19,31 @@ static struct incident_row row_for(const struct cpu_stack *cpu, enum incident_ki
 				      .cpu = cpu->number };
 }
 
+static struct incident_source source_for(struct triggers *triggers, struct cpu_stack *cpu,
+					 uint32_t node)
+{
+	reporter_history(triggers->reporter, cpu);
+
+	struct incident_source source = reporter_source(triggers->reporter, cpu->thread.tid);
+
+	source.node = node;
+	source.alive_at = cpu->chunk.begin_time;
+	return source;
+}
+
 void triggers_see_call(struct triggers *triggers, struct cpu_stack *cpu, uint16_t watches)
 {
 	for (unsigned i = 0; watches >> i; i++) {
-		const struct watch_request *request = &triggers->settings->watches[i];
+		const struct watch_request *request = &triggers->reporter->settings->watches[i];
 		struct incident_row row = row_for(cpu, INCIDENT_CALL, request->trigger);
 
 		if (!(watches >> i & 1) || !request->trigger || request->slow_ns ||
-		    !admit(triggers, 0))
+		    !reporter_admit(triggers->reporter, 0))
 			continue;
-		triggers_history(triggers, cpu);
-		send(triggers, &row, (struct incident_source){ .node = cpu->node });
+
+		struct incident_source source = source_for(triggers, cpu, cpu->node);
+
+		send(triggers, &row, &source);
 	}
 }
 
@@ -145,11 +71,12 @@ static uint64_t estimate_ns(struct triggers *triggers, struct cpu_stack *cpu,
 void triggers_see_return(struct triggers *triggers, struct cpu_stack *cpu,
 			 const struct open_call *call)
 {
+	struct reporter *reporter = triggers->reporter;
 	uint64_t span = call->end_ns - call->begin_ns;
 
 	for (unsigned i = 0;
 	     (call->is_timed || triggers->clocks->is_generator_off) && call->watches >> i; i++) {
-		const struct watch_request *request = &triggers->settings->watches[i];
+		const struct watch_request *request = &reporter->settings->watches[i];
 		struct incident_row row = row_for(cpu, INCIDENT_SLOW_CALL, request->trigger);
 
 		if (!(call->watches >> i & 1) || !request->slow_ns)
@@ -158,162 +85,234 @@ void triggers_see_return(struct triggers *triggers, struct cpu_stack *cpu,
 		uint64_t duration = call->is_timed ? span : estimate_ns(triggers, cpu, call);
 
 		row.severity = min64(duration, SEVERITY_REQUEST - 1);
-		if (duration <= request->slow_ns || !admit(triggers, row.severity))
+		if (duration <= request->slow_ns || !reporter_admit(reporter, row.severity))
 			continue;
+
+		struct incident_source source =
+			source_for(triggers, cpu, stacks_node(reporter->stacks, call->node));
+
 		row.time_ns = call->begin_ns;
 		row.duration_ns = span;
-		row.is_truncated = call->log_entry < triggers->log.first;
-		triggers_history(triggers, cpu);
-		send(triggers, &row,
-		     (struct incident_source){ .first = call->log_entry,
-					       .end = call->log_end,
-					       .is_one_call = true,
-					       .node = stacks_node(triggers->stacks, call->node) });
+		row.is_truncated = call->log_entry < reporter->log.first;
+		source.is_one_call = source.has_end = true;
+		source.has_start = !row.is_truncated;
+		source.first = call->log_entry;
+		source.end = call->log_end;
+		send(triggers, &row, &source);
 	}
 }
 
-static bool is_raising(const struct cpu_stack *cpu, uint32_t node)
+/* No timestamp is later than its chunk's end. The two clocks may drift by a part in 10,000. */
+void triggers_see_chunk_end(struct triggers *triggers, uint64_t time)
 {
-	/* As from abort, through raise and pthread_kill, to the function that does the work. */
-	enum { FRAMES_SEARCHED = 4 };
-	const struct call_nodes *nodes = &cpu->stacks->tree.nodes;
+	enum { DRIFT = 10000 };
 
-	for (unsigned i = 0; i < FRAMES_SEARCHED; i++, node = call_nodes_caller(nodes, node))
-		if (function_at(cpu->stacks->tree.functions, nodes->rows[node].function)->roles &
-		    ROLE_RAISES)
-			return true;
+	for (const struct cpu_stack *cpu = triggers->reporter->stacks->first; cpu;
+	     cpu = cpu->next) {
+		uint64_t offset = time - cpu->stopwatch.stamp_ns;
+		uint64_t drift = (time - min64(time, triggers->offset_time)) / DRIFT;
+
+		if (!cpu->stopwatch.has_stamp || cpu->chunk.end_time != time ||
+		    (triggers->offset_time &&
+		     (int64_t)(offset - triggers->clock_offset - drift) > 0))
+			continue;
+		triggers->clock_offset = offset;
+		triggers->offset_time = time;
+	}
+}
+
+static bool is_subject(const struct triggers *triggers, const struct task *task)
+{
+	const char *name = triggers->reporter->settings->wake_up.function;
+	const struct task *process =
+		task ? tasks_find(triggers->reporter->stacks->tasks, task->pid) : NULL;
+
+	return process && !process->is_ignored && process->mappings &&
+	       (!*name || !strncmp(name, task->comm, COMM_SIZE - 1));
+}
+
+void triggers_see_schedule(struct triggers *triggers, const struct schedule_event *event,
+			   uint64_t time)
+{
+	struct reporter *reporter = triggers->reporter;
+	const struct watch_request *request = &reporter->settings->wake_up;
+	struct tasks *tasks = reporter->stacks->tasks;
+
+	schedule_log_add(&reporter->schedule, event, time);
+	if (!request->trigger || event->change >= SCHEDULE_WAKE || !event->to ||
+	    !is_subject(triggers, tasks_find(tasks, event->to)))
+		return;
+
+	struct wait wait = { .first_entry = reporter->schedule.end };
+
+	if (!schedule_previous_wait(&reporter->schedule, event->to, 0, &wait) ||
+	    wait.waker == NO_TASK || wait.in - wait.runnable <= request->slow_ns)
+		return;
+
+	struct incident_source source = reporter_source(reporter, event->to);
+
+	source.own_ns = schedule_own_ns(&reporter->schedule, &wait, tasks);
+	source.is_one_call = source.is_on_perf_clock = true;
+	source.branches = NULL;
+
+	uint64_t delay = wait.in - wait.runnable - source.own_ns;
+
+	if (delay > request->slow_ns && reporter_admit(reporter, delay))
+		send(triggers,
+		     &(struct incident_row){ .kind = INCIDENT_SLOW_CALL,
+					     .trigger = request->trigger,
+					     .pid = tasks_find(tasks, event->to)->pid,
+					     .tid = event->to,
+					     .cpu = event->cpu,
+					     .severity = delay,
+					     .is_timed = true,
+					     .is_wake_up = true,
+					     .time_ns = wait.runnable,
+					     .duration_ns = delay },
+		     &source);
+}
+
+static bool is_watched(const struct incident_source *source, uint32_t function)
+{
+	return function_at(source->stacks->tree.functions, function)->watches & source->watches;
+}
+
+/*
+ * Finds the entries of a call whose times are known only to within some microseconds. Near its
+ * ends, an entry is the call's only if the watched function is seen to begin or end there.
+ */
+static void find_call(struct incident_source *source, struct incident_row *row)
+{
+	enum { CLOCK_ERROR_NS = 60000 };
+	const struct call_log *log = source->log;
+	int64_t length = (int64_t)(row->duration_ns + source->own_ns);
+	int64_t slack = (int64_t)min64(CLOCK_ERROR_NS, (uint64_t)length / 3);
+
+	source->first = source->end = log->end;
+	for (uint64_t number = log->first; number < log->end && !source->has_end; number++) {
+		const struct log_entry *entry = call_log_at(log, number);
+		int64_t age = (int64_t)(entry->ns - row->time_ns);
+
+		if (entry->tid != row->tid || age < -slack || age > length + slack)
+			continue;
+		if (age <= slack && entry->pushes && is_watched(source, entry->to)) {
+			source->has_start = true;
+			source->first = number;
+		}
+		if (age > slack)
+			source->first = min64(source->first, number);
+		source->has_end = age >= length - slack && !row->is_unfinished && entry->pops &&
+				  is_watched(source, entry->from);
+		if (age < length - slack || source->has_end || row->is_unfinished)
+			source->end = number + 1;
+	}
+	source->end = max64(source->first, source->end);
+	if (source->has_start) {
+		source->clock_offset -= call_log_at(log, source->first)->ns - row->time_ns;
+		row->time_ns = call_log_at(log, source->first)->ns;
+	}
+	row->is_truncated = !source->has_start;
+	row->gaps = source->first < source->end && !source->has_end && !row->is_unfinished;
+}
+
+/* A call that was left by an exception or a long jump passes no probe, and only seems to last. */
+static bool has_been_left(const struct incident_row *made)
+{
+	for (const struct incident_thread *thread = made->threads;
+	     made->depth && thread < made->threads + made->thread_count; thread++) {
+		bool has_call = false;
+
+		for (size_t i = 0; i < thread->depth; i++)
+			has_call |= thread->stack[i] == made->stack[made->depth - 1];
+		if (thread->tid == made->tid)
+			return !has_call && thread->is_stack_whole;
+	}
 	return false;
 }
 
-void triggers_see_exception(struct cpu_stack *cpu, enum exception_kind kind)
+void triggers_see_late_call(struct triggers *triggers, const struct trigger_event *event)
 {
-	struct task *task = cpu->thread.task;
-
-	if (!task)
-		return;
-	task->ending = (struct ending){
-		.may_be_fatal = kind == EXCEPTION_FAULT ||
-				(kind == EXCEPTION_CALL && is_raising(cpu, cpu->node)),
-		.cpu = cpu->number,
-		.epoch = cpu->stacks->epoch,
-		.traced_until = cpu->chunk.end_time,
+	struct reporter *reporter = triggers->reporter;
+	struct incident_source source = reporter_source(reporter, event->stacks->tid);
+	struct incident_row row = {
+		.kind = INCIDENT_SLOW_CALL,
+		.trigger = reporter->settings->watches[event->watch].trigger,
+		.pid = event->stacks->pid,
+		.tid = event->stacks->tid,
+		.cpu = event->cpu,
+		.is_timed = true,
+		.is_unfinished = !event->has_returned,
+		.time_ns = event->begin_time - triggers->clock_offset,
+		.duration_ns = event->end_time - event->begin_time - event->own_ns,
 	};
-}
 
-/* The other threads of a process die with it, wherever they are, so it crashes only once. */
-static void report_crash(struct triggers *triggers, struct incident_row *row)
-{
-	struct tasks *tasks = triggers->stacks->tasks;
-	struct task *process = tasks_find(tasks, row->pid);
+	row.severity = min64(row.duration_ns, SEVERITY_REQUEST - 1);
+	source.entry_stack = event->stacks;
+	source.found = event->stacks + 1;
+	source.stack_count = event->stack_count - 1;
+	source.alive_at = event->begin_time;
+	source.is_one_call = source.is_on_perf_clock = true;
+	source.lists_threads = row.is_unfinished;
+	source.watches = (uint16_t)(1U << event->watch);
+	source.clock_offset = triggers->clock_offset;
+	source.own_ns = event->own_ns;
+	/* The thread has run on since the call, so its last branches are of something else. */
+	source.branches = row.is_unfinished ? source.branches : NULL;
+	find_call(&source, &row);
 
-	if (process && process->has_crashed)
-		return;
-	if (process)
-		process->has_crashed = true;
-	row->kind = INCIDENT_CRASH;
-	row->trigger = "crash";
-	row->severity = SEVERITY_CRASH;
-	if (admit(triggers, row->severity))
-		send(triggers, row,
-		     (struct incident_source){ .node = parked_node(triggers, row->tid) });
-}
+	struct incident_row *made = reporter_make(reporter, &row, &source);
 
-static bool ends_badly(const struct stacks *stacks, const struct task *task)
-{
-	return task->ending.may_be_fatal && task->ending.epoch == stacks->epoch;
-}
-
-void triggers_find_crashes(struct triggers *triggers)
-{
-	/* A thread's own tracer stops as it exits, just before the exit record. */
-	enum { EXIT_DELAY_NS = 1000000 };
-	struct stacks *stacks = triggers->stacks;
-	struct tasks *tasks = stacks->tasks;
-
-	if (!triggers->has_exits || !triggers->settings->triggers_on_crash)
-		return;
-	triggers->has_exits = false;
-	for (struct task *task = tasks->slots + 1; task < tasks->slots + tasks->end; task++) {
-		uint64_t until = max64(triggers->decoded_until, task->ending.traced_until);
-
-		if (!task->has_exited || task->exit_time == UINT64_MAX)
-			continue;
-		if (task->exit_time - min64(task->exit_time, until) >
-		    (task->last_sink.sink ? 0 : EXIT_DELAY_NS)) {
-			triggers->has_exits = true;
-			continue;
-		}
-		/* All the trace of the thread is in, so it need not be looked at again. */
-		task->exit_time = UINT64_MAX;
-		if (ends_badly(stacks, task))
-			report_crash(triggers, &(struct incident_row){ .pid = task->pid,
-								       .tid = task->tid,
-								       .cpu = task->ending.cpu });
-	}
-}
-
-/* The thread of `pid`, or with NO_TASK of any process, that ended badly or else that ran last. */
-static void find_subject(const struct triggers *triggers, int32_t pid, struct incident_row *row)
-{
-	const struct call_log *log = &triggers->log;
-	bool has_one = false;
-
-	*row = (struct incident_row){ .pid = pid, .tid = pid, .cpu = NO_CPU };
-	for (uint64_t number = log->end; number-- > log->first;) {
-		const struct log_entry *entry = call_log_at(log, number);
-
-		if ((pid != NO_TASK && entry->pid != pid) || (has_one && entry->tid == row->tid))
-			continue;
-
-		const struct task *task = tasks_find(triggers->stacks->tasks, entry->tid);
-		bool is_culprit = pid == NO_TASK || (task && ends_badly(triggers->stacks, task));
-
-		if (is_culprit || !has_one)
-			*row = (struct incident_row){ .pid = entry->pid,
-						      .tid = entry->tid,
-						      .cpu = task ? task->ending.cpu : NO_CPU };
-		if (is_culprit)
-			return;
-		has_one = true;
-	}
+	if ((made && has_been_left(made)) || !reporter_admit(reporter, row.severity))
+		free(made);
+	else
+		reporter_send(reporter, ROW_INCIDENT, made);
 }
 
 /* Starts the row for all that is in the log, about the thread that ran last. */
 static struct incident_source take_whole_log(const struct triggers *triggers,
 					     struct incident_row *row)
 {
-	find_subject(triggers, NO_TASK, row);
+	const struct call_log *log = &triggers->reporter->log;
+
+	if (log->end > log->first) {
+		row->pid = call_log_at(log, log->end - 1)->pid;
+		row->tid = call_log_at(log, log->end - 1)->tid;
+	}
+
+	const struct task *task = tasks_find(triggers->reporter->stacks->tasks, row->tid);
+	struct incident_source source = reporter_source(triggers->reporter, row->tid);
+
+	row->cpu = task && task->ending.traced_until ? task->ending.cpu : NO_CPU;
 	row->kind = INCIDENT_REQUEST;
 	row->trigger = "request";
 	row->severity = SEVERITY_REQUEST;
-	return (struct incident_source){ .has_all_threads = true,
-					 .node = parked_node(triggers, row->tid) };
+	row->is_truncated = log->first;
+	source.has_all_threads = true;
+	return source;
 }
 
-void triggers_fire(struct triggers *triggers, const struct trigger_event *event)
+void triggers_see_request(struct triggers *triggers, const struct trigger_event *event,
+			  uint64_t time)
 {
-	struct incident_row row;
+	struct incident_row row = { .pid = event->stack_count ? event->stacks->pid : NO_TASK,
+				    .tid = event->stack_count ? event->stacks->tid : NO_TASK };
+	struct incident_source source = take_whole_log(triggers, &row);
 
-	if (!timing_has_triggers(triggers->settings))
-		return;
-	if (event->pid == NO_TASK) {
-		struct incident_source source = take_whole_log(triggers, &row);
-
-		if (admit(triggers, row.severity))
-			send(triggers, &row, source);
-	} else if (triggers->settings->triggers_on_crash) {
-		find_subject(triggers, event->pid, &row);
-		row.signal = event->signal;
-		report_crash(triggers, &row);
-	}
+	source.found = event->stacks;
+	source.stack_count = event->stack_count;
+	source.alive_at = time;
+	source.lists_threads = true;
+	if (reporter_admit(triggers->reporter, row.severity))
+		send(triggers, &row, &source);
 }
 
 void triggers_send_timeline(struct triggers *triggers)
 {
-	struct incident_row row;
+	struct incident_row row = { .pid = NO_TASK, .tid = NO_TASK };
 	struct incident_source source = take_whole_log(triggers, &row);
 
-	row.is_truncated = triggers->log.first;
-	source.max_spans = triggers->settings->timeline.max_spans;
-	send_as(triggers, ROW_TIMELINE, &row, source);
+	source.adds_all_threads = true;
+	source.max_spans = triggers->reporter->settings->timeline.max_spans;
+	reporter_send(triggers->reporter, ROW_TIMELINE,
+		      reporter_make(triggers->reporter, &row, &source));
 }

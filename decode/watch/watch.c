@@ -2,8 +2,9 @@
 
 #include <stdlib.h>
 
-#include "decode/stack/stacks.h"
+#include "decode/watch/absence.h"
 #include "decode/watch/away.h"
+#include "decode/watch/crashes.h"
 #include "decode/watch/latency.h"
 #include "decode/watch/triggers.h"
 
@@ -13,23 +14,44 @@ struct watch {
 	struct stacks *stacks;
 	struct away_totals away;
 	struct call_timer timer;
+	struct reporter reporter;
 	struct triggers triggers;
-	bool is_in_chunk;
+	struct crashes crashes;
+	struct holds holds;
+	uint32_t chunks;
+	uint16_t probed; /* the watches that probes time */
+	uint16_t timed;  /* those that are timed in this chunk */
+	bool is_in_chunk, is_logging;
+	bool is_for_trigger; /* the last event was such a chunk */
 };
-
-static bool has_log(const struct watch *watch)
-{
-	return watch->triggers.log.entries;
-}
 
 static uint16_t function_of(const struct watch *watch, uint32_t node)
 {
 	return call_node_at(&watch->stacks->tree, node)->function;
 }
 
+/* A clone that its original calls, or jumps to, is part of the same call. */
 static uint16_t watches_of(const struct watch *watch, uint32_t node)
 {
-	return function_at(watch->stacks->tree.functions, function_of(watch, node))->watches;
+	const struct call_tree *tree = &watch->stacks->tree;
+	uint16_t function = function_of(watch, node);
+	uint16_t watches = function_at(tree->functions, function)->watches & watch->timed;
+
+	if (!watches)
+		return 0;
+
+	uint16_t caller = function_of(watch, call_nodes_caller(&tree->nodes, node));
+
+	return caller == function ? watches
+				  : watches & ~function_at(tree->functions, caller)->watches;
+}
+
+static void end_calls(struct watch *watch, struct cpu_stack *cpu, uint32_t node, uint32_t count)
+{
+	for (; count--; node = call_nodes_caller(&watch->stacks->tree.nodes, node))
+		if (watches_of(watch, node))
+			latency_end(&watch->timer, cpu, watches_of(watch, node), node,
+				    watch->reporter.log.end);
 }
 
 /* Completes an entry with the thread, the time and what has run, and adds it if there is a log. */
@@ -38,7 +60,7 @@ static void add_to_log(struct watch *watch, struct cpu_stack *cpu, struct log_en
 	const struct timeline_request *timeline = &watch->settings->timeline;
 	struct watched_cpu *watched = watched_cpu_of(cpu);
 
-	if (!has_log(watch))
+	if (!watch->is_logging)
 		return;
 	entry->ns = cpu_stack_now(cpu);
 	entry->tid = cpu->thread.tid;
@@ -48,7 +70,7 @@ static void add_to_log(struct watch *watch, struct cpu_stack *cpu, struct log_en
 	watched->logged_position = cpu->position;
 	watched->logged_cycles = cpu->stopwatch.cycles;
 	if (entry->ns >= timeline->from_ns && (!timeline->to_ns || entry->ns <= timeline->to_ns))
-		call_log_add(&watch->triggers.log, entry);
+		call_log_add(&watch->reporter.log, entry);
 }
 
 /* Counts the functions left between `from` and the CPU's node. False if `from` is unrelated. */
@@ -84,13 +106,30 @@ static void take_move(struct watch *watch, const struct stack_notice *move, stru
 		pops = 0;
 	}
 	add_to_log(watch, cpu, entry);
-	for (; pops--; from = call_nodes_caller(&watch->stacks->tree.nodes, from))
-		if (watches_of(watch, from))
-			latency_end(&watch->timer, cpu, from, watch->triggers.log.end);
+	end_calls(watch, cpu, from, pops);
 	if (!watches || !move->is_entry || !entry->pushes)
 		return;
-	latency_begin(&watch->timer, cpu, watches, watch->triggers.log.end - 1);
+	latency_begin(&watch->timer, cpu, watches, watch->reporter.log.end - 1);
 	triggers_see_call(&watch->triggers, cpu, watches);
+}
+
+/* The thread goes on in what the handler interrupted, so no step will leave the handler's calls. */
+static void leave_handler(struct watch *watch, struct cpu_stack *cpu, uint32_t node)
+{
+	const struct call_tree *tree = &watch->stacks->tree;
+	uint32_t handler = call_tree_handler(tree, node), pops = 1;
+
+	if (!handler)
+		return;
+	for (uint32_t at = node; at != handler; at = call_nodes_caller(&tree->nodes, at))
+		pops++;
+	add_to_log(watch, cpu,
+		   &(struct log_entry){
+			   .type = LOG_STEP,
+			   .from = function_of(watch, node),
+			   .to = function_of(watch, call_nodes_caller(&tree->nodes, handler)),
+			   .pops = (uint8_t)min64(pops, UINT8_MAX) });
+	end_calls(watch, cpu, node, pops);
 }
 
 static void take_stop(struct watch *watch, const struct stack_notice *stop)
@@ -98,8 +137,10 @@ static void take_stop(struct watch *watch, const struct stack_notice *stop)
 	struct cpu_stack *cpu = stop->cpu;
 	bool is_lost = stop->change == STACK_LOST;
 
-	if (has_log(watch)) {
-		struct branch_history *history = triggers_history(&watch->triggers, cpu);
+	if (!is_lost && stop->returns_from_exception && watch->listener.steps != STEPS_NONE)
+		leave_handler(watch, cpu, stop->from);
+	if (watch->reporter.histories) {
+		struct branch_history *history = reporter_history(&watch->reporter, cpu);
 
 		add_to_log(watch, cpu,
 			   &(struct log_entry){ .type = LOG_STOP,
@@ -113,39 +154,35 @@ static void take_stop(struct watch *watch, const struct stack_notice *stop)
 	watched_cpu_of(cpu)->absence.kind = AWAY_NOT;
 }
 
-static bool was_switched_out(const struct cpu_stack *cpu, const struct parked_stack *parked,
-			     const struct trace_time *time)
+/* Moves what the thread did before its absence on in time, so that the absence is shorter. */
+static void leave_out(struct watch *watch, struct cpu_stack *cpu, uint64_t own_ns)
 {
-	return parked->cpu != cpu->number ||
-	       (time->is_perf_time && switches_between(cpu->switches, parked->left_ns, time->now));
-}
+	const struct call_log *log = &watch->reporter.log;
+	uint64_t first =
+		own_ns ? latency_leave_out(&watch->timer, cpu->thread.tid, own_ns) : UINT64_MAX;
 
-static enum away_kind why_away(const struct stack_notice *resumption)
-{
-	const struct cpu_stack *cpu = resumption->cpu;
-	const struct parked_stack *parked = resumption->resumed.parked;
-	const struct trace_time *time = resumption->resumed.time;
-
-	if (!resumption->from || !cpu->stopwatch.has_stamp || !parked->left_ns)
-		return AWAY_NOT;
-	if (parked->resumption == RESUME_STRAIGHT)
-		return cpu->is_in_kernel || was_switched_out(cpu, parked, time) ? AWAY_PREEMPTED
-										: AWAY_NOT;
-	if (parked->resumption != RESUME_EXCEPTION || cpu->is_in_kernel)
-		return AWAY_NOT;
-	if (parked->exception == EXCEPTION_INTERRUPT)
-		return was_switched_out(cpu, parked, time) ? AWAY_PREEMPTED : AWAY_INTERRUPT;
-	return parked->exception == EXCEPTION_CALL ? AWAY_SYSTEM_CALL : AWAY_FAULT;
+	for (uint64_t i = max64(log->first, first); i < watched_cpu_of(cpu)->resumed_at; i++)
+		if (call_log_at(log, i)->tid == cpu->thread.tid)
+			call_log_at(log, i)->ns += own_ns;
 }
 
 /* Counts an absence, now that the error in the time of its end is known. */
-static void count_absence(struct watch *watch, struct absence *absence, int64_t error)
+static void count_absence(struct watch *watch, struct cpu_stack *cpu, int64_t error)
 {
+	struct absence *absence = &watched_cpu_of(cpu)->absence;
 	uint64_t back_ns = absence->back_ns + (uint64_t)error;
+	uint64_t length_ns = back_ns - min64(back_ns, absence->left_ns);
 
-	if (absence->kind)
-		away_add(&watch->away, absence->function, absence->kind,
-			 back_ns - min64(back_ns, absence->left_ns));
+	if (!absence->kind)
+		return;
+
+	uint64_t own_ns = absence_own_ns(
+		cpu, length_ns, &watch->holds,
+		latency_is_open(&watch->timer, cpu->thread.tid) ? &watch->reporter.schedule : NULL);
+
+	leave_out(watch, cpu, own_ns);
+	if (!own_ns || own_ns < length_ns)
+		away_add(&watch->away, absence->function, absence->kind, length_ns - own_ns);
 	absence->kind = AWAY_NOT;
 }
 
@@ -153,34 +190,32 @@ static void take_resumption(struct watch *watch, const struct stack_notice *resu
 {
 	struct cpu_stack *cpu = resumption->cpu;
 	struct watched_cpu *watched = watched_cpu_of(cpu);
-	enum away_kind away = why_away(resumption);
+	struct absence absence = absence_before(resumption);
 
-	if (cpu->thread.task && !cpu->is_in_kernel)
-		cpu->thread.task->ending.may_be_fatal = false;
+	if (watch->is_logging)
+		crashes_see_resumption(&watch->crashes, resumption);
 	watched->logged_position = cpu->position;
-	watched->resumed_at = watch->triggers.log.end;
-	watched->absence = (struct absence){ .left_ns = resumption->resumed.parked->left_ns,
-					     .back_ns = away ? cpu_stack_now(cpu) : 0,
-					     .function = function_of(watch, resumption->from),
-					     .kind = (uint8_t)away };
-	if (cpu->stopwatch.is_exact)
-		count_absence(watch, &watched->absence, 0);
-	if (watch->listener.steps == STEPS_NONE)
-		return;
+	watched->resumed_at = watch->reporter.log.end;
+	watched->absence = absence;
 	latency_resume(&watch->timer, cpu);
-	take_move(watch, resumption,
-		  &(struct log_entry){ .type = LOG_RESUME, .away = (uint8_t)away });
+	if (!absence.kind && resumption->from && watch->holds.count)
+		leave_out(watch, cpu, holds_since(&watch->holds, absence.chunk));
+	if (cpu->stopwatch.is_exact)
+		count_absence(watch, cpu, 0);
+	if (watch->listener.steps != STEPS_NONE)
+		take_move(watch, resumption,
+			  &(struct log_entry){ .type = LOG_RESUME, .away = absence.kind });
 }
 
 static void correct_times(struct watch *watch, struct cpu_stack *cpu, int64_t error)
 {
-	const struct call_log *log = &watch->triggers.log;
+	const struct call_log *log = &watch->reporter.log;
 	struct watched_cpu *watched = watched_cpu_of(cpu);
 
 	for (uint64_t i = max64(log->first, watched->resumed_at); i < log->end; i++)
 		if (call_log_at(log, i)->tid == cpu->thread.tid)
 			call_log_at(log, i)->ns += (uint64_t)error;
-	count_absence(watch, &watched->absence, error);
+	count_absence(watch, cpu, error);
 	latency_correct(&watch->timer, cpu, error);
 }
 
@@ -200,12 +235,12 @@ static void hear(struct stack_listener *listener, const struct stack_notice *not
 		take_resumption(watch, notice);
 		break;
 	case STACK_EXCEPTION:
-		if (has_log(watch))
-			triggers_see_exception(notice->cpu, notice->exception);
+		if (watch->is_logging)
+			crashes_see_exception(&watch->crashes, notice);
 		break;
 	case STACK_UNREADABLE:
-		if (has_log(watch))
-			branch_history_unreadable(triggers_history(&watch->triggers, notice->cpu),
+		if (watch->is_logging)
+			branch_history_unreadable(reporter_history(&watch->reporter, notice->cpu),
 						  notice->unreadable_pc);
 		break;
 	case STACK_CORRECTED:
@@ -224,6 +259,21 @@ static void call_ended(struct call_timer *timer, struct cpu_stack *cpu,
 	triggers_see_return(&CONTAINER_OF(timer, struct watch, timer)->triggers, cpu, call);
 }
 
+/* Trace that the flight recorder can give again is logged only for triggers that nothing else sees.
+ */
+static void choose_steps(struct watch *watch, const struct chunk *chunk)
+{
+	const struct timing_settings *settings = watch->settings;
+
+	watch->timed = chunk->is_for_trigger ? 0 : (uint16_t)~watch->probed;
+	watch->is_logging = timing_needs_log(settings) && !chunk->is_recorded;
+	for (unsigned i = 0; i < settings->watch_count; i++)
+		watch->is_logging |= settings->watches[i].trigger && (watch->timed >> i & 1);
+	watch->listener.steps = watch->is_logging       ? STEPS_ALL
+				: settings->watch_count ? STEPS_WATCHED
+							: STEPS_NONE;
+}
+
 int watch_new(struct watch **made, const struct watch_inputs *inputs, size_t log_bytes)
 {
 	const struct timing_settings *settings = inputs->settings;
@@ -233,21 +283,19 @@ int watch_new(struct watch **made, const struct watch_inputs *inputs, size_t log
 	if (!watch)
 		return -1;
 	*watch = (struct watch){
-		.listener = { hear, timing_needs_log(settings) ? STEPS_ALL
-				    : settings->watch_count    ? STEPS_WATCHED
-							       : STEPS_NONE },
+		.listener.hear = hear,
 		.settings = settings,
 		.stacks = stacks,
 		.away = { .functions = stacks->tree.functions, .diagnostics = stacks->diagnostics },
 		.timer = { .settings = settings, .clocks = inputs->clocks, .ended = call_ended },
-		.triggers = { .settings = settings,
-			      .stacks = stacks,
-			      .counters = inputs->counters,
-			      .clocks = inputs->clocks },
+		.reporter = { settings, stacks, inputs->counters, inputs->tags },
+		.triggers = { &watch->reporter, inputs->clocks },
+		.crashes.reporter = &watch->reporter,
 	};
 	if (away_init(&watch->away) || latency_init(&watch->timer) ||
-	    triggers_init(&watch->triggers, log_bytes))
+	    reporter_init(&watch->reporter, log_bytes))
 		return -1;
+	choose_steps(watch, &(struct chunk){ 0 });
 	stacks_listen(stacks, &watch->listener);
 	return 0;
 }
@@ -256,7 +304,8 @@ void watch_free(struct watch *watch)
 {
 	if (!watch)
 		return;
-	triggers_fini(&watch->triggers);
+	crashes_fini(&watch->crashes);
+	reporter_fini(&watch->reporter);
 	latency_fini(&watch->timer);
 	away_fini(&watch->away);
 	free(watch);
@@ -267,21 +316,69 @@ bool watch_add_cpu(struct watch *watch, struct cpu_stack *cpu, struct watched_cp
 	if (!watch)
 		return false;
 	cpu->listener_state = watched;
-	return has_log(watch);
+	return timing_needs_log(watch->settings);
+}
+
+static void begin_chunk(struct watch *watch, const struct chunk *chunk)
+{
+	crashes_review(&watch->crashes);
+	if (chunk->is_for_trigger && !watch->is_for_trigger)
+		reporter_forget(&watch->reporter);
+	choose_steps(watch, chunk);
+	watch->is_in_chunk = true;
+	watch->chunks++;
+}
+
+static void take_trigger(struct watch *watch, const struct event *event)
+{
+	if (event->trigger.cause == TRIGGER_LATE_CALL)
+		triggers_see_late_call(&watch->triggers, &event->trigger);
+	else if (event->trigger.cause == TRIGGER_REQUEST && timing_has_triggers(watch->settings))
+		triggers_see_request(&watch->triggers, &event->trigger, event->time);
+	else if (event->trigger.cause == TRIGGER_CRASH && watch->settings->triggers_on_crash)
+		crashes_see_death(&watch->crashes, &event->trigger);
+}
+
+static void take_probes(struct watch *watch, const struct probe_event *probes)
+{
+	watch->probed = probes->watches;
+	latency_add_probed(&watch->timer, probes);
+	for (unsigned i = 0; probes->calls && i < watch->settings->watch_count; i++)
+		diagnostics_lose(watch->stacks->diagnostics, LOSS_DROPPED_INCIDENTS,
+				 probes->calls[i].dropped);
 }
 
 void watch_see_event(struct watch *watch, const struct event *event)
 {
 	if (!watch)
 		return;
-	if (event->type == EVENT_CHUNK) {
-		triggers_find_crashes(&watch->triggers);
-		watch->is_in_chunk = true;
-	} else if (event->type == EVENT_INCIDENT) {
-		triggers_fire(&watch->triggers, &event->trigger);
-	} else if (event->type == EVENT_EXIT) {
-		watch->triggers.has_exits = true;
+	switch (event->type) {
+	case EVENT_CHUNK:
+		begin_chunk(watch, &event->chunk);
+		break;
+	case EVENT_BARRIER:
+		crashes_review(&watch->crashes);
+		break;
+	case EVENT_INCIDENT:
+		take_trigger(watch, event);
+		break;
+	case EVENT_SIGNAL:
+		crashes_see_signal(&watch->crashes, &event->signal, event->time);
+		break;
+	case EVENT_SCHEDULE:
+		triggers_see_schedule(&watch->triggers, &event->schedule, event->time);
+		break;
+	case EVENT_PROBES:
+		take_probes(watch, &event->probes);
+		break;
+	case EVENT_HOLD:
+		holds_add(&watch->holds, watch->chunks, event->held_ns);
+		break;
+	default:
+		watch->crashes.has_exits |= event->type == EVENT_EXIT;
+		break;
 	}
+	watch->is_for_trigger = event->type == EVENT_CHUNK && event->chunk.is_for_trigger;
 }
 
 void watch_end_chunk(struct watch *watch, uint64_t end_time)
@@ -289,7 +386,8 @@ void watch_end_chunk(struct watch *watch, uint64_t end_time)
 	if (!watch)
 		return;
 	watch->is_in_chunk = false;
-	watch->triggers.decoded_until = end_time;
+	watch->crashes.decoded_until = end_time;
+	triggers_see_chunk_end(&watch->triggers, end_time);
 }
 
 void watch_flush(struct watch *watch)
@@ -298,12 +396,12 @@ void watch_flush(struct watch *watch)
 		return;
 	for (struct cpu_stack *cpu = watch->stacks->first; cpu; cpu = cpu->next)
 		if (watched_cpu_of(cpu)->recent.count)
-			triggers_history(&watch->triggers, cpu);
+			reporter_history(&watch->reporter, cpu);
 	if (!watch->is_in_chunk)
-		triggers_find_crashes(&watch->triggers);
-	watch->triggers.sent_since_flush = 0;
+		crashes_review(&watch->crashes);
+	watch->reporter.sent_since_flush = 0;
 	away_flush(&watch->away);
-	latency_flush(&watch->timer, watch->stacks->diagnostics);
+	latency_flush(&watch->timer, watch->stacks->tree.functions->images);
 }
 
 void watch_forget_functions(struct watch *watch)
@@ -312,9 +410,7 @@ void watch_forget_functions(struct watch *watch)
 		return;
 	for (struct cpu_stack *cpu = watch->stacks->first; cpu; cpu = cpu->next)
 		watched_cpu_of(cpu)->absence.kind = AWAY_NOT;
-	watch->triggers.log.first = watch->triggers.log.end;
-	if (watch->triggers.histories)
-		memset(watch->triggers.histories, 0, sizeof(*watch->triggers.histories));
+	reporter_forget(&watch->reporter);
 }
 
 void watch_send_timeline(struct watch *watch)

@@ -6,6 +6,7 @@
 #define DECODE_WATCH_WATCH_H
 
 #include "decode/count/counters.h"
+#include "decode/task/address_space.h"
 #include "decode/watch/watched_cpu.h"
 
 struct watch;
@@ -16,6 +17,7 @@ struct watch_inputs {
 	struct stacks *stacks;           /* which must keep call paths */
 	const struct counters *counters; /* for the blocks of recent paths */
 	const struct trace_clocks *clocks;
+	struct tags *tags; /* for the address spaces of stacks that were not traced */
 };
 
 /*

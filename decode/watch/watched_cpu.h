@@ -41,6 +41,7 @@ static inline void recent_paths_add_tallies(struct recent_paths *recent, const u
 /* A time in which a thread ran no traced code. */
 struct absence {
 	uint64_t left_ns, back_ns;
+	uint32_t chunk;    /* in which it left */
 	uint16_t function; /* that the thread left */
 	uint8_t kind;      /* enum away_kind */
 };

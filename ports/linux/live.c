@@ -14,6 +14,7 @@
 #include "ports/linux/sysfs/sysfs_mode.h"
 #include "ports/linux/tee.h"
 #include "ports/linux/tracing/hotplug.h"
+#include "ports/linux/watch/blocked_stacks.h"
 
 /* How often to look for CPUs and modules that have come or gone. */
 #define RESCAN_NS (200 * NS_PER_MS)
@@ -29,7 +30,7 @@ struct live {
 	struct live_target target;
 	struct mapped_files files;
 	struct tee *tee;
-	struct bell nudge; /* open under --lossless, where a step may otherwise last long */
+	struct bell nudge; /* open under --lossless, and for the strobe's lookout */
 	bool has_run;
 
 	/* While the source runs. */
@@ -39,6 +40,7 @@ struct live {
 	struct hotplug hotplug;
 	struct coverage_meter meter;
 	struct poller poller;
+	struct sentry *sentry;
 	struct schedule *schedule;
 	uint64_t next_rescan_ns;
 };
@@ -62,6 +64,8 @@ static void pass_on(struct event_consumer *consumer, const struct event *event)
 
 	if (event->type == EVENT_COVERAGE && event->coverage.ends_stretch)
 		report_progress(live);
+	if (event->type == EVENT_MAPPING)
+		sentry_see_mapping(live->sentry, &event->mapping);
 	live->next->deliver(live->next, event);
 }
 
@@ -87,6 +91,30 @@ static void rescan(struct live *live)
 	mapped_files_expire(&live->files, now);
 }
 
+static void recall(struct live *live, bool wants_trace, bool is_last)
+{
+	if (live->schedule->ops->recall)
+		live->schedule->ops->recall(live->schedule, wants_trace, is_last);
+}
+
+/* The sentry has had the trace kept. A death that comes to light meanwhile waits for the next call.
+ */
+static void report_deaths(struct live *live)
+{
+	struct sideband *sideband = &live->sideband;
+	unsigned count = sideband->death_count;
+
+	if (count && live->plan.settings.timing.triggers_on_crash)
+		live->schedule->ops->drain(live->schedule);
+	for (unsigned i = 0; i < count; i++)
+		live->consumer.deliver(
+			&live->consumer,
+			&(struct event){ .type = EVENT_INCIDENT, .trigger = sideband->deaths[i] });
+	sideband->death_count -= count;
+	memmove(sideband->deaths, sideband->deaths + count,
+		sideband->death_count * sizeof(*sideband->deaths));
+}
+
 static enum source_state live_step(struct source *source, unsigned wait_ms, struct error *error)
 {
 	struct live *live = live_of(source);
@@ -95,6 +123,7 @@ static enum source_state live_step(struct source *source, unsigned wait_ms, stru
 	if (target_has_ended(&live->target))
 		return SOURCE_FINISHED;
 	live->schedule->ops->step(live->schedule, wait_ms * NS_PER_MS);
+	report_deaths(live);
 	rescan(live);
 	report_progress(live);
 	return SOURCE_RUNNING;
@@ -116,26 +145,37 @@ static int live_drain(struct source *source, struct error *error)
 	return 0;
 }
 
-static int live_drain_for_trigger(struct source *source, struct error *error)
+static int live_trigger(struct source *source, struct error *error)
 {
-	struct tracing *tracing = &live_of(source)->tracing;
+	struct live *live = live_of(source);
+	struct event event = { .type = EVENT_INCIDENT };
 
+	recall(live, true, false);
 	live_drain(source, error);
-	flight_recorder_deliver(tracing->recorder, tracing->consumer);
+	event.time = record_queue_time(&live->tracing.records);
+	blocked_stacks_deliver(&event, &live->target.processes, NULL, live->tracing.consumer);
 	return 0;
 }
 
-static void report_crash(struct live *live)
+/* Without signals, only the command's status tells of a crash. With them, a handler may have
+ * exited.
+ */
+static void look_for_crash(struct live *live)
 {
+	struct sideband *sideband = &live->sideband;
 	int signal = live->target.child.signal;
-	struct event event = { EVENT_INCIDENT, record_queue_time(&live->tracing.records),
-			       .trigger = { live->target.command_pid, signal } };
+	bool is_fault =
+		(signal >= SIGILL && signal <= SIGFPE) || signal == SIGSEGV || signal == SIGSYS;
 
-	if (signal != SIGSEGV && signal != SIGBUS && signal != SIGILL && signal != SIGFPE &&
-	    signal != SIGABRT && signal != SIGTRAP && signal != SIGSYS)
+	if (!live->plan.settings.timing.triggers_on_crash ||
+	    (sideband->tracepoints.has_signals ? signal || !sideband->has_fault : !is_fault))
 		return;
-	flight_recorder_deliver(live->tracing.recorder, live->tracing.consumer);
-	live->tracing.consumer->deliver(live->tracing.consumer, &event);
+	recall(live, true, true);
+	live->schedule->ops->drain(live->schedule);
+	if (is_fault)
+		sideband->deaths[sideband->death_count++] =
+			(struct trigger_event){ TRIGGER_CRASH, live->target.command_pid,
+						.signal = signal };
 }
 
 /* A command that only sets how long the run lasts leaves nothing out by ending as it does. */
@@ -179,6 +219,8 @@ static int release_hardware(struct live *live, struct error *error)
 	if (live->schedule)
 		live->schedule->ops->free(live->schedule);
 	live->schedule = NULL;
+	sentry_free(live->sentry);
+	live->sentry = NULL;
 	poller_fini(&live->poller);
 	coverage_meter_close(&live->meter);
 
@@ -193,14 +235,15 @@ static int live_stop(struct source *source, struct error *error)
 	struct live *live = live_of(source);
 	bool has_ended = target_has_ended(&live->target);
 
+	recall(live, false, true);
 	live_drain(source, error);
+	look_for_crash(live);
+	report_deaths(live);
 	if (live->target.command_pid)
 		report_command(live, has_ended);
 	else if (has_ended && roster_has_running(&live->sideband.roster))
 		event_consumer_coverage(live->tracing.consumer,
 					&(struct coverage){ .shortfalls = SHORTFALL_LEFT_RUNNING });
-	if (live->plan.settings.reports_crash)
-		report_crash(live);
 	/* A CPU may have come online since the last look. */
 	if (hotplug_scan(&live->hotplug) && CPU_COUNT(&live->hotplug.arrived))
 		coverage_meter_add_gap(&live->meter);
@@ -234,6 +277,11 @@ static int undo_abandoned_changes(struct event_consumer *consumer, struct error 
 	return 0;
 }
 
+static bool has_strobe(const struct live *live)
+{
+	return plan_is_budgeted(&live->plan) && live->mode->ring;
+}
+
 static int make_schedule(struct live *live, struct error *error)
 {
 	struct schedule parts = { .target = &live->target,
@@ -243,8 +291,7 @@ static int make_schedule(struct live *live, struct error *error)
 
 	if (live->plan.settings.is_lossless)
 		live->schedule = (live->plan.hold_priority ? preempting_new : braking_new)(&parts);
-	else if (plan_is_budgeted(&live->plan) && live->mode->ring &&
-		 !live->plan.settings.keeps_recent_trace)
+	else if (has_strobe(live))
 		live->schedule = strobing_new(&parts);
 	else
 		live->schedule = bursts_new(&parts);
@@ -264,6 +311,8 @@ static int claim_hardware(struct live *live, struct event_consumer *consumer, st
 		return -1;
 	if (poller_init(&live->poller, &live->tracing))
 		return fail(error, "out of memory");
+	live->schedule->sentry = live->sentry =
+		has_strobe(live) ? sentry_new(&live->sideband) : NULL;
 	live->poller.nudge = live->nudge.is_open ? &live->nudge : NULL;
 	return 0;
 }
@@ -351,7 +400,7 @@ static int prepare(struct live *live, const struct live_settings *settings, stru
 	    plan_make(&live->plan, settings, &live->mode->features, &live->topology, error) ||
 	    target_init(&live->target, &live->plan, error))
 		return -1;
-	if (settings->is_lossless && bell_open(&live->nudge))
+	if ((settings->is_lossless || plan_has_recorder(&live->plan)) && bell_open(&live->nudge))
 		return fail(error, "cannot make an eventfd: %m");
 	live->source.holds_target = settings->is_lossless;
 	live->source.kind = live->plan.mode->name;
@@ -371,7 +420,7 @@ struct source *live_open(const struct live_settings *settings, struct error *err
 					       .step = live_step,
 					       .nudge = live_nudge,
 					       .drain = live_drain,
-					       .drain_for_trigger = live_drain_for_trigger,
+					       .trigger = live_trigger,
 					       .end_stretch = live_end_stretch,
 					       .begin_test = live_begin_test,
 					       .stop = live_stop,

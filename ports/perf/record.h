@@ -31,6 +31,9 @@ enum record_type {
 	RECORD_TIME_CONV = 79,
 	RECORD_COMPRESSED = 81,
 	RECORD_COMPRESSED2 = 83,
+	/* coretap's own, in memory only: a tracepoint's sample, or with no body the loss of some.
+	 */
+	RECORD_TRACEPOINT = 255,
 	RECORD_FIRST_SIMPLEPERF = 32768,
 };
 
@@ -42,6 +45,7 @@ enum record_misc {
 	MISC_COMM_EXEC = 1 << 13,
 	MISC_FORK_SYNTHESIZED = 1 << 13,
 	MISC_SWITCH_OUT = 1 << 13,
+	MISC_SWITCH_PREEMPT = 1 << 14,
 	MISC_MMAP_BUILD_ID = 1 << 14,
 	MISC_BUILD_ID_SIZE = 1 << 15,
 };

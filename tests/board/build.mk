@@ -26,7 +26,7 @@ $(BOARD)/linux-%/modules/csmodel.ko: $(wildcard tests/board/model/*) $(RIG)/linu
 # They do not depend on where the tree is, so that a seed gives the same run in any checkout.
 GUEST_FLAGS = -D_GNU_SOURCE -O2 -g $(call quote,-ffile-prefix-map=$(CURDIR)=.) -Wall -Wextra $(filter -Werror,$(WARNINGS)) -pthread
 GUEST_PROGRAMS := $(addprefix $(BOARD)/programs/,workload libloops.so mixed exceptions nested control bare \
-	unruly await oversleep idioms crowd rhythm)
+	unruly await oversleep idioms crowd rhythm mishap)
 
 $(BOARD)/programs/workload $(BOARD)/programs/unruly: tests/board/guest/loops.S tests/board/guest/waiting.c
 $(BOARD)/programs/await: tests/board/guest/waiting.c

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Checks the recordings that timing_checks.sh leaves against guest/control.c.
+"""Checks the recordings that guests leave as stories, against guest/control.c and mishap.c.
 
     incidents.py CORETAP story-NAME.ctap...
 """
@@ -62,8 +62,65 @@ def saved(report):
     return latency['calls'] == 200 and 3800 < latency['p50_ns'] < 4200
 
 
+def fault(report):
+    """A crash is one incident, which has its signal and ends at the fault"""
+    incidents = report['incidents']
+    return len(incidents) == 1 and incidents[0]['signal'] == 11 and \
+        incidents[0]['stack'][-2:] == ['fault', 'spoil'] and \
+        incidents[0]['branches'][-1]['to_function'] == 'spoil'
+
+
+def quiet(report):
+    """There is no incident"""
+    return not report.get('incidents')
+
+
+def requests(report):
+    """Each of ten slow requests in 6,000 is caught, with its cause"""
+    latency, = report['latency']
+    causes = ['sleep' if incident['away'].get('system call', 0) > 1e6 else
+              incident['functions'] and hottest(incident) for incident in report['incidents']]
+    return causes == ['reindex', 'sleep'] * 5 and latency['calls'] > 5900 and \
+        all(incident['away_ns'] <= incident['duration_ns'] for incident in report['incidents'])
+
+
+def watched(report):
+    """The stated share of 6,000 calls is the true one"""
+    latency, = report['latency']
+    return abs(latency['watched'] - latency['calls'] / 6000) < 0.05
+
+
+def inversion(report):
+    """Each inversion says who had the CPU, and who had the lock"""
+    parts = [(incident['comm'], incident['meanwhile'][0]['comm'], incident['woken_by']['comm'])
+             for incident in report['incidents']]
+    return parts == [('control', 'video', 'logger')] * 3
+
+
+def hang(report):
+    """Each thread of a deadlock has a stack of its own"""
+    incident, = report['incidents']
+    owners = [[name for name in thread['stack'] if name in ('deadlock', 'withdraw')]
+              for thread in incident['threads']]
+    return sorted(owners) == [['deadlock'], ['withdraw']]
+
+
+def recursion(report):
+    """Each level counts once, and the deepest descent is the worst incident"""
+    latency, = report['latency']
+    depths = [function['calls'] for incident in report['incidents']
+              for function in incident['functions'] if function['name'] == 'descend']
+    return latency['calls'] == 8000 and not latency['cut'] and max(depths) == 3000
+
+
+def kernel(report):
+    """The kernel's own interrupt entry is timed, and no sleep is put down to a section's label"""
+    latency, = report['latency']
+    return latency['calls'] >= 5 and '__sched_text_start' not in json.dumps(report)
+
+
 for path in map(pathlib.Path, sys.argv[2:]):
     check = globals()[path.stem.split('-')[1]]
     found = json.loads(subprocess.run([sys.argv[1], 'report', path, '--format', 'json'],
                                       check=True, capture_output=True).stdout)
-    print('ok' if check(found) else 'not ok', '-', check.__doc__)
+    print('ok' if check(found) else 'not ok', '-', f'{check.__doc__} ({path.stem})')

@@ -13,12 +13,13 @@ sysroot-ldflags = $(foreach folder,$(patsubst %,$(RIG)/sysroot/%/$(TRIPLET_$(1))
 
 # The arm64 build would otherwise take its next 64 KiB of padding, and pass 512 KiB.
 CROSS_OPTIONS_arm64 := CONFIG_PERF_DATA_ONLY=y
+CROSS_LDFLAGS_arm64 := -Wl,-T,tests/cross/rodata_last.ld
 
 cross-arm64 cross-armhf: cross-%: cross-tools $(RIG)/sysroot/.done
 	@$(MAKE) --no-print-directory -s $(RIG_JOBS) all O=$(O)/$* \
 		KCONFIG_CONFIG=ports/kconfig/board.config $(CROSS_OPTIONS_$*) \
 		CC='$(TRIPLET_$*)-gcc --sysroot=$(RIG)/sysroot -ffile-prefix-map=$(RIG)=rig' \
-		LDFLAGS='$(call sysroot-ldflags,$*) $(LDFLAGS)'
+		LDFLAGS='$(call sysroot-ldflags,$*) $(CROSS_LDFLAGS_$*) $(LDFLAGS)'
 
 # All of board.config. docs/packaging.md says what each flag is for.
 SMALLEST_CFLAGS := -O2 -g -mcmodel=tiny

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "decode/base/bytes.h"
@@ -184,8 +185,12 @@ static struct event_count event_count(int fd)
 /* A memory file is always ready, so it cannot be polled. */
 static int wait_for_events(struct pollfd *fds, size_t count, uint64_t timeout_ns)
 {
-	(void)count;
-	return real.wait(fds, 0, timeout_ns);
+	struct stat status;
+
+	for (size_t i = 0; i < count; i++)
+		if (!fstat(fds[i].fd, &status) && S_ISREG(status.st_mode))
+			fds[i].fd = -1;
+	return real.wait(fds, count, timeout_ns);
 }
 
 /* No thread really becomes real-time, so a test cannot hold up the machine that it runs on. */

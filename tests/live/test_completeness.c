@@ -106,26 +106,12 @@ static void an_empty_record_is_a_failed_start_unless_a_ring_has_filled(void **st
 	expect_verdict(empty, VERDICT_FAILED_START);
 	expect_verdict(empty, VERDICT_FAILED_START);
 	assert_true(end_burst().has_failed_start);
-	completeness_restart(&completeness, false);
+	completeness_restart(&completeness);
 	expect_verdict(chunk_with(FAULT_TRUNCATED), VERDICT_DECODE);
 	expect_verdict(empty, VERDICT_NOTHING);
 	assert_false(end_burst().has_failed_start);
 	assert_int_equal(losses[LOSS_FAILED_STARTS], 1);
 	assert_int_equal(losses[LOSS_TRUNCATED], 2);
-}
-
-static void the_flight_recorder_overflows_without_loss(void **state)
-{
-	struct trace_finding finding = chunk_with(FAULT_TRUNCATED);
-
-	(void)state;
-	finding.is_for_recorder = true;
-	expect_verdict(finding, VERDICT_RECORD);
-	assert_true(judged.follows_gap && completeness.needs_restart);
-	finding.faults = FAULT_STALE;
-	expect_verdict(finding, VERDICT_NOTHING);
-	assert_int_equal(losses[LOSS_TRUNCATED] + losses[LOSS_STALE_BUFFERS], 0);
-	assert_int_equal(end_burst().fill_percent, 0);
 }
 
 #define JUDGE_TEST(test) cmocka_unit_test_setup(test, set_up)
@@ -137,7 +123,6 @@ int main(void)
 		JUDGE_TEST(a_full_trbe_loses_what_follows_and_other_sinks_what_came_first),
 		JUDGE_TEST(contention_puts_one_burst_in_doubt_without_a_gap),
 		JUDGE_TEST(an_empty_record_is_a_failed_start_unless_a_ring_has_filled),
-		JUDGE_TEST(the_flight_recorder_overflows_without_loss),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

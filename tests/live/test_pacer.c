@@ -118,8 +118,10 @@ static struct run pace(struct run run)
 	run.phase_ns = run.phase_ns ? run.phase_ns : run.length_ns / PHASES;
 	run.phase = PHASES - 1;
 	run.window_ns = NS_PER_SECOND;
-	pacer_init(&run.pacer, &(struct pacer_settings){ run.percent, run.room / 6, SHORTEST_NS },
-		   0, 0);
+	pacer_init(
+		&run.pacer,
+		&(struct pacer_settings){ run.percent, run.room / 6, .shortest_ns = SHORTEST_NS },
+		0, 0);
 	run.pacer.random = run.seed * 2654435761U;
 	while (run.now_ns < run.length_ns) {
 		advance(&run, min64(run.pacer.due_ns, run.window_ns), false);
@@ -323,7 +325,8 @@ static void a_late_decoder_does_not_cost_a_brief_run_its_bursts(void **state)
 	struct pacer pacer;
 
 	(void)state;
-	pacer_init(&pacer, &(struct pacer_settings){ 10, NS_PER_MS, SHORTEST_NS }, 0, 0);
+	pacer_init(&pacer, &(struct pacer_settings){ 10, NS_PER_MS, .shortest_ns = SHORTEST_NS }, 0,
+		   0);
 	pacer_count(&pacer, 50 * NS_PER_MS,
 		    (struct pacer_work){ 50 * NS_PER_MS, 2 * MIB, 0, 50 * NS_PER_MS });
 	assert_true(pacer_review(&pacer));

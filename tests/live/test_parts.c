@@ -44,49 +44,51 @@ static void cpu_lists_are_read_and_written(void **state)
 		assert_false(cpus_parse(&cpus, wrong[i]));
 }
 
-struct recall {
-	struct event_consumer consumer;
-	struct gen_bytes bytes;
-	unsigned chunks, gaps;
-};
+static struct perf_ring recorded;
 
-static void recall_chunk(struct event_consumer *consumer, const struct event *event)
+static struct perf_ring *recorded_aux(struct hardware *hardware, int32_t cpu)
 {
-	struct recall *recall = CONTAINER_OF(consumer, struct recall, consumer);
-	const struct chunk *chunk = &event->chunk;
-
-	if (event->type != EVENT_CHUNK)
-		return;
-	assert_true(chunk->is_for_trigger);
-	recall->chunks++;
-	recall->gaps += chunk->follows_gap;
-	gen_put(&recall->bytes, chunk->pieces[0], chunk->first_piece_size);
-	gen_put(&recall->bytes, chunk->pieces[1], chunk->size - chunk->first_piece_size);
+	(void)hardware;
+	(void)cpu;
+	return &recorded;
 }
 
 static void the_recorder_keeps_the_newest_trace_in_order(void **state)
 {
-	enum { CHUNKS = 5, CHUNK_BYTES = 48000, KEPT_BYTES = 128 * 1024 };
-	static uint8_t trace[CHUNKS * CHUNK_BYTES];
-	struct recall recall = { .consumer.deliver = recall_chunk };
-	struct flight_recorder *recorder = flight_recorder_new();
+	enum { CHUNKS = 7, CHUNK_BYTES = 48000, KEPT_BYTES = 256 * 1024, RING_BYTES = 1 << 21 };
+	static uint8_t trace[RING_BYTES];
+	const struct trace_mode mode = { .aux = recorded_aux };
+	struct topology topology = { .cpu_count = 1 };
+	struct plan plan = { .topology = &topology };
+	struct hardware hardware = { .plan = &plan, .buffer_size = RING_BYTES };
+	struct flight_recorder *recorder = flight_recorder_new(&hardware, &mode);
+	struct perf_event_mmap_page page = { 0 };
 	struct gen_random random = { 1 };
+	struct gen_bytes recalled = { 0 };
+	struct trace_finding finding;
+	unsigned gaps = 0;
 
 	(void)state;
-	for (size_t i = 0; i < sizeof(trace); i++)
-		trace[i] = (uint8_t)gen_random_next(&random);
-	for (const uint8_t *at = trace; at < trace + sizeof(trace); at += CHUNK_BYTES)
-		flight_recorder_keep(recorder,
-				     &(struct event){ .chunk = { .size = CHUNK_BYTES,
-								 .pieces = { at, at + 160 },
-								 .first_piece_size = 160 } });
-	flight_recorder_deliver(recorder, &recall.consumer);
-	flight_recorder_deliver(recorder, &recall.consumer);
-	assert_int_equal(recall.chunks, 3);
-	assert_int_equal(recall.gaps, 1);
-	assert_int_equal(recall.bytes.size, KEPT_BYTES);
-	assert_memory_equal(recall.bytes.data, trace + sizeof(trace) - KEPT_BYTES, KEPT_BYTES);
-	gen_bytes_fini(&recall.bytes);
+	recorded = perf_aux_ring(&page, trace, RING_BYTES);
+	flight_recorder_set(recorder, RECORDER_ON);
+	for (uint32_t at = 0; at < CHUNKS * CHUNK_BYTES; at++)
+		trace[at] = (uint8_t)gen_random_next(&random);
+	for (uint32_t at = 0; at < CHUNKS * CHUNK_BYTES; at += CHUNK_BYTES)
+		flight_recorder_keep(recorder, &(struct trace_finding){
+						       .position = at, .chunk.size = CHUNK_BYTES });
+	page.aux_head = (uint64_t)CHUNKS * CHUNK_BYTES;
+
+	struct clip *clips = flight_recorder_clip(recorder, UINT64_MAX, NULL);
+
+	for (uint64_t at = 0; flight_recorder_recall(recorder, clips, 0, &at, &finding);) {
+		gaps += finding.chunk.follows_gap;
+		gen_put(&recalled, finding.chunk.pieces[0], finding.chunk.size);
+	}
+	assert_int_equal(gaps, 1);
+	assert_int_equal(recalled.size, KEPT_BYTES);
+	assert_memory_equal(recalled.data, trace + page.aux_head - KEPT_BYTES, KEPT_BYTES);
+	flight_recorder_drop(recorder, clips);
+	gen_bytes_fini(&recalled);
 	free(recorder);
 }
 

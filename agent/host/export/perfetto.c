@@ -89,6 +89,12 @@ static void start_thread(struct timeline_writer *writer, int32_t tid)
 			name = owner_info_of(row)->comm;
 		}
 	}
+	for (size_t i = 0; i < incident->thread_count; i++) {
+		if (incident->threads[i].tid == tid) {
+			writer->pid = incident->threads[i].pid;
+			name = incident->threads[i].comm;
+		}
+	}
 	write_name(writer, "process_name", profile_comm(writer->profile, writer->pid, OWNER_ANY));
 	write_name(writer, "thread_name", name);
 }
@@ -129,8 +135,8 @@ static void warn_of_limits(const struct incident_row *incident, uint64_t too_dee
 		log_warning("the trace has no time, so the timeline shows cycles or instructions "
 			    "as nanoseconds");
 	if (incident->is_truncated)
-		log_warning("the timeline lacks its start; for a capture, choose less with --from "
-			    "and --to, or raise --memory");
+		log_warning("the timeline lacks its start, or has gaps; for a capture, choose less "
+			    "with --from and --to, or raise --memory");
 	if (incident->omitted_spans + too_deep)
 		log_message("warning: the timeline leaves out %" PRIu64
 			    " calls, the shortest and the deepest",

@@ -26,24 +26,36 @@ function drawLatency(latency) {
   add(line, 'b', latency.name);
   line.append(`: ${grouped(latency.calls)} calls`);
   if (latency.cut) line.append(`, and ${grouped(latency.cut)} more that a gap cut`);
+  if (latency.watched !== null && latency.watched < 0.9995)
+    line.append(`; about ${(100 * latency.watched).toFixed(1)}% of all calls were watched`);
+  if (latency.probed) line.append(`; probes timed ${grouped(latency.probed)}`);
   if (!latency.buckets.length) return;
   line.append(`; median ${describe(latency[`p50_${unit}`])}, 99% within ` +
     `${describe(latency[`p99_${unit}`])}, maximum ${describe(latency[`max_${unit}`])}`);
   drawHistogram(box, latency.buckets, describe);
 }
 
+function nameThread(incident, tid) {
+  const threads = [incident, ...incident.threads, ...incident.meanwhile, incident.woken_by];
+
+  return `thread ${tid} ${threads.find(thread => thread?.tid === tid)?.comm ?? ''}`;
+}
+
 // Time runs to the right. Each thread has its own rows, with callers above their callees.
 function drawSpans(box, incident) {
   const chart = add(box, 'div', '', 'spans');
   const length = Math.max(...incident.spans.map(span => span[3]), incident.length, 1);
+  const threads = new Set(incident.spans.map(span => span[0]));
   let top = 0;
 
   if (incident.truncated && incident.kept_from)
     place(add(chart, 'div', '', 'gap'), 0, incident.kept_from / length).title = 'No longer kept';
-  for (const thread of new Set(incident.spans.map(span => span[0]))) {
+  for (const thread of threads) {
     const spans = incident.spans.filter(span => span[0] === thread);
     const depths = [...new Set(spans.map(span => span[1]))].sort((a, b) => a - b);
 
+    if (threads.size > 1)
+      place(add(chart, 'div', nameThread(incident, thread), 'faint'), 0, 1).style.top = `${top++ * ROW_PIXELS}px`;
     for (const [, depth, begin, end, name, isAway] of spans) {
       const bar = add(chart, 'div', (end - begin) / length < NARROWEST_NAMED ? '' : name);
 
@@ -90,16 +102,38 @@ function drawIncident(incident, i) {
   if (incident.truncated) add(summary, 'span', ' truncated', 'bad');
 }
 
-function describeTruncation({ kept_from: lost, duration_ns: length }) {
+function describeTruncation({ kept_from: lost, duration_ns: length, gaps }) {
+  if (gaps) return `Truncated: the trace has ${grouped(gaps)} ${gaps === 1 ? 'gap' : 'gaps'}. ` +
+    'The timeline and the counts below lack what ran there.';
   return `Truncated: ${lost && length ? `the first ${duration(lost)} of ${duration(length)}` : 'the start'} ` +
     'was no longer kept. The timeline and the counts below cover only the rest.';
+}
+
+function describeStack({ stack, stack_is_whole: isWhole }) {
+  return [...(isWhole ? [] : ['...']), ...stack].join(' > ');
+}
+
+function drawThreads(details, incident) {
+  const turns = incident.meanwhile.map(({ tid, ns }) => `${nameThread(incident, tid)} for ${duration(ns)}`);
+  const waker = incident.woken_by;
+
+  if (turns.length) add(details, 'p', `Meanwhile its CPU ran ${turns.join(', ')}`);
+  if (waker) add(details, 'p', `Woken by ${waker.tid ? nameThread(incident, waker.tid) : 'an interrupt'}`);
+  for (const thread of incident.threads) {
+    const line = add(details, 'p');
+
+    add(line, 'b', `${nameThread(incident, thread.tid)}: `);
+    line.append(describeStack(thread));
+    if (thread.calls.length) add(line, 'span', `; its last calls: ${thread.calls.join(', ')}`, 'faint');
+  }
 }
 
 function fillIncident(details, i) {
   const incident = data.incidents[i];
 
   if (incident.truncated) add(details, 'p', describeTruncation(incident), 'bad');
-  add(details, 'p', [...(incident.stack_is_whole ? [] : ['...']), ...incident.stack].join(' > '));
+  add(details, 'p', describeStack(incident));
+  drawThreads(details, incident);
   if (incident.spans?.length) drawSpans(details, incident);
   drawIncidentLists(details, incident);
 }

@@ -58,7 +58,7 @@ static int map_data(struct event_ring *ring, size_t size, struct error *error)
 	return 0;
 }
 
-static int share_ring(const struct event_ring *ring, int fd, struct error *error)
+int event_ring_share(const struct event_ring *ring, int fd, struct error *error)
 {
 	if (kernel.control_event(fd, PERF_EVENT_IOC_SET_OUTPUT, (uintptr_t)ring->fds[0]))
 		return fail(error, "threads cannot share a perf ring: %m");
@@ -77,9 +77,9 @@ static bool make_room(int **fds, size_t count)
 /* The ring must have been mapped. */
 static int share_with(const struct event_ring *ring, size_t index, struct error *error)
 {
-	if (index && share_ring(ring, ring->fds[index], error))
+	if (index && event_ring_share(ring, ring->fds[index], error))
 		return -1;
-	return ring->samplers[index] < 0 ? 0 : share_ring(ring, ring->samplers[index], error);
+	return ring->samplers[index] < 0 ? 0 : event_ring_share(ring, ring->samplers[index], error);
 }
 
 static int add_event(struct event_ring *ring, const struct perf_event_attr *attr,
@@ -137,12 +137,6 @@ int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
 	if (result)
 		event_ring_close(ring);
 	return result;
-}
-
-int event_ring_take_counts(struct event_ring *ring, int fd, struct error *error)
-{
-	ring->has_counts = true;
-	return share_ring(ring, fd, error);
 }
 
 void event_ring_close(struct event_ring *ring)
@@ -215,29 +209,57 @@ void event_ring_disable(struct event_ring *ring)
 	}
 }
 
-unsigned event_ring_collect(struct event_ring *ring, struct order *order)
+/* Moves up to a few dozen records from before `ring->head`, and returns how many were damaged. */
+static unsigned collect_some(struct event_ring *ring, struct order *order)
 {
+	enum { MOST_COUNT_BYTES = 32, RECORDS_IN_A_TURN = 32 };
 	uint8_t bytes[PATH_MAX + 256];
 	struct record record;
 	unsigned damaged = 0;
 
-	if (!ring->page)
-		return 0;
-
-	uint64_t head = perf_ring_head(&ring->data);
-
-	for (int size; (size = perf_ring_read_record(&ring->data, head, bytes, sizeof(bytes)));) {
+	for (int size, count = 0;
+	     count++ < RECORDS_IN_A_TURN &&
+	     (size = perf_ring_read_record(&ring->data, ring->head, bytes, sizeof(bytes)));) {
 		if (size < 0 || !record_parse(&record, bytes, (size_t)size, LIVE_SAMPLE_TYPE) ||
 		    (record.type == RECORD_SAMPLE &&
 		     !stack_sample_locate(&record, LIVE_SAMPLE_TYPE))) {
 			damaged++;
 			continue;
 		}
-		if (record.type == RECORD_SAMPLE && ring->has_counts)
-			record.type = RECORD_READ;
+		if (record.type == RECORD_SAMPLE && ring->kind != RING_OF_STACKS)
+			record.type =
+				record.size <= MOST_COUNT_BYTES ? RECORD_READ : RECORD_TRACEPOINT;
+		else if (ring->kind == RING_OF_SCHEDULE)
+			record = (struct record){ RECORD_TRACEPOINT, .body = bytes,
+						  .time = record.time };
+		ring->time = record.time;
 		order_add(order, &record);
 	}
 	return damaged;
+}
+
+struct event_ring *event_ring_choose(struct event_ring *ring, struct event_ring *others)
+{
+	if (!ring || !ring->page)
+		return others;
+	ring->head = perf_ring_head(&ring->data);
+	ring->next_chosen = others;
+	return ring;
+}
+
+unsigned event_rings_collect(struct event_ring *chosen, struct order *order)
+{
+	for (unsigned damaged = 0;;) {
+		struct event_ring *hindmost = NULL;
+
+		for (struct event_ring *ring = chosen; ring; ring = ring->next_chosen)
+			if (perf_ring_distance(&ring->data, ring->head) &&
+			    (!hindmost || ring->time <= hindmost->time))
+				hindmost = ring;
+		if (!hindmost)
+			return damaged;
+		damaged += collect_some(hindmost, order);
+	}
 }
 
 struct pollfd event_ring_poll(const struct event_ring *ring)

@@ -13,6 +13,13 @@
 /* What every record of a live event ends with. */
 enum { LIVE_SAMPLE_TYPE = SAMPLE_TID | SAMPLE_TIME | SAMPLE_CPU };
 
+/* Says what a ring's samples are, and so as what they are collected. */
+enum ring_kind {
+	RING_OF_STACKS,   /* RECORD_SAMPLE */
+	RING_OF_SIDEBAND, /* RECORD_READ if they are a few counts, and else RECORD_TRACEPOINT */
+	RING_OF_SCHEDULE, /* RECORD_TRACEPOINT, as is their loss */
+};
+
 /* All zero is closed. */
 struct event_ring {
 	int *fds;
@@ -20,9 +27,11 @@ struct event_ring {
 	size_t count;
 	size_t polled;   /* the first whose thread has not gone */
 	uint64_t age_ns; /* of the first event, when last asked */
-	bool has_counts; /* see event_ring_take_counts() */
+	enum ring_kind kind;
 	struct perf_event_mmap_page *page;
 	struct perf_ring data;
+	uint64_t head, time; /* when it was chosen; of the last record that was read */
+	struct event_ring *next_chosen;
 };
 
 /*
@@ -38,11 +47,8 @@ int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
 		    struct perf_event_attr *sampler, const struct process_set *processes,
 		    int32_t cpu, size_t size, struct error *error);
 
-/*
- * Has a ring that has no samplers also take the samples of `fd`, which are counts. They are
- * collected as RECORD_READ.
- */
-int event_ring_take_counts(struct event_ring *ring, int fd, struct error *error);
+/* Has the ring also take the records of event `fd`. */
+int event_ring_share(const struct event_ring *ring, int fd, struct error *error);
 
 /* Closes the events and unmaps the ring. Accepts a ring that is closed. */
 void event_ring_close(struct event_ring *ring);
@@ -67,8 +73,14 @@ void event_ring_disable(struct event_ring *ring);
 /* Disables only the samplers. */
 void event_ring_stop_samples(struct event_ring *ring);
 
-/* Moves the records into `order`, and returns how many were damaged. */
-unsigned event_ring_collect(struct event_ring *ring, struct order *order);
+/* Adds a ring, which may be NULL or closed, to a list for the next function. Returns the list. */
+struct event_ring *event_ring_choose(struct event_ring *ring, struct event_ring *others);
+
+/*
+ * Moves the records that the rings had when they were chosen into `order`, and returns how many
+ * were damaged. The rings take turns, so that a backlog beyond the queue's room is still in order.
+ */
+unsigned event_rings_collect(struct event_ring *chosen, struct order *order);
 
 /* What to poll for new records; a descriptor of -1 if the ring is NULL or closed. */
 struct pollfd event_ring_poll(const struct event_ring *ring);

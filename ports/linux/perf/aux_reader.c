@@ -16,8 +16,12 @@ enum { TRBE_PADDING = 0x70 };
  * Passes bytes that no record announced: a TRBE's padding, or trace whose record was dropped.
  * Returns how many were trace.
  */
-static uint32_t skip_to(struct perf_ring *aux, uint64_t position)
+static uint32_t skip_to(const struct hardware *hardware, struct perf_ring *aux, uint64_t position)
 {
+	/* The flight recorder may have gone round the ring meanwhile. */
+	if (hardware->is_recorded && (int32_t)(position - aux->position) > (int32_t)aux->size)
+		aux->position = position - aux->size;
+
 	uint32_t size = perf_ring_distance(aux, position);
 
 	while (size && *perf_ring_take(aux, 1).pieces[0] == TRBE_PADDING)
@@ -84,12 +88,11 @@ static struct trace_finding take_aux(struct hardware *hardware, const struct rec
 		.faults = faults_of_flags(aux.flags),
 		.cause = WHY_NO_START,
 		.stops_when_full = kind == SINK_TRBE,
-		.is_for_recorder =
-			hardware->is_recording && (int32_t)(aux.offset - own->recorded_from) >= 0,
+		.position = (uint32_t)aux.offset,
 	};
 
-	if (aux.size || finding.is_for_recorder)
-		finding.unclaimed_bytes = skip_to(&own->aux, aux.offset);
+	if (aux.size)
+		finding.unclaimed_bytes = skip_to(hardware, &own->aux, aux.offset);
 	if (!aux.size) {
 		finding.faults = faults_of_empty(&own->aux, &aux);
 	} else if (perf_ring_distance(&own->aux, aux.offset + aux.size) != aux.size) {
@@ -161,7 +164,7 @@ struct trace_finding aux_reader_end(struct hardware *hardware, int32_t cpu)
 
 	if (!own->aux.size)
 		return finding;
-	finding.unclaimed_bytes = skip_to(&own->aux, own->aux_head);
+	finding.unclaimed_bytes = skip_to(hardware, &own->aux, own->aux_head);
 	perf_ring_release(&own->aux);
 	if (!state->is_on)
 		shared_sink_stop(&own->shared);

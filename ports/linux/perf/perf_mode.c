@@ -122,6 +122,8 @@ static int perf_add_cpu(struct hardware *hardware, struct tracer *tracer, uint8_
 							   (sink->kind == SINK_TRBE ? 1 : 4),
 				  } };
 
+	if (plan_has_recorder(plan) && sink->kind != SINK_TRBE)
+		event.attr.aux_watermark = (uint32_t)plan_recorder_bytes(hardware->buffer_size) / 4;
 	/* Newer kernels may pick another, and say so in a record when the tracer starts. */
 	*id = legacy_trace_id(cpu);
 	perf_cpu(hardware, cpu)->tracer = *tracer;
@@ -172,16 +174,14 @@ static void perf_resume(struct hardware *hardware)
 	switch_on(hardware, true);
 }
 
-/* The recorder's stack samples would never be read, and would only slow the target. */
 static void perf_record(struct hardware *hardware)
 {
-	FOR_EACH_CPU(cpu, hardware->plan) {
-		struct perf_cpu *own = perf_cpu(hardware, cpu);
-
-		if (own->aux.size)
-			own->recorded_from = perf_ring_head(&own->aux);
-	}
 	switch_on(hardware, false);
+}
+
+static struct perf_ring *perf_aux_of(struct hardware *hardware, int32_t cpu)
+{
+	return &perf_cpu(hardware, cpu)->aux;
 }
 
 /* The most bytes that any AUX ring holds, unread or not yet released. */
@@ -375,6 +375,7 @@ const struct trace_mode perf_mode = { .features = { .name = "perf",
 				      .position = perf_position,
 				      .stop_samples = perf_stop_samples,
 				      .take_time_on = perf_take_time_on,
+				      .aux = perf_aux_of,
 				      .record = perf_record,
 				      .trbe_position = perf_trbe_position,
 				      .rewind = perf_rewind,

@@ -15,7 +15,6 @@ struct perf_cpu {
 	struct event_ring events;
 	struct perf_ring aux;
 	uint64_t aux_head;         /* when this collection began */
-	uint64_t recorded_from;    /* where the recorder's trace begins, while there is any */
 	uint64_t time_on_ns;       /* of its events, when it was last taken */
 	struct shared_sink shared; /* used only by the first CPU of each sink */
 };

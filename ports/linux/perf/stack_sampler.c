@@ -22,8 +22,9 @@ static struct stack_layout layout_for(const struct plan *plan)
 static uint64_t period_for(const struct plan *plan, uint64_t room)
 {
 	const struct live_settings *settings = &plan->settings;
-	uint64_t period = plan_is_budgeted(plan) ? plan_shortest_burst_ns(plan) / SAMPLES_IN_A_BURST
-						 : USUAL_PERIOD_NS;
+	uint64_t period = plan_is_budgeted(plan)
+				  ? plan_shortest_burst_ns(plan, false) / SAMPLES_IN_A_BURST
+				  : USUAL_PERIOD_NS;
 
 	/* These runs are traced without a gap from their first instruction, so need no samples. */
 	if (settings->counts_agent || (settings->is_lossless && !settings->processes.count))

@@ -184,6 +184,12 @@ int plan_make(struct plan *plan, const struct live_settings *settings,
 	plan->settings.buffer_size = page_size();
 	while (plan->settings.buffer_size < settings->buffer_size)
 		plan->settings.buffer_size *= 2;
+	/* Only the strobe has probes and a flight recorder, for what even a whole core cannot
+	 * decode.
+	 */
+	if (settings->budget_percent == WHOLE_BUDGET && mode->follows_threads &&
+	    (settings->timing.watch_count || timing_has_triggers(&settings->timing)))
+		plan->settings.budget_percent--;
 	if (check_mode(plan, error) || choose_cpus(plan, error) || check_sinks(plan, error) ||
 	    choose_events(plan, error))
 		return -1;
@@ -203,7 +209,7 @@ size_t plan_ring_size(const struct plan *plan)
  * Trace of the kernel has the switching in it, which a long burst dwarfs. Whole CPUs take longer to
  * switch than threads, and all are interrupted for stack samples.
  */
-uint64_t plan_shortest_burst_ns(const struct plan *plan)
+uint64_t plan_shortest_burst_ns(const struct plan *plan, bool times_calls)
 {
 	enum {
 		FOR_STACKS_NS = 40000,
@@ -214,7 +220,7 @@ uint64_t plan_shortest_burst_ns(const struct plan *plan)
 
 	if (plan->settings.traces_kernel)
 		return FOR_KERNEL_NS;
-	if (plan->settings.times_calls)
+	if (times_calls)
 		return FOR_CALLS_NS;
 	return plan->has_processes ? FOR_STACKS_NS : FOR_CPUS_NS;
 }

@@ -2,6 +2,7 @@
 #ifndef PORTS_LINUX_PLAN_PLAN_H
 #define PORTS_LINUX_PLAN_PLAN_H
 
+#include "decode/base/bytes.h"
 #include "decode/model/registers.h"
 #include "ports/linux/board/topology.h"
 #include "ports/linux/plan/settings.h"
@@ -63,8 +64,24 @@ static inline bool plan_traces_own_interrupts(const struct plan *plan)
 	return plan->settings.traces_kernel && !plan->has_processes;
 }
 
-/* The shortest burst of a sample that is worth decoding. */
-uint64_t plan_shortest_burst_ns(const struct plan *plan);
+/* Whether the hardware traces between bursts too, in case a trigger needs that trace. */
+static inline bool plan_has_recorder(const struct plan *plan)
+{
+	return plan_is_budgeted(plan) && plan->mode->follows_threads &&
+	       timing_has_triggers(&plan->settings.timing);
+}
+
+/*
+ * The most of the flight recorder's trace that the kernel may copy out of a sink at once, which it
+ * does with interrupts off.
+ */
+static inline uint64_t plan_recorder_bytes(uint64_t buffer_size)
+{
+	return max64(buffer_size / 32, min64(buffer_size / 8, 128 * KIB));
+}
+
+/* The shortest burst of a sample that is worth decoding, if it must hold whole calls or not. */
+uint64_t plan_shortest_burst_ns(const struct plan *plan, bool times_calls);
 
 /*
  * Whether to have a tracer leave out the targets of returns, which halves its trace.

@@ -2,6 +2,7 @@
 #ifndef PORTS_LINUX_PLAN_SETTINGS_H
 #define PORTS_LINUX_PLAN_SETTINGS_H
 
+#include "decode/model/timing.h"
 #include "ports/linux/os/procfs.h"
 
 enum { WHOLE_BUDGET = 100 }; /* in percent; means no limit */
@@ -20,12 +21,9 @@ struct live_settings {
 
 	bool traces_user, traces_kernel, wants_timestamps;
 	bool wants_cycles;
-	unsigned cycle_threshold;   /* the fewest cycles that a count reports; zero for the kernel's
-				       256 */
-	bool times_calls;           /* so a burst must be long enough to hold whole calls */
-	bool keeps_recent_trace;    /* traces between bursts too, for drain_for_trigger() and for a
-				       crash */
-	bool reports_crash;         /* delivers EVENT_INCIDENT if the command dies of a fault */
+	unsigned cycle_threshold; /* the fewest cycles that a count reports; zero for the kernel's
+				     256 */
+	struct timing_settings timing;
 	const char *const *filters; /* NULL, or a list that ends with NULL */
 	const char *sink;           /* NULL for each CPU's best */
 	uint64_t buffer_size;       /* rounded up to a power of two */

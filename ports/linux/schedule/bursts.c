@@ -2,9 +2,9 @@
  * Switches tracing on and off as the pacer says, on the decoding thread. Tracing runs in bursts
  * because a shared sink gives up its trace only when every tracer that feeds it has stopped.
  *
- * This is the schedule for the whole budget. It also samples, for the runs that can have no strobe:
- * in sysfs mode and with a flight recorder, each burst must be collected before the next. Such a
- * burst begins and ends within one step, so that no other work of the agent's can prolong it.
+ * This is the schedule for the whole budget. It also samples in sysfs mode, which can have no
+ * strobe, since each burst must be collected before the next. Such a burst begins and ends within
+ * one step, so that no other work of the agent's can prolong it.
  */
 #include <stdlib.h>
 
@@ -98,7 +98,6 @@ static void begin_burst(struct bursts *bursts)
 	if (bursts->pacer.is_over_budget)
 		schedule_warn_of_budget(&bursts->base);
 	bursts->pacer.is_over_budget = false;
-	tracing_stop_recording(bursts->base.tracing);
 	switch_on(bursts);
 	announce_gap(bursts);
 	bursts->switching_ns += own_cpu_ns() - cpu_ns;
@@ -172,7 +171,7 @@ static bool pace(struct bursts *bursts, const struct burst *burst, uint64_t ran,
 }
 
 /*
- * Unless `is_last`, the next burst or the flight recorder starts before this burst is decoded.
+ * Unless `is_last`, the next burst may start before this burst is decoded.
  * Returns whether the stretch has ended too.
  */
 static bool end_burst(struct bursts *bursts, bool is_last)
@@ -191,8 +190,6 @@ static bool end_burst(struct bursts *bursts, bool is_last)
 	coverage_meter_take(meter, reading, &figures);
 	if (has_room && may_go_on && can_overlap_decoding(bursts))
 		switch_on(bursts);
-	else if (!is_last)
-		tracing_record(tracing);
 	pacer_count(&bursts->pacer, monotonic_ns(),
 		    (struct pacer_work){ length, 0, bursts->switching_ns + own_cpu_ns() - cpu_ns,
 					 ran });
@@ -291,12 +288,10 @@ static bool rest(struct bursts *bursts, uint64_t wait_ns)
 
 	if (!rest_ns)
 		return true;
-	tracing_record(bursts->base.tracing);
 	poller_set_realtime(bursts->base.poller, rest_ns <= wait_ns);
 	if (!poller_wait(bursts->base.poller, min64(rest_ns, wait_ns)) && monotonic_ns() >= due_ns)
 		return true;
 	collect(bursts);
-	tracing_record(bursts->base.tracing);
 	coverage_meter_report(bursts->base.meter, look_for_gap(bursts), true,
 			      bursts->base.tracing->consumer);
 	return false;
@@ -329,7 +324,6 @@ static void bursts_drain(struct schedule *schedule)
 	if (bursts->is_on) {
 		end_burst(bursts, true);
 	} else {
-		tracing_stop_recording(schedule->tracing);
 		collect(bursts);
 		coverage_meter_report(schedule->meter, look_for_gap(bursts), true,
 				      schedule->tracing->consumer);
@@ -359,10 +353,6 @@ static void bursts_begin_test(struct schedule *schedule)
 	struct bursts *bursts = bursts_of(schedule);
 
 	pacer_begin_test(&bursts->pacer);
-	/* A recorder that the kernel stops is not restarted while a long first burst is decoded. */
-	if (schedule->tracing->plan->settings.reports_crash &&
-	    plan_is_budgeted(schedule->tracing->plan))
-		pacer_fall_behind(&bursts->pacer);
 	if (!bursts->is_on)
 		begin_burst(bursts);
 }
@@ -373,7 +363,9 @@ static int bursts_start(struct schedule *schedule, struct error *error)
 	struct tracing *tracing = schedule->tracing;
 	const struct live_settings *settings = &tracing->plan->settings;
 	struct pacer_settings pace = { settings->budget_percent, sink_space_safe_ns(tracing),
-				       plan_shortest_burst_ns(tracing->plan) };
+				       plan_shortest_burst_ns(tracing->plan,
+							      settings->timing.watch_count),
+				       0, settings->timing.watch_count };
 
 	pacer_init(&bursts->pacer, &pace, monotonic_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID));
 	bursts->ran_at_off = coverage_meter_start(schedule->meter, tracing->consumer);
@@ -383,7 +375,7 @@ static int bursts_start(struct schedule *schedule, struct error *error)
 
 static void bursts_free(struct schedule *schedule)
 {
-	if (bursts_of(schedule)->is_on || schedule->tracing->hardware.is_recording)
+	if (bursts_of(schedule)->is_on)
 		tracing_pause(schedule->tracing);
 	idle_guard_release(&bursts_of(schedule)->awake);
 	free(bursts_of(schedule));

@@ -30,7 +30,7 @@ void lossless_begin(struct lossless *lossless)
 {
 	lossless->ran_at_begin =
 		coverage_meter_start(lossless->base.meter, lossless->base.tracing->consumer);
-	lossless->counted_ns = monotonic_ns();
+	lossless->counted_ns = lossless->fetched_ns = monotonic_ns();
 }
 
 /* Holding the target is as good as tracing it. */
@@ -44,6 +44,8 @@ static void count_time(struct lossless *lossless)
 
 void lossless_fetch(struct lossless *lossless)
 {
+	lossless->lasted_ns = monotonic_ns() - lossless->fetched_ns;
+	lossless->fetched_ns += lossless->lasted_ns;
 	lossless->ran_at_end = coverage_meter_read(lossless->base.meter);
 	tracing_fetch(lossless->base.tracing);
 }
@@ -53,6 +55,7 @@ bool lossless_deliver(struct lossless *lossless, uint64_t length_ns)
 	struct tracing *tracing = lossless->base.tracing;
 	struct coverage_meter *meter = lossless->base.meter;
 
+	tracing->held_ns += lossless->lasted_ns - min64(lossless->lasted_ns, length_ns);
 	tracing_deliver(tracing);
 	if (meter->ledger)
 		lossless->ran_at_end = coverage_meter_read(meter);

@@ -9,10 +9,11 @@
 
 struct lossless {
 	struct schedule base;
-	uint64_t ran_at_begin; /* the meter, when this slice began */
-	uint64_t ran_at_end;   /* and when it was fetched */
-	uint64_t counted_ns;   /* up to when `traced_ns` has been counted */
-	bool has_doubted;      /* the user has been warned of a sink that threads shared */
+	uint64_t ran_at_begin;          /* the meter, when this slice began */
+	uint64_t ran_at_end;            /* and when it was fetched */
+	uint64_t counted_ns;            /* up to when `traced_ns` has been counted */
+	uint64_t fetched_ns, lasted_ns; /* when this slice was fetched; how long after the last */
+	bool has_doubted;               /* the user has been warned of a sink that threads shared */
 };
 
 /* Measures how fast the board makes trace. Fails if a sink would fill before it could be stopped.

@@ -39,6 +39,9 @@ static const uint64_t ramp_ns[] = { 25 * NS_PER_MS, 125 * NS_PER_MS };
 enum { GUESSED_NS_PER_BYTE = 60, GUESSED_BYTES = 1 << 17, REMEMBERED_BYTES = 1 << 20 };
 enum { GUESSED_NS_PER_BURST = 100000, GUESSED_BURSTS = 4, REMEMBERED_BURSTS = 128 };
 
+/* Timed trace is guessed to cost so many times more to decode. */
+enum { TIMING_FACTOR = 4 };
+
 enum { AIMED_FILL_PERCENT = 33, SLOTS = 1024 };
 
 static int64_t allowance(const struct pacer *pacer, uint64_t wall_ns)
@@ -246,6 +249,11 @@ static void set_rate(struct pacer *pacer, double density, double part_of_core)
 	double switching = value_of(pacer->burst_cost);
 	double decoding = density * value_of(pacer->byte_cost);
 	uint64_t longest = min64(pacer->longest_ns, pacer_usual_ns(pacer));
+
+	if (pacer->settings.longest_ns)
+		longest = min64(longest,
+				max64(pacer->settings.longest_ns, pacer->settings.shortest_ns));
+
 	uint64_t balanced =
 		switching < decoding * (double)longest ? (uint64_t)(switching / decoding) : longest;
 
@@ -276,13 +284,15 @@ static bool is_cost_due(const struct pacer *pacer)
 static void climb_ramp(struct pacer *pacer)
 {
 	bool is_guess = pacer->ramp && pacer->decoded_bytes < GUESSED_BYTES;
+	/* Each burst leaves gaps in a flight recorder's trace, so that gets only the first step. */
+	size_t steps = pacer->settings.longest_ns ? 1 : COUNT_OF(ramp_ns);
 
 	pacer->awaits_cost = pacer->ramp && is_cost_due(pacer);
 	if (pacer->awaits_cost) {
 		pacer->lasting_ns = UINT64_MAX;
 		return;
 	}
-	pacer->lasting_ns = pacer->ramp < COUNT_OF(ramp_ns) ? ramp_ns[pacer->ramp++] : UINT64_MAX;
+	pacer->lasting_ns = pacer->ramp < steps ? ramp_ns[pacer->ramp++] : UINT64_MAX;
 	if (!is_guess)
 		pacer->part_of_core +=
 			(double)allowance(pacer, RESERVE_NS) / (double)pacer->lasting_ns;
@@ -329,12 +339,18 @@ void pacer_init(struct pacer *pacer, const struct pacer_settings *settings, uint
 		.longest_ns = LONGEST_BURST_NS,
 		.random = (unsigned)now_ns,
 	};
+	pacer->byte_cost.amount *= settings->is_timed ? TIMING_FACTOR : 1;
 	pacer->credit_ns = allowance(pacer, LOAN_NS);
 	pacer_begin_test(pacer);
 }
 
 void pacer_begin_test(struct pacer *pacer)
 {
+	if (pacer->only_samples) {
+		pacer_begin_stretch(pacer);
+		pacer->due_ns = pacer->now_ns;
+		return;
+	}
 	pacer->grace_ns = GRACE_NS;
 	pacer->stretch = pacer->recent = (struct pacer_work){ 0 };
 	trace_everything(pacer);
@@ -417,8 +433,9 @@ void pacer_begin_stretch(struct pacer *pacer)
 	if (!is_budgeted(pacer))
 		return;
 	review_debt(pacer);
-	if ((pacer->is_whole && (has_savings || pacer->grace_ns)) ||
-	    (pacer->stretch.traced_ns && affords_everything(pacer, pacer->stretch)))
+	if (!pacer->only_samples &&
+	    ((pacer->is_whole && (has_savings || pacer->grace_ns)) ||
+	     (pacer->stretch.traced_ns && affords_everything(pacer, pacer->stretch))))
 		trace_everything(pacer);
 	else
 		sample(pacer, pacer->stretch);

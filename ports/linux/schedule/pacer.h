@@ -19,6 +19,8 @@ struct pacer_settings {
 	unsigned percent;     /* of one core */
 	uint64_t safe_ns;     /* a burst that the fastest trace would need to fill half the sink */
 	uint64_t shortest_ns; /* a burst that is worth decoding */
+	uint64_t longest_ns;  /* a burst of a sample, unless the shortest is longer; or zero */
+	bool is_timed;        /* the decoder follows each call, and so takes longer */
 };
 
 /* Some tracing, and what it took. */
@@ -35,7 +37,8 @@ struct running_ratio {
 };
 
 struct pacer {
-	struct pacer_settings settings; /* `safe_ns` may be changed */
+	struct pacer_settings settings; /* these may be changed, but for `percent` */
+	bool only_samples;              /* may be set: everything is then not traced again */
 	uint64_t began_ns, now_ns, cpu_ns;
 	int64_t credit_ns; /* CPU time that may be spent at once; negative while in debt */
 	uint64_t captured_bytes, decoded_bytes;

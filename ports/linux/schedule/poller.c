@@ -8,10 +8,11 @@
 #include "ports/linux/os/realtime.h"
 
 enum { POLL_CHILDREN, POLL_NUDGE, POLL_BELL, OTHER_POLLS };
+enum { RING_SIDEBAND, RING_SCHEDULE, RING_TRACE, RINGS_OF_A_CPU };
 
 static size_t ring_count(const struct poller *poller)
 {
-	return 2 * (size_t)poller->tracing->plan->topology->cpu_count;
+	return RINGS_OF_A_CPU * (size_t)poller->tracing->plan->topology->cpu_count;
 }
 
 int poller_init(struct poller *poller, struct tracing *tracing)
@@ -39,15 +40,19 @@ void poller_set_realtime(struct poller *poller, bool is_on)
 	poller->is_realtime = is_on;
 }
 
-/* Each CPU's sideband ring has an even index, and its trace event's ring the next. */
+/* Only one thread hears of a ring's news. With a flight recorder, that of trace is the strobe. */
 static struct event_ring *ring_at(struct poller *poller, size_t index)
 {
 	struct tracing *tracing = poller->tracing;
-	int32_t cpu = (int32_t)(index / 2);
+	int32_t cpu = (int32_t)(index / RINGS_OF_A_CPU);
 
-	if (index % 2 == 0)
+	if (index % RINGS_OF_A_CPU == RING_SIDEBAND)
 		return sideband_ring(tracing->sideband, cpu);
-	return tracing->mode->ring ? tracing->mode->ring(&tracing->hardware, cpu) : NULL;
+	if (index % RINGS_OF_A_CPU == RING_SCHEDULE)
+		return &tracing->sideband->tracepoints.cpus[cpu].schedule;
+	return tracing->mode->ring && !tracing->recorder
+		       ? tracing->mode->ring(&tracing->hardware, cpu)
+		       : NULL;
 }
 
 bool poller_wait(struct poller *poller, uint64_t timeout_ns)

@@ -11,7 +11,7 @@
 
 struct poller {
 	struct tracing *tracing;
-	struct pollfd *polls;     /* two for each CPU, the children's signal, and two bells */
+	struct pollfd *polls;     /* three for each CPU, the children's signal, and two bells */
 	const struct bell *nudge; /* ends a wait, if not NULL */
 	bool may_be_realtime, is_realtime;
 	bool has_child_news; /* a wait has seen a child change state; for the caller to clear */

@@ -4,6 +4,7 @@
 
 #include "ports/linux/schedule/coverage_meter.h"
 #include "ports/linux/schedule/poller.h"
+#include "ports/linux/watch/sentry.h"
 
 struct schedule;
 
@@ -16,6 +17,11 @@ struct schedule_ops {
 	void (*step)(struct schedule *schedule, uint64_t wait_ns);
 	/* Delivers all trace up to now. Bursts then leave tracing off until the next step. */
 	void (*drain)(struct schedule *schedule);
+	/*
+	 * Has the next drain() also deliver the flight recorder's latest trace, if `wants_trace`,
+	 * and the calls that are late and still open, if `is_last`. May be NULL.
+	 */
+	void (*recall)(struct schedule *schedule, bool wants_trace, bool is_last);
 	/* See struct source_ops. May be NULL. */
 	void (*end_stretch)(struct schedule *schedule);
 	/* A test begins now, which must get trace however short it is. May be NULL. */
@@ -35,8 +41,9 @@ struct schedule {
 	struct tracing *tracing;
 	struct coverage_meter *meter;
 	struct poller *poller;
-	uint64_t traced_ns; /* wall time so far in which nothing could run untraced */
-	uint64_t free_ns;   /* with --lossless: the part of that in which the target was not held */
+	struct sentry *sentry; /* may be NULL */
+	uint64_t traced_ns;    /* wall time so far in which nothing could run untraced */
+	uint64_t free_ns; /* with --lossless: the part of that in which the target was not held */
 };
 
 /* Each returns a new schedule with those parts, or NULL if memory is short. */

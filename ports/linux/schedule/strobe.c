@@ -5,10 +5,8 @@
 #include "decode/base/bytes.h"
 #include "decode/base/clock.h"
 #include "ports/linux/os/realtime.h"
+#include "ports/linux/schedule/lookout.h"
 #include "ports/linux/tracing/sink_space.h"
-
-/* Enough for the bursts of a second, and a few to spare for the decoding thread's reports. */
-enum { NOTES = 512, SPARE_NOTES = 8 };
 
 enum { BURSTS_IN_A_TURN = 5 };
 
@@ -28,18 +26,19 @@ enum { USUAL_NS_PER_BYTE = 4 };
 /* However little trace there is, it is not left in the sink for longer. */
 #define LONGEST_UNREAD_NS (50 * NS_PER_MS)
 
+#define LONGEST_WAIT_NS (60 * NS_PER_SECOND)
 #define STUCK_NS (20 * NS_PER_MS)
 #define NEVER UINT64_MAX
 
-/* All but the first five members are under the lock. */
+/* All but the first six members are under the lock. */
 struct strobe {
 	struct tracing *tracing;
 	struct coverage_meter *meter;
 	pthread_t thread;
 	bool has_thread;
 	int top_priority; /* zero unless the thread is to be real-time */
+	struct bell changed;
 	pthread_mutex_t lock;
-	pthread_cond_t changed;
 
 	struct pacer pacer;
 	struct traced_cpu tightest; /* a copy, since the decoding thread changes the original */
@@ -58,38 +57,55 @@ struct strobe {
 
 	struct strobe_note report; /* in the making */
 	uint64_t reported_ns, overdue_ns;
-	struct strobe_note notes[NOTES];
+	uint64_t bytes_read; /* the tracing's, when the decoding thread last told of them */
+	struct strobe_notes notes;
+	struct lookout lookout;
 	unsigned bursts;
 	bool is_moving, stays; /* to another CPU; and never again */
-	unsigned first_note, note_count;
+	struct pollfd polls[]; /* the bell, and then the lookout's */
 };
 
-static void add_note(struct strobe *strobe, struct strobe_note note, uint32_t position)
+/*
+ * To trace everything lets a sink fill, and copying that delays real-time threads. With a flight
+ * recorder, it is worth that only for timing the calls of some processes, or if the user insists.
+ */
+static bool must_always_record(const struct plan *plan)
 {
-	note.position = position;
-	strobe->notes[(strobe->first_note + strobe->note_count++) % NOTES] = note;
+	return plan_has_recorder(plan) && plan->settings.budget_percent < WHOLE_BUDGET - 1 &&
+	       (!plan->settings.timing.watch_count || !plan->has_processes);
+}
+
+/*
+ * The recorder cannot overwrite trace that is yet to be counted, and so may stall after a stretch
+ * in which everything was traced. Processes that already run can be probed at once instead.
+ */
+static bool begins_with_probes(const struct schedule *parts)
+{
+	return parts->sentry && parts->tracing->recorder && !parts->target->is_command &&
+	       parts->tracing->plan->settings.budget_percent < WHOLE_BUDGET - 1;
 }
 
 static bool has_room(const struct strobe *strobe)
 {
-	return strobe->note_count < NOTES - SPARE_NOTES && sink_space_allows_burst(strobe->tracing);
+	return strobe->notes.count < STROBE_NOTES - SPARE_NOTES &&
+	       sink_space_allows_burst(strobe->tracing);
 }
 
 /* Tracing everything must leave room for a third of the sink, and then for a sample. */
 static bool has_room_for_more(const struct strobe *strobe)
 {
-	return strobe->note_count < NOTES / 2 && sink_space_is_ample(strobe->tracing);
+	return strobe->notes.count < STROBE_NOTES / 2 && sink_space_is_ample(strobe->tracing);
 }
 
 /* Tells the pacer what has been traced since the last look. Returns the bytes. */
-static uint32_t count(struct strobe *strobe, uint64_t now, uint64_t until_ns, uint64_t reading)
+static uint32_t count(struct strobe *strobe, uint32_t position, uint64_t until_ns, uint64_t reading)
 {
-	uint32_t bytes = tracing_position(strobe->tracing, false) - strobe->counted;
+	uint32_t bytes = position - strobe->counted;
 	struct pacer_work work = { until_ns - min64(until_ns, strobe->looked_ns), bytes,
 				   strobe->switching_ns,
 				   reading - min64(reading, strobe->ran_at_look) };
 
-	pacer_count(&strobe->pacer, now, work);
+	pacer_count(&strobe->pacer, monotonic_ns(), work);
 	strobe->report.traced_ns += work.traced_ns;
 	strobe->counted += bytes;
 	strobe->looked_ns = until_ns;
@@ -111,24 +127,31 @@ static void look_for_gap(struct strobe *strobe, uint64_t reading)
 /* A sample has gaps anyway, so its bursts are not prolonged to look for one. */
 static void switch_on(struct strobe *strobe)
 {
-	uint32_t position = tracing_position(strobe->tracing, false);
 	uint64_t now = monotonic_ns();
 
 	strobe->overdue_ns += pacer_overdue_ns(&strobe->pacer, strobe->reported_ns, now);
 	strobe->is_unbroken = strobe->pacer.is_whole;
 	strobe->takes_samples = strobe->began_ns || !strobe->tracing->hardware.target->is_command;
 	tracing_wake_cpus(strobe->tracing, &strobe->awake);
+	lookout_give_way(&strobe->lookout, strobe->is_unbroken);
+
+	uint32_t position = tracing_position(strobe->tracing, false);
+
+	strobe->starting_ns = monotonic_ns();
+	strobe->counted = strobe->tracing->recorder ? position : strobe->counted;
 	tracing_switch_aside(strobe->tracing, true);
 	strobe->is_on = true;
 	strobe->began_ns = strobe->looked_ns = monotonic_ns();
-	strobe->starting_ns = strobe->began_ns - now;
+	strobe->starting_ns = strobe->began_ns - strobe->starting_ns;
+	lookout_see_on(&strobe->lookout);
 	if (strobe->is_unbroken) {
 		idle_guard_release(&strobe->awake);
 		strobe->ran_at_look = strobe->ran_at_drain = coverage_meter_read(strobe->meter);
 		look_for_gap(strobe, strobe->ran_at_look);
 	}
-	if (strobe->had_gap || !strobe->is_unbroken) {
-		add_note(strobe, (struct strobe_note){ .is_gap = true }, position);
+	if ((strobe->had_gap || !strobe->is_unbroken) && !strobe->lookout.is_recorded) {
+		strobe_notes_add(&strobe->notes, (struct strobe_note){ .news = STROBE_GAP },
+				 position);
 		strobe->report.figures.bursts +=
 			strobe->is_unbroken && strobe->report.figures.shortfalls;
 		strobe->gap_ns = now;
@@ -155,13 +178,23 @@ static void switch_off(struct strobe *strobe, bool is_own_thread)
 		length = strobe->ran_at_off - strobe->ran_at_drain;
 		tracing_wake_cpus(strobe->tracing, &strobe->awake);
 	}
+
+	uint64_t ran = lookout_before_off(&strobe->lookout);
+
 	tracing_switch_aside(strobe->tracing, false);
-	idle_guard_release(&strobe->awake);
 	strobe->is_on = strobe->must_restart = false;
+	strobe->report.figures.covered += strobe->lookout.is_recorded ? ran : 0;
+	lookout_see_off(&strobe->lookout);
+
+	uint32_t position = tracing_position(strobe->tracing, false);
+
+	if (!strobe->is_held && !strobe->pacer.is_whole)
+		lookout_record(&strobe->lookout);
+	idle_guard_release(&strobe->awake);
 	if (is_own_thread)
 		charge_thread(strobe);
 
-	uint32_t bytes = count(strobe, monotonic_ns(), ended_ns, strobe->ran_at_off);
+	uint32_t bytes = count(strobe, position, ended_ns, strobe->ran_at_off);
 
 	strobe->report.figures.bursts += bytes && !strobe->is_unbroken;
 	pacer_end_burst(&strobe->pacer, length,
@@ -183,6 +216,8 @@ static struct strobe_note take_report(struct strobe *strobe)
 	struct strobe_note report = strobe->report;
 	struct coverage *figures = &report.figures;
 
+	/* The flight recorder's time does not count. */
+	time_on = strobe->lookout.is_recorded && !strobe->is_unbroken ? figures->covered : time_on;
 	coverage_meter_take(strobe->meter, reading, figures);
 	figures->covered = figures->shortfalls ? min64(time_on, figures->ran) : figures->ran;
 	figures->blind = (uint64_t)((double)figures->ran * (double)strobe->overdue_ns /
@@ -199,15 +234,23 @@ static void end_stretch(struct strobe *strobe, struct strobe_note report, bool i
 	if (strobe->is_on && !(strobe->is_unbroken && strobe->pacer.is_whole))
 		switch_off(strobe, is_own_thread);
 	report.figures.ends_stretch = true;
-	add_note(strobe, report, tracing_position(strobe->tracing, false));
+	strobe_notes_add(&strobe->notes, report, tracing_position(strobe->tracing, false));
+}
+
+/* While everything is traced, the decoder sees every call, and the target is spared the probes. */
+static void arm_sentry(struct strobe *strobe)
+{
+	if (!strobe->pacer.is_whole && strobe->lookout.parts->sentry)
+		sentry_arm(strobe->lookout.parts->sentry);
 }
 
 static void review(struct strobe *strobe)
 {
 	if (strobe->pacer.is_whole && !has_room_for_more(strobe))
 		pacer_fall_behind(&strobe->pacer);
-	else if (strobe->note_count >= NOTES - SPARE_NOTES || !pacer_review(&strobe->pacer))
+	else if (strobe->notes.count >= STROBE_NOTES - SPARE_NOTES || !pacer_review(&strobe->pacer))
 		return;
+	arm_sentry(strobe);
 	end_stretch(strobe, take_report(strobe), true);
 }
 
@@ -251,7 +294,8 @@ static bool must_drain(struct strobe *strobe, uint64_t now)
 	uint64_t ran_before = strobe->ran_at_look;
 
 	charge_thread(strobe);
-	if (count(strobe, now, now, coverage_meter_read(strobe->meter)))
+	if (count(strobe, tracing_position(strobe->tracing, false), now,
+		  coverage_meter_read(strobe->meter)))
 		strobe->ran_at_drain = ran_before;
 
 	uint64_t ran = strobe->ran_at_look - strobe->ran_at_drain;
@@ -327,6 +371,11 @@ static void rescue(struct strobe *strobe)
 static void act(struct strobe *strobe, uint64_t now)
 {
 	if (!strobe->is_on) {
+		/* The recorder may have left the rings too full to trace everything. */
+		if (strobe->pacer.is_whole && strobe->lookout.is_recorded &&
+		    tracing_position(strobe->tracing, false) - strobe->decoded >
+			    strobe->tracing->hardware.buffer_size / 4)
+			pacer_fall_behind(&strobe->pacer);
 		switch_on(strobe);
 		return;
 	}
@@ -339,14 +388,48 @@ static void act(struct strobe *strobe, uint64_t now)
 		move_on(strobe);
 }
 
+static bool is_in_burst(const struct strobe *strobe)
+{
+	return strobe->is_on && !strobe->is_unbroken;
+}
+
+/* The rings may be closed during a hold. */
 static void await(struct strobe *strobe, uint64_t moment)
 {
-	struct timespec time = { (time_t)(moment / NS_PER_SECOND), (long)(moment % NS_PER_SECOND) };
+	bool looks_out = !strobe->is_held && !is_in_burst(strobe);
+	size_t count = looks_out ? 2 * (size_t)strobe->tracing->plan->topology->cpu_count : 0;
+	uint64_t now = monotonic_ns();
 
-	if (moment == NEVER)
-		pthread_cond_wait(&strobe->changed, &strobe->lock);
-	else
-		pthread_cond_timedwait(&strobe->changed, &strobe->lock, &time);
+	strobe->polls[0] = (struct pollfd){ strobe->changed.fd, POLLIN, 0 };
+	if (looks_out) {
+		lookout_poll(&strobe->lookout, strobe->polls + 1);
+		moment = min64(moment, strobe->lookout.due_ns);
+	}
+	pthread_mutex_unlock(&strobe->lock);
+	kernel.wait(strobe->polls, count + 1, min64(moment - min64(moment, now), LONGEST_WAIT_NS));
+	if (strobe->polls[0].revents)
+		bell_await(&strobe->changed, 0);
+	pthread_mutex_lock(&strobe->lock);
+	if (looks_out && !strobe->is_held)
+		lookout_polled(&strobe->lookout, strobe->polls + 1);
+}
+
+/* Once probes time the calls, bursts need not hold any, and tracing everything would count twice.
+ */
+static void look_out(struct strobe *strobe)
+{
+	struct pacer *pacer = &strobe->pacer;
+	const struct plan *plan = strobe->tracing->plan;
+
+	if (strobe->is_held || is_in_burst(strobe))
+		return;
+	if (!strobe->is_on && !pacer->is_whole)
+		lookout_record(&strobe->lookout);
+	arm_sentry(strobe);
+	lookout_look(&strobe->lookout, false);
+	pacer->only_samples = strobe->lookout.probed || must_always_record(plan);
+	pacer->settings.shortest_ns = plan_shortest_burst_ns(
+		plan, strobe->lookout.probed != (1U << plan->settings.timing.watch_count) - 1);
 }
 
 /*
@@ -372,6 +455,7 @@ static void *run(void *argument)
 			act(strobe, now);
 		else
 			await(strobe, NEVER);
+		look_out(strobe);
 	}
 	pthread_mutex_unlock(&strobe->lock);
 	return NULL;
@@ -386,31 +470,41 @@ static void copy_sinks(struct strobe *strobe)
 	strobe->pacer.settings.safe_ns = sink_space_safe_ns(strobe->tracing);
 }
 
-struct strobe *strobe_new(struct tracing *tracing, struct coverage_meter *meter)
+struct strobe *strobe_new(const struct schedule *parts)
 {
-	struct pacer_settings pace = { tracing->plan->settings.budget_percent,
-				       sink_space_safe_ns(tracing),
-				       plan_shortest_burst_ns(tracing->plan) };
-	struct strobe *strobe = calloc(1, sizeof(*strobe));
+	struct tracing *tracing = parts->tracing;
+	const struct plan *plan = tracing->plan;
+	struct coverage_meter *meter = parts->meter;
+	/* Dense trace takes a nanosecond or two for each byte. */
+	struct pacer_settings pace = {
+		plan->settings.budget_percent, sink_space_safe_ns(tracing),
+		plan_shortest_burst_ns(plan, plan->settings.timing.watch_count),
+		tracing->recorder ? plan_recorder_bytes(tracing->hardware.buffer_size) : 0,
+		plan->settings.timing.watch_count
+	};
+	size_t polls = 1 + 2 * (size_t)plan->topology->cpu_count;
+	struct strobe *strobe = calloc(1, sizeof(*strobe) + polls * sizeof(*strobe->polls));
 	pthread_mutexattr_t inheriting;
-	pthread_condattr_t monotonic;
 
-	if (!strobe)
+	if (!strobe || bell_open(&strobe->changed)) {
+		free(strobe);
 		return NULL;
+	}
 	pthread_mutexattr_init(&inheriting);
 	pthread_mutexattr_setprotocol(&inheriting, PTHREAD_PRIO_INHERIT);
 	if (pthread_mutex_init(&strobe->lock, &inheriting))
 		pthread_mutex_init(&strobe->lock, NULL);
-	pthread_condattr_init(&monotonic);
-	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&strobe->changed, &monotonic);
 	strobe->tracing = tracing;
 	strobe->meter = meter;
+	strobe->lookout = (struct lookout){ parts, &strobe->notes, .ran_at_off = meter->reported };
 	strobe->is_held = true;
 	strobe->ran_at_off = strobe->ran_at_gap = meter->reported;
 	strobe->counted = strobe->decoded = tracing_position(tracing, true);
 	strobe->reported_ns = strobe->gap_ns = monotonic_ns();
 	pacer_init(&strobe->pacer, &pace, monotonic_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+	strobe->pacer.only_samples = must_always_record(plan) || begins_with_probes(parts);
+	if (strobe->pacer.only_samples)
+		pacer_fall_behind(&strobe->pacer);
 	copy_sinks(strobe);
 	return strobe;
 }
@@ -429,7 +523,7 @@ int strobe_start(struct strobe *strobe)
 static void unlock_and_wake(struct strobe *strobe)
 {
 	pthread_mutex_unlock(&strobe->lock);
-	pthread_cond_signal(&strobe->changed);
+	bell_ring(&strobe->changed);
 }
 
 static void hold(struct strobe *strobe)
@@ -437,6 +531,8 @@ static void hold(struct strobe *strobe)
 	strobe->is_held = true;
 	if (strobe->is_on)
 		switch_off(strobe, false);
+	lookout_rest(&strobe->lookout);
+	lookout_look(&strobe->lookout, false);
 }
 
 void strobe_free(struct strobe *strobe)
@@ -449,7 +545,11 @@ void strobe_free(struct strobe *strobe)
 	unlock_and_wake(strobe);
 	if (strobe->has_thread)
 		pthread_join(strobe->thread, NULL);
-	pthread_cond_destroy(&strobe->changed);
+	for (struct strobe_note note;
+	     strobe_notes_take(&strobe->notes, tracing_position(strobe->tracing, false), &note);)
+		lookout_drop_note(&strobe->lookout, &note);
+	lookout_fini(&strobe->lookout);
+	bell_close(&strobe->changed);
 	pthread_mutex_destroy(&strobe->lock);
 	free(strobe);
 }
@@ -458,7 +558,28 @@ void strobe_hold(struct strobe *strobe)
 {
 	pthread_mutex_lock(&strobe->lock);
 	hold(strobe);
+	unlock_and_wake(strobe);
+}
+
+void strobe_recall(struct strobe *strobe, bool wants_trace, bool is_last)
+{
+	pthread_mutex_lock(&strobe->lock);
+	if (strobe->is_on && !strobe->is_unbroken)
+		switch_off(strobe, false);
+	lookout_look(&strobe->lookout, is_last);
+	if (wants_trace)
+		lookout_clip(&strobe->lookout);
 	pthread_mutex_unlock(&strobe->lock);
+}
+
+bool strobe_take_calls(struct strobe *strobe, struct probed_calls *calls)
+{
+	pthread_mutex_lock(&strobe->lock);
+
+	bool was_too_costly = sentry_take_calls(strobe->lookout.parts->sentry, calls);
+
+	pthread_mutex_unlock(&strobe->lock);
+	return was_too_costly;
 }
 
 /* CPUs may have come or gone during a hold, and their rings with them. */
@@ -474,6 +595,8 @@ static void release(struct strobe *strobe)
 	copy_sinks(strobe);
 	if (strobe->pacer.is_whole)
 		switch_on(strobe);
+	else
+		lookout_record(&strobe->lookout);
 	unlock_and_wake(strobe);
 }
 
@@ -516,9 +639,9 @@ void strobe_report(struct strobe *strobe, bool ends_stretch)
 	if (ends_stretch) {
 		pacer_begin_stretch(&strobe->pacer);
 		end_stretch(strobe, report, false);
-		pthread_cond_signal(&strobe->changed);
+		bell_ring(&strobe->changed);
 	} else {
-		add_note(strobe, report, tracing_position(strobe->tracing, false));
+		strobe_notes_add(&strobe->notes, report, tracing_position(strobe->tracing, false));
 	}
 	pthread_mutex_unlock(&strobe->lock);
 }
@@ -527,7 +650,7 @@ bool strobe_is_still(struct strobe *strobe)
 {
 	pthread_mutex_lock(&strobe->lock);
 
-	bool is_still = !strobe->note_count && strobe->pacer.is_whole &&
+	bool is_still = !strobe->notes.count && strobe->pacer.is_whole &&
 			coverage_meter_read(strobe->meter) == strobe->meter->reported;
 
 	pthread_mutex_unlock(&strobe->lock);
@@ -538,14 +661,8 @@ bool strobe_take_note(struct strobe *strobe, uint32_t position, struct strobe_no
 {
 	pthread_mutex_lock(&strobe->lock);
 
-	bool is_due = strobe->note_count &&
-		      (int32_t)(position - strobe->notes[strobe->first_note].position) >= 0;
+	bool is_due = strobe_notes_take(&strobe->notes, position, note);
 
-	if (is_due) {
-		*note = strobe->notes[strobe->first_note];
-		strobe->first_note = (strobe->first_note + 1) % NOTES;
-		strobe->note_count--;
-	}
 	pthread_mutex_unlock(&strobe->lock);
 	return is_due;
 }
@@ -558,8 +675,11 @@ bool strobe_learn(struct strobe *strobe, uint32_t position, uint64_t decoding_ns
 	bool is_over_budget = strobe->pacer.is_over_budget;
 
 	pacer_charge(&strobe->pacer, monotonic_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID),
-		     decoding_ns, position - strobe->decoded);
+		     decoding_ns,
+		     strobe->tracing->recorder ? strobe->tracing->bytes_read - strobe->bytes_read
+					       : position - strobe->decoded);
 	strobe->decoded = position;
+	strobe->bytes_read = strobe->tracing->bytes_read;
 	strobe->must_restart |= tracing_must_restart(strobe->tracing);
 	strobe->pacer.is_over_budget = false;
 	copy_sinks(strobe);

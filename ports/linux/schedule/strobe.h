@@ -3,27 +3,20 @@
  * the target did, so if one thread did both, nothing would be traced while a costly piece was
  * decoded. The strobe runs ahead, as far as the rings have room.
  *
- * It leaves notes of what it did, each for a position in the trace (tracing_position()). The
- * decoding thread takes them when it comes there. That thread makes every call here. Only for a
- * mode with rings, and without a flight recorder.
+ * It leaves notes of what it did, which the decoding thread takes. That thread makes every call
+ * here. Only for a mode with rings.
  */
 #ifndef PORTS_LINUX_SCHEDULE_STROBE_H
 #define PORTS_LINUX_SCHEDULE_STROBE_H
 
 #include "ports/linux/schedule/pacer.h"
 #include "ports/linux/schedule/schedule.h"
-
-struct strobe_note {
-	uint32_t position;
-	bool is_gap; /* the target may have run untraced here; or else this is a report */
-	uint64_t traced_ns;
-	struct coverage figures; /* as from coverage_meter_take(), with all that time can tell */
-};
+#include "ports/linux/schedule/strobe_notes.h"
 
 struct strobe;
 
 /* Returns a strobe that is held, with no thread yet; or NULL if memory is short. */
-struct strobe *strobe_new(struct tracing *tracing, struct coverage_meter *meter);
+struct strobe *strobe_new(const struct schedule *parts);
 
 /* Starts the thread. Returns an error number, or zero. */
 int strobe_start(struct strobe *strobe);
@@ -45,6 +38,12 @@ void strobe_begin_test(struct strobe *strobe);
  * everything is being traced, this holds the strobe; or begins to sample, if that would take long.
  */
 void strobe_make_way(struct strobe *strobe);
+
+/* See struct schedule_ops. */
+void strobe_recall(struct strobe *strobe, bool wants_trace, bool is_last);
+
+/* As sentry_take_calls(). */
+bool strobe_take_calls(struct strobe *strobe, struct probed_calls *calls);
 
 /* Notes a report of what has run since the last. It may end the stretch too. */
 void strobe_report(struct strobe *strobe, bool ends_stretch);

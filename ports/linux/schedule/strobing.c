@@ -7,6 +7,7 @@
 #include "decode/base/bytes.h"
 #include "decode/base/clock.h"
 #include "ports/linux/schedule/strobe.h"
+#include "ports/linux/watch/blocked_stacks.h"
 
 /* A long collection tells the strobe what decoding costs after this much trace. */
 enum { NEWS_BYTES = 32 * 1024 };
@@ -18,11 +19,48 @@ struct strobing {
 	uint64_t idle_cpu_ns; /* the thread's CPU time, less the decoding that the strobe has yet to
 				 hear of */
 	uint32_t told, reached; /* positions: that it last heard of, and of the latest finding */
+	uint16_t probed;
+	struct probed_calls calls[MAX_WATCHES];
 };
 
 static struct strobing *strobing_of(struct schedule *schedule)
 {
 	return CONTAINER_OF(schedule, struct strobing, base);
+}
+
+static void deliver_probes(struct strobing *strobing)
+{
+	struct event_consumer *consumer = strobing->base.tracing->consumer;
+
+	if (!strobing->base.sentry)
+		return;
+	if (strobe_take_calls(strobing->strobe, strobing->calls))
+		event_consumer_warn(
+			consumer, ERROR_LIVE_SOURCE,
+			"calls come too often for probes, which would take a quarter of a "
+			"core, so only those that are traced are timed");
+	consumer->deliver(consumer,
+			  &(struct event){ .type = EVENT_PROBES,
+					   .probes = { strobing->probed, strobing->calls } });
+}
+
+static void deliver_trigger(struct strobing *strobing, struct strobe_note *note)
+{
+	struct tracing *tracing = strobing->base.tracing;
+	uint64_t since = note->late ? UINT64_MAX : 0, cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	for (const struct late_call *late = note->late; late; late = late->next)
+		since = min64(since, late->event.begin_time);
+	tracing_show_clips(tracing, note->clips, since);
+	for (struct late_call *late; (late = note->late); free(late)) {
+		struct event event = { EVENT_INCIDENT, late->event.end_time,
+				       .trigger = late->event };
+		struct process_set process = { &late->stack.pid, !late->event.has_returned, true };
+
+		blocked_stacks_deliver(&event, &process, &late->stack, tracing->consumer);
+		note->late = late->next;
+	}
+	strobing->idle_cpu_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 }
 
 /* The end of a stretch closes a window, which costs as much for little trace as for a lot. */
@@ -33,6 +71,7 @@ static void deliver_report(struct strobing *strobing, struct strobe_note *report
 	struct burst burst = tracing_end_burst(parts->tracing, report->traced_ns, figures->covered);
 	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
+	deliver_probes(strobing);
 	coverage_meter_add_burst(parts->meter, &burst, figures->covered);
 	if (!burst.has_failed_start)
 		parts->traced_ns += report->traced_ns;
@@ -51,21 +90,46 @@ static void tell_strobe(struct strobing *strobing, uint32_t position)
 	strobing->told = position;
 }
 
+static void take_note(struct strobing *strobing, struct strobe_note *note)
+{
+	struct tracing *tracing = strobing->base.tracing;
+
+	switch (note->news) {
+	case STROBE_REPORT:
+		deliver_report(strobing, note);
+		break;
+	case STROBE_GAP:
+		tracing_mark_gap_here(tracing);
+		break;
+	case STROBE_RECORDS:
+	case STROBE_COUNTS:
+		tracing->hardware.is_recorded = note->news == STROBE_RECORDS;
+		break;
+	case STROBE_BURST:
+		tracing_count_clips(tracing, note->clips);
+		break;
+	case STROBE_TRIGGER:
+		deliver_trigger(strobing, note);
+		break;
+	case STROBE_PROBES:
+		strobing->probed = note->probed;
+		deliver_probes(strobing);
+		break;
+	}
+}
+
 static void take_notes(struct trace_follower *follower, uint32_t position)
 {
 	struct strobing *strobing = CONTAINER_OF(follower, struct strobing, follower);
 	struct strobe_note note;
 
 	/* The position may be at the end of a chunk that is yet to be decoded. */
-	if (strobing->reached - strobing->told >= NEWS_BYTES)
+	if (strobing->reached - strobing->told >= NEWS_BYTES &&
+	    !strobing->base.tracing->hardware.is_recorded)
 		tell_strobe(strobing, strobing->reached);
 	strobing->reached = position;
-	while (strobe_take_note(strobing->strobe, position, &note)) {
-		if (note.is_gap)
-			tracing_mark_gap_here(strobing->base.tracing);
-		else
-			deliver_report(strobing, &note);
-	}
+	while (strobe_take_note(strobing->strobe, position, &note))
+		take_note(strobing, &note);
 }
 
 /* Delivers all that the strobe had noted when this was called. */
@@ -78,7 +142,7 @@ static void collect(struct strobing *strobing)
 	tracing_collect(tracing);
 	take_notes(&strobing->follower, tracing_position(tracing, true));
 	tell_strobe(strobing, tracing_position(tracing, true));
-	completeness_restart(&tracing->completeness, false);
+	completeness_restart(&tracing->completeness);
 }
 
 static void report_and_collect(struct strobing *strobing, bool ends_stretch)
@@ -118,6 +182,11 @@ static void strobing_drain(struct schedule *schedule)
 	settle(schedule);
 }
 
+static void strobing_recall(struct schedule *schedule, bool wants_trace, bool is_last)
+{
+	strobe_recall(strobing_of(schedule)->strobe, wants_trace, is_last);
+}
+
 static void strobing_end_stretch(struct schedule *schedule)
 {
 	report_and_collect(strobing_of(schedule), true);
@@ -133,7 +202,7 @@ static int strobing_start(struct schedule *schedule, struct error *error)
 	struct strobing *strobing = strobing_of(schedule);
 
 	coverage_meter_start(schedule->meter, schedule->tracing->consumer);
-	strobing->strobe = strobe_new(schedule->tracing, schedule->meter);
+	strobing->strobe = strobe_new(schedule);
 	if (!strobing->strobe)
 		return fail(error, "out of memory");
 	strobing->follower.reach = take_notes;
@@ -160,6 +229,7 @@ struct schedule *strobing_new(const struct schedule *parts)
 	static const struct schedule_ops ops = { .start = strobing_start,
 						 .step = strobing_step,
 						 .drain = strobing_drain,
+						 .recall = strobing_recall,
 						 .end_stretch = strobing_end_stretch,
 						 .begin_test = strobing_begin_test,
 						 .free = strobing_free };

@@ -55,7 +55,7 @@ int ledger_add_cpu(struct ledger *ledger, int32_t cpu, struct event_ring *ring, 
 	if (event_list_add(events, &attr, NO_TASK, cpu))
 		return fail(error, "cannot follow the context switches of CPU %d: %m", cpu);
 	ledger->lacks_counters |= add_counter(events, cpu, false) || add_counter(events, cpu, true);
-	if (event_ring_take_counts(ring, events->fds[0], error))
+	if (event_ring_share(ring, events->fds[0], error))
 		return -1;
 	kernel.control_event(events->fds[0], PERF_EVENT_IOC_ENABLE, 0);
 	return 0;

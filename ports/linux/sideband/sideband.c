@@ -7,10 +7,31 @@
 #include "decode/base/clock.h"
 #include "ports/linux/os/kernel_text.h"
 
+static void take_tracepoint(struct sideband *sideband, const struct record *record)
+{
+	struct thread_stack stack;
+	struct event event;
+
+	if (!tracepoints_to_event(&sideband->tracepoints, record, &event, &stack))
+		return;
+	if (event.type == EVENT_SIGNAL) {
+		if (sideband->plan->has_processes && !roster_has(&sideband->roster, stack.pid))
+			return;
+		sideband->has_fault = true;
+		if (event.signal.is_fatal && sideband->death_count < MAX_DEATHS)
+			sideband->deaths[sideband->death_count++] =
+				(struct trigger_event){ TRIGGER_CRASH, stack.pid,
+							.signal = event.signal.number };
+	}
+	sideband->consumer->deliver(sideband->consumer, &event);
+}
+
 void sideband_take_record(struct sideband *sideband, const struct record *record)
 {
 	struct event event;
 
+	if (record->type == RECORD_TRACEPOINT)
+		take_tracepoint(sideband, record);
 	ledger_take_record(&sideband->ledger, record, &sideband->roster);
 	if (!record_to_event(record, &event))
 		return;
@@ -44,6 +65,8 @@ int sideband_init(struct sideband *sideband, const struct plan *plan,
 	};
 	if (!sideband->rings)
 		return -1;
+	if (tracepoints_init(&sideband->tracepoints, plan))
+		return -1;
 	return plan->has_processes && !plan->follows_threads ? ledger_init(&sideband->ledger, plan)
 							     : 0;
 }
@@ -54,6 +77,7 @@ void sideband_fini(struct sideband *sideband)
 		return;
 	FOR_EACH_CPU(cpu, sideband->plan)
 		sideband_remove_cpu(sideband, cpu);
+	tracepoints_fini(&sideband->tracepoints);
 	ledger_fini(&sideband->ledger);
 	roster_fini(&sideband->roster);
 	free(sideband->rings);
@@ -95,11 +119,14 @@ int sideband_add_cpu(struct sideband *sideband, int32_t cpu, bool with_switches,
 		processes->count && !sideband->plan->settings.is_lossless ? 1 : (uint32_t)size / 4;
 	if (event_ring_open(&sideband->rings[cpu], &attr, NULL, processes, cpu, size, error))
 		return -1;
+	tracepoints_add_cpu(&sideband->tracepoints, cpu, &sideband->rings[cpu]);
 	return ledger_add_cpu(&sideband->ledger, cpu, &sideband->rings[cpu], error);
 }
 
 void sideband_remove_cpu(struct sideband *sideband, int32_t cpu)
 {
+	if (sideband->tracepoints.cpus)
+		tracepoints_remove_cpu(&sideband->tracepoints, cpu);
 	ledger_remove_cpu(&sideband->ledger, cpu);
 	event_ring_close(&sideband->rings[cpu]);
 }
@@ -157,6 +184,14 @@ void sideband_begin(struct sideband *sideband)
 			break;
 		}
 	}
+	if (sideband->tracepoints.has_signals)
+		sideband->consumer->deliver(sideband->consumer,
+					    &(struct event){ .type = EVENT_SIGNAL });
+	if (plan->settings.timing.wake_up.trigger && !sideband->tracepoints.sched_waking.id)
+		event_consumer_warn(
+			sideband->consumer, ERROR_LIVE_SOURCE,
+			"no wake-up is seen: that needs root, tracefs, and the host's PID "
+			"namespace");
 	if (!plan->settings.counts_agent)
 		ignore_coretap(sideband);
 	if (plan->has_processes && !plan->follows_threads)

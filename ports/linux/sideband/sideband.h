@@ -8,7 +8,10 @@
 
 #include "ports/linux/sideband/ledger.h"
 #include "ports/linux/sideband/mapped_files.h"
+#include "ports/linux/sideband/tracepoints.h"
 #include "ports/linux/target/target.h"
+
+enum { MAX_DEATHS = 16 };
 
 struct sideband {
 	const struct plan *plan;
@@ -19,7 +22,11 @@ struct sideband {
 	struct event_ring *rings; /* by CPU */
 	struct roster roster;     /* empty unless the plan has processes */
 	struct ledger ledger;     /* closed unless whole CPUs are traced for those */
-	bool needs_procfs;        /* records were missed */
+	struct tracepoints tracepoints;
+	struct trigger_event deaths[MAX_DEATHS]; /* by a fault; for the caller to take and clear */
+	unsigned death_count;
+	bool has_fault;    /* some signal has come that may end so */
+	bool needs_procfs; /* records were missed */
 	uint64_t modules_digest;
 };
 

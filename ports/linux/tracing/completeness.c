@@ -2,15 +2,6 @@
 
 enum { FAULTS_WITH_GAP = FAULT_TRUNCATED | FAULT_COLLISION | FAULT_PARTIAL };
 
-/* The flight recorder's sink is meant to overflow, so none of its faults counts as loss. */
-static enum verdict judge_recorded(struct completeness *completeness, struct trace_finding *finding)
-{
-	completeness->needs_restart |= finding->faults & FAULT_TRUNCATED;
-	finding->chunk.follows_gap = finding->faults & FAULTS_WITH_GAP;
-	return finding->chunk.size && !(finding->faults & FAULT_STALE) ? VERDICT_RECORD
-								       : VERDICT_NOTHING;
-}
-
 /* A ring that has overflowed in this burst may look empty by now, and still be the cause. */
 static bool is_failed_start(const struct completeness *completeness, unsigned faults)
 {
@@ -46,8 +37,6 @@ enum verdict completeness_judge(struct completeness *completeness, struct trace_
 {
 	unsigned faults = finding->faults;
 
-	if (finding->is_for_recorder)
-		return judge_recorded(completeness, finding);
 	if (is_failed_start(completeness, faults)) {
 		event_consumer_loss(consumer, LOSS_FAILED_STARTS, !completeness->has_failed_start);
 		completeness->has_failed_start = completeness->is_after_gap = true;
@@ -76,10 +65,9 @@ void completeness_add_gap(struct completeness *completeness)
 	completeness->is_after_gap = true;
 }
 
-void completeness_restart(struct completeness *completeness, bool is_for_recorder)
+void completeness_restart(struct completeness *completeness)
 {
-	completeness->needs_restart = false;
-	completeness->has_failed_start &= is_for_recorder;
+	completeness->needs_restart = completeness->has_failed_start = false;
 }
 
 void completeness_end_burst(struct completeness *completeness, struct burst *burst)

@@ -22,7 +22,6 @@ struct completeness {
 enum verdict {
 	VERDICT_NOTHING,      /* there is no chunk, or none worth keeping */
 	VERDICT_DECODE,       /* the chunk is to be counted */
-	VERDICT_RECORD,       /* the chunk is for the flight recorder */
 	VERDICT_FAILED_START, /* the user should be told the finding's `cause` */
 };
 
@@ -36,8 +35,8 @@ enum verdict completeness_judge(struct completeness *completeness, struct trace_
 /* Says that the target may have run untraced between the last chunk and the next. */
 void completeness_add_gap(struct completeness *completeness);
 
-/* Says that every tracer is about to be switched on, for a burst or for the flight recorder. */
-void completeness_restart(struct completeness *completeness, bool is_for_recorder);
+/* Says that every tracer is about to be switched on. */
+void completeness_restart(struct completeness *completeness);
 
 /* Notes in `burst` what went wrong since the last call. */
 void completeness_end_burst(struct completeness *completeness, struct burst *burst);

@@ -1,99 +1,244 @@
 #include "ports/linux/tracing/flight_recorder.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
-#include "decode/base/bytes.h"
+#include "decode/base/clock.h"
 #include "decode/demux/deformatter.h"
 
-/* About half a million instructions, which take some milliseconds to decode. */
-enum { RECORDER_BYTES = 128 * 1024, RECORDER_CHUNKS = 64 };
+enum { KEPT_FINDINGS = 1024 };
 
-struct flight_recorder {
-	uint64_t written; /* bytes, since the recorder was cleared */
-	uint64_t count;   /* and chunks */
-	struct {
-		struct chunk chunk;
-		uint64_t time, position;
-	} kept[RECORDER_CHUNKS];
-	uint8_t bytes[RECORDER_BYTES];
+/* In multiples of the room between bursts: that of a burst, one ring's clip, and all clips. */
+enum { BURST_ROOM = 4, CLIP_ROOM = 2, ROOM_FOR_CLIPS = 20 };
+
+struct clip {
+	struct clip *next;
+	int32_t cpu;
+	uint32_t position, size;
+	uint8_t bytes[];
 };
 
-struct flight_recorder *flight_recorder_new(void)
+struct recorded_ring {
+	__u64 released; /* by the reader, which takes this for the ring's tail */
+	__u64 *tail;    /* the kernel's */
+	uint64_t counted_until, burst_from, clipped_until;
+	uint64_t head, moved_ns; /* as last seen; and when that changed */
+};
+
+struct flight_recorder {
+	struct hardware *hardware;
+	const struct trace_mode *mode;
+	enum recorder_state state;
+	atomic_size_t clipped_bytes;
+
+	bool has_gap;
+	uint64_t count;
+	struct trace_finding kept[KEPT_FINDINGS];
+
+	struct recorded_ring rings[]; /* by CPU */
+};
+
+struct flight_recorder *flight_recorder_new(struct hardware *hardware,
+					    const struct trace_mode *mode)
 {
-	return calloc(1, sizeof(struct flight_recorder));
-}
+	size_t cpus = (size_t)hardware->plan->topology->cpu_count;
+	struct flight_recorder *recorder =
+		calloc(1, sizeof(*recorder) + cpus * sizeof(struct recorded_ring));
 
-/* Only as many as the ring can hold are really copied. */
-static void append(struct flight_recorder *recorder, const uint8_t *bytes, size_t size)
-{
-	size_t skipped = size - min_size(size, RECORDER_BYTES);
-
-	for (size_t done = skipped, part; done < size; done += part) {
-		size_t at = (size_t)((recorder->written + done) % RECORDER_BYTES);
-
-		part = min_size(size - done, RECORDER_BYTES - at);
-		memcpy(recorder->bytes + at, bytes + done, part);
+	if (recorder) {
+		recorder->hardware = hardware;
+		recorder->mode = mode;
 	}
-	recorder->written += size;
+	return recorder;
 }
 
-void flight_recorder_keep(struct flight_recorder *recorder, const struct event *event)
+static uint32_t usual_room(const struct flight_recorder *recorder)
 {
-	const struct chunk *chunk = &event->chunk;
-	size_t first_size = chunk->pieces[1] ? chunk->first_piece_size : (size_t)chunk->size;
-	size_t slot = (size_t)(recorder->count++ % RECORDER_CHUNKS);
-
-	recorder->kept[slot].chunk = *chunk;
-	recorder->kept[slot].time = event->time;
-	recorder->kept[slot].position = recorder->written;
-	append(recorder, chunk->pieces[0], first_size);
-	append(recorder, chunk->pieces[1], (size_t)chunk->size - first_size);
+	return (uint32_t)plan_recorder_bytes(recorder->hardware->buffer_size);
 }
 
-void flight_recorder_clear(struct flight_recorder *recorder)
+/* Returns NULL unless the CPU is traced. A ring that is new gets its tail taken over. */
+static struct perf_ring *aux_of(struct flight_recorder *recorder, int32_t cpu)
 {
-	if (recorder)
-		recorder->written = recorder->count = 0;
+	struct perf_ring *aux = recorder->mode->aux(recorder->hardware, cpu);
+	struct recorded_ring *ring = &recorder->rings[cpu];
+
+	if (aux->size && aux->tail != &ring->released) {
+		*ring = (struct recorded_ring){
+			aux->position, aux->tail,     aux->position,
+			aux->position, aux->position, .head = aux->position
+		};
+		aux->tail = &ring->released;
+	}
+	return aux->size ? aux : NULL;
 }
 
-/* Returns false if the chunk has been overwritten whole. What is left starts on a frame. */
-static bool recall(const struct flight_recorder *recorder, size_t slot, struct event *event)
+static bool is_before(uint64_t position, uint64_t other)
 {
-	struct chunk *chunk = &event->chunk;
-	uint64_t position = recorder->kept[slot].position;
-	uint64_t oldest = recorder->written - min64(recorder->written, RECORDER_BYTES);
-	uint64_t lost =
-		(oldest - min64(oldest, position) + FRAME_SIZE - 1) / FRAME_SIZE * FRAME_SIZE;
-	size_t at = (size_t)((position + lost) % RECORDER_BYTES);
-
-	*event = (struct event){ EVENT_CHUNK, recorder->kept[slot].time,
-				 .chunk = recorder->kept[slot].chunk };
-	if (lost >= chunk->size)
-		return false;
-	chunk->size -= lost;
-	chunk->first_piece_size = (size_t)min64(chunk->size, RECORDER_BYTES - at);
-	chunk->pieces[0] = recorder->bytes + at;
-	chunk->pieces[1] = chunk->first_piece_size < chunk->size ? recorder->bytes : NULL;
-	chunk->is_for_trigger = true;
-	return true;
+	return (int32_t)(position - other) < 0;
 }
 
-void flight_recorder_deliver(struct flight_recorder *recorder, struct event_consumer *consumer)
+void flight_recorder_set(struct flight_recorder *recorder, enum recorder_state state)
 {
-	bool is_first = true;
-	struct event event;
+	FOR_EACH_CPU(cpu, recorder->hardware->plan) {
+		const struct perf_ring *aux = aux_of(recorder, cpu);
+		struct recorded_ring *ring = &recorder->rings[cpu];
 
-	if (!recorder)
-		return;
-	for (uint64_t i = recorder->count - min64(recorder->count, RECORDER_CHUNKS);
-	     i < recorder->count; i++) {
-		if (!recall(recorder, (size_t)(i % RECORDER_CHUNKS), &event))
+		if (aux)
+			ring->burst_from = perf_ring_head(aux);
+		if (recorder->state == RECORDER_OFF)
+			ring->counted_until = ring->burst_from;
+	}
+	recorder->state = state;
+	flight_recorder_make_room(recorder, false);
+}
+
+void flight_recorder_make_room(struct flight_recorder *recorder, bool is_tracing)
+{
+	uint32_t room =
+		usual_room(recorder) * (recorder->state == RECORDER_IN_BURST ? BURST_ROOM : 1);
+
+	FOR_EACH_CPU(cpu, recorder->hardware->plan) {
+		const struct perf_ring *aux = aux_of(recorder, cpu);
+		struct recorded_ring *ring = &recorder->rings[cpu];
+
+		if (!aux)
 			continue;
-		event.chunk.follows_gap |= is_first;
-		event.chunk.is_continuous &= !is_first;
-		is_first = false;
-		consumer->deliver(consumer, &event);
+
+		uint64_t head = perf_ring_head(aux), tail = head + room - aux->size;
+		uint64_t released = __atomic_load_n(&ring->released, __ATOMIC_ACQUIRE);
+		bool was_full = aux->size - (uint32_t)(head - *ring->tail) <= page_size();
+
+		if (!is_before(released, ring->counted_until))
+			ring->counted_until = released;
+		if (recorder->state == RECORDER_OFF ||
+		    (ring->counted_until != released && is_before(released, tail)))
+			tail = released;
+		__atomic_store_n(ring->tail, tail, __ATOMIC_RELEASE);
+		if (head != ring->head)
+			ring->moved_ns = monotonic_ns();
+		ring->head = head;
+		if (was_full && is_tracing && recorder->state == RECORDER_ON)
+			event_ring_enable(recorder->mode->ring(recorder->hardware, cpu), false);
 	}
-	consumer->deliver(consumer, &(struct event){ .type = EVENT_BARRIER });
-	flight_recorder_clear(recorder);
+}
+
+static struct clip *add_clip(struct flight_recorder *recorder, int32_t cpu, uint64_t from,
+			     struct clip *next)
+{
+	struct perf_ring aux = { .bytes = aux_of(recorder, cpu)->bytes,
+				 .size = aux_of(recorder, cpu)->size,
+				 .position = from };
+	uint32_t size = (uint32_t)(recorder->rings[cpu].head - from);
+	struct clip *clip = size && size <= aux.size ? malloc(sizeof(*clip) + size) : NULL;
+
+	if (!clip)
+		return next;
+	*clip = (struct clip){ next, cpu, (uint32_t)from, size };
+	perf_ring_copy(&aux, clip->bytes, size);
+	recorder->clipped_bytes += size;
+	return clip;
+}
+
+struct clip *flight_recorder_clip_burst(struct flight_recorder *recorder)
+{
+	struct clip *clips = NULL;
+
+	flight_recorder_make_room(recorder, false);
+	FOR_EACH_CPU(cpu, recorder->hardware->plan)
+		if (aux_of(recorder, cpu))
+			clips = add_clip(recorder, cpu, recorder->rings[cpu].burst_from, clips);
+	return clips;
+}
+
+struct clip *flight_recorder_clip(struct flight_recorder *recorder, uint64_t age_ns,
+				  struct clip *earlier)
+{
+	struct clip *clips = earlier;
+
+	flight_recorder_make_room(recorder, false);
+	FOR_EACH_CPU(cpu, recorder->hardware->plan) {
+		struct recorded_ring *ring = &recorder->rings[cpu];
+		uint64_t from = ring->head - (uint64_t)CLIP_ROOM * usual_room(recorder);
+
+		if (!aux_of(recorder, cpu) || !ring->moved_ns ||
+		    monotonic_ns() - ring->moved_ns > age_ns ||
+		    recorder->clipped_bytes > (size_t)ROOM_FOR_CLIPS * usual_room(recorder))
+			continue;
+		if (earlier && is_before(from, ring->clipped_until))
+			from = ring->clipped_until;
+		clips = add_clip(recorder, cpu, from, clips);
+		ring->clipped_until = ring->head;
+	}
+	return clips;
+}
+
+bool flight_recorder_is_behind(const struct flight_recorder *recorder)
+{
+	return recorder->clipped_bytes > (size_t)ROOM_FOR_CLIPS / 2 * usual_room(recorder);
+}
+
+void flight_recorder_drop(struct flight_recorder *recorder, struct clip *clips)
+{
+	for (struct clip *clip; (clip = clips); free(clip)) {
+		clips = clip->next;
+		recorder->clipped_bytes -= clip->size;
+	}
+}
+
+void flight_recorder_add_gap(struct flight_recorder *recorder)
+{
+	recorder->has_gap = true;
+}
+
+/* A sink that had too much has lost its oldest trace, and the kernel has then stopped its tracer.
+ */
+void flight_recorder_keep(struct flight_recorder *recorder, const struct trace_finding *finding)
+{
+	recorder->has_gap |= finding->faults || finding->unclaimed_bytes || finding->missing_bytes;
+	if (!finding->chunk.size)
+		return;
+
+	struct trace_finding *kept = &recorder->kept[recorder->count++ % KEPT_FINDINGS];
+
+	*kept = *finding;
+	kept->chunk.follows_gap = recorder->has_gap;
+	recorder->has_gap = finding->faults & (FAULT_TRUNCATED | FAULT_STALE);
+}
+
+static bool find_bytes(const struct clip *clip, struct trace_finding *finding)
+{
+	struct chunk *chunk = &finding->chunk;
+
+	for (; clip; clip = clip->next) {
+		uint32_t end = finding->position + (uint32_t)chunk->size - clip->position;
+
+		if (clip->cpu != finding->cpu || end > clip->size || end < FRAME_SIZE)
+			continue;
+		chunk->follows_gap |= end < chunk->size;
+		chunk->size = end < chunk->size ? end - end % FRAME_SIZE : chunk->size;
+		chunk->pieces[0] = clip->bytes + end - chunk->size;
+		chunk->pieces[1] = NULL;
+		return true;
+	}
+	return false;
+}
+
+bool flight_recorder_recall(const struct flight_recorder *recorder, const struct clip *clips,
+			    uint64_t since, uint64_t *cursor, struct trace_finding *finding)
+{
+	bool has_skipped = !*cursor;
+
+	*cursor = max64(*cursor, recorder->count - min64(recorder->count, KEPT_FINDINGS));
+	for (; *cursor < recorder->count; has_skipped = true) {
+		const struct trace_finding *kept = &recorder->kept[(*cursor)++ % KEPT_FINDINGS];
+
+		if (kept->time < since)
+			continue;
+		*finding = *kept;
+		finding->chunk.follows_gap |= has_skipped;
+		if (find_bytes(clips, finding))
+			return true;
+	}
+	return false;
 }

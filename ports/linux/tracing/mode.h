@@ -33,7 +33,7 @@ struct hardware {
 	uint64_t buffer_size;            /* the plan's, or as much of that as the kernel gave */
 	bool is_size_refused;            /* why add_cpu() failed: a smaller buffer may do */
 	bool is_started;       /* the first burst began well, so failures are now only warned of */
-	bool is_recording;     /* tracing is on, but only for the flight recorder */
+	bool is_recorded;      /* the trace that is being read was left to the flight recorder */
 	bool has_unread_sinks; /* the sinks hold trace that resume() would overwrite */
 	void (*on_first_tracer)(struct hardware *hardware); /* for hardware_has_started() */
 };
@@ -87,7 +87,9 @@ struct trace_mode {
 	/* For how long since the last call threads were traced, in all; or whole CPUs, on average.
 	 */
 	uint64_t (*take_time_on)(struct hardware *hardware);
-	/* Switches tracing on for the flight recorder. */
+	/* A CPU's AUX ring, of size zero unless the CPU is traced. */
+	struct perf_ring *(*aux)(struct hardware *hardware, int32_t cpu);
+	/* Switches tracing on without stack samples, for the flight recorder. */
 	void (*record)(struct hardware *hardware);
 	/* How far a CPU's TRBE has come through its ring, in bytes; zero for any other sink. */
 	uint32_t (*trbe_position)(const struct hardware *hardware, int32_t cpu);

@@ -27,15 +27,17 @@ void record_queue_fini(struct record_queue *queue)
 static void read_rings(struct record_queue *queue)
 {
 	struct hardware *hardware = queue->hardware;
-	unsigned damaged = 0;
+	struct sideband *sideband = queue->sideband;
+	struct event_ring *rings = NULL;
 
-	FOR_EACH_CPU(cpu, hardware->plan)
-		damaged += event_ring_collect(sideband_ring(queue->sideband, cpu), &queue->order);
-	FOR_EACH_CPU(cpu, hardware->plan)
+	FOR_EACH_CPU(cpu, hardware->plan) {
+		rings = event_ring_choose(sideband_ring(sideband, cpu), rings);
+		rings = event_ring_choose(&sideband->tracepoints.cpus[cpu].schedule, rings);
 		if (queue->mode->ring)
-			damaged +=
-				event_ring_collect(queue->mode->ring(hardware, cpu), &queue->order);
-	event_consumer_loss(hardware->consumer, LOSS_DAMAGED_RECORDS, damaged);
+			rings = event_ring_choose(queue->mode->ring(hardware, cpu), rings);
+	}
+	event_consumer_loss(hardware->consumer, LOSS_DAMAGED_RECORDS,
+			    event_rings_collect(rings, &queue->order));
 }
 
 /*

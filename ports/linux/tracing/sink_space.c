@@ -135,8 +135,17 @@ bool sink_space_allows_overlap(const struct tracing *tracing)
 	       tracing_unread_bytes(tracing) <= tracing->hardware.buffer_size / 8 * 3;
 }
 
+bool sink_space_has_records(struct tracing *tracing)
+{
+	return !rings_are_within(tracing, 2, 8);
+}
+
+/* The flight recorder's trace is not read in the rings. */
 bool sink_space_allows_burst(struct tracing *tracing)
 {
+	if (tracing->recorder)
+		return rings_are_within(tracing, 7, 8) &&
+		       !flight_recorder_is_behind(tracing->recorder);
 	return rings_are_within(tracing, 7, 7);
 }
 

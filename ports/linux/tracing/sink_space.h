@@ -49,4 +49,7 @@ bool sink_space_allows_burst(struct tracing *tracing);
 /* The same for a third of the sink, and some short bursts after that. */
 bool sink_space_is_ample(struct tracing *tracing);
 
+/* Whether a quarter of some trace event's data ring waits to be read. */
+bool sink_space_has_records(struct tracing *tracing);
+
 #endif

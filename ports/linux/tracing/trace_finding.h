@@ -30,7 +30,7 @@ struct trace_finding {
 	uint64_t missing_bytes;   /* which a record announced, and no ring holds */
 	bool stops_when_full;     /* the sink is a TRBE; the others overwrite their oldest trace */
 	bool is_start;            /* a tracer has come on, at `time` */
-	bool is_for_recorder;     /* the flight recorder asked for the trace */
+	uint32_t position;        /* of the chunk in its AUX ring */
 };
 
 #endif

@@ -72,12 +72,15 @@ static void deliver_chunk(struct tracing *tracing, struct chunk *chunk, uint64_t
 	check_fill_pointer(tracing, traced, chunk->size);
 	if (!traced->is_measured)
 		measure_sink(tracing, traced->sink);
-	flight_recorder_clear(tracing->recorder);
+	/* Under a hold, whole CPUs are traced only while they are free. */
+	if (tracing->held_ns ||
+	    (tracing->plan->settings.is_lossless && !tracing->plan->follows_threads))
+		tracing->consumer->deliver(
+			tracing->consumer,
+			&(struct event){ EVENT_HOLD, time, .held_ns = tracing->held_ns + 1 });
+	tracing->held_ns = 0;
 	tracing->consumer->deliver(tracing->consumer,
 				   &(struct event){ EVENT_CHUNK, time, .chunk = *chunk });
-	FOR_EACH_CPU(cpu, tracing->plan)
-		if (tracing->hardware.cpus[cpu].sink == traced->sink)
-			tracing->hardware.cpus[cpu].begin_time = time;
 	tracing->bytes_read += chunk->size;
 	burst->bytes += chunk->size;
 	burst->fill_percent =
@@ -101,21 +104,11 @@ static void warn_of_failed_start(struct tracing *tracing, int32_t cpu, const cha
 			    "tracing into %s did not start (%s); trying again", sink, cause);
 }
 
-static void take_finding(struct tracing *tracing, struct trace_finding *finding)
+static void judge_finding(struct tracing *tracing, struct trace_finding *finding)
 {
-	struct chunk *chunk = &finding->chunk;
-
-	if (chunk->size) {
-		chunk->begin_time = tracing->hardware.cpus[finding->cpu].begin_time;
-		chunk->is_timed = tracing->sideband->has_events;
-	}
 	switch (completeness_judge(&tracing->completeness, finding, tracing->consumer)) {
 	case VERDICT_DECODE:
-		deliver_chunk(tracing, chunk, finding->time);
-		break;
-	case VERDICT_RECORD:
-		flight_recorder_keep(tracing->recorder, &(struct event){ EVENT_CHUNK, finding->time,
-									 .chunk = *chunk });
+		deliver_chunk(tracing, &finding->chunk, finding->time);
 		break;
 	case VERDICT_FAILED_START:
 		warn_of_failed_start(tracing, finding->cpu, finding->cause);
@@ -123,6 +116,61 @@ static void take_finding(struct tracing *tracing, struct trace_finding *finding)
 	case VERDICT_NOTHING:
 		break;
 	}
+}
+
+static void date_chunk(struct tracing *tracing, struct trace_finding *finding)
+{
+	struct traced_cpu *cpus = tracing->hardware.cpus;
+
+	finding->chunk.begin_time = cpus[finding->cpu].begin_time;
+	finding->chunk.is_timed = tracing->sideband->has_events;
+	FOR_EACH_CPU(cpu, tracing->plan)
+		if (cpus[cpu].sink == cpus[finding->cpu].sink)
+			cpus[cpu].begin_time = finding->time;
+}
+
+/* The flight recorder's sink is meant to overflow, so none of its faults counts as loss. */
+static void take_finding(struct tracing *tracing, struct trace_finding *finding)
+{
+	if (finding->chunk.size)
+		date_chunk(tracing, finding);
+	if (tracing->hardware.is_recorded && (tracing->hardware.is_started || finding->chunk.size))
+		flight_recorder_keep(tracing->recorder, finding);
+	else
+		judge_finding(tracing, finding);
+}
+
+void tracing_count_clips(struct tracing *tracing, struct clip *clips)
+{
+	struct trace_finding finding;
+
+	completeness_add_gap(&tracing->completeness);
+	for (uint64_t at = 0; flight_recorder_recall(tracing->recorder, clips, 0, &at, &finding);) {
+		if (finding.chunk.follows_gap)
+			completeness_add_gap(&tracing->completeness);
+		finding.chunk.is_recorded = true;
+		finding.unclaimed_bytes = 0;
+		judge_finding(tracing, &finding);
+	}
+	completeness_add_gap(&tracing->completeness);
+	flight_recorder_drop(tracing->recorder, clips);
+}
+
+void tracing_show_clips(struct tracing *tracing, struct clip *clips, uint64_t since)
+{
+	struct trace_finding finding;
+
+	for (uint64_t at = 0;
+	     flight_recorder_recall(tracing->recorder, clips, since, &at, &finding);) {
+		finding.chunk.is_for_trigger = true;
+		finding.chunk.is_continuous = !finding.chunk.follows_gap;
+		if (!(finding.faults & FAULT_STALE))
+			tracing->consumer->deliver(tracing->consumer,
+						   &(struct event){ EVENT_CHUNK, finding.time,
+								    .chunk = finding.chunk });
+	}
+	tracing->consumer->deliver(tracing->consumer, &(struct event){ .type = EVENT_BARRIER });
+	flight_recorder_drop(tracing->recorder, clips);
 }
 
 static void take_refusal(struct tracing *tracing, int32_t cpu, const char *cause)
@@ -158,8 +206,6 @@ int tracing_open(struct tracing *tracing, const struct trace_mode *mode, struct 
 		 struct error *error)
 {
 	const struct plan *plan = sideband->plan;
-	bool keeps_trace =
-		plan->settings.keeps_recent_trace && mode->record && !plan->settings.is_lossless;
 
 	*tracing = (struct tracing){
 		.plan = plan,
@@ -176,7 +222,8 @@ int tracing_open(struct tracing *tracing, const struct trace_mode *mode, struct 
 		.peak_bytes_per_us = USUAL_PEAK_BYTES_PER_US,
 	};
 	if (!tracing->hardware.cpus || record_queue_init(&tracing->records) ||
-	    (keeps_trace && !(tracing->recorder = flight_recorder_new())))
+	    (plan_has_recorder(plan) &&
+	     !(tracing->recorder = flight_recorder_new(&tracing->hardware, mode))))
 		return fail(error, "out of memory");
 	if (mode->open(&tracing->hardware, error))
 		return -1;
@@ -275,7 +322,7 @@ static void date_burst(struct hardware *hardware)
 
 void tracing_resume(struct tracing *tracing)
 {
-	completeness_restart(&tracing->completeness, false);
+	completeness_restart(&tracing->completeness);
 	if (tracing->hardware.has_unread_sinks)
 		tracing_collect(tracing);
 	tracing->hardware.on_first_tracer = date_burst;
@@ -316,7 +363,7 @@ void tracing_switch_cpu_aside(struct tracing *tracing, int32_t cpu, bool is_on)
 
 void tracing_resume_aside(struct tracing *tracing)
 {
-	completeness_restart(&tracing->completeness, false);
+	completeness_restart(&tracing->completeness);
 	tracing_switch_aside(tracing, true);
 }
 
@@ -376,27 +423,6 @@ uint32_t tracing_unread_bytes(const struct tracing *tracing)
 	return mode->unread_bytes ? mode->unread_bytes(&tracing->hardware) : 0;
 }
 
-void tracing_record(struct tracing *tracing)
-{
-	if (tracing->hardware.is_recording && tracing->completeness.needs_restart)
-		tracing_stop_recording(tracing);
-	if (!tracing->recorder || tracing->hardware.is_recording)
-		return;
-	tracing->hardware.is_recording = true;
-	completeness_restart(&tracing->completeness, true);
-	tracing->mode->record(&tracing->hardware);
-}
-
-void tracing_stop_recording(struct tracing *tracing)
-{
-	if (!tracing->hardware.is_recording)
-		return;
-	tracing_pause(tracing);
-	tracing_take_time_on(tracing, 0);
-	tracing_collect(tracing);
-	tracing->hardware.is_recording = false;
-}
-
 int tracing_confirm_start(struct tracing *tracing, struct error *error)
 {
 	tracing_collect(tracing);
@@ -416,6 +442,8 @@ void tracing_mark_gap(struct tracing *tracing)
 void tracing_mark_gap_here(struct tracing *tracing)
 {
 	completeness_add_gap(&tracing->completeness);
+	if (tracing->recorder)
+		flight_recorder_add_gap(tracing->recorder);
 	tracing->awaits_start = true;
 }
 

@@ -25,7 +25,7 @@ struct tracing {
 	struct record_queue records;
 	struct completeness completeness;
 	struct idle_guard idle_guard;
-	struct flight_recorder *recorder; /* NULL unless recent trace is kept */
+	struct flight_recorder *recorder; /* NULL unless the plan has one */
 	struct trace_follower *follower;  /* may be set */
 
 	_Atomic uint64_t peak_bytes_per_us; /* of one CPU's densest trace */
@@ -34,6 +34,7 @@ struct tracing {
 	bool awaits_start;    /* the next tracer's start says when a gap ended */
 	uint64_t bytes_read;  /* in all */
 	uint64_t bytes_before_fetch;
+	uint64_t held_ns;      /* of the target, before the next chunk; for a hold to add to */
 	uint64_t silent_ns;    /* that the target has run while traced, with no byte so far */
 	struct burst burst;    /* what has been delivered since tracing_end_burst() */
 	bool has_sought_users; /* a failed start has been blamed on whoever else is tracing */
@@ -100,15 +101,11 @@ uint32_t tracing_unread_bytes(const struct tracing *tracing);
  */
 uint64_t tracing_take_time_on(struct tracing *tracing, uint64_t wall_ns);
 
-/*
- * Switches tracing on for the flight recorder alone, if there is a recorder, or restarts tracing
- * that the kernel has stopped. Trace that has arrived by then is still counted. Tracing must be
- * off, or on for the recorder.
- */
-void tracing_record(struct tracing *tracing);
+/* For a follower: delivers the flight recorder's clips of a burst, and frees them. */
+void tracing_count_clips(struct tracing *tracing, struct clip *clips);
 
-/* Switches off tracing that is on for the flight recorder, and collects the last of its trace. */
-void tracing_stop_recording(struct tracing *tracing);
+/* The same for a trigger's clips, but for chunks that ended before `since`. */
+void tracing_show_clips(struct tracing *tracing, struct clip *clips, uint64_t since);
 
 /* Fails if the first attempt to switch tracing on did. After this, failures are only warned of. */
 int tracing_confirm_start(struct tracing *tracing, struct error *error);

@@ -170,6 +170,11 @@ matches_tally() {
 	[ $# = 0 ] || echo "$*" >"$folder/command"
 }
 
+# story CHECK[-VARIANT]: leaves the last run for that function of incidents.py.
+story() {
+	cp stream.txt "$OUT/story-$1.ctap"
+}
+
 stop() {
 	kill -TERM "$agent"
 	finish

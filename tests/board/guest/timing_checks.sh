@@ -1,10 +1,6 @@
 # shellcheck shell=dash disable=SC2154 # lib.sh sets the variables
 # Cycles, time and incidents. incidents.py judges each story on the host.
 
-story() {
-	cp stream.txt "$OUT/story-$1.ctap"
-}
-
 one_slow_step_in_ten_thousand() {
 	trace --window 1 --trigger 'control_step>100us' -- taskset 2 control late
 	equals "$status" 0

@@ -1,0 +1,134 @@
+# shellcheck shell=dash disable=SC2154 # lib.sh sets the variables
+# The flight recorder, at the default budget. incidents.py judges each story on the host.
+
+record() {
+	trace --cpu-budget 10 --window 1 "$@"
+}
+
+# Attaches to a mishap, and then lets it begin.
+record_daemon() {
+	mishap "$1" go &
+	worker=$!
+	shift
+	serve --cpu-budget 10 -p $worker "$@"
+	touch go
+	finish
+}
+
+each_crash_is_found_at_its_fault() {
+	for kind in fault child thread handled; do
+		record --trigger crash -- mishap $kind
+		story "fault-$kind"
+	done
+	record --trigger crash -- sh -c 'mishap fault; true'
+	story fault-shell
+}
+
+a_daemons_crash_is_found() {
+	record_daemon fault --trigger crash
+	story fault-daemon
+}
+
+a_daemons_crash_is_found_on_one_cpu() {
+	one_cpu
+	record_daemon handled --trigger crash
+	story fault-lone
+}
+
+a_clean_exit_is_no_crash() {
+	record --trigger crash -- mishap clean
+	equals "$status" 0
+	story quiet-exit
+}
+
+a_death_is_told_without_a_trigger() {
+	record -- mishap child
+	contains errors.txt 'died of signal 11'
+}
+
+every_slow_request_is_caught() {
+	record_daemon requests --trigger 'serve_request>300us'
+	story requests
+}
+
+a_busy_commands_share_of_watched_calls_is_true() {
+	record --latency serve_request -- mishap requests
+	story watched
+}
+
+every_slow_request_is_caught_on_one_cpu() {
+	one_cpu
+	record_daemon requests --trigger 'serve_request>300us'
+	story requests-lone
+}
+
+an_inversion_names_both_other_threads() {
+	record --trigger 'control_step>200us' -- taskset 2 mishap inversion
+	story inversion
+}
+
+a_process_that_already_hangs_gives_its_stacks() {
+	mishap deadlock &
+	worker=$!
+	usleep 20000
+	serve --cpu-budget 10 --trigger request -p $worker
+	"$coretap" trigger 127.0.0.1:7878
+	stop
+	story hang
+}
+
+a_hold_is_not_the_programs_time() {
+	trace --lossless --buffer-size 512K --trigger 'alpha>500us' -- workload alpha=500
+	story quiet-hold
+}
+
+each_level_of_a_recursion_is_one_call() {
+	trace --trigger 'descend>1us' -- mishap recursion
+	story recursion
+}
+
+a_filter_is_refused_with_a_timed_function() {
+	trace --filter work@/bin/mishap --latency work -- mishap recursion
+	equals "$status" 2
+	contains errors.txt --filter
+}
+
+an_unseen_function_gets_the_true_reason() {
+	record --latency spoil --latency no_such_function -- mishap recursion
+	contains errors.txt 'spoil was seen: it was not called'
+	contains errors.txt 'no_such_function was seen: no code that was traced has that name'
+}
+
+# On one CPU, since the board's CPUs share a clock.
+a_real_time_thread_is_delayed_by_under_100_us() {
+	one_cpu
+	mishap spin &
+	worker=$!
+	serve --cpu-budget 10 -a --trigger crash
+	between 0 100 'the worst delay in us' "$(mishap periodic)"
+	stop
+}
+
+the_kernels_interrupts_and_sleeps_are_timed() {
+	trace --all-kernel -C 1 --latency el1h_64_irq -- taskset 2 workload period=2000 alpha=5
+	story kernel
+}
+
+recorder_checks() {
+	check each_crash_is_found_at_its_fault
+	check a_daemons_crash_is_found
+	check a_daemons_crash_is_found_on_one_cpu
+	check a_clean_exit_is_no_crash
+	check a_death_is_told_without_a_trigger
+	check every_slow_request_is_caught
+	check every_slow_request_is_caught_on_one_cpu
+	check a_busy_commands_share_of_watched_calls_is_true
+	check an_inversion_names_both_other_threads
+	check a_process_that_already_hangs_gives_its_stacks
+	check a_hold_is_not_the_programs_time
+	check each_level_of_a_recursion_is_one_call
+	check a_filter_is_refused_with_a_timed_function
+	check an_unseen_function_gets_the_true_reason
+	check a_real_time_thread_is_delayed_by_under_100_us
+	check the_kernels_interrupts_and_sleeps_are_timed
+}
