@@ -1,17 +1,36 @@
-/*
- * Just enough of the A32 and T32 instruction sets (Arm DDI 0487) to find conditional branches in
- * code that never ran. Following trace through such code is left to OpenCSD.
- */
+/* Just enough of the A32 and T32 instruction sets (Arm DDI 0487) to follow branches. */
 #ifndef DECODE_ARCH_AARCH32_H
 #define DECODE_ARCH_AARCH32_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "decode/model/row.h"
 
 enum { A32_SIZE = 4 };
 
-/* Whether the instruction writes the program counter, and only if a condition holds. */
-bool a32_is_conditional_branch(uint32_t instruction);
+/* Set in an address of Thumb code, as in a branch that changes to it. */
+enum { THUMB_BIT = 1 };
+
+/* What a tracer reports like a branch beside ISB: nothing, WFI and WFE, or DMB and DSB. */
+enum aarch32_extras { EXTRAS_NONE, EXTRAS_WAITS, EXTRAS_FENCES };
+
+/* What an instruction does depends on those before it. Set the first two members, and no other. */
+struct aarch32_reader {
+	uint32_t address; /* of the next instruction, with THUMB_BIT */
+	enum aarch32_extras extras;
+	unsigned it_left;    /* instructions that an IT still governs */
+	uint32_t earlier[2]; /* the bits of the last two, the latest first */
+};
+
+struct aarch32_instruction {
+	uint32_t bits;  /* a wide T32 instruction has its first halfword on top */
+	int32_t offset; /* from its address to a direct branch's target, both with THUMB_BIT */
+	uint8_t size;
+	uint8_t kind;        /* enum branch_kind; BRANCH_NONE if the tracer says nothing of it */
+	bool is_conditional; /* false unless it is a branch */
+	bool links_by_hand;  /* a call that is a jump after `mov lr, pc`, which no tracer sees */
+};
+
+/* Reads the next instruction from `code`, which needs four readable bytes, and moves on. */
+struct aarch32_instruction aarch32_read(struct aarch32_reader *reader, const uint8_t *code);
 
 /* The bytes in the T32 instruction that starts with this halfword: 2 or 4. */
 static inline unsigned t32_size(uint16_t first)
@@ -19,10 +38,9 @@ static inline unsigned t32_size(uint16_t first)
 	return first >= 0xe800 ? 4 : 2;
 }
 
-/*
- * The same for T32, where a wide instruction has its first halfword on top. Give it the
- * instructions in order: `it_left`, which starts at 0, counts those that an IT still governs.
- */
-bool t32_is_conditional_branch(uint32_t instruction, unsigned *it_left);
+static inline uint64_t without_thumb_bit(uint64_t address)
+{
+	return address & ~(uint64_t)THUMB_BIT;
+}
 
 #endif

@@ -134,12 +134,11 @@ static inline struct origin origin_of(const struct path_graph *graph, const stru
 static inline bool is_node_for(const struct path_graph *graph, const struct path_node *node,
 			       struct origin origin, const struct block *block)
 {
-	return node->start == (uint32_t)block->start && node->parent == origin.parent &&
+	return node->start == (uint32_t)block_place(block) && node->parent == origin.parent &&
 	       node->follows_taken == origin.taken && node->form == block->form &&
-	       (block->form != BLOCK_STATED ||
-		(path_node_size(node) == block->size && node->is_thumb == block->is_thumb)) &&
+	       (block->form != BLOCK_STATED || path_node_size(node) == block->size) &&
 	       image_of(graph, node) == block->image &&
-	       path_node_start(graph, node) == block->start;
+	       path_node_place(graph, node) == block_place(block);
 }
 
 uint32_t path_graph_find(const struct path_graph *graph, const struct cursor *at,
@@ -147,7 +146,7 @@ uint32_t path_graph_find(const struct path_graph *graph, const struct cursor *at
 {
 	struct origin origin = origin_of(graph, at, block);
 	uint32_t linked = path_node_next(path_node_at(graph, at->node), at->taken);
-	uint64_t hash = hash_of(origin.parent, block->image, (uint32_t)block->start);
+	uint64_t hash = hash_of(origin.parent, block->image, (uint32_t)block_place(block));
 
 	if (linked && is_node_for(graph, path_node_at(graph, linked), origin, block))
 		return linked;
@@ -248,13 +247,12 @@ uint32_t path_graph_add(struct path_graph *graph, const struct cursor *at,
 
 	graph->nodes[number] = (struct path_node){
 		.links = { LINK_UNKNOWN, taken_link },
-		.start = (uint32_t)block->start,
+		.start = (uint32_t)block_place(block),
 		.parent = origin.parent & NUMBER_MASK,
 		.kind = block->kind & 7U,
-		.form = block->form & 3U,
+		.form = block->form & 7U,
 		.is_conditional = block->is_conditional,
-		.is_thumb = block->is_thumb,
-		.ends_narrow = block->last_size == 2,
+		.ends_oddly = block->last_size == 2 || block->links_by_hand,
 		.follows_taken = origin.taken,
 		.is_entry = block->start == function_at(graph->functions, block->function)->start,
 		.is_full = fills_path(graph, origin.parent),

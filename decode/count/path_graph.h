@@ -24,16 +24,18 @@ enum link_type {
 	LINK_OTHER,    /* any other known successor */
 	LINK_SEEN,     /* where a direct branch has led, whose target was not read from the code */
 	LINK_INDIRECT, /* of an indirect branch: to the root that is this same block */
-	LINK_TARGET,   /* not followed yet; it has the target's distance from the block's start */
+	LINK_TARGET,   /* not followed yet; it has the target's distance from the block's place */
 	LINK_UNKNOWN,
 };
 
 struct path_node {
 	uint32_t links[2]; /* by outcome */
 	uint32_t count;    /* of paths that ended here by links[1] */
-	uint32_t start;    /* the low half; the function has the rest */
+	uint32_t start;    /* the low half of its place; the function has the rest */
 	uint32_t parent : PATH_NODE_BITS;
-	uint32_t kind : 3, form : 2, is_conditional : 1, is_thumb : 1, ends_narrow : 1;
+	uint32_t kind : 3, form : 3, is_conditional : 1;
+	uint32_t ends_oddly : 1; /* in Thumb, with a narrow instruction; in A32, by `links_by_hand`
+				  */
 	uint32_t follows_taken : 1; /* the parent's branch leads here */
 	uint32_t is_entry : 1;      /* to its function */
 	uint32_t is_full : 1;       /* the path has PATH_MAX_BLOCKS */
@@ -81,7 +83,7 @@ bool path_graph_is_full(const struct path_graph *graph);
 
 /*
  * Returns the node for running a block after the cursor's, or 0. It goes by the block's image,
- * start and form, and for a stated block also by its size and instruction set.
+ * place and form, and for a stated block also by its size.
  */
 uint32_t path_graph_find(const struct path_graph *graph, const struct cursor *at,
 			 const struct block *block);
@@ -126,29 +128,45 @@ static inline uint32_t path_node_next(const struct path_node *node, bool taken)
 	return link_type_of(link) <= LINK_SEEN ? link >> LINK_TYPE_BITS : 0;
 }
 
+static inline bool path_node_is_thumb(const struct path_node *node)
+{
+	return node->start & THUMB_BIT;
+}
+
 static inline uint32_t path_node_instructions(const struct path_node *node)
 {
-	return node->is_thumb ? node->length & UINT8_MAX : node->length;
+	return path_node_is_thumb(node) ? node->length & UINT8_MAX : node->length;
 }
 
 /* The bytes in a node's block. */
 static inline uint32_t path_node_size(const struct path_node *node)
 {
-	return 4 * path_node_instructions(node) - (node->is_thumb ? 2U * (node->length >> 8) : 0);
+	return 4 * path_node_instructions(node) -
+	       (path_node_is_thumb(node) ? 2U * (node->length >> 8) : 0);
 }
 
 /* The bytes in its last instruction. */
 static inline uint8_t path_node_last_size(const struct path_node *node)
 {
-	return node->ends_narrow ? 2 : 4;
+	return node->ends_oddly && path_node_is_thumb(node) ? 2 : 4;
 }
 
-/* The whole address of a node's block. */
-static inline uint64_t path_node_start(const struct path_graph *graph, const struct path_node *node)
+static inline bool path_node_links_by_hand(const struct path_node *node)
+{
+	return node->ends_oddly && !path_node_is_thumb(node);
+}
+
+/* The whole place of a node's block. */
+static inline uint64_t path_node_place(const struct path_graph *graph, const struct path_node *node)
 {
 	uint64_t base = function_at(graph->functions, node->function)->start;
 
 	return base + (uint32_t)(node->start - (uint32_t)base);
+}
+
+static inline uint64_t path_node_start(const struct path_graph *graph, const struct path_node *node)
+{
+	return without_thumb_bit(path_node_place(graph, node));
 }
 
 /* A node's block. */
@@ -171,7 +189,8 @@ static inline struct block path_graph_block(const struct path_graph *graph, uint
 		.last_size = path_node_last_size(node),
 		.is_conditional = node->is_conditional,
 		.has_target = type <= LINK_OTHER || type == LINK_TARGET,
-		.is_thumb = node->is_thumb,
+		.is_thumb = path_node_is_thumb(node),
+		.links_by_hand = path_node_links_by_hand(node),
 	};
 }
 

@@ -1,5 +1,7 @@
 #include "decode/count/roles.h"
 
+#include <stdbool.h>
+
 #include "decode/base/bytes.h"
 
 enum { SWAPS_CONTEXT = ROLE_LOADS_CONTEXT | ROLE_SAVES_CONTEXT };
@@ -19,6 +21,8 @@ static const struct {
 	{ "raise", ROLE_RAISES },
 	{ "clone", ROLE_FORKS },
 	{ "clone3", ROLE_FORKS },
+	{ "default_rt_sa_restorer", ROLE_ENDS_SIGNAL },
+	{ "default_sa_restorer", ROLE_ENDS_SIGNAL },
 	{ "fork", ROLE_FORKS },
 	{ "jump_fcontext", SWAPS_CONTEXT },
 	{ "kernel_rt_sigreturn", ROLE_ENDS_SIGNAL },
@@ -27,6 +31,7 @@ static const struct {
 	{ "primary_switched", ROLE_STARTS_THREAD },
 	{ "secondary_switched", ROLE_STARTS_THREAD },
 	{ "ret_from_fork", ROLE_STARTS_THREAD },
+	{ "restore_core_regs", ROLE_UNWINDS },
 	{ "restore_rt", ROLE_ENDS_SIGNAL },
 	{ "setcontext", ROLE_LOADS_CONTEXT },
 	{ "siglongjmp", ROLE_UNWINDS },
@@ -35,6 +40,22 @@ static const struct {
 	{ "vectors", ROLE_VECTORS },
 	{ "vfork", ROLE_FORKS },
 };
+
+static bool ends_with(const char *name, const char *suffix)
+{
+	size_t length = strlen(name), size = strlen(suffix);
+
+	return length > size && !strcmp(name + length - size, suffix);
+}
+
+/* Linkers add these for a branch that is too far, or that must change the instruction set. */
+static bool is_veneer(const char *name)
+{
+	return !strncmp(name, "__", 2) &&
+	       (ends_with(name, "_veneer") || ends_with(name, "_from_thumb") ||
+		ends_with(name, "_from_arm") ||
+		((name[2] == 'A' || name[2] == 'T') && strstr(name, "Thunk_")));
+}
 
 unsigned function_roles(const char *name)
 {
@@ -46,5 +67,7 @@ unsigned function_roles(const char *name)
 	for (size_t i = 0; i < COUNT_OF(known); i++)
 		if (bare[0] == known[i].name[0] && !strcmp(bare, known[i].name))
 			return known[i].roles;
+	if (is_veneer(name))
+		return ROLE_STUB;
 	return strstr(name, ".cold") ? ROLE_COLD_PART : 0;
 }

@@ -3,7 +3,7 @@
 #define DECODE_COUNT_ROLES_H
 
 enum function_role {
-	ROLE_STUB = 1 << 0,           /* in the PLT */
+	ROLE_STUB = 1 << 0,           /* in the PLT, or a linker's veneer */
 	ROLE_STARTS_PROGRAM = 1 << 1, /* it begins at its image's entry point */
 	ROLE_STARTS_THREAD = 1 << 2,  /* it has no caller */
 	ROLE_FORKS = 1 << 3,          /* its system call makes a thread or a process */

@@ -27,12 +27,20 @@ struct unit *unit_new(struct flow_set *flows, const struct tracer *tracer,
 	return unit;
 }
 
+static void free_readers(struct unit *unit)
+{
+	etm4_reader_fini(&unit->etm4);
+	free(unit->armv7);
+	opencsd_reader_free(unit->opencsd);
+	unit->armv7 = NULL;
+	unit->opencsd = NULL;
+}
+
 void unit_free(struct unit *unit)
 {
 	if (!unit)
 		return;
-	etm4_reader_fini(&unit->etm4);
-	armv7_reader_free(unit->armv7);
+	free_readers(unit);
 	flow_fini(&unit->flow);
 	free(unit->marks);
 	free(unit->stream.start);
@@ -41,9 +49,7 @@ void unit_free(struct unit *unit)
 
 void unit_configure(struct unit *unit, const struct tracer *tracer)
 {
-	etm4_reader_fini(&unit->etm4);
-	armv7_reader_free(unit->armv7);
-	unit->armv7 = NULL;
+	free_readers(unit);
 	unit->is_refused = false;
 	flow_configure(&unit->flow, tracer);
 }
@@ -73,7 +79,9 @@ static void skip(struct unit *unit, size_t to)
 void unit_end(struct unit *unit)
 {
 	if (unit->state == UNIT_ARMV7)
-		armv7_reader_finish(unit->armv7);
+		armv7_reader_finish(unit->armv7, &unit->input);
+	else if (unit->state == UNIT_OPENCSD)
+		opencsd_reader_finish(unit->opencsd);
 	else if (unit->state == UNIT_SEEKING)
 		skip(unit, unit->input.end);
 	flow_end(&unit->flow);
@@ -119,31 +127,37 @@ static bool find_sync(struct unit *unit)
 	return false;
 }
 
-static bool start_armv7(struct unit *unit)
+/* Returns the state for the reader that it has started, or UNIT_SEEKING if none can. */
+static enum unit_state start_for_protocol(struct unit *unit)
 {
-	if (!unit->armv7)
-		unit->armv7 = armv7_reader_new(&unit->flow, unit->settings->ring_packets);
-	if (!unit->armv7)
-		return false;
-	flow_set_engine(&unit->flow, ENGINE_OPENCSD);
-	armv7_reader_start(unit->armv7);
-	return true;
+	if (tracer_is_etm4(&unit->flow.tracer))
+		return etm4_reader_start(&unit->etm4) ? UNIT_ETM4 : UNIT_SEEKING;
+	if (!unit->armv7 && !unit->opencsd && !unit->settings->avoids_fast_engine)
+		unit->armv7 = armv7_reader_new(&unit->flow);
+	if (unit->armv7) {
+		armv7_reader_start(unit->armv7);
+		return UNIT_ARMV7;
+	}
+	if (!unit->opencsd)
+		unit->opencsd = opencsd_reader_new(&unit->flow, unit->settings->ring_packets);
+	if (!unit->opencsd)
+		return UNIT_SEEKING;
+	opencsd_reader_start(unit->opencsd);
+	return UNIT_OPENCSD;
 }
 
 /* If no reader can start, the sync packet is skipped like all the rest. */
 static void start_reader(struct unit *unit)
 {
-	bool is_etm4 = tracer_is_etm4(&unit->flow.tracer);
-
 	if (unit->has_skipped)
 		flow_gap(&unit->flow);
 	unit->has_skipped = false;
+	unit->input.waiting_size = 0;
 	if (!unit->is_refused)
-		unit->is_refused = !(is_etm4 ? etm4_reader_start(&unit->etm4) : start_armv7(unit));
+		unit->state = start_for_protocol(unit);
+	unit->is_refused = unit->state == UNIT_SEEKING;
 	if (unit->is_refused)
 		skip(unit, unit->input.at + 1);
-	else
-		unit->state = is_etm4 ? UNIT_ETM4 : UNIT_ARMV7;
 }
 
 /* The mark that covers the byte at `offset`, which is never before the last one asked about. */
@@ -155,13 +169,22 @@ static const struct frame_mark *mark_at(struct unit *unit, size_t offset)
 }
 
 /* OpenCSD cannot stop before a given packet, so it goes as far as the next change of CPU. */
-static enum read_stop run_armv7(struct unit *unit, bool is_merging)
+static enum read_stop run_opencsd(struct unit *unit, bool is_merging)
 {
 	size_t slice_end = is_merging ? NO_MERGE - 1 : NO_MERGE;
 
 	if (is_merging && mark_at(unit, unit->input.at) + 1 < unit->stream.mark)
 		slice_end = unit->current_mark[1].offset;
-	return armv7_reader_decode(unit->armv7, &unit->input, slice_end);
+	return opencsd_reader_decode(unit->opencsd, &unit->input, slice_end);
+}
+
+static enum read_stop run_reader(struct unit *unit, bool is_merging)
+{
+	if (unit->state == UNIT_ETM4)
+		return etm4_reader_decode(&unit->etm4, &unit->input, is_merging);
+	if (unit->state == UNIT_ARMV7)
+		return armv7_reader_decode(unit->armv7, &unit->input, is_merging);
+	return run_opencsd(unit, is_merging);
 }
 
 bool unit_decode(struct unit *unit, bool is_merging)
@@ -175,10 +198,7 @@ bool unit_decode(struct unit *unit, bool is_merging)
 			continue;
 		}
 
-		enum read_stop stop =
-			unit->state == UNIT_ETM4
-				? etm4_reader_decode(&unit->etm4, &unit->input, is_merging)
-				: run_armv7(unit, is_merging);
+		enum read_stop stop = run_reader(unit, is_merging);
 
 		if (stop == READ_NEEDS_BYTES || stop == READ_WAITS)
 			return stop == READ_WAITS;
@@ -189,7 +209,7 @@ bool unit_decode(struct unit *unit, bool is_merging)
 
 uint32_t unit_next_frame(struct unit *unit)
 {
-	size_t waiting = unit->state == UNIT_ETM4 ? unit->etm4.waiting_size : 0;
+	size_t waiting = unit->input.waiting_size;
 
 	/* The mark of earlier batches has the frame UINT32_MAX, so adding one ranks it first. */
 	return mark_at(unit, unit->input.at + waiting - (waiting > 0))->frame + 1;

@@ -8,6 +8,7 @@
 #include "decode/demux/deformatter.h"
 #include "decode/reader/armv7_reader.h"
 #include "decode/reader/etm4_reader.h"
+#include "decode/reader/opencsd_reader.h"
 
 struct unit_settings {
 	size_t batch_bytes; /* the most that arrives between two calls of unit_make_room() */
@@ -18,7 +19,7 @@ struct unit_settings {
 
 enum { UNIT_MAX_BACKLOG = 64 << 10 };
 
-enum unit_state { UNIT_SEEKING, UNIT_ETM4, UNIT_ARMV7 };
+enum unit_state { UNIT_SEEKING, UNIT_ETM4, UNIT_ARMV7, UNIT_OPENCSD };
 
 struct unit {
 	struct flow flow;
@@ -27,9 +28,11 @@ struct unit {
 	enum unit_state state;
 	bool is_in_chunk, is_queued, has_skipped;
 	struct etm4_reader etm4;
-	struct armv7_reader *armv7; /* for ETMv3 and PTM; made when first needed */
-	bool is_refused;            /* this tracer's trace cannot be decoded */
-	struct frame_mark *marks;   /* the first covers bytes from earlier batches */
+	/* For ETMv3 and PTM, one of these is made when first needed. */
+	struct armv7_reader *armv7;
+	struct opencsd_reader *opencsd;
+	bool is_refused;          /* this tracer's trace cannot be decoded */
+	struct frame_mark *marks; /* the first covers bytes from earlier batches */
 	const struct frame_mark *current_mark;
 	struct trace_route route;
 	const struct unit_settings *settings;

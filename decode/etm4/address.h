@@ -8,12 +8,10 @@
 #ifndef DECODE_ETM4_ADDRESS_H
 #define DECODE_ETM4_ADDRESS_H
 
+#include "decode/arch/aarch32.h"
 #include "decode/base/bytes.h"
 
 enum { ADDRESS_HISTORY = 3, PACKED_ZERO = 0x80 };
-
-/* Set in an unpacked address of Thumb code, as in a branch that changes to it. */
-enum { THUMB_BIT = 1 };
 
 /* Packed; the newest is last. */
 struct address_history {

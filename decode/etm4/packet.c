@@ -108,11 +108,20 @@ static const struct address_packet {
 #undef AT
 };
 
-/* An entry of the history, with its THUMB_BIT. `age` is 0 for the newest. */
-static uint64_t earlier_address(const struct etm4_parser *parser, unsigned age)
+uint64_t etm4_earlier_address(const struct etm4_parser *parser, unsigned age)
 {
 	return address_unpack(*(address_newest(&parser->history) - age)) |
 	       (parser->thumb_history >> THUMB_HISTORY_BITS * age & THUMB_HISTORY_MASK);
+}
+
+void etm4_remember_address(struct etm4_parser *parser, uint64_t address)
+{
+	enum { ALL_THUMB_HISTORY = (1 << THUMB_HISTORY_BITS * ADDRESS_HISTORY) - 1 };
+
+	address_remember(&parser->history, address_pack(address));
+	parser->thumb_history = ((unsigned)parser->thumb_history << THUMB_HISTORY_BITS |
+				 (address & THUMB_HISTORY_MASK)) &
+				ALL_THUMB_HISTORY;
 }
 
 /* A Thumb address has seven bits from bit 1 in its first byte, and whole bytes after those. */
@@ -139,12 +148,12 @@ static void parse_address(const struct etm4_parser *parser, const uint8_t *bytes
 	packet->has_address = true;
 	if (kind->is_thumb)
 		packet->address =
-			thumb_address(earlier_address(parser, 0), bytes + 1, form->size - 1U);
+			thumb_address(etm4_earlier_address(parser, 0), bytes + 1, form->size - 1U);
 	else if (form->given)
 		packet->address = address_unpack(
 			address_apply(form, address_newest(&parser->history), bytes));
 	else
-		packet->address = earlier_address(parser, (unsigned)-form->earlier);
+		packet->address = etm4_earlier_address(parser, (unsigned)-form->earlier);
 	if (kind->has_context)
 		take_context(parser, bytes, packet);
 	if (kind->form == FORM_32 &&
@@ -360,16 +369,11 @@ static void keep_prefix(struct etm4_parser *parser, const struct etm4_packet *pa
 
 void etm4_accept(struct etm4_parser *parser, const struct etm4_packet *packet)
 {
-	enum { ALL_THUMB_HISTORY = (1 << THUMB_HISTORY_BITS * ADDRESS_HISTORY) - 1 };
-
 	parser->has_prefix = packet->type == ETM4_PREFIX;
 	if (packet->has_context)
 		parser->is_aarch32 = packet->is_aarch32;
 	if (packet->has_address) {
-		address_remember(&parser->history, address_pack(packet->address));
-		parser->thumb_history = ((unsigned)parser->thumb_history << THUMB_HISTORY_BITS |
-					 (packet->address & THUMB_HISTORY_MASK)) &
-					ALL_THUMB_HISTORY;
+		etm4_remember_address(parser, packet->address);
 		parser->needs_address = false;
 	} else if (packet->type == ETM4_TIMESTAMP) {
 		parser->timestamp = packet->timestamp;

@@ -16,14 +16,20 @@ void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct e
 /* Updates the state for the packet that etm4_parse() has just given. */
 void etm4_accept(struct etm4_parser *parser, const struct etm4_packet *packet);
 
+/* An entry of the history, with its THUMB_BIT. `age` is 0 for the newest. */
+uint64_t etm4_earlier_address(const struct etm4_parser *parser, unsigned age);
+
+/* Makes an address, with its THUMB_BIT, the newest of the history. */
+void etm4_remember_address(struct etm4_parser *parser, uint64_t address);
+
 /*
- * Whether A64 address packets and atoms may now bypass the parser, with `history` kept up to date
- * by address_apply().
+ * Whether address packets and atoms may now bypass the parser, with the history kept up to date. In
+ * AArch64 that takes only address_apply().
  */
 static inline bool etm4_parser_is_plain(const struct etm4_parser *parser)
 {
-	return !(parser->has_prefix | parser->needs_address | parser->is_aarch32 |
-		 parser->thumb_history);
+	return !(parser->has_prefix | parser->needs_address) &&
+	       (parser->is_aarch32 || !parser->thumb_history);
 }
 
 #endif

@@ -25,14 +25,16 @@ void backlog_run(struct backlog *backlog, struct walk *walk)
 	(void)backlog, (void)walk;
 }
 
-struct engine *fast_start(struct fast_engine *fast, struct flow *flow, struct branch_target *target)
+struct engine *fast_start(struct fast_engine *fast, struct flow *flow, struct branch_target *target,
+			  bool is_aarch32)
 {
-	(void)fast, (void)flow, (void)target;
+	(void)fast, (void)flow, (void)target, (void)is_aarch32;
 	return NULL;
 }
 
-void fast_decode_runs(struct fast_engine *fast, struct etm4_parser *parser,
+bool fast_decode_runs(struct fast_engine *fast, struct etm4_parser *parser,
 		      struct trace_bytes *input)
 {
 	(void)fast, (void)parser, (void)input;
+	return true;
 }

@@ -3,11 +3,6 @@
 #include "decode/fast/caches.h"
 #include "decode/fast/careful_walk.h"
 
-static uint64_t read_address(uint64_t spelled)
-{
-	return spelled - 1;
-}
-
 static uint64_t read_atoms(uint32_t *spelled)
 {
 	uint64_t atoms = *spelled;
@@ -16,7 +11,8 @@ static uint64_t read_atoms(uint32_t *spelled)
 	return atoms;
 }
 
-static const struct spelling spelling = { read_address, read_atoms, .tag_mark = 2 << TAG_BITS };
+static const struct spelling spelling = { spell_plainly, read_atoms, MARK_BACKLOG, walk_atoms,
+					  careful_walk_atoms };
 
 /* Has the flow see one item itself. Without a return stack, that cannot fail. */
 static void take_carefully(struct walk *walk, const struct item *item)
@@ -26,7 +22,7 @@ static void take_carefully(struct walk *walk, const struct item *item)
 		return;
 	}
 	if (item->value)
-		target_set(walk->target, read_address(item->value));
+		target_set(walk->target, spell_plainly(item->value));
 	careful_walk_atoms(walk, item->atoms);
 }
 
@@ -47,12 +43,12 @@ void backlog_run(struct backlog *backlog, struct walk *walk)
 		item = item_list_take(&taker, item, last);
 		walk_end(walk);
 		if (item < last) {
-			careful_walk_atoms(walk, taker.atoms_left);
+			item_list_finish_run(&taker);
 			item++;
 		}
 	}
 	if (backlog->address)
-		target_set(walk->target, read_address(backlog->address));
+		target_set(walk->target, spell_plainly(backlog->address));
 	backlog->count = 0;
 	backlog->address = 0;
 }

@@ -25,10 +25,10 @@ static inline bool backlog_is_full(const struct backlog *backlog)
 	return backlog->count + 2 > LIST_MAX_ITEMS;
 }
 
-/* Adds an address that is a multiple of four. */
+/* Adds an address for which walk_is_aligned(). */
 static inline void backlog_add_address(struct backlog *backlog, uint64_t address)
 {
-	backlog->address = address + 1;
+	backlog->address = spell_plainly(address);
 }
 
 /* Adds a string of up to BACKLOG_MAX_ATOMS. Runs are cut alike however their atoms have come. */

@@ -7,10 +7,10 @@
 #include "decode/task/address_space.h"
 
 /*
- * Returns the node for running the block at `pc` in `region` after the cursor's, or 0 if there is
- * no code there. The counters must not need a compaction. `may_link` is as for path_graph_add().
+ * Returns the node for running the block at `place` in `region` after the cursor's, or 0 if there
+ * is no code there. The counters must not need a compaction. `may_link` is as for path_graph_add().
  */
 uint32_t block_scan_node(struct counters *counters, const struct cursor *at, enum block_form form,
-			 const struct region *region, uint64_t pc, bool may_link);
+			 const struct region *region, uint64_t place, bool may_link);
 
 #endif

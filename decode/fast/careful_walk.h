@@ -7,7 +7,11 @@
 /* Returns false if the atoms need a return address that the stack lacks. */
 bool careful_walk_atoms(struct walk *walk, uint64_t atoms);
 
-/* The same for the first atom alone, which the flow sees itself. It is taken off the string. */
-bool careful_walk_atom(struct walk *walk, uint64_t *atoms);
+/*
+ * The two halves of showing the flow one block. The first finds its node and place. If there is
+ * none, it counts the loss and returns 0, and atoms mean nothing until the next address.
+ */
+uint32_t careful_find_block(struct walk *walk, uint64_t *place);
+void careful_enter_block(struct walk *walk, uint32_t number, uint64_t place, bool is_taken);
 
 #endif

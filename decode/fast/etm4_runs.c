@@ -2,67 +2,59 @@
 
 #include "decode/etm4/atoms.h"
 #include "decode/etm4/time_packet.h"
-#include "decode/fast/caches.h"
-#include "decode/fast/item_list.h"
+#include "decode/fast/careful_walk.h"
 #include "decode/fast/run_format.h"
 
-_Static_assert(sizeof(struct address_history) == READER_STATE_WORDS * sizeof(uint64_t),
-	       "a sequence's state has the history");
+_Static_assert((int)ADDRESS_HISTORY == (int)READER_STATE_WORDS, "the state is the history");
 
 _Static_assert((int)ATOMS_MOST_JOINED <= (int)WALK_MAX_ATOMS, "a walk takes what is joined");
 
-/* Addresses are spelled packed, and atoms as up to four packets, the first lowest. */
-static const struct spelling spelling = { address_unpack, atoms_join, .tag_mark = 0 };
+/* Makes an item of a cycle count or a timestamp. Returns the packet's size, or 0 for any other. */
+static inline __attribute__((always_inline)) size_t parse_time(const struct run_source *source,
+							       const uint8_t *packet,
+							       uint64_t *timestamp,
+							       struct item *item)
+{
+	struct etm4_time time;
 
-struct decoding {
-	struct etm4_runs *runs;
-	struct walk *walk;
-	struct flow *flow;
-	struct fast_caches *caches;
-	struct etm4_parser *parser;
-	struct item_taker taker;
-	const uint8_t *next, *end; /* a whole run can be read at any place before `end` */
-};
-
-/* Items, and the state of the parser after the last of them. */
-struct parsed {
-	struct item items[LIST_MAX_ITEMS], *end;
-	/* The history grows along this, which takes fewer instructions than shifting it. */
-	uint64_t addresses[ADDRESS_HISTORY + SCAN_BYTES + 1], *newest;
-	uint64_t pending; /* an address that no run has taken, or 0 */
-	uint64_t timestamp;
-	size_t at; /* in the scan */
-};
+	if (!source->times || !etm4_parse_time(source->times, packet, *timestamp, &time) ||
+	    packet + time.size > source->end || time.cycles > ITEM_MAX_CYCLES)
+		return 0;
+	*timestamp = item->value = time.ticks;
+	item->atoms = 0;
+	item->kind = (time.is_stamp ? ITEM_STAMP + time.has_cycles : ITEM_CYCLES) & 3U;
+	item->cycles = time.cycles & ITEM_MAX_CYCLES;
+	return time.size;
+}
 
 /*
- * Parses from `at` in the scan, until it has `most` items or meets any other packet. There is no
- * branch on the kind of run here. Which kind comes next is as good as random, and one misprediction
- * costs more than a whole run.
+ * There is no branch on the kind of run here. Which kind comes next is as good as random, and one
+ * misprediction costs more than a whole run.
  */
-static void parse(const struct decoding *now, struct parsed *list, size_t most)
+static struct item *parse_a64(const struct run_source *from, struct run_position *position,
+			      struct item *item, struct item *limit)
 {
-	const struct run_scan *scan = &now->runs->scan;
+	const struct run_source source = *from;
+	const struct run_scan *scan = source.scan;
 	const uint8_t *trace = scan->start;
-	struct item *item = list->items;
-	uint64_t *newest = list->newest, pending = list->pending, timestamp = list->timestamp;
-	size_t at = list->at, scanned = (size_t)(scan->end - trace),
-	       available = (size_t)(now->end - trace);
+	/* The history grows along this, which takes fewer instructions than shifting it. */
+	uint64_t addresses[ADDRESS_HISTORY + SCAN_BYTES + 1];
+	uint64_t *newest = &addresses[ADDRESS_HISTORY - 1];
+	uint64_t pending = position->pending, timestamp = position->timestamp;
+	size_t at = (size_t)(position->next - trace), scanned = (size_t)(scan->end - trace);
 
-	while (item < list->items + most) {
+	memcpy(addresses, position->state, sizeof(position->state));
+	while (item < limit) {
 		size_t number = scan->formats[at];
-		struct etm4_time time;
 
 		if (UNLIKELY(!number)) {
-			if (at >= scanned ||
-			    !etm4_parse_time(now->parser, trace + at, timestamp, &time) ||
-			    at + time.size > available || time.cycles > ITEM_MAX_CYCLES)
+			size_t size = at < scanned
+					      ? parse_time(&source, trace + at, &timestamp, item)
+					      : 0;
+
+			if (!size)
 				break;
-			at += time.size;
-			timestamp = item->value = time.ticks;
-			item->atoms = 0;
-			item->kind =
-				(time.is_stamp ? ITEM_STAMP + time.has_cycles : ITEM_CYCLES) & 3U;
-			item->cycles = time.cycles & ITEM_MAX_CYCLES;
+			at += size;
 			item++;
 			continue;
 		}
@@ -81,201 +73,97 @@ static void parse(const struct decoding *now, struct parsed *list, size_t most)
 			pending = 0;
 		}
 	}
-	list->timestamp = timestamp;
-	list->end = item;
-	list->newest = newest;
-	list->pending = pending;
-	list->at = at;
+	*position = (struct run_position){
+		trace + at, { newest[-2], newest[-1], newest[0] }, pending, timestamp
+	};
+	return item;
 }
 
-/* Parses from where the decoding is, with any address that the walk has yet to go to. */
-static void parse_afresh(const struct decoding *now, struct parsed *list, size_t most)
+/* Reads an address packet of AArch32 into the history. Returns its size, or 0 for any other. */
+static inline size_t parse_narrow_address(const uint8_t *packet, uint64_t *history)
 {
-	const struct address_history *history = &now->parser->history;
-	const struct branch_target *target = now->walk->target;
+	uint32_t payload = load32(packet + 1), low = payload & 0x7f;
+	uint32_t is_long = payload >> 7 & 1;
+	uint64_t place = spell_plainly(history[2]);
+	size_t size = 1;
 
-	list->addresses[0] = history->packed[0];
-	list->addresses[1] = history->packed[1];
-	list->addresses[2] = history->packed[2];
-	list->newest = &list->addresses[ADDRESS_HISTORY - 1];
-	list->pending = target->is_pending ? address_pack(target->address) : 0;
-	list->timestamp = now->parser->timestamp;
-	list->at = (size_t)(now->next - now->runs->scan.start);
-	parse(now, list, most);
-}
+	if (packet[0] == HEADER_THUMB_SHORT) {
+		uint32_t given = is_long ? 0xffff : 0xff;
 
-/* Moves the decoding to the end of what has been parsed. */
-static void accept(struct decoding *now, const struct parsed *list)
-{
-	struct address_history *history = &now->parser->history;
+		place = (place & ~(uint64_t)given) |
+			(((payload & 0xff00) | low << 1 | THUMB_BIT) & given);
+		size = 2 + is_long;
+	} else if (packet[0] == HEADER_ADDRESS_SHORT) {
+		uint32_t given = is_long ? 0x1ffff : 0x1ff;
 
-	history->packed[0] = list->newest[-2];
-	history->packed[1] = list->newest[-1];
-	history->packed[2] = list->newest[0];
-	now->parser->timestamp = list->timestamp;
-	now->next = now->runs->scan.start + list->at;
-	if (list->pending)
-		target_set(now->walk->target, address_unpack(list->pending));
-}
+		place = (place & ~(uint64_t)given) | (((payload & 0xff00) << 1 | low << 2) & given);
+		size = 2 + is_long;
+	} else if (packet[0] == HEADER_THUMB_32) {
+		place = (payload & ~0xffU) | low << 1 | THUMB_BIT;
+		size = 5;
+	} else if (packet[0] == HEADER_ADDRESS_32) {
+		place = address_unpack(payload);
+		size = 5;
+	} else if (packet[0] >= HEADER_ADDRESS_MATCH && packet[0] <= HEADER_ADDRESS_MATCH_LAST) {
+		unsigned age = packet[0] - HEADER_ADDRESS_MATCH;
 
-/* Goes back from the end of a run to the packet with the first atom that the walk has left. */
-static void return_to_atom(struct decoding *now)
-{
-	for (uint32_t rest = now->taker.spelled_left; rest; rest >>= 8)
-		now->next--;
-	for (unsigned count = atoms_count(now->taker.atoms_left), held = 0; held < count;) {
-		held += atoms_count(atoms_of(*--now->next));
-		now->runs->atoms_left = atoms_of(*now->next) >> (held > count ? held - count : 0);
+		place = spell_plainly(!age ? history[2] : age == 1 ? history[1] : history[0]);
+	} else {
+		return 0;
 	}
+	history[0] = history[1];
+	history[1] = history[2];
+	history[2] = spell_plainly(place);
+	return size;
 }
 
-/* Decodes up to `most` items. Returns false if the next packet is for the parser and the flow. */
-static bool take_items(struct decoding *now, size_t most)
+/* This needs no vectors, which many 32-bit cores lack. */
+static struct item *parse_aarch32(const struct run_source *source, struct run_position *position,
+				  struct item *item, struct item *limit)
 {
-	struct branch_target *target = now->walk->target;
-	struct parsed list;
+	const uint8_t *at = position->next, *end = source->scan->end;
+	uint64_t history[] = { position->state[0], position->state[1], position->state[2] };
+	uint64_t pending = position->pending, timestamp = position->timestamp;
 
-	parse_afresh(now, &list, most);
+	while (item < limit && at < end) {
+		size_t size = parse_narrow_address(at, history);
 
-	bool was_pending = target->is_pending;
-	uint64_t first_address = target->address;
+		at += size;
+		pending = size ? history[2] : pending;
 
-	target->is_pending = false;
+		uint32_t headers = load32(at),
+			 kept = bytes_before(~(headers & headers << 1) & 0x80808080);
 
-	const struct item *stop = item_list_take(&now->taker, list.items, list.end);
-
-	if (LIKELY(stop == list.end)) {
-		accept(now, &list);
-		return list.end == list.items + most || now->next >= now->runs->scan.end;
+		if (LIKELY(kept)) {
+			item->value = pending;
+			item++->atoms = headers & kept;
+			pending = 0;
+			at += bytes_in(kept);
+		} else if (!size) {
+			size = parse_time(source, at, &timestamp, item);
+			if (!size)
+				break;
+			at += size;
+			item++;
+		}
 	}
-
-	/* The parser has gone too far, so it starts again, and stops after a run or before a stamp.
-	 */
-	struct branch_target stopped = *target;
-	bool is_in_run = stop->atoms;
-
-	target->is_pending = was_pending;
-	target->address = first_address;
-	parse_afresh(now, &list, (size_t)(stop - list.items) + is_in_run);
-	*target = stopped;
-	accept(now, &list);
-	if (is_in_run)
-		return_to_atom(now);
-	return false;
+	*position = (struct run_position){
+		at, { history[0], history[1], history[2] }, pending, timestamp
+	};
+	return item;
 }
 
-/* Decodes to the scan's end. Returns false if it has to stop before. */
-static bool decode_scan(struct decoding *now)
-{
-	while (now->next < now->runs->scan.end) {
-		walk_make_room(now->walk);
-		if (!take_items(now, now->taker.logs_hits ? 1 : LIST_MAX_ITEMS))
-			return false;
-	}
-	return true;
-}
+/* Atoms are spelled as up to four packets, the first lowest. */
+const struct run_parser a64_run_parser = {
+	{ address_unpack, atoms_join, MARK_A64, walk_atoms, careful_walk_atoms },
+	address_pack,
+	parse_a64,
+	.needs_formats = true,
+};
 
-static inline struct sequence_state state_of(const struct decoding *now)
-{
-	const uint64_t *history = now->parser->history.packed;
-
-	return (struct sequence_state){ cursor_pack(&now->flow->at),
-					2 * now->flow->space.tag +
-						now->walk->target->returns.is_enabled,
-					{ history[0], history[1], history[2] } };
-}
-
-/* Decodes the runs at the start of the scan, and keeps them as a sequence. False if it is stuck. */
-static bool learn_sequence(struct decoding *now, const struct sequence_state *before)
-{
-	const struct run_scan *scan = &now->runs->scan;
-	struct sequence_draft draft;
-	bool can_go_on = true;
-
-	walk_make_room(now->walk);
-	sequence_draft_begin(&draft, now->walk, before);
-	now->taker.logs_hits = true;
-	for (size_t at = 0, format; run_format_is_run(format = scan->formats[at]);) {
-		at += run_format_size(format);
-		if (at > SEQUENCE_BYTES || !(can_go_on = take_items(now, 1)))
-			break;
-
-		struct sequence_state after = state_of(now);
-
-		if (!sequence_draft_extend(&draft, now->walk, &after, at))
-			break;
-		draft.has_address |= run_formats[format].address.is_address;
-	}
-	now->taker.logs_hits = false;
-	if (draft.size)
-		sequence_cache_add(&now->caches->sequences, now->walk, scan->start, &draft);
-	return can_go_on;
-}
-
-/* Runs cached sequences, and scans the one that misses. Returns false if the walk is stuck. */
-static bool take_sequences(struct decoding *now)
-{
-	struct sequence_cache *sequences = &now->caches->sequences;
-	struct run_scan *scan = &now->runs->scan;
-	struct sequence_state state = state_of(now);
-	const uint8_t *last = now->end - SEQUENCE_BYTES - 1;
-	bool has_address = false;
-
-	now->next = sequence_cache_run(sequences, now->walk, now->next, last, &state, &has_address);
-	memcpy(&now->parser->history, state.reader, sizeof(state.reader));
-	if (has_address && !now->walk->target->returns.is_enabled)
-		walk_anchor(now->walk, state.reader[ADDRESS_HISTORY - 1], address_unpack);
-	if (now->next > last) {
-		run_scan_measure(scan, now->next, now->end);
-		return true;
-	}
-	run_scan_measure(scan, now->next, now->next + SEQUENCE_BYTES);
-	if (!sequence_cache_miss(sequences, now->next, &state))
-		return true;
-
-	bool can_go_on = learn_sequence(now, &state);
-
-	/* The next sequence starts where this one ended. */
-	if (now->next > scan->start)
-		scan->end = NULL;
-	return can_go_on;
-}
-
-/* Gets to a place from which a new scan goes on. Returns false if the walk is stuck. */
-static bool scan_on(struct decoding *now)
-{
-	struct sequence_cache *sequences = &now->caches->sequences;
-	struct run_scan *scan = &now->runs->scan;
-
-	walk_make_room(now->walk);
-	if (!sequences->bypass_bytes && !now->taker.logs_hits && now->flow->space.tag &&
-	    !now->walk->target->is_pending && now->end - now->next > SEQUENCE_BYTES)
-		return take_sequences(now);
-	run_scan_measure(scan, now->next, now->end);
-	sequence_cache_bypass(sequences, (size_t)(scan->end - scan->start));
-	return true;
-}
-
-void etm4_runs_decode(struct etm4_runs *runs, struct etm4_parser *parser, struct trace_bytes *input)
-{
-	struct flow *flow = runs->walk.flow;
-
-	if (input->end - input->at <= RUN_MAX_SIZE || runs->atoms_left || !walk_begin(&runs->walk))
-		return;
-
-	struct decoding now = { .runs = runs,
-				.walk = &runs->walk,
-				.flow = flow,
-				.caches = fast_caches_of(flow->set),
-				.parser = parser,
-				.next = input->bytes + input->at,
-				.end = input->bytes + input->end - RUN_MAX_SIZE,
-				.taker = { &runs->walk, &fast_caches_of(flow->set)->runs, &spelling,
-					   .logs_hits = flow->notes_paths } };
-
-	while (now.next < now.end &&
-	       (runs->scan.end && now.next < runs->scan.end ? decode_scan(&now) : scan_on(&now)))
-		continue;
-	walk_end(&runs->walk);
-	input->at = (size_t)(now.next - input->bytes);
-}
+const struct run_parser aarch32_run_parser = {
+	{ spell_plainly, atoms_join, MARK_AARCH32, walk_atoms, careful_walk_atoms },
+	spell_plainly,
+	parse_aarch32,
+	.needs_formats = false,
+};

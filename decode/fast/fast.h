@@ -1,31 +1,28 @@
 /*
- * The fast engine: follows ETMv4 and ETE through A64 code, and reads runs of atoms and addresses
- * through its caches. It allocates nothing.
+ * The fast engine, for the reader of ETMv4 and ETE: it follows P0 elements through A64, A32 and
+ * Thumb code, and reads runs of atoms and addresses through its caches. It allocates nothing.
  */
 #ifndef DECODE_FAST_FAST_H
 #define DECODE_FAST_FAST_H
 
-#include "decode/fast/etm4_runs.h"
+#include "decode/etm4/packet.h"
+#include "decode/fast/runs.h"
 #include "decode/flow/engine.h"
 
 struct fast_engine {
 	struct engine engine;
-	struct etm4_runs runs;
-	unsigned scanned_for; /* the input's `moves` */
+	struct runs runs;
 };
 
 /*
- * Forgets everything, and returns the engine's interface; NULL in a build without this folder.
- * `flow` and `target` must outlive it. There is nothing to free.
+ * Forgets everything, and returns the interface for code in this state; NULL in a build without
+ * this folder. `flow` and `target` must outlive it. There is nothing to free.
  */
-struct engine *fast_start(struct fast_engine *fast, struct flow *flow,
-			  struct branch_target *target);
+struct engine *fast_start(struct fast_engine *fast, struct flow *flow, struct branch_target *target,
+			  bool is_aarch32);
 
-/*
- * Decodes as many atoms, A64 addresses, cycle counts and timestamps from `input` as it can, which
- * may be none. The input needs SCAN_READS_PAST readable bytes after its end.
- */
-void fast_decode_runs(struct fast_engine *fast, struct etm4_parser *parser,
+/* As runs_decode(), which the parser's state follows. It needs etm4_parser_is_plain(). */
+bool fast_decode_runs(struct fast_engine *fast, struct etm4_parser *parser,
 		      struct trace_bytes *input);
 
 #endif

@@ -1,6 +1,7 @@
 #include "decode/fast/item_list.h"
 
 #include "decode/fast/return_runs.h"
+#include "decode/fast/straight_walk.h"
 
 _Static_assert(STEP_QUEUE_DRAIN_AT + LIST_MAX_ITEMS * STEP_GROUP + 2 * WALK_MAX_RECORDS <=
 		       STEP_QUEUE_SIZE,
@@ -11,12 +12,19 @@ _Static_assert(RETURN_RUN_ATOMS + WALK_MAX_ATOMS <= 64, "a string fits behind a 
 /* Returns false if the walk is stuck. */
 static bool walk_run(struct item_taker *taker, const struct item *run)
 {
-	if (run->value)
-		target_set(taker->walk->target, taker->spelling->address(run->value));
+	const struct spelling *spelling = taker->spelling;
+	struct walk *walk = taker->walk;
+
 	taker->spelled_left = run->atoms;
+	taker->atoms_left = NO_ATOMS;
+	if (UNLIKELY(walk->loose && run->value)) {
+		taker->address_left = run->value;
+		return false;
+	}
+	if (run->value)
+		target_set(walk->target, spelling->address(run->value));
 	do
-		taker->atoms_left =
-			walk_atoms(taker->walk, taker->spelling->atoms(&taker->spelled_left));
+		taker->atoms_left = spelling->walk(walk, spelling->atoms(&taker->spelled_left));
 	while (taker->atoms_left == NO_ATOMS && taker->spelled_left);
 	return taker->atoms_left == NO_ATOMS;
 }
@@ -26,13 +34,16 @@ static bool learn_run(struct item_taker *taker, const struct item *run)
 	struct walk *walk = taker->walk;
 	struct flow *flow = walk->flow;
 	uint32_t tag = flow->space.tag;
-	struct run_key key = { run->value, run->atoms, tag | taker->spelling->tag_mark,
-			       cursor_pack(&flow->at) };
+	struct run_key key = { run->value, run->atoms, tag | taker->spelling->mark,
+			       walk_pack(walk) };
 	struct walk_mark from = walk_mark(walk);
+	bool was_pending = walk->target->is_pending;
 
 	if (!walk_run(taker, run))
 		return false;
-	if (tag && tag == flow->space.tag && !walk->target->returns.is_enabled)
+	/* A key has no room for an address that loose instructions have left pending. */
+	if (tag && tag == flow->space.tag && !walk->target->returns.is_enabled && !was_pending &&
+	    !walk->target->is_pending)
 		run_cache_add(taker->runs, &key, walk, from, 0);
 	if (taker->logs_hits)
 		count_log(flow->counters);
@@ -77,8 +88,7 @@ take_hits(struct item_taker *taker, const struct item *item, const struct item *
 	struct walk *walk = taker->walk;
 	struct step_queue *queue = walk->queue;
 	const struct memo runs = *taker->runs;
-	uint32_t cursor = cursor_pack(&walk->flow->at),
-		 tag = walk->flow->space.tag | taker->spelling->tag_mark;
+	uint32_t cursor = walk_pack(walk), tag = walk->flow->space.tag | taker->spelling->mark;
 	uint32_t instructions = walk->instructions;
 	size_t queued = queue->count;
 	uint64_t address = 0;
@@ -120,7 +130,7 @@ take_hits(struct item_taker *taker, const struct item *item, const struct item *
 		walk_anchor(walk, address, taker->spelling->address);
 	walk->instructions = instructions;
 	queue->count = (uint32_t)queued;
-	walk->flow->at = cursor_unpack(cursor);
+	walk_unpack(walk, cursor);
 	return item;
 }
 
@@ -159,12 +169,14 @@ const struct item *item_list_take(struct item_taker *taker, const struct item *f
 				  const struct item *end)
 {
 	const struct item *item = first;
-	bool uses_cache = !taker->walk->target->returns.is_enabled;
+	const struct branch_target *target = taker->walk->target;
 	bool has_steps = taker->runs->counters->wants_paths;
 
-	if (!uses_cache && !taker->logs_hits)
+	if (target->returns.is_enabled && !taker->logs_hits)
 		return take_with_returns(taker, first, end);
 	for (const struct item *stamp = NULL; item < end; item++) {
+		bool uses_cache = !target->returns.is_enabled && !target->is_pending;
+
 		if (uses_cache && stamp)
 			item = take_hits(taker, item, end, true, false, stamp);
 		else if (uses_cache && taker->logs_hits)
@@ -182,4 +194,20 @@ const struct item *item_list_take(struct item_taker *taker, const struct item *f
 				: NULL;
 	}
 	return item;
+}
+
+bool item_list_finish_run(struct item_taker *taker)
+{
+	const struct spelling *spelling = taker->spelling;
+
+	if (taker->address_left)
+		walk_go_to(taker->walk, spelling->address(taker->address_left));
+	taker->address_left = 0;
+
+	bool is_sound = spelling->walk_carefully(taker->walk, taker->atoms_left);
+
+	while (is_sound && taker->spelled_left)
+		is_sound = spelling->walk_carefully(taker->walk,
+						    spelling->atoms(&taker->spelled_left));
+	return is_sound;
 }

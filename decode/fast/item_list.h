@@ -23,8 +23,20 @@ struct spelling {
 	uint64_t (*address)(uint64_t spelled);
 	/* Takes up to WALK_MAX_ATOMS off `*spelled`, as a string, and leaves 0 after the last. */
 	uint64_t (*atoms)(uint32_t *spelled);
-	uint32_t tag_mark; /* bits above a tag's, which keep its runs apart from other spellings' */
+	enum run_mark mark;
+	/* What runs such atoms: walk_atoms() and careful_walk_atoms(), or their likes. */
+	uint64_t (*walk)(struct walk *walk, uint64_t atoms);
+	bool (*walk_carefully)(struct walk *walk, uint64_t atoms);
 };
+
+/*
+ * The simplest way to spell a place, which also reads it back. No instruction is at a place that is
+ * 2 more than a multiple of 4, so none becomes 0.
+ */
+static inline uint64_t spell_plainly(uint64_t place)
+{
+	return place ^ 2;
+}
 
 /* What takes a reader's items. */
 struct item_taker {
@@ -33,20 +45,25 @@ struct item_taker {
 	const struct spelling *spelling;
 	bool logs_hits; /* their tallies are wanted too */
 
-	/* After a stop within a run: the atoms that are left, and then those still spelled. */
-	uint64_t atoms_left;
+	/* What is left after a stop within a run: its address or 0, atoms, and those still spelled.
+	 */
+	uint64_t address_left, atoms_left;
 	uint32_t spelled_left;
 };
 
 /*
  * Takes up to LIST_MAX_ITEMS, and returns the first that it could not finish, or `end`. That is a
- * run that has to be left to the flow, whose address is then pending unless some of it has run; or
- * a timestamp that may change the thread or its mappings.
+ * run that needs item_list_finish_run(), or a timestamp that may change the thread or its mappings.
  *
- * The walk must have made room, and its target must not be pending. With `logs_hits`, give it no
- * more than one item at a time.
+ * The walk must have made room. With `logs_hits`, give it no more than one item at a time.
  */
 const struct item *item_list_take(struct item_taker *taker, const struct item *first,
 				  const struct item *end);
+
+/*
+ * Runs the rest of the run at which item_list_take() stopped, once the flow is up to date. Returns
+ * false as careful_walk_atoms() does.
+ */
+bool item_list_finish_run(struct item_taker *taker);
 
 #endif

@@ -105,4 +105,20 @@ static inline struct cursor cursor_unpack(uint32_t packed)
 	return (struct cursor){ packed >> 2, packed & 1, packed & 2 };
 }
 
+enum { LOOSE_SHIFT = PATH_NODE_BITS + 2 };
+
+_Static_assert(AARCH32_BLOCK_MAX_BYTES / 2 <= UINT32_MAX >> LOOSE_SHIFT, "loose instructions fit");
+
+/* The same for a walk's cursor together with its loose instructions. */
+static inline uint32_t walk_pack(const struct walk *walk)
+{
+	return cursor_pack(&walk->flow->at) | walk->loose << LOOSE_SHIFT;
+}
+
+static inline void walk_unpack(struct walk *walk, uint32_t packed)
+{
+	walk->flow->at = cursor_unpack(packed % (1 << LOOSE_SHIFT));
+	walk->loose = packed >> LOOSE_SHIFT;
+}
+
 #endif

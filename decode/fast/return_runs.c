@@ -1,8 +1,5 @@
 #include "decode/fast/return_runs.h"
 
-/* Keeps these runs apart from those of trace that has no return stack. */
-#define TAG_MARK (UINT32_C(1) << TAG_BITS)
-
 /* A run's spare words. Addresses are from the walk's origin. */
 enum {
 	SPARE_ATOMS,        /* how many it takes */
@@ -17,7 +14,8 @@ static inline struct run_key key_for(const struct walk *walk, uint64_t atoms)
 
 	return (struct run_key){ walk->target->is_pending ? walk->target->address + 1 : 0,
 				 atoms >= END ? (uint32_t)atoms % END + END : (uint32_t)atoms,
-				 walk->flow->space.tag | TAG_MARK, cursor_pack(&walk->flow->at) };
+				 walk->flow->space.tag | MARK_RETURN_RUN,
+				 cursor_pack(&walk->flow->at) };
 }
 
 static void keep_run(struct memo *runs, const struct walk *walk, const struct run_key *key,
@@ -58,7 +56,8 @@ static __attribute__((noinline)) bool learn_run(struct memo *runs, struct walk *
 
 	walk->leaves_pops = false;
 	*atoms >>= taken;
-	if (is_whole && walk->flow->space.tag && key.tag == (walk->flow->space.tag | TAG_MARK))
+	if (is_whole && walk->flow->space.tag &&
+	    key.tag == (walk->flow->space.tag | MARK_RETURN_RUN))
 		keep_run(runs, walk, &key, from, taken, stack->top - top);
 	walk_make_room(walk);
 	return is_whole;

@@ -27,6 +27,6 @@ struct effect *run_cache_add(struct memo *runs, const struct run_key *key, const
 	run->address = key->address;
 	run->atoms = key->atoms;
 	run->tag = key->tag;
-	run->next_cursor = cursor_pack(&walk->flow->at);
+	run->next_cursor = walk_pack(walk);
 	return run_effect(run);
 }

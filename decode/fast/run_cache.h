@@ -10,11 +10,21 @@
 
 #include "decode/fast/memo.h"
 
+/* Goes above a key's tag, and keeps runs that are spelled in different ways apart. */
+enum run_mark {
+	MARK_A64 = 0,
+	MARK_RETURN_RUN = 1 << TAG_BITS,
+	MARK_BACKLOG = 2 << TAG_BITS,
+	MARK_AARCH32 = 3 << TAG_BITS,
+	MARK_PTM = 4 << TAG_BITS,
+	MARK_ETM3 = 5 << TAG_BITS,
+};
+
 struct run_key {
 	uint64_t address; /* 0 if there is none */
 	uint32_t atoms;   /* never 0 */
-	uint32_t tag;     /* of the address space; never 0 */
-	uint32_t cursor;  /* packed */
+	uint32_t tag;     /* of the address space, with a mark; never 0 */
+	uint32_t cursor;  /* by walk_pack() */
 };
 
 struct cached_run {

@@ -281,7 +281,7 @@ const uint8_t *sequence_cache_run(struct sequence_cache *sequences, struct walk 
 		else
 			walk->instructions += hits.instructions;
 	} while (hits.count == MAX_HITS && at <= last);
-	walk->flow->at = cursor_unpack(state->cursor);
+	walk_unpack(walk, state->cursor);
 	return at;
 }
 

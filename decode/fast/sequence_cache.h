@@ -18,8 +18,8 @@ enum { SEQUENCE_BYTES = 32, SEQUENCE_MAX_RETURNS = 4, READER_STATE_WORDS = 3 };
 
 /* All that the meaning of the next bytes depends on, but for the return stack. */
 struct sequence_state {
-	uint32_t cursor; /* packed */
-	uint32_t tag;    /* of the address space, doubled; plus one with a return stack */
+	uint32_t cursor; /* by walk_pack() */
+	uint32_t tag;    /* as in a run's key, doubled; plus one with a return stack */
 	uint64_t reader[READER_STATE_WORDS]; /* the reader's own, such as its last addresses */
 };
 

@@ -1,6 +1,5 @@
 #include "decode/fast/walk.h"
 
-#include "decode/arch/a64.h"
 #include "decode/fast/block_scan.h"
 
 /* Blocks that take no atom can come in any number, so a walk gives up after so many in one string.
@@ -16,9 +15,9 @@ bool walk_begin(struct walk *walk)
 
 	if (!flow->at.node || node->form != walk->form || flow->set->observer ||
 	    flow->thread.is_ignored ||
-	    (walk->target->is_pending && walk->target->address % A64_SIZE))
+	    (walk->target->is_pending && !walk_is_aligned(walk, walk->target->address)))
 		return false;
-	walk->origin = flow->bias + path_node_start(graph, node) - node->start;
+	walk->origin = flow->bias + path_node_place(graph, node) - node->start;
 	walk->read_anchor = NULL;
 	walk->passed_on = 0;
 	return true;
@@ -31,7 +30,8 @@ uint64_t walk_origin(struct walk *walk)
 
 	uint32_t image;
 	uint64_t address = walk->read_anchor(walk->anchor);
-	const struct region *region = address_space_find(&walk->flow->space, address, &image);
+	const struct region *region =
+		address_space_find(&walk->flow->space, without_thumb_bit(address), &image);
 
 	if (region)
 		walk->origin = address - (uint32_t)(address - region->bias);
@@ -93,14 +93,15 @@ static inline void note_return_depth(struct walk *walk)
 /* Tells the return stack of the branch that has just been taken. */
 static inline void note_branch(struct walk *walk, const struct path_node *node)
 {
-	return_stack_note_branch(&walk->target->returns, node->kind,
+	return_stack_note_branch(&walk->target->returns,
+				 traced_kind(node->kind, path_node_links_by_hand(node)),
 				 walk->origin + node->start + path_node_size(node));
 	note_return_depth(walk);
 }
 
 /* Follows the plain links, which nearly all are, and returns the atoms from the first other one. */
 static inline __attribute__((always_inline)) uint64_t
-follow_links(struct walk *walk, uint64_t atoms, bool has_return_stack)
+follow_links(struct walk *walk, uint64_t atoms, bool has_return_stack, bool is_aarch32)
 {
 	struct flow *flow = walk->flow;
 	struct tally_log *log = &flow->counters->log;
@@ -121,7 +122,7 @@ follow_links(struct walk *walk, uint64_t atoms, bool has_return_stack)
 		}
 		number = link >> LINK_TYPE_BITS;
 		node = nodes + number;
-		instructions += node->length;
+		instructions += is_aarch32 ? (uint8_t)node->length : node->length;
 		taken = atoms & 1;
 		if (has_return_stack && taken && node->kind > BRANCH_JUMP)
 			note_branch(walk, node);
@@ -148,8 +149,8 @@ static uint32_t find_indirect_target(struct walk *walk)
 	}
 	note_return_depth(walk);
 
-	const struct region *region = target->is_pending && !(target->address % A64_SIZE)
-					      ? flow_peek(flow, target->address)
+	const struct region *region = target->is_pending && walk_is_aligned(walk, target->address)
+					      ? flow_peek(flow, without_thumb_bit(target->address))
 					      : NULL;
 
 	return region ? block_scan_node(flow->counters, &flow->at, walk->form, region,
@@ -179,10 +180,10 @@ static uint32_t find_successor(struct walk *walk)
 	if (next)
 		return next;
 
-	const struct region *region = flow_peek(flow, pc);
+	const struct region *region = flow_peek(flow, without_thumb_bit(pc));
 
 	if (!region || region->image != function_at(graph->functions, from->function)->image ||
-	    region->bias + path_node_start(graph, from) != walk->origin + from->start)
+	    region->bias + path_node_place(graph, from) != walk->origin + from->start)
 		return 0;
 	block_scan_node(flow->counters, &flow->at, walk->form, region, pc, true);
 	return path_node_next(from, flow->at.taken);
@@ -193,28 +194,33 @@ static bool is_watched(const struct flow *flow, const struct path_node *node)
 	return flow->notes_paths && function_at(flow->counters->functions, node->function)->watches;
 }
 
-/* Runs one block, however it is reached. Returns its node, or NULL if it is left to the flow. */
-static const struct path_node *run_block(struct walk *walk, bool is_taken)
+uint32_t walk_find_block(struct walk *walk)
+{
+	struct flow *flow = walk->flow;
+	const struct path_graph *graph = &flow->counters->graph;
+
+	if (flow->counters->needs_compaction)
+		return 0;
+	flow->at.taken &= branch_can_be_taken(path_node_at(graph, flow->at.node)->kind);
+	return branch_is_indirect(cursor_pending_branch(graph, &flow->at))
+		       ? find_indirect_target(walk)
+		       : find_successor(walk);
+}
+
+bool walk_enter_block(struct walk *walk, uint32_t number, bool is_taken)
 {
 	struct flow *flow = walk->flow;
 	struct counters *counters = flow->counters;
 	const struct path_node *from = path_node_at(&counters->graph, flow->at.node);
-
-	if (counters->needs_compaction)
-		return NULL;
-	flow->at.taken &= branch_can_be_taken(from->kind);
-
-	enum branch_kind kind = flow->at.taken ? from->kind : BRANCH_NONE;
-	uint32_t number =
-		branch_is_indirect(kind) ? find_indirect_target(walk) : find_successor(walk);
 	const struct path_node *to = path_node_at(&counters->graph, number);
+	enum branch_kind kind = flow->at.taken ? from->kind : BRANCH_NONE;
 	bool is_step =
 		counters->wants_paths && call_step_is_needed(from->function, kind, to->function);
 
 	/* A step that may trigger must find the recent paths up to date. */
-	if (!number || to->kind == BRANCH_EXCEPTION_RETURN ||
+	if (to->kind == BRANCH_EXCEPTION_RETURN ||
 	    (is_step && (is_watched(flow, from) || is_watched(flow, to))))
-		return NULL;
+		return false;
 	if (walk->target->is_pending) {
 		walk->origin = walk->target->address - to->start;
 		walk->read_anchor = NULL;
@@ -223,12 +229,30 @@ static const struct path_node *run_block(struct walk *walk, bool is_taken)
 	tally_move(counters, &flow->at, number);
 	if (is_step)
 		queue_step(walk->queue, kind, to, walk->instructions);
-	walk->instructions += to->length;
+	walk->instructions += path_node_instructions(to);
 	flow->at = (struct cursor){ .node = number,
 				    .taken = is_taken && branch_can_be_taken(to->kind) };
 	if (walk->target->returns.is_enabled && flow->at.taken)
 		note_branch(walk, to);
-	return to;
+	return true;
+}
+
+void walk_end_string(struct walk *walk)
+{
+	struct flow *flow = walk->flow;
+
+	if (branch_is_indirect(cursor_pending_branch(&flow->counters->graph, &flow->at)))
+		tally_path_end(flow->counters, &flow->at);
+}
+
+static inline uint64_t follow_plain_links(struct walk *walk, uint64_t atoms)
+{
+	bool has_return_stack = walk->target->returns.is_enabled;
+
+	if (walk_is_aarch32(walk))
+		return follow_links(walk, atoms, has_return_stack, true);
+	return has_return_stack ? follow_links(walk, atoms, true, false)
+				: follow_links(walk, atoms, false, false);
 }
 
 uint64_t walk_atoms(struct walk *walk, uint64_t atoms)
@@ -237,21 +261,21 @@ uint64_t walk_atoms(struct walk *walk, uint64_t atoms)
 
 	for (unsigned without_atom = 0; atoms > NO_ATOMS;) {
 		if (!flow->at.is_counted && !walk->target->is_pending)
-			atoms = walk->target->returns.is_enabled ? follow_links(walk, atoms, true)
-								 : follow_links(walk, atoms, false);
+			atoms = follow_plain_links(walk, atoms);
 		if (atoms == NO_ATOMS)
 			break;
 
-		const struct path_node *node =
-			without_atom < MAX_BLOCKS_WITHOUT_ATOM ? run_block(walk, atoms & 1) : NULL;
+		uint32_t number =
+			without_atom < MAX_BLOCKS_WITHOUT_ATOM ? walk_find_block(walk) : 0;
 
-		if (!node)
+		if (!number || !walk_enter_block(walk, number, atoms & 1))
 			return atoms;
-		without_atom += node->kind == BRANCH_NONE;
-		atoms >>= node->kind != BRANCH_NONE;
+
+		bool takes_atom = path_node_at(&flow->counters->graph, number)->kind != BRANCH_NONE;
+
+		without_atom += !takes_atom;
+		atoms >>= takes_atom;
 	}
-	/* Ending the path now leaves fewer cursors for the caches to tell apart. */
-	if (branch_is_indirect(cursor_pending_branch(&flow->counters->graph, &flow->at)))
-		tally_path_end(flow->counters, &flow->at);
+	walk_end_string(walk);
 	return NO_ATOMS;
 }

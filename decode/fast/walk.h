@@ -4,6 +4,7 @@
  * steps. It knows nothing of packets.
  *
  * A string of atoms has a bit for each, the oldest lowest and set if taken, under one more set bit.
+ * Addresses here are places (decode/count/block.h).
  */
 #ifndef DECODE_FAST_WALK_H
 #define DECODE_FAST_WALK_H
@@ -23,6 +24,9 @@ struct walk {
 	struct step_queue *queue; /* empty unless the walk is ahead */
 	enum block_form form;
 	bool leaves_pops; /* it stops where it would take an address off the return stack */
+	/* Instructions of the next block that have run, under ETMv3
+	 * (decode/fast/instruction_walk.h). */
+	uint32_t loose;
 
 	/* While it is ahead. */
 	uint32_t instructions; /* since the queue was last emptied */
@@ -47,6 +51,17 @@ void walk_end(struct walk *walk);
  * have room for WALK_MAX_RECORDS.
  */
 uint64_t walk_atoms(struct walk *walk, uint64_t atoms);
+
+/*
+ * The two halves of running one block. The first returns the node that comes next, or 0; the
+ * second false. Either failure leaves the block to the flow.
+ */
+uint32_t walk_find_block(struct walk *walk);
+bool walk_enter_block(struct walk *walk, uint32_t number, bool is_taken);
+
+/* Call it when a string has run to its end. It leaves fewer cursors for the caches to tell apart.
+ */
+void walk_end_string(struct walk *walk);
 
 /* Makes `origin` valid, and returns it. */
 uint64_t walk_origin(struct walk *walk);
@@ -81,10 +96,32 @@ static inline void walk_make_room(struct walk *walk)
 		walk_pass_on(walk, NULL, 0, 0);
 }
 
-/* Whether WFI and WFE give atoms. */
-static inline bool walk_traces_waits(const struct walk *walk)
+static inline bool walk_is_aarch32(const struct walk *walk)
 {
-	return walk->form == BLOCK_SCANNED_WITH_WAITS;
+	return walk->form >= BLOCK_AARCH32;
+}
+
+/* Whether an instruction can be at this place. */
+static inline bool walk_is_aligned(const struct walk *walk, uint64_t place)
+{
+	return !(place % A32_SIZE) || ((place & THUMB_BIT) && walk_is_aarch32(walk));
+}
+
+/* A Thumb address in AArch64 state can only be damage. */
+static inline bool walk_can_read(const struct walk *walk, uint64_t place)
+{
+	return !(place & THUMB_BIT) || walk_is_aarch32(walk);
+}
+
+/* Finds where the next block starts, while the flow is up to date. Returns false if nothing says.
+ */
+static inline bool walk_next_place(const struct walk *walk, uint64_t *place)
+{
+	const struct flow *flow = walk->flow;
+	const struct branch_target *target = walk->target;
+
+	*place = target->is_pending ? target->address : flow->next_pc | flow->next_is_thumb;
+	return target->is_pending || flow->knows_next;
 }
 
 #endif

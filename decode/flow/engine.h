@@ -1,6 +1,6 @@
 /*
  * An engine follows ETMv4's and ETE's P0 elements through the code, and tells the flow what ran.
- * The fast engine does that for A64, and OpenCSD for any instruction set.
+ * There are two: the fast engine, and OpenCSD.
  *
  * An engine goes on from the pending address of its target (decode/etm4/target.h), and uses that
  * address up; or else from where it stopped. It notes taken branches in the target's return stack.

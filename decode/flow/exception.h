@@ -3,8 +3,18 @@
 #define DECODE_FLOW_EXCEPTION_H
 
 #include "decode/flow/flow.h"
+#include "decode/model/armv7_protocol.h"
 
 /* The instructions before `return_address` must have been reported. It is NULL if unknown. */
 void flow_exception(struct flow *flow, const uint64_t *return_address, enum exception_kind kind);
+
+/* By the number that ETMv3 and PTM give it. */
+static inline enum exception_kind armv7_exception_kind(unsigned number)
+{
+	if (number == ARMV7_IRQ || number == ARMV7_FIQ)
+		return EXCEPTION_INTERRUPT;
+	return number == ARMV7_SVC || number == ARMV7_SMC || number == ARMV7_HYP ? EXCEPTION_CALL
+										 : EXCEPTION_FAULT;
+}
 
 #endif

@@ -5,9 +5,14 @@
 static inline void predict(struct flow *flow, const struct block *block)
 {
 	bool taken = flow->at.taken;
+	uint64_t place = flow->bias + block_place(block);
+	uint64_t next = place + (uint64_t)(taken ? block->target : block->size);
 
 	flow->knows_next = !taken || block->has_target;
-	flow->next_pc = flow->bias + block->start + (uint64_t)(taken ? block->target : block->size);
+	flow->next_pc = without_thumb_bit(next);
+	flow->next_is_thumb = next & THUMB_BIT;
+	if (block->is_thumb && block->kind == BRANCH_CALL)
+		flow->thumb_return = without_thumb_bit(place) + block->size;
 }
 
 static void show_observer(struct flow *flow, const struct block *block, uint64_t pc)

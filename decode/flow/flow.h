@@ -103,7 +103,7 @@ static inline void flow_take_steps(struct flow *flow, struct step_queue *queue,
 	queue->count = 0;
 }
 
-/* Takes over at the cursor. A node's `start` plus `origin` is its run-time address. */
+/* Takes over at the cursor. A node's `start` plus `origin` is its run-time place. */
 void flow_catch_up(struct flow *flow, uint64_t origin);
 
 /* Counts `instructions` that an engine has given to the flow's stack by itself. */

@@ -1,16 +1,15 @@
 #include "decode/flow/range.h"
 
-#include "decode/arch/a64.h"
+#include "decode/flow/code_scan.h"
 
 unsigned block_instruction_size(struct images *images, const struct block *block, uint64_t address)
 {
-	enum { FIRST_WIDE_THUMB = 0xe800 };
 	size_t available = 0;
 	const uint8_t *code = NULL;
 
 	if (block->is_thumb)
 		code = images_code(images, block->image, address, &available);
-	return available >= 2 && load16(code) < FIRST_WIDE_THUMB ? 2 : 4;
+	return available >= 2 ? t32_size(load16(code)) : A32_SIZE;
 }
 
 /* Cuts a block off at the first instruction boundary from `limit` on. */
@@ -23,19 +22,20 @@ static void cut_short(struct images *images, struct block *block, uint32_t limit
 	}
 }
 
-static void note_target(struct images *images, struct block *block)
+/* The code also says where a direct branch leads, and tells AArch32's returns from its jumps. */
+static void describe_branch(struct images *images, struct block *block, bool is_a64)
 {
-	size_t available = 0;
-	const uint8_t *code =
-		images_code(images, block->image, block_last_address(block), &available);
+	struct block scanned = { .start = block->start,
+				 .image = block->image,
+				 .function = block->function,
+				 .form = is_a64 ? BLOCK_A64 : BLOCK_AARCH32,
+				 .is_thumb = block->is_thumb };
 
-	if (available < A64_SIZE)
-		return;
-
-	struct a64_branch branch = a64_classify(load32(code), false);
-
-	block->has_target = branch.kind == block->kind;
-	block->target = block->size - A64_SIZE + branch.offset;
+	code_scan(images, &scanned, block->size);
+	scanned.form = BLOCK_STATED;
+	if (scanned.size == block->size && branch_can_be_taken(scanned.kind) &&
+	    branch_is_direct(scanned.kind) == branch_is_direct(block->kind))
+		*block = scanned;
 }
 
 static void take_rest(struct images *images, struct block *block, const struct range *rest)
@@ -44,9 +44,10 @@ static void take_rest(struct images *images, struct block *block, const struct r
 	block->instructions = (uint16_t)rest->instructions;
 	block->last_size = rest->last_size;
 	block->kind = (uint8_t)rest->kind;
-	block->is_conditional = rest->is_conditional && branch_can_be_taken(rest->kind);
-	if (rest->is_a64 && branch_is_direct(rest->kind))
-		note_target(images, block);
+	if (!branch_can_be_taken(rest->kind))
+		return;
+	block->is_conditional = rest->is_conditional;
+	describe_branch(images, block, rest->is_a64);
 }
 
 /* Returns the node for as much of `rest` as one block can hold, or 0. */
@@ -68,7 +69,7 @@ static uint32_t first_node_of(struct flow *flow, const struct region *region,
 		if (!block.function)
 			return 0;
 
-		uint32_t limit = block_limit(counters->functions, &block);
+		uint32_t limit = block_limit(counters->functions, &block, !rest->is_a64);
 
 		if (size > limit)
 			cut_short(flow->images, &block, limit);
@@ -93,7 +94,7 @@ static uint32_t linked_node(const struct flow *flow, const struct range *range)
 	return node->form == BLOCK_STATED && !flow->at.is_counted &&
 			       path_node_start(graph, node) + flow->bias == range->start &&
 			       path_node_size(node) == range->end - range->start &&
-			       node->is_thumb == range->is_thumb
+			       path_node_is_thumb(node) == range->is_thumb
 		       ? number
 		       : 0;
 }
@@ -126,8 +127,6 @@ void flow_execute_range(struct flow *flow, const struct range *range)
 {
 	uint32_t number = linked_node(flow, range);
 
-	if (range->is_thumb && range->kind == BRANCH_CALL)
-		flow->thumb_return = range->end;
 	if (number)
 		flow_execute(flow, number, range->start, range->is_taken);
 	else

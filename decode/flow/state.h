@@ -21,7 +21,8 @@ struct flow {
 	uint64_t bias;      /* turns the last block's addresses into run-time ones */
 	uint64_t next_pc;   /* where execution goes on, if `knows_next` */
 	bool knows_next;    /* the code alone tells: no indirect branch was taken */
-	bool notes_paths;   /* in `watched.recent`, which bypasses the sequence cache */
+	bool next_is_thumb;
+	bool notes_paths; /* in `watched.recent`, which bypasses the sequence cache */
 
 	/* What the CPU has run, and not yet credited to a thread. */
 	uint64_t instructions, cycles;

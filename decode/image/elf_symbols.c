@@ -145,6 +145,35 @@ static bool parse_relocation(const struct elf_file *file, const uint8_t *bytes, 
 			      : ELF32_R_TYPE(info) != R_ARM_TLS_DESC;
 }
 
+/*
+ * GNU ld puts `bx pc` and a filler before each A32 stub that Thumb code jumps to. So a PLT's stubs
+ * may differ in size, and this reads the size of the one at `offset`, given that of its A32 part.
+ */
+static uint64_t size_with_thumb_part(int fd, uint64_t offset, uint64_t size)
+{
+	enum { BX_PC = 0x4778, THUMB_PART = 4 };
+	uint16_t first = 0;
+
+	file_read_at(fd, &first, sizeof(first), offset);
+	return size + (first == BX_PC ? THUMB_PART : 0);
+}
+
+/* Whether it is GNU ld's for A32, and then the layout without any Thumb parts. */
+static bool find_gnu_a32_layout(int fd, const struct elf_file *file, struct plt_layout *layout)
+{
+	enum { HEADER = 20, LDR_PC_FROM_LR = 3, SHORT_STUB = 12, LONG_STUB = 16 };
+	uint32_t words[HEADER / 4 + 2] = { 0 };
+
+	file_read_at(fd, words, sizeof(words), file->plt.offset);
+
+	/* The first instruction is `add ip, pc`, and a long stub's sets bits 28 and up. */
+	uint32_t first =
+		words[HEADER / 4 + (size_with_thumb_part(fd, file->plt.offset + HEADER, 0) > 0)];
+
+	*layout = (struct plt_layout){ HEADER, first >> 8 == 0xe28fc2 ? LONG_STUB : SHORT_STUB };
+	return !file->is_64bit && words[LDR_PC_FROM_LR] == 0xe5bef008 && first >> 12 == 0xe28fc;
+}
+
 void elf_add_plt_stubs(struct symbols *symbols, int fd, const struct elf_file *file)
 {
 	size_t entry_size = (size_t)(file->is_64bit ? 8 : 4) * (file->plt_has_addends ? 3 : 2);
@@ -158,7 +187,11 @@ void elf_add_plt_stubs(struct symbols *symbols, int fd, const struct elf_file *f
 	entries_open(&reader, fd, &file->plt_relocations, entry_size);
 	while ((bytes = entries_next(&reader)))
 		stubs += parse_relocation(file, bytes, &symbol);
-	if (!find_plt_layout(file, stubs, stubs < file->plt_relocations.size / entry_size,
+
+	bool sizes_vary = find_gnu_a32_layout(fd, file, &layout);
+
+	if (!sizes_vary &&
+	    !find_plt_layout(file, stubs, stubs < file->plt_relocations.size / entry_size,
 			     &layout)) {
 		symbols_add(symbols, file->plt.address, file->plt.size, SYMBOL_PLT, 0);
 		return;
@@ -166,15 +199,20 @@ void elf_add_plt_stubs(struct symbols *symbols, int fd, const struct elf_file *f
 	if (layout.header)
 		symbols_add(symbols, file->plt.address, layout.header, SYMBOL_PLT, 0);
 
-	uint64_t address = file->plt.address + layout.header;
+	uint64_t at = layout.header;
 
 	entries_open(&reader, fd, &file->plt_relocations, entry_size);
-	while ((bytes = entries_next(&reader))) {
+	while (at < file->plt.size && (bytes = entries_next(&reader))) {
 		if (!parse_relocation(file, bytes, &symbol))
 			continue;
-		symbols_add(symbols, address, layout.stub, SYMBOL_PLT,
+
+		uint64_t size =
+			sizes_vary ? size_with_thumb_part(fd, file->plt.offset + at, layout.stub)
+				   : layout.stub;
+
+		symbols_add(symbols, file->plt.address + at, size, SYMBOL_PLT,
 			    (uint32_t)(symbol * symbol_size(file)));
-		address += layout.stub;
+		at += size;
 	}
 }
 

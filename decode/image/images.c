@@ -186,11 +186,11 @@ const struct extent *image_place(const struct image *image, const struct extent 
 
 			*bias = address - (offset - segment->offset + segment->address);
 			if (offset - segment->offset < segment->size)
-				return segment;
+				return *bias % 2 ? NULL : segment;
 		}
 		return NULL;
 	}
-	return image_segment_at(files, address - *bias);
+	return *bias % 2 ? NULL : image_segment_at(files, address - *bias);
 }
 
 static bool has_changed(const struct image_files *files)
@@ -245,4 +245,18 @@ const uint8_t *images_code(struct images *images, uint32_t number, uint64_t addr
 		return NULL;
 	*size = page->size - (size_t)(address - page->address);
 	return page->bytes + (address - page->address);
+}
+
+size_t images_read(struct images *images, uint32_t number, uint64_t address, uint8_t *to,
+		   size_t size)
+{
+	size_t done = 0, available;
+
+	for (const uint8_t *code;
+	     done < size && (code = images_code(images, number, address + done, &available));
+	     done += available) {
+		available = min_size(available, size - done);
+		memcpy(to + done, code, available);
+	}
+	return done;
 }

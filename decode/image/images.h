@@ -55,6 +55,7 @@ struct image *images_open(struct images *images, uint32_t number);
 /*
  * Finds the code that a mapping of an open image has at a run-time address: its segment, and the
  * `bias` that turns the image's addresses into run-time ones. Returns NULL if it has none there.
+ * A bias is even, so that it leaves the lowest bit of an address to mark Thumb code.
  */
 const struct extent *image_place(const struct image *image, const struct extent *mapping,
 				 uint64_t address, uint64_t *bias);
@@ -64,5 +65,9 @@ const struct extent *image_segment_at(const struct image_files *files, uint64_t 
 
 /* Returns the code at `address` and how much follows, valid until the next call; NULL if none. */
 const uint8_t *images_code(struct images *images, uint32_t number, uint64_t address, size_t *size);
+
+/* Copies up to `size` bytes of code from `address` on, and returns how many there were. */
+size_t images_read(struct images *images, uint32_t number, uint64_t address, uint8_t *to,
+		   size_t size);
 
 #endif

@@ -3,6 +3,7 @@
 #define DECODE_MODEL_REGISTERS_H
 
 #include "decode/base/bytes.h"
+#include "decode/model/armv7_protocol.h"
 #include "decode/model/etm4_protocol.h"
 #include "decode/model/event.h"
 
@@ -52,10 +53,23 @@ static inline bool tracer_traces_data(const struct tracer *tracer)
 	return tracer->config & (CONFIG_LOADS_AND_STORES | CONFIG_CONDITIONALS | CONFIG_DATA);
 }
 
-/* Whether an ETMv4 or ETE has a return stack, and was told to use it. */
+static inline bool tracer_has_return_stack(const struct tracer *tracer)
+{
+	if (tracer_is_etm4(tracer))
+		return tracer_field(tracer, TRCIDR0_RETSTACK);
+	return tracer->protocol == PROTOCOL_PTM && (tracer->ccer & ETMCCER_RETURN_STACK);
+}
+
+/* The bit of `config` that tells it to use one. */
+static inline uint32_t tracer_return_stack_bit(const struct tracer *tracer)
+{
+	return tracer_is_etm4(tracer) ? CONFIG_RETURN_STACK : ETMCR_RETURN_STACK;
+}
+
 static inline bool tracer_uses_return_stack(const struct tracer *tracer)
 {
-	return (tracer->config & CONFIG_RETURN_STACK) && tracer_field(tracer, TRCIDR0_RETSTACK);
+	return tracer_has_return_stack(tracer) &&
+	       (tracer->config & tracer_return_stack_bit(tracer));
 }
 
 /* By TRCDEVARCH.ARCHID, in any revision. */

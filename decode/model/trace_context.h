@@ -13,4 +13,13 @@ struct trace_context {
 	int level; /* exception level, or -1 if the protocol does not say */
 };
 
+/* Whether a packet's context says anything that `known` does not. */
+static inline bool trace_context_changes(const struct trace_context *known,
+					 const struct trace_context *next)
+{
+	return known->level != next->level || known->is_nonsecure != next->is_nonsecure ||
+	       (next->has_context_id && known->context_id != next->context_id) ||
+	       (next->has_vmid && known->vmid != next->vmid);
+}
+
 #endif

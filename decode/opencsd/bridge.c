@@ -5,32 +5,27 @@
 /* OpenCSD needs a few flushes for a few elements; far more means that it is stuck. */
 enum { MAX_IDLE_FLUSHES = 1000 };
 
+/* Newer releases keep a little memory for each refresh of the code cache, until the tree is freed.
+ */
+enum { MAX_REFRESHES = 1000 };
+
 static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space_acc_t space,
 			  uint32_t wanted, uint8_t *buffer)
 {
 	const struct bridge *bridge = context;
 	const struct region *region = flow_peek(bridge->flow, address);
-	uint32_t done = 0;
 
 	(void)space;
 	/* A walk that has passed its goal will not count, so it may as well stop. */
 	if (!region || (bridge->goal_kind != GOAL_NONE && address > bridge->goal))
 		return 0;
-	wanted = (uint32_t)min64(wanted, region->start + region->size - address);
-	while (done < wanted) {
-		size_t available;
-		const uint8_t *code = images_code(bridge->flow->images, region->image,
-						  address + done - region->bias, &available);
 
-		if (!code)
-			break;
-		available = min_size(available, wanted - done);
-		memcpy(buffer + done, code, available);
-		done += (uint32_t)available;
-	}
+	size_t done = images_read(bridge->flow->images, region->image, address - region->bias,
+				  buffer, min_size(wanted, region->start + region->size - address));
+
 	if (bridge->respells_branches)
 		a64_respell_branches(buffer, done);
-	return done;
+	return (uint32_t)done;
 }
 
 static bool misses_goal(const struct bridge *bridge, const ocsd_generic_trace_elem *range)
@@ -48,7 +43,7 @@ static ocsd_datapath_resp_t queue_element(const void *context, ocsd_trc_index_t 
 	bool is_unreadable = element->elem_type == OCSD_GEN_TRC_ELEM_ADDR_NACC;
 	bool has_goal = bridge->goal_kind != GOAL_NONE;
 
-	(void)index, (void)id;
+	(void)id;
 	/* A range that falls short of the goal ends at unreadable code, which is reported next. */
 	if (has_goal && is_range && misses_goal(bridge, element))
 		return OCSD_RESP_CONT;
@@ -58,6 +53,12 @@ static ocsd_datapath_resp_t queue_element(const void *context, ocsd_trc_index_t 
 	if (!queued)
 		return OCSD_RESP_FATAL_SYS_ERR;
 	*queued = *element;
+	if (is_range) {
+		bridge->ranges++;
+		bridge->ranges_at_index =
+			index == bridge->range_index ? bridge->ranges_at_index + 1 : 1;
+		bridge->range_index = (uint32_t)index;
+	}
 	if (has_goal && is_unreadable && element->st_addr > bridge->goal)
 		queued->elem_type = OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN;
 	/* Anything but a range may change which code OpenCSD must read next. */
@@ -73,21 +74,45 @@ static void refresh_code_cache(struct bridge *bridge)
 	if (bridge->cached_tag && bridge->cached_tag == bridge->flow->space.tag)
 		return;
 	bridge->cached_tag = bridge->flow->space.tag;
+	bridge->refreshes++;
 	ocsd_dt_remove_mem_acc(bridge->tree, 0, OCSD_MEM_SPACE_ANY);
 	ocsd_dt_add_callback_mem_acc(bridge->tree, 0, last_address, OCSD_MEM_SPACE_ANY, read_code,
 				     bridge);
 }
 
-int bridge_init(struct bridge *bridge, struct flow *flow, size_t ring_packets,
-		void (*take)(struct bridge *, const ocsd_generic_trace_elem *))
+static void show_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
+			const void *packet, uint32_t size, const uint8_t *bytes)
 {
-	*bridge = (struct bridge){ .flow = flow, .take = take };
+	struct bridge *bridge = (void *)context;
+
+	(void)size, (void)bytes;
+	if (operation == OCSD_OP_DATA)
+		bridge->watch(bridge, (uint32_t)index, packet);
+}
+
+/* If no tree can be made, any old one stays. */
+static void renew_tree(struct bridge *bridge)
+{
+	dcd_tree_handle_t tree = opencsd_tree_new(&bridge->flow->tracer, bridge->flow->diagnostics);
+
+	if (!tree)
+		return;
+	opencsd_tree_free(bridge->tree);
+	bridge->tree = tree;
+	bridge->refreshes = 0;
+	ocsd_dt_set_gen_elem_outfn(tree, queue_element, bridge);
+	if (bridge->watch)
+		ocsd_dt_attach_packet_callback(tree, OPENCSD_TRACE_ID, OCSD_C_API_CB_PKT_MON,
+					       (void *)show_packet, bridge);
+}
+
+int bridge_init(struct bridge *bridge, struct flow *flow, size_t ring_packets, element_taker *take,
+		packet_watcher *watch)
+{
+	*bridge = (struct bridge){ .flow = flow, .take = take, .watch = watch };
 	if (!packet_ring_init(&bridge->ring, ring_packets, sizeof(ocsd_generic_trace_elem)))
-		bridge->tree = opencsd_tree_new(&flow->tracer, flow->diagnostics);
-	if (!bridge->tree)
-		return -1;
-	ocsd_dt_set_gen_elem_outfn(bridge->tree, queue_element, bridge);
-	return 0;
+		renew_tree(bridge);
+	return bridge->tree ? 0 : -1;
 }
 
 void bridge_fini(struct bridge *bridge)
@@ -103,10 +128,12 @@ static ocsd_datapath_resp_t operate(struct bridge *bridge, ocsd_datapath_op_t op
 
 void bridge_reset(struct bridge *bridge)
 {
+	if (bridge->refreshes >= MAX_REFRESHES)
+		renew_tree(bridge);
 	operate(bridge, OCSD_OP_RESET);
 	while (packet_ring_pop(&bridge->ring))
 		continue;
-	bridge->index = bridge->cached_tag = 0;
+	bridge->index = bridge->cached_tag = bridge->ranges_at_index = 0;
 	bridge->response = OCSD_RESP_CONT;
 	bridge->goal_kind = GOAL_NONE;
 }
@@ -167,19 +194,15 @@ static enum branch_kind kind_of(const ocsd_generic_trace_elem *element)
 
 struct range bridge_range(const ocsd_generic_trace_elem *element)
 {
-	bool is_a64 = element->isa == ocsd_isa_aarch64;
-
 	return (struct range){
 		.start = element->st_addr,
 		.end = element->en_addr,
 		.instructions = element->num_instr_range,
 		.kind = kind_of(element),
 		.last_size = element->last_instr_sz,
-		/* Before 1.6.1 it does not see the IT that makes a Thumb branch conditional. */
-		.is_conditional =
-			element->last_instr_cond || (!is_a64 && !element->last_instr_exec),
+		.is_conditional = element->last_instr_cond,
 		.is_taken = element->last_instr_exec,
-		.is_a64 = is_a64,
+		.is_a64 = element->isa == ocsd_isa_aarch64,
 		.is_thumb = element->isa == ocsd_isa_thumb2,
 	};
 }

@@ -19,15 +19,26 @@
  */
 enum goal_kind { GOAL_NONE, GOAL_END, GOAL_LAST_INSTRUCTION };
 
+struct bridge;
+
+/* Gets each element, in order. */
+typedef void element_taker(struct bridge *bridge, const ocsd_generic_trace_elem *element);
+
+/* Sees each packet before it is decoded, as the library's type for the protocol. */
+typedef void packet_watcher(struct bridge *bridge, uint32_t index, const void *packet);
+
 struct bridge {
 	dcd_tree_handle_t tree;
 	struct flow *flow;
-	/* Gets each element, in order. */
-	void (*take)(struct bridge *bridge, const ocsd_generic_trace_elem *element);
+	element_taker *take;
+	packet_watcher *watch; /* may be NULL */
 	struct packet_ring ring;
 	uint32_t index;      /* of the next byte, counted from the last reset */
+	uint32_t refreshes;  /* of the code cache, since the tree was made */
 	uint32_t cached_tag; /* of the mappings that OpenCSD's code cache was filled from */
-	ocsd_datapath_resp_t response; /* the last; WAIT if elements are still to come */
+	uint64_t ranges;     /* that have been queued, ever */
+	uint32_t range_index, ranges_at_index; /* the packet of the last, and how many it gave */
+	ocsd_datapath_resp_t response;         /* the last; WAIT if elements are still to come */
 
 	/* The owner sets these. A range that misses the goal becomes an ADDR_UNKNOWN element. */
 	enum goal_kind goal_kind;
@@ -39,8 +50,8 @@ struct bridge {
  * The bridge must not move, and `flow` must outlive it. Returns -1, with a warning if the library
  * refuses the flow's tracer. It needs bridge_fini() either way.
  */
-int bridge_init(struct bridge *bridge, struct flow *flow, size_t ring_packets,
-		void (*take)(struct bridge *, const ocsd_generic_trace_elem *));
+int bridge_init(struct bridge *bridge, struct flow *flow, size_t ring_packets, element_taker *take,
+		packet_watcher *watch);
 
 /* Frees the tree and the ring. */
 void bridge_fini(struct bridge *bridge);

@@ -37,7 +37,7 @@ static void take_range(struct opencsd_engine *opencsd, struct range range)
 	if (opencsd->bridge.goal_kind != GOAL_NONE)
 		range.is_taken = false;
 	if (opencsd->q_next && range.is_conditional)
-		range.is_taken = (*opencsd->q_next & ~(uint64_t)THUMB_BIT) != range.end;
+		range.is_taken = without_thumb_bit(*opencsd->q_next) != range.end;
 	if (range.end > range.start)
 		flow_execute_range(opencsd->bridge.flow, &range);
 	if (!range.is_taken)
@@ -179,7 +179,7 @@ static bool follow_exception(struct engine *engine, uint64_t return_address)
 	put(opencsd, EXCEPTION_AFTER_CODE | EXCEPTION_TYPE_IRQ << EXCEPTION_TYPE_SHIFT);
 	put_address(opencsd, return_address);
 	bridge->goal_kind = GOAL_END;
-	bridge->goal = return_address & ~(uint64_t)THUMB_BIT;
+	bridge->goal = without_thumb_bit(return_address);
 
 	bool is_sent = send(opencsd);
 
@@ -226,7 +226,7 @@ struct opencsd_engine *opencsd_engine_new(struct flow *flow, struct branch_targe
 {
 	struct opencsd_engine *opencsd = calloc(1, sizeof(*opencsd));
 
-	if (!opencsd || bridge_init(&opencsd->bridge, flow, ring_packets, take_element)) {
+	if (!opencsd || bridge_init(&opencsd->bridge, flow, ring_packets, take_element, NULL)) {
 		opencsd_engine_free(opencsd);
 		return NULL;
 	}

@@ -1,4 +1,4 @@
-/* Decodes one CPU's ETMv3 or PTM trace, all of which is left to OpenCSD. */
+/* Decodes one CPU's ETMv3 or PTM trace with the fast engine. */
 #ifndef DECODE_READER_ARMV7_READER_H
 #define DECODE_READER_ARMV7_READER_H
 
@@ -7,25 +7,20 @@
 
 struct armv7_reader;
 
-/* `flow` must outlive it. Returns NULL, with a warning if the library refuses the flow's tracer. */
-struct armv7_reader *armv7_reader_new(struct flow *flow, size_t ring_packets);
+/*
+ * `flow` must outlive it; release it with free(). Returns NULL if this trace is left to OpenCSD: it
+ * is of the M profile or of data, the build lacks this reader, or memory is short.
+ */
+struct armv7_reader *armv7_reader_new(struct flow *flow);
 
-/* Takes NULL. */
-void armv7_reader_free(struct armv7_reader *reader);
-
-/* Forgets everything. The next byte must be the first of a sync packet. */
+/* Forgets all trace so far. The next byte must be the first of a sync packet. */
 void armv7_reader_start(struct armv7_reader *reader);
 
-#define NO_MERGE SIZE_MAX
-
-/*
- * Decodes from `input`. Unless `slice_end` is NO_MERGE, it stops with READ_WAITS at that offset,
- * and whenever flow_knows_when().
- */
+/* As etm4_reader_decode(). */
 enum read_stop armv7_reader_decode(struct armv7_reader *reader, struct trace_bytes *input,
-				   size_t slice_end);
+				   bool is_merging);
 
-/* Says that no more trace follows, so that what is held back comes out. */
-void armv7_reader_finish(struct armv7_reader *reader);
+/* Says that no more trace follows the input, so that what is held back runs. */
+void armv7_reader_finish(struct armv7_reader *reader, const struct trace_bytes *input);
 
 #endif

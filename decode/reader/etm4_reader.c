@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "decode/arch/a64.h"
 #include "decode/etm4/atoms.h"
 #include "decode/flow/exception.h"
 
@@ -25,7 +24,6 @@ bool etm4_reader_start(struct etm4_reader *reader)
 		(struct branch_target){ .returns.is_enabled = tracer_uses_return_stack(tracer) };
 	reader->has_info = false;
 	reader->engine = NULL;
-	reader->waiting_size = 0;
 	if (!reader->parser.max_speculation)
 		return true;
 	if (!reader->resolver)
@@ -50,13 +48,15 @@ void etm4_reader_fini(struct etm4_reader *reader)
 static bool choose_engine(struct etm4_reader *reader, bool is_aarch32)
 {
 	struct flow *flow = reader->flow;
-	bool may_be_fast = !is_aarch32 && !reader->avoids_fast_engine;
+	bool may_be_fast =
+		!reader->avoids_fast_engine && !(is_aarch32 && reader->parser.is_m_profile);
 
 	/* Where one instruction set left off is no place for the other to go on from. */
 	if (reader->engine && !reader->target.is_pending && (flow->at.node || flow->knows_next))
 		flow_gap(flow);
 	reader->is_aarch32 = is_aarch32;
-	reader->engine = may_be_fast ? fast_start(&reader->fast, flow, &reader->target) : NULL;
+	reader->engine =
+		may_be_fast ? fast_start(&reader->fast, flow, &reader->target, is_aarch32) : NULL;
 	flow_set_engine(flow, reader->engine ? ENGINE_FAST : ENGINE_OPENCSD);
 	if (reader->engine)
 		return true;
@@ -90,7 +90,7 @@ static enum exception_kind kind_of_exception(unsigned type)
 
 static bool take_exception(struct etm4_reader *reader, const struct etm4_packet *packet)
 {
-	uint64_t address = packet->address & ~(uint64_t)THUMB_BIT;
+	uint64_t address = without_thumb_bit(packet->address);
 	bool has_address = !reader->parser.is_m_profile || address != TAIL_CHAIN_ADDRESS;
 
 	if (packet->is_at_target)
@@ -205,15 +205,12 @@ static bool runs_instructions(const struct etm4_packet *packet)
 	       packet->type == ETM4_Q;
 }
 
-/* Whether other CPUs must have their turn first. They have had it when it is asked again. */
-static bool must_wait(struct etm4_reader *reader, const struct etm4_packet *packet)
+static bool must_wait(const struct etm4_reader *reader, const struct etm4_packet *packet,
+		      struct trace_bytes *input)
 {
-	bool waits = !reader->waiting_size &&
-		     (may_move_stack(packet) ||
-		      (runs_instructions(packet) && flow_knows_when(reader->flow)));
-
-	reader->waiting_size = waits ? packet->size : 0;
-	return waits;
+	return trace_must_wait(input, packet->size,
+			       may_move_stack(packet) || (runs_instructions(packet) &&
+							  flow_knows_when(reader->flow)));
 }
 
 static enum read_stop lose_sync(struct etm4_reader *reader, enum etm4_packet_type why)
@@ -267,7 +264,7 @@ static bool gather(struct etm4_reader *reader, const struct etm4_packet *packet)
 	if (packet->type == ETM4_ATOMS)
 		backlog_add_atoms(backlog, packet->atoms);
 	else if (packet->type == ETM4_ADDRESS && !packet->has_context &&
-		 !(packet->address % A64_SIZE))
+		 walk_is_aligned(&reader->fast.runs.walk, packet->address))
 		backlog_add_address(backlog, packet->address);
 	else if (packet->type == ETM4_CYCLE_COUNT && packet->cycles <= ITEM_MAX_CYCLES)
 		backlog_add_cycles(backlog, packet->cycles);
@@ -277,7 +274,8 @@ static bool gather(struct etm4_reader *reader, const struct etm4_packet *packet)
 }
 
 /* Takes the packets that nothing can undo any more. READ_NEEDS_BYTES says that it has taken all. */
-static enum read_stop take_committed(struct etm4_reader *reader, bool is_merging)
+static enum read_stop take_committed(struct etm4_reader *reader, struct trace_bytes *input,
+				     bool is_merging)
 {
 	struct speculation *speculation = &reader->resolver->speculation;
 
@@ -291,7 +289,7 @@ static enum read_stop take_committed(struct etm4_reader *reader, bool is_merging
 		if (gathers && gather(reader, ran))
 			continue;
 		run_backlog(reader);
-		if (is_merging && must_wait(reader, ran))
+		if (is_merging && must_wait(reader, ran, input))
 			return READ_WAITS;
 		if (!take_packet(reader, ran))
 			return lose_sync(reader, ETM4_BAD);
@@ -320,7 +318,7 @@ static enum read_stop decode_speculative(struct etm4_reader *reader, struct trac
 	for (;; input->at += packet.size) {
 		queue_atoms(reader, input);
 
-		enum read_stop stop = take_committed(reader, is_merging);
+		enum read_stop stop = take_committed(reader, input, is_merging);
 
 		if (stop != READ_NEEDS_BYTES)
 			return stop;
@@ -346,15 +344,14 @@ enum read_stop etm4_reader_decode(struct etm4_reader *reader, struct trace_bytes
 	if (reader->parser.max_speculation)
 		return decode_speculative(reader, input, is_merging);
 	for (;; input->at += packet.size) {
-		/* While the flow runs or is out of scope, the fast engine reads nearly all trace.
-		 */
-		if ((reader->flow->at.node || reader->flow->thread.is_ignored) &&
-		    reader->engine == &reader->fast.engine && etm4_parser_is_plain(&reader->parser))
-			fast_decode_runs(&reader->fast, &reader->parser, input);
+		if (runs_may_decode(reader->flow) && reader->engine == &reader->fast.engine &&
+		    etm4_parser_is_plain(&reader->parser) &&
+		    !fast_decode_runs(&reader->fast, &reader->parser, input))
+			return lose_sync(reader, ETM4_BAD);
 		etm4_parse(&reader->parser, input->bytes + input->at, &packet);
 		if (packet.size > input->end - input->at)
 			return READ_NEEDS_BYTES;
-		if (is_merging && must_wait(reader, &packet))
+		if (is_merging && must_wait(reader, &packet, input))
 			return READ_WAITS;
 		if (ends_sync(&packet) ||
 		    (accept(reader, &packet) && !take_packet(reader, &packet)))

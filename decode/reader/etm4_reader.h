@@ -1,7 +1,7 @@
 /*
  * Decodes one CPU's ETMv4 or ETE trace. It reads the packets, resolves speculation, and gives time
- * and contexts to the flow. Whatever moves through the code goes to an engine: the fast engine for
- * AArch64, and OpenCSD for AArch32 or on request. The engine may change at any context packet.
+ * and contexts to the flow. Whatever moves through the code goes to an engine: the fast engine, or
+ * OpenCSD on request and for the M profile's code. A change of instruction set restarts the engine.
  */
 #ifndef DECODE_READER_ETM4_READER_H
 #define DECODE_READER_ETM4_READER_H
@@ -22,7 +22,6 @@ struct etm4_reader {
 	bool has_info;         /* a Trace Info has come since the start */
 	bool is_aarch32;       /* by the last context that was committed */
 	struct engine *engine; /* NULL until the first context */
-	size_t waiting_size;   /* of the packet that READ_WAITS is about, or 0 */
 	struct fast_engine fast;
 	struct opencsd_engine *opencsd; /* these two are made when first needed */
 	struct resolver {

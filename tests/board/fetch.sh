@@ -4,10 +4,11 @@
 #
 #   fetch.sh sysroot      the libraries that coretap links, for arm64 and armhf
 #   fetch.sh tools        BusyBox, perf and Lua, for the guest
+#   fetch.sh tools-armhf  BusyBox and Lua, for 32-bit guests and checks
 #   fetch.sh bench        Redis and SQLite, for the benchmark
 #   fetch.sh systemd      systemd, for the test of the service
 #   fetch.sh linux-6.12   a kernel, its CoreSight modules and its headers. From 7.0 on, it is from
-#                         the backports to Debian 13
+#                         the backports to Debian 13. linux-6.12-armhf is the 32-bit one
 set -euo pipefail
 part=$1
 state=${RIG_CACHE:?}/apt
@@ -95,7 +96,7 @@ download() {
 
 # dependency PACKAGE PATTERN
 dependency() {
-	foreign apt-cache depends "$1" | sed -n "s/^ *Depends: \($2[^:]*\).*/\1/p" | sed -n 1p
+	foreign apt-cache depends "$1" | sed -n "s/^ *Depends: <\?\($2[^:]*\).*/\1/p" | sed -n 1p
 }
 
 # keep_module NAME LIST: keeps a module and, before it, those that it needs. One that is built in has
@@ -135,15 +136,17 @@ run_modpost_with_its_own_libc() {
 }
 
 fetch_kernel() {
-	local series=$1 headers release module packages
+	local series=${1%-armhf} flavour=arm64 arch=arm64 drivers=(funnel etm4x tmc) headers release module packages
+	[ "$series" = "$1" ] || flavour=armmp arch=armhf drivers=(funnel replicator etm3x tmc etb10)
 	[ "${series%%.*}" -lt 7 ] || use_next_release
-	headers=$(foreign apt-cache pkgnames "linux-headers-$series." | grep -E '[0-9]-arm64$' | sort -V | tail -n 1) ||
-		die "Debian has no Linux $series for arm64"
+	headers=$(foreign apt-cache pkgnames "linux-headers-$series." | grep -E "[0-9]-$flavour\$" | sort -V | tail -n 1) ||
+		die "Debian has no Linux $series for $arch"
 	release=${headers#linux-headers-}
 	packages=("linux-image-$release")
 	[ "${series%%.*}" -lt 7 ] || packages=(linux-{binary,modules}-"$release")
-	download "${packages[@]}" "$headers" "$(dependency "$headers" 'linux-headers-[^:]*-common')" \
-		"$(dependency "$headers" linux-kbuild-):$host"
+	download "${packages[@]/%/:$arch}" "$headers:$arch" \
+		"$(dependency "$headers:$arch" 'linux-headers-[^:]*-common')" \
+		"$(dependency "$headers:$arch" linux-kbuild-):$host"
 	mkdir "$target"/{modules,source} "$work/image"
 	for package in "$work"/linux-{headers,kbuild}*.deb; do dpkg -x "$package" "$target"; done
 	[ "${series%%.*}" -lt 7 ] || run_modpost_with_its_own_libc
@@ -152,7 +155,7 @@ fetch_kernel() {
 	for package in "${packages[@]}"; do dpkg -x "$work/$package"_*.deb "$work/image"; done
 	mv "$(find "$work/image" -type f -name 'vmlinuz*')" "$target/Image"
 	echo csmodel >"$target/modules/order"
-	for module in coresight-{funnel,etm4x,tmc}; do keep_module "$module" order; done
+	for module in "${drivers[@]/#/coresight-}"; do keep_module "$module" order; done
 	for module in virtio_pci virtio_net; do keep_module "$module" network; done
 	[ -e "$target/modules/coresight-tmc.ko" ] || fetch_tmc_source "$series"
 }
@@ -164,6 +167,7 @@ mkdir "$target"
 case $part in
 sysroot) fetch_sysroot ;;
 tools) unpack_with_dependencies busybox-static linux-perf lua5.4 ;;
+tools-armhf) unpack_with_dependencies {busybox-static,lua5.4}:armhf ;;
 bench) unpack_with_dependencies redis-tools sqlite3 ;;
 systemd) fetch_systemd ;;
 linux-*) fetch_kernel "${part#linux-}" ;;

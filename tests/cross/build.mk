@@ -12,7 +12,7 @@ sysroot-ldflags = $(foreach folder,$(patsubst %,$(RIG)/sysroot/%/$(TRIPLET_$(1))
 	-L$(folder) -Wl,-rpath-link,$(folder))
 
 # The arm64 build would otherwise take its next 64 KiB of padding, and pass 512 KiB.
-CROSS_OPTIONS_arm64 := CONFIG_PERF_DATA_ONLY=y
+CROSS_OPTIONS_arm64 := CONFIG_PERF_DATA_ONLY=y CONFIG_FAST_ETM4_ONLY=y
 
 cross-arm64 cross-armhf: cross-%: cross-tools $(RIG)/sysroot/.done
 	@$(MAKE) --no-print-directory -s $(RIG_JOBS) all O=$(O)/$* \

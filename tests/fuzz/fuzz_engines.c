@@ -34,7 +34,8 @@ static struct tracer armv7_tracer(unsigned options)
 	enum { DATA = 3 << 2, CYCLES = 1 << 12, TIMESTAMPS = 1 << 28, RETURN_STACK = 1 << 29 };
 	enum { OTHER_BRANCH_ENCODING = 1 << 20 };
 	bool is_ptm = options & FUZZ_ETE;
-	struct gen_armv7_registers registers = gen_armv7_registers_for(is_ptm ? GEN_PTM : GEN_ETM3);
+	struct gen_armv7_registers registers = gen_armv7_registers_for(
+		is_ptm ? GEN_PTM : GEN_ETM3, &(struct gen_trace_options){ 0 });
 
 	return (struct tracer){
 		.protocol = is_ptm ? PROTOCOL_PTM : PROTOCOL_ETM3,

@@ -35,7 +35,13 @@ static void save_captures(const char *folder, unsigned seed)
 							   : GEN_PTM;
 
 	if (armv7)
-		options = (struct gen_trace_options){ .ete = armv7 == GEN_PTM };
+		options = (struct gen_trace_options){ .ete = armv7 == GEN_PTM,
+						      .timestamps = options.timestamps,
+						      .cycle_counts = seed % 3 == 0,
+						      .return_stack =
+							      armv7 == GEN_PTM && seed % 8 < 4,
+						      .sync_period = options.sync_period,
+						      .variety = 2 * seed };
 
 	struct gen_machine *machine = fuzz_machine(seed, &options, isa, armv7);
 	struct gen_bytes bytes = { 0 };

@@ -56,7 +56,15 @@ static const struct opcode opcodes[] = {
 	{ "br", GEN_A32, GEN_INDIRECT_JUMP, 0xe12fff13, 4, 0, 0 },
 	{ "blr", GEN_A32, GEN_INDIRECT_CALL, 0xe12fff33, 4, 0, 0 },
 	{ "ret", GEN_A32, GEN_RETURN, 0xe12fff1e, 4, 0, 0 },
+	{ "pop", GEN_A32, GEN_RETURN, 0xe8bd8010, 4, 0, 0 },
+	{ "ldr.pc", GEN_A32, GEN_RETURN, 0xe49df004, 4, 0, 0 },
+	{ "ldm.frame", GEN_A32, GEN_RETURN, 0xe89da800, 4, 0, 0 },
+	{ "table", GEN_A32, GEN_INDIRECT_JUMP, 0xe79ff103, 4, 0, 0 },
+	{ "eret", GEN_A32, GEN_EXCEPTION_RETURN, 0xe1b0f00e, 4, 0, 0 },
 	{ "svc", GEN_A32, GEN_SYSCALL, 0xef000000, 4, 0, 0 },
+	{ "isb", GEN_A32, GEN_BARRIER, 0xf57ff06f, 4, 0, 0 },
+	{ "wfe", GEN_A32, GEN_WAIT, 0xe320f002, 4, 0, 0 },
+	{ "dsb", GEN_A32, GEN_PLAIN, 0xf57ff04f, 4, 0, 0 },
 
 	/* The first halfword of a wide instruction is the low one here. */
 	{ "nop", GEN_T32, GEN_PLAIN, 0xbf00, 2, 0, 0 },
@@ -67,7 +75,14 @@ static const struct opcode opcodes[] = {
 	{ "br", GEN_T32, GEN_INDIRECT_JUMP, 0x4718, 2, 0, 0 },
 	{ "blr", GEN_T32, GEN_INDIRECT_CALL, 0x4798, 2, 0, 0 },
 	{ "ret", GEN_T32, GEN_RETURN, 0x4770, 2, 0, 0 },
+	{ "pop", GEN_T32, GEN_RETURN, 0xbd10, 2, 0, 0 },
+	{ "ldr.pc", GEN_T32, GEN_RETURN, 0xfb04f85d, 4, 0, 0 },
+	{ "ldm.frame", GEN_T32, GEN_RETURN, 0x8ff0e8bd, 4, 0, 0 },
+	{ "table", GEN_T32, GEN_INDIRECT_JUMP, 0xf003e8df, 4, 0, 0 },
 	{ "svc", GEN_T32, GEN_SYSCALL, 0xdf00, 2, 0, 0 },
+	{ "isb", GEN_T32, GEN_BARRIER, 0x8f6ff3bf, 4, 0, 0 },
+	{ "wfe", GEN_T32, GEN_WAIT, 0xbf20, 2, 0, 0 },
+	{ "dsb", GEN_T32, GEN_PLAIN, 0x8f4ff3bf, 4, 0, 0 },
 };
 
 struct statement {
@@ -220,7 +235,19 @@ static uint64_t encode_branch(const struct opcode *opcode, uint64_t address, uin
 	return word;
 }
 
-static void resolve(struct gen_image *image, const struct statement *statement)
+/* A BL to the other instruction set becomes a BLX. Thumb's counts from a multiple of four. */
+static uint64_t encode_interworking_call(const struct opcode *opcode, uint64_t address,
+					 uint64_t target)
+{
+	if (opcode->kind != GEN_CALL)
+		gen_die("%s cannot change the instruction set", opcode->name);
+	if (opcode->isa == GEN_T32)
+		return encode_branch(opcode, address - address % 4, target) & ~UINT64_C(0x10000000);
+	return (encode_branch(opcode, address, target - target % 4) & 0xffffff) | 0xfa000000 |
+	       (target % 4) << 23;
+}
+
+static void describe(struct gen_image *image, const struct statement *statement)
 {
 	struct gen_instruction *instruction = &image->instructions[statement->offset / 2];
 	const struct opcode *opcode = statement->opcode;
@@ -228,11 +255,23 @@ static void resolve(struct gen_image *image, const struct statement *statement)
 	instruction->kind = opcode->kind;
 	instruction->isa = opcode->isa;
 	instruction->size = opcode->size;
+}
+
+static void resolve(struct gen_image *image, const struct statement *statement)
+{
+	struct gen_instruction *instruction = &image->instructions[statement->offset / 2];
+	const struct opcode *opcode = statement->opcode;
+
 	if (!statement->label)
 		return;
 	instruction->target = gen_image_address(image, statement->label);
+
+	const struct gen_instruction *to = gen_image_instruction(image, instruction->target);
+	bool interworks = to && to->isa != opcode->isa && opcode->isa != GEN_A64;
+
 	gen_patch_number(&image->code, statement->offset,
-			 encode_branch(opcode, instruction->address, instruction->target),
+			 (interworks ? encode_interworking_call : encode_branch)(
+				 opcode, instruction->address, instruction->target),
 			 opcode->size);
 }
 
@@ -258,6 +297,8 @@ struct gen_image *gen_assemble(const char *path, uint64_t address, const char *s
 		parse_statement(&assembly, line);
 	end_function(&assembly);
 	gen_image_index(image);
+	for (size_t i = 0; i < assembly.statement_count; i++)
+		describe(image, &assembly.statements[i]);
 	for (size_t i = 0; i < assembly.statement_count; i++)
 		resolve(image, &assembly.statements[i]);
 	if (gen_image_symbol(image, "_start"))

@@ -111,6 +111,7 @@ void gen_cpu_cut_trace(struct gen_cpu *cpu)
 	end_block_path(cpu);
 	gen_encode_timestamp(&cpu->encoder);
 	gen_encode_flush(&cpu->encoder);
+	gen_armv7_flush(&cpu->armv7);
 	cpu->first = NULL;
 	cpu->tracing = false;
 }
@@ -141,12 +142,11 @@ static void raise_exception(struct gen_thread *thread, enum gen_exception type, 
 		if (cpu->branch && cpu->branch_target && !cpu->branch_target->image->unreadable)
 			gen_call_stack_execute(&thread->calls, &thread->machine->truth.call_paths,
 					       cpu->branch_target, 0);
-		/* ETMv3's exceptions have no such address. */
-		settle_edge(cpu, cpu->armv7.protocol == GEN_ETM3 && !cpu->first);
+		settle_edge(cpu, false);
 		retire(cpu);
 		end_block_path(cpu);
 		if (cpu->armv7.protocol)
-			gen_armv7_exception(&cpu->armv7, type);
+			gen_armv7_exception(&cpu->armv7, type, handler ? &to : NULL);
 		else
 			gen_encode_exception(&cpu->encoder, type, &from, handler ? &to : NULL);
 		if (handler)
@@ -262,7 +262,7 @@ static void trace_waypoint(struct gen_thread *thread, const struct gen_instructi
 
 	retire(cpu);
 	if (cpu->armv7.protocol)
-		gen_armv7_waypoint(&cpu->armv7, instruction->kind, taken, &next);
+		gen_armv7_waypoint(&cpu->armv7, instruction->kind, taken, &following, &next);
 	else
 		gen_encode_waypoint(&cpu->encoder, instruction->kind, taken, &following, &next);
 	follow_calls(thread, instruction, to, after);
@@ -296,15 +296,19 @@ void gen_step(struct gen_thread *thread, bool taken, uint64_t target)
 	if (cpu->tracing) {
 		cpu->first = cpu->first ? cpu->first : instruction;
 		cpu->last = instruction;
-		if (cpu->armv7.protocol && (kind == GEN_PLAIN || kind == GEN_SYSCALL))
-			gen_armv7_plain(&cpu->armv7, after - instruction->size);
+		if (cpu->armv7.protocol &&
+		    (kind == GEN_PLAIN || kind == GEN_SYSCALL || kind == GEN_WAIT)) {
+			struct gen_place place = place_of(thread, after - instruction->size);
+
+			gen_armv7_plain(&cpu->armv7, 1, &place);
+		}
 	} else {
 		gen_call_stack_forget(&thread->calls);
 	}
 	if (kind == GEN_SYSCALL)
 		raise_exception(thread, GEN_EXCEPTION_CALL, syscall_handler(thread));
 	else if (cpu->tracing && kind != GEN_PLAIN &&
-		 (kind != GEN_WAIT || cpu->encoder.options.ete))
+		 (kind != GEN_WAIT || (cpu->encoder.options.ete && !cpu->armv7.protocol)))
 		trace_waypoint(thread, instruction, taken || kind != GEN_CONDITIONAL, after);
 }
 

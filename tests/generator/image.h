@@ -73,7 +73,8 @@ struct gen_image {
  *   select NUMBER         plain: moves the number of a system call into x8
  *   plt NAME              a PLT stub, the function NAME@plt. Stubs come last
  *   a64, a32, t32         the instruction set from here on. The last two have nop, b, b.ne, bl,
- *                         br, blr, ret and svc
+ *                         br, blr, ret, svc, isb, wfe and dsb; the returns pop, ldr.pc and
+ * ldm.frame; and the jump table. A32 has eret. A bl may lead from one to the other
  *
  * The build ID is a hash of the path and the code.
  */

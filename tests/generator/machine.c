@@ -65,7 +65,7 @@ struct gen_cpu *gen_add_cpu(struct gen_machine *machine, unsigned number)
 	cpu->encoder =
 		(struct gen_encoder){ .options = machine->options, .clock = &machine->ticks };
 	cpu->armv7 = (struct gen_armv7_encoder){ .protocol = machine->armv7_protocol,
-						 .out = &cpu->encoder.out };
+						 .common = &cpu->encoder };
 	machine->cpus[machine->cpu_count++] = cpu;
 	return cpu;
 }

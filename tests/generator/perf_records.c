@@ -143,7 +143,8 @@ static void put_cpu_metadata(struct writer *writer, const struct gen_cpu *cpu)
 	if (options->simpleperf)
 		parameters[0] &= ~UINT64_C(0x10); /* it forgets to say that cycles are counted */
 	if (cpu->armv7.protocol) {
-		struct gen_armv7_registers armv7 = gen_armv7_registers_for(cpu->armv7.protocol);
+		struct gen_armv7_registers armv7 =
+			gen_armv7_registers_for(cpu->armv7.protocol, &cpu->encoder.options);
 
 		parameters[0] = armv7.etmcr;
 		parameters[2] = armv7.etmccer;

@@ -16,15 +16,29 @@ struct source {
 	enum gen_isa isa;
 };
 
-/* The first of each list is the one that A32 and T32 also have. */
-static const char *spelling(struct source *source, const char *const *names, size_t count)
+/* Picks among the names before the "" for A64, and among those after it for A32 and T32. */
+static const char *spelling(struct source *source, const char *const *names, unsigned count)
 {
-	return names[source->isa == GEN_A64 ? gen_random_below(source->random, count) : 0];
+	unsigned wide = 0;
+
+	while (*names[wide])
+		wide++;
+	if (source->isa == GEN_A64)
+		return names[gen_random_below(source->random, wide)];
+	return names[wide + 1 + gen_random_below(source->random, count - wide - 1)];
 }
 
 #define SPELLING(source, ...)                                  \
 	spelling(source, (const char *const[]){ __VA_ARGS__ }, \
 		 sizeof((const char *const[]){ __VA_ARGS__ }) / sizeof(char *))
+
+/* In a 32-bit program, every fourth function is in the other instruction set. */
+static const char *isa_of(const struct source *source, unsigned function)
+{
+	if (source->isa == GEN_A64)
+		return "a64";
+	return (source->isa == GEN_T32) == (function % 4 == 3) ? "a32" : "t32";
+}
 
 /* A number above `low` and below `limit`. */
 static unsigned later(struct gen_random *random, unsigned low, unsigned limit)
@@ -40,7 +54,8 @@ static void put_ending(struct source *source, unsigned function, unsigned label)
 	unsigned choice = gen_random_below(random, function + 1 < source->functions ? 13 : 9);
 
 	if (choice < 6) {
-		const char *name = SPELLING(source, "b.ne", "b.eq", "cbz", "cbnz", "tbz", "tbnz");
+		const char *name =
+			SPELLING(source, "b.ne", "b.eq", "cbz", "cbnz", "tbz", "tbnz", "", "b.ne");
 
 		gen_put_text(text, "%s .%u_%u\n", name, function,
 			     gen_random_below(random, LABELS_PER_FUNCTION));
@@ -48,11 +63,14 @@ static void put_ending(struct source *source, unsigned function, unsigned label)
 		gen_put_text(text, "b .%u_%u\n", function,
 			     later(random, label, LABELS_PER_FUNCTION));
 	} else if (choice == 7) {
-		gen_put_text(text, "%s\n", SPELLING(source, "br", "braa", "brabz"));
+		gen_put_text(text, "%s\n",
+			     SPELLING(source, "br", "braa", "brabz", "", "br", "table"));
 	} else if (choice == 8) {
-		gen_put_text(text, "%s\n", SPELLING(source, "svc", "isb", "wfe", "dsb", "bti"));
+		gen_put_text(text, "%s\n",
+			     SPELLING(source, "svc", "isb", "wfe", "dsb", "bti", "", "svc", "isb",
+				      "wfe", "dsb"));
 	} else if (choice == 9) {
-		gen_put_text(text, "%s\n", SPELLING(source, "blr", "blraa", "blrabz"));
+		gen_put_text(text, "%s\n", SPELLING(source, "blr", "blraa", "blrabz", "", "blr"));
 	} else {
 		gen_put_text(text, "bl f%u\n", later(random, function, source->functions));
 	}
@@ -61,28 +79,35 @@ static void put_ending(struct source *source, unsigned function, unsigned label)
 static void put_function(struct source *source, unsigned function)
 {
 	struct gen_random *random = source->random;
+	const char *isa = isa_of(source, function);
 
-	gen_put_text(&source->text, "f%u: nop\n", function);
+	gen_put_text(&source->text, "%s; f%u: %s\n", isa, function, *isa == 't' ? "nop.w" : "nop");
 	for (unsigned label = 0; label < LABELS_PER_FUNCTION; label++) {
 		gen_put_text(&source->text, ".%u_%u: nop %u\n", function, label,
 			     gen_random_below(random, 6));
 		if (label + 1 < LABELS_PER_FUNCTION)
 			put_ending(source, function, label);
 	}
-	if (function + 1 < source->functions && !gen_random_below(random, 5))
-		gen_put_text(&source->text, "b f%u\n", later(random, function, source->functions));
+
+	unsigned tail = function + 1 < source->functions && !gen_random_below(random, 5)
+				? later(random, function, source->functions)
+				: 0;
+
+	if (tail && !strcmp(isa, isa_of(source, tail)))
+		gen_put_text(&source->text, "b f%u\n", tail);
 	else
 		gen_put_text(&source->text, "%s\n",
-			     SPELLING(source, "ret", "ret", "retaa", "retab"));
+			     SPELLING(source, "ret", "ret", "retaa", "retab", "", "ret", "pop",
+				      "ldr.pc", "ldm.frame"));
 }
 
 struct gen_image *gen_random_image(struct gen_random *random, const char *path, uint64_t address,
 				   unsigned functions, enum gen_isa isa)
 {
-	static const char *const names[] = { "a64", "a32", "t32" };
 	struct source source = { .random = random, .functions = functions, .isa = isa };
 
-	gen_put_text(&source.text, "%s; main: nop 2; .again: blr; bl f0; b .again\n", names[isa]);
+	gen_put_text(&source.text, "%s; main: nop 2; .again: blr; bl f0; b .again\n",
+		     isa_of(&source, 0));
 	for (unsigned function = 0; function < functions; function++)
 		put_function(&source, function);
 	gen_put_string(&source.text, ".end: nop 2"); /* OpenCSD reads four bytes even of T32 */
@@ -194,7 +219,8 @@ void gen_run_random_system(struct gen_machine *machine, struct gen_random *rando
 	}
 	for (unsigned i = 0; i < system->processes; i++)
 		threads[i] = spawn_random(machine, random, i,
-					  system->aarch32 && i + 1 == system->processes);
+					  machine->armv7_protocol ||
+						  (system->aarch32 && i + 1 == system->processes));
 	for (unsigned done = 0; done < system->instructions;) {
 		struct gen_thread *thread = threads[gen_random_below(random, system->processes)];
 		unsigned slice = 1 + gen_random_below(random, LONGEST_SLICE);

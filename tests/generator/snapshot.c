@@ -51,7 +51,8 @@ static void save_core(const struct gen_machine *machine, const struct gen_cpu *c
 
 static void save_armv7_trace_unit(const struct gen_cpu *cpu, const char *folder)
 {
-	struct gen_armv7_registers registers = gen_armv7_registers_for(cpu->armv7.protocol);
+	struct gen_armv7_registers registers =
+		gen_armv7_registers_for(cpu->armv7.protocol, &cpu->encoder.options);
 	struct gen_bytes ini = { 0 };
 
 	gen_put_text(&ini,

@@ -34,6 +34,7 @@ static void a32_and_thumb_are_followed_through_calls_and_exceptions(void **state
 			"@main ( >thumb T T !sync N T +3 !irq >thumb +1 !fault N N main )*5");
 		assert_int_equal(check(scenario), 5 * (34 + 30 + 2));
 		expect_no_loss(scenario->json);
+		assert_int_equal(member_number(scenario->json, "engines.opencsd"), 0);
 	}
 }
 
@@ -107,10 +108,112 @@ static void a_waypoint_update_that_lies_behind_counts_nothing(void **state)
 	struct gen_thread *app = start(scenario, GEN_PTM, "a32; main: nop 2; b.ne main; nop 5000");
 
 	gen_run(app, "@main T N");
-	gen_armv7_plain(&app->cpu->armv7, APP_ADDRESS);
+	gen_armv7_plain(&app->cpu->armv7, 1,
+			&(struct gen_place){ .address = APP_ADDRESS, .isa = GEN_A32 });
 	gen_run(app, "!irq");
 	assert_int_equal(check(scenario), 6);
 	assert_int_equal(member_number(scenario->json, "loss.disagreements"), 1);
+}
+
+static void every_cycle_and_timestamp_is_read(void **state)
+{
+	struct scenario *scenario = *state;
+
+	FOR_EACH_PROTOCOL(protocol)
+	{
+		scenario_machine(scenario,
+				 TRACE(.cycle_counts = true, .timestamps = true, .sync_period = 64))
+			->armv7_protocol = protocol;
+
+		struct gen_cpu *cpu = gen_add_cpu(scenario->machine, 0);
+
+		gen_count_cycles(cpu, 0, 0);
+		cpu->cycles_an_instruction = 11;
+		gen_run(scenario_spawn(scenario, APP_PID, APP_PATH,
+				       "t32; main: nop 2; bl leaf; b.ne main; leaf: nop 9; ret; "
+				       ".end: nop 2"),
+			"@main T*20");
+		assert_int_equal(check(scenario), 20 * 14);
+		/* The first instruction runs as trace comes on. */
+		assert_in_range(member_number(scenario->json, "cycles"), 11 * (20 * 14 - 1),
+				11 * 20 * 14);
+		assert_in_range(
+			member_number(find_item(scenario->json, "functions", "name", "leaf"),
+				      "cycles"),
+			11 * 20 * 9, 11 * 20 * 11);
+	}
+}
+
+/* The word is `itt eq` and `moveq`. Trace starts after it, at a branch which is then not taken. */
+static void an_interrupt_within_an_it_block_leaves_its_branch_conditional(void **state)
+{
+	struct scenario *scenario = *state;
+
+	FOR_EACH_PROTOCOL(protocol)
+	{
+		struct gen_thread *app =
+			start(scenario, protocol,
+			      "t32; main: nop 20; word 0x2001bf04; .last: b main; nop 2");
+		struct gen_place after = { gen_address_of(app, ".last") + 2, GEN_T32, 0, APP_PID };
+		struct gen_place last = { after.address - 2, GEN_T32, 0, APP_PID };
+
+		gen_armv7_start(&gen_schedule(app)->armv7, &last, false);
+		gen_armv7_waypoint(&app->cpu->armv7, GEN_CONDITIONAL, false, &after, &after);
+		gen_armv7_plain(&app->cpu->armv7, 1, &after);
+		gen_armv7_exception(&app->cpu->armv7, GEN_EXCEPTION_IRQ, NULL);
+		scenario_save(scenario, PERF(0));
+		FOR_EACH_ENGINE(engine) {
+			scenario_report(scenario, CAPTURE " --engine %s", engine);
+			assert_int_equal(member_number(scenario->json, "instructions"), 2);
+			expect_no_loss(scenario->json);
+		}
+	}
+}
+
+static void expect_stack(struct scenario *scenario, const char *folded)
+{
+	FOR_EACH_ENGINE(engine) {
+		scenario_shell(scenario,
+			       "\"$CORETAP\" report " CAPTURE " --format folded --engine %s",
+			       engine);
+		expect_text(scenario->out, folded);
+	}
+}
+
+/* The tracer pushes nothing for `mov lr, pc` and a jump, so it predicts the return after that one.
+ */
+static void a_call_by_hand_is_on_the_call_stack_and_not_on_the_return_stack(void **state)
+{
+	struct scenario *scenario = *state;
+
+	scenario_machine(scenario, TRACE(.return_stack = true))->armv7_protocol = GEN_PTM;
+	gen_run(scenario_spawn(scenario, APP_PID, APP_PATH,
+			       "a32; _start: bl outer; b.ne _start\n"
+			       "outer: word 0xe1a0e00f; br; .back: nop; ret; inner: nop 2; br"),
+		"@_start ( >inner >.back T )*50");
+	scenario_save(scenario, PERF(0));
+	expect_stack(scenario, "_start;outer;inner 150\n");
+	expect_stack(scenario, "_start;outer 200\n");
+}
+
+static void a_veneer_is_beside_the_function_that_it_leads_to(void **state)
+{
+	gen_run(start(*state, GEN_ETM3,
+		      "t32; _start: bl __far_veneer; b.ne _start; __far_veneer: nop; br\n"
+		      "a32; far: nop 2; ldm.frame"),
+		"@_start ( >far T )*10");
+	check(*state);
+	expect_stack(*state, "_start;far 30\n");
+	expect_stack(*state, "_start;__far_veneer 20\n");
+}
+
+/* OpenCSD's tree is made anew after a thousand changes of address space. */
+static void opencsd_counts_on_through_many_chunks(void **state)
+{
+	struct gen_thread *app = start(*state, GEN_PTM, "a32; main: nop 2; b.ne main; nop");
+
+	gen_run(app, "@main ( T +1 !irq T !drain )*1100");
+	assert_int_equal(check(*state), 1100 * 6);
 }
 
 int main(void)
@@ -122,6 +225,11 @@ int main(void)
 		SCENARIO(random_programs_are_counted_exactly),
 		SCENARIO(a_snapshot_names_its_protocol_by_its_registers),
 		SCENARIO(a_waypoint_update_that_lies_behind_counts_nothing),
+		SCENARIO(every_cycle_and_timestamp_is_read),
+		SCENARIO(an_interrupt_within_an_it_block_leaves_its_branch_conditional),
+		SCENARIO(a_call_by_hand_is_on_the_call_stack_and_not_on_the_return_stack),
+		SCENARIO(a_veneer_is_beside_the_function_that_it_leads_to),
+		SCENARIO(opencsd_counts_on_through_many_chunks),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,20 +1,15 @@
-/* AArch32 goes to OpenCSD and back in mid-stream, with nothing lost or counted twice. */
+/* The trace goes from AArch64 to AArch32 and back, with nothing lost or counted twice. */
 #include "tests/support/programs.h"
 #include "tests/support/scenario.h"
 
 #define NARROW_PROGRAM "narrow: nop 2; bl leaf; b.ne narrow; svc; leaf: nop; ret; .end: nop 2"
 
-/* Returns the instructions that OpenCSD decoded. */
-static uint64_t check_shares(struct scenario *scenario, uint64_t instructions)
+static void check_fast(struct scenario *scenario, uint64_t instructions)
 {
 	scenario_save(scenario, PERF(0));
 	assert_int_equal(scenario_check(scenario, CAPTURE), instructions);
-
-	uint64_t by_opencsd = member_number(scenario->json, "engines.opencsd");
-
-	assert_int_equal(member_number(scenario->json, "engines.fast") + by_opencsd, instructions);
+	assert_int_equal(member_number(scenario->json, "engines.fast"), instructions);
 	expect_no_loss(scenario->json);
-	return by_opencsd;
 }
 
 static void the_report_says_which_engine_decoded(void **state)
@@ -22,7 +17,7 @@ static void the_report_says_which_engine_decoded(void **state)
 	struct scenario *scenario = *state;
 
 	gen_run(scenario_start(scenario, TRACE(0), LOOP_PROGRAM), "@main T*9 N");
-	assert_int_equal(check_shares(scenario, 100), 0);
+	check_fast(scenario, 100);
 	scenario_report(scenario, CAPTURE " --engine opencsd");
 	assert_int_equal(member_number(scenario->json, "engines.opencsd"), 100);
 }
@@ -38,7 +33,7 @@ static void check_narrow_process(struct scenario *scenario, const struct gen_tra
 	gen_run(wide, "T*100");
 	gen_run(narrow, "T*50");
 	gen_run(wide, "T*99 N");
-	assert_int_equal(check_shares(scenario, 3000 + 600), 600);
+	check_fast(scenario, 3000 + 600);
 }
 
 static void an_a32_process_is_handed_over_in_mid_stream(void **state)
@@ -67,7 +62,7 @@ static void a32_and_t32_call_each_other(void **state)
 			       "a32; main: nop; blr; b main; t32; thumb: nop; nop.w; nop; ret; "
 			       ".end: nop 2"),
 		"@main >thumb*10 main");
-	assert_int_equal(check_shares(*state, 70), 70);
+	check_fast(*state, 70);
 }
 
 static void a_64_bit_kernel_serves_a_32_bit_process(void **state)
@@ -79,10 +74,10 @@ static void a_64_bit_kernel_serves_a_32_bit_process(void **state)
 
 	gen_map_kernel(scenario->machine, kernel, 0);
 	gen_run(app, "@main T*40 N");
-	assert_int_equal(check_shares(scenario, 41 * 11), 41 * 5);
+	check_fast(scenario, 41 * 11);
 }
 
-static void the_fast_engine_takes_over_again_when_aarch64_resumes(void **state)
+static void aarch64_may_come_after_aarch32(void **state)
 {
 	struct scenario *scenario = *state;
 	struct gen_thread *wide = scenario_start(scenario, TRACE(0), LOOP_PROGRAM);
@@ -90,14 +85,14 @@ static void the_fast_engine_takes_over_again_when_aarch64_resumes(void **state)
 	gen_run(scenario_spawn(scenario, 200, "/bin/narrow", "t32; " NARROW_PROGRAM),
 		"@narrow T*10");
 	gen_run(wide, "@main T*100");
-	assert_int_equal(check_shares(scenario, 1060), 60);
+	check_fast(scenario, 1060);
 }
 
 static void speculative_trace_counts_only_what_was_committed(void **state)
 {
 	gen_run(scenario_start(*state, TRACE(.speculation = true), LOOP_PROGRAM),
 		"@main T*50 +1 !irq T*49 N");
-	assert_int_equal(check_shares(*state, 1000), 0);
+	check_fast(*state, 1000);
 	check_narrow_process(*state, TRACE(.speculation = true, .return_stack = true),
 			     "t32; " NARROW_PROGRAM);
 }
@@ -117,7 +112,7 @@ static void each_cpu_of_a_mixed_system_is_read_by_its_own_registers(void **state
 		gen_migrate(app, cpus[turn % 3]);
 		gen_run(app, "T*10");
 	}
-	assert_int_equal(check_shares(scenario, 900), 0);
+	check_fast(scenario, 900);
 }
 
 int main(void)
@@ -129,7 +124,7 @@ int main(void)
 		SCENARIO(a_hand_over_keeps_addresses_context_and_time),
 		SCENARIO(a32_and_t32_call_each_other),
 		SCENARIO(a_64_bit_kernel_serves_a_32_bit_process),
-		SCENARIO(the_fast_engine_takes_over_again_when_aarch64_resumes),
+		SCENARIO(aarch64_may_come_after_aarch32),
 		SCENARIO(speculative_trace_counts_only_what_was_committed),
 		SCENARIO(each_cpu_of_a_mixed_system_is_read_by_its_own_registers),
 	};

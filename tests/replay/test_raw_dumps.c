@@ -92,7 +92,7 @@ static void an_armv7_dump_asks_for_its_registers_and_is_decoded_with_them(void *
 	struct scenario *scenario = *state;
 
 	for (enum gen_armv7_protocol protocol = GEN_ETM3; protocol <= GEN_PTM; protocol++) {
-		struct gen_armv7_registers registers = gen_armv7_registers_for(protocol);
+		struct gen_armv7_registers registers = gen_armv7_registers_for(protocol, TRACE(0));
 
 		scenario_machine(scenario, TRACE(0))->armv7_protocol = protocol;
 		gen_run(scenario_spawn(scenario, APP_PID, APP_PATH, "a32; " LOOP_PROGRAM),

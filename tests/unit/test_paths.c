@@ -150,7 +150,7 @@ static void a_node_gives_back_the_block_that_it_was_made_of(void **state)
 	block.is_thumb = block.has_target = true;
 	block.target = -(1 << 27);
 	block.instructions = UINT8_MAX;
-	block.size = THUMB_BLOCK_MAX_BYTES;
+	block.size = AARCH32_BLOCK_MAX_BYTES;
 	block.last_size = 2;
 
 	struct block kept = path_graph_block(

@@ -97,21 +97,20 @@ static size_t read_code(const struct machine_code *code, uint64_t address, uint8
 
 /* Reads four bytes, though the instruction may have only two. */
 static struct instruction read_instruction(const uint8_t *bytes, enum code_kind kind,
-					   unsigned *it_left)
+					   struct aarch32_reader *reader)
 {
-	struct instruction result = { .bits = load32(bytes), .size = A32_SIZE };
+	if (kind == CODE_A64)
+		return (struct instruction){
+			.bits = load32(bytes),
+			.size = A64_SIZE,
+			.is_conditional_branch = a64_classify(load32(bytes), false).is_conditional
+		};
 
-	if (kind == CODE_A64) {
-		result.is_conditional_branch = a64_classify(result.bits, false).is_conditional;
-	} else if (kind == CODE_A32) {
-		result.is_conditional_branch = a32_is_conditional_branch(result.bits);
-	} else {
-		result.size = t32_size(load16(bytes));
-		result.bits =
-			result.size == 2 ? load16(bytes) : result.bits << 16 | result.bits >> 16;
-		result.is_conditional_branch = t32_is_conditional_branch(result.bits, it_left);
-	}
-	return result;
+	struct aarch32_instruction read = aarch32_read(reader, bytes);
+
+	return (struct instruction){ .bits = read.bits,
+				     .size = read.size,
+				     .is_conditional_branch = read.is_conditional };
 }
 
 static void visit_stretch(const struct machine_code *code, struct span span, enum code_kind kind,
@@ -119,7 +118,7 @@ static void visit_stretch(const struct machine_code *code, struct span span, enu
 {
 	enum { BATCH = 1024 };
 	uint8_t bytes[BATCH + A32_SIZE] = { 0 };
-	unsigned it_left = 0;
+	struct aarch32_reader reader = { .address = (uint32_t)span.start | (kind == CODE_T32) };
 
 	for (size_t at = 1; at && span.start < span.end; span.start += at) {
 		size_t size =
@@ -128,7 +127,7 @@ static void visit_stretch(const struct machine_code *code, struct span span, enu
 		for (at = 0;
 		     at + (kind == CODE_T32 ? t32_size(load16(bytes + at)) : A32_SIZE) <= size;) {
 			struct instruction instruction =
-				read_instruction(bytes + at, kind, &it_left);
+				read_instruction(bytes + at, kind, &reader);
 
 			instruction.address = span.start + at;
 			visit(context, &instruction);

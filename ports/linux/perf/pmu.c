@@ -4,8 +4,6 @@
 
 #include "decode/model/registers.h"
 
-enum { ETMCR_CYCLE_COUNTS = 1 << 12, ETMCR_TIMESTAMPS = 1 << 28 };
-
 /* Where the field has several bits, this asks for a timestamp every 1024 cycles. */
 enum { SPARSE_TIMESTAMPS = 11 };
 
@@ -64,7 +62,7 @@ static uint32_t ask_for_cycles(union pmu_event *event, const struct tracer *trac
 	if (!set_field(event, "cycacc", 1))
 		return 0;
 	if (!tracer_is_etm4(tracer))
-		return ETMCR_CYCLE_COUNTS;
+		return ETMCR_CYCLE_ACCURATE;
 	set_field(event, "cc_threshold", threshold);
 	return CONFIG_CYCLE_COUNTS;
 }
@@ -104,7 +102,7 @@ int pmu_configure(union pmu_event *event, struct tracer *tracer, const struct si
 	if (tracer_is_etm4(tracer) && plan->can_use_context_ids)
 		tracer->config = ask_for_thread_ids(event, tracer);
 	if (plan_wants_return_stack(plan, tracer) && set_field(event, "retstack", 1))
-		tracer->config |= CONFIG_RETURN_STACK;
+		tracer->config |= tracer_return_stack_bit(tracer);
 	if (settings->wants_timestamps)
 		tracer->config |= ask_for_timestamps(event, tracer);
 	if (settings->wants_cycles)

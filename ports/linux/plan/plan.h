@@ -71,14 +71,12 @@ uint64_t plan_shortest_burst_ns(const struct plan *plan);
  *
  * A return from code that is not decoded then leads nowhere, and hides the caller up to its next
  * indirect branch. So it is for runs that need all their code to be readable anyway, and not for
- * the kernel, where a thread returns from calls that the agent's own threads made. Nor is it for a
- * 32-bit system, whose code OpenCSD decodes much more slowly with it.
+ * the kernel, where a thread returns from calls that the agent's own threads made.
  */
 static inline bool plan_wants_return_stack(const struct plan *plan, const struct tracer *tracer)
 {
-	return tracer_is_etm4(tracer) && tracer_field(tracer, TRCIDR0_RETSTACK) &&
-	       plan->settings.is_lossless && !plan->settings.traces_kernel &&
-	       sizeof(void *) == sizeof(uint64_t);
+	return tracer_has_return_stack(tracer) && plan->settings.is_lossless &&
+	       !plan->settings.traces_kernel;
 }
 
 #endif
