@@ -48,7 +48,7 @@ a32_and_thumb_branches_are_those_of_objdump() {
 }
 
 # The recording is written by hand, as the generator follows only A64 programs.
-thumb_code_is_annotated_with_or_without_symbols() {
+thumb_code_has_its_true_addresses_with_or_without_symbols() {
 	printf '%s\n' ".syntax unified; .thumb; .globl _start; .type _start, %function; _start:" \
 		"cmp r0, #1; add.w r1, r1, #256; it eq; bxeq lr; bx lr; .size _start, . - _start" >thumb.s &&
 		arm-linux-gnueabihf-gcc -static -nostdlib -Wl,--build-id=none,-Ttext=0x20000 -o host/program thumb.s &&
@@ -60,6 +60,8 @@ thumb_code_is_annotated_with_or_without_symbols() {
 	for _ in symbols stripped; do
 		"$CORETAP" annotate thumb.ctap --sysroot host | tr -s ' ' >out && contains out " 4 20002 add.w" &&
 			contains out " 4 75.0% 20008 bxeq" && contains out " 1 2000a bx lr" &&
+			"$CORETAP" report thumb.ctap --sysroot host --format callgrind | awk '/^0x/ { print $1, $3 }' >out &&
+			equals "$(xargs <out)" "0x20000 4 0x20002 4 0x20006 4 0x20008 4 0x2000a 1" &&
 			arm-linux-gnueabihf-strip host/program || return
 	done
 }
@@ -73,5 +75,5 @@ else
 fi
 check a64_branches_are_those_of_objdump
 check a32_and_thumb_branches_are_those_of_objdump
-check thumb_code_is_annotated_with_or_without_symbols
+check thumb_code_has_its_true_addresses_with_or_without_symbols
 finish

@@ -2,20 +2,22 @@
 #ifndef AGENT_HOST_CODE_EXECUTED_H
 #define AGENT_HOST_CODE_EXECUTED_H
 
-#include "agent/profile/profile.h"
+#include "agent/host/symbols/binaries.h"
 #include "decode/base/table.h"
 
 struct executed {
 	uint64_t image, address; /* the key */
 	uint64_t function, count;
 	uint64_t untraced; /* as in struct cost */
+	unsigned size;
 };
 
 /*
- * Fills a table of them, in order of image and address; release it with table_fini(). A block of
- * Thumb code has the right number of instructions, at even distances that may not be their own.
+ * Fills a table of them, in order of image and address; release it with table_fini(). It seeks
+ * images with Thumb code in `binaries`. Without the code, a block's instructions are spread evenly.
  */
-int executed_build(struct table *table, const struct profile *profile, struct error *error);
+int executed_build(struct table *table, const struct profile *profile, struct binaries *binaries,
+		   struct error *error);
 
 /* `number` is from 1 and below the table's count. Row 0 is all zero. */
 static inline const struct executed *executed_at(const struct table *table, uint32_t number)
@@ -26,8 +28,7 @@ static inline const struct executed *executed_at(const struct table *table, uint
 /* The count of the instruction that covers `address`, or 0. */
 uint64_t executed_count(const struct table *table, uint64_t image, uint64_t address);
 
-/* The addresses of a block's instructions are block_address(0) to block_address(length - 1). */
+/* How many instructions a block has. */
 uint64_t block_length(const struct top_k_row *block);
-uint64_t block_address(const struct top_k_row *block, uint64_t index);
 
 #endif

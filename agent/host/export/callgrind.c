@@ -100,7 +100,7 @@ static int write_costs(struct callgrind *callgrind, struct error *error)
 	struct cost left = profile->cost;
 	struct table executed;
 
-	if (executed_build(&executed, profile, error))
+	if (executed_build(&executed, profile, &callgrind->export->binaries, error))
 		return -1;
 	for (uint32_t i = 1; i < executed.count; i++) {
 		const struct executed *at = executed_at(&executed, i);

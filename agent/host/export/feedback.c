@@ -9,7 +9,7 @@ struct feedback {
 	FILE *to;
 	uint64_t image;
 	uint64_t base;                            /* what the reader adds to each offset */
-	const struct elf_file *file;              /* if the offsets are into this file instead */
+	struct elf_file file;                     /* if the offsets are into this file instead */
 	const struct top_k_row **blocks, **edges; /* those that touch the image, heaviest first */
 	size_t block_count, edge_count;
 };
@@ -68,8 +68,8 @@ static uint64_t last_address(const struct top_k_row *block)
 
 static uint64_t offset_of(const struct feedback *feedback, uint64_t address)
 {
-	for (unsigned i = 0; feedback->file && i < feedback->file->segment_count; i++) {
-		const struct extent *segment = &feedback->file->segments[i];
+	for (unsigned i = 0; i < feedback->file.segment_count; i++) {
+		const struct extent *segment = &feedback->file.segments[i];
 
 		if (address - segment->address < segment->size)
 			return address - segment->address + segment->offset;
@@ -124,20 +124,20 @@ static int find_base(struct export *export, struct feedback *feedback, struct er
 			    "it as --image",
 			    image->path);
 	if (export->settings->format == FORMAT_AUTOFDO_FILE)
-		feedback->file = &binary->code;
+		feedback->file = binary->code;
 	feedback->base = export->settings->format == FORMAT_LLVM
 				 ? binary->elf.segments[0].address / LLVM_PAGE * LLVM_PAGE
 				 : binary->elf.base;
 	return 0;
 }
 
-static int write_addresses(const struct feedback *feedback, const struct profile *profile,
+static int write_addresses(const struct feedback *feedback, struct export *export,
 			   struct error *error)
 {
 	struct table executed;
 	size_t count = 0;
 
-	if (executed_build(&executed, profile, error))
+	if (executed_build(&executed, export->profile, &export->binaries, error))
 		return -1;
 	for (uint32_t i = 1; i < executed.count; i++)
 		count += executed_at(&executed, i)->image == feedback->image;
@@ -165,7 +165,7 @@ int offset_lists_write(struct export *export, struct error *error)
 	if (!result)
 		write_ranges(&feedback);
 	if (!result && export->settings->format != FORMAT_LLVM)
-		result = write_addresses(&feedback, export->profile, error);
+		result = write_addresses(&feedback, export, error);
 	if (!result)
 		write_branches(&feedback);
 	feedback_fini(&feedback);

@@ -161,7 +161,7 @@ int lines_view_write(struct export *export, struct error *error)
 	struct table executed, lines;
 	int result = 0;
 
-	if (executed_build(&executed, export->profile, error))
+	if (executed_build(&executed, export->profile, &export->binaries, error))
 		return -1;
 	if (table_init(&lines, executed.count, sizeof(struct line), sizeof(uint64_t))) {
 		result = fail(error, "out of memory");

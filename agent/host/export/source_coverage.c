@@ -170,7 +170,7 @@ int source_coverage_visit(struct export *export, covered_file_visitor *visit, vo
 {
 	struct points coverage = { .export = export };
 
-	if (executed_build(&coverage.executed, export->profile, error))
+	if (executed_build(&coverage.executed, export->profile, &export->binaries, error))
 		return -1;
 
 	int result = branches_build(&coverage.branches, export, error);
