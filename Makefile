@@ -70,7 +70,7 @@ ifeq ($(CONFIG_SMALL),y)
 # Every byte of trace, or every row, passes through these, so they keep the level that CFLAGS asks for.
 HOT_SOURCES := $(filter-out %/caches.c %/run_format.c %/straight_walk.c,$(wildcard decode/fast/*.c)) \
 	decode/count/emit.c decode/count/path_graph.c decode/count/tally.c \
-	decode/reader/etm4_reader.c decode/etm4/packet.c \
+	decode/reader/etm4_reader.c decode/etm4/packet.c decode/reader/armv7_reader.c decode/armv7/packet.c \
 	decode/demux/deformatter.c decode/flow/execute.c decode/stack/follow.c \
 	decode/stack/call_nodes.c decode/stack/call_rows.c decode/model/derive.c decode/base/table.c \
 	agent/compact/packer.c agent/compact/path_code.c agent/session/publisher.c \

@@ -1,6 +1,6 @@
 DECODE_TIMING := $(filter-out %/absent.c,$(wildcard decode/watch/*.c))
 DECODE_ARMV7 := $(wildcard decode/armv7/*.c) decode/fast/armv7_runs.c decode/fast/instruction_walk.c \
-	decode/reader/armv7_reader.c
+	decode/reader/armv7_reader.c decode/image/aarch32_frames.c
 FAST_ARMV7 := $(if $(CONFIG_FAST_ETM4_ONLY),,$(CONFIG_FAST_ENGINE))
 
 sources-y += $(filter-out decode/fast/% decode/sample/% decode/watch/% decode/image/demangle% \
@@ -8,7 +8,7 @@ sources-y += $(filter-out decode/fast/% decode/sample/% decode/watch/% decode/im
 sources-$(CONFIG_FAST_ENGINE) += $(filter-out %/absent.c $(DECODE_ARMV7),$(wildcard decode/fast/*.c))
 absent-$(CONFIG_FAST_ENGINE) += decode/fast/absent.c
 sources-$(FAST_ARMV7) += $(DECODE_ARMV7)
-absent-$(FAST_ARMV7) += decode/reader/armv7_absent.c
+absent-$(FAST_ARMV7) += decode/reader/armv7_absent.c decode/image/aarch32_frames_absent.c
 sources-$(CONFIG_SAMPLES) += $(filter-out %/absent.c,$(wildcard decode/sample/*.c))
 absent-$(CONFIG_SAMPLES) += decode/sample/absent.c
 sources-$(CONFIG_TIMING) += $(DECODE_TIMING)

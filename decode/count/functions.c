@@ -82,6 +82,8 @@ uint32_t functions_find(struct functions *functions, uint32_t image_number, uint
 		function->roles |= ROLE_UNBOUNDED;
 	else if (match.symbol->origin == SYMBOL_PLT)
 		function->roles |= ROLE_STUB;
+	else if (match.symbol->origin == SYMBOL_UNNAMED && match.symbol->name == MAY_BE_SEVERAL)
+		function->roles |= ROLE_GUESSED;
 	if (image->entry && function->start == image->entry)
 		function->roles |= ROLE_STARTS_PROGRAM;
 	function->id = function_id_of(image->id, function->start);

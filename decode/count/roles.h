@@ -17,6 +17,7 @@ enum function_role {
 	ROLE_WATCHED = 1 << 11,       /* its calls are timed */
 	ROLE_ENDS_SIGNAL = 1 << 12,   /* the trampoline that a signal's handler returns to */
 	ROLE_SKIPS_CALLER = 1 << 13,  /* it ends its caller's clean-up, and lands further out */
+	ROLE_GUESSED = 1 << 14,       /* it may be several functions, or part of one */
 };
 
 /* Their nodes have NODE_SPECIAL. */

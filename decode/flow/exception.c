@@ -1,5 +1,6 @@
 #include "decode/flow/exception.h"
 
+#include "decode/arch/aarch32.h"
 #include "decode/arch/system_call.h"
 #include "decode/flow/last_call.h"
 #include "decode/flow/pause.h"
@@ -42,8 +43,10 @@ static void count_exception(struct flow *flow, enum exception_kind kind)
 	evidence->system_calls += kind == EXCEPTION_CALL;
 }
 
-void flow_exception(struct flow *flow, const uint64_t *return_address, enum exception_kind kind)
+void flow_exception(struct flow *flow, const uint64_t *place, enum exception_kind kind)
 {
+	uint64_t address = place ? without_thumb_bit(*place) : 0;
+	const uint64_t *return_address = place ? &address : NULL;
 	bool is_call = kind == EXCEPTION_CALL;
 
 	count_exception(flow, kind);
@@ -54,8 +57,7 @@ void flow_exception(struct flow *flow, const uint64_t *return_address, enum exce
 	if (flow->thread.context.level <= 0)
 		cpu_stack_exception(&flow->stack, kind);
 	if (return_address && kind == EXCEPTION_INTERRUPT) {
-		cpu_stack_interrupt(&flow->stack, *return_address, &flow->space,
-				    flow->thread.process);
+		cpu_stack_interrupt(&flow->stack, *place, &flow->space, flow->thread.process);
 		flow->counters->needs_compaction |= functions_are_full(flow->counters->functions);
 	}
 

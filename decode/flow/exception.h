@@ -5,8 +5,11 @@
 #include "decode/flow/flow.h"
 #include "decode/model/armv7_protocol.h"
 
-/* The instructions before `return_address` must have been reported. It is NULL if unknown. */
-void flow_exception(struct flow *flow, const uint64_t *return_address, enum exception_kind kind);
+/*
+ * `place` is the return address, with THUMB_BIT in Thumb code, or NULL if unknown. The instructions
+ * before it must have been reported.
+ */
+void flow_exception(struct flow *flow, const uint64_t *place, enum exception_kind kind);
 
 /* By the number that ETMv3 and PTM give it. */
 static inline enum exception_kind armv7_exception_kind(unsigned number)

@@ -37,6 +37,16 @@ void thread_tracker_set_program(struct thread_tracker *thread, bool is_ignored)
 	update_scope(thread);
 }
 
+/* On its own CPU, the agent runs at both ends of every burst, and hardly at all in between. */
+static void guess_another(struct thread_tracker *thread, const struct chunk_facts *chunk)
+{
+	const struct switch_record *other = switches_longest_spell(
+		&thread->switches, chunk->begin_time, chunk->end_time, thread->pid);
+
+	if (other)
+		thread_tracker_set(thread, (struct thread_id){ other->pid, other->tid });
+}
+
 void thread_tracker_begin(struct thread_tracker *thread, const struct chunk_facts *chunk,
 			  int32_t cpu)
 {
@@ -52,6 +62,8 @@ void thread_tracker_begin(struct thread_tracker *thread, const struct chunk_fact
 					   ? (struct thread_id){ sole->pid, sole->tid }
 					   : (struct thread_id){ chunk->pid, chunk->tid });
 	thread->is_guessed = !sole && (ran_several || is_from_other_cpu);
+	if (!sole && ran_several && thread->is_ignored && !thread->tasks->follows_only_clients)
+		guess_another(thread, chunk);
 }
 
 void thread_tracker_end(struct thread_tracker *thread)

@@ -5,6 +5,7 @@
 #include "decode/arch/a64.h"
 #include "decode/base/bytes.h"
 #include "decode/base/file.h"
+#include "decode/image/aarch32_sweep.h"
 
 /* In instructions. Less is padding or one small function; more would hold up the trace. */
 enum { SHORTEST_GAP = 16, LONGEST_GAP = 2 << 20, BUFFER_WORDS = 2048 };
@@ -99,18 +100,12 @@ static uint32_t end_of_function(struct gap *gap, uint32_t at, uint32_t limit)
 	return at;
 }
 
-static void sweep_gap(struct symbols *symbols, int fd, const struct extent *text, uint64_t start,
-		      uint64_t end)
+static void sweep_a64(struct symbols *symbols, int fd, const struct extent *code)
 {
-	start = max64(start, text->address);
-	end = min64(end, text->address + text->size);
-	if (end < start || (end - start) / A64_SIZE < SHORTEST_GAP ||
-	    (end - start) / A64_SIZE > LONGEST_GAP)
-		return;
-
+	uint64_t start = code->address;
 	struct gap gap = { .fd = fd,
-			   .offset = text->offset + (start - text->address),
-			   .size = (uint32_t)((end - start) / A64_SIZE) };
+			   .offset = code->offset,
+			   .size = (uint32_t)(code->size / A64_SIZE) };
 
 	gap.called = calloc(gap.size / 8 + 1, 1);
 	if (!gap.called)
@@ -129,18 +124,41 @@ static void sweep_gap(struct symbols *symbols, int fd, const struct extent *text
 	free(gap.called);
 }
 
+/* Stack samples of 32-bit code must get through the few instructions that start a thread. */
+static uint64_t shortest_gap(const struct elf_file *file)
+{
+	return file->is_64bit ? SHORTEST_GAP : 3;
+}
+
+static void sweep_gap(struct symbols *symbols, int fd, const struct elf_file *file, uint64_t start,
+		      uint64_t end)
+{
+	const struct extent *text = &file->text;
+
+	start = max64(start, text->address);
+	end = min64(end, text->address + text->size);
+	if (end < start || (end - start) / A64_SIZE < shortest_gap(file) ||
+	    (end - start) / A64_SIZE > LONGEST_GAP)
+		return;
+	(file->is_64bit ? sweep_a64 : aarch32_sweep)(
+		symbols, fd,
+		&(struct extent){ start, text->offset + (start - text->address), end - start });
+}
+
 void code_sweep(struct symbols *symbols, int fd, const struct elf_file *file)
 {
 	uint32_t count = symbols->count;
 	uint64_t start = 0;
 
 	/* Where a full table has left functions out, there is no room for them under any name. */
-	for (uint32_t i = 0; file->is_64bit && file->is_arm && i <= count && !symbols->least; i++) {
+	for (uint32_t i = 0; file->is_arm && i <= count && !symbols->least; i++) {
 		struct symbol symbol = i < count ? symbols->entries[i] : (struct symbol){ 0 };
 		uint64_t end = i < count ? symbols->base + symbol.start : UINT64_MAX;
+		bool may_be_several =
+			symbol.origin == SYMBOL_UNNAMED && symbol.name == MAY_BE_SEVERAL;
 
-		if (start < end && end - start >= (uint64_t)SHORTEST_GAP * A64_SIZE)
-			sweep_gap(symbols, fd, &file->text, start, end);
-		start = symbol.size ? end + symbol.size : UINT64_MAX;
+		if (start < end && end - start >= shortest_gap(file) * A64_SIZE)
+			sweep_gap(symbols, fd, file, start, end);
+		start = symbol.size || may_be_several ? end + symbol.size : UINT64_MAX;
 	}
 }

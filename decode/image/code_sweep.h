@@ -1,5 +1,5 @@
 /*
- * Finds A64 functions in code that has neither symbols nor unwind entries, as BusyBox's has not.
+ * Finds functions in code that has neither symbols nor unwind entries, as BusyBox's has not.
  *
  * A function starts where a call leads. One that is only called through pointers starts where the
  * code before it has ended, and none of that code's branches leads further.

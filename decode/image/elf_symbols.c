@@ -278,16 +278,19 @@ static void add_frame_descriptions(struct symbols *symbols, int fd, const struct
 
 static void add_exidx_entries(struct symbols *symbols, int fd, const struct extent *index)
 {
-	enum { ENTRY_SIZE = 8 };
+	enum { ENTRY_SIZE = 8, CANNOT_UNWIND = 1 };
 	struct entry_reader reader;
 	uint32_t place = (uint32_t)index->address;
 
 	entries_open(&reader, fd, index, ENTRY_SIZE);
 	for (const uint8_t *bytes; (bytes = entries_next(&reader)); place += ENTRY_SIZE) {
 		uint32_t distance = load32(bytes); /* signed, in 31 bits */
+		uint32_t how =
+			load32(bytes + 4); /* whole if its top bit is set; else it points to more */
 
 		distance |= (distance << 1) & UINT32_C(0x80000000);
-		symbols_add(symbols, (place + distance) & ~UINT32_C(1), 0, SYMBOL_UNNAMED, 0);
+		symbols_add(symbols, (place + distance) & ~UINT32_C(1), 0, SYMBOL_UNNAMED,
+			    how == CANNOT_UNWIND || how >> 31 ? MAY_BE_SEVERAL : 0);
 	}
 }
 

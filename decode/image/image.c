@@ -269,7 +269,7 @@ void image_symbol_name(const struct image *image, const struct symbol_match *mat
 	const struct symbol *symbol = match->symbol;
 	bool is_stub = symbol && symbol->origin == SYMBOL_PLT;
 	size_t room = NAME_MAX_BYTES - sizeof("@plt");
-	uint32_t offset = symbol ? symbol->name : 0;
+	uint32_t offset = symbol_name_offset(symbol);
 	size_t length = 0;
 
 	if (is_stub && offset &&

@@ -21,6 +21,12 @@ struct symbol {
 	uint32_t name; /* offset in its string table; for a stub, see elf_add_plt_stubs() */
 };
 
+/*
+ * In place of an unnamed symbol's name, if its bounds are unsure: a linker merges the like unwind
+ * entries of 32-bit functions, and a sweep of such code has to guess more than one of A64.
+ */
+enum { MAY_BE_SEVERAL = 1 };
+
 struct symbols {
 	struct symbol *entries;
 	uint32_t count, allocated;
@@ -38,6 +44,12 @@ struct symbol_match {
 	uint64_t start, end;
 	const struct symbol *symbol; /* NULL between symbols */
 };
+
+/* Zero, where a string table has "", if the symbol has no name or is NULL. */
+static inline uint32_t symbol_name_offset(const struct symbol *symbol)
+{
+	return symbol && symbol->origin != SYMBOL_UNNAMED ? symbol->name : 0;
+}
 
 /* Starts an empty table for at most `limit` symbols, within 4 GiB from `base`. */
 void symbols_init(struct symbols *symbols, uint64_t base, size_t limit);

@@ -138,6 +138,9 @@ struct address_chain {
 	const uint8_t *addresses; /* 64 bits each, perhaps not aligned */
 	uint32_t count;
 	uint64_t link; /* the link register, or 0 */
+	/* For 32-bit code, which has only the first address: the stack, from its pointer up. */
+	const uint8_t *copy;
+	uint32_t copy_size;
 };
 
 /* A stack sample, taken by an interrupt while the thread was being traced. */

@@ -113,9 +113,8 @@ static bool take_exception(struct armv7_reader *reader, const struct armv7_packe
 
 	bool is_known =
 		walk_next_place(&reader->runs.walk, &place) && !is_foreign(&reader->parser.state);
-	uint64_t address = without_thumb_bit(place);
 
-	flow_exception(reader->flow, is_known ? &address : NULL,
+	flow_exception(reader->flow, is_known ? &place : NULL,
 		       armv7_exception_kind(packet->exception));
 	reader->cycles = packet->cycles;
 	give_cycles(reader);

@@ -90,8 +90,8 @@ static enum exception_kind kind_of_exception(unsigned type)
 
 static bool take_exception(struct etm4_reader *reader, const struct etm4_packet *packet)
 {
-	uint64_t address = without_thumb_bit(packet->address);
-	bool has_address = !reader->parser.is_m_profile || address != TAIL_CHAIN_ADDRESS;
+	bool has_address = !reader->parser.is_m_profile ||
+			   without_thumb_bit(packet->address) != TAIL_CHAIN_ADDRESS;
 
 	if (packet->is_at_target)
 		target_set(&reader->target, packet->address);
@@ -100,7 +100,7 @@ static bool take_exception(struct etm4_reader *reader, const struct etm4_packet 
 	if (reader->engine) {
 		if (has_address && !reader->engine->exception(reader->engine, packet->address))
 			return false;
-		flow_exception(reader->flow, has_address ? &address : NULL,
+		flow_exception(reader->flow, has_address ? &packet->address : NULL,
 			       kind_of_exception(packet->exception_type));
 	}
 	target_set(&reader->target, packet->address);

@@ -88,7 +88,6 @@ static void take_exception(struct opencsd_reader *reader, const ocsd_generic_tra
 	bool is_known = element->excep_ret_addr || reader->stops_at_given ||
 			(flow->knows_next && flow->tracer.protocol == PROTOCOL_ETM3);
 
-	address = without_thumb_bit(address);
 	flow_exception(flow, is_known ? &address : NULL,
 		       armv7_exception_kind(element->exception_number));
 }

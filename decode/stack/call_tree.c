@@ -207,12 +207,13 @@ static struct step_result follow_return(struct call_tree *tree, uint32_t node,
 	return revealed.node ? revealed : leads_to(follow_long_jump(tree, node, caller, step));
 }
 
-/* For an indirect jump. Where functions have no known bounds, a tail call is far more likely. */
+/* For an indirect jump. Where functions have no certain bounds, a tail call is far more likely. */
 static bool is_long_jump(const struct call_tree *tree, const struct call_node *from,
 			 struct call_step step)
 {
 	return !step.is_entry &&
-	       (!(function_at(tree->functions, step.function)->roles & ROLE_UNBOUNDED) ||
+	       (!(function_at(tree->functions, step.function)->roles &
+		  (ROLE_UNBOUNDED | ROLE_GUESSED)) ||
 		(function_at(tree->functions, from->function)->roles & ROLE_UNWINDS));
 }
 

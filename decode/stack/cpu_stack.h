@@ -101,9 +101,9 @@ static inline void cpu_stack_exception(struct cpu_stack *cpu, enum exception_kin
 void cpu_stack_unreadable(struct cpu_stack *cpu, uint64_t pc);
 
 /*
- * The thread is interrupted at `pc`. If the interrupt took a stack sample, the stack gets its
- * callers from that; `space` and `process` say where the sample's addresses lead. Call it before
- * the stop. It may add functions, until their table is full.
+ * The thread is interrupted at `pc`, which may have THUMB_BIT. If the interrupt took a stack
+ * sample, the stack gets its callers from that; `space` and `process` say where the sample's
+ * addresses lead. Call it before the stop. It may add functions, until their table is full.
  */
 void cpu_stack_interrupt(struct cpu_stack *cpu, uint64_t pc, const struct address_space *space,
 			 struct task *process);

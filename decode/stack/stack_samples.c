@@ -31,6 +31,21 @@ static uint16_t add_addresses(struct stack_samples *samples, const struct addres
 	return (uint16_t)count;
 }
 
+/* One copy must leave room for the other samples of its burst. */
+static uint16_t add_copy(struct stack_samples *samples, const struct address_chain *chain)
+{
+	size_t count = min_size(min_size(samples->word_capacity / 4, UINT16_MAX),
+				chain->copy_size / sizeof(uint64_t));
+
+	for (size_t i = 0, at = (size_t)(samples->word_count % samples->word_capacity); i < count;
+	     i++) {
+		samples->words[at] = load64(chain->copy + i * sizeof(uint64_t));
+		at = at + 1 < samples->word_capacity ? at + 1 : 0;
+	}
+	samples->word_count += count;
+	return (uint16_t)count;
+}
+
 void stack_samples_add(struct stack_samples *samples, const struct stack_event *event,
 		       uint64_t time)
 {
@@ -47,6 +62,7 @@ void stack_samples_add(struct stack_samples *samples, const struct stack_event *
 					 .cpu = event->cpu };
 	sample->kernel_count = add_addresses(samples, &event->kernel);
 	sample->user_count = add_addresses(samples, &event->user);
+	sample->copy_count = add_copy(samples, &event->user);
 }
 
 static const struct stack_sample *sample_number(const struct stack_samples *samples,

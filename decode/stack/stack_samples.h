@@ -19,6 +19,7 @@ struct stack_sample {
 	uint64_t user_link, kernel_link;
 	int32_t tid, cpu;
 	uint16_t kernel_count, user_count; /* the kernel's addresses come first */
+	uint16_t copy_count;               /* words of a 32-bit thread's stack, which come last */
 };
 
 struct stack_samples {
@@ -69,6 +70,20 @@ static inline uint64_t stack_sample_address(const struct stack_samples *samples,
 					    const struct stack_sample *sample, size_t index)
 {
 	return samples->words[(sample->first_word + index) % samples->word_capacity];
+}
+
+/* The 32 bits at `offset` bytes above the stack pointer; 0 if the sample's copy ends before them.
+ */
+static inline uint32_t stack_sample_slot(const struct stack_samples *samples,
+					 const struct stack_sample *sample, uint32_t offset)
+{
+	size_t word = offset / sizeof(uint64_t),
+	       first = (size_t)sample->kernel_count + sample->user_count;
+
+	return word < sample->copy_count
+		       ? (uint32_t)(stack_sample_address(samples, sample, first + word) >>
+				    offset % sizeof(uint64_t) * 8)
+		       : 0;
 }
 
 #endif

@@ -4,7 +4,8 @@
  * that a sample gives are a guess until another sample or the thread's own returns confirm them.
  */
 #include "decode/arch/a64.h"
-#include "decode/image/frame_records.h"
+#include "decode/arch/aarch32.h"
+#include "decode/image/aarch32_frames.h"
 #include "decode/stack/cpu_stack.h"
 #include "decode/stack/room.h"
 
@@ -18,6 +19,7 @@ struct unwinding {
 	uint32_t kernel_count;     /* how many of the functions are the kernel's */
 	struct function_code code; /* of the function that was added last */
 	uint64_t address;          /* within that function */
+	bool is_thumb;             /* where the thread was interrupted */
 };
 
 /*
@@ -140,7 +142,7 @@ static bool ends_coroutine(struct unwinding *unwinding, uint64_t return_address)
 	return unwinding->address == unwinding->code.start;
 }
 
-enum chain_end { CHAIN_BROKEN, CHAIN_ENDED, CHAIN_AT_ROOT };
+enum chain_end { CHAIN_BROKEN, CHAIN_ENDED, CHAIN_AT_ROOT, CHAIN_GOES_ON };
 
 /* Adds the functions of the kernel's part of the sample, or of the user's. */
 static enum chain_end add_chain(struct unwinding *unwinding, size_t first, size_t count,
@@ -171,6 +173,52 @@ static enum chain_end add_chain(struct unwinding *unwinding, size_t first, size_
 	}
 }
 
+/* Adds the function that has a return address of 32-bit code, and reads its frame if it has one. */
+static enum chain_end add_aarch32_caller(struct unwinding *unwinding, uint32_t link,
+					 struct aarch32_frame *frame)
+{
+	enum { HALFWORD = 2, ROOTS = ROLE_STARTS_PROGRAM | ROLE_STARTS_THREAD };
+
+	if (!add_function(unwinding, without_thumb_bit(link) - HALFWORD, false))
+		return CHAIN_BROKEN;
+
+	uint64_t address = (unwinding->address + HALFWORD) | (link & THUMB_BIT);
+
+	if (!aarch32_follows_call(&unwinding->code, address)) {
+		unwinding->count--;
+		return CHAIN_BROKEN;
+	}
+	if ((last_function(unwinding)->roles & ROOTS) ||
+	    aarch32_is_outermost(&unwinding->code, address))
+		return CHAIN_AT_ROOT;
+	return aarch32_frame_after_call(&unwinding->code, address, frame) ? CHAIN_GOES_ON
+									  : CHAIN_BROKEN;
+}
+
+/* Adds the functions of a sample that has a copy of the stack in place of a chain. */
+static enum chain_end add_copied_stack(struct unwinding *unwinding)
+{
+	const struct stack_samples *samples = &unwinding->stacks->samples;
+	const struct stack_sample *sample = unwinding->sample;
+	enum chain_end end = CHAIN_GOES_ON;
+	struct aarch32_frame frame;
+
+	if (!add_function(unwinding, stack_sample_address(samples, sample, 0), false) ||
+	    !aarch32_frame_at(&unwinding->code, unwinding->address | unwinding->is_thumb, &frame))
+		return CHAIN_BROKEN;
+	for (uint32_t base = 0;
+	     end == CHAIN_GOES_ON && unwinding->count < STACK_SAMPLE_MAX_FRAMES;) {
+		uint32_t link = frame.return_slot == IN_LINK_REGISTER
+					? (uint32_t)sample->user_link
+					: stack_sample_slot(samples, sample,
+							    base + (uint32_t)frame.return_slot);
+
+		base += (uint32_t)frame.size;
+		end = add_aarch32_caller(unwinding, link, &frame);
+	}
+	return end;
+}
+
 /* Returns whether the functions reach the root of the thread's stack. */
 static bool add_sample(struct unwinding *unwinding)
 {
@@ -178,6 +226,8 @@ static bool add_sample(struct unwinding *unwinding)
 	enum { LONGEST_CHAIN = 127 };
 	const struct stack_sample *sample = unwinding->sample;
 
+	if (sample->copy_count)
+		return add_copied_stack(unwinding) == CHAIN_AT_ROOT;
 	if (sample->kernel_count) {
 		enum chain_end end =
 			add_chain(unwinding, 0, sample->kernel_count, sample->kernel_link);
@@ -195,10 +245,13 @@ static bool add_sample(struct unwinding *unwinding)
 
 /* Returns the sample's stack as a node, or 0 if it has none. Nodes may be renumbered. */
 static uint32_t make_evidence(struct cpu_stack *cpu, const struct stack_sample *sample,
-			      const struct address_space *space, struct task *process)
+			      const struct address_space *space, struct task *process,
+			      bool is_thumb)
 {
 	struct call_tree *tree = &cpu->stacks->tree;
-	struct unwinding unwinding = { .stacks = cpu->stacks, .sample = sample, .space = *space };
+	struct unwinding unwinding = {
+		.stacks = cpu->stacks, .sample = sample, .space = *space, .is_thumb = is_thumb
+	};
 	struct exec_context where = space->where;
 
 	where.process = process;
@@ -251,8 +304,8 @@ void cpu_stack_interrupt(struct cpu_stack *cpu, uint64_t pc, const struct addres
 	/* At a hot address, the next few samples may all be candidates. */
 	enum { MAX_CANDIDATES = 3 };
 	const struct stack_samples *samples = &cpu->stacks->samples;
-	struct interrupt interrupt = { pc, cpu->chunk.begin_time, cpu->chunk.end_time,
-				       cpu->thread.tid, cpu->number };
+	struct interrupt interrupt = { without_thumb_bit(pc), cpu->chunk.begin_time,
+				       cpu->chunk.end_time, cpu->thread.tid, cpu->number };
 	struct sample_cursor cursor = cpu->samples;
 
 	if (!samples->count)
@@ -265,7 +318,8 @@ void cpu_stack_interrupt(struct cpu_stack *cpu, uint64_t pc, const struct addres
 		if (tried && (!sample || is_repeat))
 			break;
 		if (!sample || !lacks_callers(cpu) ||
-		    apply_evidence(cpu, make_evidence(cpu, sample, space, process), is_repeat) ||
+		    apply_evidence(cpu, make_evidence(cpu, sample, space, process, pc & THUMB_BIT),
+				   is_repeat) ||
 		    is_repeat) {
 			cpu->samples = cursor;
 			return;

@@ -76,6 +76,25 @@ const struct switch_record *switches_sole_thread(const struct switches *switches
 	return sole;
 }
 
+const struct switch_record *switches_longest_spell(const struct switches *switches, uint64_t begin,
+						   uint64_t end, int32_t except_pid)
+{
+	const struct switch_record *best = NULL;
+	uint64_t from = first_after(switches, begin), to = first_after(switches, end), longest = 0;
+
+	for (from -= from > first_kept(switches); from < to; from++) {
+		const struct switch_record *record = record_number(switches, from);
+		uint64_t until = from + 1 < to ? record_number(switches, from + 1)->time : end;
+		uint64_t spell = until - max64(record->time, begin);
+
+		if (record->tid > 0 && record->pid != except_pid && spell > longest) {
+			best = record;
+			longest = spell;
+		}
+	}
+	return best;
+}
+
 bool switches_may_have_run(const struct switches *switches, int32_t tid, uint64_t begin,
 			   uint64_t end)
 {

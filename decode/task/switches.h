@@ -31,6 +31,10 @@ const struct switch_record *switches_at(const struct switches *switches, uint64_
 const struct switch_record *switches_sole_thread(const struct switches *switches, uint64_t begin,
 						 uint64_t end);
 
+/* The thread with the longest spell in the period, apart from idling and a process's; or NULL. */
+const struct switch_record *switches_longest_spell(const struct switches *switches, uint64_t begin,
+						   uint64_t end, int32_t except_pid);
+
 /* Returns false if the records show that the thread was not on this CPU in the period. */
 bool switches_may_have_run(const struct switches *switches, int32_t tid, uint64_t begin,
 			   uint64_t end);

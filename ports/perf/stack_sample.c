@@ -94,19 +94,41 @@ static bool take_registers(struct record *rest, uint64_t mask, struct address_ch
 	return registers;
 }
 
+/* The ABI, r14, r15, the room for the stack, the stack, and how much of the room that fills. */
+static bool take_copy(struct record *rest, struct address_chain *chain)
+{
+	const uint8_t *head = take_words(rest, 4);
+	uint64_t room = head ? load64(head + 3 * WORD) : 0;
+	const uint8_t *copy = room ? take_words(rest, room / WORD) : NULL;
+	const uint8_t *size = copy ? take_words(rest, 1) : NULL;
+
+	if (!size || load64(size) > room || load64(size) < WORD)
+		return false;
+	*chain = (struct address_chain){ .addresses = head + 2 * WORD,
+					 .count = 1,
+					 .link = load64(head + WORD),
+					 .copy = copy,
+					 .copy_size = (uint32_t)load64(size) };
+	return !rest->size;
+}
+
 bool stack_sample_to_event(const struct record *record, const struct stack_layout *layout,
 			   struct event *event)
 {
 	struct record rest = *record;
 	struct stack_event *stack = &event->stack;
-	const uint8_t *count = take_words(&rest, 1);
-	const uint8_t *chain = count ? take_words(&rest, load64(count)) : NULL;
 
 	*event = (struct event){
 		.type = EVENT_STACK,
 		.time = record->time,
 		.stack = { .pid = record->pid, .tid = record->tid, .cpu = record->cpu }
 	};
+	if (layout->sample_type & SAMPLE_STACK_USER)
+		return take_copy(&rest, &stack->user);
+
+	const uint8_t *count = take_words(&rest, 1);
+	const uint8_t *chain = count ? take_words(&rest, load64(count)) : NULL;
+
 	if (!chain)
 		return false;
 	split_chain(stack, chain, load64(count));

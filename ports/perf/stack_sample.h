@@ -4,10 +4,13 @@
 
 #include "ports/perf/record.h"
 
-enum { SAMPLE_REGS_USER = 1 << 12, SAMPLE_REGS_INTR = 1 << 18 };
+enum { SAMPLE_REGS_USER = 1 << 12, SAMPLE_STACK_USER = 1 << 13, SAMPLE_REGS_INTR = 1 << 18 };
 
 /* In a mask of arm64's registers: x30. */
 #define SAMPLED_LINK_REGISTER (UINT64_C(1) << 30)
+
+/* In a mask of 32-bit Arm's: r14 and r15. */
+enum { SAMPLED_R14_AND_R15 = 3 << 14 };
 
 /* From the event's attributes. */
 struct stack_layout {
@@ -25,7 +28,9 @@ bool stack_sample_locate(struct record *record, uint64_t sample_type);
 
 /*
  * Turns a located sample into an EVENT_STACK that points into it. Returns false if it does not fit
- * the layout. A 32-bit thread's chain is left out, since its code seldom has frame records.
+ * the layout. A 32-bit thread's chain is left out, since its code seldom has frame records. A
+ * layout with SAMPLE_STACK_USER must have SAMPLED_R14_AND_R15 and no chain, and gives a copy
+ * instead.
  */
 bool stack_sample_to_event(const struct record *record, const struct stack_layout *layout,
 			   struct event *event);

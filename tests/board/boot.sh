@@ -1,10 +1,11 @@
 #!/bin/bash
-# Boots Debian's arm64 kernel on the tracing board, and runs SCRIPT there as root, in /test with the
+# Boots Debian's kernel on the tracing board, and runs SCRIPT there as root, in /test with the
 # FILEs. With an empty SCRIPT it gives a shell. What the guest leaves in $OUT arrives in OUT, unless
 # that is empty.
 #
 #   boot.sh SERIES OUT SCRIPT [FILE...]
 #
+# SERIES is the kernel's, as in 6.12. For a 32-bit board it ends in the core's name: 6.12-a7 or 6.12-a15.
 # RIG_CACHE has what fetch.sh unpacked, and BUILD what make built. The status is the script's, or 1
 # if the guest does not finish or its kernel complains. docs/tracing-board.md has the other variables.
 #
@@ -14,12 +15,17 @@ set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 series=$1 out=$2 script=$3
 shift 3
+cpu=cortex-a53 machine=virt arch=arm64 tools=tools programs=programs
+if [[ $series = *-a* ]]; then
+	cpu=cortex-${series#*-} machine=virt,highmem=off arch=armhf tools=tools-armhf programs=armhf
+	series=${series%-*}-armhf
+fi
 parts=${BUILD:?}/board
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 root=$work/root
-qemu=(qemu-system-aarch64 -M "virt,memory-backend=ram" -object "memory-backend-ram,id=ram,size=1G"
-	-cpu cortex-a53 -smp 3 -nodefaults -display none -no-reboot -seed "${SEED:-1}"
+qemu=(qemu-system-aarch64 -M "$machine,memory-backend=ram" -object "memory-backend-ram,id=ram,size=1G"
+	-cpu "$cpu" -smp 3 -nodefaults -display none -no-reboot -seed "${SEED:-1}"
 	-rtc "base=2026-01-01,clock=vm")
 
 # expect NAME PATTERN WHAT
@@ -44,7 +50,7 @@ add_libraries() {
 	[ -e "$root/lib/$loader" ] || cp -L "${RIG_CACHE:?}/sysroot/lib/$triplet/$loader" "$root/lib"
 	while read -r name; do
 		[ ! -e "$root/lib/$triplet/$name" ] || continue
-		for file in {"$root/test","$2","$RIG_CACHE"/{sysroot,tools,bench}/{,usr/}lib/"$triplet","/usr/$triplet/lib"}/"$name"; do
+		for file in {"$root/test","$2","$RIG_CACHE"/{sysroot,tools,tools-armhf,bench}/{,usr/}lib/"$triplet","/usr/$triplet/lib"}/"$name"; do
 			[ -e "$file" ] || continue
 			cp -L "$file" "$root/lib/$triplet"
 			add_libraries "$file" "$2"
@@ -56,9 +62,14 @@ add_libraries() {
 
 make_initrd() {
 	mkdir -p "$root"/{bin,sbin,usr/bin,usr/sbin,lib,dev,proc,sys,tmp,run,test,etc}
-	cp "$RIG_CACHE"/tools/{bin/busybox,usr/bin/perf} "$parts"/programs/* "$root/bin"
-	aarch64-linux-gnu-strip -g -o "$root/bin/coretap" "$BUILD/arm64/coretap"
-	cp "$RIG_CACHE/tools/usr/bin/lua5.4" "$root/bin/lua"
+	cp "$RIG_CACHE/$tools/bin/busybox" "$parts/$programs"/* "$root/bin"
+	if [ $arch = arm64 ]; then
+		cp "$RIG_CACHE/tools/usr/bin/perf" "$root/bin"
+		aarch64-linux-gnu-strip -g -o "$root/bin/coretap" "$BUILD/arm64/coretap"
+	else
+		arm-linux-gnueabihf-strip -g -o "$root/bin/coretap" "$BUILD/armhf/coretap"
+	fi
+	cp "$RIG_CACHE/$tools/usr/bin/lua5.4" "$root/bin/lua"
 	cp "$here/guest/tally.sh" "$root/bin/tally"
 	cp "$here/guest/switch-off.sh" "$root/bin/switch-off"
 	cp -r "$parts/linux-$series/modules" "$root"
@@ -79,7 +90,7 @@ make_device_tree() {
 	"${qemu[@]}" -M "dumpdtb=$work/virt.dtb" 2>/dev/null
 	{
 		dtc -q -I dtb -O dts "$work/virt.dtb"
-		aarch64-linux-gnu-gcc -E -P -undef -x assembler-with-cpp "$here/coresight.dtsi"
+		aarch64-linux-gnu-gcc -E -P -undef -D"${cpu/-/_}" -x assembler-with-cpp "$here/coresight.dtsi"
 	} | dtc -q -O dtb -o "$work/board.dtb"
 }
 
@@ -89,7 +100,7 @@ make_device_tree
 # Debian's newer kernels would not let a program patch itself through /proc/self/mem.
 qemu+=(-kernel "$RIG_CACHE/linux-$series/Image" -initrd "$work/initrd" -dtb "$work/board.dtb"
 	-append "console=ttyAMA0 mem=1008M quiet panic=-1 cryptomgr.notests nowatchdog kpti=0 proc_mem.force_override=always ${KERNEL_ARGS:-}"
-	-plugin "$parts/coresight.so,results=$work/results.tar")
+	-plugin "$parts/coresight.so,results=$work/results.tar,cpu=$cpu")
 if [ -n "$script" ]; then
 	# There is no network device, and idle time is skipped.
 	timeout --foreground "${RIG_TIMEOUT:-1200}" "${qemu[@]}" -icount shift=0,sleep=off \

@@ -3,74 +3,101 @@
 RIG_CACHE ?= $(O)/rig
 RIG := $(abspath $(RIG_CACHE))
 RIG_KERNELS ?= 6.12 6.1 7.3
-BOARD := $(O)/board
+PARTS := $(O)/board
+BOARD ?= cortex-a53
+# The one series whose 32-bit kernel has the CoreSight drivers.
+ARMHF_KERNEL := 6.12
 RIG_JOBS = $(if $(findstring -j,$(MAKEFLAGS)),,-j$$(nproc))
 
-.PHONY: board board-test board-parts lab-test service-test bench-board
+.PHONY: board board-test board-parts armhf-parts lab-test service-test bench-board
 
 $(RIG)/%/.done:
 	@RIG_CACHE=$(RIG) tests/board/fetch.sh $*
 
 PLUGIN_SOURCES := $(wildcard tests/board/plugin/*.c) \
-	$(addprefix tests/generator/,base.c encoder.c formatter.c packets.c)
+	$(addprefix tests/generator/,armv7_encoder.c base.c encoder.c formatter.c packets.c)
 
-$(BOARD)/coresight.so: $(PLUGIN_SOURCES) $(wildcard tests/board/*/*.h tests/generator/*.h)
+$(PARTS)/coresight.so: $(PLUGIN_SOURCES) $(wildcard tests/board/*/*.h tests/generator/*.h)
 	@mkdir -p $(@D)
 	cc -I. -D_GNU_SOURCE -std=c11 -O2 -g -flto $(WARNINGS) -shared -fPIC -fvisibility=hidden \
 		-o $@ $(PLUGIN_SOURCES) -lz
 
-$(BOARD)/linux-%/modules/csmodel.ko: $(wildcard tests/board/model/*) $(RIG)/linux-%/.done | cross-tools
-	@tests/board/build-model.sh $(RIG)/linux-$* $(BOARD)/linux-$*
+$(PARTS)/linux-%/modules/csmodel.ko: $(wildcard tests/board/model/*) $(RIG)/linux-%/.done | cross-tools
+	@tests/board/build-model.sh $(RIG)/linux-$* $(PARTS)/linux-$*
 
 # The programs on the guest's PATH.
 # They do not depend on where the tree is, so that a seed gives the same run in any checkout.
 GUEST_FLAGS = -D_GNU_SOURCE -O2 -g $(call quote,-ffile-prefix-map=$(CURDIR)=.) -Wall -Wextra $(filter -Werror,$(WARNINGS)) -pthread
-GUEST_PROGRAMS := $(addprefix $(BOARD)/programs/,workload libloops.so mixed exceptions nested control bare \
+GUEST_PROGRAMS := $(addprefix $(PARTS)/programs/,workload libloops.so mixed exceptions nested control bare \
 	unruly await oversleep idioms crowd rhythm)
 
-$(BOARD)/programs/workload $(BOARD)/programs/unruly: tests/board/guest/loops.S tests/board/guest/waiting.c
-$(BOARD)/programs/await: tests/board/guest/waiting.c
-$(BOARD)/programs/idioms $(BOARD)/programs/crowd: tests/board/guest/loops.S
-$(BOARD)/programs/await: GUEST_FLAGS += -static -s
+$(PARTS)/programs/workload $(PARTS)/programs/unruly: tests/board/guest/loops.S tests/board/guest/waiting.c
+$(PARTS)/programs/await: tests/board/guest/waiting.c
+$(PARTS)/programs/idioms $(PARTS)/programs/crowd: tests/board/guest/loops.S
+$(PARTS)/programs/await: GUEST_FLAGS += -static -s
 
-$(BOARD)/programs/%: tests/board/guest/%.c | cross-tools
+$(PARTS)/programs/%: tests/board/guest/%.c | cross-tools
 	@mkdir -p $(@D)
 	$(TRIPLET_arm64)-gcc $(GUEST_FLAGS) -o $@ $^
 
-$(BOARD)/programs/%: tests/board/guest/%.cc | cross-tools
+$(PARTS)/programs/%: tests/board/guest/%.cc | cross-tools
 	@mkdir -p $(@D)
 	$(TRIPLET_arm64)-g++ $(GUEST_FLAGS) -o $@ $^
 
-$(BOARD)/programs/libloops.so: tests/board/guest/loops.S | cross-tools
+$(PARTS)/programs/libloops.so: tests/board/guest/loops.S | cross-tools
 	@mkdir -p $(@D)
 	$(TRIPLET_arm64)-gcc -shared -DIN_LIBRARY -o $@ $<
 
-$(BOARD)/programs/bare: tests/board/guest/bare.S | cross-tools
+$(PARTS)/programs/bare: tests/board/guest/bare.S | cross-tools
 	@mkdir -p $(@D)
 	$(TRIPLET_arm64)-gcc -static -nostdlib -o $@ $<
 
+# The same for 32-bit boards, and for the checks of 32-bit code on the default one.
+ARMHF_PROGRAMS := $(addprefix $(PARTS)/armhf/,workload libloops.so mixed nested control await lua)
+
+$(PARTS)/armhf/workload: tests/board/guest/loops.S tests/board/guest/waiting.c
+$(PARTS)/armhf/await: tests/board/guest/waiting.c
+$(PARTS)/armhf/await: GUEST_FLAGS += -static -s
+
+$(PARTS)/armhf/%: tests/board/guest/%.c | cross-tools
+	@mkdir -p $(@D)
+	$(TRIPLET_armhf)-gcc $(GUEST_FLAGS) -o $@ $^
+
+$(PARTS)/armhf/libloops.so: tests/board/guest/loops.S | cross-tools
+	@mkdir -p $(@D)
+	$(TRIPLET_armhf)-gcc -shared -DIN_LIBRARY -o $@ $<
+
+$(PARTS)/armhf/lua: $(RIG)/tools-armhf/.done
+	@mkdir -p $(@D)
+	cp $(RIG)/tools-armhf/usr/bin/lua5.4 $@
+
+armhf-parts: $(PARTS)/linux-$(ARMHF_KERNEL)-armhf/modules/csmodel.ko cross-armhf $(PARTS)/coresight.so \
+	$(ARMHF_PROGRAMS)
+
 .PRECIOUS: $(RIG)/%/.done
-board-parts: $(RIG_KERNELS:%=$(BOARD)/linux-%/modules/csmodel.ko) $(RIG)/tools/.done cross-arm64 \
-	$(BOARD)/coresight.so $(GUEST_PROGRAMS)
+board-parts: $(RIG_KERNELS:%=$(PARTS)/linux-%/modules/csmodel.ko) $(RIG)/tools/.done cross-arm64 \
+	$(PARTS)/coresight.so $(GUEST_PROGRAMS)
 
 BOARD_ENVIRONMENT = RIG_CACHE=$(RIG) BUILD=$(O) PYTHONDONTWRITEBYTECODE=1
 BOARD_KERNEL = $(firstword $(RIG_KERNELS))
 
-# $(call prepare-board,TARGETS_AND_VARIABLES)
+# $(call prepare-board,TARGETS_AND_VARIABLES[,PARTS])
 define prepare-board
 @tests/install-packages.sh build cross qemu
-+@$(MAKE) --no-print-directory -s $(RIG_JOBS) board-parts $(1)
++@$(MAKE) --no-print-directory -s $(RIG_JOBS) $(or $(2),board-parts) $(1)
 endef
 
 # Without SCRIPT it gives a shell, and builds the host's coretap for `top`.
+ARMV7_CORE = $(patsubst cortex-%,%,$(filter cortex-a7 cortex-a15,$(BOARD)))
 board:
-	$(call prepare-board,RIG_KERNELS=$(BOARD_KERNEL) $(if $(SCRIPT),,all))
-	@$(BOARD_ENVIRONMENT) tests/board/boot.sh $(BOARD_KERNEL) $(call quote,$(OUT)) \
+	$(if $(ARMV7_CORE)$(filter cortex-a53,$(BOARD)),,$(error BOARD must be cortex-a53, cortex-a7 or cortex-a15))
+	$(call prepare-board,RIG_KERNELS=$(BOARD_KERNEL) $(if $(SCRIPT),,all),$(if $(ARMV7_CORE),armhf-parts))
+	@$(BOARD_ENVIRONMENT) tests/board/boot.sh $(if $(ARMV7_CORE),$(ARMHF_KERNEL)-$(ARMV7_CORE),$(BOARD_KERNEL)) $(call quote,$(OUT)) \
 		$(call quote,$(SCRIPT)) $(FILES)
 
 # tests/board/run.sh says what BOARD_SUITE, GUESTS and CHECKS choose.
 board-test:
-	$(call prepare-board,cross-armhf all)
+	$(call prepare-board,cross-armhf all $(if $(CHECKS)$(filter full,$(BOARD_SUITE)),armhf-parts))
 	@$(BOARD_ENVIRONMENT) CHECKS=$(call quote,$(CHECKS)) GUESTS=$(call quote,$(GUESTS)) \
 		tests/board/run.sh $(RIG_KERNELS)
 

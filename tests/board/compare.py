@@ -26,7 +26,9 @@ import zlib
 from elftools.elf.elffile import ELFFile
 
 PAGE = 4096
-A64_SIZE = 4
+WORD = 4
+ARMV7_MODULES = 0xbf000000  # where a 32-bit kernel's addresses begin
+ARMV7_VECTORS = 0xffff0000  # its entry stubs, which are in no image
 MOST_MISPLACED = 0.01  # of the instructions, where coretap says that it guessed threads
 root = pathlib.Path(sys.argv[1])
 
@@ -53,9 +55,9 @@ def image_named(name):
 
 
 def read_stream(path):
-    """Returns the counts by image and address, and by process and CPU."""
+    """Returns the counts by block, and by process and CPU."""
     images, functions = {}, {}
-    counts, owners = collections.Counter(), collections.Counter()
+    blocks, owners = collections.Counter(), collections.Counter()
     for message in map(json.loads, path.read_text().splitlines()):
         if message['type'] != 'detail':
             continue
@@ -65,28 +67,42 @@ def read_stream(path):
             functions[row[0]] = images[row[1]], int(row[3], 16)
         for row in message.get('blocks', []):
             image, start = functions[row[0]]
-            for address in range(start + row[1], start + row[1] + row[2], A64_SIZE):
-                counts[image, address] += row[7]
+            blocks[image, start + row[1], row[2], row[3]] += row[7]
         for row in message.get('owners', []):
             owners[row[0], row[1]] += row[2]
-    return counts, owners
+    return blocks, owners
 
 
-def read_tally(path, agent, known_crcs):
+def read_tally(path, agent, known_crcs, kernel):
     """Returns the counts by place, and by process and CPU. The only code in no file is the vdso."""
     counts, owners = collections.Counter(), collections.Counter()
+    is_wide = max(kernel.values()) >> 63
     for fields in map(str.split, path.read_text().splitlines()):
         if fields[0] != 'code' or int(fields[1]) == agent:
             continue
-        start, length, times = int(fields[4], 16), int(fields[5]), int(fields[6])
+        address, length, times = int(fields[4], 16), int(fields[5]), int(fields[6])
         crc = int(fields[7], 16)
+        if not is_wide and address >= ARMV7_VECTORS:
+            continue
         owners[int(fields[1]), int(fields[3])] += length * times
-        for address in range(start, start + length * A64_SIZE, A64_SIZE):
-            if address >> 63:
+        for size in map(int, fields[8]) if fields[8:] else [WORD] * length:
+            if address >= (1 << 63 if is_wide else ARMV7_MODULES):
                 counts['kernel', address] += times
             else:
                 counts[crc if crc in known_crcs else 'vdso', address % PAGE] += times
+            address += size
     return counts, owners
+
+
+def by_instruction(blocks, tally, kernel):
+    """In a block of Thumb code, the instructions start where the tally has some that do."""
+    counts = collections.Counter()
+    for (image, start, size, length), count in blocks.items():
+        step = WORD if size == WORD * length else 2
+        for address in range(start, start + size, step):
+            if step == WORD or address == start or place_of(image, address, kernel) in tally:
+                counts[image, address] += count
+    return counts
 
 
 def place_of(image, address, kernel):
@@ -138,15 +154,17 @@ def compare(case):
     """Returns the complaints."""
     kernel = {f'[{name}]': int(address, 16) for name, address in
               map(str.split, (case / 'kernel').read_text().splitlines())}
-    counts, owners = read_stream(case / 'stream.txt')
+    blocks, owners = read_stream(case / 'stream.txt')
+    known_crcs = {crc for image in {block[0] for block in blocks} if image[0] != '['
+                  for crc in image_named(image).crcs.values()}
+    agent = int((case / 'agent').read_text())
+    tally, tally_owners = read_tally(case / 'tally', agent, known_crcs, kernel)
+    counts = by_instruction(blocks, tally, kernel)
     by_place, names = collections.Counter(), {}
     for (image, address), count in counts.items():
         place = place_of(image, address, kernel)
         by_place[place] += count
         names[place] = f'{image} {address:#x}'
-    known_crcs = {crc for image in {image for image, _ in counts} if image[0] != '['
-                  for crc in image_named(image).crcs.values()}
-    tally, tally_owners = read_tally(case / 'tally', int((case / 'agent').read_text()), known_crcs)
     complaints = differences('the tally', by_place, tally,
                              lambda place: names.get(place, f'{place[0]} {place[1]:#x}'))
     if (case / 'has_guesses').exists():

@@ -45,10 +45,11 @@ run_diffs() {
 
 # run_group FOLDER SERIES BUILD GROUP EXTENT: prints TAP.
 run_group() {
-	local out=$1 verdict=ok
+	local out=$1 verdict=ok files=()
+	[[ $4 != aarch32 || $2 = *-a* ]] || files=("$BUILD/board/armhf")
 	echo "$4 $3 $5 $suite ${CHECKS:-}" >"$out/selection"
 	KEEP_ROOT=$out/root "$here/boot.sh" "$2" "$out" "$here/guest/checks.sh" "$here"/guest/{lib,"$4"_checks}.sh \
-		"$out/selection" "$logs/coretap-armhf" 2>&1 | add_times | tee "$out/console.txt" || verdict='not ok'
+		"$out/selection" "$logs/coretap-armhf" "${files[@]}" 2>&1 | add_times | tee "$out/console.txt" || verdict='not ok'
 	grep -q '^1\.\.[1-9]' "$out/console.txt" || verdict='not ok'
 	"$here/compare.py" "$out/root" "$out"/case-* || verdict='not ok'
 	"$here/stacks.py" "$BUILD/coretap" "$out"/stacks-* || verdict='not ok'
@@ -87,6 +88,9 @@ list_guests() {
 			done
 		done
 	done
+	while read -r series build group _; do
+		! has_checks "$here/guest/${group}_checks.sh" "$build" all || echo "$series $build $group all"
+	done < <(grep '^[0-9.]*-a' "$here/guests.txt")
 }
 
 # has_checks FILE BUILD EXTENT: whether the guest would run any, by the names that lib.sh gives them.
@@ -121,7 +125,7 @@ mkdir -p "$logs"
 arm-linux-gnueabihf-strip -g -o "$logs/coretap-armhf" "$BUILD/armhf/coretap"
 echo "# SEED=$SEED"
 while read -r series build group extent; do
-	[[ " ${kernels[*]} " == *" $series "* && $series-$build-$group =~ ${GUESTS:-.} ]] || continue
+	[[ " ${kernels[*]} " == *" ${series%-a*} "* && $series-$build-$group =~ ${GUESTS:-.} ]] || continue
 	while [ "$(jobs -rp | wc -l)" -ge "$(nproc)" ]; do wait -n || true; done
 	run_guest "$series" "$build" "$group" "$extent" </dev/null &
 done < <(list_guests)

@@ -221,7 +221,7 @@ void gen_encode_waypoint(struct gen_encoder *encoder, enum gen_kind kind, bool t
 	count_cycles(encoder);
 	encoder->target = *next;
 	encoder->target_due = taken && needs_address(encoder, kind, next);
-	if (options->return_stack && !options->branch_broadcast &&
+	if (taken && options->return_stack && !options->branch_broadcast &&
 	    (kind == GEN_CALL || kind == GEN_INDIRECT_CALL))
 		push_return(encoder, after);
 

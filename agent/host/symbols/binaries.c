@@ -231,7 +231,7 @@ void binary_symbol_name(const struct binary *binary, const struct symbol_match *
 	const struct elf_file *elf = &binary->elf;
 	uint64_t names = elf->symtab.size ? elf->strtab.offset : elf->dynstr.offset;
 	size_t length = match->symbol ? file_read_at(binary->fd, name, NAME_MAX_BYTES - 1,
-						     names + match->symbol->name)
+						     names + symbol_name_offset(match->symbol))
 				      : 0;
 
 	name[length] = '\0';

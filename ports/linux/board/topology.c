@@ -138,9 +138,12 @@ void topology_update(struct topology *topology)
 		if (device->d_name[0] != '.' && strlen(device->d_name) < DEVICE_NAME_SIZE)
 			add_device(topology, device->d_name);
 	closedir(devices);
-	for (int32_t cpu = 0; cpu < topology->cpu_count; cpu++)
-		if (cpus_has(&topology->traceable, cpu))
-			connect_tracer(topology, cpu);
+	for (int32_t cpu = 0; cpu < topology->cpu_count; cpu++) {
+		if (!cpus_has(&topology->traceable, cpu))
+			continue;
+		connect_tracer(topology, cpu);
+		topology->is_32bit |= !device_has(topology->tracers[cpu].name, "trcidr");
+	}
 }
 
 int topology_read(struct topology *topology, struct error *error)
@@ -238,11 +241,8 @@ bool topology_has_context_ids(const struct topology *topology)
 {
 	struct path path;
 
-	for (int32_t cpu = 0; cpu < topology->cpu_count; cpu++)
-		if (cpus_has(&topology->traceable, cpu) &&
-		    !device_has(topology->tracers[cpu].name, "trcidr"))
-			return false;
-	return !access(board_path(&path, CORESIGHT_PMU "/format/contextid2"), F_OK);
+	return !topology->is_32bit &&
+	       !access(board_path(&path, CORESIGHT_PMU "/format/contextid2"), F_OK);
 }
 
 bool threads_are_in_vmid(void)

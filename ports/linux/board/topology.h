@@ -30,6 +30,7 @@ struct topology {
 	int32_t cpu_count;             /* one more than the highest CPU that is present */
 	cpu_set_t traceable;           /* the CPUs that have a tracer */
 	struct sink *sinks;
+	bool is_32bit; /* the tracers are ETMv3 or PTM, which only a 32-bit kernel drives */
 	bool has_pmu;
 	bool pmu_names_sinks; /* before Linux 5.1, perf took a sink that was marked in sysfs */
 };

@@ -63,6 +63,13 @@ unsigned realtime_percent(void)
 	return (unsigned)min64(USUAL_PERCENT, 100 * min64(runtime, period) / max64(period, 1));
 }
 
+bool timers_are_fine(void)
+{
+	struct timespec resolution;
+
+	return !clock_getres(CLOCK_MONOTONIC, &resolution) && resolution.tv_nsec == 1;
+}
+
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
 	pthread_attr_t attributes;

@@ -23,6 +23,9 @@ int realtime_top_priority(void);
 /* The percentage of a CPU's time that real-time threads get before the kernel runs the others. */
 unsigned realtime_percent(void);
 
+/* Whether a sleep can end between two of the kernel's ticks (CONFIG_HIGH_RES_TIMERS). */
+bool timers_are_fine(void);
+
 /* Starts a thread with a small stack, which takes no signals. Returns an error number, or zero. */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 

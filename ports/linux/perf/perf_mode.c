@@ -96,7 +96,8 @@ static int open_events(struct hardware *hardware, struct perf_event_attr *attr, 
 	size_t size = plan_ring_size(plan);
 
 	if (plan_is_budgeted(plan) && hardware->buffer_size >= MIB &&
-	    !event_ring_open(ring, attr, wanted, processes, cpu, 4 * size, &(struct error){ 0 }))
+	    !event_ring_open(ring, attr, wanted, processes, cpu,
+			     (sampler.sample_stack_user ? 8 : 4) * size, &(struct error){ 0 }))
 		return 0;
 	return event_ring_open(ring, attr, wanted, processes, cpu, size, error);
 }
@@ -300,11 +301,12 @@ static int read_filters(const struct hardware *hardware, struct filters *filters
 
 /*
  * To switch quickly between a parent and its child, the kernel may swap their events. A filter's
- * addresses go along, and are wrong once either has called exec. From Linux 6.12, an inherited
- * event that samples counts prevents that. Before, one that is not inherited does so for the first
+ * addresses go along, and are wrong once either has called exec. And the tracer runs on, so only a
+ * context ID shows where the one thread's trace ends. From Linux 6.12, an inherited event that
+ * samples counts prevents the swap. Before, one that is not inherited does so for the first
  * children.
  */
-static void anchor_filters(const struct hardware *hardware, struct event_list *anchors)
+static void anchor_events(const struct hardware *hardware, struct event_list *anchors)
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
 					.size = PERF_ATTR_SIZE_VER5,
@@ -339,8 +341,9 @@ static int perf_open(struct hardware *hardware, struct error *error)
 				    "this kernel's cycle counts have a fixed threshold of 256");
 	if (read_filters(hardware, &state->filters, error))
 		return -1;
-	if (state->filters.file_count)
-		anchor_filters(hardware, &state->anchors);
+	if (state->filters.file_count || (hardware->plan->follows_threads &&
+					  !topology_has_context_ids(hardware->plan->topology)))
+		anchor_events(hardware, &state->anchors);
 	return 0;
 }
 

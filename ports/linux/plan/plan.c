@@ -6,6 +6,7 @@
 #include "ports/linux/os/realtime.h"
 
 #define LARGEST_BUFFER (1024 * MIB)
+#define LARGEST_SMALL_SINK (64 * KIB)
 
 /* For all CPUs' data rings together, within limits for each. An exec takes about a kilobyte. */
 #define RECORD_BYTES (256 * KIB)
@@ -139,6 +140,39 @@ static bool prefers_whole_cpus(const struct plan *plan)
 	       perf_permits(true, false);
 }
 
+static bool is_small(const struct sink *sink)
+{
+	return sink && sink->capacity && sink->capacity <= LARGEST_SMALL_SINK;
+}
+
+/* A command is put on the last CPU that it may use. Running processes must be on one already. */
+static int32_t choose_turn_cpu(const struct plan *plan)
+{
+	const struct process_set *processes = &plan->settings.processes;
+	cpu_set_t allowed, own;
+	int32_t chosen = NO_CPU;
+
+	CPU_ZERO(&allowed);
+	for (size_t i = 0; i < max64(processes->count, 1); i++)
+		if (!sched_getaffinity(processes->count ? processes->roots[i] : 0, sizeof(own),
+				       &own))
+			CPU_OR(&allowed, &allowed, &own);
+	CPU_AND(&allowed, &allowed, &plan->cpus);
+	FOR_EACH_CPU(cpu, plan)
+		if (cpus_has(&allowed, cpu) && is_small(plan_sink_for(plan, cpu)))
+			chosen = cpu;
+	return processes->count && CPU_COUNT(&allowed) > 1 ? NO_CPU : chosen;
+}
+
+/* Only the trace shows that a turn has reached the target's own code, so it must have just that. */
+static bool can_take_turns(const struct plan *plan)
+{
+	const struct live_settings *settings = &plan->settings;
+
+	return plan->hold_priority && plan->has_processes && !settings->traces_kernel &&
+	       !(settings->filters && *settings->filters) && timers_are_fine();
+}
+
 /*
  * A TRBE's ring is mapped anew during holds. For threads' events that waits for an RCU grace
  * period, which does not come while the CPUs are taken.
@@ -148,8 +182,12 @@ static void choose_hold(struct plan *plan)
 	int top = plan->settings.is_lossless ? realtime_top_priority() : 0;
 
 	plan->hold_priority = top >= HOLD_PRIORITIES ? top : 0;
-	plan->follows_threads = plan->has_processes && !prefers_whole_cpus(plan);
-	plan->brakes_for_trbe = plan->follows_threads && has_sink(plan, is_trbe);
+	plan->turn_cpu = can_take_turns(plan) ? choose_turn_cpu(plan) : NO_CPU;
+	plan->takes_turns = plan->turn_cpu != NO_CPU;
+	plan->follows_threads =
+		plan->takes_turns || (plan->has_processes && !prefers_whole_cpus(plan));
+	plan->brakes_for_trbe =
+		plan->follows_threads && !plan->takes_turns && has_sink(plan, is_trbe);
 	if (plan->brakes_for_trbe)
 		plan->hold_priority = 0;
 }
@@ -208,6 +246,7 @@ uint64_t plan_shortest_burst_ns(const struct plan *plan)
 	enum {
 		FOR_STACKS_NS = 40000,
 		FOR_CPUS_NS = 150000,
+		FOR_COPIED_STACKS_NS = 200000,
 		FOR_CALLS_NS = 500000,
 		FOR_KERNEL_NS = 1000000
 	};
@@ -216,5 +255,7 @@ uint64_t plan_shortest_burst_ns(const struct plan *plan)
 		return FOR_KERNEL_NS;
 	if (plan->settings.times_calls)
 		return FOR_CALLS_NS;
+	if (plan->topology->is_32bit && !has_sink(plan, is_small))
+		return FOR_COPIED_STACKS_NS;
 	return plan->has_processes ? FOR_STACKS_NS : FOR_CPUS_NS;
 }

@@ -29,6 +29,8 @@ struct plan {
 	bool follows_threads;          /* the trace events are those threads', and not the CPUs' */
 	bool can_use_context_ids;      /* context IDs are the sideband's thread IDs */
 	bool brakes_for_trbe;          /* threads are traced into a TRBE, so no CPU may be taken */
+	bool takes_turns;              /* --lossless has a small sink (see schedule/turns.h) */
+	int32_t turn_cpu;              /* to which the target then keeps */
 	/* The highest real-time priority with which --lossless takes the CPUs; zero if it does not.
 	 */
 	int hold_priority;

@@ -14,16 +14,19 @@ int lossless_check_room(struct lossless *lossless, struct error *error)
 	tracing->peak_bytes_per_us = peak_rate_measure(tracing->plan->topology->cpu_count);
 
 	uint64_t safe_ns = max64(sink_space_safe_ns(tracing), 1);
+	uint64_t least_ns = sink_space_least_safe_ns(tracing);
 
-	if (safe_ns >= SHORTEST_STOP_NS)
+	if (safe_ns >= least_ns)
 		return 0;
 	return fail(error,
 		    "--lossless needs at least %" PRIu64 " KiB in %s, which holds %" PRIu64
 		    " KiB: a program can fill that before it can be stopped; %s",
-		    cpu->room * SHORTEST_STOP_NS / safe_ns / KIB + 1, cpu->sink->name,
-		    cpu->room / KIB,
-		    cpu->sink->capacity ? "use an ETR or a TRBE"
-					: "raise --buffer-size, or trace fewer CPUs with -C");
+		    cpu->room * least_ns / safe_ns / KIB + 1, cpu->sink->name, cpu->room / KIB,
+		    cpu->sink->capacity
+			    ? "so small a sink needs root or CAP_SYS_NICE, high-resolution timers, "
+			      "no --all-kernel or --filter, and a command, or -p for a process "
+			      "that taskset keeps on one CPU"
+			    : "raise --buffer-size, or trace fewer CPUs with -C");
 }
 
 void lossless_begin(struct lossless *lossless)
@@ -67,8 +70,10 @@ bool lossless_deliver(struct lossless *lossless, uint64_t length_ns)
 		event_consumer_warn(tracing->consumer, ERROR_LIVE_SOURCE,
 				    "the target's threads ran on several CPUs at once, so the "
 				    "kernel may have lost "
-				    "or repeated their trace; keep them on one CPU with taskset, "
-				    "or trace as root");
+				    "or repeated their trace; keep them on one CPU with taskset%s",
+				    topology_has_context_ids(tracing->plan->topology)
+					    ? ", or trace as root"
+					    : "");
 	lossless->has_doubted |= slice.is_in_doubt;
 	coverage_meter_add_burst(meter, &slice, ran);
 	lossless->base.free_ns += length_ns;

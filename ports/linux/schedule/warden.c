@@ -13,6 +13,7 @@
 #include "ports/linux/hold/agent_threads.h"
 #include "ports/linux/hold/duty.h"
 #include "ports/linux/hold/guards.h"
+#include "ports/linux/schedule/turns.h"
 #include "ports/linux/tracing/sink_space.h"
 
 /*
@@ -66,6 +67,7 @@ struct warden {
 	uint64_t own_ns; /* the thread's CPU time, when time was last counted */
 	struct slice pending;
 	uint64_t loan_ns, look_ns;
+	struct turns turns;
 };
 
 /* The warden's own work is real-time work, also while the target is free to run. */
@@ -93,9 +95,19 @@ static void take_cpus(struct warden *warden)
 	warden->pending.has_escaped |= !has_all && !warden->tracing->plan->follows_threads;
 }
 
+/* A guard has to run in order to rest, and a turn may be too short for that. */
+static void yield_to_guard(const struct warden *warden)
+{
+	policy_set(0, (struct policy){ SCHED_FIFO, warden->guards.priority });
+	sched_yield();
+	policy_set(0, (struct policy){ SCHED_FIFO, warden->tracing->plan->hold_priority });
+}
+
 static void give_cpus(struct warden *warden, void (*give)(struct guards *))
 {
 	give(&warden->guards);
+	if (warden->tracing->plan->takes_turns)
+		yield_to_guard(warden);
 	count_time(warden);
 	warden->is_holding = false;
 	warden->is_free = true;
@@ -113,6 +125,39 @@ static uint64_t busy_ns(const struct warden *warden)
 	       (uint64_t)CPU_COUNT(&warden->tracing->plan->cpus);
 }
 
+/* A clock that stands still while the warden runs. */
+static uint64_t others_ns(void)
+{
+	return monotonic_ns() - clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* Each switch to the target leaves a record in its ring. */
+static void give_turn(struct warden *warden)
+{
+	struct tracing *tracing = warden->tracing;
+	const struct event_ring *ring =
+		tracing->mode->ring(&tracing->hardware, tracing->plan->turn_cpu);
+	uint64_t safe_ns = sink_space_safe_ns(tracing);
+	uint64_t records = ring->page ? perf_ring_head(&ring->data) : 0;
+	uint32_t position = tracing_position(tracing, false);
+	uint64_t began = others_ns();
+
+	kernel.wait(NULL, 0, turns_next_ns(&warden->turns, safe_ns));
+	if (ring->page && perf_ring_head(&ring->data) != records)
+		turns_learn(&warden->turns, safe_ns, tracing_position(tracing, false) - position);
+	else if ((int64_t)(others_ns() - began) < (int64_t)safe_ns / 2)
+		turns_learn_too_short(&warden->turns, safe_ns);
+}
+
+/* Returns whether a ring has records. */
+static bool let_target_run(struct warden *warden)
+{
+	if (!warden->tracing->plan->takes_turns)
+		return poller_wait(warden->poller, sink_space_safe_ns(warden->tracing));
+	give_turn(warden);
+	return poller_wait(warden->poller, 0);
+}
+
 /* Returns whether it is room that has run out. */
 static bool await_full_sink(struct warden *warden)
 {
@@ -120,8 +165,7 @@ static bool await_full_sink(struct warden *warden)
 	uint64_t deadline = monotonic_ns() + warden->wait_ns;
 
 	while (monotonic_ns() < deadline && !has_news(warden))
-		if (poller_wait(warden->poller, sink_space_safe_ns(tracing)) ||
-		    sink_space_is_running_out(tracing, busy_ns(warden)))
+		if (let_target_run(warden) || sink_space_is_running_out(tracing, busy_ns(warden)))
 			return true;
 	return false;
 }
@@ -169,6 +213,8 @@ static bool prepare_slice(struct warden *warden)
 		tracing_switch_cpu_aside(tracing, warden->kept_cpu, true);
 		return !sink_space_is_running_out(tracing, busy_ns(warden));
 	}
+	if (warden->phase == PHASE_ASIDE && tracing->plan->takes_turns)
+		cpus_pin(0, tracing->plan->turn_cpu);
 	if (warden->phase == PHASE_ASIDE)
 		take_cpus(warden);
 	if (tracing_must_rewind(tracing) && !tracing_has_unread(tracing))
@@ -178,6 +224,12 @@ static bool prepare_slice(struct warden *warden)
 	       sink_space_allows_loan(tracing);
 }
 
+/* Turns are mostly the warden's own work, so an ordinary slice of them may repay nothing. */
+static bool owes_for_turns(const struct warden *warden)
+{
+	return warden->tracing->plan->takes_turns && duty_is_owed(&warden->duty);
+}
+
 static void run_slice(struct warden *warden)
 {
 	bool is_full = true;
@@ -185,7 +237,7 @@ static void run_slice(struct warden *warden)
 	if (warden->phase != PHASE_BACKLOG) {
 		agent_threads_lower(&warden->agent);
 		if (prepare_slice(warden) && warden->wait_ns && !has_news(warden)) {
-			give_cpus(warden, guards_rest);
+			give_cpus(warden, owes_for_turns(warden) ? guards_ease : guards_rest);
 			is_full = await_full_sink(warden);
 		}
 		end_slice(warden);
@@ -259,9 +311,12 @@ static void lend_cpus(struct warden *warden, void (*give)(struct guards *))
 		tracing_switch_aside(tracing, true);
 	warden->slice_began_ns = monotonic_ns();
 	give_cpus(warden, give);
-	do
-		kernel.wait(NULL, 0, warden->loan_ns);
-	while (give == guards_ease && should_extend_loan(warden));
+	do {
+		if (tracing->plan->takes_turns)
+			give_turn(warden);
+		else
+			kernel.wait(NULL, 0, warden->loan_ns);
+	} while (give == guards_ease && should_extend_loan(warden));
 	take_cpus(warden);
 	if (!tracing->plan->follows_threads)
 		tracing_switch_aside(tracing, false);
@@ -385,6 +440,7 @@ struct warden *warden_new(const struct schedule *parts, const cpu_set_t *own_cpu
 	warden->poller = parts->poller;
 	warden->own_cpus = own_cpus;
 	warden->kept_cpu = NO_CPU;
+	warden->turns = turns_begin();
 	warden->duty = duty_begin(realtime_percent(), monotonic_ns());
 	idle_guard_wake_all(&warden->awake);
 	if (!start_threads(warden, error))

@@ -8,6 +8,8 @@
  * thread that is held, such as the kernel's for a disk, and the kernel limits real-time threads. In
  * either case the warden lends the CPUs out, traced, a moment at a time, while the rings have room.
  *
+ * With a small sink, both slices and loans are made of turns (see turns.h).
+ *
  * Every call must come from the decoding thread.
  */
 #ifndef PORTS_LINUX_SCHEDULE_WARDEN_H

@@ -36,6 +36,8 @@ int target_init(struct live_target *target, const struct plan *plan, struct erro
 		return -1;
 	target->command_pid = target->child.pid;
 	target->is_command = plan->has_processes && !settings->processes.count;
+	if (target->is_command && plan->takes_turns)
+		cpus_pin(target->command_pid, plan->turn_cpu);
 	if (target->is_command)
 		target->processes =
 			(struct process_set){ &target->command_pid, 1, .is_lone = true };

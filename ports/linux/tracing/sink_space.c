@@ -4,13 +4,16 @@
 
 enum { NS_PER_US = 1000 };
 
+/* No turn fills more of a sink, unless the trace is denser than was thought possible. */
+enum { CROWDED_PERCENT = 80 };
+
 static uint64_t room_for_each(const struct tracing *tracing, const struct traced_cpu *traced)
 {
 	uint64_t sharers = 0;
 
 	FOR_EACH_CPU(cpu, tracing->plan)
 		sharers += tracing->hardware.cpus[cpu].sink == traced->sink;
-	return traced->room / max64(sharers, 1);
+	return traced->room / (tracing->plan->takes_turns ? 1 : max64(sharers, 1));
 }
 
 /*
@@ -48,16 +51,21 @@ uint64_t sink_space_safe_ns(const struct tracing *tracing)
 	return least_room(tracing) / 2 * NS_PER_US / tracing->peak_bytes_per_us;
 }
 
+uint64_t sink_space_least_safe_ns(const struct tracing *tracing)
+{
+	return tracing->plan->takes_turns ? SHORTEST_TURN_NS : SHORTEST_STOP_NS;
+}
+
 /* A few bytes say little of a rate, since every start of a tracer makes some. */
 void sink_space_learn(struct tracing *tracing, const struct burst *burst, uint64_t busy_ns)
 {
 	uint64_t room = least_room(tracing), rate = tracing->peak_bytes_per_us;
 
-	if (burst->fill_percent >= 100)
+	if (burst->fill_percent >= (tracing->plan->takes_turns ? CROWDED_PERCENT : 100))
 		rate *= 2;
 	else if (busy_ns && burst->bytes >= room / 8)
 		rate = burst->bytes * NS_PER_US / busy_ns * 3 / 2;
-	rate = min64(rate, room / 2 * NS_PER_US / SHORTEST_STOP_NS);
+	rate = min64(rate, room / 2 * NS_PER_US / sink_space_least_safe_ns(tracing));
 	tracing->peak_bytes_per_us = max64(tracing->peak_bytes_per_us, rate);
 }
 
@@ -86,6 +94,8 @@ static bool is_quarter_full(const struct tracing *tracing, const struct traced_c
 
 bool sink_space_has_full_sink(const struct tracing *tracing, uint64_t busy_ns)
 {
+	if (tracing->plan->takes_turns)
+		return false;
 	FOR_EACH_CPU(cpu, tracing->plan)
 		if (starts_sink(tracing, cpu) &&
 		    is_quarter_full(tracing, &tracing->hardware.cpus[cpu], busy_ns))

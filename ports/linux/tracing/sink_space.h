@@ -7,15 +7,21 @@
 /* Stopping the target takes some tens of microseconds, in which it must not fill the sink. */
 #define SHORTEST_STOP_NS UINT64_C(50000)
 
+/* A timer on the target's own CPU stops it at once, but counts in steps of about 40 ns. */
+#define SHORTEST_TURN_NS UINT64_C(200)
+
 /* The traced CPU with the least room for each CPU that shares its sink. NULL if none is traced. */
 const struct traced_cpu *sink_space_tightest_cpu(const struct tracing *tracing);
 
 /* How long all CPUs may make the densest trace before they have filled half of some sink. */
 uint64_t sink_space_safe_ns(const struct tracing *tracing);
 
+/* The least of that with which --lossless can work: one of the two above. */
+uint64_t sink_space_least_safe_ns(const struct tracing *tracing);
+
 /*
  * Raises the peak rate to half as much again as a burst has shown, in `busy_ns` of the CPUs' time,
- * or doubles it if the sink overflowed. The rate never falls, and leaves SHORTEST_STOP_NS safe.
+ * or doubles it if the sink overflowed. The rate never falls, and leaves that least time safe.
  */
 void sink_space_learn(struct tracing *tracing, const struct burst *burst, uint64_t busy_ns);
 
@@ -24,7 +30,7 @@ bool sink_space_is_visible(const struct tracing *tracing);
 
 /*
  * Whether a sink may be a quarter full. A sink whose level cannot be read is taken to have had
- * `busy_ns` of the densest trace.
+ * `busy_ns` of the densest trace. Between turns it is empty.
  */
 bool sink_space_has_full_sink(const struct tracing *tracing, uint64_t busy_ns);
 

@@ -170,6 +170,14 @@ matches_tally() {
 	[ $# = 0 ] || echo "$*" >"$folder/command"
 }
 
+# has_stacks PERCENT PROGRAM: leaves the last run for stacks.py.
+has_stacks() {
+	local folder
+	folder=$(mktemp -d "$OUT/stacks-$(printf %03d "$count")-XXXXXX")
+	cp stream.txt "$folder"
+	echo "$1 $2 $name" >"$folder/expected"
+}
+
 stop() {
 	kill -TERM "$agent"
 	finish
@@ -238,6 +246,29 @@ is_complete() {
 is_incomplete() {
 	tail -n 1 stream.txt >end.txt
 	contains end.txt '"complete":false'
+}
+
+# nanoseconds COMMAND...
+nanoseconds() {
+	local began
+	began=$(awk '/^now at/ { print $3; exit }' /proc/timer_list)
+	"$@" >/dev/null 2>&1
+	awk -v began="$began" '/^now at/ { print $3 - began; exit }' /proc/timer_list
+}
+
+# exactly_in_turns COMMAND...: for a check whose options name the small sink of CPUs 0 and 1.
+exactly_in_turns() {
+	trace --lossless -C 0,1 -- "$@"
+	equals "$status" 0
+	exceeds "$(sum instructions)" 4000000
+	equals "$(tallied sinks 3)" 0
+	lost_nothing
+	is_complete
+	keep_only_the_command
+	matches_tally
+	one_cpu
+	# shellcheck disable=SC2086 # the options are words
+	between 1 100 'times slower' "$(nanoseconds "$coretap" run --lossless $options -C 0 -- "$@") / $(nanoseconds "$@")"
 }
 
 # diff_gives STATUS BASE NEW: leaves two recordings for the host's `coretap diff --exact`.

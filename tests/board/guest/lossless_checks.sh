@@ -26,9 +26,13 @@ with_the_etr_that_the_kernel_gave_all_are_counted() {
 	contains errors.txt 'the kernel gave tmc_etr0 1024 KiB'
 }
 
-a_small_sink_is_refused_before_the_command_runs() {
-	refused 'KiB in tmc_etf0, which holds 32 KiB' --lossless -C 0 --sink tmc_etf0 -- touch ran
+a_small_sink_is_refused_for_the_kernel_before_the_command_runs() {
+	refused 'KiB in tmc_etf0, which holds 32 KiB' --lossless --all-kernel -C 0 --sink tmc_etf0 -- touch ran
 	[ ! -e ran ]
+}
+
+a_small_sink_loses_nothing() {
+	exactly_in_turns mixed sort 100
 }
 
 a_running_process_is_counted_test_by_test() {
@@ -107,7 +111,8 @@ runs_are_compared_exactly() {
 }
 
 lossless_checks() {
-	check a_small_sink_is_refused_before_the_command_runs
+	check a_small_sink_is_refused_for_the_kernel_before_the_command_runs
+	check_slow a_small_sink_loses_nothing --sink tmc_etf0
 	check a_running_process_is_counted_test_by_test
 	check a_user_may_hold_their_own_command
 	check_slow a_hundred_million_instructions_are_all_counted

@@ -55,10 +55,9 @@ the_kernel_with_system_calls_and_interrupts() {
 	contains stream.txt '"[coresight_etm4x]"'
 }
 
-an_aarch32_program_is_not_traced() {
-	trace -- /test/coretap-armhf --version
-	exceeds "$(tallied thread 6 "\$2 != $(cat agent)")" 10000
-	equals "$(sum instructions)" 0
+an_aarch32_program() {
+	exactly /test/coretap-armhf --version
+	exceeds "$(tallied thread 6)" 10000
 }
 
 program_checks() {
@@ -74,5 +73,5 @@ program_checks() {
 	check_slow long_jumps --engine opencsd
 	check_slow cxx_exceptions
 	check_slow a_stock_interpreter
-	check_once an_aarch32_program_is_not_traced
+	check_once an_aarch32_program
 }

@@ -75,7 +75,6 @@ the_self_test_finds_a_slow_trace_bus() {
 	contains probe.txt '--lossless: incomplete: '
 }
 
-# The armhf build would trace its own code, and the model traces no AArch32.
 self_test_checks() {
 	check_once the_self_test_counts_a_loop_on_each_cpu
 	check_once the_self_test_measures_how_dense_timestamps_are

@@ -1,14 +1,6 @@
 # shellcheck shell=dash disable=SC2154 # lib.sh sets the variables
 # Whole call stacks. stacks.py judges them on the host.
 
-# has_stacks PERCENT PROGRAM
-has_stacks() {
-	local folder
-	folder=$(mktemp -d "$OUT/stacks-$(printf %03d "$count")-XXXXXX")
-	cp stream.txt "$folder"
-	echo "$1 $2 $name" >"$folder/expected"
-}
-
 a_sampled_command_has_whole_stacks_and_so_has_its_saved_trace() {
 	trace --cpu-budget 50 --window 1 --tee tee.data -- nested 2400
 	has_stacks 95 nested

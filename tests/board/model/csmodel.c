@@ -7,6 +7,8 @@
  * cannot be unloaded.
  */
 #include <linux/cpuidle.h>
+#include <linux/elf.h>
+#include <linux/io-64-nonatomic-lo-hi.h>
 #include <linux/io.h>
 #include <linux/module.h>
 #include <linux/of.h>
@@ -183,6 +185,59 @@ static ssize_t write_results(struct file *file, const char __user *from, size_t 
 	return result;
 }
 
+#ifdef CONFIG_ARM
+/*
+ * A 32-bit kernel has no /proc/kcore, and Debian's patches itself all over, so its vmlinux would be
+ * of no use. This stands in: one segment, from the modules up to the vectors.
+ */
+#define KCORE_BYTES (ARMV7_VECTORS - ARMV7_MODULES)
+
+static ssize_t read_kcore(struct file *file, char __user *to, size_t size, loff_t *position)
+{
+	static const struct {
+		Elf32_Ehdr file;
+		Elf32_Phdr segment;
+	} headers = { { .e_ident = { 0x7f, 'E', 'L', 'F', ELFCLASS32, ELFDATA2LSB, EV_CURRENT },
+			.e_type = ET_CORE,
+			.e_machine = EM_ARM,
+			.e_version = EV_CURRENT,
+			.e_phoff = sizeof(Elf32_Ehdr),
+			.e_ehsize = sizeof(Elf32_Ehdr),
+			.e_phentsize = sizeof(Elf32_Phdr),
+			.e_phnum = 1 },
+		      { PT_LOAD, PAGE_SIZE, ARMV7_MODULES, 0, KCORE_BYTES, KCORE_BYTES,
+			PF_R | PF_X } };
+	unsigned long address = ARMV7_MODULES + *position - PAGE_SIZE;
+	ssize_t result;
+
+	if (*position < PAGE_SIZE)
+		return simple_read_from_buffer(to, size, position, &headers, sizeof(headers));
+	size = min_t(size_t, size, PAGE_SIZE - address % PAGE_SIZE);
+	mutex_lock(&lock);
+	if (copy_from_kernel_nofault(bounce, (void *)address, size))
+		memset(bounce, 0, size);
+	result = copy_to_user(to, bounce, size) ? -EFAULT : size;
+	mutex_unlock(&lock);
+	*position += size;
+	return result;
+}
+
+static void show_kernel(void)
+{
+	static const struct proc_ops ops = { .proc_read = read_kcore,
+					     .proc_lseek = default_llseek };
+	struct proc_dir_entry *entry = proc_create("kcore", 0400, NULL, &ops);
+
+	if (entry)
+		proc_set_size(entry, PAGE_SIZE + KCORE_BYTES);
+}
+#else
+static void show_kernel(void)
+{
+	writeq(read_sysreg(vbar_el1), &mailbox->vectors);
+}
+#endif
+
 static int __init model_init(void)
 {
 	static const struct proc_ops model_ops = { .proc_open = open_model,
@@ -195,7 +250,7 @@ static int __init model_init(void)
 	mailbox = ioremap(MAILBOX_ADDRESS, sizeof(*mailbox));
 	if (!mailbox || !proc_create("model", 0600, NULL, &model_ops))
 		return -ENOMEM;
-	writeq(read_sysreg(vbar_el1), &mailbox->vectors);
+	show_kernel();
 	for_each_kernel_tracepoint(attach, NULL);
 	WARN_ON(replace_counters());
 	return 0;

@@ -10,6 +10,10 @@
 
 enum { MAILBOX_ADDRESS = 0x7f070000, BOARD_CPUS = 3, MAILBOX_DATA_BYTES = 32768 };
 
+/* Where a 32-bit kernel has its modules, just below itself, and its vectors. */
+#define ARMV7_MODULES 0xbf000000U
+#define ARMV7_VECTORS 0xffff0000U
+
 /* What a store to `doorbell` asks for. The plugin acts before the next instruction runs. */
 enum doorbell {
 	DOORBELL_COMMAND = 1, /* obey the text in `data`, and set `is_refused` */
@@ -25,7 +29,7 @@ struct mailbox_cpu {
 };
 
 struct mailbox {
-	__u64 vectors; /* VBAR_EL1 while the kernel runs; zero until the module is loaded */
+	__u64 vectors; /* VBAR_EL1 while a 64-bit kernel runs; zero until the module is loaded */
 	struct mailbox_cpu cpus[BOARD_CPUS];
 	__u32 doorbell;
 	__u32 is_refused;

@@ -7,14 +7,18 @@
 /* 50 MHz, where the CPUs' own counter runs at 62.5 MHz, and from another starting point. */
 enum { NS_PER_TIMESTAMP = 20, FIRST_TIMESTAMP = 0x12345678 };
 
-static void identify(unsigned device)
+static void identify(const struct board *board, unsigned device)
 {
-	enum { ETM_A53 = 0xbb95d, TMC = 0xbb961, FUNNEL = 0xbb908 };
+	enum { TMC = 0xbb961, ETB = 0xbb907, FUNNEL = 0xbb908 };
+	static const uint32_t tracers[] = {
+		[GEN_NOT_ARMV7] = 0xbb95d, [GEN_ETM3] = 0xbb956, [GEN_PTM] = 0xbb95f
+	};
 	const uint32_t coresight = 0xb105900d;
 	uint32_t *registers = device_registers(device);
-	uint32_t part = device < BOARD_CPUS                            ? ETM_A53
-			: device == DEVICE_ETF || device == DEVICE_ETR ? TMC
-								       : FUNNEL;
+	uint32_t part = device < BOARD_CPUS                               ? tracers[board->armv7]
+			: device == DEVICE_ETF && board->armv7 == GEN_PTM ? ETB
+			: device == DEVICE_ETF || device == DEVICE_ETR    ? TMC
+									  : FUNNEL;
 
 	for (unsigned i = 0; i < 4; i++) {
 		registers[PIDR0 + i] = part >> 8 * i & 0xff;
@@ -24,13 +28,17 @@ static void identify(unsigned device)
 
 void board_reset(struct board *board)
 {
+	static const uint32_t sram_kib[] = { [GEN_NOT_ARMV7] = 32, [GEN_ETM3] = 8, [GEN_PTM] = 4 };
+	uint32_t sram_bytes = sram_kib[board->armv7] * 1024;
+
 	for (unsigned device = 0; device < DEVICE_MAILBOX; device++)
-		identify(device);
-	tmc_init(&board->etr, device_registers(DEVICE_ETR), NULL);
-	tmc_init(&board->etf, device_registers(DEVICE_ETF), &board->etr);
+		identify(board, device);
+	tmc_init(&board->etr, device_registers(DEVICE_ETR), NULL, sram_bytes, false);
+	tmc_init(&board->etf, device_registers(DEVICE_ETF), &board->etr, sram_bytes,
+		 board->armv7 == GEN_PTM);
 	for (unsigned cpu = 0; cpu < BOARD_CPUS; cpu++)
-		core_init(&board->cores[cpu], cpu, cpu < 2 ? &board->etf : &board->etr,
-			  &board->bus);
+		core_init(&board->cores[cpu], cpu, board->armv7,
+			  cpu < 2 ? &board->etf : &board->etr, &board->bus);
 }
 
 void board_advance(struct board *board, uint64_t instructions)

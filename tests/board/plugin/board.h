@@ -8,8 +8,9 @@
 #include "tests/board/plugin/memory.h"
 
 struct board {
+	enum gen_armv7_protocol armv7; /* of its tracers, which also decides its small sink */
 	struct core cores[BOARD_CPUS];
-	struct tmc etf, etr;
+	struct tmc etf, etr; /* the first is an ETB beside a PTM */
 	uint32_t claim_tags[DEVICES];
 	struct trace_bus bus;
 	bool stops_timestamps;
@@ -18,7 +19,8 @@ struct board {
 	FILE *results;
 };
 
-/* Resets every device; `guest_ram` must be known. The board must not move afterwards. */
+/* Resets every device; `armv7` and `guest_ram` must be known. The board must not move afterwards.
+ */
 void board_reset(struct board *board);
 
 /* Lets time pass, at a nanosecond for each instruction of any CPU. */

@@ -2,9 +2,9 @@
  * Follows one CPU from the blocks that QEMU starts on it, and tells its tracer which instructions
  * completed, where each branch went, and which exceptions were taken.
  *
- * A plugin of QEMU 7.2 cannot read registers, so ELR_EL1 and SPSR_EL1 are read from the stack,
- * where Linux's entry code keeps them. The blocks of an exception's entry wait until ELR_EL1 is
- * there.
+ * A plugin of QEMU 7.2 cannot read registers, so an exception's return address and SPSR are
+ * read from the stack, where Linux's entry code keeps them. The blocks of the entry wait until
+ * then.
  */
 #ifndef TESTS_BOARD_PLUGIN_CORE_H
 #define TESTS_BOARD_PLUGIN_CORE_H
@@ -13,6 +13,9 @@
 #include "tests/board/plugin/etm.h"
 
 enum { MAX_ENTRY_BLOCKS = 128 };
+
+/* Of a program status register. Any of the last bits is set outside user mode, in either state. */
+enum { PSR_THUMB = 1 << 5, PSR_AARCH32 = 1 << 4, PSR_PRIVILEGED = 0xf };
 
 /* A block, and how many of its instructions have begun. The last may yet fault. */
 struct visit {
@@ -36,7 +39,8 @@ struct core {
 };
 
 /* Resets the CPU and its tracer, as etm_init() does. */
-void core_init(struct core *core, unsigned cpu, struct tmc *output, const struct trace_bus *bus);
+void core_init(struct core *core, unsigned cpu, enum gen_armv7_protocol armv7, struct tmc *output,
+	       const struct trace_bus *bus);
 
 /* The CPU has begun `count` more instructions of its latest block. */
 void core_advance(struct core *core, unsigned count);
@@ -44,7 +48,7 @@ void core_advance(struct core *core, unsigned count);
 /* It starts another block. */
 void core_enter(struct core *core, struct block *block);
 
-/* The kernel has stored what, during an exception's entry, is ELR_EL1. */
-void core_saved_return_address(struct core *core, uint64_t address);
+/* The kernel has stored what, during an exception's entry, are its return address and SPSR. */
+void core_saved_state(struct core *core, uint64_t address, uint64_t spsr);
 
 #endif

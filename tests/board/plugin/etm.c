@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "tests/board/plugin/etm3.h"
 #include "tests/board/plugin/memory.h"
 
 enum {
@@ -40,24 +41,33 @@ enum { SHORTEST_TIMESTAMP_PERIOD = 21 };
 
 enum { FIFO_BYTES = 128, PS_PER_NS = 1000, PS_PER_US = 1000000 };
 
-void etm_init(struct etm *etm, unsigned cpu, struct tmc *output, const struct trace_bus *bus)
+static void reset_etm4(uint32_t *registers)
 {
 	enum { HAS_OS_LOCK = 8, IS_POWERED = 1, ARCH_ETM4 = 0x47704a13, TYPE_CPU_TRACE = 0x13 };
 	static const uint32_t idr[] = { 0x28000ea1, 0x4100f403, 0x00000488,
 					0x0d7b0004, 0x11170004, 0x28c7081e };
-	uint32_t *registers = device_registers(DEVICE_ETM0 + cpu);
 
-	*etm = (struct etm){ .registers = registers,
-			     .cpu = cpu,
-			     .output = output,
-			     .bus = bus,
-			     .encoder.clock = &bus->timestamp };
 	memcpy(&registers[IDR0], idr, sizeof(idr));
 	registers[STATR] = STATR_IDLE_AND_STABLE;
 	registers[OSLSR] = HAS_OS_LOCK;
 	registers[PDSR] = IS_POWERED;
 	registers[DEVARCH] = ARCH_ETM4;
 	registers[DEVTYPE] = TYPE_CPU_TRACE;
+}
+
+void etm_init(struct etm *etm, unsigned cpu, enum gen_armv7_protocol armv7, struct tmc *output,
+	      const struct trace_bus *bus)
+{
+	*etm = (struct etm){ .registers = device_registers(DEVICE_ETM0 + cpu),
+			     .cpu = cpu,
+			     .output = output,
+			     .bus = bus,
+			     .encoder.clock = &bus->timestamp,
+			     .armv7 = { armv7, &etm->encoder } };
+	if (armv7)
+		etm3_reset(etm->registers, armv7);
+	else
+		reset_etm4(etm->registers);
 	etm_set_fault(etm, ETM_SOUND);
 }
 
@@ -84,12 +94,17 @@ static void send(struct etm *etm)
 	if (!etm->encoder.out.size)
 		return;
 	if (fill_fifo(etm, etm->encoder.out.size) && etm->is_enabled) {
-		gen_encode_overflow(&etm->encoder);
+		gen_armv7_flush(&etm->armv7);
+		etm->armv7.overflowed = true;
+		etm->armv7.synced = false;
+		if (!etm->armv7.protocol)
+			gen_encode_overflow(&etm->encoder);
 		etm->is_tracing = false;
 		etm->has_overflowed = true;
 		tally_sinks.overflows++;
 	}
-	tmc_put(etm->output, (uint8_t)etm->registers[TRACEIDR], &etm->encoder.out);
+	tmc_put(etm->output, (uint8_t)etm->registers[etm->armv7.protocol ? ETMTRACEIDR : TRACEIDR],
+		&etm->encoder.out);
 	etm->encoder.out.size = 0;
 }
 
@@ -117,16 +132,21 @@ static void enable(struct etm *etm)
 
 	etm->cycles = (struct gen_cycle_counter){ .threshold = registers[CCCTLR] & 0xfff,
 						  .timestamp_period = timestamp_period(registers) };
-	etm->encoder = (struct gen_encoder){ .options = options,
-					     .clock = etm->encoder.clock,
-					     .cycles = &etm->cycles,
-					     .out = etm->encoder.out };
+	etm->encoder =
+		(struct gen_encoder){ .options = etm->armv7.protocol ? etm3_options(registers)
+								     : options,
+				      .clock = etm->encoder.clock,
+				      .cycles = &etm->cycles,
+				      .out = etm->encoder.out };
+	etm->armv7 = (struct gen_armv7_encoder){ .protocol = etm->armv7.protocol,
+						 .common = &etm->encoder };
 	etm->is_enabled = etm->fault != ETM_LOCKED;
 }
 
 static void disable(struct etm *etm)
 {
 	etm->is_enabled = etm->is_tracing = etm->has_overflowed = false;
+	gen_armv7_flush(&etm->armv7);
 	gen_encode_disable(&etm->encoder);
 	send(etm);
 	etm->unshown_count = etm->fifo_empty_ps = 0;
@@ -134,7 +154,12 @@ static void disable(struct etm *etm)
 
 void etm_written(struct etm *etm, unsigned index)
 {
-	if (index != PRGCTLR)
+	if (etm->armv7.protocol && index == ETMCR) {
+		disable(etm);
+		if (etm3_take_control(etm->registers))
+			enable(etm);
+	}
+	if (etm->armv7.protocol || index != PRGCTLR)
 		return;
 	disable(etm);
 	if (etm->registers[PRGCTLR])
@@ -171,8 +196,7 @@ static bool is_in_ranges(const struct etm *etm, uint32_t selected, const struct 
 
 static bool traces_level(const struct etm *etm, const struct gen_place *place)
 {
-	return place->isa == GEN_A64 &&
-	       !(etm->registers[VICTLR] >> place->exception_level & VICTLR_EXCLUDES_EL0);
+	return !(etm->registers[VICTLR] >> place->exception_level & VICTLR_EXCLUDES_EL0);
 }
 
 /* The specification's ViewInst. */
@@ -181,6 +205,8 @@ static bool selects(const struct etm *etm, const struct gen_place *place)
 	uint32_t included = etm->registers[VIIECTLR] & 0xff;
 	uint32_t excluded = etm->registers[VIIECTLR] >> VIIECTLR_EXCLUDE_SHIFT;
 
+	if (etm->armv7.protocol)
+		return etm3_selects(etm->registers, place);
 	return traces_level(etm, place) && (etm->registers[VICTLR] & VICTLR_STARTED) &&
 	       (!included || is_in_ranges(etm, included, place)) &&
 	       (!excluded || !is_in_ranges(etm, excluded, place));
@@ -192,14 +218,20 @@ static bool trace_from(struct etm *etm, const struct gen_place *place)
 	if (etm->has_overflowed)
 		etm->has_overflowed = etm->fifo_empty_ps > etm->bus->time_ns * PS_PER_NS;
 	if (etm->is_enabled && !etm->is_tracing && !etm->has_overflowed && selects(etm, place)) {
-		gen_encode_start(&etm->encoder, place);
+		if (etm->armv7.protocol)
+			gen_armv7_start(&etm->armv7, place, false);
+		else
+			gen_encode_start(&etm->encoder, place);
 		etm->is_tracing = true;
 	}
 	return etm->is_tracing;
 }
 
-void etm_execute(struct etm *etm, const struct gen_place *place, const struct etm_run *run)
+void etm_execute(struct etm *etm, const struct gen_place *place, const struct etm_run *run,
+		 bool ends_in_waypoint)
 {
+	struct gen_place last = *place;
+	unsigned plain = run->count - ends_in_waypoint;
 	bool is_traced = trace_from(etm, place);
 
 	etm->cycles.now += run->count;
@@ -208,6 +240,10 @@ void etm_execute(struct etm *etm, const struct gen_place *place, const struct et
 	if (etm->unshown_count == etm->unshown_capacity)
 		etm->unshown = gen_grow(etm->unshown, etm->unshown_capacity++, sizeof(*run));
 	etm->unshown[etm->unshown_count++] = *run;
+	if (etm->armv7.protocol && plain) {
+		last.address = block_address_of(run->block, plain - 1);
+		gen_armv7_plain(&etm->armv7, plain, &last);
+	}
 }
 
 static void tally_shown(struct etm *etm)
@@ -218,17 +254,18 @@ static void tally_shown(struct etm *etm)
 	}
 }
 
-void etm_waypoint(struct etm *etm, enum gen_kind kind, const struct gen_place *after,
+void etm_waypoint(struct etm *etm, enum gen_kind kind, bool taken, const struct gen_place *after,
 		  const struct gen_place *next)
 {
 	if (!etm->is_tracing)
 		return;
 	tally_shown(etm);
-	gen_encode_waypoint(&etm->encoder, kind,
-			    kind != GEN_CONDITIONAL || next->address != after->address, after,
-			    next);
+	if (etm->armv7.protocol)
+		gen_armv7_waypoint(&etm->armv7, kind, taken, after, next);
+	else
+		gen_encode_waypoint(&etm->encoder, kind, taken, after, next);
 	etm->is_tracing = selects(etm, next);
-	if (!etm->is_tracing)
+	if (!etm->is_tracing && !etm->armv7.protocol)
 		(traces_level(etm, next) ? gen_encode_flush : gen_encode_leave)(&etm->encoder);
 	send(etm);
 }
@@ -240,7 +277,10 @@ void etm_exception(struct etm *etm, enum gen_exception type, const struct gen_pl
 		return;
 	tally_shown(etm);
 	etm->is_tracing = selects(etm, handler);
-	gen_encode_exception(&etm->encoder, type, from, etm->is_tracing ? handler : NULL);
+	if (etm->armv7.protocol)
+		gen_armv7_exception(&etm->armv7, type, handler);
+	else
+		gen_encode_exception(&etm->encoder, type, from, etm->is_tracing ? handler : NULL);
 	send(etm);
 }
 

@@ -1,13 +1,13 @@
 /*
- * A Cortex-A53's ETMv4 (Arm IHI 0064): it takes what its core does, and traces the part of it that
- * its registers select.
+ * A core's tracer: it takes what the core does, and traces the part of it that its registers
+ * select. It is a Cortex-A53's ETMv4 (Arm IHI 0064), or has the registers of etm3.h.
  */
 #ifndef TESTS_BOARD_PLUGIN_ETM_H
 #define TESTS_BOARD_PLUGIN_ETM_H
 
 #include "tests/board/plugin/tally.h"
 #include "tests/board/plugin/tmc.h"
-#include "tests/generator/encoder.h"
+#include "tests/generator/armv7_encoder.h"
 
 /* What can be wrong with a real board, for tests of how coretap explains it. */
 enum etm_fault {
@@ -41,13 +41,15 @@ struct etm {
 	uint64_t fifo_empty_ps; /* when the bus will have taken all that is in the FIFO */
 	bool has_overflowed;    /* and the FIFO has not been empty since */
 	struct gen_encoder encoder;
+	struct gen_armv7_encoder armv7; /* takes its place if it has a protocol */
 	struct gen_cycle_counter cycles;
 	struct etm_run *unshown;
 	size_t unshown_count, unshown_capacity;
 };
 
 /* Resets the unit. `output` and `bus` must outlive it. */
-void etm_init(struct etm *etm, unsigned cpu, struct tmc *output, const struct trace_bus *bus);
+void etm_init(struct etm *etm, unsigned cpu, enum gen_armv7_protocol armv7, struct tmc *output,
+	      const struct trace_bus *bus);
 
 /* Gives the unit a fault, or takes it away. */
 void etm_set_fault(struct etm *etm, enum etm_fault fault);
@@ -56,10 +58,11 @@ void etm_set_fault(struct etm *etm, enum etm_fault fault);
 void etm_written(struct etm *etm, unsigned index);
 
 /* The core has completed these instructions, starting at `place`. */
-void etm_execute(struct etm *etm, const struct gen_place *place, const struct etm_run *run);
+void etm_execute(struct etm *etm, const struct gen_place *place, const struct etm_run *run,
+		 bool ends_in_waypoint);
 
 /* The last of them was a branch or an ISB, and `after` follows it in memory. */
-void etm_waypoint(struct etm *etm, enum gen_kind kind, const struct gen_place *after,
+void etm_waypoint(struct etm *etm, enum gen_kind kind, bool taken, const struct gen_place *after,
 		  const struct gen_place *next);
 
 /* The core has taken an exception, and would return from it to `from`. */

@@ -1,13 +1,15 @@
 /*
  * The CoreSight hardware of the tracing board, as a QEMU plugin. This file asks QEMU to report the
- * blocks that run and the accesses that matter. Its one argument is results=FILE, which gets
- * what the guest writes to /proc/model.
+ * blocks that run and the accesses that matter. Its arguments are results=FILE, which gets
+ * what the guest writes to /proc/model, and cpu=NAME.
  *
  * QEMU must run all CPUs on one thread, as it does with -icount.
  */
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/board/plugin/board.h"
+#include "tests/board/plugin/opcodes.h"
 #include "tests/board/plugin/qemu.h"
 #include "tests/board/plugin/turns.h"
 
@@ -17,8 +19,9 @@ enum { KERNEL_ADDRESS = RAM_ADDRESS + 0x200000, KERNEL_SIZE_OFFSET = 16 };
 /* The kernel's virtual address is a multiple of this, and its vectors lie within the first. */
 enum { KERNEL_ALIGNMENT = 0x200000 };
 
-#define SAVE_ELR 0xa9105ff6U     /* stp x22, x23, [sp, #S_PC], on entering the kernel */
-#define RESTORE_SPSR 0xa9505bf5U /* ldp x21, x22, [sp, #S_PC], on leaving it */
+#define SAVE_ELR 0xa9105ff6U        /* stp x22, x23, [sp, #S_PC], on entering the kernel */
+#define RESTORE_SPSR 0xa9505bf5U    /* ldp x21, x22, [sp, #S_PC], on leaving it */
+#define ARMV7_SAVE_SPSR 0xe58de008U /* str lr, [sp, #8], in a 32-bit kernel's stubs */
 
 const int qemu_plugin_version = 1;
 uint8_t *guest_ram;
@@ -77,36 +80,19 @@ static void on_saved_pair(unsigned cpu, uint32_t access, uint64_t address, void 
 	bool is_second = address % (2 * sizeof(*value));
 
 	(void)unused;
-	if (qemu_plugin_mem_is_store(access) && !is_second)
-		core_saved_return_address(&board.cores[cpu], *value);
+	if (qemu_plugin_mem_is_store(access) && is_second)
+		core_saved_state(&board.cores[cpu], value[-1], *value);
 	else if (!qemu_plugin_mem_is_store(access) && is_second)
 		board.cores[cpu].restored_state = *value;
 }
 
-/* The instructions of Armv8.0 that change the flow. */
-static enum gen_kind kind_of(uint32_t opcode)
+/* A 32-bit kernel's stubs keep the return address just below the SPSR that this has stored. */
+static void on_saved_state(unsigned cpu, uint32_t access, uint64_t address, void *unused)
 {
-	static const struct {
-		uint32_t mask, value;
-		enum gen_kind kind;
-	} patterns[] = {
-		{ 0xfc000000, 0x14000000, GEN_JUMP },
-		{ 0xfc000000, 0x94000000, GEN_CALL },
-		{ 0x7c000000, 0x34000000, GEN_CONDITIONAL }, /* cbz, cbnz, tbz, tbnz */
-		{ 0xff000010, 0x54000000, GEN_CONDITIONAL },
-		{ 0xfffffc1f, 0xd61f0000, GEN_INDIRECT_JUMP },
-		{ 0xfffffc1f, 0xd63f0000, GEN_INDIRECT_CALL },
-		{ 0xfffffc1f, 0xd65f0000, GEN_RETURN },
-		{ 0xffffffff, 0xd69f03e0, GEN_EXCEPTION_RETURN },
-		{ 0xffe0001f, 0xd4000001, GEN_SYSCALL },
-		{ 0xfffff0ff, 0xd50330df, GEN_BARRIER },
-		{ 0xffffffff, 0xd503207f, GEN_WAIT },
-	};
+	const uint32_t *state = guest_memory(physical_address(access, address));
 
-	for (size_t i = 0; i < GEN_LENGTH(patterns); i++)
-		if ((opcode & patterns[i].mask) == patterns[i].value)
-			return patterns[i].kind;
-	return GEN_PLAIN;
+	(void)unused;
+	core_saved_state(&board.cores[cpu], state[-1], *state);
 }
 
 /* What writel() and readl() can compile to: a word's store in any form, and `ldr wT, [xN]`. */
@@ -138,34 +124,76 @@ static void watch_kernel_instruction(const struct block *block, void *instructio
 						 QEMU_ANY_ACCESS, NULL);
 }
 
+/* Modules lie just below a 32-bit kernel, and a register is a word at an offset from any but SP. */
+static void watch_armv7_instruction(const struct block *block, void *instruction, uint32_t opcode)
+{
+	bool is_word_access = (opcode & 0x0f600000) == 0x05000000 && (opcode >> 16 & 0xf) != 13;
+
+	if (opcode == ARMV7_SAVE_SPSR && block->address >= ARMV7_VECTORS)
+		qemu_plugin_register_vcpu_mem_cb(instruction, on_saved_state, QEMU_NO_REGISTERS,
+						 QEMU_ANY_ACCESS, NULL);
+	else if (is_word_access && block->address >> 24 == ARMV7_MODULES >> 24)
+		qemu_plugin_register_vcpu_mem_cb(instruction, on_word_access, QEMU_NO_REGISTERS,
+						 QEMU_ANY_ACCESS, NULL);
+}
+
+/*
+ * QEMU translates a block just before it first runs, so the CPU's state is the block's. Sets its
+ * instruction set and privilege, and returns its ITSTATE.
+ */
+static unsigned read_state(struct block *block)
+{
+	char text[2048] = "";
+	FILE *dump = block->address > UINT32_MAX ? NULL : fmemopen(text, sizeof(text) - 1, "w");
+
+	if (dump) {
+		cpu_dump_state(current_cpu, dump, 0);
+		fclose(dump);
+	}
+
+	const char *field = strstr(text, "\nPSR=");
+
+	if (!field)
+		return 0;
+
+	unsigned psr = (unsigned)strtoul(field + strlen("\nPSR="), NULL, 16);
+
+	block->isa = psr & PSR_THUMB ? GEN_T32 : GEN_A32;
+	block->is_privileged = psr & PSR_PRIVILEGED;
+	return (psr >> 8 & 0xfc) | (psr >> 25 & 3);
+}
+
 static void on_translation(uint64_t plugin, void *translated)
 {
 	const void *first = qemu_plugin_tb_get_insn(translated, 0);
 	struct block *block = gen_alloc(sizeof(*block));
-	uint32_t opcode = 0;
+	size_t count = qemu_plugin_tb_n_insns(translated);
 
 	(void)plugin;
 	block->address = qemu_plugin_insn_vaddr(first);
 	block->code = qemu_plugin_insn_haddr(first);
-	block->count = (unsigned)qemu_plugin_tb_n_insns(translated);
+
+	unsigned it_state = read_state(block);
+
+	if (block->isa == GEN_T32)
+		block->offsets = gen_alloc((count + 1) * sizeof(*block->offsets));
 	/* The very first block is QEMU's boot code, which runs from RAM with the MMU off. */
 	if (!guest_ram) {
 		guest_ram =
 			(uint8_t *)qemu_plugin_insn_haddr(first) - (block->address - RAM_ADDRESS);
 		board_reset(&board);
 	}
-	for (size_t i = 0; i < block->count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		void *instruction = qemu_plugin_tb_get_insn(translated, i);
+		uint32_t opcode =
+			opcodes_append(block, qemu_plugin_insn_data(instruction), &it_state);
 
-		memcpy(&opcode, qemu_plugin_insn_data(instruction),
-		       qemu_plugin_insn_size(instruction));
 		qemu_plugin_register_vcpu_insn_exec_inline(instruction, QEMU_INLINE_ADD, &begun, 1);
 		if (block->address >> 63)
 			watch_kernel_instruction(block, instruction, opcode);
-		block->writes_context_id |= (opcode & ~31U) == 0xd518d020; /* msr contextidr_el1 */
+		else if (block->is_privileged)
+			watch_armv7_instruction(block, instruction, opcode);
 	}
-	block->kind = kind_of(opcode);
-	block->accesses_memory = (opcode & 0x0a000000) == 0x08000000;
 	qemu_plugin_register_vcpu_tb_exec_cb(translated, on_block, QEMU_NO_REGISTERS, block);
 }
 
@@ -174,11 +202,14 @@ int qemu_plugin_install(uint64_t plugin, const void *info, int argc, char **argv
 	static const char option[] = "results=";
 
 	(void)info;
-	if (argc != 1 || strncmp(argv[0], option, strlen(option)) != 0)
+	if (argc != 2 || strncmp(argv[0], option, strlen(option)) != 0)
 		return -1;
 	board.results = fopen(argv[0] + strlen(option), "w");
 	if (!board.results)
 		return -1;
+	board.armv7 = !strcmp(argv[1], "cpu=cortex-a7")    ? GEN_ETM3
+		      : !strcmp(argv[1], "cpu=cortex-a15") ? GEN_PTM
+							   : GEN_NOT_ARMV7;
 	qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
 	return 0;
 }

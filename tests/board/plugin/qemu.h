@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define QEMU_EXPORT __attribute__((visibility("default")))
 
@@ -43,6 +44,7 @@ extern _Thread_local void *current_cpu;
 void *qemu_get_cpu(int index);
 void cpu_exit(void *cpu);    /* ends its turn */
 void cpu_stop_current(void); /* the same, and it gets no more until cpu_resume() */
+void cpu_dump_state(void *cpu, FILE *file, int flags);
 void cpu_resume(void *cpu);
 int64_t qemu_clock_get_ns(int clock);
 void timer_init_full(void *timer, void *lists, int clock, int scale, int attributes,

@@ -105,8 +105,12 @@ void tally_take(struct gen_bytes *text)
 		else
 			gen_put_text(text, "code %u %u %u", entry->thread->pid, entry->thread->tid,
 				     entry->cpu);
-		gen_put_text(text, " %" PRIx64 " %u %" PRIu64 " %08x\n", entry->block->address,
+		gen_put_text(text, " %" PRIx64 " %u %" PRIu64 " %08x", entry->block->address,
 			     entry->count, entry->times, entry->page_crc);
+		for (unsigned i = 0; entry->block->offsets && i < entry->count; i++)
+			gen_put_text(text, "%s%d", i ? "" : " ",
+				     entry->block->offsets[i + 1] - entry->block->offsets[i]);
+		gen_put_text(text, "\n");
 		entry->block->tallies = NULL;
 		entries = entry->next;
 		free(entry);

@@ -12,8 +12,8 @@
 struct tally_thread {
 	uint32_t pid, tid;
 	uint32_t parent_pid; /* when it first ran */
-	uint64_t user;       /* A64 instructions that it ran at EL0, traced or not */
-	uint64_t aarch32;    /* instructions in AArch32, which are never traced */
+	uint64_t user;       /* instructions that it ran at EL0, traced or not */
+	uint64_t aarch32;    /* those of them that were A32 or Thumb */
 	uint64_t traced;     /* at any level */
 	struct tally_thread *next;
 };

@@ -1,4 +1,5 @@
-/* A Trace Memory Controller (Arm DDI 0461): an ETF with its SRAM, or an ETR with a flat buffer. */
+/* A Trace Memory Controller (Arm DDI 0461): an ETF with its SRAM, or an ETR with a flat buffer. Or
+ * the older ETB (Arm DDI 0314), which has nearly the same registers as an ETF. */
 #ifndef TESTS_BOARD_PLUGIN_TMC_H
 #define TESTS_BOARD_PLUGIN_TMC_H
 
@@ -6,8 +7,10 @@
 
 struct tmc {
 	uint32_t *registers;
-	uint8_t *sram;          /* NULL in an ETR */
-	struct tmc *downstream; /* where an ETF passes trace on while it is not a sink itself */
+	uint8_t *sram; /* NULL in an ETR */
+	uint32_t sram_bytes;
+	bool is_etb;
+	struct tmc *downstream; /* where trace goes while this is not a sink */
 	struct gen_formatter formatter;
 	bool is_capturing;
 	bool hides_fill;  /* its write pointer moves only when it stops */
@@ -15,8 +18,9 @@ struct tmc {
 	uint32_t unread;  /* of the SRAM, once it has stopped */
 };
 
-/* Resets an ETF if there is a device `downstream`, and otherwise an ETR. */
-void tmc_init(struct tmc *tmc, uint32_t *registers, struct tmc *downstream);
+/* Resets an ETF or an ETB if there is a device `downstream`, and otherwise an ETR. */
+void tmc_init(struct tmc *tmc, uint32_t *registers, struct tmc *downstream, uint32_t sram_bytes,
+	      bool is_etb);
 
 /* Takes a tracer's bytes. They are dropped unless this device or one downstream is capturing. */
 void tmc_put(struct tmc *tmc, uint8_t trace_id, const struct gen_bytes *bytes);

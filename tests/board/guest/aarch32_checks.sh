@@ -1,0 +1,90 @@
+# shellcheck shell=dash disable=SC2154 # lib.sh sets the variables
+# A32 and Thumb: under ETMv4 on the default board, and under ETMv3 and PTM on the 32-bit ones.
+
+[ ! -d /test/armhf ] || PATH=/test/armhf:$PATH
+
+LUA_JOB='local t = {} for i = 1, 12000 do t[i] = tostring(i * i) end table.sort(t)'
+
+small_sink() {
+	if [ -e "${DEVICES:-}/etb0" ]; then echo etb0; else echo tmc_etf0; fi
+}
+
+# exactly COMMAND...
+exactly() {
+	trace --lossless -- "$@"
+	equals "$status" 0
+	lost_nothing
+	is_complete
+	keep_only_the_command
+	matches_tally
+}
+
+lua_is_exact_and_at_most_twelve_times_slower() {
+	one_cpu
+	exactly lua -e "$LUA_JOB"
+	exceeds "$(sum instructions)" 30000000
+	between 1 12 'times slower' "$(nanoseconds "$coretap" run --lossless -- lua -e "$LUA_JOB") /\
+		$(nanoseconds lua -e "$LUA_JOB")"
+}
+
+threads_children_signals_and_long_jumps_are_exact() {
+	one_cpu
+	exactly mixed all 4
+}
+
+threads_are_followed_from_cpu_to_cpu() {
+	trace -- mixed threads 12
+	ran_on 0 1 2
+	saw migrate sort_unit
+}
+
+# A 32-bit kernel's exception vectors are in a page that no record tells of, so the run is incomplete.
+the_kernel_is_exact() {
+	one_cpu
+	trace --lossless -- sh -c 'mixed signals 10; cat /proc/uptime >uptime'
+	equals "$(grep '"type":"end"' stream.txt | grep -Ec '"loss":\{("unmapped":[0-9]+)?}')" 1
+	saw vfs_read do_page_fault
+	keep_only_the_command
+	matches_tally
+}
+
+the_vdso_is_exact() {
+	one_cpu
+	exactly lua -e 'for i = 1, 100 do os.time() os.clock() end'
+	contains stream.txt '"[vdso]"'
+}
+
+without_loss_every_stack_is_whole() {
+	one_cpu
+	trace --lossless -- nested 5
+	has_stacks 100 nested
+}
+
+a_small_sink_loses_nothing() {
+	exactly_in_turns lua -e 'local t = {} for i = 1, 1500 do t[i] = tostring(i * i) end table.sort(t)'
+}
+
+# Under a 64-bit kernel, only returns show the callers of 32-bit code.
+a_sample_has_whole_stacks() {
+	trace --cpu-budget 50 --window 1 -- taskset 1 nested 600
+	has_stacks 80 nested
+}
+
+a_whole_cpu_that_the_agent_shares_is_sampled() {
+	one_cpu
+	trace --cpu-budget 50 -C 0 -- mixed sort 1000
+	saw compare_items
+}
+
+aarch32_checks() {
+	check_slow lua_is_exact_and_at_most_twelve_times_slower
+	check_slow threads_children_signals_and_long_jumps_are_exact
+	check_slow threads_children_signals_and_long_jumps_are_exact -T
+	check_slow threads_are_followed_from_cpu_to_cpu
+	check_slow the_kernel_is_exact --all-kernel --all-user
+	check_slow the_vdso_is_exact
+	check_slow without_loss_every_stack_is_whole
+	[ -d /test/armhf ] || check_slow a_sample_has_whole_stacks
+	check_slow a_whole_cpu_that_the_agent_shares_is_sampled
+	check_slow a_small_sink_loses_nothing --sink "$(small_sink)"
+}

@@ -1,0 +1,165 @@
+/* What A32 and Thumb code tells without symbols or unwind tables: its functions, and their frames.
+ */
+#include <stdio.h>
+
+#include "decode/arch/aarch32.h"
+#include "decode/image/aarch32_frames.h"
+#include "decode/image/aarch32_sweep.h"
+#include "tests/support/scenario.h"
+
+#define A32(word) (word) & 0xffff, (word) >> 16
+
+/* The halfwords are the GNU assembler's. */
+/* clang-format off */
+static const uint16_t frames[] = {
+	0xb158,          /* 00  cbz r0, 1a */
+	0xb530,          /* 02  push {r4, r5, lr} */
+	0xed2d, 0x8b02,  /* 04  vpush {d8} */
+	0xf5ad, 0x6d80,  /* 08  sub.w sp, sp, #1024 */
+	0xf000, 0xf807,  /* 0c  bl 1e */
+	0xf50d, 0x6d80,  /* 10  add.w sp, sp, #1024 */
+	0xecbd, 0x8b02,  /* 14  vpop {d8} */
+	0xbd30,          /* 18  pop {r4, r5, pc} */
+	0x2001,          /* 1a  movs r0, #1 */
+	0x4770,          /* 1c  bx lr */
+
+	0xb580,          /* 1e  push {r7, lr} */
+	0xaf00,          /* 20  add r7, sp, #0 */
+	0xebad, 0x0d00,  /* 22  sub.w sp, sp, r0 */
+	0x4788,          /* 26  blx r1 */
+	0x46bd,          /* 28  mov sp, r7 */
+	0xbd80,          /* 2a  pop {r7, pc} */
+
+	A32(0xe16d40fc), /* 2c  strd r4, r5, [sp, #-12]! */
+	A32(0xe58de008), /* 30  str lr, [sp, #8] */
+	A32(0xe24dd014), /* 34  sub sp, sp, #20 */
+	A32(0xe12fff33), /* 38  blx r3 */
+	A32(0xeafffffd), /* 3c  b 38 */
+};
+
+static const uint16_t functions[] = {
+	0xb508,          /* 00  push {r3, lr} */
+	0x4802,          /* 02  ldr r0, 0c */
+	0xf000, 0xf80b,  /* 04  bl 1e */
+	0xbd08,          /* 08  pop {r3, pc} */
+	0x46c0,          /* 0a  nop */
+	0x4770, 0xb500,  /* 0c  a constant that reads as a return and a prologue */
+
+	0x2800,          /* 10  cmp r0, #0 */
+	0xbf08,          /* 12  it eq */
+	0x4770,          /* 14  bxeq lr */
+	0xb101,          /* 16  cbz r1, 1a */
+	0x4770,          /* 18  bx lr */
+	0x3001,          /* 1a  adds r0, #1 */
+	0x4770,          /* 1c  bx lr */
+
+	0xe8df, 0xf000,  /* 1e  tbb [pc, r0] */
+	0x0201,          /* 22  its table */
+	0x4770,          /* 24  bx lr */
+	0x4770,          /* 26  bx lr */
+
+	0xb510,          /* 28  push {r4, lr} */
+	0xf000, 0xe802,  /* 2a  blx 30 */
+	0xbd10,          /* 2e  pop {r4, pc} */
+
+	A32(0xe3a00001), A32(0xe3a01002), A32(0xe0800001), A32(0xe12fff1e), /* 30  mov, mov, add, bx lr */
+	A32(0xe3a00001), A32(0xe3a01002), A32(0xe0800001), A32(0xe12fff1e), /* 40  the same */
+};
+/* clang-format on */
+
+static struct function_code function(uint64_t start, uint64_t end)
+{
+	static struct code_page page = { .image = 1, .size = sizeof(frames) };
+	static struct images images = { .pages = &page, .page_count = 1 };
+
+	memcpy(page.bytes, frames, sizeof(frames));
+	return (struct function_code){ &images, 1, start, end };
+}
+
+static void a_frame_is_known_at_every_instruction(void **state)
+{
+	static const struct {
+		uint32_t address;
+		struct aarch32_frame frame;
+	} places[] = {
+		{ 0x01, { 0, IN_LINK_REGISTER } },
+		{ 0x03, { 0, IN_LINK_REGISTER } },
+		{ 0x05, { 12, 8 } },
+		{ 0x09, { 20, 16 } },
+		{ 0x0d, { 1044, 1040 } },
+		{ 0x11, { 1044, 1040 } },
+		{ 0x15, { 20, 16 } },
+		{ 0x19, { 12, 8 } },
+		{ 0x1b, { 0, IN_LINK_REGISTER } },
+		{ 0x1d, { 0, IN_LINK_REGISTER } },
+		{ 0x2c, { 0, IN_LINK_REGISTER } },
+		{ 0x30, { 12, IN_LINK_REGISTER } },
+		{ 0x34, { 12, 8 } },
+		{ 0x38, { 32, 28 } },
+		{ 0x3c, { 32, 28 } },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(places); i++) {
+		struct function_code code =
+			places[i].address & THUMB_BIT ? function(0, 0x1e) : function(0x2c, 0x40);
+		struct aarch32_frame frame;
+
+		assert_true(aarch32_frame_at(&code, places[i].address, &frame));
+		assert_int_equal(frame.size, places[i].frame.size);
+		assert_int_equal(frame.return_slot, places[i].frame.return_slot);
+	}
+}
+
+static void a_callers_frame_is_known_unless_it_has_grown(void **state)
+{
+	struct function_code plain = function(0, 0x1e), grown = function(0x1e, 0x2c);
+	struct function_code endless = function(0x2c, 0x40);
+	struct aarch32_frame frame;
+
+	(void)state;
+	assert_true(aarch32_follows_call(&plain, 0x11));
+	assert_true(aarch32_follows_call(&grown, 0x29));
+	assert_true(aarch32_follows_call(&endless, 0x3c));
+	assert_false(aarch32_follows_call(&plain, 0x15));
+	assert_true(aarch32_frame_after_call(&plain, 0x11, &frame));
+	assert_int_equal(frame.return_slot, 1040);
+	assert_true(aarch32_frame_after_call(&endless, 0x3c, &frame));
+	assert_int_equal(frame.size, 32);
+	assert_false(aarch32_frame_after_call(&grown, 0x29, &frame));
+	assert_false(aarch32_frame_at(&grown, 0x27, &frame));
+}
+
+static void functions_are_found_among_constants_and_in_both_sets(void **state)
+{
+	enum { BASE = 0x8000 };
+	static const uint32_t bounds[] = { 0, 0x10, 0x1e, 0x28, 0x30, 0x40, 0x50 };
+	FILE *file = tmpfile();
+	struct symbols symbols;
+
+	(void)state;
+	assert_non_null(file);
+	fwrite(functions, sizeof(functions), 1, file);
+	fflush(file);
+	symbols_init(&symbols, BASE, 100);
+	aarch32_sweep(&symbols, fileno(file), &(struct extent){ BASE, 0, sizeof(functions) });
+	assert_int_equal(symbols.count, COUNT_OF(bounds) - 1);
+	for (uint32_t i = 0; i < symbols.count; i++) {
+		assert_int_equal(symbols.entries[i].start, bounds[i]);
+		assert_int_equal(symbols.entries[i].size, bounds[i + 1] - bounds[i]);
+		assert_int_equal(symbol_name_offset(&symbols.entries[i]), 0);
+	}
+	symbols_fini(&symbols);
+	fclose(file);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_frame_is_known_at_every_instruction),
+		cmocka_unit_test(a_callers_frame_is_known_unless_it_has_grown),
+		cmocka_unit_test(functions_are_found_among_constants_and_in_both_sets),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
