@@ -72,7 +72,9 @@ job_control_still_works() {
 }
 
 # This shell runs only while whole CPUs are traced. The agent then sleeps, and a program fills the sink.
+# With more CPUs, that program might get the untraced one on which the agent was decoding.
 trace_that_is_lost_all_the_same_is_reported() {
+	one_cpu
 	serve --lossless --buffer-size 1M -- workload period=1000 alpha=100000
 	kill -STOP "$agent"
 	mixed sort 400
