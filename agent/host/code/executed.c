@@ -52,7 +52,7 @@ static void add_instruction(void *context, const struct instruction *instruction
 	row->function = block_key_of(block)->function;
 	row->count += block_info_of(block)->count;
 	row->untraced += profile_row_cost(PROFILE_BLOCKS, block).untraced[METRIC_INSTRUCTIONS] /
-			 block_length(block);
+			 max64(block_length(block), 1);
 	row->size = instruction->size;
 }
 

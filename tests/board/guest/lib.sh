@@ -161,6 +161,7 @@ keep_only_the_command() {
 
 # Leaves the last run for compare.py, which holds every count in it against the tally.
 # With a COMMAND, it runs that under user-mode QEMU too.
+# shellcheck disable=SC2120 # some checks give one
 matches_tally() {
 	local folder
 	folder=$(mktemp -d "$OUT/case-$(printf %03d $count)-XXXXXX")

@@ -94,7 +94,7 @@ void tmc_put(struct tmc *tmc, uint8_t trace_id, const struct gen_bytes *bytes)
 static void offer_word(struct tmc *tmc)
 {
 	tmc->registers[RRD] = UINT32_MAX;
-	if (tmc->sram && (tmc->unread || tmc->is_etb))
+	if (tmc->sram && tmc->sram_bytes && (tmc->unread || tmc->is_etb))
 		memcpy(&tmc->registers[RRD],
 		       tmc->sram + tmc->registers[RRP] * unit_of(tmc) % tmc->sram_bytes, 4);
 }
