@@ -3,7 +3,7 @@
 #define DECODE_COUNT_ROLES_H
 
 enum function_role {
-	ROLE_STUB = 1 << 0,           /* in the PLT */
+	ROLE_STUB = 1 << 0,           /* in the PLT, or a linker's veneer */
 	ROLE_STARTS_PROGRAM = 1 << 1, /* it begins at its image's entry point */
 	ROLE_STARTS_THREAD = 1 << 2,  /* it has no caller */
 	ROLE_FORKS = 1 << 3,          /* its system call makes a thread or a process */
@@ -17,6 +17,7 @@ enum function_role {
 	ROLE_WATCHED = 1 << 11,       /* its calls are timed */
 	ROLE_ENDS_SIGNAL = 1 << 12,   /* the trampoline that a signal's handler returns to */
 	ROLE_SKIPS_CALLER = 1 << 13,  /* it ends its caller's clean-up, and lands further out */
+	ROLE_GUESSED = 1 << 14,       /* it may be several functions, or part of one */
 };
 
 /* Their nodes have NODE_SPECIAL. */

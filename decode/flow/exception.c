@@ -1,6 +1,7 @@
 #include "decode/flow/exception.h"
 
 #include "decode/arch/a64.h"
+#include "decode/arch/aarch32.h"
 #include "decode/arch/system_call.h"
 #include "decode/flow/last_call.h"
 #include "decode/flow/pause.h"
@@ -61,8 +62,10 @@ static void count_exception(struct flow *flow, enum exception_kind kind)
 	evidence->system_calls += kind == EXCEPTION_CALL;
 }
 
-void flow_exception(struct flow *flow, const uint64_t *return_address, enum exception_kind kind)
+void flow_exception(struct flow *flow, const uint64_t *place, enum exception_kind kind)
 {
+	uint64_t address = place ? without_thumb_bit(*place) : 0;
+	const uint64_t *return_address = place ? &address : NULL;
 	bool is_call = kind == EXCEPTION_CALL;
 	uint64_t pc = return_address ? *return_address : 0;
 
@@ -76,8 +79,7 @@ void flow_exception(struct flow *flow, const uint64_t *return_address, enum exce
 				    is_call && flow->notes_paths &&
 					    flow_last_a64_call(flow) == A64_CALL_EXIT_GROUP);
 	if (return_address && kind == EXCEPTION_INTERRUPT) {
-		cpu_stack_interrupt(&flow->stack, *return_address, &flow->space,
-				    flow->thread.process);
+		cpu_stack_interrupt(&flow->stack, *place, &flow->space, flow->thread.process);
 		flow->counters->needs_compaction |= functions_are_full(flow->counters->functions);
 	}
 

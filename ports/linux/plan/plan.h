@@ -30,6 +30,8 @@ struct plan {
 	bool follows_threads;          /* the trace events are those threads', and not the CPUs' */
 	bool can_use_context_ids;      /* context IDs are the sideband's thread IDs */
 	bool brakes_for_trbe;          /* threads are traced into a TRBE, so no CPU may be taken */
+	bool takes_turns;              /* --lossless has a small sink (see schedule/turns.h) */
+	int32_t turn_cpu;              /* to which the target then keeps */
 	/* The highest real-time priority with which --lossless takes the CPUs; zero if it does not.
 	 */
 	int hold_priority;
@@ -88,14 +90,12 @@ uint64_t plan_shortest_burst_ns(const struct plan *plan, bool times_calls);
  *
  * A return from code that is not decoded then leads nowhere, and hides the caller up to its next
  * indirect branch. So it is for runs that need all their code to be readable anyway, and not for
- * the kernel, where a thread returns from calls that the agent's own threads made. Nor is it for a
- * 32-bit system, whose code OpenCSD decodes much more slowly with it.
+ * the kernel, where a thread returns from calls that the agent's own threads made.
  */
 static inline bool plan_wants_return_stack(const struct plan *plan, const struct tracer *tracer)
 {
-	return tracer_is_etm4(tracer) && tracer_field(tracer, TRCIDR0_RETSTACK) &&
-	       plan->settings.is_lossless && !plan->settings.traces_kernel &&
-	       sizeof(void *) == sizeof(uint64_t);
+	return tracer_has_return_stack(tracer) && plan->settings.is_lossless &&
+	       !plan->settings.traces_kernel;
 }
 
 #endif

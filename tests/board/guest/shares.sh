@@ -73,7 +73,7 @@ echo runs on >/sys/module/csmodel/parameters/command
 for name in $programs; do
 	for cpu in 1 2; do
 		[ "$name" = lone ] && online=0 || online=1
-		echo $online >/sys/devices/system/cpu/cpu$cpu/online
+		echo "$online" >"/sys/devices/system/cpu/cpu$cpu/online"
 	done
 	if [ "$name" = redis ]; then
 		/test/redis-server --save '' >/tmp/redis.log &
