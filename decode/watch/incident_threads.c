@@ -174,10 +174,12 @@ static void add_waits(struct builder *builder)
 							  .away = AWAY_PREEMPTED });
 	/* Such a row's trace may have gaps, and has coretap's own pauses in it. */
 	if (source->is_on_perf_clock && source->schedule->end) {
+		uint64_t taken = row->away_ns[AWAY_INTERRUPT] + row->away_ns[AWAY_PREEMPTED];
+
 		row->away_ns[AWAY_SYSTEM_CALL] = max64(row->away_ns[AWAY_SYSTEM_CALL], asleep);
 		row->away_ns[AWAY_PREEMPTED] = waiting;
+		row->away_ns[AWAY_INTERRUPT] = taken - min64(taken, waiting + source->own_ns);
 	}
-	row->away_ns[AWAY_INTERRUPT] -= min64(row->away_ns[AWAY_INTERRUPT], source->own_ns);
 	fit_time_away(row);
 }
 

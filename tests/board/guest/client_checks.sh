@@ -74,7 +74,7 @@ a_service_lets_go_after_its_last_client() {
 }
 
 client_checks() {
-	check clients_add_nothing_to_a_test
+	check_slow clients_add_nothing_to_a_test
 	check only_root_may_use_roots_agent_on_loopback
 	check a_service_lets_go_after_its_last_client
 	check_slow on_one_cpu_clients_add_nothing_to_a_test

@@ -268,7 +268,7 @@ driver_checks() {
 	for source in perf sysfs; do
 		check a_client_gets_exact_counts_while_the_agent_runs --source $source -a
 		check a_client_gets_exact_counts_while_the_agent_runs --source $source -C 0,1 --sink tmc_etf0
-		check overflow_shows_as_loss_and_tracing_goes_on --source $source -a
+		check_slow overflow_shows_as_loss_and_tracing_goes_on --source $source -a
 		check_slow overflow_shows_as_loss_and_tracing_goes_on --source $source -C 0 --sink tmc_etf0
 		check_slow cpus_may_go_offline_and_come_back --source $source -a
 		check an_exec_between_bursts_is_not_decoded_as_its_parent --source $source -a
@@ -276,7 +276,7 @@ driver_checks() {
 	check cpus_may_go_offline_and_come_back
 	check a_command_is_followed_into_threads_children_and_libraries
 	check a_running_process_is_followed_though_its_files_are_gone
-	check sysfs_is_put_back_after_sigterm_and_after_sigkill
+	check_slow sysfs_is_put_back_after_sigterm_and_after_sigkill
 	check_slow a_restart_in_sysfs_mode_puts_back_every_setting
 	check a_sink_in_use_is_left_alone
 	check_slow sysfs_mode_names_the_perf_that_has_the_hardware

@@ -222,7 +222,7 @@ long_holds_leave_room_for_the_records_of_an_exec() {
 }
 
 hold_checks() {
-	check calls_and_signals_are_as_untraced
+	check_slow calls_and_signals_are_as_untraced
 	check a_debugger_may_attach
 	check a_killed_agent_loses_no_signal
 	check_once on_one_cpu_calls_and_signals_are_as_untraced

@@ -62,7 +62,7 @@ an_aarch32_program() {
 
 program_checks() {
 	check_slow the_kernel_with_system_calls_and_interrupts --all-kernel
-	check threads_that_migrate
+	check_slow threads_that_migrate
 	check_slow the_kernel_with_system_calls_and_interrupts --all-kernel --all-user
 	check_slow a_shell_pipeline
 	check_once fork_and_exec

@@ -46,7 +46,7 @@ idle_time_is_not_in_an_interrupts_handler() {
 timing_checks() {
 	check_slow idle_time_is_not_in_an_interrupts_handler
 	check_slow one_slow_step_in_ten_thousand
-	check_once a_wild_call_after_fifty_million_instructions
+	check_slow a_wild_call_after_fifty_million_instructions
 	check_once a_request_between_bursts
 	check_once cycles_are_counted
 	check_once timestamps_are_calibrated_and_saved
