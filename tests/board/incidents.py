@@ -97,6 +97,12 @@ def inversion(report):
     return parts == [('control', 'video', 'logger')] * 3
 
 
+def woken(report):
+    """A thread that wakes behind a real-time one is an incident each time, and names that one"""
+    return [incident['comm'] for incident in report['incidents']
+            if incident['meanwhile'][0]['comm'] == 'video'] == ['workload'] * 3
+
+
 def hang(report):
     """Each thread of a deadlock has a stack of its own"""
     incident, = report['incidents']

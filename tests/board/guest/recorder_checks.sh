@@ -67,6 +67,12 @@ an_inversion_names_both_other_threads() {
 	story inversion
 }
 
+a_late_wake_up_names_who_had_the_cpu() {
+	record --trigger 'wake-up:workload>1ms' -- \
+		taskset 2 sh -c 'workload period=500 alpha=300 & mishap inversion; wait'
+	story woken
+}
+
 a_process_that_already_hangs_gives_its_stacks() {
 	mishap deadlock &
 	worker=$!
@@ -124,6 +130,7 @@ recorder_checks() {
 	check_slow every_slow_request_is_caught_on_one_cpu
 	check_slow a_busy_commands_share_of_watched_calls_is_true
 	check an_inversion_names_both_other_threads
+	check_slow a_late_wake_up_names_who_had_the_cpu
 	check_slow a_process_that_already_hangs_gives_its_stacks
 	check_slow a_hold_is_not_the_programs_time
 	check_slow each_level_of_a_recursion_is_one_call
