@@ -10,6 +10,7 @@ struct latency {
 	uint64_t cut;
 	struct call_counts counts;
 	struct weighed_count entries; /* the traced ones */
+	bool may_lack_entries;        /* code ran that was not decoded */
 	struct histogram ns, cycles, instructions;
 	char name[];
 };
@@ -23,6 +24,9 @@ static inline uint64_t latency_calls(const struct latency *latency)
 /* All the calls that began: an estimate, unless all were traced or probed. 0 if unknown. */
 static inline uint64_t latency_all_calls(const struct latency *latency)
 {
+	if (latency->may_lack_entries && !latency->counts.probed_entries &&
+	    !whole_number(latency->entries.untraced))
+		return 0;
 	return latency->counts.traced_entries + latency->counts.probed_entries +
 	       whole_number(latency->entries.untraced);
 }

@@ -109,6 +109,11 @@ static void write_away(FILE *to, const struct profile *profile,
 	}
 }
 
+static bool has_no_trace(const struct incident_row *incident)
+{
+	return incident->is_truncated && !incident->instructions && !incident->is_wake_up;
+}
+
 /* For a slow call, what took the extra time, if anything stands out; otherwise where it was. */
 static void write_cause(FILE *to, const struct incident_row *incident,
 			const struct ranking *ranking)
@@ -141,6 +146,8 @@ static void write_cause(FILE *to, const struct incident_row *incident,
 		fputs(", while the CPU ran ", to);
 		table_put_name(to, incident->threads->comm, 0);
 	}
+	if (has_no_trace(incident))
+		fputs("; no trace of it was kept", to);
 	if (cause) {
 		fputs(was_away ? ", and ran " : ": ran ", to);
 		table_put_name(to, named_function_label(text, sizeof(text), cause), 0);
@@ -162,7 +169,10 @@ static int write_incidents(FILE *to, const struct profile *profile, struct error
 			return -1;
 		fprintf(to, "%8zu %10s %10s %13s %8" PRId32 "  ", i + 1,
 			incident->is_timed ? duration_label(duration, incident->duration_ns) : "-",
-			incident->is_timed ? duration_label(away, incident_away_ns(incident)) : "-",
+			incident->is_timed &&
+					(incident_away_ns(incident) || !has_no_trace(incident))
+				? duration_label(away, incident_away_ns(incident))
+				: "-",
 			grouped(instructions, incident->instructions), incident->tid);
 		table_put_name(to, incident->trigger, 0);
 		write_cause(to, incident, &ranking);
@@ -280,7 +290,9 @@ static void write_head(FILE *to, const struct incident_row *incident)
 		fprintf(to, "; the trace has %" PRIu32 " gap%s", incident->gaps,
 			incident->gaps > 1 ? "s" : "");
 	else if (incident->is_truncated)
-		fputs("; the start was no longer kept", to);
+		fputs(has_no_trace(incident) ? "; no trace of it was kept"
+					     : "; the start was no longer kept",
+		      to);
 	fputs(incident->is_unfinished ? "; it had not returned\n" : "\n", to);
 	write_stack(to, incident, incident->stack, incident->depth, incident->is_stack_whole);
 	write_waits(to, incident);

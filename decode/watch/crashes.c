@@ -28,7 +28,28 @@ static struct fault *fault_of(struct crashes *crashes, int32_t pid)
 	return NULL;
 }
 
-/* A handler ends by raising a signal, or by letting the fault happen again without it. */
+/* The kernel's signal frame has a frame record with the link register of the fault. */
+static bool is_in_handler(const struct fault *fault, const struct thread_stack *stack)
+{
+	for (size_t i = 2; stack->tid == fault->stack.tid && i < stack->count; i++)
+		if ((uint32_t)stack->addresses[i] == (uint32_t)fault->stack.link)
+			return true;
+	return false;
+}
+
+/*
+ * A handler gives up by raising the signal again, by letting the fault happen again without it, or
+ * by another signal from within it. Any other signal shows that the process had recovered.
+ */
+static bool is_sequel(const struct fault *fault, const struct signal_event *signal, uint64_t time)
+{
+	if (time - fault->time >= LONGEST_HANDLER_NS || !(signal->is_fatal || signal->is_sent))
+		return false;
+	return (signal->is_sent && signal->number == fault->signal) ||
+	       signal->stack->addresses[0] == fault->stack.addresses[0] ||
+	       is_in_handler(fault, signal->stack);
+}
+
 void crashes_see_signal(struct crashes *crashes, const struct signal_event *signal, uint64_t time)
 {
 	crashes->knows_signals = true;
@@ -37,8 +58,7 @@ void crashes_see_signal(struct crashes *crashes, const struct signal_event *sign
 
 	struct fault *fault = fault_of(crashes, signal->stack->pid);
 
-	if (fault && time - fault->time < LONGEST_HANDLER_NS &&
-	    (signal->is_fatal || signal->is_sent))
+	if (fault && is_sequel(fault, signal, time))
 		return;
 	if (!fault) {
 		fault = crashes->faults;

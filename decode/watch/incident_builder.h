@@ -25,7 +25,7 @@ struct builder {
 	uint64_t first, end;
 	int32_t tids[MAX_TRACKS]; /* whose calls are in the timeline */
 	unsigned track_count;
-	uint64_t longest_away_at, longest_away_ns; /* of the row's thread */
+	uint64_t longest_away_at, longest_away_ns, running_ns; /* of the row's thread */
 
 	struct incident_thread threads[INCIDENT_MAX_THREADS];
 	struct incident_span turns[MAX_TURNS]; /* of those that had the CPU, on the trace's clock */

@@ -90,8 +90,10 @@ static void add_up(struct builder *builder, const struct log_entry *entry, uint6
 	}
 	if (entry->pushes)
 		builder->functions[builder_index(builder, entry->to)].calls++;
-	if (!entry->away)
+	if (!entry->away) {
+		builder->running_ns += entry->type == LOG_RESTART ? 0 : entry->ns - last_ns;
 		return;
+	}
 	row->away_ns[entry->away] += entry->ns - last_ns;
 	if (entry->ns - last_ns > builder->longest_away_ns) {
 		builder->longest_away_at = last_ns;

@@ -134,7 +134,7 @@ static bool find_clock_offset(struct builder *builder)
 }
 
 /* Times from the trace and from the scheduler may overlap. The surest reasons come first. */
-static void fit_time_away(struct incident_row *row)
+static void fit_time_away(struct incident_row *row, uint64_t running_ns)
 {
 	static const enum away_kind kinds[] = { AWAY_SYSTEM_CALL, AWAY_PREEMPTED, AWAY_FAULT,
 						AWAY_INTERRUPT };
@@ -143,6 +143,7 @@ static void fit_time_away(struct incident_row *row)
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
 		row->away_ns[kinds[i]] = min64(row->away_ns[kinds[i]], left);
 		left -= row->away_ns[kinds[i]];
+		left -= kinds[i] == AWAY_SYSTEM_CALL ? min64(left, running_ns) : 0;
 	}
 }
 
@@ -180,7 +181,7 @@ static void add_waits(struct builder *builder)
 		row->away_ns[AWAY_PREEMPTED] = waiting;
 		row->away_ns[AWAY_INTERRUPT] = taken - min64(taken, waiting + source->own_ns);
 	}
-	fit_time_away(row);
+	fit_time_away(row, builder->running_ns);
 }
 
 static int compare_threads(const void *left, const void *right)

@@ -64,8 +64,10 @@ static void pass_on(struct event_consumer *consumer, const struct event *event)
 
 	if (event->type == EVENT_COVERAGE && event->coverage.ends_stretch)
 		report_progress(live);
-	if (event->type == EVENT_MAPPING)
+	if (event->type == EVENT_MAPPING) {
+		mapped_files_keep_vdso(live->sideband.files, &event->mapping);
 		sentry_see_mapping(live->sentry, &event->mapping);
+	}
 	live->next->deliver(live->next, event);
 }
 

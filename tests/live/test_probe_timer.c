@@ -109,6 +109,16 @@ static void a_slow_recursion_is_one_incident(void **state)
 	assert_int_equal(timer.ended->event.begin_time, NS_PER_MS);
 }
 
+static void each_level_counts_though_entries_are_seen_after_the_frame_is_made(void **state)
+{
+	(void)state;
+	for (uint64_t depth = 0; depth < 5; depth++)
+		hit(SITE_ENTRY, NS_PER_MS + depth, SP - 16 * (depth + 1));
+	for (uint64_t depth = 5; depth--;)
+		hit(SITE_RETURN, NS_PER_MS + 100 - depth, SP - 16 * depth);
+	assert_int_equal(timer.calls->ended, 5);
+}
+
 static void a_call_that_was_jumped_out_of_is_not_timed(void **state)
 {
 	(void)state;
@@ -128,6 +138,7 @@ int main(void)
 		TIMER_TEST(the_agents_turn_makes_no_call_late),
 		TIMER_TEST(a_call_that_never_returns_is_reported_once),
 		TIMER_TEST(a_slow_recursion_is_one_incident),
+		TIMER_TEST(each_level_counts_though_entries_are_seen_after_the_frame_is_made),
 		TIMER_TEST(a_call_that_was_jumped_out_of_is_not_timed),
 	};
 

@@ -246,7 +246,10 @@ static void arm_sentry(struct strobe *strobe)
 
 static void review(struct strobe *strobe)
 {
-	if (strobe->pacer.is_whole && !has_room_for_more(strobe))
+	const struct pacer *pacer = &strobe->pacer;
+
+	if (pacer->is_whole &&
+	    (!has_room_for_more(strobe) || (pacer->only_samples && !pacer->grace_ns)))
 		pacer_fall_behind(&strobe->pacer);
 	else if (strobe->notes.count >= STROBE_NOTES - SPARE_NOTES || !pacer_review(&strobe->pacer))
 		return;
@@ -503,7 +506,8 @@ struct strobe *strobe_new(const struct schedule *parts)
 	strobe->reported_ns = strobe->gap_ns = monotonic_ns();
 	pacer_init(&strobe->pacer, &pace, monotonic_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID));
 	strobe->pacer.only_samples = must_always_record(plan) || begins_with_probes(parts);
-	if (strobe->pacer.only_samples)
+	/* A command's first millisecond is traced anyway, as it may be all that there is. */
+	if (strobe->pacer.only_samples && !(parts->target->is_command && plan->has_processes))
 		pacer_fall_behind(&strobe->pacer);
 	copy_sinks(strobe);
 	return strobe;

@@ -121,6 +121,17 @@ static struct held_file *find_held(struct mapped_files *files, uint64_t key)
 	return NULL;
 }
 
+static bool is_narrow_vdso(const char *path, uint64_t inode)
+{
+	return inode == 32 && !strcmp(path, VDSO_PATH);
+}
+
+void mapped_files_keep_vdso(struct mapped_files *files, const struct mapping_event *mapping)
+{
+	if (files->narrow_vdso < 0 && is_narrow_vdso(mapping->path, mapping->inode))
+		files->narrow_vdso = open_from_process(mapping->pid, VDSO_PATH, mapping->inode);
+}
+
 static int open_image(struct image_opener *base, int32_t pid, const char *path, uint64_t inode,
 		      struct error *error)
 {
@@ -129,6 +140,8 @@ static int open_image(struct image_opener *base, int32_t pid, const char *path, 
 	const struct held_file *held = find_held(files, key_of(path, inode));
 	int fd = held ? fcntl(held->fd, F_DUPFD_CLOEXEC, 0) : -1;
 
+	if (fd < 0 && is_narrow_vdso(path, inode))
+		fd = fcntl(files->narrow_vdso, F_DUPFD_CLOEXEC, 0);
 	if (fd < 0)
 		fd = open_by_name(pid, path, inode);
 	if (fd < 0)
@@ -178,9 +191,12 @@ void mapped_files_init(struct mapped_files *files)
 {
 	memset(files, 0, sizeof(*files));
 	files->base.open = open_image;
+	files->narrow_vdso = -1;
 }
 
 void mapped_files_fini(struct mapped_files *files)
 {
 	mapped_files_expire(files, UINT64_MAX);
+	if (files->narrow_vdso > 0)
+		close(files->narrow_vdso);
 }

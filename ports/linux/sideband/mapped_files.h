@@ -22,6 +22,7 @@ struct mapped_files {
 	struct image_opener base;
 	struct held_file held[HELD_FILES]; /* the oldest makes way */
 	unsigned next;
+	int narrow_vdso; /* a copy of the 32-bit one, or -1 */
 };
 
 /* Makes `base` ready to call. The struct must not move afterwards. */
@@ -33,6 +34,9 @@ void mapped_files_fini(struct mapped_files *files);
 /* Holds the file of a mapping that has just been made. */
 void mapped_files_hold(struct mapped_files *files, const struct mapping_event *mapping,
 		       uint64_t now_ns);
+
+/* Copies the 32-bit vdso if this is it, since its process may be the only one that has it. */
+void mapped_files_keep_vdso(struct mapped_files *files, const struct mapping_event *mapping);
 
 /* Lets go of files whose time is up, so that their file systems can be unmounted. */
 void mapped_files_expire(struct mapped_files *files, uint64_t now_ns);

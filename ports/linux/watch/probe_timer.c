@@ -154,13 +154,23 @@ static bool has_same_link(const struct timed_call *call, const struct probe_hit 
 	return (uint32_t)call->stack.link == (uint32_t)hit->stack->link;
 }
 
+/*
+ * An entry's site may be after the frame is made. The caller in a recursion then has the stack
+ * pointer of its callee's return, so a deeper frame is the better match.
+ */
+static bool is_better_match(const struct timed_call *call, const struct timed_call *other,
+			    const struct probe_hit *hit)
+{
+	return !other || other->sp == hit->sp || (call->sp > other->sp && call->sp != hit->sp);
+}
+
 void probe_timer_hit(struct probe_timer *timer, const struct probe_hit *hit)
 {
 	struct timed_call *own = NULL;
 
 	FOR_EACH_CALL(call, timer)
 	if (call->stack.tid == hit->stack->tid && call->watch == hit->watch &&
-	    has_same_link(call, hit) && call->sp <= hit->sp && (!own || call->sp > own->sp))
+	    has_same_link(call, hit) && call->sp <= hit->sp && is_better_match(call, own, hit))
 		own = call;
 	if (own && hit->kind != SITE_ENTRY)
 		end_call(timer, own, hit);

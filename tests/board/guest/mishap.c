@@ -5,6 +5,8 @@
  *   child      has a child do that, and exits cleanly
  *   thread     has a second thread do that, while the first sleeps
  *   handled    does that behind a handler, which reports and then ends the process
+ *   aborted    does that behind a handler that calls abort()
+ *   recovered  does that after it has survived another fault
  *   clean      exits while two other threads are busy
  *   deadlock   two threads each hold the lock that the other wants
  *   inversion  three times, `control` waits for a lock of `logger`, which `video` has preempted
@@ -15,6 +17,7 @@
  */
 #include <pthread.h>
 #include <semaphore.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -83,6 +86,34 @@ static void report(int number)
 static void *handled(void *unused)
 {
 	signal(SIGSEGV, report);
+	return fault(unused);
+}
+
+static void give_up(int number)
+{
+	sum += (unsigned)number;
+	abort();
+}
+
+static void *aborted(void *unused)
+{
+	signal(SIGSEGV, give_up);
+	return fault(unused);
+}
+
+static sigjmp_buf safety;
+
+static void escape(int number)
+{
+	siglongjmp(safety, number);
+}
+
+static void *recovered(void *unused)
+{
+	signal(SIGSEGV, escape);
+	if (!sigsetjmp(safety, 1))
+		sum += (unsigned)*(volatile int *)nowhere;
+	signal(SIGSEGV, SIG_DFL);
 	return fault(unused);
 }
 
@@ -247,12 +278,13 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void *(*run)(void *unused);
-	} mishaps[] = {
-		{ "fault", fault },         { "child", child },       { "thread", thread },
-		{ "handled", handled },     { "clean", clean },       { "deadlock", deadlock },
-		{ "inversion", inversion }, { "requests", requests }, { "recursion", recursion },
-		{ "periodic", periodic },   { "spin", spin }
-	};
+	} mishaps[] = { { "fault", fault },         { "child", child },
+			{ "thread", thread },       { "handled", handled },
+			{ "clean", clean },         { "deadlock", deadlock },
+			{ "inversion", inversion }, { "requests", requests },
+			{ "recursion", recursion }, { "periodic", periodic },
+			{ "spin", spin },           { "aborted", aborted },
+			{ "recovered", recovered } };
 
 	/* With a second argument, it first waits until that file exists. */
 	while (argc > 2 && access(argv[2], F_OK))

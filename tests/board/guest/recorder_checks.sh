@@ -16,7 +16,7 @@ record_daemon() {
 }
 
 each_crash_is_found_at_its_fault() {
-	for kind in fault child thread handled; do
+	for kind in fault child thread handled aborted recovered; do
 		record --trigger crash -- mishap $kind
 		story "fault-$kind"
 	done
@@ -39,6 +39,14 @@ a_clean_exit_is_no_crash() {
 	record --trigger crash -- mishap clean
 	equals "$status" 0
 	story quiet-exit
+}
+
+the_shortest_command_keeps_its_status() {
+	one_cpu
+	for _ in 1 2 3; do
+		record --trigger crash -- workload alpha=1
+		equals "$status" 0
+	done
 }
 
 a_death_is_told_without_a_trigger() {
@@ -125,6 +133,7 @@ recorder_checks() {
 	check a_daemons_crash_is_found
 	check_slow a_daemons_crash_is_found_on_one_cpu
 	check_slow a_clean_exit_is_no_crash
+	check_slow the_shortest_command_keeps_its_status
 	check_slow a_death_is_told_without_a_trigger
 	check_slow every_slow_request_is_caught
 	check_slow every_slow_request_is_caught_on_one_cpu
