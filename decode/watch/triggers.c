@@ -256,6 +256,10 @@ static void find_call(struct incident_source *source, struct incident_row *row)
 	}
 	if (part.is_open)
 		close_part(log, &part, &longest);
+	/* A whole call that is far too short is a neighbour, and the late one's trace is gone. */
+	if (longest.has_start && longest.has_end && !longest.gap &&
+	    length_of(log, longest) < row->duration_ns / 2)
+		longest = (struct call_part){ .first = log->end, .end = log->end };
 
 	int64_t error = longest.has_start
 				? (int64_t)(call_log_at(log, longest.first)->ns - row->time_ns)
