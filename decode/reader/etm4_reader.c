@@ -48,8 +48,9 @@ void etm4_reader_fini(struct etm4_reader *reader)
 static bool choose_engine(struct etm4_reader *reader, bool is_aarch32)
 {
 	struct flow *flow = reader->flow;
-	bool may_be_fast =
-		!reader->avoids_fast_engine && !(is_aarch32 && reader->parser.is_m_profile);
+	bool follows_aarch32 =
+		!reader->parser.is_m_profile && flow->tracer.protocol == PROTOCOL_ETM4;
+	bool may_be_fast = !reader->avoids_fast_engine && (!is_aarch32 || follows_aarch32);
 
 	/* Where one instruction set left off is no place for the other to go on from. */
 	if (reader->engine && !reader->target.is_pending && (flow->at.node || flow->knows_next))

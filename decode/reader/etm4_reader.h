@@ -1,7 +1,8 @@
 /*
  * Decodes one CPU's ETMv4 or ETE trace. It reads the packets, resolves speculation, and gives time
  * and contexts to the flow. Whatever moves through the code goes to an engine: the fast engine, or
- * OpenCSD on request and for the M profile's code. A change of instruction set restarts the engine.
+ * OpenCSD on request, for the M profile's code, and for AArch32 under ETE. A change of instruction
+ * set restarts the engine.
  */
 #ifndef DECODE_READER_ETM4_READER_H
 #define DECODE_READER_ETM4_READER_H
