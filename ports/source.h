@@ -57,8 +57,9 @@ struct source {
 	/* Kept up to date by the source, and read between its operations. */
 	uint64_t bytes_read, bytes_total; /* progress; the total is zero if unknown */
 	uint64_t traced_ns;               /* live: time so far with tracing switched on */
-	uint64_t free_ns; /* time so far in which a target that is held was free to run */
-	int exit_status;  /* live: the traced command's, in the shell's form */
+	uint64_t free_ns;    /* time so far in which a target that is held was free to run */
+	uint64_t closing_ns; /* for which stop() only waited for the kernel to let go of events */
+	int exit_status;     /* live: the traced command's, in the shell's form */
 };
 
 static inline void source_free(struct source *source)

@@ -243,6 +243,7 @@ static int run_source(struct decode_thread *thread)
 		thread->error = stop_error;
 		state = SOURCE_FAILED;
 	}
+	thread->start.time += source->closing_ns;
 	if (state != SOURCE_FAILED || thread->pipeline.bytes)
 		close_window(thread);
 	return state == SOURCE_FAILED ? -1 : 0;

@@ -257,8 +257,11 @@ static int live_stop(struct source *source, struct error *error)
 		coverage_meter_report(&live->meter, live->meter.reported, false,
 				      live->tracing.consumer);
 
+	uint64_t idle_ns = monotonic_ns() - clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	int result = release_hardware(live, error) | tee_close(live->tee, error);
+	uint64_t idle_after_ns = monotonic_ns() - clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
+	source->closing_ns = idle_after_ns - min64(idle_after_ns, idle_ns);
 	live->tee = NULL;
 	mapped_files_expire(&live->files, UINT64_MAX);
 	source->exit_status = target_end(&live->target);

@@ -283,7 +283,7 @@ driver_checks() {
 	check a_wrong_sink_is_explained
 	check a_user_learns_what_is_missing_and_gets_smaller_rings
 	check a_filter_selects_a_function_or_a_file
-	check tee_writes_what_replay_and_stock_perf_read
+	check_slow tee_writes_what_replay_and_stock_perf_read
 	check_slow a_container_is_traced_from_outside_and_from_inside
 	check a_throttled_stack_sampler_does_not_stop_the_tracer
 	check a_throttled_stack_sampler_does_not_stop_the_tracer -C 1

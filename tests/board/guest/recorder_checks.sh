@@ -7,7 +7,7 @@ record() {
 
 # Attaches to a mishap, and then lets it begin.
 record_daemon() {
-	mishap "$1" go &
+	taskset "${cpus:-7}" mishap "$1" go &
 	worker=$!
 	shift
 	serve --cpu-budget 10 -p $worker "$@"
@@ -71,7 +71,8 @@ every_slow_request_is_caught_on_one_cpu() {
 }
 
 an_inversion_names_both_other_threads() {
-	record --trigger 'control_step>200us' -- taskset 2 mishap inversion
+	cpus=2
+	record_daemon inversion --trigger 'control_step>200us'
 	story inversion
 }
 
