@@ -157,6 +157,8 @@ struct trigger_event {
 	unsigned watch;
 	int32_t cpu;
 	bool has_returned;
+	bool is_inherited; /* it may not be late; it began before `begin_time`, when probes took
+			      over */
 	uint64_t begin_time, end_time;
 	uint64_t own_ns; /* the part of that time which was coretap's */
 };
@@ -194,7 +196,9 @@ struct probed_calls {
 
 /* Probes time these watched functions from here on, and the decoder times the others. */
 struct probe_event {
-	uint16_t watches;                 /* a bit for each request */
+	uint16_t watches; /* a bit for each request */
+	bool inherits; /* they began before the trace broke off, so will see its open calls return
+			*/
 	const struct probed_calls *calls; /* by request, since the last such event; or NULL */
 };
 

@@ -27,12 +27,6 @@ static void count_cut(struct call_timer *timer, uint16_t watches)
 		timer->distributions[i].cut++;
 }
 
-static void cut_call(struct call_timer *timer, struct open_call *call)
-{
-	count_cut(timer, call->watches);
-	open_calls_remove(timer->open, call);
-}
-
 /* Adds the CPU's cost so far, or with a `sign` of -1 takes it away. */
 static void add_cost(struct open_call *call, struct cpu_stack *cpu, int sign)
 {
@@ -65,8 +59,10 @@ void latency_begin(struct call_timer *timer, struct cpu_stack *cpu, uint16_t wat
 				    .is_timed = stopwatch_is_calibrated(stopwatch) ||
 						stopwatch->is_exact,
 				    .begins_early = !stopwatch->is_exact,
+				    .epoch = cpu->stacks->epoch,
 				    .begin_ns = cpu_stack_now(cpu),
-				    .log_entry = log_entry };
+				    .log_entry = log_entry,
+				    .node = stacks_hold(cpu->stacks, cpu->node) };
 	if (!stopwatch_is_calibrated(stopwatch))
 		call->unscaled = call->begin_ns - stopwatch->stamp_ns;
 	add_cost(call, cpu, -1);
@@ -126,22 +122,31 @@ void latency_end(struct call_timer *timer, struct cpu_stack *cpu, uint16_t watch
 	count_cut(timer, watches);
 }
 
-void latency_cut(struct call_timer *timer, int32_t tid)
+/* A call that was seen to last for long is slow, whenever it ended. */
+void latency_cut(struct call_timer *timer, struct cpu_stack *cpu)
 {
-	FOR_EACH_OPEN_CALL(call, timer->open, tid)
-		cut_call(timer, call);
+	FOR_EACH_OPEN_CALL(call, timer->open, cpu->thread.tid) {
+		count_cut(timer, call->watches);
+		if (call->is_timed && !call->unscaled && call->end_ns > call->begin_ns &&
+		    !is_most_of_outer_call(timer, call))
+			timer->ended(timer, cpu, call);
+		open_calls_remove(timer->open, call);
+	}
 }
 
-void latency_stop(struct call_timer *timer, struct cpu_stack *cpu)
+void latency_stop(struct call_timer *timer, struct cpu_stack *cpu, uint64_t log_end)
 {
 	/* With two breaks, the next timestamp cannot tell how much of the error each caused. */
 	FOR_EACH_OPEN_CALL(call, timer->open, cpu->thread.tid) {
 		call->is_timed &= !call->begins_early && !call->ends_early;
 		call->begins_early = false;
-		if (call->has_ended)
+		if (call->has_ended) {
 			finish(timer, cpu, call);
-		else
-			add_cost(call, cpu, 1);
+			continue;
+		}
+		add_cost(call, cpu, 1);
+		call->end_ns = cpu_stack_now(cpu);
+		call->log_end = log_end;
 	}
 }
 
@@ -169,6 +174,48 @@ uint64_t latency_leave_out(struct call_timer *timer, int32_t tid, uint64_t own_n
 		first = call->was_away ? call->log_entry : first;
 	}
 	return first;
+}
+
+/* A call that is left to probes is listed under a number that no thread has. */
+static int32_t heir_of(int32_t tid)
+{
+	return INT32_MIN + 1 + tid;
+}
+
+bool latency_bequeath(struct call_timer *timer, uint16_t probed, uint32_t epoch)
+{
+	bool has_any = false;
+
+	for (struct open_call *call = timer->open->calls;
+	     call < timer->open->calls + timer->open->count; call++) {
+		if (call->watches & ~probed || call->epoch != epoch || !call->is_timed ||
+		    call->has_ended)
+			continue;
+		call->tid = heir_of(call->tid);
+		has_any = true;
+	}
+	return has_any;
+}
+
+bool latency_take_bequeathed(struct call_timer *timer, int32_t tid, unsigned watch,
+			     struct open_call *taken)
+{
+	FOR_EACH_OPEN_CALL(call, timer->open, heir_of(tid)) {
+		if (!(call->watches >> watch & 1))
+			continue;
+		*taken = *call;
+		call->watches &= (uint16_t) ~(1U << watch);
+		if (!call->watches)
+			open_calls_remove(timer->open, call);
+		return true;
+	}
+	return false;
+}
+
+void latency_add_call(struct call_timer *timer, unsigned watch, uint64_t ns)
+{
+	timer->distributions[watch].counts.probed++;
+	histogram_add(&timer->distributions[watch].ns, ns);
 }
 
 void latency_add_probed(struct call_timer *timer, const struct probe_event *probes)

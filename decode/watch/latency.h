@@ -20,7 +20,8 @@ struct call_timer {
 	const struct trace_clocks *clocks;
 	/*
 	 * Gets each whole call, when its time is final; but of a recursion, only the levels that
-	 * are not just the greater part of another. The CPU's thread is the call's.
+	 * are not just the greater part of another. The CPU's thread is the call's. It also
+	 * gets a call that is cut, which has not ended, as it was when the thread last stopped.
 	 */
 	void (*ended)(struct call_timer *timer, struct cpu_stack *cpu,
 		      const struct open_call *call);
@@ -47,11 +48,11 @@ void latency_begin(struct call_timer *timer, struct cpu_stack *cpu, uint16_t wat
 void latency_end(struct call_timer *timer, struct cpu_stack *cpu, uint16_t watches, uint32_t node,
 		 uint64_t log_end);
 
-/* Counts all the thread's open calls as cut. */
-void latency_cut(struct call_timer *timer, int32_t tid);
+/* Counts all the open calls of the CPU's thread as cut. */
+void latency_cut(struct call_timer *timer, struct cpu_stack *cpu);
 
 /* The CPU's thread stops, or goes on. */
-void latency_stop(struct call_timer *timer, struct cpu_stack *cpu);
+void latency_stop(struct call_timer *timer, struct cpu_stack *cpu, uint64_t log_end);
 void latency_resume(struct call_timer *timer, struct cpu_stack *cpu);
 
 /* The CPU's readings since its thread went on were `error` too low. */
@@ -65,6 +66,19 @@ bool latency_is_open(const struct call_timer *timer, int32_t tid);
  * log entry of those, or UINT64_MAX.
  */
 uint64_t latency_leave_out(struct call_timer *timer, int32_t tid, uint64_t own_ns);
+
+/*
+ * Leaves to probes the open calls of those watches, if they began in this epoch of the stacks. No
+ * gap cuts them. Returns whether there were any.
+ */
+bool latency_bequeath(struct call_timer *timer, uint16_t probed, uint32_t epoch);
+
+/* Takes the innermost of the thread's calls that were so left. Returns false if it has none. */
+bool latency_take_bequeathed(struct call_timer *timer, int32_t tid, unsigned watch,
+			     struct open_call *taken);
+
+/* Counts such a call, whose return a probe has seen. */
+void latency_add_call(struct call_timer *timer, unsigned watch, uint64_t ns);
 
 /* Adds the calls of an EVENT_PROBES. */
 void latency_add_probed(struct call_timer *timer, const struct probe_event *probes);

@@ -15,13 +15,14 @@ struct open_call {
 	bool begins_early, ends_early; /* that reading came after a break, and awaits a timestamp */
 	bool has_ended;
 	bool was_away;     /* in its thread's latest absence, whose length is yet to be known */
+	uint32_t epoch;    /* of the stacks, when it began */
 	uint32_t unopened; /* calls within it, for which there was no room */
 	uint64_t begin_ns, end_ns;
 	uint64_t unscaled;   /* the part of `begin_ns` that was read before the rate was known */
 	struct cost cost;    /* so far; while the thread runs, less its CPU's whole cost */
 	uint64_t log_entry;  /* the entry that began the call */
 	uint64_t log_end;    /* the entry after that which ended the call */
-	struct row_ref node; /* once the call has ended */
+	struct row_ref node; /* of the watched function */
 };
 
 enum { MAX_OPEN_CALLS = 16384 };

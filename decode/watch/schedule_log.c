@@ -139,6 +139,17 @@ uint64_t schedule_own_ns(const struct schedule_log *log, const struct wait *wait
 	return sum.ns;
 }
 
+uint64_t schedule_own_ns_between(const struct schedule_log *log, int32_t tid, uint64_t since,
+				 uint64_t until, struct tasks *tasks)
+{
+	uint64_t ns = 0;
+
+	for (struct wait wait = { .first_entry = log->end };
+	     schedule_previous_wait(log, tid, since, &wait);)
+		ns += wait.in <= until ? schedule_own_ns(log, &wait, tasks) : 0;
+	return ns;
+}
+
 const struct schedule_event *schedule_find_thread(const struct schedule_log *log, int32_t tid)
 {
 	for (uint64_t number = log->end; number-- > log->first;) {

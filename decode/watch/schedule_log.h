@@ -59,6 +59,10 @@ void schedule_visit_turns(const struct schedule_log *log, const struct wait *wai
 uint64_t schedule_own_ns(const struct schedule_log *log, const struct wait *wait,
 			 struct tasks *tasks);
 
+/* The same, for all the thread's waits that ended between those times. */
+uint64_t schedule_own_ns_between(const struct schedule_log *log, int32_t tid, uint64_t since,
+				 uint64_t until, struct tasks *tasks);
+
 /* The last switch away from a thread, which names it; or NULL. */
 const struct schedule_event *schedule_find_thread(const struct schedule_log *log, int32_t tid);
 

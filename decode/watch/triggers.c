@@ -94,7 +94,11 @@ void triggers_see_return(struct triggers *triggers, struct cpu_stack *cpu,
 		row.time_ns = call->begin_ns;
 		row.duration_ns = span;
 		row.is_truncated = call->log_entry < reporter->log.first;
-		source.is_one_call = source.has_end = true;
+		row.is_unfinished = !call->has_ended;
+		row.gaps = row.is_unfinished;
+		source.is_one_call = true;
+		source.has_end = call->has_ended;
+		source.branches = call->has_ended ? source.branches : NULL;
 		source.has_start = !row.is_truncated;
 		source.first = call->log_entry;
 		source.end = call->log_end;
@@ -290,7 +294,8 @@ static bool has_been_left(const struct incident_row *made)
 	return false;
 }
 
-void triggers_see_late_call(struct triggers *triggers, const struct trigger_event *event)
+void triggers_see_late_call(struct triggers *triggers, const struct trigger_event *event,
+			    uint32_t node)
 {
 	struct reporter *reporter = triggers->reporter;
 	struct incident_source source = reporter_source(reporter, event->stacks->tid);
@@ -307,7 +312,8 @@ void triggers_see_late_call(struct triggers *triggers, const struct trigger_even
 	};
 
 	row.severity = min64(row.duration_ns, SEVERITY_REQUEST - 1);
-	source.entry_stack = event->stacks;
+	source.node = node;
+	source.entry_stack = event->is_inherited ? NULL : event->stacks;
 	source.found = event->stacks + 1;
 	source.stack_count = event->stack_count - 1;
 	source.alive_at = event->begin_time;

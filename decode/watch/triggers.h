@@ -17,7 +17,7 @@ struct triggers {
 /* The CPU's thread has just entered a function that `watches` match. */
 void triggers_see_call(struct triggers *triggers, struct cpu_stack *cpu, uint16_t watches);
 
-/* A call has ended, and its time is final. */
+/* A call has ended and its time is final, or a gap has cut it. */
 void triggers_see_return(struct triggers *triggers, struct cpu_stack *cpu,
 			 const struct open_call *call);
 
@@ -28,8 +28,11 @@ void triggers_see_chunk_end(struct triggers *triggers, uint64_t time);
 void triggers_see_schedule(struct triggers *triggers, const struct schedule_event *event,
 			   uint64_t time);
 
-/* These take an EVENT_INCIDENT: for a call that probes have timed, and for a request. */
-void triggers_see_late_call(struct triggers *triggers, const struct trigger_event *event);
+/* Takes an EVENT_INCIDENT for a late call. One that probes inherited has `node` for its stack. */
+void triggers_see_late_call(struct triggers *triggers, const struct trigger_event *event,
+			    uint32_t node);
+
+/* Takes one for a request. */
 void triggers_see_request(struct triggers *triggers, const struct trigger_event *event,
 			  uint64_t time);
 

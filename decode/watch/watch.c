@@ -22,6 +22,7 @@ struct watch {
 	uint16_t probed; /* the watches that probes time */
 	uint16_t timed;  /* those that are timed in this chunk */
 	bool is_in_chunk, is_logging;
+	bool has_bequest;    /* the log has the start of a call that is left to probes */
 	bool is_for_trigger; /* the last event was such a chunk */
 };
 
@@ -102,7 +103,7 @@ static void take_move(struct watch *watch, const struct stack_notice *move, stru
 		*entry = (struct log_entry){ .type = LOG_RESTART,
 					     .from = entry->from,
 					     .to = entry->to };
-		latency_cut(&watch->timer, cpu->thread.tid);
+		latency_cut(&watch->timer, cpu);
 		pops = 0;
 	}
 	add_to_log(watch, cpu, entry);
@@ -148,9 +149,9 @@ static void take_stop(struct watch *watch, const struct stack_notice *stop)
 		if (is_lost)
 			history->pending.from_function = 0;
 	}
-	latency_stop(&watch->timer, cpu);
+	latency_stop(&watch->timer, cpu, watch->reporter.log.end);
 	if (is_lost)
-		latency_cut(&watch->timer, cpu->thread.tid);
+		latency_cut(&watch->timer, cpu);
 	watched_cpu_of(cpu)->absence.kind = AWAY_NOT;
 }
 
@@ -322,17 +323,42 @@ bool watch_add_cpu(struct watch *watch, struct cpu_stack *cpu, struct watched_cp
 static void begin_chunk(struct watch *watch, const struct chunk *chunk)
 {
 	crashes_review(&watch->crashes);
-	if (chunk->is_for_trigger && !watch->is_for_trigger)
+	if (chunk->is_for_trigger && !watch->is_for_trigger && !watch->has_bequest)
 		reporter_forget(&watch->reporter);
+	watch->has_bequest &= !chunk->is_for_trigger;
 	choose_steps(watch, chunk);
 	watch->is_in_chunk = true;
 	watch->chunks++;
 }
 
+/* Joins a call's entry, which was traced, to its return, which a probe saw. */
+static void take_inherited_return(struct watch *watch, struct trigger_event end)
+{
+	uint64_t slow_ns = watch->settings->watches[end.watch].slow_ns;
+	struct open_call call;
+
+	if (!latency_take_bequeathed(&watch->timer, end.stacks->tid, end.watch, &call))
+		return;
+	end.own_ns = schedule_own_ns_between(&watch->reporter.schedule, end.stacks->tid,
+					     end.begin_time, end.end_time, watch->stacks->tasks);
+	end.begin_time = call.begin_ns + watch->triggers.clock_offset;
+	if (end.begin_time + end.own_ns > end.end_time)
+		return;
+
+	uint64_t ns = end.end_time - end.begin_time - end.own_ns;
+
+	latency_add_call(&watch->timer, end.watch, ns);
+	if (slow_ns && ns > slow_ns)
+		triggers_see_late_call(&watch->triggers, &end,
+				       stacks_node(watch->stacks, call.node));
+}
+
 static void take_trigger(struct watch *watch, const struct event *event)
 {
-	if (event->trigger.cause == TRIGGER_LATE_CALL)
-		triggers_see_late_call(&watch->triggers, &event->trigger);
+	if (event->trigger.is_inherited)
+		take_inherited_return(watch, event->trigger);
+	else if (event->trigger.cause == TRIGGER_LATE_CALL)
+		triggers_see_late_call(&watch->triggers, &event->trigger, 0);
 	else if (event->trigger.cause == TRIGGER_REQUEST && timing_has_triggers(watch->settings))
 		triggers_see_request(&watch->triggers, &event->trigger, event->time);
 	else if (event->trigger.cause == TRIGGER_CRASH && watch->settings->triggers_on_crash)
@@ -342,6 +368,9 @@ static void take_trigger(struct watch *watch, const struct event *event)
 static void take_probes(struct watch *watch, const struct probe_event *probes)
 {
 	watch->probed = probes->watches;
+	if (probes->inherits)
+		watch->has_bequest =
+			latency_bequeath(&watch->timer, probes->watches, watch->stacks->epoch);
 	latency_add_probed(&watch->timer, probes);
 	for (unsigned i = 0; probes->calls && i < watch->settings->watch_count; i++)
 		diagnostics_lose(watch->stacks->diagnostics, LOSS_DROPPED_INCIDENTS,

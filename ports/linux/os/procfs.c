@@ -169,7 +169,7 @@ int32_t process_folder(int32_t pid)
 
 	do
 		tid = next_number(&threads);
-	while (tid == pid);
+	while (tid && tid == pid);
 	if (threads)
 		closedir(threads);
 	return tid ? tid : pid;

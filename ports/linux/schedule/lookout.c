@@ -12,11 +12,62 @@ enum { SAMPLING_NS = 50000 };
 #define CLIPPED_FAULTS_NS (2 * NS_PER_SECOND)
 enum { FAULTS_AT_ONCE = 8 };
 
+/* Twenty times what probes add to a call's time. */
+enum { SHORTEST_EARLY_LIMIT_NS = 50000 };
+
 #define LONGEST_CALM_NS (4 * NS_PER_MS)
 
 static struct flight_recorder *recorder_of(const struct lookout *lookout)
 {
 	return lookout->parts->tracing->recorder;
+}
+
+/* A user who gives nearly the whole budget wants everything traced. */
+static bool insists_on_tracing(const struct plan *plan)
+{
+	return plan->settings.budget_percent >= WHOLE_BUDGET - 1;
+}
+
+/*
+ * To trace everything lets a sink fill, and copying that delays real-time threads. With a flight
+ * recorder, it is worth that only for timing the calls of a command. Processes that already run
+ * can be probed at once instead.
+ */
+bool lookout_wants_samples(const struct lookout *lookout, bool is_first)
+{
+	const struct schedule *parts = lookout->parts;
+	const struct plan *plan = parts->tracing->plan;
+
+	if (lookout->probed || lookout->has_taken_over)
+		return true;
+	return recorder_of(lookout) && !insists_on_tracing(plan) &&
+	       (!plan->settings.timing.watch_count || !plan->has_processes ||
+		(is_first && parts->sentry && !parts->target->is_command));
+}
+
+/*
+ * A slow call is the likeliest to use up the budget, and probes take too long to put in to catch it
+ * then. Only against a short limit would their own time matter more.
+ */
+static bool needs_early_probes(const struct plan *plan)
+{
+	const struct timing_settings *timing = &plan->settings.timing;
+	bool needs = false;
+
+	for (unsigned i = 0; i < timing->watch_count; i++)
+		needs |= timing->watches[i].slow_ns >= SHORTEST_EARLY_LIMIT_NS;
+	return needs && !insists_on_tracing(plan);
+}
+
+bool lookout_take_over(struct lookout *lookout)
+{
+	const struct schedule *parts = lookout->parts;
+
+	if (!parts->sentry || !needs_early_probes(parts->tracing->plan) ||
+	    !sentry_take_over(parts->sentry))
+		return false;
+	lookout->has_taken_over = true;
+	return true;
 }
 
 static void add_note(struct lookout *lookout, struct strobe_note note)
@@ -138,7 +189,8 @@ static void note_trigger(struct lookout *lookout, struct clip *clips, struct lat
 		add_note(lookout, note);
 	else
 		lookout_drop_note(lookout, &note);
-	bell_ring(lookout->parts->poller->nudge);
+	if (recorder_of(lookout))
+		bell_ring(lookout->parts->poller->nudge);
 }
 
 void lookout_clip(struct lookout *lookout)
@@ -162,9 +214,11 @@ static void hear(struct lookout *lookout, const struct sentry_news *news)
 	const struct lateness *lateness = &news->lateness;
 
 	if (news->probed != lookout->probed)
-		add_note(lookout,
-			 (struct strobe_note){ .news = STROBE_PROBES, .probed = news->probed });
+		add_note(lookout, (struct strobe_note){ .news = STROBE_PROBES,
+							.probed = news->probed,
+							.inherits = lookout->has_taken_over });
 	lookout->probed = news->probed;
+	lookout->has_taken_over = false;
 	if (news->has_fault && may_clip_fault(lookout))
 		note_trigger(lookout, clip(lookout, UINT64_MAX, NULL, false), NULL);
 	if (news->ended) {

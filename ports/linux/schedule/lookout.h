@@ -21,11 +21,21 @@ struct lookout {
 	struct clip *late_clips;        /* from when a call that is still open became late */
 	uint64_t faulted_ns;
 	uint16_t probed;
-	uint64_t due_ns; /* when to look again */
+	bool has_taken_over; /* from the decoder, since the last look */
+	uint64_t due_ns;     /* when to look again */
 	uint64_t paced_ns,
 		calm_ns; /* when the trace's rate was last taken; the wait that it allows */
 	uint32_t paced_position;
 };
+
+/* Whether tracing everything would now do harm, or be of no use. `is_first` as the run begins. */
+bool lookout_wants_samples(const struct lookout *lookout, bool is_first);
+
+/*
+ * While everything is traced: has probes time the calls from now on, if a trigger needs that and
+ * they have just become ready. Returns whether so; the trace must then end before the next look.
+ */
+bool lookout_take_over(struct lookout *lookout);
 
 /* Makes way for tracing that is counted. That must come on at once, and lookout_see_on() follow. */
 void lookout_give_way(struct lookout *lookout, bool is_whole);

@@ -65,26 +65,6 @@ struct strobe {
 	struct pollfd polls[]; /* the bell, and then the lookout's */
 };
 
-/*
- * To trace everything lets a sink fill, and copying that delays real-time threads. With a flight
- * recorder, it is worth that only for timing the calls of some processes, or if the user insists.
- */
-static bool must_always_record(const struct plan *plan)
-{
-	return plan_has_recorder(plan) && plan->settings.budget_percent < WHOLE_BUDGET - 1 &&
-	       (!plan->settings.timing.watch_count || !plan->has_processes);
-}
-
-/*
- * The recorder cannot overwrite trace that is yet to be counted, and so may stall after a stretch
- * in which everything was traced. Processes that already run can be probed at once instead.
- */
-static bool begins_with_probes(const struct schedule *parts)
-{
-	return parts->sentry && parts->tracing->recorder && !parts->target->is_command &&
-	       parts->tracing->plan->settings.budget_percent < WHOLE_BUDGET - 1;
-}
-
 static bool has_room(const struct strobe *strobe)
 {
 	return strobe->notes.count < STROBE_NOTES - SPARE_NOTES &&
@@ -237,13 +217,6 @@ static void end_stretch(struct strobe *strobe, struct strobe_note report, bool i
 	strobe_notes_add(&strobe->notes, report, tracing_position(strobe->tracing, false));
 }
 
-/* While everything is traced, the decoder sees every call, and the target is spared the probes. */
-static void arm_sentry(struct strobe *strobe)
-{
-	if (!strobe->pacer.is_whole && strobe->lookout.parts->sentry)
-		sentry_arm(strobe->lookout.parts->sentry);
-}
-
 static void review(struct strobe *strobe)
 {
 	const struct pacer *pacer = &strobe->pacer;
@@ -253,7 +226,6 @@ static void review(struct strobe *strobe)
 		pacer_fall_behind(&strobe->pacer);
 	else if (strobe->notes.count >= STROBE_NOTES - SPARE_NOTES || !pacer_review(&strobe->pacer))
 		return;
-	arm_sentry(strobe);
 	end_stretch(strobe, take_report(strobe), true);
 }
 
@@ -417,8 +389,7 @@ static void await(struct strobe *strobe, uint64_t moment)
 		lookout_polled(&strobe->lookout, strobe->polls + 1);
 }
 
-/* Once probes time the calls, bursts need not hold any, and tracing everything would count twice.
- */
+/* Once probes time the calls, bursts need not hold any. */
 static void look_out(struct strobe *strobe)
 {
 	struct pacer *pacer = &strobe->pacer;
@@ -426,11 +397,17 @@ static void look_out(struct strobe *strobe)
 
 	if (strobe->is_held || is_in_burst(strobe))
 		return;
+	if (strobe->is_on && lookout_take_over(&strobe->lookout)) {
+		pacer->only_samples = true;
+		pacer_fall_behind(pacer);
+		end_stretch(strobe, take_report(strobe), true);
+	}
 	if (!strobe->is_on && !pacer->is_whole)
 		lookout_record(&strobe->lookout);
-	arm_sentry(strobe);
+	if (!pacer->is_whole && strobe->lookout.parts->sentry)
+		sentry_arm(strobe->lookout.parts->sentry);
 	lookout_look(&strobe->lookout, false);
-	pacer->only_samples = strobe->lookout.probed || must_always_record(plan);
+	pacer->only_samples = lookout_wants_samples(&strobe->lookout, false);
 	pacer->settings.shortest_ns = plan_shortest_burst_ns(
 		plan, strobe->lookout.probed != (1U << plan->settings.timing.watch_count) - 1);
 }
@@ -505,7 +482,8 @@ struct strobe *strobe_new(const struct schedule *parts)
 	strobe->counted = strobe->decoded = tracing_position(tracing, true);
 	strobe->reported_ns = strobe->gap_ns = monotonic_ns();
 	pacer_init(&strobe->pacer, &pace, monotonic_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID));
-	strobe->pacer.only_samples = must_always_record(plan) || begins_with_probes(parts);
+	lookout_take_over(&strobe->lookout);
+	strobe->pacer.only_samples = lookout_wants_samples(&strobe->lookout, true);
 	/* A command's first millisecond is traced anyway, as it may be all that there is. */
 	if (strobe->pacer.only_samples && !(parts->target->is_command && plan->has_processes))
 		pacer_fall_behind(&strobe->pacer);

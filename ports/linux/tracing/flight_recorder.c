@@ -8,8 +8,11 @@
 
 enum { KEPT_FINDINGS = 1024 };
 
-/* In multiples of the room between bursts: that of a burst, one ring's clip, and all clips. */
-enum { BURST_ROOM = 4, CLIP_ROOM = 2, ROOM_FOR_CLIPS = 20 };
+/*
+ * In multiples of the room between bursts: that of a burst, one ring's clip, and all clips. A crash
+ * or a request, which cannot come again, gets its clips even when late calls have taken all that.
+ */
+enum { BURST_ROOM = 4, CLIP_ROOM = 2, ROOM_FOR_CLIPS = 20, ROOM_FOR_LAST_CLIPS = 28 };
 
 struct clip {
 	struct clip *next;
@@ -23,6 +26,9 @@ struct recorded_ring {
 	__u64 *tail;    /* the kernel's */
 	uint64_t counted_until, burst_from, clipped_until;
 	uint64_t head, moved_ns; /* as last seen; and when that changed */
+	/* Trace that is yet to be counted, and that the ring may go over. The reader frees it. */
+	struct clip *_Atomic rescued;
+	uint64_t rescued_until;
 };
 
 struct flight_recorder {
@@ -52,6 +58,14 @@ struct flight_recorder *flight_recorder_new(struct hardware *hardware,
 	return recorder;
 }
 
+void flight_recorder_free(struct flight_recorder *recorder)
+{
+	for (int32_t cpu = 0; recorder && cpu < recorder->hardware->plan->topology->cpu_count;
+	     cpu++)
+		free(recorder->rings[cpu].rescued);
+	free(recorder);
+}
+
 static uint32_t usual_room(const struct flight_recorder *recorder)
 {
 	return (uint32_t)plan_recorder_bytes(recorder->hardware->buffer_size);
@@ -64,6 +78,7 @@ static struct perf_ring *aux_of(struct flight_recorder *recorder, int32_t cpu)
 	struct recorded_ring *ring = &recorder->rings[cpu];
 
 	if (aux->size && aux->tail != &ring->released) {
+		free(ring->rescued);
 		*ring = (struct recorded_ring){
 			aux->position, aux->tail,     aux->position,
 			aux->position, aux->position, .head = aux->position
@@ -76,6 +91,36 @@ static struct perf_ring *aux_of(struct flight_recorder *recorder, int32_t cpu)
 static bool is_before(uint64_t position, uint64_t other)
 {
 	return (int32_t)(position - other) < 0;
+}
+
+/* Returns NULL if there are no such bytes, or memory is short. Either thread may call this. */
+static struct clip *copy_out(const struct flight_recorder *recorder, int32_t cpu, uint64_t from,
+			     uint32_t size)
+{
+	const struct perf_ring *aux = recorder->mode->aux(recorder->hardware, cpu);
+	struct perf_ring reader = { .bytes = aux->bytes, .size = aux->size, .position = from };
+	struct clip *clip = size && size <= aux->size ? malloc(sizeof(*clip) + size) : NULL;
+
+	if (clip) {
+		*clip = (struct clip){ NULL, cpu, (uint32_t)from, size };
+		perf_ring_copy(&reader, clip->bytes, size);
+	}
+	return clip;
+}
+
+/* Returns whether all the ring's trace that is yet to be counted has been copied out of it. */
+static bool rescue(struct flight_recorder *recorder, int32_t cpu, uint64_t released)
+{
+	struct recorded_ring *ring = &recorder->rings[cpu];
+
+	if (ring->rescued_until != ring->counted_until && !ring->rescued) {
+		struct clip *clip = copy_out(recorder, cpu, released,
+					     (uint32_t)(ring->counted_until - released));
+
+		ring->rescued = clip;
+		ring->rescued_until = clip ? ring->counted_until : ring->rescued_until;
+	}
+	return ring->rescued_until == ring->counted_until;
 }
 
 void flight_recorder_set(struct flight_recorder *recorder, enum recorder_state state)
@@ -112,7 +157,8 @@ void flight_recorder_make_room(struct flight_recorder *recorder, bool is_tracing
 		if (!is_before(released, ring->counted_until))
 			ring->counted_until = released;
 		if (recorder->state == RECORDER_OFF ||
-		    (ring->counted_until != released && is_before(released, tail)))
+		    (ring->counted_until != released && is_before(released, tail) &&
+		     !rescue(recorder, cpu, released)))
 			tail = released;
 		__atomic_store_n(ring->tail, tail, __ATOMIC_RELEASE);
 		if (head != ring->head)
@@ -126,17 +172,13 @@ void flight_recorder_make_room(struct flight_recorder *recorder, bool is_tracing
 static struct clip *add_clip(struct flight_recorder *recorder, int32_t cpu, uint64_t from,
 			     struct clip *next)
 {
-	struct perf_ring aux = { .bytes = aux_of(recorder, cpu)->bytes,
-				 .size = aux_of(recorder, cpu)->size,
-				 .position = from };
-	uint32_t size = (uint32_t)(recorder->rings[cpu].head - from);
-	struct clip *clip = size && size <= aux.size ? malloc(sizeof(*clip) + size) : NULL;
+	struct clip *clip =
+		copy_out(recorder, cpu, from, (uint32_t)(recorder->rings[cpu].head - from));
 
 	if (!clip)
 		return next;
-	*clip = (struct clip){ next, cpu, (uint32_t)from, size };
-	perf_ring_copy(&aux, clip->bytes, size);
-	recorder->clipped_bytes += size;
+	clip->next = next;
+	recorder->clipped_bytes += clip->size;
 	return clip;
 }
 
@@ -155,6 +197,7 @@ struct clip *flight_recorder_clip(struct flight_recorder *recorder, uint64_t age
 				  struct clip *earlier)
 {
 	struct clip *clips = earlier;
+	size_t room = age_ns == UINT64_MAX ? ROOM_FOR_LAST_CLIPS : ROOM_FOR_CLIPS;
 
 	flight_recorder_make_room(recorder, false);
 	FOR_EACH_CPU(cpu, recorder->hardware->plan) {
@@ -163,7 +206,7 @@ struct clip *flight_recorder_clip(struct flight_recorder *recorder, uint64_t age
 
 		if (!aux_of(recorder, cpu) || !ring->moved_ns ||
 		    monotonic_ns() - ring->moved_ns > age_ns ||
-		    recorder->clipped_bytes > (size_t)ROOM_FOR_CLIPS * usual_room(recorder))
+		    recorder->clipped_bytes > room * usual_room(recorder))
 			continue;
 		if (earlier && is_before(from, ring->clipped_until))
 			from = ring->clipped_until;
@@ -191,13 +234,25 @@ void flight_recorder_add_gap(struct flight_recorder *recorder)
 	recorder->has_gap = true;
 }
 
-/* A sink that had too much has lost its oldest trace, and the kernel has then stopped its tracer.
- */
+static void free_rescued_before(struct flight_recorder *recorder,
+				const struct trace_finding *finding)
+{
+	struct recorded_ring *ring = &recorder->rings[finding->cpu];
+	struct clip *rescued = ring->rescued;
+
+	if (!rescued || is_before(finding->position, (uint64_t)rescued->position + rescued->size))
+		return;
+	ring->rescued = NULL;
+	free(rescued);
+}
+
+/* A sink that had too much has lost its oldest trace, and the kernel then stops its tracer. */
 void flight_recorder_keep(struct flight_recorder *recorder, const struct trace_finding *finding)
 {
 	recorder->has_gap |= finding->faults || finding->unclaimed_bytes || finding->missing_bytes;
 	if (!finding->chunk.size)
 		return;
+	free_rescued_before(recorder, finding);
 
 	struct trace_finding *kept = &recorder->kept[recorder->count++ % KEPT_FINDINGS];
 
@@ -222,6 +277,19 @@ static bool find_bytes(const struct clip *clip, struct trace_finding *finding)
 		return true;
 	}
 	return false;
+}
+
+/* The ring goes over a chunk only after its rescue, so without one the copy is sound. */
+void *flight_recorder_secure(struct flight_recorder *recorder, struct trace_finding *finding)
+{
+	struct clip *copy =
+		copy_out(recorder, finding->cpu, finding->position, (uint32_t)finding->chunk.size);
+
+	free_rescued_before(recorder, finding);
+	atomic_thread_fence(memory_order_acquire);
+	if (!find_bytes(recorder->rings[finding->cpu].rescued, finding))
+		find_bytes(copy, finding);
+	return copy;
 }
 
 bool flight_recorder_recall(const struct flight_recorder *recorder, const struct clip *clips,

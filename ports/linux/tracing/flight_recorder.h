@@ -18,21 +18,25 @@ struct flight_recorder;
 struct clip;
 
 enum recorder_state {
-	RECORDER_OFF,      /* all trace is counted, and read in place */
+	RECORDER_OFF,      /* all trace is counted */
 	RECORDER_ON,       /* between bursts */
 	RECORDER_IN_BURST, /* with more room */
 };
 
-/* Returns NULL if memory is short. The mode must have rings. Release it with free(). */
+/* Returns NULL if memory is short. The mode must have rings. */
 struct flight_recorder *flight_recorder_new(struct hardware *hardware,
 					    const struct trace_mode *mode);
+
+/* Takes NULL. */
+void flight_recorder_free(struct flight_recorder *recorder);
 
 /* The functions from here on are the strobe's. The state changes only while tracing is off. */
 void flight_recorder_set(struct flight_recorder *recorder, enum recorder_state state);
 
 /*
  * Tells the kernel what room each ring has now, and restarts a tracer that it has stopped for want
- * of any, if `is_tracing`.
+ * of any, if `is_tracing`. Trace that is yet to be counted is copied out before a ring goes over
+ * it.
  */
 void flight_recorder_make_room(struct flight_recorder *recorder, bool is_tracing);
 
@@ -41,7 +45,8 @@ struct clip *flight_recorder_clip_burst(struct flight_recorder *recorder);
 
 /*
  * Copies the latest trace of the rings that have had any in the last `age_ns`, as far as memory
- * allows. With `earlier` clips, it leaves out what those have, and returns both.
+ * allows; UINT64_MAX is allowed more. With `earlier` clips, it leaves out what those have, and
+ * returns both.
  */
 struct clip *flight_recorder_clip(struct flight_recorder *recorder, uint64_t age_ns,
 				  struct clip *earlier);
@@ -54,6 +59,12 @@ void flight_recorder_drop(struct flight_recorder *recorder, struct clip *clips);
 
 /* The rest are the decoding thread's. This keeps a finding, in place of the oldest. */
 void flight_recorder_keep(struct flight_recorder *recorder, const struct trace_finding *finding);
+
+/*
+ * Points the chunk of a finding that is counted at bytes which no ring can go over. Returns what to
+ * free() once the chunk has been decoded.
+ */
+void *flight_recorder_secure(struct flight_recorder *recorder, struct trace_finding *finding);
 
 /* Says that the target may have run untraced before the next finding. */
 void flight_recorder_add_gap(struct flight_recorder *recorder);

@@ -134,10 +134,18 @@ static void take_finding(struct tracing *tracing, struct trace_finding *finding)
 {
 	if (finding->chunk.size)
 		date_chunk(tracing, finding);
-	if (tracing->hardware.is_recorded && (tracing->hardware.is_started || finding->chunk.size))
+	if (tracing->hardware.is_recorded &&
+	    (tracing->hardware.is_started || finding->chunk.size)) {
 		flight_recorder_keep(tracing->recorder, finding);
-	else
-		judge_finding(tracing, finding);
+		return;
+	}
+
+	void *copy = tracing->recorder && finding->chunk.size
+			     ? flight_recorder_secure(tracing->recorder, finding)
+			     : NULL;
+
+	judge_finding(tracing, finding);
+	free(copy);
 }
 
 void tracing_count_clips(struct tracing *tracing, struct clip *clips)
@@ -244,7 +252,7 @@ int tracing_close(struct tracing *tracing, struct error *error)
 
 	idle_guard_release(&tracing->idle_guard);
 	record_queue_fini(&tracing->records);
-	free(tracing->recorder);
+	flight_recorder_free(tracing->recorder);
 	free(tracing->hardware.cpus);
 	tracing->hardware.cpus = NULL;
 	return result;

@@ -72,7 +72,8 @@ static void survey_code(struct survey *survey, uint64_t start, uint64_t offset,
 		survey->is_unfit |= branch.kind == BRANCH_JUMP && target >= survey->parts->start &&
 				    target <= survey->entry;
 		if (branch.kind == BRANCH_RETURN)
-			add_site(survey, offset, SITE_RETURN);
+			add_site(survey, offset,
+				 start == survey->parts->start ? SITE_RETURN : SITE_TAIL_RETURN);
 		else if (branch.kind == BRANCH_JUMP
 				 ? !add_part(survey, target) && !branch.is_conditional
 				 : branch.kind == BRANCH_INDIRECT_JUMP && is_tail_call(code, i))

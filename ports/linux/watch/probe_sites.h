@@ -12,9 +12,10 @@
 #include "decode/image/symbols.h"
 
 enum site_kind {
-	SITE_ENTRY,  /* within the first few instructions, with the link register intact */
-	SITE_RETURN, /* its own, or that of a function to which it jumps */
-	SITE_ESCAPE, /* a tail call that cannot be followed */
+	SITE_ENTRY,       /* within the first few instructions, with the link register intact */
+	SITE_RETURN,      /* its own */
+	SITE_TAIL_RETURN, /* that of a function to which it jumps, and which others may call */
+	SITE_ESCAPE,      /* a tail call that cannot be followed */
 };
 
 enum { MAX_SITES = 64 };

@@ -120,10 +120,11 @@ static void end_call(struct probe_timer *timer, struct timed_call *call,
 {
 	struct probed_calls *calls = &timer->calls[call->watch];
 	uint64_t span = hit->time - call->begin, own = own_ns(timer, call, hit->time);
+	bool has_returned = hit->kind != SITE_ESCAPE;
 
-	judge(timer, call, hit->time, hit->kind == SITE_RETURN);
-	calls->ended += hit->kind == SITE_RETURN;
-	if (hit->kind == SITE_RETURN && (own <= span / 4 || call->is_reported))
+	judge(timer, call, hit->time, has_returned);
+	calls->ended += has_returned;
+	if (has_returned && (own <= span / 4 || call->is_reported))
 		histogram_add(&calls->ns, span - own);
 }
 
@@ -164,6 +165,32 @@ static bool is_better_match(const struct timed_call *call, const struct timed_ca
 	return !other || other->sp == hit->sp || (call->sp > other->sp && call->sp != hit->sp);
 }
 
+/* Only the decoder knows when such a call began, and so whether it is late. */
+static void end_inherited_call(struct probe_timer *timer, const struct probe_hit *hit)
+{
+	struct late_call *late = malloc(sizeof(*late));
+
+	timer->inherited--;
+	if (!late)
+		return;
+	*late = (struct late_call){ timer->ended,
+				    { .cause = TRIGGER_LATE_CALL,
+				      .watch = hit->watch,
+				      .cpu = hit->cpu,
+				      .has_returned = true,
+				      .is_inherited = true,
+				      .begin_time = timer->inherited_at,
+				      .end_time = hit->time },
+				    { .pid = hit->stack->pid, .tid = hit->stack->tid } };
+	timer->ended = late;
+}
+
+void probe_timer_inherit(struct probe_timer *timer, uint64_t time)
+{
+	timer->inherited = MAX_INHERITED_CALLS;
+	timer->inherited_at = time;
+}
+
 void probe_timer_hit(struct probe_timer *timer, const struct probe_hit *hit)
 {
 	struct timed_call *own = NULL;
@@ -172,6 +199,8 @@ void probe_timer_hit(struct probe_timer *timer, const struct probe_hit *hit)
 	if (call->stack.tid == hit->stack->tid && call->watch == hit->watch &&
 	    has_same_link(call, hit) && call->sp <= hit->sp && is_better_match(call, own, hit))
 		own = call;
+	if (!own && hit->kind == SITE_RETURN && timer->inherited)
+		end_inherited_call(timer, hit);
 	if (own && hit->kind != SITE_ENTRY)
 		end_call(timer, own, hit);
 	/* A jump from the function to a clone of it is no new call. */
@@ -207,6 +236,8 @@ void probe_timer_switch(struct probe_timer *timer, const struct schedule_event *
 
 void probe_timer_abandon(struct probe_timer *timer, int32_t tid, uint64_t time)
 {
+	if (tid == NO_TASK)
+		timer->inherited = 0;
 	FOR_EACH_CALL(call, timer)
 	{
 		if (tid != NO_TASK && call->stack.tid != tid)

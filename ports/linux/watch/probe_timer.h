@@ -32,7 +32,7 @@ struct own_clock {
 	uint64_t total, since;
 };
 
-enum { MAX_TIMED_CALLS = 256 };
+enum { MAX_TIMED_CALLS = 256, MAX_INHERITED_CALLS = 16 };
 
 struct probe_timer {
 	const struct timing_settings *settings;
@@ -41,7 +41,9 @@ struct probe_timer {
 	struct worst worst;
 	uint64_t pause_begin, pause_end; /* until the next review */
 	struct own_clock *clocks;        /* by CPU */
-	unsigned used;                   /* no call beyond so many is open */
+	uint64_t inherited_at;
+	unsigned inherited; /* how many more returns may be of calls from before that time */
+	unsigned used;      /* no call beyond so many is open */
 	struct timed_call open[MAX_TIMED_CALLS];
 };
 
@@ -68,6 +70,12 @@ struct probe_hit {
 };
 
 void probe_timer_hit(struct probe_timer *timer, const struct probe_hit *hit);
+
+/*
+ * Says that the decoder has timed every call until now. The returns of those that are open will be
+ * passed on to it, among the late calls.
+ */
+void probe_timer_inherit(struct probe_timer *timer, uint64_t time);
 
 /* A CPU goes from one thread to another. `is_own` says that the latter is coretap's. */
 void probe_timer_switch(struct probe_timer *timer, const struct schedule_event *change, bool is_own,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "decode/image/code_sweep.h"
@@ -85,9 +86,9 @@ static uint16_t define_file(struct probes *probes, struct open_elf file, const c
 	return (uint16_t)watches;
 }
 
-static bool is_new(struct probes *probes, const struct mapping_event *mapping)
+static bool is_new(struct probes *probes, uint64_t inode, const void *place, size_t size)
 {
-	uint64_t hash = hash_bytes(mapping->inode, mapping->path, strlen(mapping->path));
+	uint64_t hash = hash_bytes(inode, place, size);
 
 	for (size_t i = 0; i < min_size(probes->seen_count, FILES_REMEMBERED); i++)
 		if (probes->seen[i] == hash)
@@ -100,10 +101,11 @@ void probes_see_mapping(struct probes *probes, const struct mapping_event *mappi
 {
 	struct image_opener *opener = &probes->sideband->files->base;
 	struct elf_file elf;
+	struct stat status;
 	struct error error;
 
 	if (mapping->kind != MAPPING_FILE || *mapping->path != '/' || mapping->pid == getpid() ||
-	    !is_new(probes, mapping))
+	    !is_new(probes, mapping->inode, mapping->path, strlen(mapping->path)))
 		return;
 
 	int fd = opener->open(opener, mapping->pid, mapping->path, mapping->inode, &error);
@@ -111,8 +113,11 @@ void probes_see_mapping(struct probes *probes, const struct mapping_event *mappi
 	if (fd < 0)
 		return;
 
+	/* One file may have several paths, and must not get its probes twice. */
 	uint16_t watches =
-		elf_file_read(&elf, fd, &error) || !elf.segment_count
+		fstat(fd, &status) ||
+				!is_new(probes, status.st_ino, &status.st_dev, sizeof(dev_t)) ||
+				elf_file_read(&elf, fd, &error) || !elf.segment_count
 			? 0
 			: define_file(probes, (struct open_elf){ fd, &elf }, mapping->path);
 
@@ -167,7 +172,7 @@ uint16_t probes_open(struct probes *probes, const struct event_ring *rings)
 		else
 			probes->refused |= file->watches;
 	}
-	return (uint16_t)(probes->open_watches & ~probes->refused);
+	return probes_watches(probes);
 }
 
 void probes_close(struct probes *probes)

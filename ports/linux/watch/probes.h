@@ -32,9 +32,15 @@ struct probes {
 /* Looks for the watched functions in a mapping's file. */
 void probes_see_mapping(struct probes *probes, const struct mapping_event *mapping);
 
+/* The watches that have open probes on all their functions. */
+static inline uint16_t probes_watches(const struct probes *probes)
+{
+	return (uint16_t)(probes->open_watches & ~probes->refused);
+}
+
 /*
  * Puts those probes into the target that are not yet there. `rings` are by CPU. Another thread may
- * call this. Returns the watches that have probes on all their functions.
+ * call this. Returns probes_watches().
  */
 uint16_t probes_open(struct probes *probes, const struct event_ring *rings);
 

@@ -1,5 +1,6 @@
 #include "ports/linux/watch/sentry.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -20,7 +21,7 @@ struct sentry {
 	struct event_ring *rings; /* by CPU */
 	struct event_list events;
 	struct order order;
-	bool is_armed, follows_switches, has_fault, was_too_costly;
+	bool follows_switches, has_fault, was_too_costly;
 	int32_t own_pid;
 	uint16_t probed;
 	uint64_t paid_until; /* the time by which the hits so far are within the rate */
@@ -150,9 +151,19 @@ void sentry_see_mapping(struct sentry *sentry, const struct mapping_event *mappi
 		probes_see_mapping(&sentry->probes, mapping);
 }
 
-static uint16_t open_probes(struct sentry *sentry)
+void sentry_see_command(struct sentry *sentry, const struct child *child)
 {
-	uint16_t watches = sentry->is_armed ? probes_open(&sentry->probes, sentry->rings) : 0;
+	char path[PATH_MAX];
+
+	if (sentry && sentry->timer.settings->watch_count && command_find(child->name, path))
+		probes_see_mapping(&sentry->probes, &(struct mapping_event){ .pid = child->pid,
+									     .kind = MAPPING_FILE,
+									     .path = path });
+}
+
+void sentry_arm(struct sentry *sentry)
+{
+	uint16_t watches = probes_open(&sentry->probes, sentry->rings);
 	struct perf_event_attr switches = { .type = PERF_TYPE_SOFTWARE,
 					    .config = PERF_COUNT_SW_DUMMY,
 					    .task = true,
@@ -163,13 +174,6 @@ static uint16_t open_probes(struct sentry *sentry)
 			tracepoint_open(&sentry->probes.events, switches, NO_TASK, cpu,
 					&sentry->rings[cpu]);
 	sentry->follows_switches |= watches;
-	return watches;
-}
-
-void sentry_arm(struct sentry *sentry)
-{
-	sentry->is_armed = true;
-	open_probes(sentry);
 }
 
 struct event_ring *sentry_ring(struct sentry *sentry, int32_t cpu)
@@ -193,11 +197,10 @@ static uint64_t find_time(struct sentry *sentry)
 	return now - sentry->clock_lead;
 }
 
-struct sentry_news sentry_look(struct sentry *sentry, uint64_t pause_ns, bool is_last)
+/* Returns the time. */
+static uint64_t read_rings(struct sentry *sentry, uint64_t pause_ns)
 {
-	struct probe_timer *timer = &sentry->timer;
 	struct event_ring *rings = NULL;
-	struct sentry_news news;
 
 	FOR_EACH_CPU(cpu, sentry->sideband->plan)
 		rings = event_ring_choose(&sentry->rings[cpu], rings);
@@ -205,14 +208,33 @@ struct sentry_news sentry_look(struct sentry *sentry, uint64_t pause_ns, bool is
 
 	uint64_t now = find_time(sentry);
 
-	timer->pause_begin = now - min64(now, pause_ns);
-	timer->pause_end = now;
+	sentry->timer.pause_begin = now - min64(now, pause_ns);
+	sentry->timer.pause_end = now;
 	order_release(&sentry->order, UINT64_MAX);
+	return now;
+}
+
+bool sentry_take_over(struct sentry *sentry)
+{
+	sentry_arm(sentry);
+	if (sentry->probed || !probes_watches(&sentry->probes))
+		return false;
+	probe_timer_inherit(&sentry->timer, read_rings(sentry, 0));
+	sentry->probed = probes_watches(&sentry->probes);
+	return true;
+}
+
+struct sentry_news sentry_look(struct sentry *sentry, uint64_t pause_ns, bool is_last)
+{
+	struct probe_timer *timer = &sentry->timer;
+	uint64_t now = read_rings(sentry, pause_ns);
+	struct sentry_news news;
+
 	if (sentry->probed && sentry->paid_until > now + (uint64_t)NS_PER_HIT * HITS_AT_ONCE) {
 		probes_close(&sentry->probes);
 		sentry->was_too_costly = true;
 	}
-	news.probed = open_probes(sentry);
+	news.probed = probes_watches(&sentry->probes);
 	if (is_last || (sentry->probed & ~news.probed))
 		probe_timer_abandon(timer, NO_TASK, now);
 	news.lateness = probe_timer_review(timer, now);

@@ -11,10 +11,13 @@
  *   deadlock   two threads each hold the lock that the other wants
  *   inversion  three times, `control` waits for a lock of `logger`, which `video` has preempted
  *   requests   serves 6,000 requests, of which five sleep and five call reindex()
+ *   surge      serves 200 requests at leisure, of which one calls rebuild() for about 20 ms
+ *   overflow   has parse() begin a recursion that never ends
  *   recursion  makes 100 calls of descend() that go 50 deep, and then one that goes 3,000 deep
  *   periodic   a real-time thread that wakes every 500 us, and prints its worst delay in us
  *   spin       is busy for ever
  */
+#include <limits.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <setjmp.h>
@@ -213,9 +216,18 @@ static SEPARATE void reindex(void)
 		sum += i;
 }
 
+static SEPARATE void rebuild(void)
+{
+	for (unsigned i = 0; i < 100000; i++)
+		work(20);
+	sum++;
+}
+
 static SEPARATE void serve_request(unsigned number)
 {
 	work(100);
+	if (number == UINT_MAX)
+		rebuild();
 	if (number % 1200 == 500)
 		reindex();
 	if (number % 1200 == 1100)
@@ -232,11 +244,32 @@ static void *requests(void *unused)
 	return unused;
 }
 
+static void *surge(void *unused)
+{
+	for (unsigned i = 0; i < 200; i++) {
+		serve_request(i == 150 ? UINT_MAX : i);
+		usleep(1000);
+	}
+	return unused;
+}
+
 static SEPARATE void descend(unsigned depth) /* NOLINT(misc-no-recursion) */
 {
 	if (depth > 1)
 		descend(depth - 1);
 	sum++;
+}
+
+static SEPARATE void parse(void)
+{
+	descend(UINT_MAX);
+	sum++;
+}
+
+static void *overflow(void *unused)
+{
+	parse();
+	return sum ? unused : NULL;
 }
 
 static void *recursion(void *unused)
@@ -278,13 +311,13 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void *(*run)(void *unused);
-	} mishaps[] = { { "fault", fault },         { "child", child },
-			{ "thread", thread },       { "handled", handled },
-			{ "clean", clean },         { "deadlock", deadlock },
-			{ "inversion", inversion }, { "requests", requests },
-			{ "recursion", recursion }, { "periodic", periodic },
-			{ "spin", spin },           { "aborted", aborted },
-			{ "recovered", recovered } };
+	} mishaps[] = {
+		{ "fault", fault },         { "child", child },       { "thread", thread },
+		{ "handled", handled },     { "clean", clean },       { "deadlock", deadlock },
+		{ "inversion", inversion }, { "requests", requests }, { "recursion", recursion },
+		{ "periodic", periodic },   { "spin", spin },         { "aborted", aborted },
+		{ "recovered", recovered }, { "surge", surge },       { "overflow", overflow }
+	};
 
 	/* With a second argument, it first waits until that file exists. */
 	while (argc > 2 && access(argv[2], F_OK))
