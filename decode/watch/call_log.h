@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #include "decode/base/bytes.h"
+#include "decode/model/timing.h"
 
 enum log_entry_type {
 	LOG_STEP,    /* it left `pops` functions, and with `pushes` entered one */
@@ -27,6 +28,14 @@ struct log_entry {
 	uint8_t away; /* enum away_kind */
 	bool pushes;
 };
+
+/* Whether the time since the thread's last entry was a gap, or was taken from it by an interrupt.
+ */
+static inline bool log_entry_ends_interruption(const struct log_entry *entry)
+{
+	return entry->away == AWAY_INTERRUPT || entry->away == AWAY_PREEMPTED ||
+	       entry->type == LOG_RESTART;
+}
 
 /* Entries are numbered from the first ever. Those from `first` up to `end` are kept. */
 struct call_log {

@@ -70,6 +70,7 @@ void builder_find_stack(const struct builder *builder, int32_t tid, uint32_t nod
 		if (unwound.is_whole || unwound.depth > stack->depth)
 			*stack = unwound;
 	}
+	descent_complete(source->descent, tid, stack);
 }
 
 uint32_t builder_put_stack(struct builder *builder, const struct call_stack *stack,

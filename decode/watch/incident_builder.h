@@ -43,7 +43,8 @@ struct builder {
 	int level, lowest;
 	uint64_t began_ns;
 	uint32_t began_order, next_order;
-	bool has_call_start; /* so what is at FIRST_LEVEL or above is outside the call */
+	uint64_t left_out_ns; /* of the source's `own_ns`, so far */
+	bool has_call_start;  /* so what is at FIRST_LEVEL or above is outside the call */
 
 	uint16_t stack[CALL_MAX_DEPTH];
 	struct incident_branch branches[INCIDENT_MAX_BRANCHES];

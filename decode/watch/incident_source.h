@@ -5,6 +5,7 @@
 #include "decode/stack/stacks.h"
 #include "decode/watch/branch_history.h"
 #include "decode/watch/call_log.h"
+#include "decode/watch/descent.h"
 #include "decode/watch/schedule_log.h"
 
 struct incident_source {
@@ -12,6 +13,7 @@ struct incident_source {
 	struct tags *tags;
 	const struct call_log *log;
 	const struct schedule_log *schedule;
+	const struct descent *descent;
 	const struct branch_history *branches; /* or NULL */
 	unsigned max_spans;
 

@@ -111,6 +111,32 @@ static bool belongs(const struct builder *builder, const struct log_entry *entry
 		entry->ns - row->time_ns <= row->duration_ns);
 }
 
+/* A probed call's first and last exceptions are its probes. */
+static bool is_probe(const struct builder *builder, uint64_t number)
+{
+	enum { STOP_AND_RESUMPTION = 2 };
+	const struct incident_source *source = builder->source;
+
+	return source->watches &&
+	       ((source->entry_stack && source->has_start &&
+		 number <= builder->first + STOP_AND_RESUMPTION) ||
+		(source->has_end && number + STOP_AND_RESUMPTION >= builder->end));
+}
+
+/* Nothing says which interrupts and gaps were coretap's, so the first ones give up that time. */
+static void leave_out_own_time(struct builder *builder, struct log_entry *entry, uint64_t last_ns)
+{
+	uint64_t length = entry->ns - last_ns;
+	uint64_t own = log_entry_ends_interruption(entry)
+			       ? min64(length, builder->source->own_ns - builder->left_out_ns)
+			       : 0;
+
+	builder->left_out_ns += own;
+	entry->ns -= own;
+	if (own && own == length)
+		entry->away = AWAY_NOT;
+}
+
 static void read_thread(struct builder *builder)
 {
 	const struct incident_source *source = builder->source;
@@ -119,6 +145,7 @@ static void read_thread(struct builder *builder)
 	struct log_entry previous, *last = NULL;
 
 	builder->has_call_start = is_own && source->has_start;
+	builder->left_out_ns = 0;
 	for (uint64_t number = is_own ? builder->first : source->log->first; number < end;
 	     number++) {
 		if (!belongs(builder, call_log_at(source->log, number)))
@@ -128,7 +155,11 @@ static void read_thread(struct builder *builder)
 
 		/* A time that cycle counts gave may be past the next timestamp. Spans must still
 		 * nest. */
-		entry.ns = max64(entry.ns, last ? last->ns : 0);
+		entry.ns = max64(entry.ns - builder->left_out_ns, last ? last->ns : 0);
+		if (is_own && last)
+			leave_out_own_time(builder, &entry, last->ns);
+		if (is_own && entry.away == AWAY_FAULT && is_probe(builder, number))
+			entry.away = AWAY_NOT;
 		/* What ran before the first entry is not part of it, nor what follows a call's end.
 		 */
 		if (!last) {

@@ -102,7 +102,8 @@ static void add_meanwhile(void *context, const struct schedule_event *end, uint6
 	struct builder *builder = context;
 	const struct task *process = tasks_find(builder->source->stacks->tasks, end->from_pid);
 
-	if (process && process->is_ignored)
+	/* A thread that has exited has no number at its last switch. */
+	if (end->from == NO_TASK || (process && process->is_ignored))
 		return;
 
 	struct incident_thread *thread = add_thread(builder, end->from, THREAD_MEANWHILE);
@@ -173,13 +174,14 @@ static void add_waits(struct builder *builder)
 	if (row->is_wake_up)
 		add_turn(builder, (struct incident_span){ begin, end, .tid = row->tid,
 							  .away = AWAY_PREEMPTED });
-	/* Such a row's trace may have gaps, and has coretap's own pauses in it. */
+	/* Such a row's trace may have gaps, or lack some of coretap's own pauses. */
 	if (source->is_on_perf_clock && source->schedule->end) {
 		uint64_t taken = row->away_ns[AWAY_INTERRUPT] + row->away_ns[AWAY_PREEMPTED];
 
 		row->away_ns[AWAY_SYSTEM_CALL] = max64(row->away_ns[AWAY_SYSTEM_CALL], asleep);
 		row->away_ns[AWAY_PREEMPTED] = waiting;
-		row->away_ns[AWAY_INTERRUPT] = taken - min64(taken, waiting + source->own_ns);
+		row->away_ns[AWAY_INTERRUPT] =
+			taken - min64(taken, waiting + source->own_ns - builder->left_out_ns);
 	}
 	fit_time_away(row, builder->running_ns);
 }

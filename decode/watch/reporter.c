@@ -69,6 +69,7 @@ struct incident_source reporter_source(struct reporter *reporter, int32_t tid)
 		.tags = reporter->tags,
 		.log = &reporter->log,
 		.schedule = &reporter->schedule,
+		.descent = &reporter->descent,
 		.branches = branch_history_of(reporter->histories, tid),
 		.max_spans = reporter->settings->max_spans,
 		.node = task ? parking_last_node(reporter->stacks, task) : 0,

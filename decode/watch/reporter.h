@@ -22,6 +22,7 @@ struct reporter {
 	struct call_log log; /* has no entries unless timing_needs_log() */
 	struct schedule_log schedule;
 	struct branch_histories *histories;
+	struct descent descent;
 	struct worst worst;
 	unsigned sent_since_flush;
 };

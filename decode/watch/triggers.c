@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "decode/watch/probed_call.h"
+
 static void send(struct triggers *triggers, struct incident_row *row,
 		 const struct incident_source *source)
 {
@@ -176,109 +178,6 @@ void triggers_see_schedule(struct triggers *triggers, const struct schedule_even
 		     &source);
 }
 
-static bool is_watched(const struct incident_source *source, uint32_t function)
-{
-	return function_at(source->stacks->tree.functions, function)->watches & source->watches;
-}
-
-/* Entries of one thread that may all be within one call of the watched function. */
-struct call_part {
-	uint64_t first, end;
-	uint64_t gap; /* its first entry after a gap, or 0 */
-	int level;    /* of frames since its start, if that was seen and no gap has come */
-	bool is_open, has_start, has_end;
-};
-
-static uint64_t length_of(const struct call_log *log, struct call_part part)
-{
-	return part.first < part.end
-		       ? 1 + call_log_at(log, part.end - 1)->ns - call_log_at(log, part.first)->ns
-		       : 0;
-}
-
-static void close_part(const struct call_log *log, struct call_part *part,
-		       struct call_part *longest)
-{
-	if (length_of(log, *part) > length_of(log, *longest))
-		*longest = *part;
-	part->is_open = false;
-}
-
-static void follow_part(const struct incident_source *source, uint64_t number,
-			struct call_part *part, struct call_part *longest)
-{
-	const struct log_entry *entry = call_log_at(source->log, number);
-
-	if (entry->type == LOG_RESTART && !part->is_open)
-		*part = (struct call_part){ number, number, .is_open = true };
-	else if (entry->type == LOG_RESTART && !part->gap)
-		part->gap = number;
-
-	bool is_followed = part->has_start && !part->gap;
-
-	if (part->is_open && entry->pops &&
-	    (is_followed ? entry->pops >= part->level : is_watched(source, entry->from))) {
-		part->end = number + 1;
-		part->has_end = true;
-		close_part(source->log, part, longest);
-	}
-	part->level += entry->pushes - entry->pops;
-	if (!entry->pushes || !is_watched(source, entry->to) || (part->is_open && is_followed))
-		return;
-	/* Another call begins, so the one before has ended in its gap. */
-	part->end = part->gap;
-	if (part->is_open)
-		close_part(source->log, part, longest);
-	*part = (struct call_part){ number, number, .level = 1, .is_open = true,
-				    .has_start = true };
-}
-
-/*
- * Finds the entries of a call whose times are known only to within some microseconds. Of all that
- * can be one call at about that time, it is the longest.
- */
-static void find_call(struct incident_source *source, struct incident_row *row)
-{
-	enum { CLOCK_ERROR_NS = 60000 };
-	const struct call_log *log = source->log;
-	int64_t length = (int64_t)(row->duration_ns + source->own_ns);
-	int64_t slack = (int64_t)min64(CLOCK_ERROR_NS, (uint64_t)length / 3);
-	struct call_part part = { UINT64_MAX, .is_open = true },
-			 longest = { .first = log->end, .end = log->end };
-
-	for (uint64_t number = log->first; number < log->end; number++) {
-		const struct log_entry *entry = call_log_at(log, number);
-		int64_t age = (int64_t)(entry->ns - row->time_ns);
-
-		if (entry->tid != row->tid || age < -slack || age > length + slack)
-			continue;
-		if (age > slack)
-			part.first = min64(part.first, number);
-		follow_part(source, number, &part, &longest);
-		if (part.is_open && (age < length - slack || row->is_unfinished))
-			part.end = number + 1;
-	}
-	if (part.is_open)
-		close_part(log, &part, &longest);
-	/* A whole call that is far too short is a neighbour, and the late one's trace is gone. */
-	if (longest.has_start && longest.has_end && !longest.gap &&
-	    length_of(log, longest) < row->duration_ns / 2)
-		longest = (struct call_part){ .first = log->end, .end = log->end };
-
-	int64_t error = longest.has_start
-				? (int64_t)(call_log_at(log, longest.first)->ns - row->time_ns)
-				: 0;
-
-	source->first = longest.first;
-	source->end = longest.end;
-	source->has_start = longest.has_start;
-	source->has_end = longest.has_end;
-	source->clock_offset -= error <= slack ? (uint64_t)error : 0;
-	row->time_ns += error <= slack ? (uint64_t)error : 0;
-	row->is_truncated = !source->has_start || error > slack;
-	row->gaps = source->first < source->end && !source->has_end && !row->is_unfinished;
-}
-
 /* A call that was left by an exception or a long jump passes no probe, and only seems to last. */
 static bool has_been_left(const struct incident_row *made)
 {
@@ -311,7 +210,6 @@ void triggers_see_late_call(struct triggers *triggers, const struct trigger_even
 		.duration_ns = event->end_time - event->begin_time - event->own_ns,
 	};
 
-	row.severity = min64(row.duration_ns, SEVERITY_REQUEST - 1);
 	source.node = node;
 	source.entry_stack = event->is_inherited ? NULL : event->stacks;
 	source.found = event->stacks + 1;
@@ -324,7 +222,10 @@ void triggers_see_late_call(struct triggers *triggers, const struct trigger_even
 	source.own_ns = event->own_ns;
 	/* The thread has run on since the call, so its last branches are of something else. */
 	source.branches = row.is_unfinished ? source.branches : NULL;
-	find_call(&source, &row);
+	probed_call_find(&source, &row);
+	row.severity = min64(row.duration_ns, SEVERITY_REQUEST - 1);
+	if (row.duration_ns <= reporter->settings->watches[event->watch].slow_ns)
+		return;
 
 	struct incident_row *made = reporter_make(reporter, &row, &source);
 

@@ -90,6 +90,18 @@ static bool measure_step(const struct cpu_stack *cpu, uint32_t from, struct log_
 	return true;
 }
 
+static void look_for_descent(struct watch *watch, struct cpu_stack *cpu, int frames)
+{
+	struct watched_cpu *watched = watched_cpu_of(cpu);
+
+	watched->deepened = watched->deepened + frames > 0 ? watched->deepened + frames : 0;
+	if (watched->deepened < DESCENT_STEP)
+		return;
+	watched->deepened = 0;
+	descent_see(&watch->reporter.descent, &watch->stacks->tree.nodes, cpu->thread.tid,
+		    cpu->node);
+}
+
 /* Logs a step or a resumption, and ends and begins the watched calls on its way. */
 static void take_move(struct watch *watch, const struct stack_notice *move, struct log_entry *entry)
 {
@@ -107,6 +119,10 @@ static void take_move(struct watch *watch, const struct stack_notice *move, stru
 		pops = 0;
 	}
 	add_to_log(watch, cpu, entry);
+	if (watch->is_logging)
+		look_for_descent(watch, cpu,
+				 entry->type == LOG_RESTART ? -DESCENT_STEP
+							    : entry->pushes - entry->pops);
 	end_calls(watch, cpu, from, pops);
 	if (!watches || !move->is_entry || !entry->pushes)
 		return;
@@ -439,6 +455,7 @@ void watch_forget_functions(struct watch *watch)
 		return;
 	for (struct cpu_stack *cpu = watch->stacks->first; cpu; cpu = cpu->next)
 		watched_cpu_of(cpu)->absence.kind = AWAY_NOT;
+	watch->reporter.descent = (struct descent){ 0 };
 	reporter_forget(&watch->reporter);
 }
 

@@ -51,6 +51,7 @@ struct watched_cpu {
 		recent; /* for whoever runs the CPU to fill, if watch_add_cpu() says so */
 	uint64_t logged_position, logged_cycles; /* as of the CPU's last entry in the call log */
 	uint64_t resumed_at;                     /* the entry with which its thread went on */
+	int deepened;           /* by so many frames, since a descent was last looked for */
 	struct absence absence; /* before that entry, while it waits for a timestamp */
 };
 

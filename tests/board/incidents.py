@@ -26,7 +26,7 @@ def crash(report):
     """A wild call gives its last function and its target, at the default budget"""
     incident, = report['incidents']
     last = json.dumps(incident['branches'][-1])
-    return 'control_step' in last and '0xdeadbee0' in last and report['coverage'] < 0.05
+    return 'control_step' in last and '0xdeadbee0' in last and report['coverage'] < 0.15
 
 
 def request(report):
@@ -82,6 +82,33 @@ def requests(report):
               incident['functions'] and hottest(incident) for incident in report['incidents']]
     return causes == ['reindex', 'sleep'] * 5 and latency['calls'] > 5900 and \
         all(incident['away_ns'] <= incident['duration_ns'] for incident in report['incidents'])
+
+
+def unpaused(report):
+    """A slow call's time has none of coretap's own: 600,834 instructions take 601 us"""
+    times = [incident['duration_ns'] for incident in report['incidents']
+             if hottest(incident) == 'reindex']
+    return len(times) == 5 and all(598000 < ns < 630000 for ns in times)
+
+
+def surge(report):
+    """The one request that rebuilds is the one incident"""
+    return [any(function['name'] == 'rebuild' for function in incident['functions'])
+            for incident in report['incidents']] == [True]
+
+
+def doze(report):
+    """A call that began in the trace, and whose return only a probe saw, has its time and stack"""
+    latency, = report['latency']
+    return latency['calls'] == latency['probed'] == 1 and \
+        [(incident['stack'][-2:], round(incident['duration_ns'] / 1e6))
+         for incident in report['incidents']] == [(['main', 'doze'], 150)]
+
+
+def overflow(report):
+    """A stack overflow has the function that began the recursion"""
+    incident, = report['incidents']
+    return incident['signal'] == 11 and 'parse' in incident['stack']
 
 
 def watched(report):

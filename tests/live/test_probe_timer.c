@@ -129,6 +129,20 @@ static void a_call_that_was_jumped_out_of_is_not_timed(void **state)
 	assert_int_equal(late_calls(), 0);
 }
 
+static void only_its_own_return_ends_a_call_from_before_the_probes(void **state)
+{
+	(void)state;
+	hit(SITE_RETURN, NS_PER_MS, SP);
+	probe_timer_inherit(&timer, 2 * NS_PER_MS);
+	hit(SITE_TAIL_RETURN, 3 * NS_PER_MS, SP - 64);
+	assert_int_equal(late_calls(), 0);
+	hit(SITE_RETURN, 4 * NS_PER_MS, SP);
+	call(5 * NS_PER_MS, 1000);
+	assert_int_equal(late_calls(), 1);
+	assert_true(timer.ended->event.is_inherited);
+	assert_int_equal(timer.ended->event.end_time, 4 * NS_PER_MS);
+}
+
 #define TIMER_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -140,6 +154,7 @@ int main(void)
 		TIMER_TEST(a_slow_recursion_is_one_incident),
 		TIMER_TEST(each_level_counts_though_entries_are_seen_after_the_frame_is_made),
 		TIMER_TEST(a_call_that_was_jumped_out_of_is_not_timed),
+		TIMER_TEST(only_its_own_return_ends_a_call_from_before_the_probes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

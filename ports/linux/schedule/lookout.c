@@ -75,7 +75,7 @@ static void add_note(struct lookout *lookout, struct strobe_note note)
 	strobe_notes_add(lookout->notes, note, tracing_position(lookout->parts->tracing, false));
 }
 
-static void begin_pause(struct lookout *lookout)
+void lookout_begin_pause(struct lookout *lookout)
 {
 	lookout->paused_ns = lookout->paused_ns ? lookout->paused_ns : monotonic_ns();
 }
@@ -103,7 +103,7 @@ static void set_state(struct lookout *lookout, enum recorder_state state)
 
 void lookout_give_way(struct lookout *lookout, bool is_whole)
 {
-	begin_pause(lookout);
+	lookout_begin_pause(lookout);
 	if (!recorder_of(lookout))
 		return;
 	lookout_rest(lookout);
@@ -122,7 +122,7 @@ void lookout_see_on(struct lookout *lookout)
 
 uint64_t lookout_before_off(struct lookout *lookout)
 {
-	begin_pause(lookout);
+	lookout_begin_pause(lookout);
 	if (lookout->is_recorded)
 		lookout->ran_at_off = coverage_meter_read(lookout->parts->meter);
 	return lookout->ran_at_off - lookout->ran_at_on;

@@ -37,6 +37,9 @@ bool lookout_wants_samples(const struct lookout *lookout, bool is_first);
  */
 bool lookout_take_over(struct lookout *lookout);
 
+/* Says that the target's CPUs are being interrupted, from now until the next look. */
+void lookout_begin_pause(struct lookout *lookout);
+
 /* Makes way for tracing that is counted. That must come on at once, and lookout_see_on() follow. */
 void lookout_give_way(struct lookout *lookout, bool is_whole);
 void lookout_see_on(struct lookout *lookout);

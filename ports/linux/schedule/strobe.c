@@ -615,6 +615,7 @@ void strobe_report(struct strobe *strobe, bool ends_stretch)
 	/* Whole CPUs have a gap at any drain, and never empty the sink by themselves. */
 	if (ends_stretch && strobe->is_on && !strobe->tracing->plan->has_processes)
 		switch_off(strobe, false);
+	lookout_begin_pause(&strobe->lookout);
 
 	struct strobe_note report = take_report(strobe);
 
@@ -625,6 +626,8 @@ void strobe_report(struct strobe *strobe, bool ends_stretch)
 	} else {
 		strobe_notes_add(&strobe->notes, report, tracing_position(strobe->tracing, false));
 	}
+	if (!is_in_burst(strobe))
+		lookout_look(&strobe->lookout, false);
 	pthread_mutex_unlock(&strobe->lock);
 }
 

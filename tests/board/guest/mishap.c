@@ -12,6 +12,7 @@
  *   inversion  three times, `control` waits for a lock of `logger`, which `video` has preempted
  *   requests   serves 6,000 requests, of which five sleep and five call reindex()
  *   surge      serves 200 requests at leisure, of which one calls rebuild() for about 20 ms
+ *   doze       sleeps for 150 ms in its first and only call
  *   overflow   has parse() begin a recursion that never ends
  *   recursion  makes 100 calls of descend() that go 50 deep, and then one that goes 3,000 deep
  *   periodic   a real-time thread that wakes every 500 us, and prints its worst delay in us
@@ -253,6 +254,13 @@ static void *surge(void *unused)
 	return unused;
 }
 
+static SEPARATE void *doze(void *unused)
+{
+	usleep(150000);
+	sum++;
+	return unused;
+}
+
 static SEPARATE void descend(unsigned depth) /* NOLINT(misc-no-recursion) */
 {
 	if (depth > 1)
@@ -311,13 +319,14 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void *(*run)(void *unused);
-	} mishaps[] = {
-		{ "fault", fault },         { "child", child },       { "thread", thread },
-		{ "handled", handled },     { "clean", clean },       { "deadlock", deadlock },
-		{ "inversion", inversion }, { "requests", requests }, { "recursion", recursion },
-		{ "periodic", periodic },   { "spin", spin },         { "aborted", aborted },
-		{ "recovered", recovered }, { "surge", surge },       { "overflow", overflow }
-	};
+	} mishaps[] = { { "fault", fault },         { "child", child },
+			{ "thread", thread },       { "handled", handled },
+			{ "clean", clean },         { "deadlock", deadlock },
+			{ "inversion", inversion }, { "requests", requests },
+			{ "recursion", recursion }, { "periodic", periodic },
+			{ "spin", spin },           { "aborted", aborted },
+			{ "recovered", recovered }, { "surge", surge },
+			{ "doze", doze },           { "overflow", overflow } };
 
 	/* With a second argument, it first waits until that file exists. */
 	while (argc > 2 && access(argv[2], F_OK))

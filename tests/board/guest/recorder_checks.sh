@@ -7,7 +7,7 @@ record() {
 
 # Attaches to a mishap, and then lets it begin.
 record_daemon() {
-	taskset "${cpus:-7}" mishap "$1" go &
+	mishap "$1" go &
 	worker=$!
 	shift
 	serve --cpu-budget 10 -p $worker "$@"
@@ -35,6 +35,13 @@ a_daemons_crash_is_found_on_one_cpu() {
 	story fault-lone
 }
 
+a_wild_call_after_fifty_million_instructions() {
+	trace --cpu-budget 10 --trigger crash -- control crash
+	equals "$status" 139
+	exceeds "$(tallied thread 5 "\$7 == $(cat agent)")" 50000000
+	story crash
+}
+
 a_clean_exit_is_no_crash() {
 	record --trigger crash -- mishap clean
 	equals "$status" 0
@@ -59,6 +66,31 @@ every_slow_request_is_caught() {
 	story requests
 }
 
+every_slow_request_of_a_command_is_caught() {
+	one_cpu
+	record --trigger 'serve_request>300us' -- mishap requests
+	story requests-command
+	story unpaused
+}
+
+# Probes time the first from the start. The second limit is too short for that, so a gap cuts the call.
+the_call_that_uses_up_the_budget_is_caught() {
+	for limit in 300us 30us; do
+		record --trigger "serve_request>$limit" -- mishap surge
+		story "surge-$limit"
+	done
+}
+
+a_call_from_before_the_probes_is_caught() {
+	record --trigger 'doze>1ms' -- sh -c 'exec mishap doze'
+	story doze
+}
+
+a_stack_overflow_shows_where_it_began() {
+	record --trigger crash -- sh -c 'ulimit -s 512; exec mishap overflow'
+	story overflow
+}
+
 a_busy_commands_share_of_watched_calls_is_true() {
 	record --latency serve_request -- mishap requests
 	story watched
@@ -71,8 +103,7 @@ every_slow_request_is_caught_on_one_cpu() {
 }
 
 an_inversion_names_both_other_threads() {
-	cpus=2
-	record_daemon inversion --trigger 'control_step>200us'
+	record --trigger 'control_step>200us' -- taskset 2 mishap inversion
 	story inversion
 }
 
@@ -131,13 +162,18 @@ the_kernels_interrupts_and_sleeps_are_timed() {
 
 recorder_checks() {
 	check_slow each_crash_is_found_at_its_fault
-	check a_daemons_crash_is_found
+	check_slow a_daemons_crash_is_found
+	check a_wild_call_after_fifty_million_instructions
 	check_slow a_daemons_crash_is_found_on_one_cpu
 	check_slow a_clean_exit_is_no_crash
 	check_slow the_shortest_command_keeps_its_status
 	check_slow a_death_is_told_without_a_trigger
 	check_slow every_slow_request_is_caught
 	check_slow every_slow_request_is_caught_on_one_cpu
+	check_slow every_slow_request_of_a_command_is_caught
+	check_slow the_call_that_uses_up_the_budget_is_caught
+	check_slow a_call_from_before_the_probes_is_caught
+	check_slow a_stack_overflow_shows_where_it_began
 	check_slow a_busy_commands_share_of_watched_calls_is_true
 	check an_inversion_names_both_other_threads
 	check_slow a_late_wake_up_names_who_had_the_cpu

@@ -7,13 +7,6 @@ one_slow_step_in_ten_thousand() {
 	story late
 }
 
-a_wild_call_after_fifty_million_instructions() {
-	trace --cpu-budget 10 --trigger crash -- control crash
-	equals "$status" 139
-	exceeds "$(tallied thread 5 "\$7 == $(cat agent)")" 50000000
-	story crash
-}
-
 a_request_between_bursts() {
 	workload await=go alpha=5000 beta=10 touch=finished await=end &
 	worker=$!
@@ -46,7 +39,6 @@ idle_time_is_not_in_an_interrupts_handler() {
 timing_checks() {
 	check_slow idle_time_is_not_in_an_interrupts_handler
 	check_slow one_slow_step_in_ten_thousand
-	check_slow a_wild_call_after_fifty_million_instructions
 	check_once a_request_between_bursts
 	check_once cycles_are_counted
 	check_once timestamps_are_calibrated_and_saved
