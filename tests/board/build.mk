@@ -53,7 +53,7 @@ $(PARTS)/programs/bare: tests/board/guest/bare.S | cross-tools
 	$(TRIPLET_arm64)-gcc -static -nostdlib -o $@ $<
 
 # The same for 32-bit boards, and for the checks of 32-bit code on the default one.
-ARMHF_PROGRAMS := $(addprefix $(PARTS)/armhf/,workload libloops.so mixed nested control await lua)
+ARMHF_PROGRAMS := $(addprefix $(PARTS)/armhf/,workload libloops.so mixed nested control await lua mishap rhythm)
 
 $(PARTS)/armhf/workload: tests/board/guest/loops.S tests/board/guest/waiting.c
 $(PARTS)/armhf/await: tests/board/guest/waiting.c
