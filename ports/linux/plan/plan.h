@@ -86,6 +86,15 @@ static inline uint64_t plan_recorder_bytes(uint64_t buffer_size)
 uint64_t plan_shortest_burst_ns(const struct plan *plan, bool times_calls);
 
 /*
+ * A guess at how many times more a byte costs to decode than one of plain A64 trace. The decoder
+ * follows each call of timed trace, and a 32-bit core has half the registers for its wide sums.
+ */
+static inline unsigned plan_decoding_dearness(const struct plan *plan)
+{
+	return (plan->settings.timing.watch_count ? 4U : 1U) * (plan->topology->is_32bit ? 4U : 1U);
+}
+
+/*
  * Whether to have a tracer leave out the targets of returns, which halves its trace.
  *
  * A return from code that is not decoded then leads nowhere, and hides the caller up to its next

@@ -365,7 +365,7 @@ static int bursts_start(struct schedule *schedule, struct error *error)
 	struct pacer_settings pace = { settings->budget_percent, sink_space_safe_ns(tracing),
 				       plan_shortest_burst_ns(tracing->plan,
 							      settings->timing.watch_count),
-				       0, settings->timing.watch_count };
+				       0, plan_decoding_dearness(tracing->plan) };
 
 	pacer_init(&bursts->pacer, &pace, monotonic_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID));
 	bursts->ran_at_off = coverage_meter_start(schedule->meter, tracing->consumer);

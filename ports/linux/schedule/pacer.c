@@ -39,9 +39,6 @@ static const uint64_t ramp_ns[] = { 25 * NS_PER_MS, 125 * NS_PER_MS };
 enum { GUESSED_NS_PER_BYTE = 60, GUESSED_BYTES = 1 << 17, REMEMBERED_BYTES = 1 << 20 };
 enum { GUESSED_NS_PER_BURST = 100000, GUESSED_BURSTS = 4, REMEMBERED_BURSTS = 128 };
 
-/* Timed trace is guessed to cost so many times more to decode. */
-enum { TIMING_FACTOR = 4 };
-
 enum { AIMED_FILL_PERCENT = 33, SLOTS = 1024 };
 
 static int64_t allowance(const struct pacer *pacer, uint64_t wall_ns)
@@ -248,7 +245,10 @@ static void set_rate(struct pacer *pacer, double density, double part_of_core)
 {
 	double switching = value_of(pacer->burst_cost);
 	double decoding = density * value_of(pacer->byte_cost);
-	uint64_t longest = min64(pacer->longest_ns, pacer_usual_ns(pacer));
+	uint64_t usual = pacer_usual_ns(pacer);
+	/* In a small sink, a burst that has its stack samples is worth some risk of wrapping. */
+	uint64_t longest = min64(pacer->longest_ns,
+				 max64(usual, min64(pacer->settings.shortest_ns, usual * 3 / 2)));
 
 	if (pacer->settings.longest_ns)
 		longest = min64(longest,
@@ -339,7 +339,7 @@ void pacer_init(struct pacer *pacer, const struct pacer_settings *settings, uint
 		.longest_ns = LONGEST_BURST_NS,
 		.random = (unsigned)now_ns,
 	};
-	pacer->byte_cost.amount *= settings->is_timed ? TIMING_FACTOR : 1;
+	pacer->byte_cost.amount *= settings->dearness ? settings->dearness : 1;
 	pacer->credit_ns = allowance(pacer, LOAN_NS);
 	pacer_begin_test(pacer);
 }

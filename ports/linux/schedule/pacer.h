@@ -20,7 +20,7 @@ struct pacer_settings {
 	uint64_t safe_ns;     /* a burst that the fastest trace would need to fill half the sink */
 	uint64_t shortest_ns; /* a burst that is worth decoding */
 	uint64_t longest_ns;  /* a burst of a sample, unless the shortest is longer; or zero */
-	bool is_timed;        /* the decoder follows each call, and so takes longer */
+	unsigned dearness;    /* how many times the usual a byte is guessed to cost; or zero */
 };
 
 /* Some tracing, and what it took. */

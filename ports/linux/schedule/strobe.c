@@ -460,7 +460,7 @@ struct strobe *strobe_new(const struct schedule *parts)
 		plan->settings.budget_percent, sink_space_safe_ns(tracing),
 		plan_shortest_burst_ns(plan, plan->settings.timing.watch_count),
 		tracing->recorder ? plan_recorder_bytes(tracing->hardware.buffer_size) : 0,
-		plan->settings.timing.watch_count
+		plan_decoding_dearness(plan)
 	};
 	size_t polls = 1 + 2 * (size_t)plan->topology->cpu_count;
 	struct strobe *strobe = calloc(1, sizeof(*strobe) + polls * sizeof(*strobe->polls));

@@ -152,7 +152,10 @@ void flight_recorder_make_room(struct flight_recorder *recorder, bool is_tracing
 
 		uint64_t head = perf_ring_head(aux), tail = head + room - aux->size;
 		uint64_t released = __atomic_load_n(&ring->released, __ATOMIC_ACQUIRE);
-		bool was_full = aux->size - (uint32_t)(head - *ring->tail) <= page_size();
+		/* A small sink wraps, and stops its tracer, long before the ring is full. */
+		bool was_full =
+			aux->size - (uint32_t)(head - *ring->tail) <= page_size() ||
+			(uint32_t)(head - ring->head) >= recorder->hardware->cpus[cpu].room / 2;
 
 		if (!is_before(released, ring->counted_until))
 			ring->counted_until = released;

@@ -87,4 +87,6 @@ aarch32_checks() {
 	[ -d /test/armhf ] || check_slow a_sample_has_whole_stacks
 	check_slow a_whole_cpu_that_the_agent_shares_is_sampled
 	check_slow a_small_sink_loses_nothing --sink "$(small_sink)"
+	[ -d /test/armhf ] || check_slow a_small_sink_gives_a_fair_sample --sink "$(small_sink)"
+	check_slow a_small_sink_keeps_a_crashs_last_branches --sink "$(small_sink)"
 }

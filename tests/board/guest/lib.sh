@@ -198,6 +198,36 @@ sum() {
 	} END { printf "%.0f\n", total }' stream.txt
 }
 
+# The estimate for a function, in percent: each window's count by its weight.
+share_of() {
+	awk -v name="\"name\":\"$1\"" '
+		function after(text, field) { return substr(text, index(text, field) + length(field), 20) }
+		/"type":"window"/ {
+			weight = /"weight":/ ? after($0, "\"weight\":") : 1
+			all += weight * after($0, "\"instructions\":")
+			if ((at = index($0, name))) own += weight * after(substr($0, at), "\"instructions\":")
+		} END { print 100 * own / all }' stream.txt
+}
+
+# These two are for a check whose options name the small sink of CPUs 0 and 1.
+a_small_sink_gives_a_fair_sample() {
+	set_online 2 0
+	(options='' && trace --lossless -- mixed phases 100)
+	truth=$(share_of hash_unit)
+	trace --cpu-budget 10 --window 1 -- mixed phases 12000
+	between -6 6 "points of error in a phase's share" "$(share_of hash_unit) - $truth"
+	between 100 20000 bursts "$(sum bursts)"
+	coverage_is_true
+	trace --cpu-budget 10 --window 1 -- nested 2400
+	has_stacks 80 nested
+}
+
+a_small_sink_keeps_a_crashs_last_branches() {
+	set_online 2 0
+	trace --cpu-budget 10 --trigger crash -- control crash
+	story crash
+}
+
 # counts FUNCTION INSTRUCTIONS...
 counts() {
 	while [ $# != 0 ]; do

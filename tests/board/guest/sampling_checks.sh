@@ -5,17 +5,6 @@ sample() {
 	trace --cpu-budget 10 --window 1 "$@"
 }
 
-# The estimate for a function, in percent: each window's count by its weight.
-share_of() {
-	awk -v name="\"name\":\"$1\"" '
-		function after(text, field) { return substr(text, index(text, field) + length(field), 20) }
-		/"type":"window"/ {
-			weight = /"weight":/ ? after($0, "\"weight\":") : 1
-			all += weight * after($0, "\"instructions\":")
-			if ((at = index($0, name))) own += weight * after(substr($0, at), "\"instructions\":")
-		} END { print 100 * own / all }' stream.txt
-}
-
 a_mostly_idle_program_is_counted_whole() {
 	sample -- rhythm idle 200
 	is_complete
@@ -170,5 +159,7 @@ sampling_checks() {
 	check_slow two_phases_get_their_shares_within_the_budget
 	check_slow coverage_is_true_for_threads_on_three_cpus
 	check_slow a_small_sink_does_not_wrap
+	check_slow a_small_sink_gives_a_fair_sample --sink tmc_etf0
+	check_slow a_small_sink_keeps_a_crashs_last_branches --sink tmc_etf0
 	check_slow no_cpu_is_favoured
 }
