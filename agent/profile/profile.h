@@ -117,7 +117,7 @@ static inline bool profile_estimates_coverage(const struct profile *profile)
 	return profile->out_of_scope && (profile->totals.coverage.shortfalls & SHORTFALL_SAMPLED);
 }
 
-/* The run's coverage, or the estimate of the scope's own. */
+/* The run's coverage, or the estimate of the scope's own: all zero if bursts may have missed it. */
 struct ratio profile_coverage(const struct profile *profile);
 
 /* The estimated share of the instructions whose call path has no unknown frame. */

@@ -73,8 +73,11 @@ static void write_coverage(FILE *to, const struct profile *profile)
 {
 	fputs("The counts cover ", to);
 	if (profile_estimates_coverage(profile)) {
-		fputs("an estimated ", to);
-		write_percent(to, profile_coverage(profile));
+		struct ratio own = profile_coverage(profile);
+
+		fputs(own.whole ? "an estimated " : "an unknown part", to);
+		if (own.whole)
+			write_percent(to, own);
 		fputs(" of this scope, and the run's cover ", to);
 	}
 	write_percent(to, profile_run_coverage(profile));

@@ -137,7 +137,9 @@ a_process_has_its_own_coverage() {
 	run both " :: load=9000 :: $whole" " :: a=910 :: $(sampled 910 91000 100)" &&
 		sed -i 's/"owners":\[\[1,0,910,"app",1,/"owners":[[2,0,910,"app",2,/' both &&
 		"$CORETAP" report both --pid 2 >out && contains out "estimated 1.0% of this scope, and the run's cover 9.9%" &&
-		equals "$("$CORETAP" report both --pid 2 --format json 2>/dev/null | jq .coverage)" 0.01
+		equals "$("$CORETAP" report both --pid 2 --format json 2>/dev/null | jq .coverage)" 0.01 &&
+		"$CORETAP" report both --pid 1 >out && contains out "an unknown part of this scope" &&
+		equals "$("$CORETAP" report both --pid 1 --format json 2>/dev/null | jq .coverage)" null
 }
 
 a_pause_that_missed_nothing_says_so() {
