@@ -88,24 +88,31 @@ static uint64_t find_ids(struct surveyor *surveyor, struct raw_survey *survey, u
 /*
  * Read as frames, stale RAM names IDs at random. The stale part is taken to start at the first
  * frame with a strange ID, meaning an ID that has no sync, after which such frames stay in the
- * majority. Other sources, such as an STM, are strange too, but they use few IDs and no reserved
- * one.
+ * majority. Other sources, such as an STM, have no sync either. But they use few IDs and no
+ * reserved one, and once the frames have gone back from them to a known source, they are known too.
  */
 struct tail_search {
+	bool is_known[TRACE_IDS];
 	uint64_t used_end; /* of the last frame that is not all zeros */
-	uint64_t start;    /* of the suspect frames, with any zeros before them */
-	uint64_t majority; /* of strange frames over known ones, since then; 0 if none is suspect */
-	uint64_t ids[TRACE_IDS / 64]; /* the strange ones since then */
-	bool has_reserved_id;
+	struct suspects {
+		uint64_t start;    /* of the suspect frames, with any zeros before them */
+		uint64_t majority; /* of strange frames over known ones; 0 if none is suspect */
+		bool has_id[TRACE_IDS];
+		unsigned id_count;
+		bool has_reserved_id;
+	} suspects;
 };
 
-static void judge_frame(struct tail_search *tail, const struct raw_survey *survey,
-			const uint8_t *frame, uint64_t offset)
+static void judge_frame(struct tail_search *tail, const uint8_t *frame, uint64_t offset)
 {
-	bool is_strange = false, is_known = false;
+	enum { FEW_IDS = 3 };
+	struct suspects *suspects = &tail->suspects;
+	bool is_strange = false, ends_known = false;
 
-	if (!tail->majority)
-		*tail = (struct tail_search){ .used_end = tail->used_end, .start = tail->used_end };
+	if (!suspects->majority && suspects->id_count)
+		*suspects = (struct suspects){ 0 };
+	if (!suspects->majority)
+		suspects->start = tail->used_end;
 	if (load64(frame) | load64(frame + 8))
 		tail->used_end = offset + FRAME_SIZE;
 	if (frame_is_barrier(frame))
@@ -115,33 +122,43 @@ static void judge_frame(struct tail_search *tail, const struct raw_survey *surve
 
 		if (!(frame[at] & 1) || !id || id == ID_FLUSH || id == ID_TRIGGER)
 			continue;
-		is_known |= survey->has_id[id];
-		is_strange |= !survey->has_id[id];
-		tail->has_reserved_id |= !trace_id_is_valid(id);
-		tail->ids[id / 64] |= (uint64_t)!survey->has_id[id] << id % 64;
+		ends_known = tail->is_known[id];
+		if (ends_known)
+			continue;
+		is_strange = true;
+		suspects->has_reserved_id |= !trace_id_is_valid(id);
+		suspects->id_count += !suspects->has_id[id];
+		suspects->has_id[id] = true;
 	}
-	if (is_strange)
-		tail->majority++;
-	else if (is_known && tail->majority)
-		tail->majority--;
+	if (ends_known && suspects->id_count <= FEW_IDS && !suspects->has_reserved_id) {
+		for (unsigned id = 0; suspects->id_count && id < TRACE_IDS; id++)
+			tail->is_known[id] |= suspects->has_id[id];
+		suspects->majority = 0;
+	} else if (is_strange) {
+		suspects->majority++;
+	} else if (ends_known && suspects->majority) {
+		suspects->majority--;
+	}
 }
 
 static void find_stale_tail(struct surveyor *surveyor, struct raw_survey *survey)
 {
 	enum { MANY_IDS = 16 };
 	struct tail_search tail = { 0 };
+	const struct suspects *suspects = &tail.suspects;
 	uint64_t at = 0;
 
+	memcpy(tail.is_known, survey->has_id, sizeof(tail.is_known));
 	for (size_t size; (size = file_read_at(surveyor->fd, surveyor->input, BATCH, at));
 	     at += size)
 		for (size_t i = 0; i + FRAME_SIZE <= size; i += FRAME_SIZE)
-			judge_frame(&tail, survey, surveyor->input + i, at + i);
+			judge_frame(&tail, surveyor->input + i, at + i);
 
-	int ids = __builtin_popcountll(tail.ids[0]) + __builtin_popcountll(tail.ids[1]);
-	bool is_stale = tail.majority && (tail.has_reserved_id || ids >= MANY_IDS);
+	bool is_stale =
+		suspects->majority && (suspects->has_reserved_id || suspects->id_count >= MANY_IDS);
 
-	survey->stale_bytes = is_stale ? at - tail.start : 0;
-	survey->frames_size = is_stale                          ? tail.start
+	survey->stale_bytes = is_stale ? at - suspects->start : 0;
+	survey->frames_size = is_stale                          ? suspects->start
 			      : at - tail.used_end < FRAME_SIZE ? at
 								: tail.used_end;
 }

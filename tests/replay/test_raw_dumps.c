@@ -50,6 +50,37 @@ static void stale_ram_of_any_kind_is_left_out_and_counted(void **state)
 	expect_no_loss(expect_all(scenario, dump));
 }
 
+/* As an STM does, each of two sources now and then takes some frames, and has no sync packet. */
+static void quiet_sources_before_stale_ram_are_not_taken_for_it(void **state)
+{
+	const struct gen_bytes *frames = run_loop(*state, TRACE(.sync_period = 256));
+	uint8_t own_id = frames->data[0];
+
+	assert_true(own_id & 1);
+	for (uint64_t seed = 0; seed < 4; seed++) {
+		struct gen_random random = { seed };
+		struct gen_bytes dump = { 0 };
+
+		for (size_t at = 0; at < frames->size; at += FRAME) {
+			uint8_t other[FRAME] = { (uint8_t)(0xc1 + at / FRAME % 2 * 2), 0x2a };
+
+			for (uint64_t left = at ? seed : 0; left; left--)
+				gen_put(&dump, other, FRAME);
+			other[FRAME - 2] = own_id;
+			if (at)
+				gen_put(&dump, other, FRAME);
+			gen_put(&dump, frames->data + at, FRAME);
+		}
+		for (size_t end = dump.size + 4096; dump.size < end;)
+			gen_put_number(&dump, gen_random_next(&random), 8);
+		gen_save(&dump, "dump.bin");
+		assert_int_equal(member_number(scenario_report(*state, DUMP), "instructions"),
+				 INSTRUCTIONS);
+		expect_text(((struct scenario *)*state)->err, "the last 4096 bytes");
+		gen_bytes_fini(&dump);
+	}
+}
+
 static void a_ports_sync_words_are_skipped_from_any_first_byte(void **state)
 {
 	const struct gen_bytes *frames = run_loop(*state, TRACE(.sync_period = 256));
@@ -143,6 +174,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SCENARIO(stale_ram_of_any_kind_is_left_out_and_counted),
+		SCENARIO(quiet_sources_before_stale_ram_are_not_taken_for_it),
 		SCENARIO(a_ports_sync_words_are_skipped_from_any_first_byte),
 		SCENARIO(the_user_can_say_whether_there_are_frames),
 		SCENARIO(an_armv7_dump_asks_for_its_registers_and_is_decoded_with_them),
