@@ -49,7 +49,7 @@ OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(sources-y) $(absent-)))
 # pkg-config is asked about these libraries; any that it does not know is linked by name. OpenCSD
 # is not among them, as its .pc file is either missing or leaves out the C API.
 PACKAGES := -lelf=libelf -luv=libuv -lzstd=libzstd -ljson-c=json-c -ldw=libdw -lz=zlib \
-	-lmicrohttpd=libmicrohttpd -lncurses=ncurses -lncursesw=ncursesw
+	-llzma=liblzma -lmicrohttpd=libmicrohttpd -lncurses=ncurses -lncursesw=ncursesw
 package-of = $(patsubst $(1)=%,%,$(filter $(1)=%,$(PACKAGES)))
 ask-pkg-config = $(if $(call package-of,$(2)),$(shell $(PKG_CONFIG) $(1) $(call package-of,$(2)) 2>/dev/null))
 INCLUDES := $(sort $(foreach lib,$(libs-y),$(call ask-pkg-config,--cflags-only-I,$(lib))))

@@ -5,6 +5,7 @@
 set -u
 logs=$(mktemp -d)
 trap 'rm -rf "$logs"' EXIT
+unset DEBUGINFOD_URLS
 export CMOCKA_MESSAGE_OUTPUT=TAP
 
 run_one() {

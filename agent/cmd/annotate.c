@@ -102,8 +102,10 @@ static int read_and_print(struct annotate *annotate, const struct operands *inpu
 
 	annotate->input.wants_paths = true;
 	annotate->sources.settings = &annotate->input.decode;
-	if (binaries_init(&annotate->binaries, &annotate->input.decode, error) ||
-	    collector_init(collector, input_spare_memory(&annotate->input), DETAIL_ALL, error))
+	if (binaries_init(&annotate->binaries, &annotate->input.decode, error))
+		return -1;
+	annotate->binaries.warn = log_warning;
+	if (collector_init(collector, input_spare_memory(&annotate->input), DETAIL_ALL, error))
 		return -1;
 	for (struct operands left = *inputs; left.count;)
 		if (input_read_next(&left, &annotate->input,

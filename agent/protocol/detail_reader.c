@@ -77,6 +77,7 @@ static void read_image(struct fields *fields, struct image_row *image)
 	image->undecoded = take_count(fields);
 	image->path = take_text(fields);
 	image->build_id = take_build_id(fields);
+	take_fingerprint(fields, &image->build_id);
 	image->id = image_id_of(image->path, &image->build_id);
 	declare(fields, &reader_of(fields)->images, MAX_IMAGES,
 		&(struct function_ref){ .id = image->id, .index = image->index });

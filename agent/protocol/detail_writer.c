@@ -12,13 +12,22 @@ const char *const detail_names[ROW_TYPES] = {
 	[ROW_OWNER] = "owners",
 };
 
+void detail_write_fingerprint(struct json *json, const struct build_id *id)
+{
+	uint64_t fingerprint = build_id_fingerprint(id);
+
+	if (fingerprint)
+		json_address(json, NULL, fingerprint);
+}
+
 static void write_image(struct json *json, const struct image_row *image)
 {
 	char id[2 * BUILD_ID_MAX + 1];
 
 	JSON_NUMBERS(json, image->index, image->undecoded);
 	json_string(json, NULL, image->path);
-	json_string(json, NULL, build_id_text(&image->build_id, id));
+	json_string(json, NULL, build_id_text(&image->build_id, id, ""));
+	detail_write_fingerprint(json, &image->build_id);
 }
 
 static void write_function(struct json *json, const struct function_row *function)

@@ -55,4 +55,7 @@ void detail_flush(struct detail_writer *writer);
 /* Whether a whole line that starts with DETAIL_START has one of the arrays in `detail_names`. */
 bool detail_line_has_counts(const char *line);
 
+/* Ends a row that has a build ID with the fingerprint that stands in for it, if there is one. */
+void detail_write_fingerprint(struct json *json, const struct build_id *id);
+
 #endif

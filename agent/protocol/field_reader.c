@@ -92,3 +92,14 @@ struct build_id take_build_id(struct fields *fields)
 	}
 	return id;
 }
+
+void take_fingerprint(struct fields *fields, struct build_id *id)
+{
+	uint64_t fingerprint;
+
+	if (!id->size && has_more(fields) &&
+	    json_object_is_type(json_object_array_get_idx(fields->array, fields->at),
+				json_type_string) &&
+	    parse_number(take_text(fields), &fingerprint) && fingerprint)
+		*id = build_id_of_fingerprint(fingerprint);
+}

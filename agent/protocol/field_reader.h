@@ -45,4 +45,7 @@ uint64_t take_address(struct fields *fields);
 /* A string of hex digits, or an empty one. */
 struct build_id take_build_id(struct fields *fields);
 
+/* If `id` is unknown and the row goes on, makes it the stand-in for the fingerprint there. */
+void take_fingerprint(struct fields *fields, struct build_id *id);
+
 #endif

@@ -66,6 +66,7 @@ static bool put_away(struct fields *fields, struct row_consumer *consumer)
 	row.kind = take_small(fields, AWAY_KINDS - 1);
 	row.count = take_count(fields);
 	row.ns = take_count(fields);
+	take_fingerprint(fields, &row.function.build_id);
 	if (!fields->is_spoilt)
 		consumer->put(consumer, &(struct row){ .type = ROW_AWAY, .away = &row });
 	return !fields->is_spoilt;
@@ -85,6 +86,7 @@ static bool read_function(struct fields fields, struct incident_function *functi
 	function->instructions = take_count(&fields);
 	function->cycles = take_count(&fields);
 	function->calls = take_count(&fields);
+	take_fingerprint(&fields, &function->function.build_id);
 	return !fields.is_spoilt;
 }
 

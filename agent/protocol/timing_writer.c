@@ -90,7 +90,7 @@ static void write_named(struct json *json, const struct named_function *function
 
 	json_string(json, NULL, utf8_printable(name, sizeof(name), function->name));
 	json_string(json, NULL, utf8_printable(name, sizeof(name), function->image));
-	json_string(json, NULL, build_id_text(&function->build_id, id));
+	json_string(json, NULL, build_id_text(&function->build_id, id, ""));
 	json_address(json, NULL, function->start);
 }
 
@@ -100,6 +100,7 @@ static void write_away(struct detail_writer *writer, const void *row)
 
 	write_named(&writer->json, &away->function);
 	JSON_NUMBERS(&writer->json, away->kind, away->count, away->ns);
+	detail_write_fingerprint(&writer->json, &away->function.build_id);
 }
 
 static void write_function(struct detail_writer *writer, const void *row)
@@ -108,6 +109,7 @@ static void write_function(struct detail_writer *writer, const void *row)
 
 	write_named(&writer->json, &function->function);
 	JSON_NUMBERS(&writer->json, function->instructions, function->cycles, function->calls);
+	detail_write_fingerprint(&writer->json, &function->function.build_id);
 }
 
 static void write_span(struct detail_writer *writer, const void *row)

@@ -8,6 +8,7 @@
 #include "agent/cli/progress.h"
 #include "decode/base/bytes.h"
 #include "decode/demux/deformatter.h"
+#include "ports/debuginfod/client.h"
 
 #define MIN_MEMORY (2 * MIB)
 #define MAX_MEMORY (2048 * MIB)
@@ -127,6 +128,7 @@ int pipeline_init(struct pipeline *pipeline, struct source *source,
 			    .sysroot = settings->sysroot,
 			    .debug_dirs = settings->debug_dirs.items,
 			    .vmlinux = settings->vmlinux,
+			    .fetch = source->is_live ? NULL : debuginfod_fetcher(),
 			    .kcore = source->kcore,
 			    .kallsyms = source->kallsyms },
 		.on_batch = on_batch,

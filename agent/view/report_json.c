@@ -44,8 +44,7 @@ static int write_images(struct json *json, const struct profile *profile, struct
 
 		json_open(json, NULL, '{');
 		json_string(json, "image", image->path);
-		json_string(json, "build_id",
-			    image->build_id.size ? build_id_text(&image->build_id, id) : NULL);
+		json_string(json, "build_id", build_id_text(&image->build_id, id, NULL));
 		cost_json(json, profile, image->cost);
 		share_json(json, profile, profile_share(profile, image->cost, METRIC_INSTRUCTIONS));
 		json_number(json, "undecoded", image->undecoded);

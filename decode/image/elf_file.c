@@ -23,12 +23,12 @@ static Elf *open_elf(int fd, GElf_Ehdr *header, struct error *error)
 	return NULL;
 }
 
-static void read_build_id(struct elf_file *file, int fd, uint64_t offset, uint64_t size)
+void elf_read_build_id(struct build_id *id, int fd, uint64_t offset, uint64_t size)
 {
 	uint8_t notes[NOTES_MAX];
 	uint64_t end = file_read_at(fd, notes, min_size(sizeof(notes), size), offset);
 
-	for (uint64_t at = 0; at + NOTE_HEADER <= end && !file->build_id.size;) {
+	for (uint64_t at = 0; at + NOTE_HEADER <= end && !id->size;) {
 		uint64_t name_size = load32(notes + at), value_size = load32(notes + at + 4);
 		uint64_t value = at + NOTE_HEADER + (name_size + 3) / 4 * 4;
 
@@ -36,8 +36,8 @@ static void read_build_id(struct elf_file *file, int fd, uint64_t offset, uint64
 			return;
 		if (load32(notes + at + 8) == NT_GNU_BUILD_ID && name_size == sizeof("GNU") &&
 		    !memcmp(notes + at + NOTE_HEADER, "GNU", sizeof("GNU"))) {
-			file->build_id.size = (uint8_t)min64(value_size, BUILD_ID_MAX);
-			memcpy(file->build_id.bytes, notes + value, file->build_id.size);
+			id->size = (uint8_t)min64(value_size, BUILD_ID_MAX);
+			memcpy(id->bytes, notes + value, id->size);
 		}
 		at = value + (value_size + 3) / 4 * 4;
 	}
@@ -54,7 +54,7 @@ static void read_segments(struct elf_file *file, Elf *elf, int fd)
 		if (segment.p_type == PT_LOAD && !loads++)
 			file->base = extent.address - extent.offset;
 		if (segment.p_type == PT_NOTE)
-			read_build_id(file, fd, extent.offset, extent.size);
+			elf_read_build_id(&file->build_id, fd, extent.offset, extent.size);
 		else if (segment.p_type == PT_GNU_EH_FRAME)
 			file->eh_frame_hdr = extent;
 		else if (segment.p_type == PT_ARM_EXIDX && !file->is_64bit)
@@ -84,6 +84,11 @@ static struct extent linked_extent(Elf *elf, const GElf_Shdr *section)
 static void read_section(struct elf_file *file, Elf *elf, int fd, const GElf_Shdr *section,
 			 const char *name)
 {
+	if ((section->sh_flags & SHF_EXECINSTR) && section->sh_size) {
+		if (!file->code_end || section->sh_addr < file->code_start)
+			file->code_start = section->sh_addr;
+		file->code_end = max64(file->code_end, section->sh_addr + section->sh_size);
+	}
 	if (section->sh_type == SHT_SYMTAB) {
 		file->symtab = extent_of(section);
 		file->strtab = linked_extent(elf, section);
@@ -91,7 +96,7 @@ static void read_section(struct elf_file *file, Elf *elf, int fd, const GElf_Shd
 		file->dynsym = extent_of(section);
 		file->dynstr = linked_extent(elf, section);
 	} else if (section->sh_type == SHT_NOTE) {
-		read_build_id(file, fd, section->sh_offset, section->sh_size);
+		elf_read_build_id(&file->build_id, fd, section->sh_offset, section->sh_size);
 	} else if (!strcmp(name, ".eh_frame")) {
 		file->eh_frame = extent_of(section);
 	} else if (!strcmp(name, ".plt")) {
@@ -101,11 +106,14 @@ static void read_section(struct elf_file *file, Elf *elf, int fd, const GElf_Shd
 		file->plt_has_addends = section->sh_type == SHT_RELA;
 	} else if (!strcmp(name, ".text")) {
 		file->text = extent_of(section);
+		file->text.size = section->sh_size; /* which a debug file can be checked by */
 		file->has_code &= section->sh_type != SHT_NOBITS;
 	} else if (!strcmp(name, ".gnu_debuglink")) {
 		file_read_at(fd, file->debug_link,
 			     min_size(sizeof(file->debug_link) - 1, section->sh_size),
 			     section->sh_offset);
+		file_read_at(fd, &file->debug_link_crc, sizeof(file->debug_link_crc),
+			     section->sh_offset + section->sh_size - sizeof(file->debug_link_crc));
 	}
 }
 

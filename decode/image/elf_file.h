@@ -26,11 +26,22 @@ struct elf_file {
 	struct extent symtab, strtab, dynsym, dynstr, plt, plt_relocations, eh_frame_hdr, eh_frame,
 		exidx, text;
 	bool plt_has_addends;
+	uint64_t code_start, code_end; /* around the executable sections, also in a debug file */
 	char debug_link[128];
+	uint32_t debug_link_crc;
+};
+
+/* An ELF file that is open. */
+struct open_elf {
+	int fd;
+	const struct elf_file *elf;
 };
 
 /* `fd` stays the caller's. Fails if it is no little-endian ELF file. There is nothing to free. */
 int elf_file_read(struct elf_file *file, int fd, struct error *error);
+
+/* Sets the ID, unless it is known, from the notes in this part of any file. */
+void elf_read_build_id(struct build_id *id, int fd, uint64_t offset, uint64_t size);
 
 /* Finds where the code at `address` is in the file. Returns false if there is none. */
 static inline bool elf_code_offset(const struct elf_file *file, uint64_t address, uint64_t *offset)

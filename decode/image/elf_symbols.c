@@ -66,29 +66,43 @@ static bool is_in_code(const struct elf_file *file, uint64_t address)
 	return false;
 }
 
+/* Returns false unless the symbol is a function, or a label within code. */
+static bool parse_function(const struct elf_file *file, const uint8_t *bytes,
+			   struct elf_function *function)
+{
+	Elf64_Sym symbol = parse_symbol(file, bytes);
+	unsigned type = ELF64_ST_TYPE(symbol.st_info), binding = ELF64_ST_BIND(symbol.st_info);
+
+	*function = (struct elf_function){
+		.start = symbol.st_value & ~UINT64_C(1), /* bit 0 marks Thumb code */
+		.size = symbol.st_size,
+		.name = symbol.st_name,
+		.origin = type == STT_NOTYPE
+				  ? (binding == STB_LOCAL ? SYMBOL_LOCAL_LABEL : SYMBOL_LABEL)
+			  : binding == STB_LOCAL ? SYMBOL_LOCAL
+			  : binding == STB_WEAK  ? SYMBOL_WEAK
+						 : SYMBOL_GLOBAL,
+		.is_resolver = type == STT_GNU_IFUNC,
+	};
+	if (symbol.st_shndx == SHN_UNDEF || !symbol.st_name)
+		return false;
+	if (type == STT_NOTYPE)
+		return symbol.st_shndx != SHN_ABS && function->start >= file->code_start &&
+		       function->start < file->code_end;
+	return type == STT_FUNC || type == STT_GNU_IFUNC;
+}
+
 void elf_add_symbols(struct symbols *symbols, int fd, const struct elf_file *file,
 		     const struct extent *table)
 {
 	struct entry_reader reader;
+	struct elf_function function;
 
 	entries_open(&reader, fd, table, symbol_size(file));
-	for (const uint8_t *bytes; (bytes = entries_next(&reader));) {
-		Elf64_Sym symbol = parse_symbol(file, bytes);
-		unsigned type = ELF64_ST_TYPE(symbol.st_info);
-		unsigned binding = ELF64_ST_BIND(symbol.st_info);
-		uint64_t start = symbol.st_value & ~UINT64_C(1); /* bit 0 marks Thumb code */
-		enum symbol_origin origin = binding == STB_LOCAL  ? SYMBOL_LOCAL
-					    : binding == STB_WEAK ? SYMBOL_WEAK
-								  : SYMBOL_GLOBAL;
-
-		if (symbol.st_shndx == SHN_UNDEF || !symbol.st_name)
-			continue;
-		/* Local labels are left out: most are the $x and $d that mark code and data. */
-		if (type == STT_FUNC || type == STT_GNU_IFUNC)
-			symbols_add(symbols, start, symbol.st_size, origin, symbol.st_name);
-		else if (type == STT_NOTYPE && binding != STB_LOCAL && is_in_code(file, start))
-			symbols_add(symbols, start, symbol.st_size, SYMBOL_LABEL, symbol.st_name);
-	}
+	for (const uint8_t *bytes; (bytes = entries_next(&reader));)
+		if (parse_function(file, bytes, &function) && function.origin != SYMBOL_LOCAL_LABEL)
+			symbols_add(symbols, function.start, function.size, function.origin,
+				    function.name);
 }
 
 void elf_visit_mapping_symbols(int fd, const struct elf_file *file, mapping_symbol_visitor *visit,
@@ -307,18 +321,13 @@ void elf_visit_functions(int fd, const struct elf_file *file, elf_function_visit
 			 void *context)
 {
 	struct entry_reader reader;
+	struct elf_function function;
 
 	entries_open(&reader, fd, file->symtab.size ? &file->symtab : &file->dynsym,
 		     symbol_size(file));
-	for (const uint8_t *bytes; (bytes = entries_next(&reader));) {
-		Elf64_Sym symbol = parse_symbol(file, bytes);
-		unsigned type = ELF64_ST_TYPE(symbol.st_info);
-
-		if (symbol.st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_GNU_IFUNC))
-			visit(context, &(struct elf_function){ symbol.st_value & ~UINT64_C(1),
-							       symbol.st_size, symbol.st_name,
-							       type == STT_GNU_IFUNC });
-	}
+	for (const uint8_t *bytes; (bytes = entries_next(&reader));)
+		if (parse_function(file, bytes, &function))
+			visit(context, &function);
 }
 
 bool elf_symbol_address(int fd, const struct elf_file *file, const char *name, uint64_t *address)

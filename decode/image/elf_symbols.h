@@ -4,7 +4,10 @@
 
 #include "decode/image/symbols.h"
 
-/* Adds the functions in `table`, which is the symtab or dynsym of the file open as `fd`. */
+/*
+ * Adds the functions and global labels in `table`, which is the symtab or dynsym of the file open
+ * as `fd`. Which of several names stays for one address is left to chance; symbol_names.h chooses.
+ */
 void elf_add_symbols(struct symbols *symbols, int fd, const struct elf_file *file,
 		     const struct extent *table);
 
@@ -25,11 +28,12 @@ void elf_visit_mapping_symbols(int fd, const struct elf_file *file, mapping_symb
 
 struct elf_function {
 	uint64_t start, size;
-	uint32_t name;    /* offset in the string table */
+	uint32_t name; /* offset in the string table */
+	enum symbol_origin origin;
 	bool is_resolver; /* of an IFUNC */
 };
 
-/* Visits each function of the symtab, or without one of the dynsym. */
+/* Visits each function and each label in code, of the symtab or without one of the dynsym. */
 typedef void elf_function_visitor(void *context, const struct elf_function *function);
 void elf_visit_functions(int fd, const struct elf_file *file, elf_function_visitor *visit,
 			 void *context);

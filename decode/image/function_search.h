@@ -4,12 +4,6 @@
 
 #include "decode/image/elf_file.h"
 
-/* An ELF file that is open. */
-struct open_elf {
-	int fd;
-	const struct elf_file *elf;
-};
-
 enum { MAX_FOUND_FUNCTIONS = 32 };
 
 struct found_functions {

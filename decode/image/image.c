@@ -11,13 +11,16 @@
 #include "decode/base/file.h"
 #include "decode/image/code_sweep.h"
 #include "decode/image/demangle.h"
+#include "decode/image/elf_identity.h"
 #include "decode/image/elf_symbols.h"
+#include "decode/image/embedded_symbols.h"
 #include "decode/image/function_search.h"
+#include "decode/image/symbol_names.h"
 
 /* The search for one file. `problem` is what was wrong with the first candidate that existed. */
 struct candidate {
 	const struct build_id *wanted;
-	bool wants_code;
+	const struct elf_file *code; /* whose debug file is wanted; NULL if the code itself is */
 	int fd;
 	struct elf_file elf;
 	struct error problem;
@@ -26,23 +29,29 @@ struct candidate {
 static int check_candidate(struct candidate *candidate, int fd, struct error *error)
 {
 	struct elf_file *elf = &candidate->elf;
+	uint64_t fingerprint = build_id_fingerprint(candidate->wanted);
 	char text[2 * BUILD_ID_MAX + 1];
 
 	if (elf_file_read(elf, fd, error))
 		return -1;
 	if (!elf->is_arm)
 		return fail(error, "built for another architecture");
-	if (candidate->wanted->size && !elf->build_id.size)
+	if (candidate->code && !elf->symtab.size)
+		return fail_as(error, ERROR_IMAGE_NOT_FOUND, "it holds no symbols");
+	if (!fingerprint && candidate->wanted->size && !elf->build_id.size)
 		return fail(error, "it has no build ID, so it is not the file that ran");
-	if (!build_id_agrees(candidate->wanted, &elf->build_id))
+	if (!fingerprint && !build_id_agrees(candidate->wanted, &elf->build_id))
 		return fail(error, "its build ID is %s, so it is not the file that ran",
-			    build_id_text(&elf->build_id, text));
+			    build_id_text(&elf->build_id, text, ""));
 	if (elf->is_relocatable)
 		return fail_as(error, ERROR_MODULE_DIFFERS,
 			       "a module's file differs from its loaded code");
-	if (candidate->wants_code ? !elf->has_code : !elf->symtab.size)
+	if (!candidate->code && !elf->has_code)
 		return fail(error, "it holds no code");
-	return 0;
+	if (!fingerprint || elf_has_fingerprint((struct open_elf){ fd, elf }, fingerprint) ||
+	    (candidate->code && elf_is_linked_from(fd, candidate->code)))
+		return 0;
+	return fail(error, "its checksum differs, so it is from another build");
 }
 
 /* Takes over `fd`. */
@@ -54,7 +63,7 @@ static bool try_descriptor(struct candidate *candidate, int fd, const char *name
 		candidate->fd = fd;
 		return true;
 	}
-	if (!candidate->problem.text[0])
+	if (!candidate->problem.text[0] && error.code != ERROR_IMAGE_NOT_FOUND)
 		error_set_code(&candidate->problem, error.code, "refused %s: %s", name, error.text);
 	close(fd);
 	return false;
@@ -94,7 +103,8 @@ static int find_elf(const struct image *image, const struct image_search *search
 		if (fd >= 0 && try_descriptor(code, fd, "the mapped file"))
 			return 0;
 	}
-	if (search_code(search, image->path, code->wanted, try_path, code))
+	if (search_code(search, image->path, code->wanted, try_path, code) ||
+	    (search->fetch && search->fetch(code->wanted, true, try_path, code)))
 		return 0;
 	if (code->problem.text[0])
 		return fail_as(error, code->problem.code, "%s", code->problem.text);
@@ -134,27 +144,36 @@ static void find_watched(struct image *image, const struct timing_settings *timi
 	}
 }
 
+/* Leaves `fd` at -1 if there is nothing better than the dynamic symbols. */
+static void find_names(const struct image *image, const struct image_search *search,
+		       struct candidate *debug)
+{
+	if (!search_debug(search, image->path, debug->wanted, debug->code->debug_link, try_path,
+			  debug) &&
+	    !(search->fetch && search->fetch(debug->wanted, false, try_path, debug)))
+		debug->fd = embedded_symbols_open(
+			(struct open_elf){ image->files->code_fd, debug->code }, &debug->elf,
+			&debug->problem);
+}
+
 static void load_elf_symbols(struct image *image, const struct image_search *search,
-			     const struct elf_file *elf)
+			     const struct elf_file *elf, struct diagnostics *diagnostics)
 {
 	struct image_files *files = image->files;
-	struct candidate debug = { .wanted = &elf->build_id };
+	struct candidate debug = { .wanted = &image->build_id, .code = elf, .fd = -1 };
 	struct open_elf code = { files->code_fd, elf }, names = code;
 
+	if (!elf->symtab.size)
+		find_names(image, search, &debug);
+	if (debug.fd >= 0)
+		names = (struct open_elf){ files->names_fd = debug.fd, &debug.elf };
+	else if (debug.problem.text[0])
+		diagnostics_warn(diagnostics, ERROR_BAD_IMAGE, "%s has unnamed functions: %s",
+				 image->path, debug.problem.text);
 	files->plt_symbols_offset = elf->dynsym.offset;
 	files->plt_names_offset = elf->dynstr.offset;
-	if (elf->symtab.size) {
-		files->names_offset = elf->strtab.offset;
-		elf_add_symbols(&files->symbols, files->code_fd, elf, &elf->symtab);
-	} else if (search_debug(search, image->path, &elf->build_id, elf->debug_link, try_path,
-				&debug)) {
-		names = (struct open_elf){ files->names_fd = debug.fd, &debug.elf };
-		files->names_offset = debug.elf.strtab.offset;
-		elf_add_symbols(&files->symbols, debug.fd, elf, &debug.elf.symtab);
-	} else {
-		files->names_offset = elf->dynstr.offset;
-		elf_add_symbols(&files->symbols, files->code_fd, elf, &elf->dynsym);
-	}
+	files->names_offset = symbol_names_strings(names.elf)->offset;
+	symbol_names_load(&files->symbols, names, code);
 	find_watched(image, search->timing, code, names);
 	elf_add_plt_stubs(&files->symbols, files->code_fd, elf);
 	symbols_sort(&files->symbols);
@@ -165,10 +184,11 @@ static void load_elf_symbols(struct image *image, const struct image_search *sea
 	code_sweep(&files->symbols, files->code_fd, elf);
 }
 
-static int open_elf(struct image *image, const struct image_search *search, struct error *error)
+static int open_elf(struct image *image, const struct image_search *search,
+		    struct diagnostics *diagnostics, struct error *error)
 {
 	struct image_files *files = image->files;
-	struct candidate code = { .wanted = &image->build_id, .wants_code = true };
+	struct candidate code = { .wanted = &image->build_id };
 
 	if (is_anonymous(image->path))
 		return fail(error, "code made at run time (JIT) has no file to decode against");
@@ -177,7 +197,8 @@ static int open_elf(struct image *image, const struct image_search *search, stru
 	files->code_fd = code.fd;
 	files->segment_count = code.elf.segment_count;
 	memcpy(files->segments, code.elf.segments, sizeof(files->segments));
-	image->build_id = code.elf.build_id;
+	if (!build_id_fingerprint(&image->build_id))
+		image->build_id = elf_identify((struct open_elf){ code.fd, &code.elf });
 	image->entry = code.elf.entry;
 	image->is_64bit = code.elf.is_64bit;
 	if (image->kind == MAPPING_KERNEL &&
@@ -185,7 +206,7 @@ static int open_elf(struct image *image, const struct image_search *search, stru
 		return fail(error, "the vmlinux has no symbol %s to place it by", image->anchor);
 	files->symbols.base = files->segments[0].address;
 	if (files->symbols.limit)
-		load_elf_symbols(image, search, &code.elf);
+		load_elf_symbols(image, search, &code.elf, diagnostics);
 	return 0;
 }
 
@@ -238,7 +259,7 @@ static int open_files(struct image *image, const struct image_search *search,
 		return open_dump(image, error);
 	if (is_kernel && search->kcore && !prefers_vmlinux)
 		return open_core(image, search, kallsyms, diagnostics, error);
-	return open_elf(image, search, error);
+	return open_elf(image, search, diagnostics, error);
 }
 
 void image_open(struct image *image, const struct image_search *search, struct kallsyms *kallsyms,
@@ -256,10 +277,9 @@ void image_open(struct image *image, const struct image_search *search, struct k
 		error_set(&error, "out of memory");
 	}
 	if (!image->files || open_files(image, search, kallsyms, diagnostics, &error)) {
-		diagnostics_warn(
-			diagnostics, error.code, "%s (build ID %s) is not decoded: %s", image->path,
-			image->build_id.size ? build_id_text(&image->build_id, id) : "unknown",
-			error.text);
+		diagnostics_warn(diagnostics, error.code, "%s (build ID %s) is not decoded: %s",
+				 image->path, build_id_text(&image->build_id, id, "unknown"),
+				 error.text);
 		image_close(image);
 		image->state = IMAGE_UNUSABLE;
 		return;

@@ -41,9 +41,8 @@ static bool offer_by_id(const struct file_search *files, const struct build_id *
 	const char *home = getenv("HOME");
 	char text[2 * BUILD_ID_MAX + 1];
 
-	if (id->size < 2)
+	if (id->size < 2 || !build_id_text(id, text, NULL))
 		return false;
-	build_id_text(id, text);
 	for (const char *const *folder = files->search->debug_dirs; folder && *folder; folder++)
 		if (offer_tree(files, *folder, "", text, endings))
 			return true;
@@ -59,6 +58,17 @@ static bool offer_kernel(const struct file_search *files)
 					  offer(files, "%s/boot/vmlinux", files->root));
 }
 
+/*
+ * The kernel marks the path of a file that was deleted while in use. What is at that path now may
+ * be another build, so the mark is dropped only if an ID can tell.
+ */
+static int length_to_use(const char *path, const struct build_id *id)
+{
+	const char *mark = strstr(path, " (deleted)");
+
+	return (int)(mark && id->size ? (size_t)(mark - path) : strlen(path));
+}
+
 bool search_code(const struct image_search *search, const char *path, const struct build_id *id,
 		 image_visitor *visit, void *context)
 {
@@ -70,7 +80,8 @@ bool search_code(const struct image_search *search, const char *path, const stru
 		if (offer_kernel(&files))
 			return true;
 	} else if (search->sysroot || (path[0] == '/' && !search->opener)) {
-		if (offer(&files, "%s%s%s", files.root, path[0] == '/' ? "" : "/", path))
+		if (offer(&files, "%s%s%.*s", files.root, path[0] == '/' ? "" : "/",
+			  length_to_use(path, id), path))
 			return true;
 	}
 	return offer_by_id(&files, id, endings);
@@ -84,11 +95,15 @@ bool search_debug(const struct image_search *search, const char *path, const str
 				     context };
 	const char *slash = strrchr(path, '/');
 	int folder = slash ? (int)(slash - path) : 0;
+	const char *name = *debug_link ? debug_link : basename(path);
+	int length = length_to_use(name, id);
 
 	if (offer_by_id(&files, id, endings))
 		return true;
-	return *debug_link &&
-	       (offer(&files, "%s%.*s/%s", files.root, folder, path, debug_link) ||
-		offer(&files, "%s%.*s/.debug/%s", files.root, folder, path, debug_link) ||
-		offer(&files, "%s/usr/lib/debug%.*s/%s", files.root, folder, path, debug_link));
+	if (!*debug_link && (!id->size || !search->sysroot))
+		return false;
+	return (*debug_link && offer(&files, "%s%.*s/%s", files.root, folder, path, name)) ||
+	       offer(&files, "%s%.*s/.debug/%.*s", files.root, folder, path, length, name) ||
+	       offer(&files, "%s/usr/lib/debug%.*s/%.*s%s", files.root, folder, path, length, name,
+		     *debug_link ? "" : ".debug");
 }

@@ -15,27 +15,34 @@ struct image_opener {
 		    struct error *error);
 };
 
+/* Returns true to end the search. */
+typedef bool image_visitor(void *context, const char *path);
+
+/* Asks elsewhere for a build's code, or else its debug file. Returns whether `visit` took a copy.
+ */
+typedef bool image_fetcher(const struct build_id *id, bool wants_code, image_visitor *visit,
+			   void *context);
+
 /* Any member may be NULL. The strings must outlive the decoder. */
 struct image_search {
 	struct image_opener *opener; /* replaces the board's path; build IDs are still looked up */
 	const char *sysroot;
 	const char *const *debug_dirs; /* .build-id trees; the list ends with NULL */
 	const char *vmlinux;
+	image_fetcher *fetch;                 /* the last resort */
 	const char *kcore, *kallsyms;         /* the running kernel's text and symbols, or copies */
 	const struct timing_settings *timing; /* whose functions are looked for in each image */
 };
 
-/* Returns true to end the search. */
-typedef bool image_visitor(void *context, const char *path);
-
 /*
  * Offers `visit` each place where the code of the board's file `path` may be, best first.
- * Returns whether it accepted one.
+ * Returns whether it accepted one. Neither this nor the next uses `fetch`.
  */
 bool search_code(const struct image_search *search, const char *path, const struct build_id *id,
 		 image_visitor *visit, void *context);
 
-/* The same for its symbols and debug information. `debug_link` is .gnu_debuglink's name, or "". */
+/* The same for its symbols and debug information. `debug_link` is .gnu_debuglink's name, or ""
+ * for the usual names. */
 bool search_debug(const struct image_search *search, const char *path, const struct build_id *id,
 		  const char *debug_link, image_visitor *visit, void *context);
 

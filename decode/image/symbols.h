@@ -10,7 +10,8 @@ enum symbol_origin {
 	SYMBOL_GLOBAL,
 	SYMBOL_WEAK,
 	SYMBOL_LOCAL,
-	SYMBOL_LABEL,   /* has no type, as in much assembly code */
+	SYMBOL_LABEL, /* has no type, as in much assembly code */
+	SYMBOL_LOCAL_LABEL,
 	SYMBOL_UNNAMED, /* the unwind tables or the code say that a function starts here */
 };
 

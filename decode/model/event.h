@@ -60,6 +60,7 @@ struct clock_rates {
 	uint64_t cycles; /* of a core; given only if the generator is off */
 };
 
+/* An ELF file's build ID, or for a file that has none, the fingerprint of its code. */
 struct build_id {
 	uint8_t size; /* zero if unknown */
 	uint8_t bytes[BUILD_ID_MAX];
@@ -298,8 +299,16 @@ static inline uint64_t trace_clock_ns(const struct trace_clock *clock, uint64_t 
 	return clock->zero + whole * clock->mult + (fraction * clock->mult >> shift);
 }
 
-/* Writes lower-case hex and a terminator, and returns `text`. */
-const char *build_id_text(const struct build_id *id, char text[2 * BUILD_ID_MAX + 1]);
+/* Writes lower-case hex and a terminator, and returns `text`. A fingerprint gives `otherwise`, as
+ * an unknown ID does. */
+const char *build_id_text(const struct build_id *id, char text[2 * BUILD_ID_MAX + 1],
+			  const char *otherwise);
+
+/* The stand-in for a build ID that holds a fingerprint. */
+struct build_id build_id_of_fingerprint(uint64_t fingerprint);
+
+/* Zero unless the ID is such a stand-in. */
+uint64_t build_id_fingerprint(const struct build_id *id);
 
 /* True unless both are known and differ. Old perf pads a short ID with zeros. */
 bool build_id_agrees(const struct build_id *a, const struct build_id *b);

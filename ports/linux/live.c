@@ -415,7 +415,7 @@ static int prepare(struct live *live, const struct live_settings *settings, stru
 	if (!access(board_path(&live->kcore, "/proc/kcore"), F_OK))
 		live->source.kcore = live->kcore.text;
 	if (settings->tee)
-		live->tee = tee_open(settings, &live->plan.cpus, error);
+		live->tee = tee_open(settings, &live->plan.cpus, &live->files.base, error);
 	return settings->tee && !live->tee ? -1 : 0;
 }
 

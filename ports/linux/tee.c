@@ -8,6 +8,7 @@
 
 #include "decode/base/bytes.h"
 #include "decode/base/file.h"
+#include "decode/image/elf_identity.h"
 #include "decode/model/registers.h"
 #include "ports/linux/os/event_ring.h"
 #include "ports/perf/metadata.h"
@@ -35,6 +36,13 @@ struct metadata {
 	struct cpu_block cpus[];
 };
 
+enum { KNOWN_FILES = 256 };
+
+struct known_file {
+	uint64_t key;
+	struct build_id id;
+};
+
 struct tee {
 	struct event_consumer consumer, *next;
 	const char *path;
@@ -46,6 +54,8 @@ struct tee {
 	bool has_failed;
 	struct metadata *metadata;
 	uint64_t metadata_offset;
+	struct image_opener *opener;
+	struct known_file known[KNOWN_FILES]; /* each in the place that its key gives */
 };
 
 static size_t metadata_size(size_t cpu_count)
@@ -211,6 +221,41 @@ static void save_stack(struct tee *tee, const struct stack_event *stack, uint64_
 		      words, used * sizeof(*words), NULL);
 }
 
+static struct build_id identify(const struct tee *tee, const struct mapping_event *mapping)
+{
+	struct build_id id = { 0 };
+	struct elf_file elf;
+	struct error unused;
+	struct path notes;
+	int fd = mapping->kind == MAPPING_KERNEL
+			 ? file_open_regular(board_path(&notes, "/sys/kernel/notes"), &unused)
+		 : mapping->inode ? tee->opener->open(tee->opener, mapping->pid, mapping->path,
+						      mapping->inode, &unused)
+				  : -1;
+
+	if (fd < 0)
+		return id;
+	if (mapping->kind == MAPPING_KERNEL)
+		elf_read_build_id(&id, fd, 0, UINT64_MAX);
+	else if (!elf_file_read(&elf, fd, &unused))
+		id = elf_identify((struct open_elf){ fd, &elf });
+	close(fd);
+	return id;
+}
+
+static void save_mapping(struct tee *tee, struct event event)
+{
+	struct mapping_event *mapping = &event.mapping;
+	uint64_t key = hash_bytes(mapping->inode, mapping->path, strlen(mapping->path));
+	struct known_file *known = &tee->known[key % KNOWN_FILES];
+
+	if (known->key != key)
+		*known = (struct known_file){ key, identify(tee, mapping) };
+	if (known->id.size)
+		mapping->build_id = known->id;
+	writer_sideband(&tee->writer, &event, SIDEBAND_EVENT_ID);
+}
+
 static void save(struct tee *tee, const struct event *event)
 {
 	const struct coverage *coverage = &event->coverage;
@@ -227,6 +272,8 @@ static void save(struct tee *tee, const struct event *event)
 		save_note(
 			tee, NOTE_TICK_RATE,
 			(struct aux_note){ .values = { event->rates.ticks, event->rates.cycles } });
+	else if (event->type == EVENT_MAPPING)
+		save_mapping(tee, *event);
 	else if (event->type == EVENT_STACK)
 		save_stack(tee, &event->stack, event->time);
 	else if (event->type == EVENT_CHUNK && !event->chunk.is_for_trigger)
@@ -337,7 +384,7 @@ static void tee_free(struct tee *tee)
 }
 
 struct tee *tee_open(const struct live_settings *settings, const cpu_set_t *cpus,
-		     struct error *error)
+		     struct image_opener *opener, struct error *error)
 {
 	struct tee *tee = calloc(1, sizeof(*tee));
 
@@ -346,6 +393,7 @@ struct tee *tee_open(const struct live_settings *settings, const cpu_set_t *cpus
 		return NULL;
 	tee->consumer.deliver = deliver;
 	tee->path = settings->tee;
+	tee->opener = opener;
 	tee->metadata = new_metadata(cpus);
 	tee->index = file_open_scratch(error);
 	if (tee->metadata && tee->index >= 0 && !begin_file(tee, settings, error)) {

@@ -102,6 +102,8 @@ static bool to_mapping(const struct record *record, struct mapping_event *mappin
 		memcpy(mapping->build_id.bytes, body + 36, mapping->build_id.size);
 	} else if (is_new_form) {
 		mapping->inode = load64(body + 40);
+		if (load64(body + 32) == DEVICE_OF_FINGERPRINT)
+			mapping->build_id = build_id_of_fingerprint(load64(body + 48));
 	}
 	if (mode != MISC_KERNEL)
 		return true;

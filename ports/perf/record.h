@@ -144,4 +144,10 @@ static inline uint8_t legacy_trace_id(int32_t cpu)
 	return (uint8_t)(0x10 + 2 * cpu);
 }
 
+/*
+ * As the device of an MMAP2 record that coretap wrote, says that the inode's generation holds the
+ * file's fingerprint. perf would refuse every file if that were given as a build ID.
+ */
+#define DEVICE_OF_FINGERPRINT UINT64_MAX
+
 #endif

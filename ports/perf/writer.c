@@ -97,9 +97,19 @@ static void write_mapping(struct writer *writer, const struct mapping_event *map
 			  const struct sample_id *id)
 {
 	bool is_kernel = mapping->kind == MAPPING_KERNEL || mapping->kind == MAPPING_MODULE;
+	unsigned misc = is_kernel ? MISC_KERNEL : MISC_USER;
 	struct {
 		int32_t pid, tid;
-		uint64_t start, size, offset, device, inode, generation;
+		uint64_t start, size, offset;
+		union {
+			struct {
+				uint64_t device, inode, generation;
+			};
+			struct {
+				uint32_t id_size;
+				uint8_t id[BUILD_ID_MAX];
+			};
+		};
 		uint32_t protection, flags;
 		char path[NAME_MAX_BYTES];
 	} body = { .pid = mapping->pid,
@@ -108,21 +118,28 @@ static void write_mapping(struct writer *writer, const struct mapping_event *map
 		   .size = mapping->size,
 		   .offset = mapping->offset,
 		   .inode = mapping->inode,
+		   .generation = build_id_fingerprint(&mapping->build_id),
 		   .protection = PROT_READ | PROT_EXEC | (mapping->is_writable ? PROT_WRITE : 0),
 		   .flags = MAP_PRIVATE };
 
 	snprintf(body.path, sizeof(body.path), "%s", mapping->path);
-	if (mapping->build_id.size) {
+	if (body.generation) {
+		body.device = DEVICE_OF_FINGERPRINT;
+	} else if (mapping->build_id.size) {
 		struct top_k_row *row =
 			top_k_add(&writer->build_ids, body.path, strlen(body.path) + 1,
 				  sizeof(struct listed_image), 1);
 
 		*(struct listed_image *)top_k_value(row) =
 			(struct listed_image){ mapping->build_id, is_kernel };
+		/* The header has one ID for a path, and is missing from a file that was cut off. */
+		misc |= MISC_MMAP_BUILD_ID;
+		body.id_size = mapping->build_id.size;
+		memcpy(body.id, mapping->build_id.bytes, sizeof(body.id));
 	}
 	if (mapping->anchor)
 		snprintf(body.path, sizeof(body.path), "%s%s", mapping->path, mapping->anchor);
-	writer_record(writer, RECORD_MMAP2, is_kernel ? MISC_KERNEL : MISC_USER, &body,
+	writer_record(writer, RECORD_MMAP2, misc, &body,
 		      sizeof(body) - sizeof(body.path) + strlen(body.path) + 1, id);
 }
 

@@ -56,7 +56,7 @@ a_pipe_is_not_read() {
 
 dots_cannot_lead_out() {
 	mkdir secret && cp "$root/tests/host/job.c" secret && job_source=$scratch/work/../secret/job.c &&
-		build_job job && trace_job job checksum && is_left_out work
+		build_job job && trace_job job checksum && job_source=$scratch/secret/job.c && is_left_out work
 }
 
 check a_file_elsewhere_is_left_out_and_named

@@ -62,7 +62,7 @@ static void add_text(void *context, uint64_t address, const char *text)
 static void add_source(struct annotation *annotation, struct debug_info *info,
 		       struct source_search *sources)
 {
-	char path[NAME_MAX_BYTES], name[NAME_MAX_BYTES], line[SOURCE_MAX_COLUMNS + 1];
+	char name[NAME_MAX_BYTES], line[SOURCE_MAX_COLUMNS + 1];
 	struct source_frame frames[SOURCE_MAX_FRAMES], last = { 0 };
 
 	for (size_t i = 0; i < annotation->count; i++) {
@@ -73,11 +73,11 @@ static void add_source(struct annotation *annotation, struct debug_info *info,
 		    (frames->line == last.line && frames->file == last.file))
 			continue;
 		last = *frames;
-		if (asprintf(&at->place, "%s:%u%s%s", basename(source_path(frames, path)),
-			     frames->line, depth > 1 ? " in " : "",
+		if (asprintf(&at->place, "%s:%u%s%s", basename(frames->file), frames->line,
+			     depth > 1 ? " in " : "",
 			     depth > 1 ? source_function(frames, name) : "") < 0)
 			at->place = NULL;
-		if (source_text_read(sources, path, frames->line, line))
+		if (source_text_read(sources, frames->file, frames->line, line))
 			at->source = strdup(line + strspn(line, " \t"));
 	}
 }

@@ -8,7 +8,7 @@
 struct named_image {
 	enum origin origin;
 	bool is_in[SIDES];
-	uint64_t builds[SIDES]; /* hashes of the build IDs */
+	struct build_id builds[SIDES];
 	char file[];
 };
 
@@ -85,7 +85,7 @@ int names_add_image(struct names *names, enum side side, const struct image_row 
 		memcpy(named->file, file, length);
 	if (!named->is_in[side]) {
 		named->origin = (enum origin)max64(named->origin, origin_of_image(image->path));
-		named->builds[side] = hash_bytes(1, image->build_id.bytes, image->build_id.size);
+		named->builds[side] = image->build_id;
 		named->is_in[side] = true;
 	}
 	return link_id(&names->image_ids, image->id, key);
@@ -108,6 +108,16 @@ static void strip_suffixes(char *name)
 
 	if (hash)
 		*hash = '\0';
+}
+
+/* A recording from 0.2.0 has no fingerprints, so the lack of one is no sign of another build. */
+static bool was_rebuilt(const struct named_image *image)
+{
+	const struct build_id *base = &image->builds[BASE], *new = &image->builds[NEW];
+
+	if (build_id_fingerprint(base) || build_id_fingerprint(new))
+		return !build_id_agrees(base, new);
+	return !base->size != !new->size || !build_id_agrees(base, new);
 }
 
 static enum origin origin_of(const struct named_image *image)
@@ -188,8 +198,7 @@ bool names_is_own(const struct names *names, uint64_t frame)
 		return false;
 	/* On a board, the user's libraries are installed beside the system's. A rebuild tells. */
 	if (image->origin == ORIGIN_INSTALLED)
-		return names_image_is_in_both(names, frame) &&
-		       image->builds[BASE] != image->builds[NEW];
+		return names_image_is_in_both(names, frame) && was_rebuilt(image);
 	return image->origin == ORIGIN_PROGRAM;
 }
 

@@ -55,12 +55,11 @@ static unsigned write_function(struct callgrind *callgrind, uint64_t id, bool is
 static unsigned line_of(const struct callgrind *callgrind, uint64_t image, uint64_t address)
 {
 	struct source_frame frames[SOURCE_MAX_FRAMES];
-	char path[NAME_MAX_BYTES];
 	size_t count =
 		debug_info_frames(export_debug_info(callgrind->export, image), address, frames);
 
 	for (size_t i = 0; i < count; i++)
-		if (!strcmp(source_path(&frames[i], path), callgrind->file))
+		if (!strcmp(frames[i].file, callgrind->file))
 			return frames[i].line;
 	return 0;
 }

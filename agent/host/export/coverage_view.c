@@ -190,7 +190,7 @@ static unsigned source_of(const struct coverage_view *view, const struct branch 
 	if (!debug_info_frames(export_debug_info(view->export, branch->image), branch->address,
 			       frames))
 		return 0;
-	source_path(frames, path);
+	snprintf(path, NAME_MAX_BYTES, "%s", frames->file);
 	return frames->line;
 }
 

@@ -35,6 +35,7 @@ static struct row_consumer *export_new(const struct report_settings *settings, s
 	export->consumer.put = put;
 	export->settings = settings;
 	export->binaries.named_file = settings->image;
+	export->binaries.warn = log_warning;
 	export->sources.settings = &settings->input.decode;
 	window_series_init(&export->series);
 	return &export->consumer;
@@ -85,7 +86,7 @@ unsigned export_declaration(struct export *export, const struct function_info *f
 	if (!debug_info_function(export_debug_info(export, function->image), function->start,
 				 &frame))
 		return 0;
-	source_path(&frame, path);
+	snprintf(path, NAME_MAX_BYTES, "%s", frame.file);
 	return frame.line;
 }
 

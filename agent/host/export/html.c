@@ -116,9 +116,9 @@ static void write_source_line(struct export *export, struct json *json,
 	json_open(json, NULL, '{');
 	if (is_inlined)
 		json_string(json, "inlined", source_function(frame, text));
-	json_string(json, "file", source_path(frame, text));
+	json_string(json, "file", frame->file);
 	json_number(json, "line", frame->line);
-	if (source_text_read(&export->sources, text, frame->line, line))
+	if (source_text_read(&export->sources, frame->file, frame->line, line))
 		json_string(json, "text", line);
 	json_close(json, '}');
 }

@@ -86,7 +86,7 @@ static void write_text_line(struct export *export, const struct line *line)
 		if (i)
 			fprintf(to, "%s%27sinlined at ",
 				profile_is_sampled(export->profile) ? "       " : "", "");
-		table_put_name(to, source_path(&frames[i], text), 0);
+		table_put_name(to, frames[i].file, 0);
 		fprintf(to, ":%u in ", frames[i].line);
 		table_put_name(to,
 			       i + 1 < count
@@ -129,7 +129,7 @@ static void write_json_line(struct export *export, struct json *json, const stru
 	for (size_t i = 0; i < count; i++) {
 		json_open(json, NULL, '{');
 		json_string(json, "function", source_function(&frames[i], text));
-		json_string(json, "file", source_path(&frames[i], text));
+		json_string(json, "file", frames[i].file);
 		json_number(json, "line", frames[i].line);
 		json_close(json, '}');
 	}

@@ -123,8 +123,7 @@ static uint32_t mapping_for(struct pprof *pprof, uint64_t id)
 	add_number(&mapping, MAP_LIMIT, UINT64_MAX);
 	add_number(&mapping, MAP_PATH, write_string(pprof, image->path));
 	add_number(&mapping, MAP_BUILD_ID,
-		   write_string(pprof,
-				image->build_id.size ? build_id_text(&image->build_id, text) : ""));
+		   write_string(pprof, build_id_text(&image->build_id, text, "")));
 	add_number(&mapping, MAP_HAS_FUNCTIONS, true);
 	write_field(pprof, PPROF_MAPPING, mapping.bytes, mapping.size);
 	return number;

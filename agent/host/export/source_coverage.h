@@ -3,18 +3,9 @@
 #ifndef AGENT_HOST_EXPORT_SOURCE_COVERAGE_H
 #define AGENT_HOST_EXPORT_SOURCE_COVERAGE_H
 
-#include "agent/host/export/branches.h"
+#include "agent/host/export/source_points.h"
 
-enum point_kind { POINT_FUNCTION, POINT_LINE, POINT_BRANCH, POINT_KINDS };
-
-struct point {
-	enum point_kind kind;
-	struct source_frame frame; /* which names a function only for POINT_FUNCTION */
-	uint64_t count;
-	const struct branch *branch; /* of POINT_BRANCH */
-};
-
-/* How many there are of each kind, and how many of those ran. A branch counts as its two ways. */
+/* How many lines and branches there are, and how many ran. A branch counts as its two ways. */
 struct coverage_sums {
 	uint64_t found[POINT_KINDS], hit[POINT_KINDS];
 };

@@ -1,4 +1,5 @@
-/* The host's copies of the board's files, found by build ID, with their symbols and DWARF. */
+/* The host's copies of the board's files, with their symbols and DWARF. A file is used if it has
+ * the build ID or the fingerprint that ran, or if the debug link of such a file has its CRC. */
 #ifndef AGENT_HOST_SYMBOLS_BINARIES_H
 #define AGENT_HOST_SYMBOLS_BINARIES_H
 
@@ -17,14 +18,19 @@ struct binary {
 	struct elf_file elf;
 	struct elf_file code; /* of a file that has the code too; zero if none was met */
 	struct symbols symbols;
+	char *strings; /* all of the symbols' names, once binary_linker_name() has needed them */
 	struct debug_info *debug_info;
 	bool has_sought_debug_info;
-	struct error problem; /* why none was found */
+	struct error problem; /* why none was found, or none with symbols */
+	struct error
+		doubt; /* why the one that was found may be another build; its text may be "" */
 };
 
 struct binaries {
 	struct image_search search;
 	const char *named_file; /* optional: tried first, for an image with its build ID */
+	void (*warn)(
+		const char *text); /* optional: told why an image's lines are missing or unsure */
 	struct binary *items;
 	size_t count;
 	uint64_t clock;
@@ -52,7 +58,10 @@ int binaries_open_code(const struct binaries *binaries, const struct image_info 
 void binary_symbol_name(const struct binary *binary, const struct symbol_match *match,
 			char name[NAME_MAX_BYTES]);
 
-/* Whether the host's file at `path` has this build ID. */
+/* The name as the linker spells it, or "". It lasts as long as the binary. */
+const char *binary_linker_name(struct binary *binary, const struct symbol *symbol);
+
+/* Whether the host's file at `path` has this build ID or fingerprint. */
 bool binary_has_build_id(const char *path, const struct build_id *build_id);
 
 #endif

@@ -1,131 +1,104 @@
 #include "agent/host/symbols/debug_info.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
-#include "decode/base/bytes.h"
+#include "agent/host/symbols/array.h"
+#include "agent/host/symbols/dwarf_file.h"
 #include "decode/image/demangle.h"
-
-/* One stretch of the code of a compilation unit or a function. */
-struct scope {
-	uint64_t start, end;
-	Dwarf_Die die;
-	size_t unit;
-};
-
-/* libdw's own look-ups need .debug_aranges, which clang leaves out, or walk a whole unit. */
-struct scopes {
-	struct scope *items;
-	size_t count, room;
-};
 
 struct compile_unit {
 	Dwarf_Die die;
-	struct scopes functions; /* filled when first needed */
-	bool is_indexed;
+	Dwarf_Die functions_die; /* the same, or in a .dwo file; all zero if that is missing */
+	/* These two are filled when first needed. */
+	struct line_table lines;
+	struct function_copies copies;
+	bool is_read;
 };
 
-struct debug_info {
-	int fd;
-	Dwarf *dwarf;
-	uint64_t text_start;
-	struct compile_unit *units;
-	size_t unit_count;
-	struct scopes unit_scopes;
-};
-
-struct indexing {
-	struct scopes *scopes;
-	uint64_t text_start;
+/* libdw's own look-up needs .debug_aranges, which clang leaves out. */
+struct unit_range {
+	uint64_t start, end;
 	size_t unit;
 };
 
-/* The linker leaves the code that it discarded at address zero. */
-static int add_scopes(Dwarf_Die *die, void *context)
+struct debug_info {
+	struct dwarf_file *file;
+	struct span code; /* the linker leaves what it dropped at address 0, or at the very top */
+	struct source_paths paths;
+	struct compile_unit *units;
+	struct unit_range *ranges;
+	size_t unit_count, range_count;
+	bool is_partial; /* for damage, or lack of memory */
+};
+
+static void add_unit(struct debug_info *info, struct compile_unit unit)
 {
-	const struct indexing *indexing = context;
-	struct scopes *scopes = indexing->scopes;
 	Dwarf_Addr base, start, end;
 
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-		if (start < max64(indexing->text_start, 1) || start >= end)
-			continue;
-		if (scopes->count == scopes->room) {
-			size_t room = 2 * scopes->room + 16;
-			struct scope *items = reallocarray(scopes->items, room, sizeof(*items));
-
-			if (!items)
-				return DWARF_CB_ABORT;
-			scopes->items = items;
-			scopes->room = room;
-		}
-		scopes->items[scopes->count++] = (struct scope){ start, end, *die, indexing->unit };
+	if (!ARRAY_APPEND(info->units, info->unit_count, unit)) {
+		info->is_partial = true;
+		return;
 	}
-	return DWARF_CB_OK;
-}
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(&unit.die, at, &base, &start, &end)) > 0;) {
+		struct unit_range range = { start, end, info->unit_count - 1 };
 
-static int compare_scopes(const void *a, const void *b)
-{
-	return compare64(((const struct scope *)a)->start, ((const struct scope *)b)->start);
-}
-
-static void sort_scopes(struct scopes *scopes)
-{
-	if (scopes->count)
-		qsort(scopes->items, scopes->count, sizeof(struct scope), compare_scopes);
-}
-
-static int compare_address(const void *key, const void *item)
-{
-	const struct scope *scope = item;
-
-	return (load64(key) >= scope->end) - (load64(key) < scope->start);
-}
-
-static struct scope *scope_at(const struct scopes *scopes, uint64_t address)
-{
-	return scopes->count ? bsearch(&address, scopes->items, scopes->count, sizeof(struct scope),
-				       compare_address)
-			     : NULL;
-}
-
-static void index_units(struct debug_info *info)
-{
-	struct indexing indexing = { &info->unit_scopes, info->text_start, 0 };
-	Dwarf_CU *at = NULL;
-	size_t count = 0;
-
-	while (!dwarf_get_units(info->dwarf, at, &at, NULL, NULL, NULL, NULL))
-		count++;
-	info->units = calloc(count + 1, sizeof(*info->units));
-	for (at = NULL; info->units && indexing.unit < count; indexing.unit++) {
-		Dwarf_Die *die = &info->units[indexing.unit].die;
-
-		if (dwarf_get_units(info->dwarf, at, &at, NULL, NULL, die, NULL))
-			break;
-		add_scopes(die, &indexing);
+		if (start >= info->code.start && start < min64(end, info->code.end))
+			info->is_partial |= !ARRAY_APPEND(info->ranges, info->range_count, range);
 	}
-	info->unit_count = indexing.unit;
-	sort_scopes(&info->unit_scopes);
 }
 
-struct debug_info *debug_info_open(int fd, uint64_t text_start)
+/* Units that share an inline function all claim the linker's one copy, which is the first's. */
+static int compare_ranges(const void *left, const void *right)
 {
-	struct debug_info *info = malloc(sizeof(*info));
+	const struct unit_range *a = left, *b = right;
 
-	if (!info) {
-		close(fd);
+	return a->start != b->start ? compare64(a->start, b->start) : compare64(b->unit, a->unit);
+}
+
+static const char *dwo_name_of(Dwarf_Die *unit)
+{
+	Dwarf_Attribute attribute;
+	const char *name = dwarf_formstring(dwarf_attr(unit, DW_AT_dwo_name, &attribute));
+
+	return name ? name : dwarf_formstring(dwarf_attr(unit, DW_AT_GNU_dwo_name, &attribute));
+}
+
+static void index_units(struct debug_info *info, const char *path, struct error *problem)
+{
+	struct compile_unit unit = { 0 };
+	uint8_t type;
+
+	for (Dwarf_CU *at = NULL; !dwarf_get_units(info->file->dwarf, at, &at, NULL, &type,
+						   &unit.die, &unit.functions_die);) {
+		const char *dwo = unit.die.cu ? dwo_name_of(&unit.die) : NULL;
+
+		if (!dwo)
+			unit.functions_die = unit.die;
+		else if (!unit.functions_die.cu && !*problem->text)
+			error_set(problem,
+				  "the DWARF of %s is split, and libdw cannot find or read %s, "
+				  "beside "
+				  "it or where it was built; inlined functions are unknown",
+				  path, dwo);
+		if (type == DW_UT_compile || type == DW_UT_skeleton)
+			add_unit(info, unit);
+	}
+	array_sort(info->ranges, info->range_count, sizeof(*info->ranges), compare_ranges);
+}
+
+struct debug_info *debug_info_open(const char *path, const struct elf_file *elf,
+				   const struct image_search *search, struct error *problem)
+{
+	struct debug_info *info = calloc(1, sizeof(*info));
+
+	if (!info)
 		return NULL;
-	}
-	*info = (struct debug_info){ .fd = fd,
-				     .dwarf = dwarf_begin(fd, DWARF_C_READ),
-				     .text_start = text_start };
-	if (info->dwarf)
-		index_units(info);
-	if (info->unit_scopes.count)
+	info->code = (struct span){ max64(elf->code_start, 1), elf->code_end };
+	info->file = dwarf_file_open(path, search, problem);
+	if (info->file && !source_paths_init(&info->paths))
+		index_units(info, path, problem);
+	if (info->range_count)
 		return info;
 	debug_info_close(info);
 	return NULL;
@@ -135,204 +108,241 @@ void debug_info_close(struct debug_info *info)
 {
 	if (!info)
 		return;
-	for (size_t i = 0; i < info->unit_count; i++)
-		free(info->units[i].functions.items);
+	for (size_t i = 0; i < info->unit_count; i++) {
+		line_table_fini(&info->units[i].lines);
+		function_copies_fini(&info->units[i].copies);
+	}
 	free(info->units);
-	free(info->unit_scopes.items);
-	dwarf_end(info->dwarf);
-	close(info->fd);
+	free(info->ranges);
+	source_paths_fini(&info->paths);
+	dwarf_file_close(info->file);
 	free(info);
 }
 
-static struct compile_unit *indexed_unit(struct debug_info *info, size_t number)
+static struct compile_unit *read_unit(struct debug_info *info, size_t number)
 {
 	struct compile_unit *unit = &info->units[number];
-	struct indexing indexing = { &unit->functions, info->text_start, number };
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
 
-	if (!unit->is_indexed) {
-		dwarf_getfuncs(&unit->die, add_scopes, &indexing, 0);
-		sort_scopes(&unit->functions);
-		unit->is_indexed = true;
-	}
+	if (unit->is_read)
+		return unit;
+	unit->is_read = true;
+	if (dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset))
+		return unit;
+
+	const Elf_Data *section = dwarf_file_section(info->file, "debug_line");
+
+	if (!section || offset >= section->d_size ||
+	    line_table_read(&unit->lines, (const uint8_t *)section->d_buf + offset,
+			    section->d_size - (size_t)offset, info->code))
+		info->is_partial = true;
+	if (unit->functions_die.cu &&
+	    function_copies_read(&unit->copies, &unit->functions_die, &unit->lines, &info->paths))
+		info->is_partial = true;
 	return unit;
 }
 
 static struct compile_unit *unit_at(struct debug_info *info, uint64_t address)
 {
-	const struct scope *scope = info ? scope_at(&info->unit_scopes, address) : NULL;
+	size_t count = info ? array_count_up_to(info->ranges, info->range_count,
+						sizeof(*info->ranges), address)
+			    : 0;
 
-	return scope ? indexed_unit(info, scope->unit) : NULL;
+	return count && address < info->ranges[count - 1].end
+		       ? read_unit(info, info->ranges[count - 1].unit)
+		       : NULL;
 }
 
-static const char *text_of(Dwarf_Die *die, unsigned name)
+static struct source_frame frame_of_row(struct debug_info *info, struct compile_unit *unit,
+					const struct line_row *row)
 {
-	Dwarf_Attribute attribute;
-	const char *text = dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-
-	return text ? text : "";
-}
-
-static const char *name_of(Dwarf_Die *function)
-{
-	const char *name = text_of(function, DW_AT_linkage_name);
-
-	return *name ? name : text_of(function, DW_AT_name);
-}
-
-/* Reads a pair of attributes, such as DW_AT_call_file and DW_AT_call_line. */
-static struct source_frame frame_of(Dwarf_Die *die, unsigned file_name, unsigned line_name)
-{
-	struct source_frame frame = { "", "", "", 0 };
-	Dwarf_Attribute attribute;
-	Dwarf_Files *files;
-	Dwarf_Word number;
-	Dwarf_Die unit;
-
-	if (!dwarf_formudata(dwarf_attr_integrate(die, line_name, &attribute), &number))
-		frame.line = (unsigned)number;
-	if (dwarf_formudata(dwarf_attr_integrate(die, file_name, &attribute), &number) ||
-	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
-	    dwarf_getsrcfiles(&unit, &files, NULL))
-		return frame;
-
-	const char *file = dwarf_filesrc(files, (size_t)number, NULL, NULL);
-
-	frame.file = file ? file : "";
-	frame.folder = text_of(&unit, DW_AT_comp_dir);
-	return frame;
-}
-
-static struct source_frame declaration_of(Dwarf_Die *function)
-{
-	struct source_frame frame = frame_of(function, DW_AT_decl_file, DW_AT_decl_line);
-
-	frame.function = name_of(function);
-	return frame;
-}
-
-static struct source_frame frame_of_line(struct compile_unit *unit, Dwarf_Line *line)
-{
-	const char *file = dwarf_linesrc(line, NULL, NULL);
-	int number = 0;
-
-	dwarf_lineno(line, &number);
-	return (struct source_frame){ "", text_of(&unit->die, DW_AT_comp_dir), file ? file : "",
-				      (unsigned)number };
-}
-
-/* Moves `die` down to the next inlined function around the address, if there is one. */
-static bool enter_inlined(Dwarf_Die *die, uint64_t address)
-{
-	Dwarf_Die child;
-
-	for (int ended = dwarf_child(die, &child); !ended;) {
-		if (dwarf_haspc(&child, address) != 1) {
-			ended = dwarf_siblingof(&child, &child);
-			continue;
-		}
-		*die = child;
-		if (dwarf_tag(die) == DW_TAG_inlined_subroutine)
-			return true;
-		ended = dwarf_child(die, &child);
-	}
-	return false;
+	return (struct source_frame){ "", source_paths_find(&info->paths, &unit->die, row->file),
+				      row->line };
 }
 
 size_t debug_info_frames(struct debug_info *info, uint64_t address,
 			 struct source_frame frames[SOURCE_MAX_FRAMES])
 {
 	struct compile_unit *unit = unit_at(info, address);
-	Dwarf_Line *line = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
-	Dwarf_Die nest[SOURCE_MAX_FRAMES];
-	size_t depth = 0;
+	const struct line_row *row = unit ? line_table_row(&unit->lines, address) : NULL;
+	size_t count = 1;
 
-	if (!line)
+	if (!row)
 		return 0;
-	frames[0] = frame_of_line(unit, line);
-
-	const struct scope *function = scope_at(&unit->functions, address);
-
-	if (!function)
-		return 1;
-	for (Dwarf_Die die = function->die;
-	     depth < SOURCE_MAX_FRAMES && (!depth || enter_inlined(&die, address));)
-		nest[depth++] = die;
-	for (size_t i = 0; i < depth; i++) {
-		if (i)
-			frames[i] = frame_of(&nest[depth - i], DW_AT_call_file, DW_AT_call_line);
-		frames[i].function = name_of(&nest[depth - 1 - i]);
+	frames[0] = frame_of_row(info, unit, row);
+	for (const struct function_copy *copy = function_copies_at(&unit->copies, address); copy;
+	     copy = function_copy_caller(&unit->copies, copy)) {
+		if (copy->is_rest)
+			continue;
+		frames[count - 1].function = copy->declaration.function;
+		if (!copy->caller || count == SOURCE_MAX_FRAMES)
+			break;
+		frames[count++] = copy->call;
 	}
-	return depth;
+	return count;
 }
 
 bool debug_info_function(struct debug_info *info, uint64_t address, struct source_frame *frame)
 {
 	struct compile_unit *unit = unit_at(info, address);
-	struct scope *function = unit ? scope_at(&unit->functions, address) : NULL;
+	const struct function_copy *copy = unit ? function_copies_at(&unit->copies, address) : NULL;
 
-	if (function)
-		*frame = declaration_of(&function->die);
-	return function && *frame->file;
+	while (copy && copy->caller)
+		copy = function_copy_caller(&unit->copies, copy);
+	if (copy)
+		*frame = copy->declaration;
+	return copy && *frame->file;
 }
 
-static void visit_functions(struct compile_unit *unit, source_visitor *visit, void *context)
-{
-	for (size_t i = 0; i < unit->functions.count; i++) {
-		struct scope *scope = &unit->functions.items[i];
-		struct source_frame frame = declaration_of(&scope->die);
-		Dwarf_Addr base, entry, end;
+/* A sequence of any unit. */
+struct claim {
+	struct line_sequence *sequence;
+	size_t order;
+	struct source_frame first;
+};
 
-		/* Of a function in several parts, the first that is listed has the entry. */
-		if (dwarf_ranges(&scope->die, 0, &base, &entry, &end) > 0 &&
-		    entry == scope->start && *frame.function)
-			visit(context, entry, &frame);
+static int compare_claims(const void *left, const void *right)
+{
+	const struct claim *a = left, *b = right;
+	int order = compare64(a->sequence->start, b->sequence->start);
+
+	return order ? order : compare64(a->order, b->order);
+}
+
+/* Units may reach one header by several paths. */
+static bool is_same_source(const struct source_frame *a, const struct source_frame *b)
+{
+	return a->line == b->line && !strcmp(basename(a->file), basename(b->file));
+}
+
+static void judge_claims(struct claim *claims, size_t count)
+{
+	array_sort(claims, count, sizeof(*claims), compare_claims);
+	for (size_t first = 0, end; first < count; first = end) {
+		bool is_folded = false;
+
+		for (end = first + 1;
+		     end < count && claims[end].sequence->start == claims[first].sequence->start;
+		     end++) {
+			bool is_same = is_same_source(&claims[first].first, &claims[end].first);
+
+			claims[end].sequence->is_repeat = is_same;
+			is_folded |= !is_same;
+		}
+		for (size_t i = first; i < end; i++)
+			claims[i].sequence->is_folded = is_folded;
 	}
 }
 
-static void visit_statements(const struct debug_info *info, struct compile_unit *unit,
-			     source_visitor *visit, void *context)
+/* Reads every unit, and marks the sequences that share their code. */
+static void find_shared_code(struct debug_info *info)
 {
-	Dwarf_Lines *lines;
-	size_t count;
+	struct claim *claims = NULL;
+	size_t count = 0;
 
-	if (dwarf_getsrclines(&unit->die, &lines, &count))
-		return;
-	for (size_t i = 0; i < count; i++) {
-		Dwarf_Line *line = dwarf_onesrcline(lines, i);
-		struct source_frame frame = frame_of_line(unit, line);
-		bool is_statement = false, is_end = true;
-		Dwarf_Addr address = 0;
-
-		dwarf_linebeginstatement(line, &is_statement);
-		dwarf_lineendsequence(line, &is_end);
-		dwarf_lineaddr(line, &address);
-
-		const struct scope *scope = scope_at(&info->unit_scopes, address);
-
-		if (is_statement && !is_end && scope && &info->units[scope->unit] == unit)
-			visit(context, address, &frame);
-	}
-}
-
-void debug_info_visit(struct debug_info *info, source_visitor *visit, void *context)
-{
 	for (size_t i = 0; i < info->unit_count; i++) {
-		visit_functions(indexed_unit(info, i), visit, context);
-		visit_statements(info, &info->units[i], visit, context);
+		struct compile_unit *unit = read_unit(info, i);
+
+		for (size_t j = 0; j < unit->lines.sequence_count; j++) {
+			struct line_sequence *sequence = &unit->lines.sequences[j];
+			struct claim claim = {
+				sequence, count,
+				frame_of_row(info, unit, &unit->lines.rows[sequence->first_row])
+			};
+
+			info->is_partial |= !ARRAY_APPEND(claims, count, claim);
+		}
+	}
+	judge_claims(claims, count);
+	free(claims);
+}
+
+/*
+ * A statement may start at an instruction of a function that is inlined there, or of its caller. Of
+ * the functions around it, the one that is declared last before its line has it.
+ */
+static const struct function_copy *copy_with(const struct function_copies *copies,
+					     const struct source_place *place)
+{
+	const struct function_copy *best = NULL, *body = NULL;
+
+	for (const struct function_copy *copy = function_copies_at(copies, place->address); copy;
+	     copy = function_copy_caller(copies, copy)) {
+		const struct source_frame *declared = &copy->declaration;
+
+		body = copy;
+		if (declared->line <= place->frame.line &&
+		    (!best || declared->line > best->declaration.line) &&
+		    !strcmp(declared->file, place->frame.file))
+			best = copy;
+	}
+	return best ? best : body;
+}
+
+static void visit_sequence(struct debug_info *info, struct compile_unit *unit,
+			   const struct line_sequence *sequence, source_visitor *visit,
+			   void *context)
+{
+	const struct line_row *rows = &unit->lines.rows[sequence->first_row];
+	struct source_place last = { 0 };
+
+	if (sequence->is_folded) {
+		visit(context, &(struct source_place){ PLACE_FOLDED, sequence->start,
+						       frame_of_row(info, unit, rows), NULL });
+		return;
+	}
+	for (const struct line_row *row = rows; row < rows + sequence->row_count; row++) {
+		if (!row->is_statement)
+			continue;
+
+		struct source_place place = { PLACE_STATEMENT, row->address,
+					      frame_of_row(info, unit, row), NULL };
+
+		place.copy = copy_with(&unit->copies, &place);
+		if (place.copy && place.copy->entry.start == place.address &&
+		    (last.address != place.address || last.copy != place.copy))
+			place.kind = PLACE_OPENING;
+		visit(context, &place);
+		last = place;
 	}
 }
 
-const char *source_path(const struct source_frame *frame, char text[NAME_MAX_BYTES])
+static void visit_entries(const struct compile_unit *unit, source_visitor *visit, void *context)
 {
-	size_t length = strlen(frame->folder);
-	/* libdw has put the unit's folder before some names already. */
-	bool is_whole =
-		!length || !*frame->file || *frame->file == '/' ||
-		(!strncmp(frame->file, frame->folder, length) && frame->file[length] == '/');
+	for (size_t i = 0; i < unit->copies.count; i++) {
+		const struct function_copy *copy = &unit->copies.items[i];
+		const struct line_sequence *sequence =
+			line_table_sequence(&unit->lines, copy->entry.start);
 
-	snprintf(text, NAME_MAX_BYTES, "%s%s%s", is_whole ? "" : frame->folder, is_whole ? "" : "/",
-		 frame->file);
-	return text;
+		if (sequence && !sequence->is_repeat && !sequence->is_folded)
+			visit(context, &(struct source_place){ PLACE_ENTRY, copy->entry.start,
+							       copy->declaration, copy });
+	}
+}
+
+int debug_info_visit(struct debug_info *info, source_visitor *visit, void *context)
+{
+	find_shared_code(info);
+	for (size_t i = 0; i < info->unit_count; i++) {
+		struct compile_unit *unit = &info->units[i];
+
+		visit_entries(unit, visit, context);
+		for (size_t j = 0; j < unit->lines.sequence_count; j++)
+			if (!unit->lines.sequences[j].is_repeat)
+				visit_sequence(info, unit, &unit->lines.sequences[j], visit,
+					       context);
+	}
+	return info->is_partial ? -1 : 0;
+}
+
+bool debug_info_is_folded(struct debug_info *info, uint64_t address)
+{
+	const struct compile_unit *unit = unit_at(info, address);
+	const struct line_sequence *sequence =
+		unit ? line_table_sequence(&unit->lines, address) : NULL;
+
+	return sequence && sequence->is_folded;
 }
 
 const char *source_function(const struct source_frame *frame, char text[NAME_MAX_BYTES])

@@ -2,20 +2,20 @@
 #ifndef AGENT_HOST_SYMBOLS_DEBUG_INFO_H
 #define AGENT_HOST_SYMBOLS_DEBUG_INFO_H
 
-#include "decode/model/row.h"
+#include "agent/host/symbols/function_copies.h"
+#include "decode/image/elf_file.h"
+#include "decode/image/search.h"
 
 enum { SOURCE_MAX_FRAMES = 32 };
 
-struct source_frame {
-	const char *function;      /* as the linker spells it; "" if unknown */
-	const char *folder, *file; /* see source_path() */
-	unsigned line;             /* 0 for code that the compiler gave no line */
-};
-
 struct debug_info;
 
-/* Takes over `fd`. Returns NULL if the file has no DWARF. Code before `text_start` is ignored. */
-struct debug_info *debug_info_open(int fd, uint64_t text_start);
+/*
+ * `elf` describes the file at `path`. Returns NULL if that has no DWARF that can be read. `problem`
+ * is set if it has some, of which all or a part cannot be used.
+ */
+struct debug_info *debug_info_open(const char *path, const struct elf_file *elf,
+				   const struct image_search *search, struct error *problem);
 
 /* Frees the information and closes its file. Also takes NULL. */
 void debug_info_close(struct debug_info *info);
@@ -30,12 +30,35 @@ size_t debug_info_frames(struct debug_info *info, uint64_t address,
 /* Finds where the function around `address` is declared. `info` may be NULL. */
 bool debug_info_function(struct debug_info *info, uint64_t address, struct source_frame *frame);
 
-/* Visits the entry of each function, and the start of each statement, whose function is "". */
-typedef void source_visitor(void *context, uint64_t address, const struct source_frame *frame);
-void debug_info_visit(struct debug_info *info, source_visitor *visit, void *context);
+enum place_kind {
+	PLACE_ENTRY,     /* of a copy of a function, with its declaration */
+	PLACE_OPENING,   /* the first statement at such an entry */
+	PLACE_STATEMENT, /* any other */
+	PLACE_FOLDED,    /* the first line of code whose instructions other source has too */
+};
 
-/* These write the file's whole path and the demangled name, and return `text`. */
-const char *source_path(const struct source_frame *frame, char text[NAME_MAX_BYTES]);
+struct source_place {
+	enum place_kind kind;
+	uint64_t address;
+	struct source_frame frame;
+	/*
+	 * The copy of the function that has the line. A statement that the optimiser has moved out
+	 * of its own copy has the body that it is in. NULL if the DWARF describes no function here.
+	 */
+	const struct function_copy *copy;
+};
+
+/*
+ * Visits all of the linked code once, each stretch in order of address. Folded code has only its
+ * PLACE_FOLDED. Fails if some DWARF is damaged or memory is short, after visiting the rest.
+ */
+typedef void source_visitor(void *context, const struct source_place *place);
+int debug_info_visit(struct debug_info *info, source_visitor *visit, void *context);
+
+/* Whether the last debug_info_visit() found the code at this address to be folded. */
+bool debug_info_is_folded(struct debug_info *info, uint64_t address);
+
+/* Writes the demangled name, and returns `text`. */
 const char *source_function(const struct source_frame *frame, char text[NAME_MAX_BYTES]);
 
 #endif

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "ports/debuginfod/client.h"
+
 enum { MAX_IMAGES = 1 << 14, MAX_RUNS = 1 << 16, MAX_ENTRIES = 1 << 18 };
 
 #define SEVERAL_ENTRIES UINT64_MAX
@@ -11,7 +13,8 @@ enum { MAX_IMAGES = 1 << 14, MAX_RUNS = 1 << 16, MAX_ENTRIES = 1 << 18 };
 struct stream_image {
 	uint64_t id;
 	struct build_id build_id;
-	bool is_missing, has_unnamed_frames; /* and has been warned of */
+	bool is_checked, is_missing;
+	bool has_unnamed_frames; /* and has been warned of */
 	char path[NAME_MAX_BYTES];
 };
 
@@ -57,12 +60,24 @@ static void note_image(struct symbolizer *symbolizer, const struct image_row *ro
 	}
 }
 
-/* Returns NULL, with one warning, if the host has no file for the image. */
+static void warn_of_binary(const struct symbolizer *symbolizer, const struct stream_image *image,
+			   const struct binary *binary)
+{
+	char id[2 * BUILD_ID_MAX + 1];
+	struct error warning = binary->doubt;
+
+	if (!binary->elf.symtab.size)
+		error_set(&warning, "%s (build ID %s) has unnamed functions: %s", image->path,
+			  build_id_text(&image->build_id, id, "unknown"), binary->problem.text);
+	if (*warning.text)
+		pass(symbolizer, &(struct row){ .type = ROW_WARNING,
+						.warning = { ERROR_OTHER, warning.text } });
+}
+
+/* Returns NULL if the host has no file for the image. Warns once of that, or of a poor one. */
 static const struct binary *binary_of(struct symbolizer *symbolizer, uint64_t image_id)
 {
 	struct stream_image *image = row_for(&symbolizer->images, &image_id);
-	char id[2 * BUILD_ID_MAX + 1];
-	struct error warning;
 
 	if (!image || image->is_missing)
 		return NULL;
@@ -70,15 +85,11 @@ static const struct binary *binary_of(struct symbolizer *symbolizer, uint64_t im
 	const struct binary *binary =
 		binaries_find(&symbolizer->binaries, image->path, &image->build_id);
 
-	if (binary->fd >= 0)
-		return binary;
-	image->is_missing = true;
-	error_set(&warning, "%s (build ID %s) has unnamed functions: %s", image->path,
-		  image->build_id.size ? build_id_text(&image->build_id, id) : "unknown",
-		  binary->problem.text);
-	pass(symbolizer,
-	     &(struct row){ .type = ROW_WARNING, .warning = { ERROR_OTHER, warning.text } });
-	return NULL;
+	if (!image->is_checked)
+		warn_of_binary(symbolizer, image, binary);
+	image->is_checked = true;
+	image->is_missing = binary->fd < 0;
+	return image->is_missing ? NULL : binary;
 }
 
 static bool holds_more(const struct binary *binary, const struct symbol_match *first, uint64_t end)
@@ -314,7 +325,7 @@ int symbolizer_init(struct symbolizer *symbolizer, const struct decode_settings 
 		(struct symbolizer){ .consumer.put = put,
 				     .next = next,
 				     .is_wanted = settings->sysroot || settings->debug_dirs.count ||
-						  settings->vmlinux };
+						  settings->vmlinux || debuginfod_fetcher() };
 	if (binaries_init(&symbolizer->binaries, settings, error))
 		return -1;
 	if (!table_init(&symbolizer->images, MAX_IMAGES, sizeof(struct stream_image),
