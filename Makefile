@@ -104,7 +104,7 @@ $(O)/%.o: %.c $(O)/toolchain | $(O)/config.h $(O)/settings.mk
 HASH := \#
 escape = $(subst $(HASH),\$(HASH),$(subst $$,$$$$,$(1)))
 assignments = $(foreach name,$(1),$(call quote,$(name) := $(call escape,$($(name)))))
-TOOLCHAIN := $(call assignments,CC CFLAGS CPPFLAGS LDFLAGS LDLIBS PKG_CONFIG WERROR)
+TOOLCHAIN := $(call assignments,CC CFLAGS CPPFLAGS LDFLAGS LDLIBS CURSES_LIB PKG_CONFIG WERROR)
 SETTINGS := $(TOOLCHAIN) $(call assignments,GIVEN_CONFIG GIVEN_OPTIONS)
 
 # A change to this file rebuilds every object.

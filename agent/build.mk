@@ -38,7 +38,8 @@ sources-$(CONFIG_COMPACT) += $(AGENT_COMPACT)
 absent-$(CONFIG_COMPACT) += agent/absent/compact.c
 
 sources-$(CONFIG_HOST_TOOLS) += $(AGENT_HOST)
-libs-$(CONFIG_HOST_TOOLS) += -ljson-c -ldw -lncursesw -ltinfo
+CURSES_LIB ?= -lncursesw
+libs-$(CONFIG_HOST_TOOLS) += -ljson-c -ldw $(CURSES_LIB)
 absent-$(CONFIG_HOST_TOOLS) += agent/absent/by_test.c agent/absent/host_tools.c
 
 sources-$(CONFIG_SERVE) += $(AGENT_SERVE)

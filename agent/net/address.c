@@ -94,6 +94,15 @@ bool address_is_local(const struct address *address)
 	       !memcmp(&v6->sin6_addr, &in6addr_loopback, sizeof(v6->sin6_addr));
 }
 
+bool address_includes(const struct address *wide, const struct address *narrow)
+{
+	const struct sockaddr_in *a = (const struct sockaddr_in *)&wide->socket;
+	const struct sockaddr_in *b = (const struct sockaddr_in *)&narrow->socket;
+
+	return a->sin_family == AF_INET && b->sin_family == AF_INET &&
+	       a->sin_addr.s_addr == htonl(INADDR_ANY) && a->sin_port == b->sin_port;
+}
+
 static int open_socket(const struct address *address)
 {
 	return socket(address->socket.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

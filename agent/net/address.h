@@ -22,6 +22,9 @@ int address_resolve(struct address *address, const char *text, struct error *err
 /* Whether only this machine can reach the address. */
 bool address_is_local(const struct address *address);
 
+/* Whether `wide` is 0.0.0.0 with the port of `narrow`, an IPv4 address that it so includes. */
+bool address_includes(const struct address *wide, const struct address *narrow);
+
 /*
  * Returns a listening socket, or -1. A Unix socket is for its owner only, and replaces a socket
  * that was left behind, though never a socket in use or any other file. Port 0 is replaced by the

@@ -109,6 +109,10 @@ static int add_listener(struct server *server, const char *text, struct error *e
 	if (address_resolve(&listener->address, text, error) ||
 	    access_check_listener(&server->peers.access, &listener->address, error))
 		return -1;
+	/* The kernel refuses both at once, and coretap.conf has the narrower one first. */
+	for (struct listener *earlier = server->listeners; earlier < listener; earlier++)
+		if (address_includes(&listener->address, &earlier->address))
+			listener_close(earlier);
 	return listener_open(listener, &server->loop, error);
 }
 

@@ -15,7 +15,8 @@ printf 'listen = unix:%s/socket\nwait = yes\n' "$scratch" >replay.conf
 
 # configure ARGUMENTS
 configure() {
-	printf 'PIDFILE=%s/pid\nLOGFILE=%s/log\nCORETAP_ARGS="%s"\n' "$scratch" "$scratch" "$1" >etc/default/coretap
+	printf 'PIDFILE=%s/pid\nLOGFILE=%s/log\nFOLDERS="%s"\nCORETAP_ARGS="%s"\n' "$scratch" "$scratch" \
+		"$scratch/run/coretap $scratch/var/lib/coretap" "$1" >etc/default/coretap
 }
 
 the_unit_is_valid_and_names_the_installed_files() {
@@ -52,6 +53,16 @@ with_busybox() {
 	"$@"
 }
 
+# "make service-test" starts every example, on the tracing board.
+the_examples_for_sockets_and_recordings_start() {
+	"$root/tests/live/make-board.sh" board etm4:0 etr0:0 no-pmu && echo long-enough >etc/coretap.token &&
+		sed -E "s/^#(listen|token-file|output)/\1/; s,(= |unix:)/,\1$scratch/,; s/0.0.0.0:7878/127.0.0.1:0/
+			/= default/d" etc/coretap.conf >examples.conf || return
+	configure "run --config $scratch/examples.conf --root $scratch/board --source sysfs"
+	trap '"$init" stop' EXIT
+	"$init" start && [ -S run/coretap/socket ] && [ -d var/lib/coretap ]
+}
+
 a_failure_to_start_gives_the_reason() {
 	configure "run --config $scratch/etc/coretap.conf --root $scratch/no-hardware"
 	refuses CONFIG_CORESIGHT "$init" start && [ ! -e pid ]
@@ -70,6 +81,7 @@ check the_unit_is_hardened
 check every_line_of_the_sample_configuration_is_understood
 check "the init script starts once, and stops" starts_once_and_stops
 check "it does so with BusyBox too" with_busybox starts_once_and_stops
+check the_examples_for_sockets_and_recordings_start
 check a_failure_to_start_gives_the_reason
 check a_stale_pid_file_harms_no_other_process
 finish

@@ -19,7 +19,7 @@ CORETAP_DEPENDENCIES += zstd
 endif
 
 ifeq ($(BR2_PACKAGE_CORETAP_HOST_TOOLS),y)
-CORETAP_DEPENDENCIES += json-c ncurses
+CORETAP_DEPENDENCIES += json-c ncurses xz
 endif
 
 ifeq ($(BR2_PACKAGE_CORETAP_LIBIBERTY),y)
@@ -77,14 +77,42 @@ define CORETAP_LINUX_CONFIG_FIXUPS
 endef
 endif
 
+# These hooks run just before the target is stripped.
+ifeq ($(BR2_PACKAGE_CORETAP_KEEP_SYMBOLS),y)
+CORETAP_SYMBOLS_DIR = $(BASE_DIR)/symbols
+
+define CORETAP_KEEP_SYMBOLS
+	READELF=$(TARGET_READELF) $(CORETAP_PKGDIR)/keep-symbols.sh \
+		$(TARGET_DIR) $(STAGING_DIR) $(CORETAP_SYMBOLS_DIR) \
+		$(if $(BR2_LINUX_KERNEL),$(LINUX_DIR)/vmlinux)
+endef
+CORETAP_TARGET_FINALIZE_HOOKS += CORETAP_KEEP_SYMBOLS
+
+.PHONY: coretap-clean-symbols
+clean: coretap-clean-symbols
+coretap-clean-symbols:
+	rm -rf $(CORETAP_SYMBOLS_DIR)
+endif
+
+# The build ID is asked for in the wrapper, after BR2_REPRODUCIBLE has turned
+# it off there: some packages give TARGET_LDFLAGS to ld itself. The tables are
+# not, as boot loaders cannot link with them. BusyBox turns them off after
+# TARGET_CFLAGS, and EXTRA_CFLAGS comes after that.
+ifeq ($(BR2_PACKAGE_CORETAP_TRACEABLE),y)
+TOOLCHAIN_WRAPPER_OPTS += -Wl,--build-id=sha1
+TARGET_CFLAGS += -funwind-tables
+BUSYBOX_MAKE_OPTS += EXTRA_CFLAGS="-funwind-tables $(if $(BR2_aarch64),-fno-omit-frame-pointer)"
+endif
+
 HOST_CORETAP_OVERRIDE_SRCDIR_RSYNC_EXCLUSIONS = $(CORETAP_OVERRIDE_SRCDIR_RSYNC_EXCLUSIONS)
 HOST_CORETAP_DEPENDENCIES = \
 	host-elfutils host-json-c host-libuv host-ncurses host-opencsd host-pkgconf \
-	host-zlib host-zstd
+	host-xz host-zlib host-zstd
 
-# Buildroot has no host variant of libmicrohttpd.
+# Buildroot has no host variant of libmicrohttpd, nor of the wide ncurses.
 HOST_CORETAP_MAKE = $(HOST_MAKE_ENV) $(HOST_CONFIGURE_OPTS) $(MAKE) -C $(@D) \
-	O=build PREFIX=$(HOST_DIR) KCONFIG_CONFIG=ports/kconfig/host.config CONFIG_SERVE=n CONFIG_LIBIBERTY=n
+	O=build PREFIX=$(HOST_DIR) KCONFIG_CONFIG=ports/kconfig/host.config CONFIG_SERVE=n CONFIG_LIBIBERTY=n \
+	CURSES_LIB=-lncurses
 
 define HOST_CORETAP_BUILD_CMDS
 	$(HOST_CORETAP_MAKE)
