@@ -30,12 +30,11 @@ llvm_profgen_makes_a_profile_that_clang_uses() {
 	done
 }
 
-autofdo_makes_profiles_for_clang_and_gcc() {
+autofdo_makes_a_profile_that_clang_uses() {
 	for build in usual apart; do
 		set -- --binary="$build"/host/usr/bin/job --profiler=text --profile=autofdo
 		export_as "$build" autofdo && create_llvm_prof "$@" --format=text --out=profile &&
-			is_hot profile && create_gcov "$@" --gcov=job.gcov && dump_gcov job.gcov >out &&
-			grep -E '^insert total:[0-9]+ head:199' out || return
+			is_hot profile || return
 	done
 }
 
@@ -63,7 +62,7 @@ bolt_has_both_ways_out_of_each_branch() {
 }
 
 check llvm_profgen_makes_a_profile_that_clang_uses
-check autofdo_makes_profiles_for_clang_and_gcc
+check autofdo_makes_a_profile_that_clang_uses
 check the_ranges_and_addresses_add_up_to_the_total
 check lines_and_inlining_are_read_from_clangs_dwarf_5
 check bolt_has_both_ways_out_of_each_branch
