@@ -6,6 +6,7 @@
 
 #include "agent/protocol/message.h"
 #include "agent/protocol/protocol.h"
+#include "decode/base/utf8.h"
 
 enum { MAX_NESTING = 8 };
 
@@ -211,7 +212,7 @@ static struct coverage coverage_in(struct json_object *message)
 	return coverage;
 }
 
-static struct totals totals_in(struct json_object *message)
+static struct totals totals_in(const struct stream_reader *reader, struct json_object *message)
 {
 	struct json_object *engines = json_object_object_get(message, "engines");
 	struct json_object *loss = json_object_object_get(message, "loss");
@@ -224,6 +225,7 @@ static struct totals totals_in(struct json_object *message)
 
 	for (size_t cause = 0; cause < LOSS_CAUSES; cause++)
 		totals.loss[cause] = number_in(loss, loss_descriptions[cause].name);
+	utf8_printable(totals.opencsd, sizeof(totals.opencsd), text_in(reader->hello, "opencsd"));
 	return totals;
 }
 
@@ -322,7 +324,7 @@ static uint64_t put_detail(struct stream_reader *reader, const struct window_row
 static void take_window(struct stream_reader *reader, struct json_object *message)
 {
 	struct window_row window = window_in(message);
-	struct totals totals = totals_in(message);
+	struct totals totals = totals_in(reader, message);
 
 	/* A window that comes again, as a repeated line or after a resume, must not count twice. */
 	if (window.number < reader->next_window) {

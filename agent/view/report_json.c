@@ -184,7 +184,7 @@ int report_json_write(FILE *to, const struct profile *profile, const struct view
 	json_open(&json, NULL, '{');
 	cost_json(&json, profile, profile->cost);
 	totals_json(&json, &totals, true);
-	json_string(&json, "opencsd", decoder_opencsd_version());
+	json_string(&json, "opencsd", *totals.opencsd ? totals.opencsd : decoder_opencsd_version());
 	coverage_json(&json, profile);
 	if (profile->detail & DETAIL_PATHS)
 		whole_stacks_json(&json, profile);

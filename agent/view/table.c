@@ -121,7 +121,7 @@ static void write_totals(FILE *to, const struct profile *profile)
 		grouped(instructions, profile->cost.instructions),
 		grouped(bytes, totals.trace_bytes),
 		percent_of(totals.by_engine[ENGINE_FAST], profile->cost.instructions),
-		decoder_opencsd_version(),
+		*totals.opencsd ? totals.opencsd : decoder_opencsd_version(),
 		percent_of(totals.by_engine[ENGINE_OPENCSD], profile->cost.instructions));
 	if (profile->cost.cycles)
 		write_cycles(to, profile);

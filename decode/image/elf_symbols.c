@@ -92,17 +92,16 @@ static bool parse_function(const struct elf_file *file, const uint8_t *bytes,
 	return type == STT_FUNC || type == STT_GNU_IFUNC;
 }
 
-void elf_add_symbols(struct symbols *symbols, int fd, const struct elf_file *file,
-		     const struct extent *table)
+static void add_function(void *symbols, const struct elf_function *function)
 {
-	struct entry_reader reader;
-	struct elf_function function;
+	if (function->origin != SYMBOL_LOCAL_LABEL)
+		symbols_add(symbols, function->start, function->size, function->origin,
+			    function->name);
+}
 
-	entries_open(&reader, fd, table, symbol_size(file));
-	for (const uint8_t *bytes; (bytes = entries_next(&reader));)
-		if (parse_function(file, bytes, &function) && function.origin != SYMBOL_LOCAL_LABEL)
-			symbols_add(symbols, function.start, function.size, function.origin,
-				    function.name);
+void elf_add_symbols(struct symbols *symbols, int fd, const struct elf_file *file)
+{
+	elf_visit_functions(fd, file, add_function, symbols);
 }
 
 void elf_visit_mapping_symbols(int fd, const struct elf_file *file, mapping_symbol_visitor *visit,
@@ -126,7 +125,7 @@ void elf_visit_mapping_symbols(int fd, const struct elf_file *file, mapping_symb
 }
 
 struct plt_layout {
-	uint64_t header, stub;
+	uint8_t header, stub;
 };
 
 /* Linkers differ, and BTI and pointer authentication lengthen stubs; the section's size tells. */

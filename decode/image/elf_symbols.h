@@ -5,11 +5,10 @@
 #include "decode/image/symbols.h"
 
 /*
- * Adds the functions and global labels in `table`, which is the symtab or dynsym of the file open
- * as `fd`. Which of several names stays for one address is left to chance; symbol_names.h chooses.
+ * Adds the functions and global labels of the symtab, or without one of the dynsym. Which of
+ * several names stays for one address is left to chance; symbol_names.h chooses.
  */
-void elf_add_symbols(struct symbols *symbols, int fd, const struct elf_file *file,
-		     const struct extent *table);
+void elf_add_symbols(struct symbols *symbols, int fd, const struct elf_file *file);
 
 /*
  * Adds a symbol for each PLT stub. Its `name` is the offset of an entry in the dynsym, whose first

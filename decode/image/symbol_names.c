@@ -162,8 +162,7 @@ void symbol_names_load(struct symbols *symbols, struct open_elf names, struct op
 	const struct extent *strings = symbol_names_strings(names.elf);
 	struct naming *naming = malloc(sizeof(*naming));
 
-	elf_add_symbols(symbols, names.fd, names.elf,
-			names.elf->symtab.size ? &names.elf->symtab : &names.elf->dynsym);
+	elf_add_symbols(symbols, names.fd, names.elf);
 	symbols_sort(symbols);
 	if (!naming)
 		return;

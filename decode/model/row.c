@@ -29,6 +29,8 @@ void totals_add(struct totals *sum, const struct totals *part)
 		sum->by_engine[i] += part->by_engine[i];
 	for (size_t i = 0; i < LOSS_CAUSES; i++)
 		sum->loss[i] += part->loss[i];
+	if (*part->opencsd)
+		memcpy(sum->opencsd, part->opencsd, sizeof(sum->opencsd));
 	coverage_add(&sum->coverage, &part->coverage);
 }
 

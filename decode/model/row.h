@@ -176,6 +176,7 @@ struct totals {
 	uint64_t by_engine[ENGINE_KINDS]; /* instructions */
 	uint64_t loss[LOSS_CAUSES];
 	struct coverage coverage;
+	char opencsd[16]; /* the version that a stream's agent had; "" for this program's own */
 };
 
 /* A stretch of a session. Read from a stream, it comes before the rows that belong to it. */

@@ -10,6 +10,7 @@
 #include "decode/base/file.h"
 #include "decode/image/elf_identity.h"
 #include "decode/model/registers.h"
+#include "decode/model/row.h"
 #include "ports/linux/os/event_ring.h"
 #include "ports/perf/metadata.h"
 #include "ports/perf/stack_sample.h"
@@ -246,7 +247,7 @@ static struct build_id identify(const struct tee *tee, const struct mapping_even
 static void save_mapping(struct tee *tee, struct event event)
 {
 	struct mapping_event *mapping = &event.mapping;
-	uint64_t key = hash_bytes(mapping->inode, mapping->path, strlen(mapping->path));
+	uint64_t key = image_id_of(mapping->path, &mapping->build_id) + mapping->inode;
 	struct known_file *known = &tee->known[key % KNOWN_FILES];
 
 	if (known->key != key)

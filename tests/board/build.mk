@@ -50,7 +50,7 @@ $(PARTS)/programs/libloops.so: tests/board/guest/loops.S | cross-tools
 
 $(PARTS)/programs/bare: tests/board/guest/bare.S | cross-tools
 	@mkdir -p $(@D)
-	$(TRIPLET_arm64)-gcc -static -nostdlib -o $@ $<
+	$(TRIPLET_arm64)-gcc -static -nostdlib -Wl,--build-id=none -o $@ $<
 
 # The same for 32-bit boards, and for the checks of 32-bit code on the default one.
 ARMHF_PROGRAMS := $(addprefix $(PARTS)/armhf/,workload libloops.so mixed nested control await lua)
@@ -110,7 +110,7 @@ service-test:
 	$(call prepare-board,RIG_KERNELS=$(BOARD_KERNEL) $(RIG)/systemd/.done)
 	@$(BOARD_ENVIRONMENT) tests/board/boot.sh $(BOARD_KERNEL) '' tests/board/guest/service.sh \
 		tests/board/guest/first-process.sh ports/init/coretap.service ports/init/coretap.conf \
-		$(RIG)/systemd/root.tar
+		ports/init/coretap.init $(RIG)/systemd/root.tar
 
 bench-board:
 	$(call prepare-board,RIG_KERNELS=$(BOARD_KERNEL) $(RIG)/bench/.done all)

@@ -2,6 +2,7 @@
 # Branch coverage against lcov, genhtml, objdump and, if it is new enough to read Cobertura, gcovr.
 # shellcheck source=tests/host/branches.sh disable=SC2317
 . "$(dirname "$0")/../host/branches.sh"
+tiny_sources=$root/tests/host/tiny
 
 lcov_merges_runs_as_coretap_does() {
 	set -- --rc lcov_branch_coverage=1
@@ -11,6 +12,19 @@ lcov_merges_runs_as_coretap_does() {
 	lcov -q "$@" -a short.info -a long.info -o merged 2>err && equals "$(cat err)" "" &&
 		genhtml "$@" --show-details merged -o pages >out && contains out "(7 of 16 branches)" &&
 		"$CORETAP" report short.ctap long.ctap --sysroot host --format lcov | grep -x BRH:7
+}
+
+# lcov 2 checks that functions, lines and branches agree. LCOV2 names the folder of its programs.
+lcov_takes_and_merges_optimised_code() {
+	aarch64-linux-gnu-gcc -O3 -g -w -static -nostdlib -o host/usr/bin/copies "$tiny_sources/copies.c" \
+		"$tiny_sources/start.s" || return
+	for argument in '' one; do
+		qemu-aarch64 -d in_asm,exec,nochain -D log host/usr/bin/copies $argument &&
+			"$TEST_TOOLS/tracegen" --output copies.data host/usr/bin/copies log 2>/dev/null &&
+			"$CORETAP" report copies.data --sysroot host --format lcov -o "copies$argument.info" || return
+	done
+	"$1lcov" -q "$2" -a copies.info -a copiesone.info -a short.info -o merged &&
+		grep -E '^(FNDA:|FNA:[0-9]+,)19,cloned$' merged && "$1genhtml" -q "$2" merged -o pages
 }
 
 cobertura_is_well_formed_and_its_lines_add_up() {
@@ -66,7 +80,22 @@ thumb_code_has_its_true_addresses_with_or_without_symbols() {
 	done
 }
 
+labels_in_32_bit_code_are_functions_unless_they_are_run_into() {
+	printf '%s\n' ".syntax unified; .thumb; .globl _start; _start: movs r0, #3; loop: subs r0, #1; bne loop" \
+		"bl helper; ldr r0, =0x12345678; bx lr; .ltorg; helper: cbz r0, done; bx lr; done: bx lr" \
+		".arm; .align 2; wide: mov r0, #1; again: subs r0, #1; bne again; bx lr" >labels.s &&
+		arm-linux-gnueabihf-gcc -static -nostdlib -Wl,--build-id=none,-Ttext=0x20000 -o host/program labels.s &&
+		equals "$(report_field '[.functions[].function] | sort | join(" ")' thumb.ctap --view coverage \
+			--sysroot host)" "_start helper wide"
+}
+
 check lcov_merges_runs_as_coretap_does
+check "lcov takes and merges optimised code" lcov_takes_and_merges_optimised_code '' --rc=lcov_branch_coverage=1
+if [ -n "${LCOV2:-}" ]; then
+	check "so does lcov 2" lcov_takes_and_merges_optimised_code "$LCOV2/" --branch-coverage
+else
+	skip "so does lcov 2" "Debian 12 has none; set LCOV2"
+fi
 check cobertura_is_well_formed_and_its_lines_add_up
 if gcovr --help 2>/dev/null | grep -q cobertura-add-tracefile; then
 	check gcovr_reads_cobertura
@@ -76,4 +105,5 @@ fi
 check a64_branches_are_those_of_objdump
 check a32_and_thumb_branches_are_those_of_objdump
 check thumb_code_has_its_true_addresses_with_or_without_symbols
+check labels_in_32_bit_code_are_functions_unless_they_are_run_into
 finish

@@ -12,11 +12,13 @@
 #include "agent/host/export/source_coverage.h"
 #include "agent/view/table_cells.h"
 
-/* Whether no line from here to the next function is that of the function before. */
-static bool is_past_function(const struct covered_file *file, const struct point *at)
+/* Whether no line from `at` to the next function is one of `function`, which is before them. */
+static bool is_past(const struct covered_file *file, const struct point *function,
+		    const struct point *at)
 {
 	for (; at < file->end && at->kind != POINT_FUNCTION; at++)
-		if (at->kind == POINT_LINE && !*at->frame.function)
+		if (at->kind == POINT_LINE &&
+		    (!*at->frame.function || !strcmp(at->frame.function, function->frame.function)))
 			return false;
 	return true;
 }
@@ -28,7 +30,7 @@ static const struct point *next_record(const struct covered_file *file, const st
 		if (at->kind == POINT_FUNCTION && (record || at->has_body))
 			return at;
 		if (at->kind == POINT_LINE && record && record->kind == POINT_FUNCTION &&
-		    at->frame.line > record->frame.line && is_past_function(file, at))
+		    at->frame.line > record->frame.line && is_past(file, record, at))
 			return at;
 	}
 	return file->end;

@@ -90,45 +90,49 @@ static void add_point(struct point_reader *reader, struct point point)
 
 /* The compiler may split a function in two. Only the first part is entered by the source's calls.
  */
-static bool is_later_part(const struct point_reader *reader, const struct function_copy *copy)
+static bool names_later_part(const char *symbol)
 {
-	struct symbol_match match = symbols_find(&reader->binary->symbols, copy->entry.start);
-	char name[NAME_MAX_BYTES];
-
-	if (copy->caller)
-		return copy->is_rest;
-	binary_symbol_name(reader->binary, &match, name);
-	return strstr(name, ".part.") || strstr(name, ".cold");
+	return strstr(symbol, ".part.") || strstr(symbol, ".cold");
 }
 
-static bool is_described(const struct function_copy *copy)
+static bool is_later_part(const struct point_reader *reader, const struct function_copy *copy)
 {
-	return copy && copy->declaration.line && *copy->declaration.function;
+	if (copy->caller)
+		return copy->is_rest;
+	return names_later_part(binary_linker_name(
+		reader->binary, symbols_find(&reader->binary->symbols, copy->entry.start).symbol));
 }
 
 static void add_line(struct point_reader *reader, const struct source_place *place, uint64_t count)
 {
 	struct point point = { POINT_LINE, place->frame, count, .copy = place->copy };
 
-	point.frame.function =
-		place->copy && place->copy->is_incidental ? place->copy->declaration.function : "";
+	point.frame.function = place->copy->is_incidental ? place->copy->declaration.function : "";
 	add_point(reader, point);
 }
 
+static uint64_t count_at(const struct point_reader *reader, uint64_t address)
+{
+	return executed_count(&reader->run->executed, reader->image, address);
+}
+
 /* For assembly, and for DWARF whose other file is missing, the symbols tell the functions. */
-static void add_symbol(struct point_reader *reader, const struct source_place *place)
+static void add_by_symbol(struct point_reader *reader, const struct source_place *place)
 {
 	struct symbol_match match = symbols_find(&reader->binary->symbols, place->address);
-	struct point point = { POINT_FUNCTION, place->frame, .has_body = true };
+	const char *name = binary_linker_name(reader->binary, match.symbol);
+	struct source_frame frame = { name, place->frame.file, place->frame.line };
 
-	if (!match.symbol || match.start != place->address || match.start == reader->last_symbol)
+	add_point(reader,
+		  (struct point){ POINT_LINE, frame, .count = count_at(reader, place->address) });
+	if (!*name || match.start != place->address || match.start == reader->last_symbol ||
+	    names_later_part(name))
 		return;
 	reader->last_symbol = match.start;
-	point.frame.function = binary_linker_name(reader->binary, match.symbol);
-	point.count = count_entries(reader, (struct span){ match.start, match.end });
-	if (*point.frame.function && !strstr(point.frame.function, ".part.") &&
-	    !strstr(point.frame.function, ".cold"))
-		add_point(reader, point);
+	add_point(reader,
+		  (struct point){ POINT_FUNCTION, frame,
+				  count_entries(reader, (struct span){ match.start, match.end }),
+				  .has_body = true });
 }
 
 static void add_entry(struct point_reader *reader, const struct source_place *place)
@@ -136,9 +140,8 @@ static void add_entry(struct point_reader *reader, const struct source_place *pl
 	const struct function_copy *copy = place->copy;
 	uint64_t count = is_later_part(reader, copy) ? 0 : count_entries(reader, copy->entry);
 
-	if (place->kind == PLACE_OPENING || !copy->is_incidental)
-		add_line(reader, place, count);
-	if (place->kind == PLACE_ENTRY && !copy->is_incidental && is_described(copy))
+	add_line(reader, place, count);
+	if (place->kind == PLACE_ENTRY)
 		add_point(reader, (struct point){ POINT_FUNCTION, place->frame, count,
 						  .has_body = !copy->caller });
 }
@@ -146,22 +149,21 @@ static void add_entry(struct point_reader *reader, const struct source_place *pl
 static void add_place(void *context, const struct source_place *place)
 {
 	struct point_reader *reader = context;
+	const struct function_copy *copy = place->copy;
+	bool is_declared = copy && !copy->is_incidental && copy->declaration.line &&
+			   *copy->declaration.function;
 
 	if (place->kind == PLACE_FOLDED) {
 		if (reader->fold_count++ < FOLDS_NAMED)
 			reader->folds[reader->fold_count - 1] = place->frame;
-		return;
-	}
-	if (place->kind != PLACE_ENTRY && !is_described(place->copy) &&
-	    !(place->copy && place->copy->is_incidental))
-		add_symbol(reader, place);
-	if (place->kind == PLACE_STATEMENT || !is_described(place->copy)) {
-		if (place->kind != PLACE_ENTRY)
-			add_line(reader, place,
-				 executed_count(&reader->run->executed, reader->image,
-						place->address));
-	} else {
+	} else if (is_declared && place->kind != PLACE_STATEMENT) {
 		add_entry(reader, place);
+	} else if (place->kind == PLACE_ENTRY) {
+		return;
+	} else if (is_declared || (copy && copy->is_incidental)) {
+		add_line(reader, place, count_at(reader, place->address));
+	} else {
+		add_by_symbol(reader, place);
 	}
 }
 

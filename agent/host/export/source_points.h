@@ -8,8 +8,7 @@ enum point_kind { POINT_FUNCTION, POINT_LINE, POINT_BRANCH, POINT_KINDS };
 
 struct point {
 	enum point_kind kind;
-	/* A line names a function only if it is in none but one that has no point, such as a
-	 * lambda. */
+	/* A line names a function only if it is in none that the source declares: a lambda, say. */
 	struct source_frame frame;
 	uint64_t count;
 	const struct branch *branch;      /* of POINT_BRANCH */

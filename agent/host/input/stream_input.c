@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
+#include "agent/cli/command.h"
 #include "agent/host/input/link.h"
 #include "agent/host/symbols/symbolizer.h"
 #include "agent/report/host_tools.h"
@@ -87,6 +88,11 @@ static int read_streams(int fd, const char *const *paths, size_t count,
 		has_failed = link_open_next_file(&input->link, paths[i], error) ||
 			     read_stream(input, 0, i + 1 == count, error);
 	}
+	if (!has_failed && input->symbolizer.unnamed > input->symbolizer.instructions / 2)
+		log_message(
+			"most of %s is in code that has no names on the board; give --sysroot DIR, "
+			"with the unstripped files at their paths under DIR",
+			paths[0]);
 	link_fini(&input->link);
 	loop_fini(&input->loop);
 	symbolizer_fini(&input->symbolizer);

@@ -1,6 +1,7 @@
 #include "agent/host/symbols/binaries.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -154,6 +155,19 @@ static bool try_path(void *context, const char *path)
 	return search->take(search, path, fd, &elf);
 }
 
+/* A fingerprint names no file, so this is how a comparison finds the files of a second build. */
+static bool try_debug_dirs_as_roots(struct binary_search *search, const char *path)
+{
+	char name[PATH_MAX];
+
+	for (const char *const *at = search->binaries->search.debug_dirs;
+	     search->wanted->size && *at; at++)
+		if (snprintf(name, sizeof(name), "%s%s", *at, path) < (int)sizeof(name) &&
+		    try_path(search, name))
+			return true;
+	return false;
+}
+
 static void search_files(struct binary_search *search, const char *path)
 {
 	const struct image_search *places = &search->binaries->search;
@@ -161,7 +175,8 @@ static void search_files(struct binary_search *search, const char *path)
 	char debug_link[sizeof(search->linker.debug_link)];
 
 	if ((named_file && search->wanted->size && try_path(search, named_file)) ||
-	    search_code(places, path, search->wanted, try_path, search))
+	    search_code(places, path, search->wanted, try_path, search) ||
+	    try_debug_dirs_as_roots(search, path))
 		return;
 	/* The code of a raw dump was named by its path on this machine. */
 	if ((*path != '/' || search->wanted->size) && try_path(search, path))

@@ -137,7 +137,7 @@ static struct compile_unit *read_unit(struct debug_info *info, size_t number)
 	    line_table_read(&unit->lines, (const uint8_t *)section->d_buf + offset,
 			    section->d_size - (size_t)offset, info->code))
 		info->is_partial = true;
-	if (unit->functions_die.cu &&
+	if (unit->functions_die.cu && !info->file->has_only_lines &&
 	    function_copies_read(&unit->copies, &unit->functions_die, &unit->lines, &info->paths))
 		info->is_partial = true;
 	return unit;

@@ -127,42 +127,13 @@ static struct build_id id_of(const void *bytes, size_t size)
 	return id;
 }
 
-/* DWARF 5 has a version, a flag, a name and a checksum there, in both files. */
-static bool read_debug_sup(const struct dwarf_file *file, struct shared_link *link)
-{
-	enum { NAME = 3 };
-	const Elf_Data *data = dwarf_file_section(file, "debug_sup");
-	const uint8_t *bytes = data ? data->d_buf : NULL;
-	const uint8_t *name_end =
-		bytes && data->d_size > NAME ? memchr(bytes + NAME, 0, data->d_size - NAME) : NULL;
-
-	if (!name_end || name_end + 2 > bytes + data->d_size)
-		return false;
-	link->name = (const char *)bytes + NAME;
-	link->id = id_of(name_end + 2, (size_t)(bytes + data->d_size - (name_end + 2)));
-	return true;
-}
-
-static bool read_link(const struct dwarf_file *file, struct shared_link *link)
-{
-	const void *id;
-	ssize_t size = dwelf_dwarf_gnu_debugaltlink(file->dwarf, &link->name, &id);
-
-	if (size <= 0)
-		return read_debug_sup(file, link) && *link->name;
-	link->id = id_of(id, (size_t)size);
-	return true;
-}
-
 static bool has_id(const struct dwarf_file *file, const struct build_id *wanted)
 {
-	struct shared_link own = { 0 };
-	const void *bytes;
+	const void *bytes = NULL;
 	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &bytes);
+	struct build_id own = id_of(bytes, size > 0 ? (size_t)size : 0);
 
-	if (!read_debug_sup(file, &own) && size > 0)
-		own.id = id_of(bytes, (size_t)size);
-	return own.id.size == wanted->size && build_id_agrees(&own.id, wanted);
+	return own.size && build_id_agrees(&own, wanted);
 }
 
 static bool try_shared(void *context, const char *path)
@@ -212,9 +183,20 @@ struct dwarf_file *dwarf_file_open(const char *path, const struct image_search *
 	struct dwarf_file *file = open_alone(path, problem);
 	struct error reason = { .text = "it is not under --sysroot or --debug-dir" };
 	struct shared_link link = { .problem = &reason };
+	const void *id;
+	ssize_t id_size = file ? dwelf_dwarf_gnu_debugaltlink(file->dwarf, &link.name, &id) : 0;
 
-	if (!file || !read_link(file, &link))
+	/* libdw looks for the entries of that form in the wrong file. */
+	if (file && find_section(file->elf, "debug_sup")) {
+		error_set(problem,
+			  "%s has been through dwz --dwarf-5, which libdw cannot follow; inlined "
+			  "functions are unknown",
+			  path);
+		file->has_only_lines = true;
+	}
+	if (id_size <= 0)
 		return file;
+	link.id = id_of(id, (size_t)id_size);
 	if (find_shared(&link, path, search)) {
 		file->shared = link.found;
 		dwarf_setalt(file->dwarf, file->shared->dwarf);
@@ -223,6 +205,7 @@ struct dwarf_file *dwarf_file_open(const char *path, const struct image_search *
 	error_set(problem, "the DWARF of %s needs %s, which dwz made: %s", path, link.name,
 		  reason.text);
 	/* Lines do without it, unless libdw has taken a wrong file by its name. */
+	file->has_only_lines = true;
 	if (!dwarf_getalt(file->dwarf))
 		return file;
 	dwarf_file_close(file);

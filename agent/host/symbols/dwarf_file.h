@@ -13,6 +13,7 @@ struct dwarf_file {
 	void **unpacked; /* the sections that were compressed with zstd */
 	size_t unpacked_count;
 	struct dwarf_file *shared; /* what dwz has moved to a file of its own, or NULL */
+	bool has_only_lines;       /* that can be trusted, as the shared file is of no use */
 };
 
 /*

@@ -282,6 +282,10 @@ static void put(struct row_consumer *consumer, const struct row *original)
 	struct row row = *original;
 
 	if (!symbolizer->is_wanted) {
+		if (row.type == ROW_FUNCTION) {
+			symbolizer->instructions += row.function.instructions;
+			symbolizer->unnamed += *row.function.name ? 0 : row.function.instructions;
+		}
 		pass(symbolizer, original);
 		return;
 	}

@@ -15,6 +15,7 @@ struct symbolizer {
 	struct row_consumer consumer;
 	struct row_consumer *next;
 	bool is_wanted; /* the user has said where symbols are; otherwise rows pass unchanged */
+	uint64_t instructions, unnamed; /* in the rows that have passed unchanged */
 	struct binaries binaries;
 	/* When one is full, further images stay unnamed, and further runs unsplit. */
 	struct table images, runs, entries;

@@ -46,7 +46,7 @@ static bool find_function(int fd, const struct elf_file *elf, const char *name,
 	uint32_t at = 0;
 
 	symbols_init(&symbols, elf->segments[0].address, UINT32_MAX / sizeof(struct symbol));
-	elf_add_symbols(&symbols, fd, elf, elf->symtab.size ? &elf->symtab : &elf->dynsym);
+	elf_add_symbols(&symbols, fd, elf);
 	while (at < symbols.count && !has_name(fd, names->offset + symbols.entries[at].name, name))
 		at++;
 

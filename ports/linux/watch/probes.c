@@ -46,7 +46,7 @@ static void load_symbols(struct symbols *symbols, struct open_elf file)
 	const struct elf_file *elf = file.elf;
 
 	symbols_init(symbols, elf->segments[0].address, UINT32_MAX / sizeof(struct symbol));
-	elf_add_symbols(symbols, file.fd, elf, elf->symtab.size ? &elf->symtab : &elf->dynsym);
+	elf_add_symbols(symbols, file.fd, elf);
 	elf_add_plt_stubs(symbols, file.fd, elf);
 	symbols_sort(symbols);
 	elf_add_unwind_entries(symbols, file.fd, elf);

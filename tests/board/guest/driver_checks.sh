@@ -232,6 +232,20 @@ tee_writes_what_replay_and_stock_perf_read() {
 	contains dump I_ATOM_F
 }
 
+# Each program is replaced after its run: the first has a build ID, and the second only its code.
+tee_tells_a_replaced_program_from_the_one_that_ran() {
+	for program in workload bare; do
+		cp "$(command -v $program)" replaced
+		trace --lossless --tee tee.data -- ./replaced
+		"$coretap" replay tee.data -o - >stream.txt 2>errors.txt
+		contains stream.txt '/replaced","'
+		equals "$(grep -c 'is not decoded' errors.txt)" 0
+		cp "$(command -v nested)" replaced
+		"$coretap" replay tee.data -o - >stream.txt 2>errors.txt || true
+		contains errors.txt "$([ $program = bare ] && echo its checksum differs || echo its build ID is)"
+	done
+}
+
 # From Linux 6.16, the kernel throttles a sampler's whole group.
 a_throttled_stack_sampler_does_not_stop_the_tracer() {
 	rate=$(cat /proc/sys/kernel/perf_event_max_sample_rate)
@@ -283,6 +297,7 @@ driver_checks() {
 	check a_wrong_sink_is_explained
 	check a_user_learns_what_is_missing_and_gets_smaller_rings
 	check a_filter_selects_a_function_or_a_file
+	check tee_tells_a_replaced_program_from_the_one_that_ran
 	check_slow tee_writes_what_replay_and_stock_perf_read
 	check_slow a_container_is_traced_from_outside_and_from_inside
 	check a_throttled_stack_sampler_does_not_stop_the_tracer
