@@ -19,7 +19,7 @@ lcov_takes_and_merges_optimised_code() {
 	aarch64-linux-gnu-gcc -O3 -g -w -static -nostdlib -o host/usr/bin/copies "$tiny_sources/copies.c" \
 		"$tiny_sources/start.s" || return
 	for argument in '' one; do
-		qemu-aarch64 -d in_asm,exec,nochain -D log host/usr/bin/copies $argument &&
+		qemu-aarch64 -d in_asm,exec,nochain -D log host/usr/bin/copies ${argument:+"$argument"} &&
 			"$TEST_TOOLS/tracegen" --output copies.data host/usr/bin/copies log 2>/dev/null &&
 			"$CORETAP" report copies.data --sysroot host --format lcov -o "copies$argument.info" || return
 	done
