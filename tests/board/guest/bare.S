@@ -1,4 +1,4 @@
-/* A whole program with no C library. It prints a line, and runs exactly 2,009 instructions. */
+/* A program with no C library or build ID. It prints a line, and runs exactly 2,009 instructions. */
 	.text
 	.globl	_start
 	.type	_start, %function
