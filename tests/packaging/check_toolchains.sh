@@ -17,11 +17,11 @@ everything_compiles_and_links_with_musl() {
 	triplet=$(gcc -dumpmachine)
 	mkdir include lib
 	for name in linux asm-generic "$triplet/asm" opencsd uv.h uv libelf.h gelf.h dwarf.h elfutils \
-		json-c zlib.h zconf.h zstd.h zstd_errors.h curses.h ncurses.h ncurses_dll.h unctrl.h \
+		json-c lzma lzma.h zlib.h zconf.h zstd.h zstd_errors.h curses.h ncurses.h ncurses_dll.h unctrl.h \
 		microhttpd.h; do
 		ln -s "/usr/include/$name" include/
 	done
-	for name in opencsd elf uv dw json-c z.so zstd ncurses tinfo microhttpd; do
+	for name in opencsd elf uv dw json-c lzma z.so zstd ncurses tinfo microhttpd; do
 		ln -s "/usr/lib/$triplet/lib$name"* lib/
 	done
 	build musl -sk CONFIG_LIBIBERTY=n CC=musl-gcc CPPFLAGS="-isystem $scratch/include" PKG_CONFIG=false \
