@@ -44,8 +44,7 @@ static int write_images(struct json *json, const struct profile *profile, struct
 
 		json_open(json, NULL, '{');
 		json_string(json, "image", image->path);
-		json_string(json, "build_id",
-			    image->build_id.size ? build_id_text(&image->build_id, id) : NULL);
+		json_string(json, "build_id", build_id_text(&image->build_id, id, NULL));
 		cost_json(json, profile, image->cost);
 		share_json(json, profile, profile_share(profile, image->cost, METRIC_INSTRUCTIONS));
 		json_number(json, "undecoded", image->undecoded);
@@ -185,7 +184,7 @@ int report_json_write(FILE *to, const struct profile *profile, const struct view
 	json_open(&json, NULL, '{');
 	cost_json(&json, profile, profile->cost);
 	totals_json(&json, &totals, true);
-	json_string(&json, "opencsd", decoder_opencsd_version());
+	json_string(&json, "opencsd", *totals.opencsd ? totals.opencsd : decoder_opencsd_version());
 	coverage_json(&json, profile);
 	if (profile->detail & DETAIL_PATHS)
 		whole_stacks_json(&json, profile);
