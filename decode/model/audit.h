@@ -1,6 +1,6 @@
 /*
  * Holds what the trace shows of user space against the cores' own instruction counters, so that a
- * wrong count is found whatever its cause. docs/board.md justifies the tolerance.
+ * wrong count is found whatever its cause. docs/lossless.md justifies the tolerance.
  *
  * The kernel's instructions are not audited: tracers and counters start and stop at different
  * places within the kernel.
