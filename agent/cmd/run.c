@@ -115,7 +115,7 @@ static int run(int argc, char **argv)
 	settings.timing = decode.timing;
 	/* Timestamps may double the trace, and so halve what the flight recorder holds. */
 	settings.wants_timestamps |= decode.timing.watch_count || timing.has_request;
-	settings.wants_cycles |= timing_is_wanted(&decode.timing);
+	settings.wants_cycles |= decode.timing.watch_count > 0;
 	if (flags.pids)
 		settings.processes = (struct process_set){ .roots = pids,
 							   .count = parse_pids(flags.pids, pids) };

@@ -228,6 +228,10 @@ int plan_make(struct plan *plan, const struct live_settings *settings,
 	if (settings->budget_percent == WHOLE_BUDGET && mode->follows_threads &&
 	    (settings->timing.watch_count || timing_has_triggers(&settings->timing)))
 		plan->settings.budget_percent--;
+	/* ETMv3 and PTM count the cycles of every branch, which would crowd out an incident's
+	 * trace. */
+	plan->settings.wants_cycles |=
+		timing_has_triggers(&settings->timing) && !topology->is_32bit;
 	if (check_mode(plan, error) || choose_cpus(plan, error) || check_sinks(plan, error) ||
 	    choose_events(plan, error))
 		return -1;
