@@ -13,45 +13,44 @@
 #define MAINLINE "in mainline Linux"
 
 #define SOC(name, compatibles, tracer, sinks, device_tree) \
-	compatibles "\n" name "\n" tracer "\n" sinks "\n" device_tree "\n"
+	compatibles "\n" name "\n" tracer "\n" sinks "\n" device_tree "\n\0"
 #define UNKNOWN_SOC(name, compatibles)                               \
 	SOC(name, compatibles, "not established", "not established", \
 	    "not in mainline Linux, and no public overlay was found")
 
-const char *const known_socs[] = {
-	SOC("i.MX8M Plus, i.MX8M Quad", "fsl,imx8mp fsl,imx8mq", ETM4, "ETF, ETR", ENABLED),
-	SOC("Juno", "arm,juno", ETM4, "ETF, ETR", ENABLED),
-	SOC("HiKey", "hisilicon,hi6220", ETM4, "ETF, ETR", ENABLED),
-	SOC("DragonBoard 410c", "qcom,apq8016-sbc", ETM4, "ETF, ETR", ENABLED),
+/* clang-format off */
+const char known_socs[] =
+	SOC("i.MX8M Plus, i.MX8M Quad", "fsl,imx8mp fsl,imx8mq", ETM4, "ETF, ETR", ENABLED)
+	SOC("Juno", "arm,juno", ETM4, "ETF, ETR", ENABLED)
+	SOC("HiKey", "hisilicon,hi6220", ETM4, "ETF, ETR", ENABLED)
+	SOC("DragonBoard 410c", "qcom,apq8016-sbc", ETM4, "ETF, ETR", ENABLED)
 	SOC("SDM845, SC7180, SC7280, SM8150, SM8250",
 	    "qcom,sdm845 qcom,sc7180 qcom,sc7280 qcom,sm8150 qcom,sm8250", ETM4, "ETF, ETR",
-	    ENABLED "; production devices usually have trace disabled"),
+	    ENABLED "; production devices usually have trace disabled")
 	SOC("SM8450", "qcom,sm8450", ETE, "ETR",
-	    MAINLINE "; production devices usually have trace disabled"),
+	    MAINLINE "; production devices usually have trace disabled")
 	SOC("SM8650", "qcom,sm8650", ETE, "SRAM only",
-	    MAINLINE "; production devices usually have trace disabled"),
-	SOC("i.MX95", "fsl,imx95", ETM4, "ETF, ETR", MAINLINE ", but disabled, and for CPU 0 only"),
+	    MAINLINE "; production devices usually have trace disabled")
+	SOC("i.MX95", "fsl,imx95", ETM4, "ETF, ETR", MAINLINE ", but disabled, and for CPU 0 only")
 	SOC("STM32MP25", "st,stm32mp25?", ETM4, "ETF, ETR with scatter-gather",
-	    "in ST's kernel only; ST's Yocto layer of 2024 enables the nodes and the drivers"),
+	    "in ST's kernel only; ST's Yocto layer of 2024 enables the nodes and the drivers")
 	SOC("Jetson Nano, TX1, TX2", "nvidia,tegra210 nvidia,tegra186", ETM4,
-	    "ETF of 16 or 32 KB, ETR", "in NVIDIA's kernel only"),
+	    "ETF of 16 or 32 KB, ETR", "in NVIDIA's kernel only")
 	SOC("ZynqMP, Kria", "xlnx,zynqmp", ETM4, "ETFs of 4 and 8 KB, ETR",
-	    "not in mainline Linux; the register map is public, so an overlay can be written"),
-	SOC("i.MX7", "fsl,imx7[sd]", ETM3, "ETF, ETR", MAINLINE),
+	    "not in mainline Linux; the register map is public, so an overlay can be written")
+	SOC("i.MX7", "fsl,imx7[sd]", ETM3, "ETF, ETR", MAINLINE)
 	SOC("STM32MP13, STM32MP15", "st,stm32mp1[35]?", ETM3,
-	    "ETF only; 8 KB on the MP15 (unconfirmed)", MAINLINE ", enabled for ST's own boards"),
-	SOC("SAMA5D2", "atmel,sama5d2", ETM3, "ETB of 8 KB (unconfirmed)", MAINLINE),
-	SOC("Zynq-7000", "xlnx,zynq-7000", "PTM, 32-bit", "ETB of 4 KB (unconfirmed)", MAINLINE),
+	    "ETF only; 8 KB on the MP15 (unconfirmed)", MAINLINE ", enabled for ST's own boards")
+	SOC("SAMA5D2", "atmel,sama5d2", ETM3, "ETB of 8 KB (unconfirmed)", MAINLINE)
+	SOC("Zynq-7000", "xlnx,zynq-7000", "PTM, 32-bit", "ETB of 4 KB (unconfirmed)", MAINLINE)
 	SOC("AM62, AM64", "ti,am625 ti,am642", ETM4,
 	    "TI's own TBR, of 64 KB by one manual; Linux 6.12 has no driver for it",
-	    "not in mainline Linux, and an overlay is not enough without that driver"),
-	UNKNOWN_SOC("i.MX8M Mini, i.MX8M Nano, i.MX93", "fsl,imx8mm fsl,imx8mn fsl,imx93"),
-	UNKNOWN_SOC("RK3399, RK3588", "rockchip,rk3399 rockchip,rk3588 rockchip,rk3588s"),
-	UNKNOWN_SOC("Raspberry Pi", "raspberrypi,*"),
-	UNKNOWN_SOC("Jetson Orin", "nvidia,tegra234"),
-};
-
-const size_t known_soc_count = COUNT_OF(known_socs);
+	    "not in mainline Linux, and an overlay is not enough without that driver")
+	UNKNOWN_SOC("i.MX8M Mini, i.MX8M Nano, i.MX93", "fsl,imx8mm fsl,imx8mn fsl,imx93")
+	UNKNOWN_SOC("RK3399, RK3588", "rockchip,rk3399 rockchip,rk3588 rockchip,rk3588s")
+	UNKNOWN_SOC("Raspberry Pi", "raspberrypi,*")
+	UNKNOWN_SOC("Jetson Orin", "nvidia,tegra234");
+/* clang-format on */
 
 /* Returns the lines after the patterns, or NULL if no SoC has one that matches. */
 static const char *find_facts(const char *compatible)
@@ -59,8 +58,8 @@ static const char *find_facts(const char *compatible)
 	char pattern[32];
 	int length;
 
-	for (size_t i = 0; i < known_soc_count; i++)
-		for (const char *at = known_socs[i];
+	for (const char *soc = known_socs; *soc; soc += strlen(soc) + 1)
+		for (const char *at = soc;
 		     *at != '\n' && sscanf(at, "%31s%n", pattern, &length) == 1; at += length)
 			if (!fnmatch(pattern, compatible, 0))
 				return strchr(at, '\n') + 1;

@@ -7,10 +7,10 @@
 /*
  * What device trees and manuals say of some SoCs. None of it has been tried on hardware. Each has
  * five lines: patterns for fnmatch(), with spaces between them; the name; the tracer; the sinks;
- * and where the trace hardware is described, if anywhere.
+ * and where the trace hardware is described, if anywhere. They are terminated strings, one after
+ * another, up to an empty one.
  */
-extern const char *const known_socs[];
-extern const size_t known_soc_count;
+extern const char known_socs[];
 
 struct soc {
 	char id[128];      /* as the board gives it, such as "fsl,imx8mp"; empty if it gives none */

@@ -30,7 +30,7 @@ enum {
 };
 
 struct shortfall_description {
-	const char *name;    /* in JSON, where it never changes */
+	char name[16];       /* in JSON, where it never changes */
 	const char *meaning; /* for people */
 };
 

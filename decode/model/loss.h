@@ -57,11 +57,13 @@ enum loss_unit {
 	COUNTS_INSTRUCTIONS,
 };
 
+/* Each text must leave room for its terminator. Pointers would cost a board more, in relocations.
+ */
 struct loss_description {
-	const char *name;    /* the JSON field, which never changes */
-	const char *meaning; /* what is counted, for people */
+	char name[23];       /* the JSON field, which never changes */
+	char meaning[62];    /* what is counted, for people */
 	bool affects_totals; /* false if only detail was lost */
-	enum loss_unit unit;
+	enum loss_unit unit : 8;
 };
 
 extern const struct loss_description loss_descriptions[LOSS_CAUSES];

@@ -8,11 +8,10 @@ static void the_page_of_boards_has_exactly_the_table_of_socs(void **state)
 	struct live_test *test = *state;
 	struct gen_bytes table = { 0 };
 
-	for (size_t i = 0; i < known_soc_count; i++) {
+	for (const char *soc = known_socs; *soc; soc += strlen(soc) + 1) {
 		char patterns[128], name[128], tracer[128], sinks[128], device_tree[128];
 
-		assert_int_equal(sscanf(known_socs[i],
-					"%127[^\n] %127[^\n] %127[^\n] %127[^\n] %127[^\n]",
+		assert_int_equal(sscanf(soc, "%127[^\n] %127[^\n] %127[^\n] %127[^\n] %127[^\n]",
 					patterns, name, tracer, sinks, device_tree),
 				 5);
 		gen_put_text(&table, "| %s | `%s` | %s | %s | %s |\n", name, patterns, tracer,
