@@ -237,8 +237,10 @@ static void add_eh_frame_entries(struct symbols *symbols, int fd, const struct e
 	enum { TABLE_OFFSET = 12, ENTRY_SIZE = 8, SIZE_OFFSET = 12, LONG_FUNCTION = 4096 };
 	struct entry_reader reader;
 	uint8_t form[sizeof(usual_form)];
-	/* A size costs a read. In a large table it is had only where much code may lack entries. */
-	int64_t longest = (int64_t)min64(header->size / ENTRY_SIZE, LONG_FUNCTION);
+	/* Sizes cost reads. In a large table they are had only where much code may lack entries. */
+	int64_t longest = header->size / ENTRY_SIZE < LONG_FUNCTION ? 0 : LONG_FUNCTION;
+	uint8_t near[KIB];
+	uint64_t near_at = 0, near_size = 0;
 
 	if (header->size < TABLE_OFFSET ||
 	    file_read_at(fd, form, sizeof(form), header->offset) < sizeof(form) ||
@@ -250,12 +252,15 @@ static void add_eh_frame_entries(struct symbols *symbols, int fd, const struct e
 		ENTRY_SIZE);
 	for (const uint8_t *bytes = entries_next(&reader); bytes;) {
 		int64_t start = (int32_t)load32(bytes), description = (int32_t)load32(bytes + 4);
+		uint64_t at = header->offset + (uint64_t)description + SIZE_OFFSET;
 		uint32_t size = 0;
 
 		bytes = entries_next(&reader);
-		if (!bytes || (int32_t)load32(bytes) - start > longest)
-			file_read_at(fd, &size, sizeof(size),
-				     header->offset + (uint64_t)description + SIZE_OFFSET);
+		if (!bytes || (int32_t)load32(bytes) - start > longest) {
+			if (at < near_at || at - near_at + sizeof(size) > near_size)
+				near_size = file_read_at(fd, near, sizeof(near), near_at = at);
+			size = near_size < sizeof(size) ? 0 : load32(near + (at - near_at));
+		}
 		symbols_add(symbols, header->address + (uint64_t)start, size, SYMBOL_UNNAMED, 0);
 	}
 }

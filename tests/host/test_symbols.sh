@@ -43,7 +43,7 @@ a_debug_link_is_followed() {
 
 functions_without_unwind_tables_are_told_apart() {
 	record_stripped bare -fno-asynchronous-unwind-tables -fno-unwind-tables &&
-		names_match bare .functions --sysroot bare/host 2>err && contains err "lacks unwind entries"
+		names_match bare '[.functions, .calls[:10]]' --sysroot bare/host 2>err && equals "$(cat err)" ""
 }
 
 # The alignment makes the code without entries as long as a real program's.

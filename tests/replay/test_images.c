@@ -107,10 +107,13 @@ static void a_stripped_image_is_counted_without_names(void **state)
 	gen_elf_save(run_with_library(scenario, LIBRARY_PATH, PERF(0)), GEN_ELF_STRIPPED, "sysroot",
 		     NULL);
 
-	struct json_object *unnamed =
-		find_item(scenario_report(scenario, CAPTURE), "functions", "image", LIBRARY_PATH);
+	uint64_t unnamed = 0;
 
-	assert_int_equal(member_number(unnamed, "instructions"), 40);
+	FOR_EACH_ITEM(function, member(scenario_report(scenario, CAPTURE), "functions")) {
+		if (!strcmp(member_text(function, "image"), LIBRARY_PATH))
+			unnamed += member_number(function, "instructions");
+	}
+	assert_int_equal(unnamed, 40);
 	assert_int_equal(function_instructions(scenario->json, "help"), 0);
 	expect_no_loss(scenario->json);
 }

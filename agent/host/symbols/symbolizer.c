@@ -115,14 +115,16 @@ static void put_function(struct symbolizer *symbolizer, struct row *row)
 	}
 
 	struct symbol_match match = symbols_find(&binary->symbols, function->ref.start);
-	struct run *run = holds_more(binary, &match, function->end)
+	bool is_piece = match.symbol && match.start < function->ref.start;
+	struct run *run = is_piece || holds_more(binary, &match, function->end)
 				  ? row_or_new(&symbolizer->runs, &function->ref.id)
 				  : row_for(&symbolizer->runs, &function->ref.id);
 
 	if (run) {
 		/* A split function's parts are declared, and get their counts, as its blocks come.
 		 */
-		*run = (struct run){ function->ref.id, function->ref.start, function->end };
+		*run = (struct run){ function->ref.id, is_piece ? match.start : function->ref.start,
+				     function->end };
 		return;
 	}
 	binary_symbol_name(binary, &match, name);
@@ -214,18 +216,32 @@ static uint64_t entry_of(struct symbolizer *symbolizer, const struct function_re
 	return entry ? entry->start : ref->start;
 }
 
-static void resolve_frames(struct symbolizer *symbolizer, const struct call_row *call,
+/* Writes the row's frames into `frames`, and leaves out each that is a later piece of its caller.
+ */
+static void resolve_frames(struct symbolizer *symbolizer, struct call_row *call,
 			   struct function_ref *frames)
 {
-	for (uint32_t i = 0; i < call->depth; i++) {
-		uint64_t entry =
-			entry_of(symbolizer, i ? &call->frames[i - 1] : NULL, &call->frames[i]);
+	struct call_row board = *call;
 
-		frames[i] = call->frames[i];
+	call->frames = frames;
+	call->depth = call->shared = 0;
+	for (uint32_t i = 0; i < board.depth; i++) {
+		uint64_t entry =
+			entry_of(symbolizer, i ? &board.frames[i - 1] : NULL, &board.frames[i]);
+		struct function_ref *frame = &frames[call->depth];
+
+		*frame = board.frames[i];
 		if (entry == SEVERAL_ENTRIES)
-			leave_unnamed(symbolizer, &frames[i]);
+			leave_unnamed(symbolizer, frame);
 		else
-			resolve(symbolizer, &frames[i], entry, 0);
+			resolve(symbolizer, frame, entry, 0);
+
+		bool is_piece =
+			i && frame->id == frame[-1].id && frame->start < board.frames[i].start;
+
+		call->calls = is_piece ? 0 : board.calls;
+		call->depth += !is_piece;
+		call->shared += !is_piece && i < board.shared;
 	}
 }
 
@@ -313,8 +329,7 @@ static void put(struct row_consumer *consumer, const struct row *original)
 		resolve(symbolizer, &row.path.function, row.path.blocks[0].start, 0);
 		break;
 	case ROW_CALL:
-		resolve_frames(symbolizer, &original->call, frames);
-		row.call.frames = frames;
+		resolve_frames(symbolizer, &row.call, frames);
 		break;
 	default:
 		break;

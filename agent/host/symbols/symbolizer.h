@@ -4,6 +4,7 @@
  * The board finds where functions start from unwind tables. Where those lack entries, it reports a
  * run of functions as one, which is split again here: blocks, edges and block paths by address, and
  * a frame by where its caller's branches led. If they led to several, the frame stays an address.
+ * Where the board has taken one function for several, those pieces are joined.
  */
 #ifndef AGENT_HOST_SYMBOLS_SYMBOLIZER_H
 #define AGENT_HOST_SYMBOLS_SYMBOLIZER_H
