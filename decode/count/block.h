@@ -31,7 +31,7 @@ struct block {
 	uint8_t kind; /* enum branch_kind */
 	uint8_t last_size;
 	bool is_conditional, has_target, is_thumb;
-	bool links_by_hand; /* as in struct aarch32_instruction */
+	bool links_by_hand; /* it ends in a call that a tracer takes for a jump */
 };
 
 /* A "place" is an address with its THUMB_BIT, and so says how to read the code there. */
@@ -65,10 +65,17 @@ static inline enum branch_kind traced_kind(enum branch_kind kind, bool links_by_
 	return kind - links_by_hand;
 }
 
-/* Whether a branch of `kind` between two functions, which may be the same, is a call step. */
-static inline bool call_step_is_needed(uint32_t from, enum branch_kind kind, uint32_t to)
+/*
+ * Whether a branch of `kind` between two functions, which may be the same, is a call step. A BL to
+ * the middle of its own function calls no function.
+ */
+static inline bool call_step_is_needed(const struct functions *functions, uint32_t from,
+				       enum branch_kind kind, uint32_t to, bool is_entry)
 {
-	return branch_is_call(kind) || kind == BRANCH_RETURN || to != from;
+	if (to != from || kind == BRANCH_RETURN || kind == BRANCH_INDIRECT_CALL)
+		return true;
+	return kind == BRANCH_CALL &&
+	       (is_entry || !function_has_sure_bounds(function_at(functions, to)));
 }
 
 #endif

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "decode/count/code_roles.h"
+
 int counters_init(struct counters *counters, const struct counters_budget *budget, bool wants_paths,
 		  struct functions *functions)
 {
@@ -37,9 +39,11 @@ void counters_check_room(struct counters *counters)
 		functions_are_full(counters->functions) || path_graph_is_full(&counters->graph);
 }
 
-uint32_t counters_add(struct counters *counters, const struct cursor *at, const struct block *block,
+uint32_t counters_add(struct counters *counters, const struct cursor *at, struct block *block,
 		      bool may_link)
 {
+	code_roles_review(counters->functions, block);
+
 	uint32_t number = path_graph_add(&counters->graph, at, block, may_link);
 
 	counters->needs_compaction |= path_graph_is_full(&counters->graph);

@@ -63,8 +63,11 @@ int counters_init(struct counters *counters, const struct counters_budget *budge
 /* Frees the tables. Also takes counters that are all zero. */
 void counters_fini(struct counters *counters);
 
-/* As path_graph_add(). It may set `needs_compaction`, which must be false as a block begins. */
-uint32_t counters_add(struct counters *counters, const struct cursor *at, const struct block *block,
+/*
+ * As path_graph_add(), after code_roles_review(). It may set `needs_compaction`, which must be
+ * false as a block begins.
+ */
+uint32_t counters_add(struct counters *counters, const struct cursor *at, struct block *block,
 		      bool may_link);
 
 /* Recomputes `needs_compaction`. */

@@ -6,6 +6,7 @@
 #define DECODE_COUNT_FUNCTIONS_H
 
 #include "decode/base/table.h"
+#include "decode/count/copy_demand.h"
 #include "decode/count/roles.h"
 #include "decode/image/images.h"
 
@@ -26,14 +27,21 @@ struct function {
 	uint64_t instructions, cycles;
 	uint32_t paths, next_path;
 
-	uint16_t roles;      /* enum function_role */
-	uint16_t watches;    /* a bit for each request of `timing` that names it */
-	uint8_t frame_style; /* enum frame_style, once a stack sample has needed it */
+	uint16_t roles;          /* enum function_role */
+	uint16_t watches;        /* a bit for each request of `timing` that names it */
+	uint8_t frame_style : 2; /* enum frame_style, once a stack sample has needed it */
+	bool is_examined : 1;    /* by decode/count/code_roles.h */
 	bool is_declared, is_marked;
 	bool has_edge; /* during a flush */
 };
 
 #define FUNCTION_KEY offsetof(struct function, name)
+
+/* Whether it is known to be one function, and all of that. */
+static inline bool function_has_sure_bounds(const struct function *function)
+{
+	return !(function->roles & (ROLE_UNBOUNDED | ROLE_GUESSED));
+}
 
 struct functions {
 	struct table table;
@@ -41,6 +49,7 @@ struct functions {
 	size_t names_used, names_size;
 	const struct timing_settings *timing;
 	struct images *images;
+	struct copy_demand copy_demand;
 	/* May be NULL. Called before the table changes, to wait for another thread that reads it.
 	 */
 	void (*before_change)(struct functions *functions);

@@ -179,7 +179,8 @@ static enum link_type type_for(const struct path_graph *graph, const struct curs
 		return LINK_CHILD;
 	if (!at->taken)
 		return LINK_OTHER;
-	if (!graph->has_steps || !call_step_is_needed(from->function, from->kind, to->function))
+	if (!graph->has_steps || !call_step_is_needed(graph->functions, from->function, from->kind,
+						      to->function, to->is_entry))
 		return LINK_ROOT;
 	return is_watched(graph, from) || is_watched(graph, to) ? LINK_OTHER : LINK_STEP;
 }

@@ -34,8 +34,7 @@ struct path_node {
 	uint32_t start;    /* the low half of its place; the function has the rest */
 	uint32_t parent : PATH_NODE_BITS;
 	uint32_t kind : 3, form : 3, is_conditional : 1;
-	uint32_t ends_oddly : 1; /* in Thumb, with a narrow instruction; in A32, by `links_by_hand`
-				  */
+	uint32_t ends_oddly : 1;    /* in Thumb, with a narrow instruction; else `links_by_hand` */
 	uint32_t follows_taken : 1; /* the parent's branch leads here */
 	uint32_t is_entry : 1;      /* to its function */
 	uint32_t is_full : 1;       /* the path has PATH_MAX_BLOCKS */

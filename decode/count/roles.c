@@ -4,12 +4,10 @@
 
 #include "decode/base/bytes.h"
 
-enum { SWAPS_CONTEXT = ROLE_LOADS_CONTEXT | ROLE_SAVES_CONTEXT };
-
 /* Without the underscores in front, which differ among a function's aliases. */
 static const struct {
-	const char *name;
-	unsigned roles;
+	char name[26];
+	uint16_t roles;
 } known[] = {
 	{ "Fork", ROLE_FORKS },
 	{ "Unwind_ForcedUnwind", ROLE_UNWINDS },
@@ -24,37 +22,46 @@ static const struct {
 	{ "default_rt_sa_restorer", ROLE_ENDS_SIGNAL },
 	{ "default_sa_restorer", ROLE_ENDS_SIGNAL },
 	{ "fork", ROLE_FORKS },
-	{ "jump_fcontext", SWAPS_CONTEXT },
 	{ "kernel_rt_sigreturn", ROLE_ENDS_SIGNAL },
-	{ "libunwind_Registers_arm64_jumpto", ROLE_UNWINDS },
 	{ "longjmp", ROLE_UNWINDS },
 	{ "primary_switched", ROLE_STARTS_THREAD },
 	{ "secondary_switched", ROLE_STARTS_THREAD },
 	{ "ret_from_fork", ROLE_STARTS_THREAD },
 	{ "restore_core_regs", ROLE_UNWINDS },
 	{ "restore_rt", ROLE_ENDS_SIGNAL },
+	{ "runtime.main", ROLE_STARTS_THREAD },
 	{ "setcontext", ROLE_LOADS_CONTEXT },
 	{ "siglongjmp", ROLE_UNWINDS },
-	{ "swapcontext", SWAPS_CONTEXT },
+	{ "swapcontext", ROLES_OF_SWAP },
 	{ "thread_start", ROLE_STARTS_THREAD },
 	{ "vectors", ROLE_VECTORS },
 	{ "vfork", ROLE_FORKS },
 };
 
-static bool ends_with(const char *name, const char *suffix)
+/*
+ * Linkers add stubs for a branch that is too far, or that must change the instruction set.
+ * Compilers add them for indirect calls that are hardened against speculation.
+ */
+static bool is_stub(const char *name)
 {
-	size_t length = strlen(name), size = strlen(suffix);
+	static const char endings[][12] = { "_veneer", "_from_thumb", "_from_arm" };
+	static const char beginnings[][21] = { "__call_indirect_x", "__llvm_slsblr_thunk_" };
+	const char *added = strrchr(name, '$');
+	size_t length = strlen(name);
 
-	return length > size && !strcmp(name + length - size, suffix);
-}
-
-/* Linkers add these for a branch that is too far, or that must change the instruction set. */
-static bool is_veneer(const char *name)
-{
-	return !strncmp(name, "__", 2) &&
-	       (ends_with(name, "_veneer") || ends_with(name, "_from_thumb") ||
-		ends_with(name, "_from_arm") ||
-		((name[2] == 'A' || name[2] == 'T') && strstr(name, "Thunk_")));
+	/* mold names a stub after its function. */
+	if (added && (!strncmp(added, "$plt", 4) || !strncmp(added, "$thunk", 6)))
+		return true;
+	if (strncmp(name, "__", 2) != 0)
+		return false;
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		if (length > strlen(endings[i]) &&
+		    !strcmp(name + length - strlen(endings[i]), endings[i]))
+			return true;
+	for (size_t i = 0; i < COUNT_OF(beginnings); i++)
+		if (!strncmp(name, beginnings[i], strlen(beginnings[i])))
+			return true;
+	return (name[2] == 'A' || name[2] == 'T') && strstr(name, "Thunk_");
 }
 
 unsigned function_roles(const char *name)
@@ -67,7 +74,7 @@ unsigned function_roles(const char *name)
 	for (size_t i = 0; i < COUNT_OF(known); i++)
 		if (bare[0] == known[i].name[0] && !strcmp(bare, known[i].name))
 			return known[i].roles;
-	if (is_veneer(name))
+	if (is_stub(name))
 		return ROLE_STUB;
 	return strstr(name, ".cold") ? ROLE_COLD_PART : 0;
 }

@@ -215,7 +215,8 @@ bool walk_enter_block(struct walk *walk, uint32_t number, bool is_taken)
 	const struct path_node *to = path_node_at(&counters->graph, number);
 	enum branch_kind kind = flow->at.taken ? from->kind : BRANCH_NONE;
 	bool is_step =
-		counters->wants_paths && call_step_is_needed(from->function, kind, to->function);
+		counters->wants_paths && call_step_is_needed(counters->functions, from->function,
+							     kind, to->function, to->is_entry);
 
 	/* A step that may trigger must find the recent paths up to date. */
 	if (to->kind == BRANCH_EXCEPTION_RETURN ||

@@ -34,13 +34,14 @@ static void resume_stack(struct flow *flow, const struct block *block, uint64_t 
 }
 
 /* Gives the stack the step to `block`, which is about to run, if that is a call step. */
-static inline void step_stack(struct flow *flow, const struct block *block)
+static inline void step_stack(struct flow *flow, const struct block *block, bool is_entry)
 {
 	const struct counters *counters = flow->counters;
 	enum branch_kind kind = cursor_pending_branch(&counters->graph, &flow->at);
 
-	if (call_step_is_needed(path_node_at(&counters->graph, flow->at.node)->function, kind,
-				block->function))
+	if (call_step_is_needed(counters->functions,
+				path_node_at(&counters->graph, flow->at.node)->function, kind,
+				block->function, is_entry))
 		cpu_stack_step(
 			&flow->stack,
 			call_step_to(counters->functions, kind, block->function, block->start),
@@ -74,7 +75,7 @@ void flow_execute(struct flow *flow, uint32_t number, uint64_t pc, bool taken)
 	if (UNLIKELY(!flow->at.node))
 		resume_stack(flow, &block, pc);
 	else if (counters->wants_paths)
-		step_stack(flow, &block);
+		step_stack(flow, &block, path_node_at(&counters->graph, number)->is_entry);
 	cpu_stack_run(&flow->stack, block.instructions);
 	flow->at = (struct cursor){ .node = number,
 				    .taken = taken && branch_can_be_taken(block.kind) };

@@ -164,7 +164,8 @@ static uint32_t start_anew(struct call_tree *tree, uint32_t node, struct call_st
 		function_at(tree->functions, step.function)->roles & ROLE_STARTS_THREAD;
 
 	/* An outermost function has no caller, so what it returns to is outermost too. */
-	if (step.is_entry && (starts_thread || outer == root))
+	if (step.is_entry ? starts_thread || outer == root
+			  : step.kind == BRANCH_RETURN && outer == root)
 		return call_tree_child(tree, root, step.function, NODE_CALL);
 	return call_tree_float(tree, root, step.function);
 }
@@ -197,6 +198,11 @@ static struct step_result follow_return(struct call_tree *tree, uint32_t node,
 		return leads_to(replace(tree, arrive(tree, node, left), step.function));
 	if (call_node_at(tree, caller)->function == step.function)
 		return leads_to(arrive(tree, node, caller));
+	/* A subroutine has no node, so its return stays within the call that is running. */
+	if (function_at(tree->functions, step.function)->roles & ROLE_HAS_SUBROUTINE)
+		for (uint32_t at = node; at != caller; at = caller_of(tree, at))
+			if (call_node_at(tree, at)->function == step.function)
+				return leads_to(arrive(tree, node, at));
 
 	/* No call ends where a function begins, and an unwinder returns to where it likes. */
 	struct step_result revealed =
@@ -212,8 +218,7 @@ static bool is_long_jump(const struct call_tree *tree, const struct call_node *f
 			 struct call_step step)
 {
 	return !step.is_entry &&
-	       (!(function_at(tree->functions, step.function)->roles &
-		  (ROLE_UNBOUNDED | ROLE_GUESSED)) ||
+	       (function_has_sure_bounds(function_at(tree->functions, step.function)) ||
 		(function_at(tree->functions, from->function)->roles & ROLE_UNWINDS));
 }
 

@@ -18,13 +18,14 @@ static uint32_t node_of(const struct coroutines *coroutines, const struct call_t
 	return call_nodes_number(&tree->nodes, coroutines->stacks[index].node);
 }
 
-/* Removes a stack, and returns its node. */
+/* Removes one coroutine with this stack, and returns its node. */
 static uint32_t take(struct coroutines *coroutines, const struct call_tree *tree, int index)
 {
 	struct suspended_stack *stack = &coroutines->stacks[index];
 	uint32_t node = node_of(coroutines, tree, index);
 
-	memmove(stack, stack + 1, (--coroutines->count - (unsigned)index) * sizeof(*stack));
+	if (!--stack->count)
+		memmove(stack, stack + 1, (--coroutines->count - (unsigned)index) * sizeof(*stack));
 	return node;
 }
 
@@ -35,12 +36,20 @@ static int32_t pid_of(const struct call_tree *tree, uint32_t node)
 
 static void suspend(struct coroutines *coroutines, const struct call_tree *tree, uint32_t node)
 {
+	for (unsigned i = 0; i < coroutines->count; i++) {
+		if (node_of(coroutines, tree, (int)i) == node) {
+			coroutines->stacks[i].count++;
+			return;
+		}
+	}
 	if (coroutines->count == COROUTINES_KEPT) {
+		coroutines->stacks[0].count = 1;
 		take(coroutines, tree, 0);
 		coroutines->may_lack_some = true;
 	}
 	coroutines->stacks[coroutines->count++] =
-		(struct suspended_stack){ call_nodes_ref(&tree->nodes, node), pid_of(tree, node) };
+		(struct suspended_stack){ call_nodes_ref(&tree->nodes, node), pid_of(tree, node),
+					  1 };
 }
 
 enum { NONE_FITS = -1, SEVERAL_FIT = -2 };
@@ -96,9 +105,24 @@ static uint32_t find_saver(const struct call_tree *tree, uint32_t node)
 	return node;
 }
 
+static uint32_t enter_scheduler(struct coroutines *coroutines, struct call_tree *tree,
+				uint32_t node, struct call_step step)
+{
+	uint32_t caller =
+		branch_is_call(step.kind) ? node : call_tree_leave(tree, node, BRANCH_RETURN);
+
+	if (caller)
+		suspend(coroutines, tree, caller);
+	return call_tree_enter(tree, call_node_at(tree, node)->root, step.function, NODE_CALL, 0);
+}
+
 uint32_t coroutines_switch(struct coroutines *coroutines, struct call_tree *tree, uint32_t node,
 			   struct call_step step, uint64_t site, bool *is_undecided)
 {
+	*is_undecided = false;
+	if (function_at(tree->functions, step.function)->roles & ROLE_SAVES_CONTEXT)
+		return enter_scheduler(coroutines, tree, node, step);
+
 	uint32_t root = call_node_at(tree, node)->root, next = 0;
 	uint32_t saver = find_saver(tree, node);
 	uint32_t caller = saver ? call_tree_leave(tree, saver, BRANCH_RETURN) : 0;
@@ -112,8 +136,13 @@ uint32_t coroutines_switch(struct coroutines *coroutines, struct call_tree *tree
 			next = callers_copy(tree, next, root, copy_flags(coroutines));
 	} else if (step.is_entry) {
 		next = call_tree_enter(tree, root, step.function, NODE_CALL, 0);
-	} else if (fit == NONE_FITS && !saver && !coroutines->may_lack_some) {
-		/* Back to where getcontext was called, much as with longjmp. */
+	} else if (fit == NONE_FITS && !coroutines->may_lack_some &&
+		   call_node_at(tree, caller)->function == step.function) {
+		/* It had nowhere to go. */
+		return caller;
+	} else if (fit == NONE_FITS && !saver &&
+		   (!coroutines->may_lack_some || (call_node_roles(tree, node) & ROLE_UNWINDS))) {
+		/* Back to where getcontext or setjmp was called. */
 		next = call_tree_follow(tree, node, step, site).node;
 	}
 	if (caller)

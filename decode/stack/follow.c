@@ -4,19 +4,13 @@
 #include "decode/stack/parking.h"
 #include "decode/stack/room.h"
 
-static bool switches_coroutine(const struct call_tree *tree, uint32_t node, struct call_step step)
-{
-	return (step.kind == BRANCH_RETURN || step.kind == BRANCH_INDIRECT_JUMP) &&
-	       (call_node_roles(tree, node) & ROLE_LOADS_CONTEXT) &&
-	       !(function_at(tree->functions, step.function)->roles & ROLE_LOADS_CONTEXT);
-}
-
-static void follow(struct cpu_stack *cpu, struct call_step step, uint64_t site)
+__attribute__((noinline)) void cpu_stack_follow(struct cpu_stack *cpu, struct call_step step,
+						uint64_t site)
 {
 	struct stacks *stacks = cpu->stacks;
 	struct call_tree *tree = &stacks->tree;
 
-	if (switches_coroutine(tree, cpu->node, step)) {
+	if (coroutines_are_switched(tree, cpu->node, step)) {
 		bool is_undecided;
 
 		cpu->node = coroutines_switch(&stacks->coroutines, tree, cpu->node, step, site,
@@ -44,7 +38,7 @@ void cpu_stack_step(struct cpu_stack *cpu, struct call_step step, uint64_t site)
 
 	uint32_t from = cpu->node;
 
-	follow(cpu, step, site);
+	cpu_stack_follow(cpu, step, site);
 	if (stacks_steps_wanted(cpu->stacks) != STEPS_NONE)
 		stacks_notify(cpu->stacks,
 			      &(struct stack_notice){ .change = STACK_STEPPED,

@@ -57,13 +57,14 @@ static uint32_t go_on(const struct resuming *thread, const struct parked_stack *
 		return call_tree_after_exception(tree, node, to, thread->site);
 	if (parked->resumption == RESUME_STRAIGHT && parked->pc && parked->pc != to->pc)
 		return from == to->function ? node : 0;
-	if (!call_step_is_needed(from, parked->pending, to->function))
+	if (!call_step_is_needed(tree->functions, from, parked->pending, to->function,
+				 code_point_is_entry(tree, to)))
 		return node;
-
-	struct call_step step =
-		call_step_to(tree->functions, parked->pending, to->function, to->address);
-
-	return call_tree_follow(tree, node, step, thread->site).node;
+	thread->cpu->node = node;
+	cpu_stack_follow(thread->cpu,
+			 call_step_to(tree->functions, parked->pending, to->function, to->address),
+			 thread->site);
+	return thread->cpu->node;
 }
 
 /* Returns the node in which the thread goes on, or 0. */

@@ -64,7 +64,7 @@ struct stacks {
 	struct sink_periods periods;
 	struct stack_samples samples;
 	struct call_site call_sites[CALL_SITES];
-	struct cpu_stack *first; /* one for each CPU, linked by `next` */
+	struct cpu_stack *first;         /* one for each CPU, linked by `next` */
 
 	/* For decode/stack/parking.h. */
 	uint32_t epoch;    /* a stack that was parked in another epoch is void */
@@ -111,6 +111,9 @@ static inline uint32_t cpu_stack_root(const struct cpu_stack *cpu)
 	return call_nodes_root(&cpu->stacks->tree.nodes,
 			       &(struct owner){ cpu->thread.pid, cpu->thread.tid, cpu->number });
 }
+
+/* Moves the CPU's node by a step, and tells no listener. There must be room for that. */
+void cpu_stack_follow(struct cpu_stack *cpu, struct call_step step, uint64_t site);
 
 /* The CPU's time, as decode/stack/stopwatch.h tells it. */
 static inline uint64_t cpu_stack_now(struct cpu_stack *cpu)

@@ -89,7 +89,7 @@ static enum frame_style style_of_last(const struct unwinding *unwinding)
 	if (function->roles & ROLE_COLD_PART)
 		return FRAME_STYLE_RECORD;
 	if (function->frame_style == FRAME_STYLE_UNKNOWN)
-		function->frame_style = (uint8_t)frame_style_of(&unwinding->code);
+		function->frame_style = frame_style_of(&unwinding->code) & 3;
 	return function->frame_style;
 }
 

@@ -5,6 +5,7 @@
 #include "decode/arch/aarch32.h"
 #include "decode/image/aarch32_frames.h"
 #include "decode/image/aarch32_sweep.h"
+#include "decode/image/function_shape.h"
 #include "tests/support/scenario.h"
 
 #define A32(word) (word) & 0xffff, (word) >> 16
@@ -64,6 +65,55 @@ static const uint16_t functions[] = {
 
 	A32(0xe3a00001), A32(0xe3a01002), A32(0xe0800001), A32(0xe12fff1e), /* 30  mov, mov, add, bx lr */
 	A32(0xe3a00001), A32(0xe3a01002), A32(0xe0800001), A32(0xe12fff1e), /* 40  the same */
+};
+
+static const struct {
+	enum function_shape shape;
+	enum instruction_set set;
+	uint16_t code[12];
+} shapes[] = {
+	/* push {r4, lr}; mov r2, sp; str r2, [r0]; ldr r2, [r1]; mov sp, r2; pop {r4, pc} */
+	{ SHAPE_SWAPS_STACKS, SET_THUMB,
+	  { 0xb510, 0x466a, 0x6002, 0x680a, 0x4695, 0xbd10 } },
+	/* push {r4, lr}; str.w sp, [r0]; ldr.w sp, [r1]; pop {r4, pc} */
+	{ SHAPE_SWAPS_STACKS, SET_THUMB,
+	  { 0xb510, 0xf8c0, 0xd000, 0xf8d1, 0xd000, 0xbd10 } },
+	/* stmia r0, {r4-r11, sp, lr}; ldmia r1, {r4-r11, sp, pc} */
+	{ SHAPE_SWAPS_STACKS, SET_A32,
+	  { 0x6ff0, 0xe880, 0xaff0, 0xe891 } },
+	/* push {r4, lr}; mov r1, sp; mov sp, r0; pop {r4, lr}; bx lr */
+	{ SHAPE_SWAPS_STACKS, SET_A32,
+	  { 0x4010, 0xe92d, 0x100d, 0xe1a0, 0xd000, 0xe1a0, 0x4010, 0xe8bd, 0xff1e, 0xe12f } },
+	/* ldr sp, [r0]; ldr r1, [r0, #4]; bx r1 */
+	{ SHAPE_LOADS_STACK, SET_A32,
+	  { 0xd000, 0xe590, 0x1004, 0xe590, 0xff11, 0xe12f } },
+	/* str sp, [r0]; ldr sp, [r1]; blx r2 */
+	{ SHAPE_LEAVES_STACK, SET_A32,
+	  { 0xd000, 0xe580, 0xd000, 0xe591, 0xff32, 0xe12f } },
+	/* push {r7, lr}; add r7, sp, #0; sub.w sp, sp, r0; blx r1; mov sp, r7; pop {r7, pc} */
+	{ SHAPE_PLAIN, SET_THUMB,
+	  { 0xb580, 0xaf00, 0xebad, 0x0d00, 0x4788, 0x46bd, 0xbd80 } },
+	/* push {fp, lr}; add fp, sp, #4; sub sp, sp, r0; blx r1; sub sp, fp, #4; pop {fp, pc} */
+	{ SHAPE_PLAIN, SET_A32,
+	  { 0x4800, 0xe92d, 0xb004, 0xe28d, 0xd000, 0xe04d, 0xff31, 0xe12f, 0xd004, 0xe24b, 0x8800, 0xe8bd } },
+	/* mov ip, sp; push {fp, ip, lr, pc}; sub fp, ip, #4; blx r1; ldmdb fp, {fp, sp, pc} */
+	{ SHAPE_PLAIN, SET_A32,
+	  { 0xc00d, 0xe1a0, 0xd800, 0xe92d, 0xb004, 0xe24c, 0xff31, 0xe12f, 0xa800, 0xe91b } },
+	/* push {r4, lr}; mov r4, sp; mov sp, r0; blx r1; mov sp, r4; pop {r4, pc} */
+	{ SHAPE_PLAIN, SET_A32,
+	  { 0x4010, 0xe92d, 0x400d, 0xe1a0, 0xd000, 0xe1a0, 0xff31, 0xe12f, 0xd004, 0xe1a0, 0x8010, 0xe8bd } },
+	/* add ip, pc, #0; add ip, ip, #4096; ldr pc, [ip, #8]! */
+	{ SHAPE_STUB, SET_A32,
+	  { 0xc000, 0xe28f, 0xca01, 0xe28c, 0xf008, 0xe5bc } },
+	/* ldr pc, [pc, #-4] */
+	{ SHAPE_STUB, SET_A32,
+	  { 0xf004, 0xe51f } },
+	/* movw ip, #1; movt ip, #2; bx ip */
+	{ SHAPE_STUB, SET_THUMB,
+	  { 0xf240, 0x0c01, 0xf2c0, 0x0c02, 0x4760 } },
+	/* ldr r3, [r0]; bx r3 */
+	{ SHAPE_PLAIN, SET_A32,
+	  { 0x3000, 0xe590, 0xff13, 0xe12f } },
 };
 /* clang-format on */
 
@@ -153,9 +203,24 @@ static void functions_are_found_among_constants_and_in_both_sets(void **state)
 	fclose(file);
 }
 
+static void stubs_and_switches_of_stacks_are_known_by_their_code(void **state)
+{
+	static struct code_page page = { .image = 1, .size = sizeof(shapes->code) };
+	struct images images = { .pages = &page, .page_count = 1 };
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+		memcpy(page.bytes, shapes[i].code, page.size);
+		if (function_shape_of(&(struct function_code){ &images, 1, 0, page.size },
+				      shapes[i].set) != shapes[i].shape)
+			fail_msg("function %zu has another shape", i);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(stubs_and_switches_of_stacks_are_known_by_their_code),
 		cmocka_unit_test(a_frame_is_known_at_every_instruction),
 		cmocka_unit_test(a_callers_frame_is_known_unless_it_has_grown),
 		cmocka_unit_test(functions_are_found_among_constants_and_in_both_sets),

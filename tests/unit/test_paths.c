@@ -61,8 +61,7 @@ static void make_code(struct tables *tables, struct gen_random *random, struct b
 	}
 }
 
-static void run_block(struct counters *counters, struct cursor *at, const struct block *block,
-		      bool taken)
+static void run_block(struct counters *counters, struct cursor *at, struct block *block, bool taken)
 {
 	uint32_t node = path_graph_find(&counters->graph, at, block);
 

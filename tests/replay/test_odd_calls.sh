@@ -1,0 +1,57 @@
+#!/bin/sh
+# Call paths through calls that are none, stubs, and switches of stacks, with and without symbols.
+# shellcheck source=tests/support/tap.sh disable=SC2317
+. "$(dirname "$0")/../support/tap.sh"
+needs aarch64-linux-gnu-gcc qemu-aarch64 jq
+
+# Every call of `leaf`, and the calls of the functions that a false frame would add to.
+cat >expected <<-EOF
+	_start;run;arrays;leaf 3
+	_start;run;borrow;leaf 1
+	_start;run;fibres;leaf 5
+	_start;run;leaf 1
+	_start;run;nest 1
+	_start;run;nest;leaf 1
+	_start;run;nest;nest 1
+	_start;run;nest;nest;leaf 1
+	_start;run;nest;nest;nest 1
+	_start;run;nest;nest;nest;leaf 1
+	_start;run;pieces 1
+	_start;run;pieces;leaf 2
+	_start;run;tasks;leaf 7
+	_start;run;through_stub;leaf 1
+	left;leaf 5
+	park;schedule 14
+	right;leaf 10
+	task;leaf 7
+EOF
+
+# trace FLAG...: makes perf.data, and the sysroots host and board.
+trace() {
+	mkdir -p host/usr/bin board/usr/bin &&
+		aarch64-linux-gnu-gcc -static -nostdlib -Wl,--build-id,--eh-frame-hdr "$@" -o host/usr/bin/job \
+			"$root/tests/replay/odd_calls.c" &&
+		aarch64-linux-gnu-strip -o board/usr/bin/job host/usr/bin/job &&
+		qemu-aarch64 -d in_asm,exec,nochain -D log host/usr/bin/job &&
+		"$TEST_TOOLS/tracegen" --return-stack host/usr/bin/job log
+}
+
+# has_the_calls ARGUMENT...
+has_the_calls() {
+	"$CORETAP" report --sysroot host --view calls --format json --top 0 "$@" >report.json &&
+		jq -r '.calls[] | select(.function // "" | test("^(leaf|nest|pieces|schedule)$")) |
+			"\(.stack | join(";")) \(.calls)"' report.json | LC_ALL=C sort | diff expected - &&
+		equals "$(jq -c '[.complete, ([.calls[].stack[0]] | index("[unknown]"))]' report.json)" '[true,null]'
+}
+
+# paths_are_right FLAG...
+paths_are_right() {
+	trace "$@" && has_the_calls perf.data && has_the_calls perf.data --engine opencsd &&
+		"$CORETAP" replay perf.data --sysroot board -o run.ctap >/dev/null && has_the_calls run.ctap
+}
+
+check "hardened calls have stubs in their functions" paths_are_right -O2 -mharden-sls=blr
+check "hardened calls share their stubs" paths_are_right -Os -mharden-sls=all
+check "no frame pointers or unwind tables" paths_are_right -O1 -mharden-sls=blr -fomit-frame-pointer \
+	-fno-unwind-tables -fno-asynchronous-unwind-tables
+finish
