@@ -1,15 +1,19 @@
 DECODE_TIMING := $(filter-out %/absent.c,$(wildcard decode/watch/*.c))
 DECODE_ARMV7 := $(wildcard decode/armv7/*.c) decode/fast/armv7_runs.c decode/fast/instruction_walk.c \
-	decode/reader/armv7_reader.c decode/image/aarch32_frames.c
+	decode/reader/armv7_reader.c
+DECODE_COPIES := $(addprefix decode/image/,aarch32_frames.c frame_entry.c frame_rules.c)
 DECODE_EMBEDDED := decode/image/embedded_symbols.c decode/image/go_table.c
 FAST_ARMV7 := $(if $(CONFIG_FAST_ETM4_ONLY),,$(CONFIG_FAST_ENGINE))
 
 sources-y += $(filter-out decode/fast/% decode/sample/% decode/watch/% decode/image/demangle% \
-	%absent.c $(DECODE_ARMV7) $(DECODE_EMBEDDED),$(wildcard decode/*.c decode/*/*.c))
+	%absent.c $(DECODE_ARMV7) $(DECODE_COPIES) $(DECODE_EMBEDDED),$(wildcard decode/*.c decode/*/*.c))
 sources-$(CONFIG_FAST_ENGINE) += $(filter-out %/absent.c $(DECODE_ARMV7),$(wildcard decode/fast/*.c))
 absent-$(CONFIG_FAST_ENGINE) += decode/fast/absent.c
 sources-$(FAST_ARMV7) += $(DECODE_ARMV7)
-absent-$(FAST_ARMV7) += decode/reader/armv7_absent.c decode/image/aarch32_frames_absent.c
+absent-$(FAST_ARMV7) += decode/reader/armv7_absent.c
+sources-$(CONFIG_STACK_COPIES) += $(DECODE_COPIES)
+libs-$(CONFIG_STACK_COPIES) += -ldl
+absent-$(CONFIG_STACK_COPIES) += decode/image/frames_absent.c
 sources-$(CONFIG_SAMPLES) += $(filter-out %/absent.c,$(wildcard decode/sample/*.c))
 absent-$(CONFIG_SAMPLES) += decode/sample/absent.c
 sources-$(CONFIG_TIMING) += $(DECODE_TIMING)

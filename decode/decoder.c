@@ -95,6 +95,8 @@ static int init_parts(struct decoder *decoder, struct row_consumer *consumer)
 	decoder->tasks.follows_only_clients = settings->follows_only_clients;
 	decoder->stacks.helper = decoder->helper;
 	decoder->functions.before_change = take_back_stacks;
+	if (settings->wants_paths)
+		decoder->functions.copy_demand.is_wanted = settings->wants_stack_copies;
 	flow_set_init(&decoder->flows, &decoder->counters, &decoder->stacks);
 	decoder->flows.watch = decoder->watch;
 	decoder->flows.clocks.ticks_per_second = settings->timing.timestamp_hz;

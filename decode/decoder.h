@@ -8,6 +8,8 @@
 #ifndef DECODE_DECODER_H
 #define DECODE_DECODER_H
 
+#include <stdatomic.h>
+
 #include "decode/image/search.h"
 #include "decode/model/row.h"
 #include "decode/sample/sample.h"
@@ -32,6 +34,8 @@ struct decoder_settings {
 	bool follows_only_clients;
 	struct timing_settings timing; /* needs `wants_paths` */
 	struct image_search search;
+	/* Optional. Kept true while stack samples should carry a copy of the stack. */
+	atomic_bool *wants_stack_copies;
 	/* Optional. Called after each batch of trace, and may flush. False ends the chunk early. */
 	bool (*on_batch)(void *context, size_t bytes);
 	void *context;

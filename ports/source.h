@@ -7,6 +7,8 @@
 #ifndef PORTS_SOURCE_H
 #define PORTS_SOURCE_H
 
+#include <stdatomic.h>
+
 #include "decode/image/search.h"
 #include "decode/model/event.h"
 
@@ -53,6 +55,9 @@ struct source {
 	/* Where this source's images are; the session adds the user's folders. Set before start. */
 	struct image_opener *opener;
 	const char *kcore, *kallsyms;
+
+	/* Live: the decoder sets it while stack samples should carry a copy of the stack. */
+	atomic_bool wants_stack_copies;
 
 	/* Kept up to date by the source, and read between its operations. */
 	uint64_t bytes_read, bytes_total; /* progress; the total is zero if unknown */

@@ -14,10 +14,10 @@ static bool fetch(struct images *images, uint32_t image, uint64_t address, uint3
 	return size >= A64_SIZE;
 }
 
-/* ADD x29, sp, #imm, of which MOV x29, sp is a form. */
+/* ADD x29, sp, #imm, of which MOV x29, sp is a form; or Go's SUB x29, sp, #8. */
 static bool sets_frame_pointer(uint32_t instruction)
 {
-	return (instruction & 0xff8003ff) == 0x910003fd;
+	return (instruction & 0xff8003ff) == 0x910003fd || instruction == 0xd10023fd;
 }
 
 /* MOV x29, #0 or MOV x29, xzr. */
@@ -26,10 +26,10 @@ static bool clears_frame_pointer(uint32_t instruction)
 	return instruction == 0xd280001d || instruction == 0xaa1f03fd;
 }
 
-/* LDP x29, x30, [sp], in any addressing mode. */
+/* LDP x29, x30, [sp], in any addressing mode; or Go's LDUR x29, [sp, #-8]. */
 static bool pops_frame_record(uint32_t instruction)
 {
-	return (instruction & 0xfe407fff) == 0xa8407bfd;
+	return (instruction & 0xfe407fff) == 0xa8407bfd || instruction == 0xf85f83fd;
 }
 
 enum frame_style frame_style_of(const struct function_code *code)

@@ -197,6 +197,8 @@ static int open_elf(struct image *image, const struct image_search *search,
 	files->code_fd = code.fd;
 	files->segment_count = code.elf.segment_count;
 	memcpy(files->segments, code.elf.segments, sizeof(files->segments));
+	files->eh_frame = code.elf.eh_frame;
+	files->eh_frame_hdr = code.elf.eh_frame_hdr;
 	if (!build_id_fingerprint(&image->build_id))
 		image->build_id = elf_identify((struct open_elf){ code.fd, &code.elf });
 	image->entry = code.elf.entry;

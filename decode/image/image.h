@@ -26,6 +26,7 @@ struct image_files {
 	bool is_core; /* kernel memory, which has no stable size or date */
 	uint64_t names_offset, plt_symbols_offset, plt_names_offset;
 	uint64_t anchor_address; /* of a vmlinux */
+	struct extent eh_frame, eh_frame_hdr;
 	struct symbols symbols;
 	struct extent segments[ELF_MAX_SEGMENTS];
 	unsigned segment_count;

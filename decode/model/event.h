@@ -204,9 +204,10 @@ struct address_chain {
 	const uint8_t *addresses; /* 64 bits each, perhaps not aligned */
 	uint32_t count;
 	uint64_t link; /* the link register, or 0 */
-	/* For 32-bit code, which has only the first address: the stack, from its pointer up. */
+	/* May be NULL: the stack, from its pointer up. The chain of 32-bit code has one address. */
 	const uint8_t *copy;
 	uint32_t copy_size;
+	uint64_t stack_pointer, frame_pointer; /* beside a copy of a 64-bit stack */
 };
 
 /* A stack sample, taken by an interrupt while the thread was being traced. */

@@ -21,29 +21,32 @@ void stack_samples_fini(struct stack_samples *samples)
 	free(samples->words);
 }
 
+static uint16_t add_words(struct stack_samples *samples, const uint8_t *words, size_t count)
+{
+	size_t at = (size_t)(samples->word_count % samples->word_capacity);
+	size_t first = min_size(count, samples->word_capacity - at);
+
+	if (!count)
+		return 0;
+	memcpy(samples->words + at, words, first * sizeof(uint64_t));
+	memcpy(samples->words, words + first * sizeof(uint64_t),
+	       (count - first) * sizeof(uint64_t));
+	samples->word_count += count;
+	return (uint16_t)count;
+}
+
 static uint16_t add_addresses(struct stack_samples *samples, const struct address_chain *chain)
 {
-	size_t count = min_size(STACK_SAMPLE_MAX_FRAMES / 2, chain->count);
-
-	for (size_t i = 0; i < count; i++)
-		samples->words[samples->word_count++ % samples->word_capacity] =
-			load64(chain->addresses + i * sizeof(uint64_t));
-	return (uint16_t)count;
+	return add_words(samples, chain->addresses,
+			 min_size(STACK_SAMPLE_MAX_FRAMES / 2, chain->count));
 }
 
 /* One copy must leave room for the other samples of its burst. */
 static uint16_t add_copy(struct stack_samples *samples, const struct address_chain *chain)
 {
-	size_t count = min_size(min_size(samples->word_capacity / 4, UINT16_MAX),
-				chain->copy_size / sizeof(uint64_t));
-
-	for (size_t i = 0, at = (size_t)(samples->word_count % samples->word_capacity); i < count;
-	     i++) {
-		samples->words[at] = load64(chain->copy + i * sizeof(uint64_t));
-		at = at + 1 < samples->word_capacity ? at + 1 : 0;
-	}
-	samples->word_count += count;
-	return (uint16_t)count;
+	return add_words(samples, chain->copy,
+			 min_size(min_size(samples->word_capacity / 4, UINT16_MAX),
+				  chain->copy_size / sizeof(uint64_t)));
 }
 
 void stack_samples_add(struct stack_samples *samples, const struct stack_event *event,
@@ -58,6 +61,8 @@ void stack_samples_add(struct stack_samples *samples, const struct stack_event *
 					 .first_word = samples->word_count,
 					 .user_link = event->user.link,
 					 .kernel_link = event->kernel.link,
+					 .stack_pointer = event->user.stack_pointer,
+					 .frame_pointer = event->user.frame_pointer,
 					 .tid = event->tid,
 					 .cpu = event->cpu };
 	sample->kernel_count = add_addresses(samples, &event->kernel);

@@ -17,9 +17,10 @@ struct stack_sample {
 	uint64_t time;
 	uint64_t first_word; /* counts all the addresses ever added */
 	uint64_t user_link, kernel_link;
+	uint64_t stack_pointer, frame_pointer; /* beside a copy of a 64-bit stack */
 	int32_t tid, cpu;
 	uint16_t kernel_count, user_count; /* the kernel's addresses come first */
-	uint16_t copy_count;               /* words of a 32-bit thread's stack, which come last */
+	uint16_t copy_count;               /* words of the thread's stack, which come last */
 };
 
 struct stack_samples {
@@ -72,17 +73,19 @@ static inline uint64_t stack_sample_address(const struct stack_samples *samples,
 	return samples->words[(sample->first_word + index) % samples->word_capacity];
 }
 
-/* The 32 bits at `offset` bytes above the stack pointer; 0 if the sample's copy ends before them.
+/*
+ * What is `offset` bytes above the stack pointer, up to the next multiple of 64 bits; 0 if that is
+ * outside the sample's copy.
  */
-static inline uint32_t stack_sample_slot(const struct stack_samples *samples,
-					 const struct stack_sample *sample, uint32_t offset)
+static inline uint64_t stack_sample_slot(const struct stack_samples *samples,
+					 const struct stack_sample *sample, uint64_t offset)
 {
-	size_t word = offset / sizeof(uint64_t),
-	       first = (size_t)sample->kernel_count + sample->user_count;
+	uint64_t word = offset / sizeof(uint64_t);
+	size_t first = (size_t)sample->kernel_count + sample->user_count;
 
 	return word < sample->copy_count
-		       ? (uint32_t)(stack_sample_address(samples, sample, first + word) >>
-				    offset % sizeof(uint64_t) * 8)
+		       ? stack_sample_address(samples, sample, first + (size_t)word) >>
+				 offset % sizeof(uint64_t) * 8
 		       : 0;
 }
 

@@ -1,5 +1,7 @@
 #include "decode/stack/stacks.h"
 
+#include <stdlib.h>
+
 #include "decode/stack/call_rows.h"
 #include "decode/stack/parking.h"
 #include "decode/stack/room.h"
@@ -22,6 +24,7 @@ int stacks_init(struct stacks *stacks, const struct stacks_budget *budget, bool 
 
 void stacks_fini(struct stacks *stacks)
 {
+	free(stacks->frame_rules);
 	stack_samples_fini(&stacks->samples);
 	sink_periods_fini(&stacks->periods);
 	sequence_shortcuts_fini(&stacks->sequences);

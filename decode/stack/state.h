@@ -5,6 +5,7 @@
 #ifndef DECODE_STACK_STATE_H
 #define DECODE_STACK_STATE_H
 
+#include "decode/image/frame_rules.h"
 #include "decode/stack/coroutines.h"
 #include "decode/stack/listener.h"
 #include "decode/stack/sequence_shortcuts.h"
@@ -64,6 +65,7 @@ struct stacks {
 	struct sink_periods periods;
 	struct stack_samples samples;
 	struct call_site call_sites[CALL_SITES];
+	struct frame_rules *frame_rules; /* NULL until a sample needs one */
 	struct cpu_stack *first;         /* one for each CPU, linked by `next` */
 
 	/* For decode/stack/parking.h. */

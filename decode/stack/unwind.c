@@ -19,6 +19,7 @@ struct unwinding {
 	uint32_t functions[STACK_SAMPLE_MAX_FRAMES + 2];
 	uint32_t count;
 	bool may_lack_link;        /* a link register of 0 is then an unknown one */
+	bool may_ask_for_copies;   /* the sample is from a source that can make them */
 	uint32_t kernel_count;     /* how many of the functions are the kernel's */
 	struct function_code code; /* of the function that was added last */
 	uint64_t address;          /* within that function */
@@ -84,7 +85,8 @@ static enum frame_style style_of_last(const struct unwinding *unwinding)
 {
 	struct function *function = last_function(unwinding);
 
-	if (function->roles & ROLE_STARTS_THREAD)
+	if ((function->roles & ROLE_STARTS_THREAD) ||
+	    (function->roles & ROLES_OF_SWAP) == ROLE_SAVES_CONTEXT)
 		return FRAME_STYLE_OUTERMOST;
 	if (function->roles & ROLE_COLD_PART)
 		return FRAME_STYLE_RECORD;
@@ -164,13 +166,16 @@ static bool add_callee(struct unwinding *unwinding, uint64_t return_address)
 	return true;
 }
 
-/* makecontext gives a coroutine no caller, and a return address at the start of a function. */
+/*
+ * makecontext gives a coroutine no caller, and a return address at the start of a function. Go's
+ * is one instruction further.
+ */
 static bool ends_coroutine(struct unwinding *unwinding, uint64_t return_address)
 {
 	if (!add_function(unwinding, return_address, false))
 		return false;
 	unwinding->count--;
-	return unwinding->address == unwinding->code.start;
+	return unwinding->address - unwinding->code.start <= A64_SIZE;
 }
 
 enum chain_end { CHAIN_BROKEN, CHAIN_ENDED, CHAIN_AT_ROOT, CHAIN_GOES_ON };
@@ -234,27 +239,106 @@ static enum chain_end add_aarch32_caller(struct unwinding *unwinding, uint32_t l
 									  : CHAIN_BROKEN;
 }
 
-/* Adds the functions of a sample that has a copy of the stack in place of a chain. */
-static enum chain_end add_copied_stack(struct unwinding *unwinding)
+/* Adds the callers of the last function, which is 32-bit code, from the copy of the stack. */
+static enum chain_end add_aarch32_copy(struct unwinding *unwinding)
 {
-	const struct stack_samples *samples = &unwinding->stacks->samples;
+	const struct stack_samples *samples = unwinding->samples;
 	const struct stack_sample *sample = unwinding->sample;
 	enum chain_end end = CHAIN_GOES_ON;
 	struct aarch32_frame frame;
 
-	if (!add_function(unwinding, stack_sample_address(samples, sample, 0), false) ||
-	    !aarch32_frame_at(&unwinding->code, unwinding->address | unwinding->is_thumb, &frame))
+	if (!aarch32_frame_at(&unwinding->code, unwinding->address | unwinding->is_thumb, &frame))
 		return CHAIN_BROKEN;
 	for (uint32_t base = 0;
 	     end == CHAIN_GOES_ON && unwinding->count < STACK_SAMPLE_MAX_FRAMES;) {
-		uint32_t link = frame.return_slot == IN_LINK_REGISTER
-					? (uint32_t)sample->user_link
-					: stack_sample_slot(samples, sample,
-							    base + (uint32_t)frame.return_slot);
+		uint32_t link =
+			frame.return_slot == IN_LINK_REGISTER
+				? (uint32_t)sample->user_link
+				: (uint32_t)stack_sample_slot(samples, sample,
+							      base + (uint32_t)frame.return_slot);
 
 		base += (uint32_t)frame.size;
 		end = add_aarch32_caller(unwinding, link, &frame);
 	}
+	return end;
+}
+
+static const struct frame_rule *rule_of_last(const struct unwinding *unwinding)
+{
+	return frame_rules_find(&unwinding->stacks->frame_rules, &unwinding->code,
+				unwinding->address);
+}
+
+/* The same for A64 code, by its unwind tables. */
+static enum chain_end add_a64_copy(struct unwinding *unwinding)
+{
+	const struct stack_sample *sample = unwinding->sample;
+	/* Both pointers count from the start of the copy. */
+	uint64_t stack = 0, frame = sample->frame_pointer - sample->stack_pointer;
+
+	for (uint64_t link = sample->user_link; unwinding->count < STACK_SAMPLE_MAX_FRAMES;
+	     link = 0) {
+		const struct frame_rule *rule = rule_of_last(unwinding);
+
+		if (!rule || rule->link_slot == SLOT_UNDEFINED)
+			return rule || style_of_last(unwinding) == FRAME_STYLE_OUTERMOST
+				       ? CHAIN_AT_ROOT
+				       : CHAIN_BROKEN;
+		stack = (rule->is_from_frame_pointer ? frame : stack) + (uint64_t)rule->size;
+		if (rule->link_slot != SLOT_UNSAVED)
+			link = stack_sample_slot(unwinding->samples, sample,
+						 stack + (uint64_t)rule->link_slot);
+		if (rule->frame_pointer_slot < 0)
+			frame = stack_sample_slot(unwinding->samples, sample,
+						  stack + (uint64_t)rule->frame_pointer_slot) -
+				sample->stack_pointer;
+		link = strip_authentication(unwinding, link);
+		if (!add_caller(unwinding, link))
+			return ends_coroutine(unwinding, link) ? CHAIN_AT_ROOT : CHAIN_BROKEN;
+	}
+	return CHAIN_BROKEN;
+}
+
+/*
+ * Adds the functions of the user's part of the sample: by its frame records, and if those fall
+ * short by its copy of the stack. `*needs_copy` says whether a copy has led further, or would have.
+ */
+static enum chain_end add_user_stack(struct unwinding *unwinding, bool *needs_copy)
+{
+	const struct stack_sample *sample = unwinding->sample;
+	uint64_t pc = stack_sample_address(unwinding->samples, sample, sample->kernel_count);
+	uint32_t first = unwinding->count;
+
+	if (!add_function(unwinding, pc, false))
+		return CHAIN_BROKEN;
+	/* Only an interrupt from user code says whether that was Thumb. */
+	if (!unwinding->code.images->slots[unwinding->code.image].is_64bit &&
+	    sample->user_count == 1) {
+		*needs_copy = !first;
+		return *needs_copy && sample->copy_count ? add_aarch32_copy(unwinding)
+							 : CHAIN_BROKEN;
+	}
+	unwinding->count = first;
+	if (add_chain(unwinding, sample->kernel_count, sample->user_count, sample->user_link) ==
+	    CHAIN_AT_ROOT)
+		return CHAIN_AT_ROOT;
+
+	uint32_t by_records = unwinding->count;
+
+	if (!sample->copy_count) {
+		*needs_copy = unwinding->may_ask_for_copies &&
+			      style_of_last(unwinding) == FRAME_STYLE_NONE &&
+			      rule_of_last(unwinding);
+		return CHAIN_BROKEN;
+	}
+	unwinding->count = first;
+
+	enum chain_end end =
+		add_function(unwinding, pc, false) ? add_a64_copy(unwinding) : CHAIN_BROKEN;
+
+	*needs_copy = end == CHAIN_AT_ROOT || unwinding->count > by_records;
+	if (!*needs_copy)
+		unwinding->count = by_records;
 	return end;
 }
 
@@ -265,8 +349,6 @@ static bool add_sample(struct unwinding *unwinding)
 	enum { LONGEST_CHAIN = 127 };
 	const struct stack_sample *sample = unwinding->sample;
 
-	if (sample->copy_count)
-		return add_copied_stack(unwinding) == CHAIN_AT_ROOT;
 	if (sample->kernel_count) {
 		enum chain_end end =
 			add_chain(unwinding, 0, sample->kernel_count, sample->kernel_link);
@@ -278,8 +360,13 @@ static bool add_sample(struct unwinding *unwinding)
 		if (!sample->user_count || !unwinding->stacks->has_seen_user_code)
 			return true;
 	}
-	return add_chain(unwinding, sample->kernel_count, sample->user_count, sample->user_link) ==
-	       CHAIN_AT_ROOT;
+
+	bool needs_copy = false;
+	enum chain_end end = add_user_stack(unwinding, &needs_copy);
+
+	if (unwinding->may_ask_for_copies)
+		copy_demand_note(&unwinding->stacks->tree.functions->copy_demand, needs_copy);
+	return end == CHAIN_AT_ROOT;
 }
 
 /* Returns the sample's stack as a node, or 0 if it has none. Nodes may be renumbered. */
@@ -292,6 +379,7 @@ static uint32_t make_evidence(struct cpu_stack *cpu, const struct stack_sample *
 				       .samples = &cpu->stacks->samples,
 				       .sample = sample,
 				       .space = *space,
+				       .may_ask_for_copies = tree->functions->copy_demand.is_wanted,
 				       .is_thumb = is_thumb };
 	struct exec_context where = space->where;
 

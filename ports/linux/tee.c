@@ -209,8 +209,6 @@ static void save_stack(struct tee *tee, const struct stack_event *stack, uint64_
 	size_t used = CHAIN;
 
 	/* The file's samples have a chain, and no room for a copy of the stack. */
-	if (stack->user.copy)
-		return;
 	used += put_chain(words + used, (uint64_t)PERF_CONTEXT_KERNEL, &stack->kernel);
 	used += put_chain(words + used, (uint64_t)PERF_CONTEXT_USER, &stack->user);
 	words[CHAIN - 1] = used - CHAIN;

@@ -85,31 +85,46 @@ static bool take_registers(struct record *rest, uint64_t mask, struct address_ch
 
 	const uint8_t *registers = take_words(rest, (uint64_t)__builtin_popcountll(mask));
 
-	if (registers && (mask & SAMPLED_LINK_REGISTER))
+	if (!registers)
+		return false;
+	if (mask & SAMPLED_LINK_REGISTER)
 		chain->link =
 			load64(registers +
 			       WORD * __builtin_popcountll(mask & (SAMPLED_LINK_REGISTER - 1)));
+	if (mask == (SAMPLED_LINK_REGISTER | SAMPLED_POINTERS)) {
+		chain->frame_pointer = load64(registers);
+		chain->stack_pointer = load64(registers + 2 * WORD);
+	} else if (mask == SAMPLED_R14_AND_R15) {
+		*chain = (struct address_chain){ registers + WORD, 1, .link = load64(registers) };
+	}
 	if (load64(abi) == ABI_32)
-		chain->count = 0;
-	return registers;
+		chain->count = !!chain->count;
+	return true;
 }
 
-/* The ABI, r14, r15, the room for the stack, the stack, and how much of the room that fills. */
+/* The room for the stack and, if there is any, the stack and how much of the room that fills. */
 static bool take_copy(struct record *rest, struct address_chain *chain)
 {
-	const uint8_t *head = take_words(rest, 4);
-	uint64_t room = head ? load64(head + 3 * WORD) : 0;
-	const uint8_t *copy = room ? take_words(rest, room / WORD) : NULL;
-	const uint8_t *size = copy ? take_words(rest, 1) : NULL;
+	const uint8_t *room = take_words(rest, 1);
 
-	if (!size || load64(size) > room || load64(size) < WORD)
-		return false;
-	*chain = (struct address_chain){ .addresses = head + 2 * WORD,
-					 .count = 1,
-					 .link = load64(head + WORD),
-					 .copy = copy,
-					 .copy_size = (uint32_t)load64(size) };
-	return !rest->size;
+	if (!room || !load64(room))
+		return room;
+	chain->copy = take_words(rest, load64(room) / WORD);
+
+	const uint8_t *size = chain->copy ? take_words(rest, 1) : NULL;
+
+	chain->copy_size = size ? (uint32_t)min64(load64(size), load64(room)) : 0;
+	return size;
+}
+
+static bool take_chain(struct record *rest, struct stack_event *stack)
+{
+	const uint8_t *count = take_words(rest, 1);
+	const uint8_t *chain = count ? take_words(rest, load64(count)) : NULL;
+
+	if (chain)
+		split_chain(stack, chain, load64(count));
+	return chain;
 }
 
 bool stack_sample_to_event(const struct record *record, const struct stack_layout *layout,
@@ -123,17 +138,10 @@ bool stack_sample_to_event(const struct record *record, const struct stack_layou
 		.time = record->time,
 		.stack = { .pid = record->pid, .tid = record->tid, .cpu = record->cpu }
 	};
-	if (layout->sample_type & SAMPLE_STACK_USER)
-		return take_copy(&rest, &stack->user);
-
-	const uint8_t *count = take_words(&rest, 1);
-	const uint8_t *chain = count ? take_words(&rest, load64(count)) : NULL;
-
-	if (!chain)
-		return false;
-	split_chain(stack, chain, load64(count));
-	return (!(layout->sample_type & SAMPLE_REGS_USER) ||
+	return (!(layout->sample_type & SAMPLE_CALLCHAIN) || take_chain(&rest, stack)) &&
+	       (!(layout->sample_type & SAMPLE_REGS_USER) ||
 		take_registers(&rest, layout->regs_user, &stack->user)) &&
+	       (!(layout->sample_type & SAMPLE_STACK_USER) || take_copy(&rest, &stack->user)) &&
 	       (!(layout->sample_type & SAMPLE_REGS_INTR) ||
 		take_registers(&rest, layout->regs_intr, &stack->kernel)) &&
 	       !rest.size;

@@ -6,8 +6,9 @@
 
 enum { SAMPLE_REGS_USER = 1 << 12, SAMPLE_STACK_USER = 1 << 13, SAMPLE_REGS_INTR = 1 << 18 };
 
-/* In a mask of arm64's registers: x30. */
+/* In a mask of arm64's registers: x30; and x29 and the stack pointer. */
 #define SAMPLED_LINK_REGISTER (UINT64_C(1) << 30)
+#define SAMPLED_POINTERS (UINT64_C(5) << 29)
 
 /* In a mask of 32-bit Arm's: r14 and r15. */
 enum { SAMPLED_R14_AND_R15 = 3 << 14 };
@@ -28,9 +29,9 @@ bool stack_sample_locate(struct record *record, uint64_t sample_type);
 
 /*
  * Turns a located sample into an EVENT_STACK that points into it. Returns false if it does not fit
- * the layout. A 32-bit thread's chain is left out, since its code seldom has frame records. A
- * layout with SAMPLE_STACK_USER must have SAMPLED_R14_AND_R15 and no chain, and gives a copy
- * instead.
+ * the layout. A 32-bit thread's chain is cut to its first address, since its code seldom has frame
+ * records. A layout with SAMPLE_STACK_USER gives a copy of the stack too. Its registers must be
+ * SAMPLED_R14_AND_R15 if it has no chain, and else SAMPLED_LINK_REGISTER and SAMPLED_POINTERS.
  */
 bool stack_sample_to_event(const struct record *record, const struct stack_layout *layout,
 			   struct event *event);

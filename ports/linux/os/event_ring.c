@@ -79,14 +79,18 @@ static int share_with(const struct event_ring *ring, size_t index, struct error 
 {
 	if (index && event_ring_share(ring, ring->fds[index], error))
 		return -1;
-	return ring->samplers[index] < 0 ? 0 : event_ring_share(ring, ring->samplers[index], error);
+	for (size_t i = index * SAMPLER_KINDS; i < (index + 1) * SAMPLER_KINDS; i++)
+		if (ring->samplers[i] >= 0 && event_ring_share(ring, ring->samplers[i], error))
+			return -1;
+	return 0;
 }
 
 static int add_event(struct event_ring *ring, const struct perf_event_attr *attr,
-		     const struct perf_event_attr *sampler, int32_t tid, int32_t cpu, size_t size,
+		     const struct perf_event_attr *samplers, int32_t tid, int32_t cpu, size_t size,
 		     struct error *error)
 {
-	if (!make_room(&ring->fds, ring->count) || !make_room(&ring->samplers, ring->count))
+	if (!make_room(&ring->fds, ring->count) ||
+	    !make_room(&ring->samplers, (ring->count + 1) * SAMPLER_KINDS))
 		return fail(error, "out of memory");
 
 	int fd = kernel.open_event(attr, tid, cpu);
@@ -96,8 +100,12 @@ static int add_event(struct event_ring *ring, const struct perf_event_attr *attr
 		return 0;
 	if (fd < 0)
 		return explain_refusal(attr, tid, cpu, error);
-	ring->fds[ring->count] = fd;
-	ring->samplers[ring->count++] = sampler ? kernel.open_event(sampler, tid, cpu) : -1;
+	for (size_t kind = 0; kind < SAMPLER_KINDS; kind++)
+		ring->samplers[ring->count * SAMPLER_KINDS + kind] =
+			samplers && samplers[kind].sample_period
+				? kernel.open_event(&samplers[kind], tid, cpu)
+				: -1;
+	ring->fds[ring->count++] = fd;
 	if (!ring->page && map_data(ring, size, error))
 		return -1;
 	return share_with(ring, ring->count - 1, error);
@@ -114,22 +122,23 @@ static void complete_attr(struct perf_event_attr *attr, const struct process_set
 }
 
 int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
-		    struct perf_event_attr *sampler, const struct process_set *processes,
+		    struct perf_event_attr *samplers, const struct process_set *processes,
 		    int32_t cpu, size_t size, struct error *error)
 {
 	struct thread_walk walk;
 	int result = 0;
 
 	complete_attr(attr, processes);
-	if (sampler) {
-		complete_attr(sampler, processes);
-		sampler->disabled = attr->disabled;
+	for (size_t kind = 0; samplers && kind < SAMPLER_KINDS; kind++) {
+		if (samplers[kind].sample_period)
+			complete_attr(&samplers[kind], processes);
+		samplers[kind].disabled = attr->disabled;
 	}
 	if (!processes->count) {
-		result = add_event(ring, attr, sampler, NO_TASK, cpu, size, error);
+		result = add_event(ring, attr, samplers, NO_TASK, cpu, size, error);
 	} else {
 		for (thread_walk_begin(&walk, processes); !result && thread_walk_next(&walk);)
-			result = add_event(ring, attr, sampler, walk.tid, cpu, size, error);
+			result = add_event(ring, attr, samplers, walk.tid, cpu, size, error);
 		thread_walk_end(&walk);
 	}
 	if (!result && !ring->count)
@@ -143,11 +152,11 @@ void event_ring_close(struct event_ring *ring)
 {
 	if (ring->page)
 		munmap(ring->page, page_size() + ring->data.size);
-	while (ring->count--) {
-		if (ring->samplers[ring->count] >= 0)
-			close(ring->samplers[ring->count]);
+	for (size_t i = 0; i < ring->count * SAMPLER_KINDS; i++)
+		if (ring->samplers[i] >= 0)
+			close(ring->samplers[i]);
+	while (ring->count--)
 		close(ring->fds[ring->count]);
-	}
 	free(ring->samplers);
 	free(ring->fds);
 	*ring = (struct event_ring){ 0 };
@@ -184,27 +193,44 @@ int event_ring_control(struct event_ring *ring, unsigned long request, uintptr_t
 	return result;
 }
 
+static void control_sampler(const struct event_ring *ring, size_t index, unsigned long request)
+{
+	int fd = ring->samplers[index * SAMPLER_KINDS + ring->sampler];
+
+	if (fd >= 0)
+		kernel.control_event(fd, request, 0);
+}
+
+void event_ring_choose_sampler(struct event_ring *ring, bool wants_copies)
+{
+	enum sampler_kind kind = wants_copies ? SAMPLER_OF_COPIES : SAMPLER_OF_CHAINS;
+
+	if (ring->count && ring->samplers[kind] < 0)
+		kind = wants_copies ? SAMPLER_OF_CHAINS : SAMPLER_OF_COPIES;
+	if (kind != ring->sampler)
+		event_ring_stop_samples(ring);
+	ring->sampler = kind;
+}
+
 void event_ring_enable(struct event_ring *ring, bool with_samples)
 {
 	for (size_t i = 0; i < ring->count; i++) {
 		kernel.control_event(ring->fds[i], PERF_EVENT_IOC_ENABLE, 0);
-		if (with_samples && ring->samplers[i] >= 0)
-			kernel.control_event(ring->samplers[i], PERF_EVENT_IOC_ENABLE, 0);
+		if (with_samples)
+			control_sampler(ring, i, PERF_EVENT_IOC_ENABLE);
 	}
 }
 
 void event_ring_stop_samples(struct event_ring *ring)
 {
 	for (size_t i = 0; i < ring->count; i++)
-		if (ring->samplers[i] >= 0)
-			kernel.control_event(ring->samplers[i], PERF_EVENT_IOC_DISABLE, 0);
+		control_sampler(ring, i, PERF_EVENT_IOC_DISABLE);
 }
 
 void event_ring_disable(struct event_ring *ring)
 {
 	for (size_t i = 0; i < ring->count; i++) {
-		if (ring->samplers[i] >= 0)
-			kernel.control_event(ring->samplers[i], PERF_EVENT_IOC_DISABLE, 0);
+		control_sampler(ring, i, PERF_EVENT_IOC_DISABLE);
 		kernel.control_event(ring->fds[i], PERF_EVENT_IOC_DISABLE, 0);
 	}
 }
@@ -213,7 +239,7 @@ void event_ring_disable(struct event_ring *ring)
 static unsigned collect_some(struct event_ring *ring, struct order *order)
 {
 	enum { MOST_COUNT_BYTES = 32, RECORDS_IN_A_TURN = 32 };
-	uint8_t bytes[PATH_MAX + 256];
+	uint8_t bytes[LONGEST_STACK_COPY + PATH_MAX]; /* a copy comes with two chains */
 	struct record record;
 	unsigned damaged = 0;
 

@@ -20,10 +20,17 @@ enum ring_kind {
 	RING_OF_SCHEDULE, /* RECORD_TRACEPOINT, as is their loss */
 };
 
+/* The stack samplers that an event can have beside it. */
+enum sampler_kind { SAMPLER_OF_CHAINS, SAMPLER_OF_COPIES, SAMPLER_KINDS };
+
+/* In bytes. A longer one would count as a damaged record. */
+enum { LONGEST_STACK_COPY = 8192 };
+
 /* All zero is closed. */
 struct event_ring {
 	int *fds;
-	int *samplers; /* beside each, the event that samples its stack; or -1 */
+	int *samplers; /* beside each, an event of each kind that samples its stack; or -1 */
+	enum sampler_kind sampler; /* the kind that is switched on and off */
 	size_t count;
 	size_t polled;   /* the first whose thread has not gone */
 	uint64_t age_ns; /* of the first event, when last asked */
@@ -39,12 +46,13 @@ struct event_ring {
  * with what all live events share. An error names the permission that is missing, and leaves the
  * ring closed.
  *
- * Unless `sampler` is NULL, each event gets a stack sampler too, if the kernel permits and supports
- * that. The sampler is not in the event's group: from Linux 6.16, a throttled sampler would stop
- * its whole group. Nor does an exec enable it: trace from there on needs no samples.
+ * Unless `samplers` is NULL, it has one of each kind. Each event gets those that have a period, if
+ * the kernel permits and supports that. A sampler is not in the event's group: from Linux 6.16, a
+ * throttled sampler would stop its whole group. Nor does an exec enable it: trace from there on
+ * needs no samples.
  */
 int event_ring_open(struct event_ring *ring, struct perf_event_attr *attr,
-		    struct perf_event_attr *sampler, const struct process_set *processes,
+		    struct perf_event_attr *samplers, const struct process_set *processes,
 		    int32_t cpu, size_t size, struct error *error);
 
 /* Has the ring also take the records of event `fd`. */
@@ -63,6 +71,9 @@ bool event_ring_is_dead(struct event_ring *ring);
 
 /* Makes one request of every event. Returns -1, with errno set, if any refuses. */
 int event_ring_control(struct event_ring *ring, unsigned long request, uintptr_t argument);
+
+/* From now on, enables the samplers of the kind that is wanted, or of the only kind that it has. */
+void event_ring_choose_sampler(struct event_ring *ring, bool wants_copies);
 
 /* Enables each event and then, if asked, its sampler. */
 void event_ring_enable(struct event_ring *ring, bool with_samples);

@@ -81,7 +81,7 @@ static bool awaits_exec(const struct hardware *hardware)
 
 /*
  * Under a budget, bursts go on while the decoder is behind, and their records must wait. So the
- * ring is larger then, if the kernel has memory to lock.
+ * ring is larger then, if the kernel has memory to lock. Copies of stacks need a larger one still.
  */
 static int open_events(struct hardware *hardware, struct perf_event_attr *attr, int32_t cpu,
 		       struct error *error)
@@ -90,16 +90,22 @@ static int open_events(struct hardware *hardware, struct perf_event_attr *attr, 
 	const struct plan *plan = hardware->plan;
 	const struct process_set *processes =
 		plan->follows_threads ? &hardware->target->processes : &everyone;
-	struct perf_event_attr sampler = stack_sampler_event(plan, hardware->cpus[cpu].room);
-	struct perf_event_attr *wanted = sampler.sample_period ? &sampler : NULL;
+	struct perf_event_attr samplers[SAMPLER_KINDS];
 	struct event_ring *ring = &perf_cpu(hardware, cpu)->events;
 	size_t size = plan_ring_size(plan);
+	size_t larger = plan_is_budgeted(plan) ? 4 * size : 0;
+	struct perf_event_attr *copier = &samplers[SAMPLER_OF_COPIES];
 
-	if (plan_is_budgeted(plan) && hardware->buffer_size >= MIB &&
-	    !event_ring_open(ring, attr, wanted, processes, cpu,
-			     (sampler.sample_stack_user ? 8 : 4) * size, &(struct error){ 0 }))
+	for (enum sampler_kind kind = 0; kind < SAMPLER_KINDS; kind++)
+		samplers[kind] = stack_sampler_event(plan, kind, hardware->cpus[cpu].room);
+	if (copier->sample_period)
+		larger = 64 * LONGEST_STACK_COPY;
+	if (larger && hardware->buffer_size >= MIB &&
+	    !event_ring_open(ring, attr, samplers, processes, cpu, larger, &(struct error){ 0 }))
 		return 0;
-	return event_ring_open(ring, attr, wanted, processes, cpu, size, error);
+	/* A small ring holds only a few copies. */
+	copier->sample_period *= samplers[SAMPLER_OF_CHAINS].sample_period ? 0 : 10;
+	return event_ring_open(ring, attr, samplers, processes, cpu, size, error);
 }
 
 static int perf_add_cpu(struct hardware *hardware, struct tracer *tracer, uint8_t *id,
@@ -153,6 +159,9 @@ static void switch_events(struct hardware *hardware, bool is_on, bool with_sampl
 	for (int32_t turn = 0; turn < count; turn++) {
 		int32_t cpu = (state->first_cpu + (is_reversed ? count - 1 - turn : turn)) % count;
 
+		if (with_samples)
+			event_ring_choose_sampler(&state->cpus[cpu].events,
+						  *hardware->wants_stack_copies);
 		if (is_on)
 			event_ring_enable(&state->cpus[cpu].events, with_samples);
 		else
@@ -201,8 +210,16 @@ static uint32_t most_unread(const struct hardware *hardware)
 
 static bool perf_pause(struct hardware *hardware)
 {
-	((struct perf_state *)hardware->mode_state)->is_on = false;
+	struct perf_state *state = hardware->mode_state;
+	const struct process_set *processes = &hardware->target->processes;
+
+	state->is_on = false;
 	switch_events(hardware, false, false);
+	/* By now a command has been executed. */
+	if (!state->has_paused && processes->count &&
+	    stack_sampler_needs_copies(processes->roots[0]))
+		*hardware->wants_stack_copies = true;
+	state->has_paused = true;
 	/* The room for a burst is what is free when it starts. */
 	return most_unread(hardware) <= hardware->buffer_size / 2;
 }

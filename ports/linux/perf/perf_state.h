@@ -23,8 +23,9 @@ struct perf_state {
 	struct filters filters;
 	struct event_list anchors; /* keep each thread's filters with that thread */
 	int32_t first_cpu;         /* to be switched on */
-	atomic_bool is_on;         /* see tracing_switch_aside() */
-	struct perf_cpu cpus[];    /* by number */
+	bool has_paused;
+	atomic_bool is_on;      /* see tracing_switch_aside() */
+	struct perf_cpu cpus[]; /* by number */
 };
 
 /* A CPU's part of the open mode's state. */

@@ -1,6 +1,9 @@
 #include "ports/linux/perf/stack_sampler.h"
 
+#include <elf.h>
+
 #include "decode/base/bytes.h"
+#include "ports/linux/perf/stack_copy.h"
 #include "ports/perf/stack_sample.h"
 
 /*
@@ -10,32 +13,27 @@
 enum { SHORTEST_PERIOD_NS = 15000, USUAL_PERIOD_NS = 400000, SAMPLES_IN_A_BURST = 5 };
 
 /*
- * A copy makes a large record. So that the ring does not overflow, they come less often where
- * bursts can be long, and seldom in a run whose bursts do not wait for room.
+ * A copy makes a large record. So they come less often, and seldom in a run whose bursts do not
+ * wait for room.
  */
-enum { COPY_BYTES = 4000, BUDGETED_COPY_PERIOD_NS = 60000, USUAL_COPY_PERIOD_NS = 4000000 };
+enum { SHORTEST_COPY_PERIOD_NS = 24000, USUAL_COPY_PERIOD_NS = 4000000 };
 
-/* A 32-bit kernel cannot follow the frames of Thumb code, so the decoder does that. */
-static bool copies_stacks(const struct plan *plan)
+static struct stack_layout layout_for(const struct plan *plan, enum sampler_kind kind)
 {
-	return plan->topology->is_32bit;
-}
+	bool has_kernel = plan->settings.traces_kernel, has_copy = kind == SAMPLER_OF_COPIES;
 
-static struct stack_layout layout_for(const struct plan *plan)
-{
-	bool has_kernel = plan->settings.traces_kernel;
-
-	if (copies_stacks(plan))
+	if (plan->topology->is_32bit)
 		return (struct stack_layout){ .sample_type = SAMPLE_TID | SAMPLE_REGS_USER |
 							     SAMPLE_STACK_USER,
 					      .regs_user = SAMPLED_R14_AND_R15 };
 	return (struct stack_layout){ SAMPLE_TID | SAMPLE_CALLCHAIN | SAMPLE_REGS_USER |
+					      (has_copy ? SAMPLE_STACK_USER : 0) |
 					      (has_kernel ? SAMPLE_REGS_INTR : 0),
-				      SAMPLED_LINK_REGISTER,
+				      SAMPLED_LINK_REGISTER | (has_copy ? SAMPLED_POINTERS : 0),
 				      has_kernel ? SAMPLED_LINK_REGISTER : 0 };
 }
 
-static uint64_t period_for(const struct plan *plan, uint64_t room)
+static uint64_t period_for(const struct plan *plan, enum sampler_kind kind, uint64_t room)
 {
 	const struct live_settings *settings = &plan->settings;
 	uint64_t period = plan_is_budgeted(plan)
@@ -48,43 +46,64 @@ static uint64_t period_for(const struct plan *plan, uint64_t room)
 	/* On a quiet CPU, the samples would be most of what the kernel is shown to do. */
 	if (plan_traces_own_interrupts(plan) && !settings->traces_user)
 		return 0;
-	if (copies_stacks(plan) && !settings->traces_user)
+	/* A 32-bit kernel cannot follow the frames of Thumb code. */
+	if (kind == SAMPLER_OF_CHAINS ? plan->topology->is_32bit
+				      : !stack_copy_bytes() || !settings->traces_user)
 		return 0;
-	if (copies_stacks(plan) && !plan_is_budgeted(plan))
+	if (kind == SAMPLER_OF_COPIES && !plan_is_budgeted(plan))
 		return USUAL_COPY_PERIOD_NS;
-	if (copies_stacks(plan))
-		period = max64(period, BUDGETED_COPY_PERIOD_NS);
+	if (kind == SAMPLER_OF_COPIES)
+		period = max64(period, SHORTEST_COPY_PERIOD_NS);
+	/* The trace of such a kernel's boards costs more to decode, so their bursts are often cut
+	 * short. */
+	if (plan->topology->is_32bit && !settings->traces_kernel)
+		period = SHORTEST_PERIOD_NS;
 	/* A burst in a small sink lasts about a nanosecond for each of its bytes. */
 	return max64(min64(period, room / 4), SHORTEST_PERIOD_NS);
 }
 
-struct perf_event_attr stack_sampler_event(const struct plan *plan, uint64_t room)
+struct perf_event_attr stack_sampler_event(const struct plan *plan, enum sampler_kind kind,
+					   uint64_t room)
 {
-	struct stack_layout layout = layout_for(plan);
+	struct stack_layout layout = layout_for(plan, kind);
 
 	return (struct perf_event_attr){
 		.type = PERF_TYPE_SOFTWARE,
 		.config =
 			plan->follows_threads ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = period_for(plan, room),
+		.sample_period = period_for(plan, kind, room),
 		.sample_type = layout.sample_type,
 		.sample_regs_user = layout.regs_user,
 		.sample_regs_intr = layout.regs_intr,
-		.sample_stack_user = copies_stacks(plan) ? COPY_BYTES : 0,
+		.sample_stack_user = kind == SAMPLER_OF_COPIES ? stack_copy_bytes() : 0,
 		.exclude_user = !plan->settings.traces_user,
-		.exclude_kernel = !plan->settings.traces_kernel || copies_stacks(plan),
+		.exclude_kernel = !plan->settings.traces_kernel || plan->topology->is_32bit,
 		.exclude_callchain_kernel = !plan->settings.traces_kernel,
 		.exclude_idle = !plan->settings.traces_kernel,
 	};
 }
 
+bool stack_sampler_needs_copies(int32_t pid)
+{
+	char start[EI_NIDENT] = "";
+	struct path path;
+
+	read_line(board_path(&path, "/proc/%d/exe", pid), start, sizeof(start));
+	return start[EI_CLASS] == ELFCLASS32;
+}
+
 void stack_sampler_deliver(const struct plan *plan, const struct record *sample,
 			   struct event_consumer *consumer)
 {
-	struct stack_layout layout = layout_for(plan);
 	struct event event;
 
-	/* A sample that does not fit the layout costs no counts, and so is not reported as loss. */
-	if (stack_sample_to_event(sample, &layout, &event))
-		consumer->deliver(consumer, &event);
+	/* A sample that fits no layout costs no counts, and so is not reported as loss. */
+	for (enum sampler_kind kind = 0; kind < SAMPLER_KINDS; kind++) {
+		struct stack_layout layout = layout_for(plan, kind);
+
+		if (stack_sample_to_event(sample, &layout, &event)) {
+			consumer->deliver(consumer, &event);
+			return;
+		}
+	}
 }

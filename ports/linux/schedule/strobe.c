@@ -20,6 +20,9 @@ enum { USUAL_NS_PER_BYTE = 4 };
 #define BUSY_SAMPLING_NS (NS_PER_MS / 4)
 #define IDLE_SAMPLING_NS (20 * NS_PER_MS)
 
+/* Copies of the stack take so much of a shorter burst that some bursts would get no sample. */
+enum { COPYING_BURST_NS = 80000 };
+
 /* Tracing is off for no longer than this, so that the agent can decode without tracing itself. */
 #define LONGEST_WAY_NS (10 * NS_PER_MS)
 
@@ -257,10 +260,16 @@ static void review(struct strobe *strobe)
 	end_stretch(strobe, take_report(strobe), true);
 }
 
+/* For how long a busy target's stacks are sampled after a gap. Copies fill the rings far sooner. */
+static uint64_t busy_sampling_ns(const struct strobe *strobe)
+{
+	return *strobe->tracing->hardware.wants_stack_copies ? COPYING_BURST_NS : BUSY_SAMPLING_NS;
+}
+
 static void stop_needless_samples(struct strobe *strobe, uint64_t now)
 {
-	uint64_t needed =
-		max64(BUSY_SAMPLING_NS, min64((now - strobe->gap_ns) / 8, IDLE_SAMPLING_NS));
+	uint64_t needed = max64(busy_sampling_ns(strobe),
+				min64((now - strobe->gap_ns) / 8, IDLE_SAMPLING_NS));
 
 	if (!strobe->takes_samples || strobe->ran_at_look - strobe->ran_at_gap < needed)
 		return;
@@ -324,7 +333,7 @@ static uint64_t next_look(const struct strobe *strobe)
 		      max64(min64(spending, strobe->fill ? NEVER : left), pacer->settings.safe_ns));
 
 	if (strobe->takes_samples && strobe->looked_ns == strobe->began_ns)
-		wait = min64(wait, 2 * BUSY_SAMPLING_NS);
+		wait = min64(wait, 2 * busy_sampling_ns(strobe));
 	return strobe->looked_ns + wait;
 }
 
@@ -433,6 +442,8 @@ static void look_out(struct strobe *strobe)
 	pacer->only_samples = strobe->lookout.probed || must_always_record(plan);
 	pacer->settings.shortest_ns = plan_shortest_burst_ns(
 		plan, strobe->lookout.probed != (1U << plan->settings.timing.watch_count) - 1);
+	if (*strobe->tracing->hardware.wants_stack_copies)
+		pacer->settings.shortest_ns = max64(pacer->settings.shortest_ns, COPYING_BURST_NS);
 }
 
 /*

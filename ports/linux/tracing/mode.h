@@ -5,6 +5,8 @@
 #ifndef PORTS_LINUX_TRACING_MODE_H
 #define PORTS_LINUX_TRACING_MODE_H
 
+#include <stdatomic.h>
+
 #include "ports/linux/os/event_ring.h"
 #include "ports/linux/target/target.h"
 #include "ports/linux/tracing/trace_finding.h"
@@ -28,6 +30,7 @@ struct hardware {
 	const struct plan *plan;
 	const struct live_target *target;
 	struct event_consumer *consumer; /* for warnings, context switches and stack samples */
+	atomic_bool *wants_stack_copies; /* as in ports/source.h */
 	void *mode_state;                /* the mode's own, from open() to close() */
 	struct traced_cpu *cpus;         /* by number */
 	uint64_t buffer_size;            /* the plan's, or as much of that as the kernel gave */

@@ -114,9 +114,10 @@ static bool rings_are_within(struct tracing *tracing, uint32_t data_eighths, uin
 {
 	FOR_EACH_CPU(cpu, tracing->plan) {
 		const struct event_ring *ring = tracing->mode->ring(&tracing->hardware, cpu);
+		/* One burst's copies of stacks can take a quarter of the ring. */
+		uint64_t eighths = min64(data_eighths, ring->sampler == SAMPLER_OF_COPIES ? 6 : 8);
 
-		if (ring->page &&
-		    perf_ring_in_use(&ring->data) > ring->data.size / 8 * data_eighths)
+		if (ring->page && perf_ring_in_use(&ring->data) > ring->data.size / 8 * eighths)
 			return false;
 	}
 	return tracing_unread_bytes(tracing) <= tracing->hardware.buffer_size / 8 * aux_eighths;

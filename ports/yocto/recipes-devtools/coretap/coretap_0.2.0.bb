@@ -26,7 +26,7 @@ COMPATIBLE_HOST = "(x86_64|arm|aarch64).*-linux"
 
 inherit bash-completion pkgconfig ptest systemd update-rc.d
 
-PACKAGECONFIG ??= "perf sysfs capture-files fast-engine samples timing compact"
+PACKAGECONFIG ??= "perf sysfs capture-files fast-engine stack-copies samples timing compact"
 PACKAGECONFIG:class-native ??= "capture-files zstd fast-engine samples timing compact host-tools"
 PACKAGECONFIG[perf] = "CONFIG_SOURCE_PERF=y,CONFIG_SOURCE_PERF=n"
 PACKAGECONFIG[sysfs] = "CONFIG_SOURCE_SYSFS=y,CONFIG_SOURCE_SYSFS=n"
@@ -35,6 +35,7 @@ PACKAGECONFIG[zstd] = "CONFIG_ZSTD=y,CONFIG_ZSTD=n,zstd"
 PACKAGECONFIG[perf-data-only] = "CONFIG_PERF_DATA_ONLY=y,CONFIG_PERF_DATA_ONLY=n"
 PACKAGECONFIG[fast-engine] = "CONFIG_FAST_ENGINE=y,CONFIG_FAST_ENGINE=n"
 PACKAGECONFIG[fast-etm4-only] = "CONFIG_FAST_ETM4_ONLY=y,CONFIG_FAST_ETM4_ONLY=n"
+PACKAGECONFIG[stack-copies] = "CONFIG_STACK_COPIES=y,CONFIG_STACK_COPIES=n,,libdw"
 PACKAGECONFIG[samples] = "CONFIG_SAMPLES=y,CONFIG_SAMPLES=n"
 PACKAGECONFIG[timing] = "CONFIG_TIMING=y,CONFIG_TIMING=n"
 PACKAGECONFIG[compact] = "CONFIG_COMPACT=y,CONFIG_COMPACT=n"

@@ -1,5 +1,14 @@
-/* Stands in without the parsers for ETMv3 and PTM, beside which alone stacks are copied. */
+/* Stands in without CONFIG_STACK_COPIES, when no sample has a copy of the stack to read frames in.
+ */
 #include "decode/image/aarch32_frames.h"
+#include "decode/image/frame_rules.h"
+
+const struct frame_rule *frame_rules_find(struct frame_rules **rules,
+					  const struct function_code *code, uint64_t address)
+{
+	(void)rules, (void)code, (void)address;
+	return NULL;
+}
 
 bool aarch32_frame_at(const struct function_code *code, uint64_t address,
 		      struct aarch32_frame *frame)
