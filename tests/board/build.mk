@@ -9,7 +9,7 @@ BOARD ?= cortex-a53
 ARMHF_KERNEL := 6.12
 RIG_JOBS = $(if $(findstring -j,$(MAKEFLAGS)),,-j$$(nproc))
 
-.PHONY: board board-test board-parts armhf-parts lab-test service-test bench-board
+.PHONY: board board-test board-parts armhf-parts shipped-parts lab-test service-test bench-board
 
 $(RIG)/%/.done:
 	@RIG_CACHE=$(RIG) tests/board/fetch.sh $*
@@ -71,6 +71,44 @@ $(PARTS)/armhf/lua: $(RIG)/tools-armhf/.done
 	@mkdir -p $(@D)
 	cp $(RIG)/tools-armhf/usr/bin/lua5.4 $@
 
+# Programs as small systems ship them. The guest gets SHIPPED, and the host's sysroot SYMBOLS has its files unstripped.
+SHIPPED := $(PARTS)/shipped
+SYMBOLS := $(PARTS)/symbols
+UNSTRIPPED := $(SYMBOLS)/test/shipped
+SHIPPED_NAMES := lua-frameless lua-thumb lua-musl busybox goroutines
+LUA_SOURCES = $(filter-out %/luac.c,$(wildcard $(RIG)/sources/lua/src/*.c))
+MUSL := $(RIG)/sources/musl/usr/lib/aarch64-linux-musl
+NO_TABLES := -fomit-frame-pointer -fno-unwind-tables -fno-asynchronous-unwind-tables
+BUSYBOX_OPTIONS := BUSYBOX LFS AWK GZIP SED SORT SHA256SUM
+
+$(UNSTRIPPED)/lua-frameless: LUA_BUILD = $(TRIPLET_arm64)-gcc -O2 -fomit-frame-pointer $(LUA_SOURCES) -lm
+$(UNSTRIPPED)/lua-thumb: LUA_BUILD = $(TRIPLET_armhf)-gcc -O2 -mthumb -fomit-frame-pointer $(LUA_SOURCES) -lm
+$(UNSTRIPPED)/lua-musl: LUA_BUILD = $(TRIPLET_arm64)-gcc -O2 $(NO_TABLES) -static -nostdlib -nostdinc \
+	-isystem $(subst /lib/aarch64,/include/aarch64,$(MUSL)) $(MUSL)/crt1.o $(MUSL)/crti.o $(LUA_SOURCES) \
+	$(MUSL)/libc.a -lgcc $(MUSL)/libc.a $(MUSL)/crtn.o
+
+$(UNSTRIPPED)/lua-%: $(RIG)/sources/.done | cross-tools
+	@mkdir -p $(@D)
+	$(LUA_BUILD) -DLUA_USE_POSIX -o $@
+
+# BusyBox leaves out unwind tables and frame pointers by itself.
+$(UNSTRIPPED)/busybox: $(RIG)/sources/.done | cross-tools
+	@rm -rf $(PARTS)/busybox && mkdir -p $(@D) && cp -r $(RIG)/sources/busybox $(PARTS)
+	cd $(PARTS)/busybox && unset MAKEFLAGS O CFLAGS CPPFLAGS LDFLAGS && { make allnoconfig && \
+		sed -i $(foreach name,$(BUSYBOX_OPTIONS),-e 's/.*CONFIG_$(name) is not set/CONFIG_$(name)=y/') .config && \
+		yes '' | make oldconfig && make CROSS_COMPILE=$(TRIPLET_arm64)- busybox_unstripped; } >log 2>&1
+	cp $(PARTS)/busybox/busybox_unstripped $@
+
+$(UNSTRIPPED)/goroutines: tests/board/guest/goroutines.go
+	@tests/install-packages.sh go
+	GOARCH=arm64 CGO_ENABLED=0 GOCACHE=$(abspath $(PARTS))/go go build -trimpath -o $@ $<
+
+$(SHIPPED)/%: $(UNSTRIPPED)/%
+	@mkdir -p $(@D)
+	$(TRIPLET_$(if $(filter %-thumb,$*),armhf,arm64))-strip $(if $(filter goroutines,$*),-g) -o $@ $<
+
+shipped-parts: $(SHIPPED_NAMES:%=$(SHIPPED)/%) $(SHIPPED_NAMES:%=$(UNSTRIPPED)/%)
+
 armhf-parts: $(PARTS)/linux-$(ARMHF_KERNEL)-armhf/modules/csmodel.ko cross-armhf $(PARTS)/coresight.so \
 	$(ARMHF_PROGRAMS)
 
@@ -97,7 +135,7 @@ board:
 
 # tests/board/run.sh says what BOARD_SUITE, GUESTS and CHECKS choose.
 board-test:
-	$(call prepare-board,cross-armhf all $(if $(CHECKS)$(filter full,$(BOARD_SUITE)),armhf-parts))
+	$(call prepare-board,cross-armhf all $(if $(CHECKS)$(filter full,$(BOARD_SUITE)),armhf-parts shipped-parts))
 	@$(BOARD_ENVIRONMENT) CHECKS=$(call quote,$(CHECKS)) GUESTS=$(call quote,$(GUESTS)) \
 		tests/board/run.sh $(RIG_KERNELS)
 

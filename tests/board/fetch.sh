@@ -6,6 +6,7 @@
 #   fetch.sh tools        BusyBox, perf and Lua, for the guest
 #   fetch.sh tools-armhf  BusyBox and Lua, for 32-bit guests and checks
 #   fetch.sh bench        Redis and SQLite, for the benchmark
+#   fetch.sh sources      the source of Lua and BusyBox, and musl, to build them as small systems do
 #   fetch.sh systemd      systemd, for the test of the service
 #   fetch.sh linux-6.12   a kernel, its CoreSight modules and its headers. From 7.0 on, it is from
 #                         the backports to Debian 13. linux-6.12-armhf is the 32-bit one
@@ -48,15 +49,16 @@ update_lists() (
 	touch "$state/updated"
 ) 9>"$state/update.lock"
 
-# From here on, packages are Debian 13's, from the mirror that this machine uses.
-use_next_release() {
-	local mirror suite
+# use_suites TYPE SUITE...: from here on, packages are theirs, from the mirror that this machine uses.
+use_suites() {
+	local type=$1 mirror suite
+	shift
 	# shellcheck disable=SC2016 # apt expands it
 	mirror=$(foreign apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-	state=$RIG_CACHE/apt-trixie
+	state=$RIG_CACHE/apt-$1
 	mkdir -p "$state/lists/partial" "$state/parts"
-	for suite in trixie trixie-backports; do
-		echo "deb [arch=arm64,$host signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
+	for suite; do
+		echo "$type [arch=arm64,$host signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
 	done >"$state/sources.list"
 	sources=(-o Dir::Etc::sourcelist="$state/sources.list" -o Dir::Etc::sourceparts="$state/parts")
 	update_lists
@@ -92,6 +94,18 @@ fetch_systemd() {
 
 download() {
 	(cd "$work" && foreign apt-get download "$@")
+}
+
+fetch_sources() {
+	local name
+	download musl-dev:arm64
+	dpkg -x "$work"/musl-dev_*.deb "$target/musl"
+	use_suites deb-src bookworm
+	(cd "$work" && foreign apt-get source --download-only lua5.4 busybox)
+	for name in lua busybox; do
+		mkdir "$target/$name"
+		tar -xf "$work/$name"*.orig.tar.*[z2] -C "$target/$name" --strip-components=1
+	done
 }
 
 # dependency PACKAGE PATTERN
@@ -138,7 +152,7 @@ run_modpost_with_its_own_libc() {
 fetch_kernel() {
 	local series=${1%-armhf} flavour=arm64 arch=arm64 drivers=(funnel etm4x tmc) headers release module packages
 	[ "$series" = "$1" ] || flavour=armmp arch=armhf drivers=(funnel replicator etm3x tmc etb10)
-	[ "${series%%.*}" -lt 7 ] || use_next_release
+	[ "${series%%.*}" -lt 7 ] || use_suites deb trixie trixie-backports
 	headers=$(foreign apt-cache pkgnames "linux-headers-$series." | grep -E "[0-9]-$flavour\$" | sort -V | tail -n 1) ||
 		die "Debian has no Linux $series for $arch"
 	release=${headers#linux-headers-}
@@ -169,6 +183,7 @@ sysroot) fetch_sysroot ;;
 tools) unpack_with_dependencies busybox-static linux-perf lua5.4 ;;
 tools-armhf) unpack_with_dependencies {busybox-static,lua5.4}:armhf ;;
 bench) unpack_with_dependencies redis-tools sqlite3 ;;
+sources) fetch_sources ;;
 systemd) fetch_systemd ;;
 linux-*) fetch_kernel "${part#linux-}" ;;
 *) die "there is no part named $part" ;;

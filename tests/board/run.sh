@@ -47,12 +47,14 @@ run_diffs() {
 run_group() {
 	local out=$1 verdict=ok files=()
 	[[ $4 != aarch32 || $2 = *-a* ]] || files=("$BUILD/board/armhf")
+	[ "$4" != shipped ] || files=("$BUILD/board/shipped" "$here/guest/job.lua")
 	echo "$4 $3 $5 $suite ${CHECKS:-}" >"$out/selection"
 	KEEP_ROOT=$out/root "$here/boot.sh" "$2" "$out" "$here/guest/checks.sh" "$here"/guest/{lib,"$4"_checks}.sh \
 		"$out/selection" "$logs/coretap-armhf" "${files[@]}" 2>&1 | add_times | tee "$out/console.txt" || verdict='not ok'
 	grep -q '^1\.\.[1-9]' "$out/console.txt" || verdict='not ok'
 	"$here/compare.py" "$out/root" "$out"/case-* || verdict='not ok'
 	"$here/stacks.py" "$BUILD/coretap" "$out"/stacks-* || verdict='not ok'
+	"$here/call_graph.py" "$BUILD/coretap" "$BUILD/board/symbols" "$out"/paths-* || verdict='not ok'
 	"$here/incidents.py" "$BUILD/coretap" "$out"/story-*.ctap || verdict='not ok'
 	run_diffs "$out"/diff-*
 	echo "$verdict - $3: the $4 checks ran to their end, and the kernel did not complain"

@@ -19,6 +19,11 @@ STACKS = {
               rf'|catcher;(jumper;)?|switcher;)?{WORK})?|coroutine;{WORK}'
               r'|(main;)?worker;(recurse;){1,40}',
     'exceptions': r'(main;(parse;){0,8})?',
+    # Go preempts a goroutine by a signal, whose handler makes it call asyncPreempt. The scheduler,
+    # from mcall or morestack on, has a stack of its own.
+    'goroutines': r'((main;(consume;(work;)?)?|(produce|spin);(work;)?'
+                  r'|visit;(descend;){0,9}(work;)?)?(asyncPreempt;)?|mcall;|morestack;)'
+                  r'(sigtramp;)?',
 }
 
 # What may have been above the frames of a stack that starts with [unknown].
@@ -27,13 +32,21 @@ LOST_CALLERS = {
                ['', 'coroutine;', 'worker;signalled;', 'worker;catcher;'] +
                ['worker;' + 'recurse;' * depth for depth in range(42)]],
     'exceptions': ['main;'],
+    'goroutines': ['', 'main;', 'main;consume;', 'spin;', 'visit;'],
 }
 
 
+def bare_name(frame):
+    """Without C++'s mangling or Go's package. Go's wrappers of goroutines have none."""
+    if re.fullmatch(r'runtime\.main|main\..*\.func\d+', frame):
+        return ''
+    match = re.match(r'_ZL5(parse)|(?:main\.|runtime\.)?(\w*)', frame)
+    return match and (match[1] or match[2])
+
+
 def own_frames(frames, pattern):
-    own = set(re.findall(r'[a-z_]+', pattern))
-    names = (re.match(r'_ZL5(parse)|(\w*)', frame) for frame in frames)
-    return ''.join(f'{name};' for name in (match[1] or match[2] for match in names) if name in own)
+    own = set(re.findall(r'[A-Za-z_]+', pattern))
+    return ''.join(f'{name};' for name in map(bare_name, frames) if name in own)
 
 
 def check(coretap, case):

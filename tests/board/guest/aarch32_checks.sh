@@ -64,7 +64,6 @@ a_small_sink_loses_nothing() {
 	exactly_in_turns lua -e 'local t = {} for i = 1, 1500 do t[i] = tostring(i * i) end table.sort(t)'
 }
 
-# Under a 64-bit kernel, only returns show the callers of 32-bit code.
 a_sample_has_whole_stacks() {
 	trace --cpu-budget 50 --window 1 -- taskset 1 nested 600
 	has_stacks 80 nested
@@ -84,7 +83,7 @@ aarch32_checks() {
 	check_slow the_kernel_is_exact --all-kernel --all-user
 	check_slow the_vdso_is_exact
 	check_slow without_loss_every_stack_is_whole
-	[ -d /test/armhf ] || check_slow a_sample_has_whole_stacks
+	check_slow a_sample_has_whole_stacks
 	check_slow a_whole_cpu_that_the_agent_shares_is_sampled
 	check_slow a_small_sink_loses_nothing --sink "$(small_sink)"
 }
