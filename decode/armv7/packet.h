@@ -61,4 +61,8 @@ bool armv7_parser_init(struct armv7_parser *parser, const struct tracer *tracer)
 void armv7_parse(const struct armv7_parser *parser, const uint8_t *bytes,
 		 struct armv7_packet *packet);
 
+/* Finds the last timestamp in one tracer's bytes, which begin with a sync. False if it has none. */
+bool armv7_last_timestamp(const struct tracer *tracer, const uint8_t *at, const uint8_t *end,
+			  uint64_t *ticks);
+
 #endif

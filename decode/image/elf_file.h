@@ -24,7 +24,7 @@ struct elf_file {
 	unsigned segment_count;
 	/* Sections; the size is zero if one is absent. */
 	struct extent symtab, strtab, dynsym, dynstr, plt, plt_relocations, eh_frame_hdr, eh_frame,
-		exidx, text;
+		exidx, text, dynamic;
 	bool plt_has_addends;
 	uint64_t code_start, code_end; /* around the executable sections, also in a debug file */
 	char debug_link[128];

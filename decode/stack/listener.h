@@ -28,6 +28,7 @@ struct stack_notice {
 		struct {
 			const struct parked_stack *parked; /* as it was; all zero without `from` */
 			const struct trace_time *time;
+			uint64_t pc;
 		} resumed;
 		struct {
 			uint64_t pc; /* its return address, or 0 */

@@ -259,7 +259,7 @@ static void resume_with_stack(struct cpu_stack *cpu, const struct stack_resumpti
 				      .cpu = cpu,
 				      .from = thread.stopped_in,
 				      .is_entry = code_point_is_entry(thread.tree, thread.point),
-				      .resumed = { &thread.taken_up, time } });
+				      .resumed = { &thread.taken_up, time, thread.point->pc } });
 }
 
 /* Without call paths, all that matters is whether user code goes on where it stopped. */

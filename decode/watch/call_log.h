@@ -29,12 +29,15 @@ struct log_entry {
 	bool pushes;
 };
 
-/* Whether the time since the thread's last entry was a gap, or was taken from it by an interrupt.
+/* The time away of a probe, which is coretap's own. It is in no row. */
+enum { AWAY_PROBE = AWAY_KINDS };
+
+/* Whether the time since the thread's last entry was a gap, an interrupt or a probe.
  */
 static inline bool log_entry_ends_interruption(const struct log_entry *entry)
 {
 	return entry->away == AWAY_INTERRUPT || entry->away == AWAY_PREEMPTED ||
-	       entry->type == LOG_RESTART;
+	       entry->away == AWAY_PROBE || entry->type == LOG_RESTART;
 }
 
 /* Entries are numbered from the first ever. Those from `first` up to `end` are kept. */

@@ -111,18 +111,6 @@ static bool belongs(const struct builder *builder, const struct log_entry *entry
 		entry->ns - row->time_ns <= row->duration_ns);
 }
 
-/* A probed call's first and last exceptions are its probes. */
-static bool is_probe(const struct builder *builder, uint64_t number)
-{
-	enum { STOP_AND_RESUMPTION = 2 };
-	const struct incident_source *source = builder->source;
-
-	return source->watches &&
-	       ((source->entry_stack && source->has_start &&
-		 number <= builder->first + STOP_AND_RESUMPTION) ||
-		(source->has_end && number + STOP_AND_RESUMPTION >= builder->end));
-}
-
 /* Nothing says which interrupts and gaps were coretap's, so the first ones give up that time. */
 static void leave_out_own_time(struct builder *builder, struct log_entry *entry, uint64_t last_ns)
 {
@@ -158,7 +146,7 @@ static void read_thread(struct builder *builder)
 		entry.ns = max64(entry.ns - builder->left_out_ns, last ? last->ns : 0);
 		if (is_own && last)
 			leave_out_own_time(builder, &entry, last->ns);
-		if (is_own && entry.away == AWAY_FAULT && is_probe(builder, number))
+		if (entry.away == AWAY_PROBE)
 			entry.away = AWAY_NOT;
 		/* What ran before the first entry is not part of it, nor what follows a call's end.
 		 */

@@ -218,6 +218,12 @@ void latency_add_call(struct call_timer *timer, unsigned watch, uint64_t ns)
 	histogram_add(&timer->distributions[watch].ns, ns);
 }
 
+void latency_add_fact(struct call_timer *timer, unsigned watches, enum watch_fact fact)
+{
+	FOR_EACH_WATCH(i, watches)
+		timer->distributions[i].counts.facts |= fact;
+}
+
 void latency_add_probed(struct call_timer *timer, const struct probe_event *probes)
 {
 	for (unsigned i = 0; probes->calls && i < timer->settings->watch_count; i++) {

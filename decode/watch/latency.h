@@ -80,6 +80,9 @@ bool latency_take_bequeathed(struct call_timer *timer, int32_t tid, unsigned wat
 /* Counts such a call, whose return a probe has seen. */
 void latency_add_call(struct call_timer *timer, unsigned watch, uint64_t ns);
 
+/* Notes a fact of each of those watches, for good. */
+void latency_add_fact(struct call_timer *timer, unsigned watches, enum watch_fact fact);
+
 /* Adds the calls of an EVENT_PROBES. */
 void latency_add_probed(struct call_timer *timer, const struct probe_event *probes);
 

@@ -142,13 +142,29 @@ static uint64_t switching_ns(const struct incident_source *source, const struct 
 	return sum;
 }
 
+static uint64_t probing_ns(const struct incident_source *source, int32_t tid)
+{
+	uint64_t sum = 0, left_ns = UINT64_MAX;
+
+	for (uint64_t number = source->first; number < source->end; number++) {
+		const struct log_entry *entry = call_log_at(source->log, number);
+
+		if (entry->tid != tid)
+			continue;
+		sum += entry->away == AWAY_PROBE ? entry->ns - min64(entry->ns, left_ns) : 0;
+		left_ns = entry->ns;
+	}
+	return sum;
+}
+
 void probed_call_find(struct incident_source *source, struct incident_row *row)
 {
 	find_entries(source, row);
 
 	uint64_t span = row->duration_ns + source->own_ns;
 
-	source->own_ns = min64(source->own_ns + switching_ns(source, row), span);
+	source->own_ns = min64(
+		source->own_ns + switching_ns(source, row) + probing_ns(source, row->tid), span);
 	/* The thread may run on while its tracer is being switched. */
 	if (source->has_start && source->has_end)
 		source->own_ns =

@@ -203,12 +203,27 @@ static void count_absence(struct watch *watch, struct cpu_stack *cpu, int64_t er
 	absence->kind = AWAY_NOT;
 }
 
+/* The kernel emulates a probed instruction, whereas one that has faulted runs again. */
+static bool was_at_probe(const struct watch *watch, const struct stack_notice *resumption,
+			 struct absence absence)
+{
+	return absence.kind == AWAY_FAULT &&
+	       resumption->resumed.pc != resumption->resumed.parked->pc &&
+	       (function_at(watch->stacks->tree.functions, absence.function)->watches &
+		watch->probed);
+}
+
 static void take_resumption(struct watch *watch, const struct stack_notice *resumption)
 {
 	struct cpu_stack *cpu = resumption->cpu;
 	struct watched_cpu *watched = watched_cpu_of(cpu);
 	struct absence absence = absence_before(resumption);
+	uint8_t away = absence.kind;
 
+	if (was_at_probe(watch, resumption, absence)) {
+		away = AWAY_PROBE;
+		absence.kind = AWAY_NOT;
+	}
 	if (watch->is_logging)
 		crashes_see_resumption(&watch->crashes, resumption);
 	watched->logged_position = cpu->position;
@@ -221,7 +236,7 @@ static void take_resumption(struct watch *watch, const struct stack_notice *resu
 		count_absence(watch, cpu, 0);
 	if (watch->listener.steps != STEPS_NONE)
 		take_move(watch, resumption,
-			  &(struct log_entry){ .type = LOG_RESUME, .away = absence.kind });
+			  &(struct log_entry){ .type = LOG_RESUME, .away = away });
 }
 
 static void correct_times(struct watch *watch, struct cpu_stack *cpu, int64_t error)
@@ -383,6 +398,8 @@ static void take_trigger(struct watch *watch, const struct event *event)
 
 static void take_probes(struct watch *watch, const struct probe_event *probes)
 {
+	if (!probes->inherits)
+		latency_add_fact(&watch->timer, probes->watches & ~watch->probed, WATCH_LATE);
 	watch->probed = probes->watches;
 	if (probes->inherits)
 		watch->has_bequest =

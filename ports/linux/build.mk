@@ -5,6 +5,7 @@ sources-$(CONFIG_STACK_COPIES) += ports/linux/perf/stack_copy.c
 sources-$(CONFIG_SOURCE_SYSFS) += $(wildcard ports/linux/sysfs/*.c)
 ifeq ($(CONFIG_LIVE),y)
 sources-$(CONFIG_TIMING) += $(wildcard ports/linux/watch/*.c)
+libs-$(CONFIG_TIMING) += -ldl
 absent-$(CONFIG_TIMING) += ports/linux/absent/sentry.c
 absent-$(CONFIG_STACK_COPIES) += ports/linux/absent/stack_copy.c
 absent-$(CONFIG_SOURCE_PERF) += ports/linux/absent/perf_mode.c

@@ -112,9 +112,17 @@ def overflow(report):
 
 
 def watched(report):
-    """The stated share of 6,000 calls is the true one"""
+    """Of 6,000 calls, the true share is stated; or none, if some were missed"""
     latency, = report['latency']
-    return abs(latency['watched'] - latency['calls'] / 6000) < 0.05
+    if latency['watched'] is None:
+        return latency['calls'] < 6000
+    return abs(latency['watched'] - latency['calls'] / 6000) < 0.01
+
+
+def library(report):
+    """A busy command's calls into a library are watched from the first"""
+    latency, = report['latency']
+    return latency['calls'] == 5 and latency['watched'] == 1
 
 
 def inversion(report):

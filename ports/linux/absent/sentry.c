@@ -18,6 +18,17 @@ void sentry_see_mapping(struct sentry *sentry, const struct mapping_event *mappi
 	(void)sentry, (void)mapping;
 }
 
+void sentry_see_command(struct sentry *sentry, const char *name)
+{
+	(void)sentry, (void)name;
+}
+
+bool sentry_take_over(struct sentry *sentry)
+{
+	(void)sentry;
+	return false;
+}
+
 void sentry_arm(struct sentry *sentry)
 {
 	(void)sentry;

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "decode/armv7/packet.h"
 #include "decode/base/clock.h"
 #include "decode/demux/deformatter.h"
 #include "decode/etm4/packet.h"
@@ -24,7 +25,8 @@ struct sole_stream {
 	struct deformatter deformatter;
 	struct id_stream trace, padding;
 	uint8_t frames[MOST_BYTES + FRAME_SLACK];
-	uint8_t bytes[MOST_BYTES + ETM4_MAX_PACKET], discarded[MOST_BYTES + FRAME_SLACK];
+	uint8_t bytes[MOST_BYTES + ETM4_MAX_PACKET + ARMV7_MAX_PACKET],
+		discarded[MOST_BYTES + FRAME_SLACK];
 };
 
 static struct id_stream *open_stream(struct deformatter *deformatter, unsigned id)
@@ -72,7 +74,11 @@ static void read_trace(struct reading *reading, struct perf_ring *aux, const str
 	sole->padding = (struct id_stream){ sole->discarded, sole->discarded, NULL };
 	if (is_formatted)
 		deformat(&sole->deformatter, sole->frames, size / FRAME_SIZE);
-	read_packets(reading, tracer, sole->bytes, sole->trace.out);
+	if (tracer_is_etm4(tracer))
+		read_packets(reading, tracer, sole->bytes, sole->trace.out);
+	else
+		reading->has_timestamp =
+			armv7_last_timestamp(tracer, sole->bytes, sole->trace.out, &reading->ticks);
 	free(sole);
 }
 
@@ -187,7 +193,7 @@ void calibrate_timestamps(const struct plan *plan, struct event_consumer *consum
 		    sched_setaffinity(0, sizeof(only), &only))
 			continue;
 		if (!topology_describe(plan->topology, cpu, &tracer, &unused) &&
-		    !tracer.counts_perf_time && tracer_is_etm4(&tracer))
+		    !tracer.counts_perf_time)
 			is_off = measure(plan, &tracer, &event.rates);
 		break;
 	}
@@ -198,9 +204,10 @@ void calibrate_timestamps(const struct plan *plan, struct event_consumer *consum
 		event_consumer_warn(
 			consumer, ERROR_LIVE_SOURCE,
 			"the board's timestamp generator is off, so the trace has no time");
-	else if (!event.rates.ticks && !tracer.counts_perf_time)
+	else if (!event.rates.ticks && !tracer.counts_perf_time &&
+		 !plan->settings.timing.timestamp_hz)
 		event_consumer_warn(
 			consumer, ERROR_LIVE_SOURCE,
 			"the rate of the trace's timestamps could not be measured; times "
-			"need --timestamp-frequency");
+			"and triggers on them need --timestamp-frequency");
 }

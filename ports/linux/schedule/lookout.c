@@ -30,19 +30,16 @@ static bool insists_on_tracing(const struct plan *plan)
 
 /*
  * To trace everything lets a sink fill, and copying that delays real-time threads. With a flight
- * recorder, it is worth that only for timing the calls of a command. Processes that already run
- * can be probed at once instead.
+ * recorder, it is worth that only for timing the calls of some processes.
  */
-bool lookout_wants_samples(const struct lookout *lookout, bool is_first)
+bool lookout_wants_samples(const struct lookout *lookout)
 {
-	const struct schedule *parts = lookout->parts;
-	const struct plan *plan = parts->tracing->plan;
+	const struct plan *plan = lookout->parts->tracing->plan;
 
 	if (lookout->probed || lookout->has_taken_over)
 		return true;
 	return recorder_of(lookout) && !insists_on_tracing(plan) &&
-	       (!plan->settings.timing.watch_count || !plan->has_processes ||
-		(is_first && parts->sentry && !parts->target->is_command));
+	       (!plan->settings.timing.watch_count || !plan->has_processes);
 }
 
 /*
@@ -55,7 +52,8 @@ static bool needs_early_probes(const struct plan *plan)
 	bool needs = false;
 
 	for (unsigned i = 0; i < timing->watch_count; i++)
-		needs |= timing->watches[i].slow_ns >= SHORTEST_EARLY_LIMIT_NS;
+		needs |= !timing->watches[i].trigger ||
+			 timing->watches[i].slow_ns >= SHORTEST_EARLY_LIMIT_NS;
 	return needs && !insists_on_tracing(plan);
 }
 

@@ -28,11 +28,11 @@ struct lookout {
 	uint32_t paced_position;
 };
 
-/* Whether tracing everything would now do harm, or be of no use. `is_first` as the run begins. */
-bool lookout_wants_samples(const struct lookout *lookout, bool is_first);
+/* Whether tracing everything would now do harm, or be of no use. */
+bool lookout_wants_samples(const struct lookout *lookout);
 
 /*
- * While everything is traced: has probes time the calls from now on, if a trigger needs that and
+ * While everything is traced: has probes time the calls from now on, if that is needed and
  * they have just become ready. Returns whether so; the trace must then end before the next look.
  */
 bool lookout_take_over(struct lookout *lookout);

@@ -416,7 +416,7 @@ static void look_out(struct strobe *strobe)
 	if (!pacer->is_whole && strobe->lookout.parts->sentry)
 		sentry_arm(strobe->lookout.parts->sentry);
 	lookout_look(&strobe->lookout, false);
-	pacer->only_samples = lookout_wants_samples(&strobe->lookout, false);
+	pacer->only_samples = lookout_wants_samples(&strobe->lookout);
 	pacer->settings.shortest_ns = plan_shortest_burst_ns(
 		plan, strobe->lookout.probed != (1U << plan->settings.timing.watch_count) - 1);
 	if (*strobe->tracing->hardware.wants_stack_copies)
@@ -494,7 +494,7 @@ struct strobe *strobe_new(const struct schedule *parts)
 	strobe->reported_ns = strobe->gap_ns = monotonic_ns();
 	pacer_init(&strobe->pacer, &pace, monotonic_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID));
 	lookout_take_over(&strobe->lookout);
-	strobe->pacer.only_samples = lookout_wants_samples(&strobe->lookout, true);
+	strobe->pacer.only_samples = lookout_wants_samples(&strobe->lookout);
 	/* A command's first millisecond is traced anyway, as it may be all that there is. */
 	if (strobe->pacer.only_samples && !(parts->target->is_command && plan->has_processes))
 		pacer_fall_behind(&strobe->pacer);

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -26,23 +24,6 @@ static _Noreturn void wait_and_execute(int socket, char *const *argv)
 
 	send(socket, &cause, sizeof(cause), MSG_NOSIGNAL);
 	_exit(cause == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
-}
-
-bool command_find(const char *name, char path[PATH_MAX])
-{
-	const char *folders = getenv("PATH");
-	char candidate[PATH_MAX];
-
-	if (strchr(name, '/'))
-		return realpath(name, path);
-	for (size_t length; folders && *folders; folders += length + (folders[length] == ':')) {
-		length = strcspn(folders, ":");
-		snprintf(candidate, sizeof(candidate), "%.*s%s%s", (int)length, folders,
-			 length ? "/" : "", name);
-		if (!access(candidate, X_OK))
-			return realpath(candidate, path);
-	}
-	return false;
 }
 
 int child_fork(struct child *child, char *const *argv, int output, struct error *error)

@@ -2,7 +2,6 @@
 #ifndef PORTS_LINUX_TARGET_CHILD_H
 #define PORTS_LINUX_TARGET_CHILD_H
 
-#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -16,9 +15,6 @@ struct child {
 	int signal;               /* that killed the child, or zero */
 	bool is_reaped_elsewhere; /* a ptracer waits for the child, and sets the status */
 };
-
-/* Gives the real path of the file that a command of that name would run, if there is one. */
-bool command_find(const char *name, char path[PATH_MAX]);
 
 /*
  * Forks the command, with `output` as its standard output. Call it before any thread starts or any

@@ -6,7 +6,7 @@
 #include "decode/base/clock.h"
 #include "decode/demux/deformatter.h"
 
-enum { KEPT_FINDINGS = 1024 };
+enum { KEPT_FINDINGS = 1024, KEPT_MOVES = 16 };
 
 /*
  * In multiples of the room between bursts: that of a burst, one ring's clip, and all clips. A crash
@@ -25,7 +25,11 @@ struct recorded_ring {
 	__u64 released; /* by the reader, which takes this for the ring's tail */
 	__u64 *tail;    /* the kernel's */
 	uint64_t counted_until, burst_from, clipped_until;
-	uint64_t head, moved_ns; /* as last seen; and when that changed */
+	uint64_t head; /* as last seen */
+	struct {
+		uint64_t from, ns; /* where the head was, and when it was seen to have moved on */
+	} moves[KEPT_MOVES];
+	unsigned move_count;
 	/* Trace that is yet to be counted, and that the ring may go over. The reader frees it. */
 	struct clip *_Atomic rescued;
 	uint64_t rescued_until;
@@ -164,8 +168,10 @@ void flight_recorder_make_room(struct flight_recorder *recorder, bool is_tracing
 		     !rescue(recorder, cpu, released)))
 			tail = released;
 		__atomic_store_n(ring->tail, tail, __ATOMIC_RELEASE);
-		if (head != ring->head)
-			ring->moved_ns = monotonic_ns();
+		if (head != ring->head) {
+			ring->moves[ring->move_count % KEPT_MOVES].from = ring->head;
+			ring->moves[ring->move_count++ % KEPT_MOVES].ns = monotonic_ns();
+		}
 		ring->head = head;
 		if (was_full && is_tracing && recorder->state == RECORDER_ON)
 			event_ring_enable(recorder->mode->ring(recorder->hardware, cpu), false);
@@ -196,6 +202,25 @@ struct clip *flight_recorder_clip_burst(struct flight_recorder *recorder)
 	return clips;
 }
 
+/* Where the trace begins that the ring has got in the last `age_ns`, as far as a clip may reach. */
+static uint64_t start_of_clip(const struct flight_recorder *recorder,
+			      const struct recorded_ring *ring, uint64_t age_ns)
+{
+	uint64_t from = ring->head, now = monotonic_ns();
+	uint64_t oldest = ring->head - (uint64_t)CLIP_ROOM * usual_room(recorder);
+
+	for (unsigned back = 1; back <= ring->move_count; back++) {
+		unsigned at = (ring->move_count - back) % KEPT_MOVES;
+
+		if (back > KEPT_MOVES)
+			return oldest;
+		if (now - ring->moves[at].ns > age_ns)
+			break;
+		from = ring->moves[at].from;
+	}
+	return is_before(from, oldest) ? oldest : from;
+}
+
 struct clip *flight_recorder_clip(struct flight_recorder *recorder, uint64_t age_ns,
 				  struct clip *earlier)
 {
@@ -205,12 +230,12 @@ struct clip *flight_recorder_clip(struct flight_recorder *recorder, uint64_t age
 	flight_recorder_make_room(recorder, false);
 	FOR_EACH_CPU(cpu, recorder->hardware->plan) {
 		struct recorded_ring *ring = &recorder->rings[cpu];
-		uint64_t from = ring->head - (uint64_t)CLIP_ROOM * usual_room(recorder);
 
-		if (!aux_of(recorder, cpu) || !ring->moved_ns ||
-		    monotonic_ns() - ring->moved_ns > age_ns ||
-		    recorder->clipped_bytes > room * usual_room(recorder))
+		if (!aux_of(recorder, cpu) || recorder->clipped_bytes > room * usual_room(recorder))
 			continue;
+
+		uint64_t from = start_of_clip(recorder, ring, age_ns);
+
 		if (earlier && is_before(from, ring->clipped_until))
 			from = ring->clipped_until;
 		clips = add_clip(recorder, cpu, from, clips);

@@ -44,7 +44,7 @@ void flight_recorder_make_room(struct flight_recorder *recorder, bool is_tracing
 struct clip *flight_recorder_clip_burst(struct flight_recorder *recorder);
 
 /*
- * Copies the latest trace of the rings that have had any in the last `age_ns`, as far as memory
+ * Copies the latest of the trace that the rings have got in the last `age_ns`, as far as memory
  * allows; UINT64_MAX is allowed more. With `earlier` clips, it leaves out what those have, and
  * returns both.
  */

@@ -1,10 +1,10 @@
 #include "ports/linux/watch/sentry.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "decode/base/clock.h"
+#include "ports/linux/watch/command_files.h"
 #include "ports/linux/watch/probes.h"
 
 #define RING_BYTES (256 * KIB)
@@ -151,14 +151,20 @@ void sentry_see_mapping(struct sentry *sentry, const struct mapping_event *mappi
 		probes_see_mapping(&sentry->probes, mapping);
 }
 
-void sentry_see_command(struct sentry *sentry, const struct child *child)
+static void see_command_file(void *context, const char *path)
 {
-	char path[PATH_MAX];
+	struct sentry *sentry = context;
 
-	if (sentry && sentry->timer.settings->watch_count && command_find(child->name, path))
-		probes_see_mapping(&sentry->probes, &(struct mapping_event){ .pid = child->pid,
-									     .kind = MAPPING_FILE,
-									     .path = path });
+	probes_see_mapping(&sentry->probes,
+			   &(struct mapping_event){ .pid = sentry->sideband->target->command_pid,
+						    .kind = MAPPING_FILE,
+						    .path = path });
+}
+
+void sentry_see_command(struct sentry *sentry, const char *name)
+{
+	if (sentry && sentry->timer.settings->watch_count)
+		command_files_visit(name, see_command_file, sentry);
 }
 
 void sentry_arm(struct sentry *sentry)

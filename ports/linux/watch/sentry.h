@@ -29,7 +29,7 @@ void sentry_free(struct sentry *sentry);
 void sentry_see_mapping(struct sentry *sentry, const struct mapping_event *mapping);
 
 /* The same for a command that has yet to start, so that they are ready for its first call. */
-void sentry_see_command(struct sentry *sentry, const struct child *child);
+void sentry_see_command(struct sentry *sentry, const char *name);
 
 /* Puts in the probes that are ready. They count from the end of the next look. */
 void sentry_arm(struct sentry *sentry);

@@ -75,7 +75,15 @@ a_whole_cpu_that_the_agent_shares_is_sampled() {
 	saw compare_items
 }
 
+a_slow_call_is_timed() {
+	one_cpu
+	trace --lossless --trigger 'doze>1ms' -- mishap doze
+	fails grep 'could not be measured' errors.txt
+	between 140 200 milliseconds "$(sed -n 's/^[0-9,]* instructions in \([0-9]*\) ms.*/\1/p' table.txt) + 0"
+}
+
 aarch32_checks() {
+	check_slow a_slow_call_is_timed
 	check_slow lua_is_exact_and_at_most_twelve_times_slower
 	check_slow threads_children_signals_and_long_jumps_are_exact
 	check_slow threads_children_signals_and_long_jumps_are_exact -T

@@ -94,6 +94,10 @@ a_stack_overflow_shows_where_it_began() {
 a_busy_commands_share_of_watched_calls_is_true() {
 	record --latency serve_request -- mishap requests
 	story watched
+	record --latency serve_request -- sh -c 'mishap requests; true'
+	story watched-child
+	record --latency usleep -- mishap requests
+	story library
 }
 
 every_slow_request_is_caught_on_one_cpu() {
