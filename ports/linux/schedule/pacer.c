@@ -39,6 +39,12 @@ static const uint64_t ramp_ns[] = { 25 * NS_PER_MS, 125 * NS_PER_MS };
 enum { GUESSED_NS_PER_BYTE = 60, GUESSED_BYTES = 1 << 17, REMEMBERED_BYTES = 1 << 20 };
 enum { GUESSED_NS_PER_BURST = 100000, GUESSED_BURSTS = 4, REMEMBERED_BURSTS = 128 };
 
+/*
+ * A crash while the tracer is being switched has no last branches. So with a flight recorder, a
+ * period is at least this many times the switching.
+ */
+enum { RECORDER_PERIODS = 50 };
+
 enum { AIMED_FILL_PERCENT = 33, SLOTS = 1024 };
 
 static int64_t allowance(const struct pacer *pacer, uint64_t wall_ns)
@@ -49,6 +55,11 @@ static int64_t allowance(const struct pacer *pacer, uint64_t wall_ns)
 static bool is_budgeted(const struct pacer *pacer)
 {
 	return pacer->settings.percent != WHOLE_BUDGET;
+}
+
+static bool has_recorder(const struct pacer *pacer)
+{
+	return pacer->settings.longest_ns;
 }
 
 static double value_of(struct running_ratio ratio)
@@ -250,7 +261,7 @@ static void set_rate(struct pacer *pacer, double density, double part_of_core)
 	uint64_t longest = min64(pacer->longest_ns,
 				 max64(usual, min64(pacer->settings.shortest_ns, usual * 3 / 2)));
 
-	if (pacer->settings.longest_ns)
+	if (has_recorder(pacer))
 		longest = min64(longest,
 				max64(pacer->settings.longest_ns, pacer->settings.shortest_ns));
 
@@ -272,6 +283,8 @@ static void set_rate(struct pacer *pacer, double density, double part_of_core)
 								   : LONGEST_PERIOD_NS;
 	/* Bursts that often ran into each other would not be placed at random. */
 	pacer->period_ns = max64(pacer->period_ns, 2 * (pacer->burst_ns + (uint64_t)switching));
+	if (has_recorder(pacer))
+		pacer->period_ns = max64(pacer->period_ns, RECORDER_PERIODS * (uint64_t)switching);
 }
 
 /* Whether the decoder has trace enough to measure its cost by, but has not got so far. */
@@ -284,15 +297,13 @@ static bool is_cost_due(const struct pacer *pacer)
 static void climb_ramp(struct pacer *pacer)
 {
 	bool is_guess = pacer->ramp && pacer->decoded_bytes < GUESSED_BYTES;
-	/* Each burst leaves gaps in a flight recorder's trace, so that gets only the first step. */
-	size_t steps = pacer->settings.longest_ns ? 1 : COUNT_OF(ramp_ns);
 
 	pacer->awaits_cost = pacer->ramp && is_cost_due(pacer);
 	if (pacer->awaits_cost) {
 		pacer->lasting_ns = UINT64_MAX;
 		return;
 	}
-	pacer->lasting_ns = pacer->ramp < steps ? ramp_ns[pacer->ramp++] : UINT64_MAX;
+	pacer->lasting_ns = pacer->ramp < COUNT_OF(ramp_ns) ? ramp_ns[pacer->ramp++] : UINT64_MAX;
 	if (!is_guess)
 		pacer->part_of_core +=
 			(double)allowance(pacer, RESERVE_NS) / (double)pacer->lasting_ns;
