@@ -45,6 +45,7 @@ static void cpu_lists_are_read_and_written(void **state)
 }
 
 static struct perf_ring recorded;
+static struct traced_cpu recorded_cpu = { .room = 1 << 20 };
 
 static struct perf_ring *recorded_aux(struct hardware *hardware, int32_t cpu)
 {
@@ -60,7 +61,9 @@ static void the_recorder_keeps_the_newest_trace_in_order(void **state)
 	const struct trace_mode mode = { .aux = recorded_aux };
 	struct topology topology = { .cpu_count = 1 };
 	struct plan plan = { .topology = &topology };
-	struct hardware hardware = { .plan = &plan, .buffer_size = RING_BYTES };
+	struct hardware hardware = { .plan = &plan,
+				     .cpus = &recorded_cpu,
+				     .buffer_size = RING_BYTES };
 	struct flight_recorder *recorder = flight_recorder_new(&hardware, &mode);
 	struct perf_event_mmap_page page = { 0 };
 	struct gen_random random = { 1 };
@@ -89,7 +92,43 @@ static void the_recorder_keeps_the_newest_trace_in_order(void **state)
 	assert_memory_equal(recalled.data, trace + page.aux_head - KEPT_BYTES, KEPT_BYTES);
 	flight_recorder_drop(recorder, clips);
 	gen_bytes_fini(&recalled);
-	free(recorder);
+	flight_recorder_free(recorder);
+}
+
+static void the_recorder_goes_over_trace_that_is_yet_to_be_counted_and_loses_none(void **state)
+{
+	enum { COUNTED_BYTES = 4096, RING_BYTES = 1 << 16, STEP_BYTES = 4096 };
+	static uint8_t trace[RING_BYTES], counted[COUNTED_BYTES];
+	const struct trace_mode mode = { .aux = recorded_aux };
+	struct topology topology = { .cpu_count = 1 };
+	struct plan plan = { .topology = &topology };
+	struct hardware hardware = { .plan = &plan,
+				     .cpus = &recorded_cpu,
+				     .buffer_size = RING_BYTES };
+	struct flight_recorder *recorder = flight_recorder_new(&hardware, &mode);
+	struct perf_event_mmap_page page = { 0 };
+	struct trace_finding finding = { .chunk = { .size = COUNTED_BYTES, .pieces = { trace } } };
+
+	(void)state;
+	recorded = perf_aux_ring(&page, trace, RING_BYTES);
+	flight_recorder_set(recorder, RECORDER_OFF);
+	memset(counted, 'c', COUNTED_BYTES);
+	memcpy(trace, counted, COUNTED_BYTES);
+	page.aux_head = COUNTED_BYTES;
+	flight_recorder_set(recorder, RECORDER_ON);
+	while (page.aux_head < 2 * (uint64_t)RING_BYTES) {
+		assert_true(page.aux_head + STEP_BYTES - page.aux_tail <= RING_BYTES);
+		memset(trace + page.aux_head % RING_BYTES, 'r', STEP_BYTES);
+		page.aux_head += STEP_BYTES;
+		flight_recorder_make_room(recorder, false);
+	}
+
+	void *copy = flight_recorder_secure(recorder, &finding);
+
+	assert_int_equal(finding.chunk.size, COUNTED_BYTES);
+	assert_memory_equal(finding.chunk.pieces[0], counted, COUNTED_BYTES);
+	free(copy);
+	flight_recorder_free(recorder);
 }
 
 static void expect_start(int fd, const char *bytes)
@@ -152,6 +191,8 @@ int main(void)
 		cmocka_unit_test(records_wrap_and_damage_is_skipped),
 		cmocka_unit_test(cpu_lists_are_read_and_written),
 		cmocka_unit_test(the_recorder_keeps_the_newest_trace_in_order),
+		cmocka_unit_test(
+			the_recorder_goes_over_trace_that_is_yet_to_be_counted_and_loses_none),
 		SCENARIO(a_replaced_file_is_held_for_a_while_and_never_mistaken),
 		cmocka_unit_test(the_vdso_of_a_process_that_has_gone_comes_from_another),
 	};

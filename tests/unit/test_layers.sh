@@ -41,7 +41,7 @@ only_the_engines_side_names_a_flow() {
 # Beside the decoder's one header and its events and rows, others may use only what holds no state
 # of a decoder's: base/, and the readers of instructions, ELF files, frames and packets.
 the_decoder_is_closed() {
-	open='decoder\.h|model/|base/|arch/|demux/deformatter\.h|etm4/packet\.h'
+	open='decoder\.h|model/|base/|arch/|demux/deformatter\.h|(armv7|etm4)/packet\.h'
 	open="$open|image/(code_sweep|demangle|elf_file|elf_symbols|function_search|mangled_name|search|symbols)\.h"
 	open="$open|image/(elf_identity|embedded_symbols|symbol_names)\.h"
 	! includes agent ports | grep ' decode/' | grep -Ev " decode/($open)"
