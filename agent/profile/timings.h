@@ -24,7 +24,7 @@ static inline uint64_t latency_calls(const struct latency *latency)
 /* All the calls that began: an estimate, unless all were traced or probed. 0 if unknown. */
 static inline uint64_t latency_all_calls(const struct latency *latency)
 {
-	if (latency->counts.facts & WATCH_LATE)
+	if (latency->counts.facts & WATCH_MISSED)
 		return 0;
 	if (latency->may_lack_entries && !latency->counts.probed_entries &&
 	    !whole_number(latency->entries.untraced))

@@ -66,7 +66,7 @@ static void write_latency(FILE *to, const struct latency *latency)
 	fprintf(to, ": %s calls", grouped(text, calls));
 	if (latency->cut)
 		fprintf(to, ", and %s more that a gap cut", grouped(text, latency->cut));
-	if (latency->counts.facts & WATCH_LATE)
+	if (latency->counts.facts & WATCH_MISSED)
 		fputs("; an unknown number came before the probes were in", to);
 	if (calls < all)
 		fprintf(to, "; %s%.1f%% of all calls were watched",

@@ -198,6 +198,7 @@ struct probed_calls {
 /* Probes time these watched functions from here on, and the decoder times the others. */
 struct probe_event {
 	uint16_t watches; /* a bit for each request */
+	uint16_t missed;  /* of those: some calls may have come before a file had its probes */
 	bool inherits; /* they began before the trace broke off, so will see its open calls return
 			*/
 	const struct probed_calls *calls; /* by request, since the last such event; or NULL */

@@ -70,7 +70,7 @@ enum watch_fact {
 	WATCH_FOUND = 1 << 0,  /* an image that ran has it */
 	WATCH_IFUNC = 1 << 1,  /* it is an IFUNC whose choices are not known */
 	WATCH_PROBED = 1 << 2, /* probes have timed it */
-	WATCH_LATE = 1 << 3, /* they went in after the trace had gaps, in which no call was seen */
+	WATCH_MISSED = 1 << 3, /* calls may have gone unseen before those were in */
 };
 
 struct call_counts {

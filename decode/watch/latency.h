@@ -2,8 +2,8 @@
  * Times each call of the watched functions, from its first instruction to the return, or to the
  * jump or exception that unwinds it. The time includes all that it calls, and any time away.
  */
-#ifndef DECODE_WATCH_LATENCY_H
-#define DECODE_WATCH_LATENCY_H
+#ifndef DECODE_WATCH_MISSEDNCY_H
+#define DECODE_WATCH_MISSEDNCY_H
 
 #include "decode/stack/state.h"
 #include "decode/watch/open_calls.h"

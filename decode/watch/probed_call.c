@@ -142,16 +142,20 @@ static uint64_t switching_ns(const struct incident_source *source, const struct 
 	return sum;
 }
 
+/* The first probe and the last are each only half within the call, and so count as one. */
 static uint64_t probing_ns(const struct incident_source *source, int32_t tid)
 {
-	uint64_t sum = 0, left_ns = UINT64_MAX;
+	uint64_t sum = 0, latest = 0, left_ns = UINT64_MAX;
 
 	for (uint64_t number = source->first; number < source->end; number++) {
 		const struct log_entry *entry = call_log_at(source->log, number);
 
 		if (entry->tid != tid)
 			continue;
-		sum += entry->away == AWAY_PROBE ? entry->ns - min64(entry->ns, left_ns) : 0;
+		if (entry->away == AWAY_PROBE) {
+			sum += latest;
+			latest = entry->ns - min64(entry->ns, left_ns);
+		}
 		left_ns = entry->ns;
 	}
 	return sum;

@@ -398,8 +398,11 @@ static void take_trigger(struct watch *watch, const struct event *event)
 
 static void take_probes(struct watch *watch, const struct probe_event *probes)
 {
-	if (!probes->inherits)
-		latency_add_fact(&watch->timer, probes->watches & ~watch->probed, WATCH_LATE);
+	latency_add_fact(&watch->timer, probes->missed, WATCH_MISSED);
+	/* A thread that was running when the trace broke off may never be traced again. */
+	for (struct cpu_stack *cpu = watch->stacks->first; cpu; cpu = cpu->next)
+		if (probes->missed & ~watch->probed)
+			latency_cut(&watch->timer, cpu);
 	watch->probed = probes->watches;
 	if (probes->inherits)
 		watch->has_bequest =

@@ -328,7 +328,7 @@ static int start_tracing(struct live *live, struct error *error)
 	sideband_begin(&live->sideband);
 	live->target.processes.is_lone = false;
 	if (live->target.is_command)
-		sentry_see_command(live->sentry, live->target.child.name);
+		sentry_see_command(live->sentry, live->plan.settings.command);
 	if (live->schedule->ops->start(live->schedule, error))
 		return -1;
 	live->next_rescan_ns = monotonic_ns() + RESCAN_NS;

@@ -18,9 +18,9 @@ void sentry_see_mapping(struct sentry *sentry, const struct mapping_event *mappi
 	(void)sentry, (void)mapping;
 }
 
-void sentry_see_command(struct sentry *sentry, const char *name)
+void sentry_see_command(struct sentry *sentry, char *const *argv)
 {
-	(void)sentry, (void)name;
+	(void)sentry, (void)argv;
 }
 
 bool sentry_take_over(struct sentry *sentry)

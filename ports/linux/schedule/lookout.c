@@ -211,9 +211,10 @@ static void hear(struct lookout *lookout, const struct sentry_news *news)
 {
 	const struct lateness *lateness = &news->lateness;
 
-	if (news->probed != lookout->probed)
+	if (news->probed != lookout->probed || news->missed)
 		add_note(lookout, (struct strobe_note){ .news = STROBE_PROBES,
 							.probed = news->probed,
+							.missed = news->missed,
 							.inherits = lookout->has_taken_over });
 	lookout->probed = news->probed;
 	lookout->has_taken_over = false;

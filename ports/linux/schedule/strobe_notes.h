@@ -26,7 +26,8 @@ struct strobe_note {
 	struct clip *clips;      /* these two are for the taker to free */
 	struct late_call *late;
 	uint16_t probed; /* the watches that probes time from here on */
-	bool inherits;   /* see struct probe_event */
+	uint16_t missed;
+	bool inherits; /* for these two, see struct probe_event */
 };
 
 /* Enough for the bursts of a second, and some to spare for reports and triggers. */

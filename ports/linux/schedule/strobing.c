@@ -28,7 +28,7 @@ static struct strobing *strobing_of(struct schedule *schedule)
 	return CONTAINER_OF(schedule, struct strobing, base);
 }
 
-static void deliver_probes(struct strobing *strobing, bool inherits)
+static void deliver_probes(struct strobing *strobing, const struct strobe_note *note)
 {
 	struct event_consumer *consumer = strobing->base.tracing->consumer;
 
@@ -39,9 +39,10 @@ static void deliver_probes(struct strobing *strobing, bool inherits)
 			consumer, ERROR_LIVE_SOURCE,
 			"calls come too often for probes, which would take a quarter of a "
 			"core, so only those that are traced are timed");
-	consumer->deliver(consumer, &(struct event){ .type = EVENT_PROBES,
-						     .probes = { strobing->probed, inherits,
-								 strobing->calls } });
+	consumer->deliver(consumer,
+			  &(struct event){ .type = EVENT_PROBES,
+					   .probes = { strobing->probed, note->missed,
+						       note->inherits, strobing->calls } });
 }
 
 static void deliver_trigger(struct strobing *strobing, struct strobe_note *note)
@@ -72,7 +73,7 @@ static void deliver_report(struct strobing *strobing, struct strobe_note *report
 	struct burst burst = tracing_end_burst(parts->tracing, report->traced_ns, figures->covered);
 	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	deliver_probes(strobing, false);
+	deliver_probes(strobing, report);
 	coverage_meter_add_burst(parts->meter, &burst, figures->covered);
 	if (!burst.has_failed_start)
 		parts->traced_ns += report->traced_ns;
@@ -114,7 +115,7 @@ static void take_note(struct strobing *strobing, struct strobe_note *note)
 		break;
 	case STROBE_PROBES:
 		strobing->probed = note->probed;
-		deliver_probes(strobing, note->inherits);
+		deliver_probes(strobing, note);
 		break;
 	}
 }

@@ -11,7 +11,7 @@
 #include "decode/base/file.h"
 #include "decode/image/elf_file.h"
 
-enum { MAX_FILES = 64 };
+enum { MAX_FILES = 64, MAX_PROGRAMS = 16 };
 
 struct file_list {
 	char *paths[MAX_FILES];
@@ -80,15 +80,30 @@ static const char *list_from(const char *variable)
 	return folders ? folders : "";
 }
 
+/* A wrapper such as taskset or `sh -c` has the program that matters among its arguments. */
+static void add_words(struct file_list *list, const char *text)
+{
+	char word[PATH_MAX];
+
+	for (int length; *text; text += length + (text[length] != '\0')) {
+		length = (int)strcspn(text, " ;&|()\n");
+		snprintf(word, sizeof(word), "%.*s", length, text);
+		if (length && list->count < MAX_PROGRAMS)
+			add_file(list, list_from("PATH"), word);
+	}
+}
+
 /* The system's libraries are most likely where the agent's own C library is. */
-void command_files_visit(const char *name, command_file_visitor *visit, void *context)
+void command_files_visit(char *const *argv, command_file_visitor *visit, void *context)
 {
 	struct file_list list = { .count = 0 };
 	Dl_info libc = { .dli_fname = "" };
 
-	add_file(&list, list_from("PATH"), name);
+	add_file(&list, list_from("PATH"), *argv);
 	if (!list.count)
 		return;
+	while (*++argv)
+		add_words(&list, *argv);
 	dladdr(stdin, &libc);
 	snprintf(list.library_folders, sizeof(list.library_folders),
 		 "%s:%.*s:/usr%.*s:/usr/lib:/lib:/usr/local/lib:%.*s", list_from("LD_LIBRARY_PATH"),

@@ -158,6 +158,7 @@ static bool open_event(struct probes *probes, struct perf_event_attr attr,
 uint16_t probes_open(struct probes *probes, const struct event_ring *rings)
 {
 	bool with_stacks = timing_has_triggers(&probes->sideband->plan->settings.timing);
+	uint16_t opened = 0;
 
 	for (; probes->opened < probes->count; probes->opened++) {
 		const struct probed_file *file = &probes->files[probes->opened];
@@ -168,11 +169,12 @@ uint16_t probes_open(struct probes *probes, const struct event_ring *rings)
 		if ((!file->exits.id ||
 		     open_event(probes, tracepoint_event(file->exits, false), rings)) &&
 		    open_event(probes, tracepoint_event(file->entries, with_stacks), rings))
-			probes->open_watches |= file->watches;
+			opened |= file->watches;
 		else
 			probes->refused |= file->watches;
 	}
-	return probes_watches(probes);
+	probes->open_watches |= opened;
+	return opened & probes_watches(probes);
 }
 
 void probes_close(struct probes *probes)

@@ -40,7 +40,7 @@ static inline uint16_t probes_watches(const struct probes *probes)
 
 /*
  * Puts those probes into the target that are not yet there. `rings` are by CPU. Another thread may
- * call this. Returns probes_watches().
+ * call this. Returns those of probes_watches() that have got more.
  */
 uint16_t probes_open(struct probes *probes, const struct event_ring *rings);
 

@@ -23,7 +23,7 @@ struct sentry {
 	struct order order;
 	bool follows_switches, has_fault, was_too_costly;
 	int32_t own_pid;
-	uint16_t probed;
+	uint16_t probed, missed;
 	uint64_t paid_until; /* the time by which the hits so far are within the rate */
 	uint64_t clock_lead, lead_seen_ns; /* of the agent's clock over perf's */
 	struct probes probes;
@@ -161,10 +161,10 @@ static void see_command_file(void *context, const char *path)
 						    .path = path });
 }
 
-void sentry_see_command(struct sentry *sentry, const char *name)
+void sentry_see_command(struct sentry *sentry, char *const *argv)
 {
 	if (sentry && sentry->timer.settings->watch_count)
-		command_files_visit(name, see_command_file, sentry);
+		command_files_visit(argv, see_command_file, sentry);
 }
 
 void sentry_arm(struct sentry *sentry)
@@ -180,6 +180,7 @@ void sentry_arm(struct sentry *sentry)
 			tracepoint_open(&sentry->probes.events, switches, NO_TASK, cpu,
 					&sentry->rings[cpu]);
 	sentry->follows_switches |= watches;
+	sentry->missed |= watches;
 }
 
 struct event_ring *sentry_ring(struct sentry *sentry, int32_t cpu)
@@ -227,6 +228,7 @@ bool sentry_take_over(struct sentry *sentry)
 		return false;
 	probe_timer_inherit(&sentry->timer, read_rings(sentry, 0));
 	sentry->probed = probes_watches(&sentry->probes);
+	sentry->missed = 0;
 	return true;
 }
 
@@ -246,6 +248,8 @@ struct sentry_news sentry_look(struct sentry *sentry, uint64_t pause_ns, bool is
 	news.lateness = probe_timer_review(timer, now);
 	news.lateness.wait_ns = news.probed ? news.lateness.wait_ns : UINT64_MAX;
 	news.has_fault = sentry->has_fault;
+	news.missed = sentry->missed;
+	sentry->missed = 0;
 	news.ended = timer->ended;
 	sentry->probed = news.probed;
 	sentry->has_fault = false;

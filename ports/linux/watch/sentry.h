@@ -17,6 +17,7 @@ struct sentry_news {
 	struct lateness lateness;
 	struct late_call *ended; /* for the caller to free */
 	uint16_t probed;         /* the watches that probes time from now on */
+	uint16_t missed; /* those that have got probes in a file whose calls were going unseen */
 };
 
 /* Returns NULL if there is nothing to watch for, or no means. The sideband must outlive it. */
@@ -29,7 +30,7 @@ void sentry_free(struct sentry *sentry);
 void sentry_see_mapping(struct sentry *sentry, const struct mapping_event *mapping);
 
 /* The same for a command that has yet to start, so that they are ready for its first call. */
-void sentry_see_command(struct sentry *sentry, const char *name);
+void sentry_see_command(struct sentry *sentry, char *const *argv);
 
 /* Puts in the probes that are ready. They count from the end of the next look. */
 void sentry_arm(struct sentry *sentry);

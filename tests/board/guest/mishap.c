@@ -184,7 +184,7 @@ static SEPARATE void *video(void *unused)
 {
 	become("video", 20);
 	while (!sem_wait(&for_video))
-		for (unsigned i = 0; i < 100; i++)
+		for (unsigned i = 0; i < 300; i++)
 			work(1000);
 	return unused;
 }

@@ -82,7 +82,8 @@ the_call_that_uses_up_the_budget_is_caught() {
 }
 
 a_call_from_before_the_probes_is_caught() {
-	record --trigger 'doze>1ms' -- sh -c 'exec mishap doze'
+	echo 'exec mishap doze' >script
+	record --trigger 'doze>1ms' -- sh script
 	story doze
 }
 
@@ -94,7 +95,8 @@ a_stack_overflow_shows_where_it_began() {
 a_busy_commands_share_of_watched_calls_is_true() {
 	record --latency serve_request -- mishap requests
 	story watched
-	record --latency serve_request -- sh -c 'mishap requests; true'
+	echo 'mishap requests; true' >script
+	record --latency serve_request -- sh script
 	story watched-child
 	record --latency usleep -- mishap requests
 	story library
