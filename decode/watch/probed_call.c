@@ -125,6 +125,8 @@ static uint64_t interrupted_ns(const struct incident_source *source, int32_t tid
  */
 static uint64_t switching_ns(const struct incident_source *source, const struct incident_row *row)
 {
+	/* What is longer has more in it, as a gap in which the thread ran has. */
+	enum { LONGEST_SWITCHING_NS = 200000 };
 	uint64_t sum = 0;
 
 	for (struct wait wait = { .first_entry = source->schedule->end }; schedule_previous_wait(
@@ -137,7 +139,7 @@ static uint64_t switching_ns(const struct incident_source *source, const struct 
 
 		uint64_t absence = interrupted_ns(source, row->tid, middle, middle);
 
-		sum += absence - min64(absence, length);
+		sum += absence - length <= LONGEST_SWITCHING_NS ? absence - length : 0;
 	}
 	return sum;
 }
