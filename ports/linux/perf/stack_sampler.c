@@ -16,7 +16,7 @@ enum { SHORTEST_PERIOD_NS = 15000, USUAL_PERIOD_NS = 400000, SAMPLES_IN_A_BURST 
  * A copy makes a large record. So they come less often, and seldom in a run whose bursts do not
  * wait for room.
  */
-enum { SHORTEST_COPY_PERIOD_NS = 24000, USUAL_COPY_PERIOD_NS = 4000000 };
+enum { SHORTEST_COPY_PERIOD_NS = 24000, RARE_PERIOD_NS = 4000000 };
 
 static struct stack_layout layout_for(const struct plan *plan, enum sampler_kind kind)
 {
@@ -33,6 +33,11 @@ static struct stack_layout layout_for(const struct plan *plan, enum sampler_kind
 				      has_kernel ? SAMPLED_LINK_REGISTER : 0 };
 }
 
+static bool may_migrate_unseen(const struct plan *plan)
+{
+	return !plan->follows_threads && !plan->topology->is_32bit && CPU_COUNT(&plan->cpus) > 1;
+}
+
 static uint64_t period_for(const struct plan *plan, enum sampler_kind kind, uint64_t room)
 {
 	const struct live_settings *settings = &plan->settings;
@@ -40,9 +45,14 @@ static uint64_t period_for(const struct plan *plan, enum sampler_kind kind, uint
 				  ? plan_shortest_burst_ns(plan, false) / SAMPLES_IN_A_BURST
 				  : USUAL_PERIOD_NS;
 
-	/* These runs are traced without a gap from their first instruction, so need no samples. */
-	if (settings->counts_agent || (settings->is_lossless && !settings->processes.count))
+	if (settings->counts_agent)
 		return 0;
+	/*
+	 * Such a run has no gap from its first instruction on. But a thread that changes its CPU
+	 * within one buffer may be decoded out of order, and would then lack its callers for good.
+	 */
+	if (settings->is_lossless && !settings->processes.count)
+		return kind == SAMPLER_OF_CHAINS && may_migrate_unseen(plan) ? RARE_PERIOD_NS : 0;
 	/* On a quiet CPU, the samples would be most of what the kernel is shown to do. */
 	if (plan_traces_own_interrupts(plan) && !settings->traces_user)
 		return 0;
@@ -51,7 +61,7 @@ static uint64_t period_for(const struct plan *plan, enum sampler_kind kind, uint
 				      : !stack_copy_bytes() || !settings->traces_user)
 		return 0;
 	if (kind == SAMPLER_OF_COPIES && !plan_is_budgeted(plan))
-		return USUAL_COPY_PERIOD_NS;
+		return RARE_PERIOD_NS;
 	if (kind == SAMPLER_OF_COPIES)
 		period = max64(period, SHORTEST_COPY_PERIOD_NS);
 	/* The trace of such a kernel's boards costs more to decode, so their bursts are often cut

@@ -91,7 +91,7 @@ uint64_t plan_shortest_burst_ns(const struct plan *plan, bool times_calls);
  */
 static inline unsigned plan_decoding_dearness(const struct plan *plan)
 {
-	return (plan->settings.timing.watch_count ? 4U : 1U) * (plan->topology->is_32bit ? 4U : 1U);
+	return (plan->settings.timing.watch_count ? 3U : 1U) * (plan->topology->is_32bit ? 3U : 1U);
 }
 
 /*

@@ -36,7 +36,7 @@ static const uint64_t ramp_ns[] = { 25 * NS_PER_MS, 125 * NS_PER_MS };
 #define RECENT_NS (20 * NS_PER_MS)
 
 /* First guesses, and for how many bytes and bursts each counts beside what is then measured. */
-enum { GUESSED_NS_PER_BYTE = 60, GUESSED_BYTES = 1 << 17, REMEMBERED_BYTES = 1 << 20 };
+enum { GUESSED_NS_PER_BYTE = 90, GUESSED_BYTES = 1 << 17, REMEMBERED_BYTES = 1 << 20 };
 enum { GUESSED_NS_PER_BURST = 100000, GUESSED_BURSTS = 4, REMEMBERED_BURSTS = 128 };
 
 /*
