@@ -36,7 +36,8 @@ static const uint64_t ramp_ns[] = { 25 * NS_PER_MS, 125 * NS_PER_MS };
 #define RECENT_NS (20 * NS_PER_MS)
 
 /* First guesses, and for how many bytes and bursts each counts beside what is then measured. */
-enum { GUESSED_NS_PER_BYTE = 90, GUESSED_BYTES = 1 << 17, REMEMBERED_BYTES = 1 << 20 };
+enum { GUESSED_NS_PER_BYTE = 90, GUESSED_BYTES = 1 << 16, REMEMBERED_BYTES = 1 << 20 };
+enum { MEASURED_BYTES = 2 * GUESSED_BYTES }; /* enough to go by */
 enum { GUESSED_NS_PER_BURST = 100000, GUESSED_BURSTS = 4, REMEMBERED_BURSTS = 128 };
 
 /*
@@ -290,13 +291,13 @@ static void set_rate(struct pacer *pacer, double density, double part_of_core)
 /* Whether the decoder has trace enough to measure its cost by, but has not got so far. */
 static bool is_cost_due(const struct pacer *pacer)
 {
-	return pacer->decoded_bytes < GUESSED_BYTES &&
-	       pacer->captured_bytes >= pacer->decoded_bytes + GUESSED_BYTES;
+	return pacer->decoded_bytes < MEASURED_BYTES &&
+	       pacer->captured_bytes >= pacer->decoded_bytes + MEASURED_BYTES;
 }
 
 static void climb_ramp(struct pacer *pacer)
 {
-	bool is_guess = pacer->ramp && pacer->decoded_bytes < GUESSED_BYTES;
+	bool is_guess = pacer->ramp && pacer->decoded_bytes < MEASURED_BYTES;
 
 	pacer->awaits_cost = pacer->ramp && is_cost_due(pacer);
 	if (pacer->awaits_cost) {
