@@ -19,7 +19,7 @@ struct pacer_settings {
 	unsigned percent;     /* of one core */
 	uint64_t safe_ns;     /* a burst that the fastest trace would need to fill half the sink */
 	uint64_t shortest_ns; /* a burst that is worth decoding */
-	uint64_t longest_ns;  /* a flight recorder's burst, unless the shortest is longer; or zero */
+	uint64_t longest_ns;  /* with a flight recorder, unless the shortest is longer; or 0 */
 	unsigned dearness;    /* how many times the usual a byte is guessed to cost; or zero */
 };
 

@@ -212,7 +212,9 @@ share_of() {
 # These two are for a check whose options name the small sink of CPUs 0 and 1.
 a_small_sink_gives_a_fair_sample() {
 	set_online 2 0
-	(options='' && trace --lossless -- mixed phases 100)
+	small=$options options=''
+	trace --lossless -- mixed phases 100
+	options=$small
 	truth=$(share_of hash_unit)
 	trace --cpu-budget 10 --window 1 -- mixed phases 12000
 	between -6 6 "points of error in a phase's share" "$(share_of hash_unit) - $truth"
