@@ -172,8 +172,13 @@ void probed_call_find(struct incident_source *source, struct incident_row *row)
 	source->own_ns = min64(
 		source->own_ns + switching_ns(source, row) + probing_ns(source, row->tid), span);
 	/* The thread may run on while its tracer is being switched. */
-	if (source->has_start && source->has_end)
-		source->own_ns =
-			min64(source->own_ns, interrupted_ns(source, row->tid, 0, UINT64_MAX));
+	if (source->has_start && source->has_end) {
+		uint64_t traced = call_log_at(source->log, source->end - 1)->ns -
+				  call_log_at(source->log, source->first)->ns;
+		uint64_t least =
+			traced - min64(traced, interrupted_ns(source, row->tid, 0, UINT64_MAX));
+
+		source->own_ns = min64(source->own_ns, span - min64(span, least));
+	}
 	row->duration_ns = span - source->own_ns;
 }

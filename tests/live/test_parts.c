@@ -45,7 +45,6 @@ static void cpu_lists_are_read_and_written(void **state)
 }
 
 static struct perf_ring recorded;
-static struct traced_cpu recorded_cpu = { .room = 1 << 20 };
 
 static struct perf_ring *recorded_aux(struct hardware *hardware, int32_t cpu)
 {
@@ -54,17 +53,23 @@ static struct perf_ring *recorded_aux(struct hardware *hardware, int32_t cpu)
 	return &recorded;
 }
 
+static struct flight_recorder *new_recorder(uint64_t ring_bytes)
+{
+	static const struct trace_mode mode = { .aux = recorded_aux };
+	static struct topology topology = { .cpu_count = 1 };
+	static struct plan plan = { .topology = &topology };
+	static struct traced_cpu cpu = { .room = MIB };
+	static struct hardware hardware = { .plan = &plan, .cpus = &cpu };
+
+	hardware.buffer_size = ring_bytes;
+	return flight_recorder_new(&hardware, &mode);
+}
+
 static void the_recorder_keeps_the_newest_trace_in_order(void **state)
 {
 	enum { CHUNKS = 7, CHUNK_BYTES = 48000, KEPT_BYTES = 256 * 1024, RING_BYTES = 1 << 21 };
 	static uint8_t trace[RING_BYTES];
-	const struct trace_mode mode = { .aux = recorded_aux };
-	struct topology topology = { .cpu_count = 1 };
-	struct plan plan = { .topology = &topology };
-	struct hardware hardware = { .plan = &plan,
-				     .cpus = &recorded_cpu,
-				     .buffer_size = RING_BYTES };
-	struct flight_recorder *recorder = flight_recorder_new(&hardware, &mode);
+	struct flight_recorder *recorder = new_recorder(RING_BYTES);
 	struct perf_event_mmap_page page = { 0 };
 	struct gen_random random = { 1 };
 	struct gen_bytes recalled = { 0 };
@@ -99,13 +104,7 @@ static void the_recorder_goes_over_trace_that_is_yet_to_be_counted_and_loses_non
 {
 	enum { COUNTED_BYTES = 4096, RING_BYTES = 1 << 16, STEP_BYTES = 4096 };
 	static uint8_t trace[RING_BYTES], counted[COUNTED_BYTES];
-	const struct trace_mode mode = { .aux = recorded_aux };
-	struct topology topology = { .cpu_count = 1 };
-	struct plan plan = { .topology = &topology };
-	struct hardware hardware = { .plan = &plan,
-				     .cpus = &recorded_cpu,
-				     .buffer_size = RING_BYTES };
-	struct flight_recorder *recorder = flight_recorder_new(&hardware, &mode);
+	struct flight_recorder *recorder = new_recorder(RING_BYTES);
 	struct perf_event_mmap_page page = { 0 };
 	struct trace_finding finding = { .chunk = { .size = COUNTED_BYTES, .pieces = { trace } } };
 
