@@ -220,8 +220,10 @@ a_small_sink_gives_a_fair_sample() {
 	between -6 6 "points of error in a phase's share" "$(share_of hash_unit) - $truth"
 	between 100 20000 bursts "$(sum bursts)"
 	coverage_is_true
-	trace --cpu-budget 10 --window 1 -- nested 2400
-	has_stacks 80 nested
+	between 90 100 'percent of whole stacks' "$(sed -n 's/% of the instructions have a whole.*//p' table.txt)"
+	# A fifth of this one is in a signal's handler, where a copy of the stack ends.
+	trace --cpu-budget 10 --window 1 -- nested 1200
+	has_stacks 50 nested
 }
 
 a_small_sink_keeps_a_crashs_last_branches() {
