@@ -33,10 +33,14 @@ static inline int32_t a64_selected_call(uint32_t instruction)
 
 enum aarch32_system_call {
 	AARCH32_CALL_UNKNOWN = -1,
+	AARCH32_CALL_FORK = 2,
 	AARCH32_CALL_OPEN = 5,
 	AARCH32_CALL_CLOSE = 6,
+	AARCH32_CALL_CLONE = 120,
+	AARCH32_CALL_VFORK = 190,
 	AARCH32_CALL_MMAP2 = 192,
 	AARCH32_CALL_OPENAT = 322,
+	AARCH32_CALL_CLONE3 = 435,
 };
 
 /* The number that an A32 instruction moves into r7, or AARCH32_CALL_UNKNOWN. */

@@ -18,10 +18,8 @@ static bool may_have_forked(const struct flow *flow)
 	if (function_at(flow->counters->functions, block.function)->roles & ROLE_FORKS)
 		return true;
 
-	/* A stripped static program has no names to go by. */
-	int32_t call = flow_last_a64_call(flow);
-
-	return call == A64_CALL_CLONE || call == A64_CALL_CLONE3;
+	/* A stripped static program has no names to go by, and Thumb's calls share one stub. */
+	return flow_last_call_forks(flow);
 }
 
 /* Whether that call can be sigreturn. A signal's trampoline only selects the call and makes it. */
@@ -72,8 +70,9 @@ void flow_exception(struct flow *flow, const uint64_t *place, enum exception_kin
 	count_exception(flow, kind);
 	/* The last branch did reach its target, though nothing there has run. */
 	if (return_address && flow->at.taken)
-		flow_execute_range(
-			flow, &(struct range){ .start = *return_address, .end = *return_address });
+		flow_execute_range(flow, &(struct range){ .start = *return_address,
+							  .end = *return_address,
+							  .is_thumb = *place & THUMB_BIT });
 	if (flow->thread.context.level <= 0)
 		cpu_stack_exception(&flow->stack, kind, pc,
 				    is_call && flow->notes_paths &&

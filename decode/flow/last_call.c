@@ -91,6 +91,19 @@ static enum file_call aarch32_file_call(int32_t call)
 	}
 }
 
+bool flow_last_call_forks(const struct flow *flow)
+{
+	struct block block = flow_block(flow);
+	int32_t call = block.is_thumb ? A64_CALL_UNKNOWN : flow_last_a64_call(flow);
+
+	if (call != A64_CALL_UNKNOWN)
+		return call == A64_CALL_CLONE || call == A64_CALL_CLONE3;
+	call = block.is_thumb ? last_in_thumb(flow, &block)
+			      : last_in_words(flow, a32_selected_call);
+	return call == AARCH32_CALL_FORK || call == AARCH32_CALL_CLONE ||
+	       call == AARCH32_CALL_VFORK || call == AARCH32_CALL_CLONE3;
+}
+
 enum file_call flow_last_file_call(const struct flow *flow)
 {
 	struct block block = flow_block(flow);

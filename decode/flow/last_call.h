@@ -8,6 +8,9 @@
 /* Its number, or A64_CALL_UNKNOWN, as in all 32-bit code. */
 int32_t flow_last_a64_call(const struct flow *flow);
 
+/* Whether it makes a thread or a process, in any instruction set. */
+bool flow_last_call_forks(const struct flow *flow);
+
 /* The part that it has in mapping a file, in any instruction set. */
 enum file_call flow_last_file_call(const struct flow *flow);
 

@@ -161,7 +161,8 @@ struct trigger_event {
 	bool is_inherited; /* it may not be late; it began before `begin_time`, when probes took
 			      over */
 	uint64_t begin_time, end_time;
-	uint64_t own_ns; /* the part of that time which was coretap's */
+	uint64_t own_ns;       /* the part of that time which was coretap's */
+	uint64_t preempted_ns; /* and the part for which others had taken its CPU */
 };
 
 /* A thread gets a signal that kills with a core dump, unless it has a handler. */

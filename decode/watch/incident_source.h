@@ -33,7 +33,9 @@ struct incident_source {
 	const struct thread_stack *entry_stack; /* by those probes, in place of `node` */
 	bool is_on_perf_clock;                  /* once `clock_offset` is added to its time */
 	uint64_t clock_offset;
-	uint64_t own_ns; /* that coretap took, beyond the row's duration */
+	uint64_t own_ns;       /* that coretap took, beyond the row's duration */
+	uint64_t preempted_ns; /* by the probes, which know it even if the schedule's log has lost
+				  it */
 };
 
 /* Names a function. The strings last until the functions are next compacted. */

@@ -179,6 +179,7 @@ static void add_waits(struct builder *builder)
 		uint64_t taken = row->away_ns[AWAY_INTERRUPT] + row->away_ns[AWAY_PREEMPTED];
 
 		row->away_ns[AWAY_SYSTEM_CALL] = max64(row->away_ns[AWAY_SYSTEM_CALL], asleep);
+		waiting = max64(waiting, source->preempted_ns);
 		row->away_ns[AWAY_PREEMPTED] = waiting;
 		row->away_ns[AWAY_INTERRUPT] =
 			taken - min64(taken, waiting + source->own_ns - builder->left_out_ns);

@@ -220,6 +220,7 @@ void triggers_see_late_call(struct triggers *triggers, const struct trigger_even
 	source.watches = (uint16_t)(1U << event->watch);
 	source.clock_offset = triggers->clock_offset;
 	source.own_ns = event->own_ns;
+	source.preempted_ns = event->preempted_ns;
 	/* The thread has run on since the call, so its last branches are of something else. */
 	source.branches = row.is_unfinished ? source.branches : NULL;
 	probed_call_find(&source, &row);

@@ -82,6 +82,7 @@ static void the_agents_turn_makes_no_call_late(void **state)
 		hit(SITE_RETURN, begin + 501000, SP);
 		assert_int_equal(late_calls(), 1);
 	}
+	assert_int_equal(timer.ended->event.preempted_ns, 499000);
 }
 
 static void a_call_that_never_returns_is_reported_once(void **state)

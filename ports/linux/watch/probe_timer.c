@@ -101,7 +101,8 @@ static void judge(struct probe_timer *timer, struct timed_call *call, uint64_t t
 				      .has_returned = has_returned,
 				      .begin_time = call->begin,
 				      .end_time = time,
-				      .own_ns = own },
+				      .own_ns = own,
+				      .preempted_ns = call->preempted_ns },
 				    call->stack };
 	timer->ended = late;
 	worst_add(&timer->worst, duration);
@@ -225,7 +226,11 @@ void probe_timer_switch(struct probe_timer *timer, const struct schedule_event *
 	{
 		if (call->stack.tid != change->from && call->stack.tid != change->to)
 			continue;
-		call->own_ns = own_ns(timer, call, time);
+		uint64_t own = own_ns(timer, call, time),
+			 end = call->on_since + own - min64(own, call->own_ns);
+
+		call->preempted_ns += call->is_preempted ? time - min64(time, end) : 0;
+		call->own_ns = own;
 		call->on_since = time;
 		call->is_off_cpu = call->stack.tid == change->from;
 		call->is_preempted = call->is_off_cpu && change->change == SCHEDULE_PREEMPT;

@@ -22,8 +22,9 @@ struct timed_call {
 	unsigned watch;
 	int32_t cpu;
 	uint64_t site, sp, begin, own_ns;
-	uint64_t own_mark; /* its CPU's own_clock, when it was preempted */
-	uint64_t on_since; /* when it began, or last got its CPU back */
+	uint64_t preempted_ns; /* by others than coretap */
+	uint64_t own_mark;     /* its CPU's own_clock, when it was preempted */
+	uint64_t on_since;     /* when it began, or last lost or got its CPU */
 	struct thread_stack stack;
 };
 
