@@ -217,8 +217,9 @@ a_small_sink_gives_a_fair_sample() {
 	options=$small
 	truth=$(share_of hash_unit)
 	trace --cpu-budget 10 --window 1 -- mixed phases 12000
-	between -6 6 "points of error in a phase's share" "$(share_of hash_unit) - $truth"
-	between 100 20000 bursts "$(sum bursts)"
+	error=$(sed -n 's/.*+-\([0-9.]*\) .* hash_unit .*/\1/p' table.txt)
+	between "-$error" "$error" "points of error in a phase's share" "$(share_of hash_unit) - $truth"
+	between 0 10 'percent of bursts that wrapped' "100 * $(sum wraps) / $(sum bursts)"
 	coverage_is_true
 	between 90 100 'percent of whole stacks' "$(sed -n 's/% of the instructions have a whole.*//p' table.txt)"
 	# A fifth of this one is in a signal's handler, where a copy of the stack ends.
