@@ -52,6 +52,7 @@ static const struct pattern a32_patterns[] = {
 	{ 0x0d800000, 0x01000000, BRANCH_NONE, PLAIN },             /* comparisons, hints, MSR */
 	{ 0x0f9000f0, 0x01800090, BRANCH_NONE, PLAIN },             /* STL, STREX */
 	{ 0x0ff0ffff, 0x01a0f00e, BRANCH_RETURN, PLAIN },           /* MOV PC, LR */
+	{ 0x0fffffff, 0x028ef000, BRANCH_RETURN, PLAIN },           /* ADD PC, LR, #0, as in Go */
 	{ 0x0c10f000, 0x0010f000, BRANCH_EXCEPTION_RETURN, PLAIN }, /* MOVS PC, SUBS PC */
 	{ 0x0c00f000, 0x0000f000, BRANCH_INDIRECT_JUMP, PLAIN },    /* arithmetic into the PC */
 	{ 0, 0, BRANCH_NONE, PLAIN },

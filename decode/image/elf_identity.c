@@ -38,10 +38,23 @@ static struct extent segment_without_header(const struct elf_file *elf)
 	return (struct extent){ code.address + header, code.offset + header, code.size - header };
 }
 
+/* From the first executable section to the last, or only .text if those are not in one piece. */
+static struct extent code_sections(const struct elf_file *elf)
+{
+	struct extent code = { elf->code_start, 0, elf->code_end - elf->code_start };
+	uint64_t last;
+
+	return elf->text.size && elf_code_offset(elf, code.address, &code.offset) &&
+			       elf_code_offset(elf, elf->code_end - 1, &last) &&
+			       last - code.offset == code.size - 1
+		       ? code
+		       : elf->text;
+}
+
 struct build_id elf_identify(struct open_elf file)
 {
 	struct extent code =
-		file.elf->text.size ? file.elf->text : segment_without_header(file.elf);
+		file.elf->text.size ? code_sections(file.elf) : segment_without_header(file.elf);
 
 	if (file.elf->build_id.size || !code.size)
 		return file.elf->build_id;
@@ -51,8 +64,8 @@ struct build_id elf_identify(struct open_elf file)
 bool elf_has_fingerprint(struct open_elf file, uint64_t fingerprint)
 {
 	struct extent segment = segment_without_header(file.elf);
-	const struct extent *code =
-		file.elf->text.size == fingerprint >> 32 ? &file.elf->text : &segment;
+	struct extent sections = code_sections(file.elf);
+	const struct extent *code = sections.size == fingerprint >> 32 ? &sections : &segment;
 
 	return code->size == fingerprint >> 32 && fingerprint_of(file.fd, code) == fingerprint;
 }

@@ -66,6 +66,22 @@ static bool is_in_code(const struct elf_file *file, uint64_t address)
 	return false;
 }
 
+/*
+ * A symbol with no size lasts up to the next. But _init ends with its section, and where _start is
+ * the only name that is left, it must not take all the code after it.
+ */
+static uint64_t size_for(const struct elf_file *file, uint64_t start)
+{
+	enum { LONGEST_START = 64 };
+
+	if (start == (file->entry & ~UINT64_C(1)) && !file->symtab.size)
+		return LONGEST_START;
+	return start < file->plt.address && file->plt.address < file->text.address &&
+			       start == file->code_start
+		       ? file->plt.address - start
+		       : 0;
+}
+
 /* Returns false unless the symbol is a function, or a label within code. */
 static bool parse_function(const struct elf_file *file, const uint8_t *bytes,
 			   struct elf_function *function)
@@ -84,6 +100,7 @@ static bool parse_function(const struct elf_file *file, const uint8_t *bytes,
 						 : SYMBOL_GLOBAL,
 		.is_resolver = type == STT_GNU_IFUNC,
 	};
+	function->size = function->size ? function->size : size_for(file, function->start);
 	if (symbol.st_shndx == SHN_UNDEF || !symbol.st_name)
 		return false;
 	if (type == STT_NOTYPE)

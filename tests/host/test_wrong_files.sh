@@ -39,6 +39,15 @@ a_stale_file_is_refused_in_both_forms_of_recording() {
 	is_named right.ctap --sysroot stale --debug-dir right
 }
 
+so_is_one_that_differs_only_in_another_section_of_code() {
+	for build in 1 2; do
+		printf '.section fastcode, "ax"\nmov x0, #%s\n' $build >fast.s &&
+			build_tiny fast$build -Wl,--build-id=none "$tiny_sources/names.s" fast.s || return
+	done
+	trace_tiny fast1 && record_tiny fast1 && is_named fast1.ctap --sysroot fast1 &&
+		is_refused "has other code than ran" fast1.ctap --sysroot fast2
+}
+
 it_gives_no_lines_even_if_the_board_had_names() {
 	"$CORETAP" replay right.data --sysroot right -o named.ctap >/dev/null &&
 		fails_with 1 "has other code than ran" "$CORETAP" report named.ctap --sysroot stale --format lcov
@@ -88,6 +97,7 @@ debuginfod_is_asked_only_when_it_is_set_up() {
 
 check the_fingerprint_is_that_of_the_manual
 check a_stale_file_is_refused_in_both_forms_of_recording
+check so_is_one_that_differs_only_in_another_section_of_code
 check it_gives_no_lines_even_if_the_board_had_names
 check an_older_recording_says_that_it_cannot_check
 check a_debug_link_is_checked_by_its_crc

@@ -57,6 +57,7 @@ static void a32_has_many_ways_to_write_the_pc(void **state)
 		{ 0xe8908002, BRANCH_INDIRECT_JUMP, false, 0 },     /* ldm r0, {r1, pc} */
 		{ 0x012fff1e, BRANCH_RETURN, true, 0 },             /* bxeq lr */
 		{ 0x01a0f00e, BRANCH_RETURN, true, 0 },             /* moveq pc, lr */
+		{ 0xe28ef000, BRANCH_RETURN, false, 0 },            /* add pc, lr, #0 */
 		{ 0x18bd8010, BRANCH_RETURN, true, 0 },             /* popne {r4, pc} */
 		{ 0xe49df004, BRANCH_RETURN, false, 0 },            /* pop {pc} */
 		{ 0xe89da800, BRANCH_RETURN, false, 0 },            /* ldm sp, {fp, sp, pc} */

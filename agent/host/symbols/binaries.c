@@ -124,7 +124,8 @@ static const char *judge(const struct binary_search *search, struct open_elf fil
 		*doubt = "the recording has no build ID or fingerprint";
 	if (!fingerprint || search->is_following_link)
 		return NULL;
-	if (file.elf->has_code || file.elf->text.size != fingerprint >> 32)
+	if (file.elf->has_code || (file.elf->text.size != fingerprint >> 32 &&
+				   file.elf->code_end - file.elf->code_start != fingerprint >> 32))
 		return "has other code than ran, so it is from another build";
 	*doubt = "it has no build ID, and of its code only the size";
 	return NULL;
