@@ -41,8 +41,8 @@ a_stale_file_is_refused_in_both_forms_of_recording() {
 
 so_is_one_that_differs_only_in_another_section_of_code() {
 	for build in 1 2; do
-		printf '.section fastcode, "ax"\nmov x0, #%s\n' $build >fast.s &&
-			build_tiny fast$build -Wl,--build-id=none "$tiny_sources/names.s" fast.s || return
+		printf '.section fastcode, "ax"\nmov x0, #%s\n' "$build" >fast.s &&
+			build_tiny "fast$build" -Wl,--build-id=none "$tiny_sources/names.s" fast.s || return
 	done
 	trace_tiny fast1 && record_tiny fast1 && is_named fast1.ctap --sysroot fast1 &&
 		is_refused "has other code than ran" fast1.ctap --sysroot fast2
