@@ -101,8 +101,10 @@ static int open_events(struct hardware *hardware, struct perf_event_attr *attr, 
 	if (copier->sample_period)
 		larger = 64 * LONGEST_STACK_COPY;
 	if (larger && hardware->buffer_size >= MIB &&
-	    !event_ring_open(ring, attr, samplers, processes, cpu, larger, &(struct error){ 0 }))
+	    !event_ring_open(ring, attr, samplers, processes, cpu, larger, &(struct error){ 0 })) {
+		hardware->has_large_rings = true;
 		return 0;
+	}
 	/* A small ring holds only a few copies. */
 	copier->sample_period *= samplers[SAMPLER_OF_CHAINS].sample_period ? 0 : 10;
 	return event_ring_open(ring, attr, samplers, processes, cpu, size, error);

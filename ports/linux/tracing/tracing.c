@@ -313,10 +313,10 @@ void tracing_remove_cpu(struct tracing *tracing, int32_t cpu)
 
 bool tracing_shrink_buffers(struct tracing *tracing)
 {
-	if (!tracing->hardware.is_size_refused ||
+	if (!(tracing->hardware.is_size_refused || tracing->hardware.has_large_rings) ||
 	    tracing->hardware.buffer_size <= max64(SMALLEST_BUFFER, page_size()))
 		return false;
-	tracing->hardware.is_size_refused = false;
+	tracing->hardware.is_size_refused = tracing->hardware.has_large_rings = false;
 	tracing->hardware.buffer_size /= 2;
 	return true;
 }

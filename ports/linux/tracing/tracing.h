@@ -53,7 +53,8 @@ int tracing_add_cpu(struct tracing *tracing, int32_t cpu, struct error *error);
 /* Releases a CPU, if it is being traced. */
 void tracing_remove_cpu(struct tracing *tracing, int32_t cpu);
 
-/* Halves the buffers if the kernel refused their size, and returns whether to try again. */
+/* Halves the buffers if the kernel refused their size, or may have, and returns whether to try
+ * again. */
 bool tracing_shrink_buffers(struct tracing *tracing);
 
 /* Switches tracing on. A tracer that does not start is warned of, now or when next collecting. */

@@ -252,7 +252,8 @@ a_throttled_stack_sampler_does_not_stop_the_tracer() {
 	# With -C 1, the tally must not get what coretap's own child runs before its exec.
 	sh -c 'taskset -p 1 $PPID'
 	echo 250 >/proc/sys/kernel/perf_event_max_sample_rate
-	trace -- taskset 2 workload alpha=3000 beta=3000
+	# BusyBox's taskset has no frame pointers, and copies of stacks are too rare to be throttled.
+	trace -- workload cpu=1 alpha=3000 beta=3000
 	echo "$rate" >/proc/sys/kernel/perf_event_max_sample_rate
 	exceeds "$(sum throttles)" 0
 	saw alpha beta
