@@ -207,6 +207,21 @@ static void note_jump(struct extent_so_far *function, uint32_t target)
 		function->reach = target;
 }
 
+/* Whether an unconditional jump leads to a prologue nearby. Nothing else may lead to that function.
+ */
+static bool is_tail_call(const struct sweep *sweep, uint32_t at,
+			 const struct aarch32_instruction *jump)
+{
+	uint32_t place = target_of(sweep, at, jump) - sweep->window_start;
+
+	if (jump->is_conditional || place >= WINDOW)
+		return false;
+
+	struct aarch32_reader reader = { .address = sweep->is_thumb };
+
+	return is_prologue(aarch32_read(&reader, sweep->window + place).bits);
+}
+
 /* Neither a branch, a load of the PC or of a list with it, nor a load from near the PC. */
 static bool is_plain_wide(uint16_t first, uint16_t second)
 {
@@ -274,6 +289,11 @@ static void add_functions(struct symbols *symbols, struct sweep *sweep)
 		mark_constant(sweep, at, instruction.bits);
 		if (function.may_have_ended && is_padding(instruction.bits))
 			continue;
+		/* A linker fills the room between sections with zeros. */
+		if (!instruction.bits && at == function.start && sweep->next < function.limit) {
+			function.start = function.reach = sweep->next;
+			continue;
+		}
 		if (starts_another(&function, at, instruction.bits)) {
 			uint32_t start = (uint32_t)min64(at, function.limit);
 
@@ -281,7 +301,7 @@ static void add_functions(struct symbols *symbols, struct sweep *sweep)
 			function = begin_function(sweep, start);
 		}
 
-		if (instruction.kind == BRANCH_JUMP)
+		if (instruction.kind == BRANCH_JUMP && !is_tail_call(sweep, at, &instruction))
 			note_jump(&function, target_of(sweep, at, &instruction));
 		function.has_switch |= instruction.kind == BRANCH_INDIRECT_JUMP;
 		function.has_ended = is_final(&instruction);

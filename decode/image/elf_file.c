@@ -119,10 +119,30 @@ static void read_section(struct elf_file *file, Elf *elf, int fd, const GElf_Shd
 	}
 }
 
+static void read_go_table(struct elf_file *file, int fd, struct go_sections *sections)
+{
+	const struct extent *names = &file->go.names;
+	struct extent *strings = &file->dynstr;
+
+	sections->is_64bit = file->is_64bit;
+	sections->text = file->text;
+	sections->code_start = file->code_start;
+	sections->code_end = file->code_end;
+	file->go = go_table_find(fd, sections);
+	/* No name starts at offset 0 of a string table. */
+	if (file->go.count && !strings->size)
+		strings->offset = names->offset - 1;
+	if (file->go.count && names->offset > strings->offset)
+		strings->size = names->offset + names->size - strings->offset;
+	else
+		file->go = (struct go_table){ .is_damaged = true };
+}
+
 int elf_file_read(struct elf_file *file, int fd, struct error *error)
 {
 	GElf_Ehdr header;
 	GElf_Shdr section;
+	struct go_sections go = { 0 };
 	size_t names = 0;
 	Elf *elf = open_elf(fd, &header, error);
 
@@ -135,13 +155,17 @@ int elf_file_read(struct elf_file *file, int fd, struct error *error)
 		.entry = header.e_entry & ~UINT64_C(1),
 	};
 	read_segments(file, elf, fd);
+	file->is_cut_short = header.e_shoff && !elf_nextscn(elf, NULL);
 	elf_getshdrstrndx(elf, &names);
 	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &section);) {
 		const char *name = elf_strptr(elf, names, section.sh_name);
 
 		read_section(file, elf, fd, &section, name ? name : "");
+		go_sections_note(&go, name ? name : "", extent_of(&section));
 	}
 	elf_end(elf);
+	if (go.is_go && file->has_code && !file->symtab.size)
+		read_go_table(file, fd, &go);
 	return 0;
 }
 

@@ -5,18 +5,15 @@
 #ifndef DECODE_IMAGE_ELF_FILE_H
 #define DECODE_IMAGE_ELF_FILE_H
 
+#include "decode/image/go_table.h"
 #include "decode/model/event.h"
 
 enum { ELF_MAX_SEGMENTS = 8 };
 
-/* Bytes of the file that are at `address` in the image. */
-struct extent {
-	uint64_t address, offset, size;
-};
-
 struct elf_file {
 	bool is_64bit, is_arm, is_relocatable;
-	bool has_code; /* false in a separate debug file */
+	bool is_cut_short; /* before its section headers */
+	bool has_code;     /* false in a separate debug file */
 	uint64_t entry;
 	uint64_t base; /* where the first byte of the file is linked to be */
 	struct build_id build_id;
@@ -25,6 +22,7 @@ struct elf_file {
 	/* Sections; the size is zero if one is absent. */
 	struct extent symtab, strtab, dynsym, dynstr, plt, plt_relocations, eh_frame_hdr, eh_frame,
 		exidx, text, dynamic;
+	struct go_table go; /* only without a symtab; `dynstr` then reaches over its names */
 	bool plt_has_addends;
 	uint64_t code_start, code_end; /* around the executable sections, also in a debug file */
 	char debug_link[128];

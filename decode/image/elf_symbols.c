@@ -338,6 +338,20 @@ void elf_add_unwind_entries(struct symbols *symbols, int fd, const struct elf_fi
 	add_exidx_entries(symbols, fd, &file->exidx);
 }
 
+struct go_visit {
+	elf_function_visitor *visit;
+	void *context;
+	uint32_t first_name; /* in the dynamic strings */
+};
+
+static void pass_on_go_function(void *context, uint64_t start, uint64_t size, uint32_t name)
+{
+	const struct go_visit *go = context;
+
+	go->visit(go->context, &(struct elf_function){ start, size, go->first_name + name,
+						       .origin = SYMBOL_GLOBAL });
+}
+
 void elf_visit_functions(int fd, const struct elf_file *file, elf_function_visitor *visit,
 			 void *context)
 {
@@ -349,6 +363,10 @@ void elf_visit_functions(int fd, const struct elf_file *file, elf_function_visit
 	for (const uint8_t *bytes; (bytes = entries_next(&reader));)
 		if (parse_function(file, bytes, &function))
 			visit(context, &function);
+	go_table_visit(
+		&file->go, fd, pass_on_go_function,
+		&(struct go_visit){ visit, context,
+				    (uint32_t)(file->go.names.offset - file->dynstr.offset) });
 }
 
 bool elf_symbol_address(int fd, const struct elf_file *file, const char *name, uint64_t *address)

@@ -7,7 +7,6 @@
 #include "decode/base/bytes.h"
 #include "decode/base/file.h"
 #include "decode/image/elf_symbols.h"
-#include "decode/image/go_table.h"
 
 #define MOST_UNPACKED (512 * MIB)
 #define MOST_XZ_MEMORY (128 * MIB)
@@ -83,14 +82,9 @@ static void append_symbol(void *context, const struct elf_function *function)
 		       sizeof(Elf32_Sym));
 }
 
-struct sections {
-	struct extent debug_data;
-	struct go_sections go;
-};
-
-static struct sections find_sections(int fd)
+static struct extent find_debug_data(int fd)
 {
-	struct sections found = { 0 };
+	struct extent found = { 0 };
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
 	GElf_Shdr header;
 	size_t names = 0;
@@ -98,14 +92,9 @@ static struct sections find_sections(int fd)
 	elf_getshdrstrndx(elf, &names);
 	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
 		const char *name = elf_strptr(elf, names, header.sh_name);
-		struct extent extent = { header.sh_addr, header.sh_offset, header.sh_size };
 
-		if (!name || header.sh_type == SHT_NOBITS)
-			continue;
-		if (!strcmp(name, ".gnu_debugdata"))
-			found.debug_data = extent;
-		else
-			go_sections_note(&found.go, name, extent);
+		if (name && header.sh_type != SHT_NOBITS && !strcmp(name, ".gnu_debugdata"))
+			found = (struct extent){ header.sh_addr, header.sh_offset, header.sh_size };
 	}
 	elf_end(elf);
 	return found;
@@ -153,9 +142,9 @@ static int open_mini_debug_info(int from, const struct extent *section, struct e
 	return fail_within(error, "cannot read .gnu_debugdata");
 }
 
-/* `mini.fd` is -1 and `go` NULL where there is none. */
-static int gather(struct open_elf file, struct open_elf mini, const struct go_table *go,
-		  struct elf_file *names, struct error *error)
+/* `mini.fd` is -1 if there is none. */
+static int gather(struct open_elf file, struct open_elf mini, struct elf_file *names,
+		  struct error *error)
 {
 	struct gathered gathered = { .fd = file_open_scratch(error),
 				     .is_64bit = file.elf->is_64bit };
@@ -166,17 +155,14 @@ static int gather(struct open_elf file, struct open_elf mini, const struct go_ta
 
 	uint64_t dynamic_strings = append_strings(&gathered, file.fd, &file.elf->dynstr);
 	uint64_t mini_strings = append_strings(&gathered, mini.fd, &mini.elf->strtab);
-	uint64_t go_strings = go ? append_strings(&gathered, file.fd, &go->names) : 0;
 
 	*names = *file.elf;
+	names->go.count = 0;
 	names->strtab = (struct extent){ .size = gathered.size };
 	gathered.strings = dynamic_strings;
 	elf_visit_functions(file.fd, file.elf, append_symbol, &gathered);
 	gathered.strings = mini_strings;
 	elf_visit_functions(mini.fd, mini.elf, append_symbol, &gathered);
-	gathered.strings = go_strings;
-	if (go)
-		go_table_visit(go, append_symbol, &gathered);
 	names->symtab =
 		(struct extent){ 0, names->strtab.size, gathered.size - names->strtab.size };
 	flush(&gathered);
@@ -189,21 +175,21 @@ static int gather(struct open_elf file, struct open_elf mini, const struct go_ta
 
 int embedded_symbols_open(struct open_elf file, struct elf_file *names, struct error *error)
 {
-	struct sections sections = find_sections(file.fd);
+	struct extent debug_data = find_debug_data(file.fd);
 	struct elf_file mini = { 0 };
-	struct go_table go;
-	bool has_go = go_table_find(&go, file, &sections.go, error);
-	int mini_fd = sections.debug_data.size
-			      ? open_mini_debug_info(file.fd, &sections.debug_data, &mini, error)
-			      : -1;
+
+	if (file.elf->go.is_damaged)
+		error_set(error, "its Go function table is damaged, or of an unknown form");
+
+	int mini_fd =
+		debug_data.size ? open_mini_debug_info(file.fd, &debug_data, &mini, error) : -1;
 	int fd = -1;
 
 	/* Its sections may have been removed, and labels count only within code. */
 	mini.code_start = file.elf->code_start;
 	mini.code_end = file.elf->code_end;
-	if (has_go || mini.symtab.size)
-		fd = gather(file, (struct open_elf){ mini_fd, &mini }, has_go ? &go : NULL, names,
-			    error);
+	if (file.elf->go.count || mini.symtab.size)
+		fd = gather(file, (struct open_elf){ mini_fd, &mini }, names, error);
 	if (mini_fd >= 0)
 		close(mini_fd);
 	return fd;

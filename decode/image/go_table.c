@@ -52,18 +52,18 @@ static uint64_t relocated_value(int fd, const struct extent *relocations, uint64
 	return 0;
 }
 
-static uint64_t start_of(const struct go_table *table, uint64_t number)
+static uint64_t start_of(const struct go_table *table, int fd, uint64_t number)
 {
-	return table->text + read_number(table->fd, table->index + 2 * number * table->field_size,
-					 table->field_size);
+	return table->text +
+	       read_number(fd, table->index + 2 * number * table->field_size, table->field_size);
 }
 
 /* Returns whether `place` starts with a table whose functions are within the file's code. */
-static bool read_header(struct go_table *table, struct open_elf file, struct extent place,
-			const struct extent *relocations)
+static bool read_header(struct go_table *table, int fd, struct extent place,
+			const struct go_sections *sections)
 {
-	unsigned word = file.elf->is_64bit ? 8 : 4;
-	uint64_t prefix = read_number(file.fd, place.offset, PREFIX_SIZE), words[HEADER_WORDS];
+	unsigned word = sections->is_64bit ? 8 : 4;
+	uint64_t prefix = read_number(fd, place.offset, PREFIX_SIZE), words[HEADER_WORDS];
 	uint32_t version = (uint32_t)prefix;
 	bool is_relative = version == SINCE_GO_1_18 || version == SINCE_GO_1_20;
 
@@ -71,7 +71,7 @@ static bool read_header(struct go_table *table, struct open_elf file, struct ext
 	    !(is_relative || version == SINCE_GO_1_16 || version == SINCE_GO_1_2))
 		return false;
 	for (uint64_t i = 0; i < HEADER_WORDS; i++)
-		words[i] = read_number(file.fd,
+		words[i] = read_number(fd,
 				       place.offset + PREFIX_SIZE +
 					       word * (i - (i > TEXT_START && !is_relative)),
 				       word);
@@ -81,7 +81,6 @@ static bool read_header(struct go_table *table, struct open_elf file, struct ext
 		words[INDEX] = PREFIX_SIZE + word;
 	}
 	*table = (struct go_table){
-		.fd = file.fd,
 		.names = { 0, place.offset + words[NAMES], words[UNITS] - words[NAMES] },
 		.count = words[FUNCTIONS],
 		.index = place.offset + words[INDEX],
@@ -93,77 +92,87 @@ static bool read_header(struct go_table *table, struct open_elf file, struct ext
 	    words[INDEX] > place.size || !table->count ||
 	    table->count > (place.size - words[INDEX]) / 2 / table->field_size)
 		return false;
-	if (is_relative && !table->text && file.elf->is_64bit)
+	if (is_relative && !table->text && sections->is_64bit)
 		table->text =
-			relocated_value(file.fd, relocations,
+			relocated_value(fd, &sections->relocations,
 					place.address + PREFIX_SIZE + (uint64_t)word * TEXT_START);
 	/* Without that address, the functions can be placed only if no other code is among them. */
-	if (is_relative && !table->text && start_of(table, table->count) + 16 > file.elf->text.size)
-		table->text = file.elf->text.address;
-	return start_of(table, 0) >= file.elf->code_start &&
-	       start_of(table, table->count) <= file.elf->code_end;
+	if (is_relative && !table->text &&
+	    start_of(table, fd, table->count) + 16 > sections->text.size)
+		table->text = sections->text.address;
+	return start_of(table, fd, 0) >= sections->code_start &&
+	       start_of(table, fd, table->count) <= sections->code_end;
 }
 
-static bool search_constants(struct go_table *table, struct open_elf file,
-			     const struct go_sections *sections)
+static bool search_constants(struct go_table *table, int fd, const struct go_sections *sections)
 {
 	const struct extent *all = &sections->constants;
 	uint32_t words[4 * KIB];
 	size_t size;
 
 	for (uint64_t at = 0;
-	     (size = file_read_at(file.fd, words, min_size(sizeof(words), all->size - at),
+	     (size = file_read_at(fd, words, min_size(sizeof(words), all->size - at),
 				  all->offset + at));
 	     at += size) {
 		for (size_t i = 0; i < size / sizeof(*words); i++) {
 			uint64_t skipped = at + i * sizeof(*words);
 
 			if (words[i] >= SINCE_GO_1_18 && words[i] <= SINCE_GO_1_2 &&
-			    read_header(table, file,
+			    read_header(table, fd,
 					(struct extent){ all->address + skipped,
 							 all->offset + skipped,
 							 all->size - skipped },
-					&sections->relocations))
+					sections))
 				return true;
 		}
 	}
 	return false;
 }
 
-bool go_table_find(struct go_table *table, struct open_elf file, const struct go_sections *sections,
-		   struct error *error)
+struct go_table go_table_find(int fd, const struct go_sections *sections)
 {
-	if (!sections->is_go || !file.elf->has_code)
-		return false;
-	if (sections->table.size ? read_header(table, file, sections->table, &sections->relocations)
-				 : search_constants(table, file, sections))
-		return true;
-	error_set(error, "its Go function table is damaged, or of an unknown form");
-	return false;
+	struct go_table table;
+
+	if (sections->table.size ? read_header(&table, fd, sections->table, sections)
+				 : search_constants(&table, fd, sections))
+		return table;
+	return (struct go_table){ .is_damaged = true };
 }
 
-void go_table_visit(const struct go_table *table, elf_function_visitor *visit, void *context)
+/* For reading through a part of the file in small steps. */
+struct window {
+	uint64_t offset;
+	size_t size;
+	uint8_t bytes[4 * KIB];
+};
+
+/* Past the end of the file, it is zero. */
+static uint64_t number_at(struct window *window, int fd, uint64_t offset, unsigned size)
 {
-	unsigned field = table->field_size;
-	uint8_t bytes[3 * sizeof(uint64_t)];
+	uint64_t value = 0;
 
-	for (uint64_t i = 0; i < table->count; i++) {
-		uint64_t start = 0, record = 0, end = 0;
+	if (offset < window->offset || offset - window->offset + size > window->size) {
+		window->offset = offset;
+		window->size = file_read_at(fd, window->bytes, sizeof(window->bytes), offset);
+	}
+	if (window->size >= size)
+		memcpy(&value, window->bytes + (offset - window->offset), size);
+	return value;
+}
 
-		if (file_read_at(table->fd, bytes, 3 * (size_t)field,
-				 table->index + 2 * i * field) < 3 * (size_t)field)
-			return;
-		memcpy(&start, bytes, field);
-		memcpy(&record, bytes + field, field);
-		memcpy(&end, bytes + 2 * (size_t)field, field);
+void go_table_visit(const struct go_table *table, int fd, go_function_visitor *visit, void *context)
+{
+	uint64_t field = table->field_size;
+	struct window index = { 0 }, records = { 0 };
 
+	for (uint64_t i = 0, at = table->index; i < table->count; i++, at += 2 * field) {
+		uint64_t start = number_at(&index, fd, at, table->field_size);
+		uint64_t record = number_at(&index, fd, at + field, table->field_size);
+		uint64_t end = number_at(&index, fd, at + 2 * field, table->field_size);
 		/* A record has the start again, and then the name. */
-		uint64_t name = read_number(table->fd, table->records + record + field, 4);
+		uint64_t name = number_at(&records, fd, table->records + record + field, 4);
 
 		if (start < end && name < table->names.size)
-			visit(context, &(struct elf_function){ .start = table->text + start,
-							       .size = end - start,
-							       .name = (uint32_t)name,
-							       .origin = SYMBOL_GLOBAL });
+			visit(context, table->text + start, end - start, (uint32_t)name);
 	}
 }

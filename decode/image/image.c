@@ -192,6 +192,8 @@ static int open_elf(struct image *image, const struct image_search *search,
 
 	if (is_anonymous(image->path))
 		return fail(error, "code made at run time (JIT) has no file to decode against");
+	if (!strcmp(image->path, "[sigpage]") || !strcmp(image->path, "[vectors]"))
+		return fail(error, "the kernel makes this page, so it has no file");
 	if (find_elf(image, search, &code, error))
 		return -1;
 	files->code_fd = code.fd;

@@ -43,8 +43,8 @@ struct image {
 	int32_t pid;              /* the last process to map it */
 	uint64_t inode;
 	struct extent first_mapping; /* tells dumps and kernel text apart */
-	uint64_t hash;               /* of what makes two mappings the same image */
-	uint64_t id;                 /* as in rows, once it has been opened */
+	uint64_t hash; /* of what makes two mappings the same image; 0 once rewritten */
+	uint64_t id;   /* as in rows, once it has been opened */
 	uint64_t entry;
 	uint64_t undecoded; /* jumps into it that could not be followed, since the last flush */
 	uint64_t last_used;

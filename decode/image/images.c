@@ -48,6 +48,15 @@ void images_fini(struct images *images)
 	free(images->pages);
 }
 
+static bool has_changed(const struct image_files *files)
+{
+	struct stat status;
+
+	return !files->is_core && !fstat(files->code_fd, &status) &&
+	       (status.st_mtim.tv_sec != files->modified.tv_sec ||
+		status.st_mtim.tv_nsec != files->modified.tv_nsec);
+}
+
 static uint64_t identity_of(const struct mapping_event *mapping)
 {
 	uint64_t hash = hash_mix(image_id_of(mapping->path, &mapping->build_id), mapping->inode);
@@ -66,6 +75,9 @@ uint32_t images_intern(struct images *images, const struct mapping_event *mappin
 	for (uint32_t i = 1; i < images->end; i++) {
 		struct image *image = &images->slots[i];
 
+		/* cp keeps the inode of the file that it overwrites. */
+		if (image->hash == hash && image->files && has_changed(image->files))
+			image->hash = 0;
 		if (image->hash == hash && image->path) {
 			image->pid = mapping->pid;
 			return i;
@@ -193,15 +205,6 @@ const struct extent *image_place(const struct image *image, const struct extent 
 	return *bias % 2 ? NULL : image_segment_at(files, address - *bias);
 }
 
-static bool has_changed(const struct image_files *files)
-{
-	struct stat status;
-
-	return !files->is_core && !fstat(files->code_fd, &status) &&
-	       (status.st_mtim.tv_sec != files->modified.tv_sec ||
-		status.st_mtim.tv_nsec != files->modified.tv_nsec);
-}
-
 static bool load_page(struct images *images, struct code_page *page, uint32_t number,
 		      uint64_t address)
 {
@@ -225,6 +228,7 @@ static bool load_page(struct images *images, struct code_page *page, uint32_t nu
 				 image->path);
 		image_close(image);
 		image->state = IMAGE_UNUSABLE;
+		image->hash = 0;
 		return false;
 	}
 	if (page->size < wanted)

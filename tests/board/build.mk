@@ -105,7 +105,7 @@ $(UNSTRIPPED)/goroutines: tests/board/guest/goroutines.go
 
 $(SHIPPED)/%: $(UNSTRIPPED)/%
 	@mkdir -p $(@D)
-	$(TRIPLET_$(if $(filter %-thumb,$*),armhf,arm64))-strip $(if $(filter goroutines,$*),-g) -o $@ $<
+	$(TRIPLET_$(if $(filter %-thumb,$*),armhf,arm64))-strip -o $@ $<
 
 shipped-parts: $(SHIPPED_NAMES:%=$(SHIPPED)/%) $(SHIPPED_NAMES:%=$(UNSTRIPPED)/%)
 

@@ -1,11 +1,12 @@
 /*
  * GNU ld pads the file until RELRO ends on a boundary of the largest page, which is 64 KiB on arm64.
- * This gives the constants and the PLT's relocations a read-only segment after that boundary, so
- * they cause no padding.
+ * This gives the constants, the PLT's relocations and the imported names a read-only segment after
+ * that boundary, so they cause no padding.
  */
 SECTIONS
 {
 	.rodata ALIGN(__bss_start + CONSTANT(MAXPAGESIZE), 16) : { *(.rodata .rodata.*) }
 	.rela.plt : { *(.rela.plt) }
+	.dynstr : { *(.dynstr) }
 }
 INSERT AFTER .bss;

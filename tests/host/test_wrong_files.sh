@@ -95,11 +95,17 @@ debuginfod_is_asked_only_when_it_is_set_up() {
 	is_named id.ctap && is_named id.data && contains requests /executable
 }
 
+a_file_that_was_not_copied_to_its_end_is_called_so() {
+	mkdir -p short/bin && head -c -100 id/bin/tiny >short/bin/tiny &&
+		is_refused "short/bin/tiny is cut short" id.ctap --sysroot short
+}
+
 check the_fingerprint_is_that_of_the_manual
 check a_stale_file_is_refused_in_both_forms_of_recording
 check so_is_one_that_differs_only_in_another_section_of_code
 check it_gives_no_lines_even_if_the_board_had_names
 check an_older_recording_says_that_it_cannot_check
+check a_file_that_was_not_copied_to_its_end_is_called_so
 check a_debug_link_is_checked_by_its_crc
 check yoctos_debug_tree_is_enough_by_itself
 check a_deleted_file_is_found_only_if_it_can_be_checked

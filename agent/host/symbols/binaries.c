@@ -209,7 +209,8 @@ static bool take_symbols(struct binary_search *search, const char *path, int fd,
 		close(binary->fd);
 	binary->fd = fd;
 	binary->elf = *elf;
-	error_set(&binary->problem, "%s is stripped too; give a copy with symbols", path);
+	error_set(&binary->problem, "%s is %s; give a copy with symbols", path,
+		  elf->is_cut_short ? "cut short" : "stripped too");
 	return elf->symtab.size;
 }
 
