@@ -77,10 +77,20 @@ an_inline_function_of_two_files_counts_once_under_one_path() {
 		equals "$(grep 'SF:.*shared' out)" "SF:$(pwd -P)/shared.h"
 }
 
+a_function_gets_no_credit_for_an_implicit_one_on_its_line() {
+	echo 'volatile int sink; int next() { return ++sink; }
+		struct One { int value = next(); int never() { return value; } };
+		int (One::*kept)() = &One::never;
+		int main() { One one; return one.value - 1; }' >one.cc &&
+		TINY_CC=aarch64-linux-gnu-g++ build_tiny one -O0 -g one.cc && trace_tiny one && cover one one.data &&
+		equals "$(calls)" "_Z4nextv=1 _ZN3One5neverEv=0 _ZN3OneC2Ev=1 main=1"
+}
+
 check copies_add_up_and_dropped_code_is_absent
 check compressed_sections_are_read
 check the_file_that_dwz_made_is_found_or_named
 check split_dwarf_is_read_and_without_its_file_the_symbols_stand_in
 check folded_functions_are_left_out_and_named
 check an_inline_function_of_two_files_counts_once_under_one_path
+check a_function_gets_no_credit_for_an_implicit_one_on_its_line
 finish

@@ -159,7 +159,10 @@ static void add_place(void *context, const struct source_place *place)
 	} else if (is_declared && place->kind != PLACE_STATEMENT) {
 		add_entry(reader, place);
 	} else if (place->kind == PLACE_ENTRY) {
-		return;
+		if (copy && copy->is_incidental && *place->frame.function)
+			add_point(reader, (struct point){ POINT_FUNCTION, place->frame,
+							  count_entries(reader, copy->entry),
+							  .copy = copy });
 	} else if (is_declared || (copy && copy->is_incidental)) {
 		add_line(reader, place, count_at(reader, place->address));
 	} else {
@@ -237,6 +240,33 @@ static struct point merge_line(const struct point *first, const struct point *en
 	return line;
 }
 
+static bool is_incidental(const struct point *point)
+{
+	return point->kind == POINT_FUNCTION && point->copy;
+}
+
+/*
+ * A function that the source does not declare, such as an implicit constructor, is listed only if
+ * it starts on the line of one that is. Otherwise that one would get the credit for the line.
+ */
+static void drop_lone_incidentals(struct source_points *points)
+{
+	struct point *all = points->items;
+	size_t kept = 0;
+
+	for (size_t first = 0, end; first < points->count; first = end) {
+		bool has_declared = false;
+
+		for (end = first; end < points->count && !compare_places(&all[first], &all[end]);
+		     end++)
+			has_declared |= !is_incidental(&all[end]);
+		if (has_declared)
+			memmove(all + kept, all + first, (end - first) * sizeof(*all));
+		kept += has_declared ? end - first : 0;
+	}
+	points->count = kept;
+}
+
 /* A line none of whose statements ran has the count of its first branch that was reached. */
 static void merge_points(struct source_points *points)
 {
@@ -244,6 +274,7 @@ static void merge_points(struct source_points *points)
 	size_t kept = 0;
 
 	array_sort(all, points->count, sizeof(*all), compare_points);
+	drop_lone_incidentals(points);
 	for (size_t first = 0, end; first < points->count; first = end) {
 		struct point point = all[first];
 

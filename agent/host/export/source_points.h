@@ -11,9 +11,10 @@ struct point {
 	/* A line names a function only if it is in none that the source declares: a lambda, say. */
 	struct source_frame frame;
 	uint64_t count;
-	const struct branch *branch;      /* of POINT_BRANCH */
-	const struct function_copy *copy; /* one that it is in, or NULL */
-	bool has_body;                    /* a function that is not inlined everywhere */
+	const struct branch *branch; /* of POINT_BRANCH */
+	const struct function_copy
+		*copy; /* one that a line is in; an incidental function's own; or NULL */
+	bool has_body; /* a function that is not inlined everywhere */
 };
 
 struct source_points {
