@@ -96,7 +96,7 @@ static int init_parts(struct decoder *decoder, struct row_consumer *consumer)
 	decoder->stacks.helper = decoder->helper;
 	decoder->functions.before_change = take_back_stacks;
 	if (settings->wants_paths)
-		decoder->functions.copy_demand.is_wanted = settings->wants_stack_copies;
+		decoder->functions.stack_demand.needs = settings->stack_needs;
 	flow_set_init(&decoder->flows, &decoder->counters, &decoder->stacks);
 	decoder->flows.watch = decoder->watch;
 	decoder->flows.clocks.ticks_per_second = settings->timing.timestamp_hz;
@@ -343,6 +343,7 @@ void decoder_deliver(struct decoder *decoder, const struct event *event)
 		break;
 	case EVENT_FORK:
 		tasks_fork(&decoder->tasks, &event->task, event->time);
+		stacks_fork(&decoder->stacks, &event->task);
 		break;
 	case EVENT_EXIT:
 		tasks_exit(&decoder->tasks, &event->task, event->time);

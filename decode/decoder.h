@@ -12,6 +12,7 @@
 
 #include "decode/image/search.h"
 #include "decode/model/row.h"
+#include "decode/model/stack_needs.h"
 #include "decode/sample/sample.h"
 
 #define DECODER_MIN_BYTES ((size_t)768 << 10)
@@ -34,8 +35,7 @@ struct decoder_settings {
 	bool follows_only_clients;
 	struct timing_settings timing; /* needs `wants_paths` */
 	struct image_search search;
-	/* Optional. Kept true while stack samples should carry a copy of the stack. */
-	atomic_bool *wants_stack_copies;
+	struct stack_needs *stack_needs; /* optional; kept up to date */
 	/* Optional. Called after each batch of trace, and may flush. False ends the chunk early. */
 	bool (*on_batch)(void *context, size_t bytes);
 	void *context;

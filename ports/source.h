@@ -11,6 +11,7 @@
 
 #include "decode/image/search.h"
 #include "decode/model/event.h"
+#include "decode/model/stack_needs.h"
 
 enum source_state { SOURCE_FAILED = -1, SOURCE_FINISHED, SOURCE_RUNNING };
 
@@ -56,8 +57,7 @@ struct source {
 	struct image_opener *opener;
 	const char *kcore, *kallsyms;
 
-	/* Live: the decoder sets it while stack samples should carry a copy of the stack. */
-	atomic_bool wants_stack_copies;
+	struct stack_needs stack_needs; /* live: kept up to date by the decoder */
 
 	/* Kept up to date by the source, and read between its operations. */
 	uint64_t bytes_read, bytes_total; /* progress; the total is zero if unknown */

@@ -131,7 +131,7 @@ int pipeline_init(struct pipeline *pipeline, struct source *source,
 			    .fetch = source->is_live ? NULL : debuginfod_fetcher(),
 			    .kcore = source->kcore,
 			    .kallsyms = source->kallsyms },
-		.wants_stack_copies = source->is_live ? &source->wants_stack_copies : NULL,
+		.stack_needs = source->is_live ? &source->stack_needs : NULL,
 		.on_batch = on_batch,
 		.context = pipeline,
 	};

@@ -37,7 +37,7 @@ static void examine(struct functions *functions, struct function *function,
 				  set_of(image, block));
 
 	if (shape == SHAPE_NO_RECORD || !image->is_64bit)
-		copy_demand_foresee(&functions->copy_demand);
+		stack_demand_foresee_copies(&functions->stack_demand);
 	/* One that has a name is the programmer's, and makes a tail call. */
 	if (shape != SHAPE_STUB || !functions->names[function->name])
 		add_roles(functions, function, roles[shape]);

@@ -6,8 +6,8 @@
 #define DECODE_COUNT_FUNCTIONS_H
 
 #include "decode/base/table.h"
-#include "decode/count/copy_demand.h"
 #include "decode/count/roles.h"
+#include "decode/count/stack_demand.h"
 #include "decode/image/images.h"
 
 /* A function's number fits this width, so that a call step packs into a word. */
@@ -30,6 +30,7 @@ struct function {
 	uint16_t roles;          /* enum function_role */
 	uint16_t watches;        /* a bit for each request of `timing` that names it */
 	uint8_t frame_style : 2; /* enum frame_style, once a stack sample has needed it */
+	bool sets_jump : 1;      /* it is setjmp, or the stub that leads there */
 	bool is_examined : 1;    /* by decode/count/code_roles.h */
 	bool is_declared, is_marked;
 	bool has_edge; /* during a flush */
@@ -49,7 +50,7 @@ struct functions {
 	size_t names_used, names_size;
 	const struct timing_settings *timing;
 	struct images *images;
-	struct copy_demand copy_demand;
+	struct stack_demand stack_demand;
 	/* May be NULL. Called before the table changes, to wait for another thread that reads it.
 	 */
 	void (*before_change)(struct functions *functions);

@@ -1,7 +1,5 @@
 #include "decode/count/roles.h"
 
-#include <stdbool.h>
-
 #include "decode/base/bytes.h"
 
 /* Without the underscores in front, which differ among a function's aliases. */
@@ -77,4 +75,11 @@ unsigned function_roles(const char *name)
 	if (is_stub(name))
 		return ROLE_STUB;
 	return strstr(name, ".cold") ? ROLE_COLD_PART : 0;
+}
+
+bool function_sets_jump(const char *name)
+{
+	name += strspn(name, "_");
+	name += strncmp(name, "sig", 3) ? 0 : 3;
+	return !strncmp(name, "setjmp", 6) && (!name[6] || name[6] == '@');
 }

@@ -2,6 +2,8 @@
 #ifndef DECODE_COUNT_ROLES_H
 #define DECODE_COUNT_ROLES_H
 
+#include <stdbool.h>
+
 enum function_role {
 	ROLE_STUB = 1 << 0,            /* in the PLT, or a linker's veneer */
 	ROLE_STARTS_PROGRAM = 1 << 1,  /* it begins at its image's entry point */
@@ -30,5 +32,8 @@ enum { ROLES_OF_SPECIAL_NODES = ROLES_OF_SWAP | ROLE_WATCHED | ROLE_SKIPS_CALLER
 
 /* The roles that a function has by its name: in glibc, musl, libgcc or Linux, or from a linker. */
 unsigned function_roles(const char *name);
+
+/* Whether the name is one of setjmp's, also with "@plt". */
+bool function_sets_jump(const char *name);
 
 #endif

@@ -13,15 +13,26 @@ struct step {
 	bool moves_link;   /* the highest word that it pushes or pops is the return address */
 	int32_t link_slot; /* where it stores or loads the link register, if not by a push or pop */
 	bool stores_link, loads_link;
-	bool is_unknown;    /* it gives the stack pointer a value from another register */
-	bool sets_base;     /* it may be setting up a frame pointer */
-	bool has_condition; /* also if it is no branch */
+	bool is_unknown;      /* it gives the stack pointer a value from another register */
+	bool sets_base;       /* it may be setting up a frame pointer, */
+	uint8_t base;         /* which is this enum aarch32_base, */
+	uint32_t base_offset; /* so far above the stack pointer */
+	uint32_t registers;   /* that it pushes or pops */
+	bool has_condition;   /* also if it is no branch */
 };
 
 static void move_list(struct step *step, uint32_t registers, bool is_pop)
 {
 	step->freed = (is_pop ? WORD : -WORD) * __builtin_popcount(registers);
 	step->moves_link = registers >> LR;
+	step->registers = registers;
+}
+
+static void set_base(struct step *step, enum aarch32_base base, uint32_t offset)
+{
+	step->sets_base = true;
+	step->base = (uint8_t)base;
+	step->base_offset = offset;
 }
 
 static void move_by(struct step *step, uint32_t bytes, bool is_up)
@@ -53,7 +64,8 @@ static void read_narrow(struct step *step, uint32_t bits)
 		move_by(step, (bits & 0x7f) * WORD, !(bits & 0x80));
 	else
 		step->is_unknown = (bits & 0xfd87) == 0x4485;
-	step->sets_base = bits >> 8 == 0xaf || bits == 0x466f;
+	if (bits >> 8 == 0xaf || bits == 0x466f) /* ADD R7, SP and MOV R7, SP */
+		set_base(step, BASE_R7, bits == 0x466f ? 0 : (bits & 0xff) * WORD);
 }
 
 static void read_wide(struct step *step, uint32_t bits)
@@ -99,7 +111,10 @@ static void read_a32(struct step *step, uint32_t bits)
 	} else {
 		step->is_unknown = (bits & 0x0c00f000) == SP << 12;
 	}
-	step->sets_base = operation == (0x028d0000 | FP << 12);
+	if (operation == (0x028d0000 | FP << 12)) /* ADD FP, SP */
+		set_base(step, BASE_R11, rotate_right(bits & 0xff, 2 * bits_of(bits, 11, 8)));
+	else if ((bits & 0x0fffffff) == 0x01a0b00d) /* MOV FP, SP */
+		set_base(step, BASE_R11, 0);
 }
 
 /* Both instruction sets have these alike, if Thumb is read with its first halfword on top. */
@@ -149,6 +164,17 @@ static bool is_branch(const struct step *step)
 	return branch_can_be_taken(step->instruction.kind);
 }
 
+/* Gives each frame pointer that a push or a pop moves a place, from `lowest` for its first word. */
+static void place_bases(const struct step *step, int32_t lowest, int32_t way, int32_t places[BASES])
+{
+	static const uint32_t bits[BASES] = { 1 << 7, 1 << FP };
+
+	for (size_t i = 0; i < BASES; i++)
+		if (step->registers & bits[i])
+			places[i] =
+				lowest + way * __builtin_popcount(step->registers & (bits[i] - 1));
+}
+
 struct prologue {
 	struct aarch32_frame frame; /* as far as it has been built */
 	bool is_over;               /* the address is past it */
@@ -170,9 +196,10 @@ static bool read_prologue(const struct function_code *code, uint64_t address,
 
 	*prologue = (struct prologue){ .frame.return_slot = IN_LINK_REGISTER };
 	while (reader.address < address && (!prologue->is_over || has_base)) {
-		if (!read_step(code, &reader, &step) || step.is_unknown ||
-		    (prologue->is_over && step.freed < 0))
+		if (!read_step(code, &reader, &step))
 			return false;
+		if (step.is_unknown || (prologue->is_over && step.freed < 0))
+			return frame->has_grown = has_base;
 		if (prologue->is_over)
 			continue;
 		/* An early way out that needed less, and took its own frame down. */
@@ -181,6 +208,8 @@ static bool read_prologue(const struct function_code *code, uint64_t address,
 				      step.freed;
 		if (step.freed < 0) {
 			frame->size -= step.freed;
+			frame->base_offset -= step.freed;
+			place_bases(&step, frame->size, -WORD, frame->saved);
 			if (frame->return_slot != IN_LINK_REGISTER)
 				frame->return_slot -= step.freed;
 			else if (step.moves_link)
@@ -188,6 +217,10 @@ static bool read_prologue(const struct function_code *code, uint64_t address,
 		}
 		if (step.stores_link && frame->return_slot == IN_LINK_REGISTER)
 			frame->return_slot = step.link_slot;
+		if (step.sets_base && !has_base) {
+			frame->base = step.base;
+			frame->base_offset = (int32_t)step.base_offset;
+		}
 		has_base |= step.sets_base;
 		prologue->is_over = is_branch(&step) && frame->return_slot != IN_LINK_REGISTER;
 		prologue->is_skipped |= is_branch(&step) && !prologue->is_over;
@@ -195,7 +228,7 @@ static bool read_prologue(const struct function_code *code, uint64_t address,
 	return true;
 }
 
-enum way_on { WAY_UNCLEAR, WAY_TO_PROLOGUE, WAY_TO_CALL, WAY_TO_RETURN };
+enum way_on { WAY_UNCLEAR, WAY_TO_PROLOGUE, WAY_TO_EPILOGUE, WAY_TO_CALL, WAY_TO_RETURN };
 
 /* Follows one path that the code may take. If it returns, `frame` is what it takes down. */
 static enum way_on read_way_on(const struct function_code *code, uint64_t address,
@@ -203,6 +236,7 @@ static enum way_on read_way_on(const struct function_code *code, uint64_t addres
 {
 	enum { MAX_INSTRUCTIONS = 100 };
 	struct aarch32_reader reader = { .address = (uint32_t)address };
+	int32_t popped[BASES] = { -1, -1 };
 	struct step step;
 
 	*frame = (struct aarch32_frame){ .return_slot = IN_LINK_REGISTER };
@@ -213,8 +247,13 @@ static enum way_on read_way_on(const struct function_code *code, uint64_t addres
 		if (step.has_condition || step.instruction.is_conditional)
 			continue;
 		if (step.is_unknown || step.freed < 0 || step.stores_link)
-			return step.is_unknown ? WAY_UNCLEAR : WAY_TO_PROLOGUE;
+			return !step.is_unknown ? WAY_TO_PROLOGUE
+			       : i < 2          ? WAY_TO_EPILOGUE
+						: WAY_UNCLEAR;
+		place_bases(&step, frame->size, WORD, popped);
 		frame->size += step.freed;
+		for (size_t base = 0; base < BASES; base++)
+			frame->saved[base] = popped[base] < 0 ? 0 : frame->size - popped[base];
 		if (step.moves_link)
 			frame->return_slot = frame->size - WORD;
 		else if (step.loads_link)
@@ -241,6 +280,9 @@ bool aarch32_frame_at(const struct function_code *code, uint64_t address,
 	if (!read_prologue(code, address, &prologue))
 		return false;
 	*frame = prologue.frame;
+	/* Its epilogue may have moved the frame pointer already. */
+	if (frame->has_grown && way == WAY_TO_EPILOGUE)
+		return false;
 	if (frame->return_slot == IN_LINK_REGISTER)
 		return way != WAY_TO_CALL;
 	return way == WAY_TO_CALL || !prologue.is_skipped || !prologue.is_over;

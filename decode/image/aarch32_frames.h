@@ -7,17 +7,27 @@
 
 #include "decode/image/frame_records.h"
 
-/* Both are in bytes above the stack pointer. */
+/* The frame pointers of Thumb and of A32. */
+enum aarch32_base { BASE_R7, BASE_R11, BASES };
+
+/*
+ * Places are in bytes above the stack pointer. After alloca they are above where that stood before,
+ * which is `base_offset` below where register `base` points.
+ */
 struct aarch32_frame {
-	int32_t size;        /* where the caller's stack pointer is */
-	int32_t return_slot; /* or IN_LINK_REGISTER */
+	int32_t size;         /* where the caller's stack pointer is */
+	int32_t return_slot;  /* or IN_LINK_REGISTER */
+	int32_t saved[BASES]; /* how far below `size` the caller's are; 0 for one that is not */
+	bool has_grown;
+	enum aarch32_base base;
+	int32_t base_offset;
 };
 
 enum { IN_LINK_REGISTER = -1 };
 
 /*
  * The frame of a function that was interrupted before the instruction at `address`. Here and below
- * that has THUMB_BIT in Thumb code. Returns false if the code does not tell, as after alloca.
+ * that has THUMB_BIT in Thumb code. Returns false if the code does not tell.
  */
 bool aarch32_frame_at(const struct function_code *code, uint64_t address,
 		      struct aarch32_frame *frame);

@@ -12,7 +12,7 @@ enum { IP = 12, SP_32 = 13, PC_32 = 15, X17 = 17, X29 = 29, X30 = 30, SP = 31 };
 /* What an instruction does with registers, as far as a stack pointer can be in them. */
 struct transfer {
 	uint32_t to, from; /* a bit for each; `from` is 0 if the values are loaded */
-	bool stores_pointer, pushes_link;
+	bool stores_pointer, pushes_link, stores_link; /* the last, but not on the stack */
 };
 
 static struct transfer copy(uint32_t to, uint32_t from)
@@ -36,7 +36,8 @@ static struct transfer read_a64(uint32_t bits)
 
 	if (bits >> 22 & 1)
 		return (struct transfer){ .to = moved };
-	return (struct transfer){ .pushes_link = base == SP && moved >> X30 };
+	return (struct transfer){ .pushes_link = base == SP && moved >> X30,
+				  .stores_link = base != SP && moved >> X30 };
 }
 
 /* A load or a store. A stack pointer that is loaded from the present stack points into that. */
@@ -95,7 +96,7 @@ static bool starts_stub(uint32_t bits, enum instruction_set set)
 /* What has been seen of a function. */
 struct reading {
 	uint32_t pointers; /* the registers that hold an address in the caller's stack */
-	bool saves_pointer, pushes_link, has_record;
+	bool saves_pointer, pushes_link, stores_link, has_record;
 	bool has_switched, has_called;
 	enum function_shape shape;
 };
@@ -113,6 +114,7 @@ static bool take_transfer(struct reading *reading, struct transfer transfer)
 	reading->saves_pointer |=
 		transfer.stores_pointer || (transfer.from >> SP && !(transfer.to >> SP));
 	reading->pushes_link |= transfer.pushes_link;
+	reading->stores_link |= transfer.stores_link;
 	reading->has_record |= is_pointer && transfer.to == 1U << X29;
 	reading->pointers = is_pointer ? reading->pointers | transfer.to
 				       : (reading->pointers & ~transfer.to) | 1U << SP;
@@ -122,6 +124,10 @@ static bool take_transfer(struct reading *reading, struct transfer transfer)
 /* The first call, return or indirect jump on the other stack decides. */
 static void take_branch(struct reading *reading, enum branch_kind kind)
 {
+	/* glibc's swapcontext saves its caller's context, and calls setcontext with no frame. */
+	if (!reading->has_switched && kind == BRANCH_CALL && reading->saves_pointer &&
+	    !reading->pushes_link)
+		reading->shape = SHAPE_SWAPS_STACKS;
 	if (!reading->has_switched || reading->has_called || reading->shape)
 		return;
 	reading->has_called = branch_is_call(kind);
@@ -163,8 +169,9 @@ static size_t bytes_that_matter(const uint8_t *bytes, size_t size)
 	enum { LONGEST_PROLOGUE = 64 };
 
 	for (size_t at = 0; at < size; at += A64_SIZE)
-		if ((load32(bytes + at) & 0xbf80001f) == 0x9100001f &&
-		    bits_of(load32(bytes + at), 9, 5) < X29)
+		if (((load32(bytes + at) & 0xbf80001f) == 0x9100001f &&
+		     bits_of(load32(bytes + at), 9, 5) < X29) ||
+		    (at < LONGEST_PROLOGUE && read_a64(load32(bytes + at)).stores_link))
 			return size;
 	return min_size(size, LONGEST_PROLOGUE);
 }
@@ -198,7 +205,7 @@ enum function_shape function_shape_of(const struct function_code *code, enum ins
 		}
 		if (!take_transfer(&reading, transfer))
 			return SHAPE_PLAIN;
-		if (reading.has_switched)
+		if (reading.has_switched || reading.stores_link)
 			take_branch(&reading, kind_of(bytes + at, set));
 	}
 	return !reading.shape && reading.pushes_link && !reading.has_record ? SHAPE_NO_RECORD

@@ -213,7 +213,8 @@ struct address_chain {
 	/* May be NULL: the stack, from its pointer up. The chain of 32-bit code has one address. */
 	const uint8_t *copy;
 	uint32_t copy_size;
-	uint64_t stack_pointer, frame_pointer; /* beside a copy of a 64-bit stack */
+	/* Beside a copy. 32-bit code has two frame pointers: r7 in the lower half, and r11. */
+	uint64_t stack_pointer, frame_pointer;
 };
 
 /* A stack sample, taken by an interrupt while the thread was being traced. */

@@ -222,7 +222,7 @@ static bool settle(struct call_nodes *nodes, struct call_node *node)
 		node->parent = parent->parent;
 		parent = &nodes->rows[node->parent];
 	}
-	node->flags &= NODE_SPECIAL | NODE_VISITED;
+	node->flags &= NODE_SPECIAL | NODE_VISITED | NODE_SET_JUMP;
 	node->flags |= parent->flags & NODE_PRIVATE;
 	return true;
 }
@@ -246,6 +246,7 @@ static void merge_one(struct call_nodes *nodes, uint32_t number)
 		return;
 	}
 	node->scratch[SAME_AS] = same;
+	nodes->rows[same].flags |= node->flags & NODE_SET_JUMP;
 	nodes->rows[same].calls += node->calls;
 	nodes->rows[same].self += node->self;
 	if (nodes->has_cycles)

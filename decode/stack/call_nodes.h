@@ -36,6 +36,7 @@ enum call_node_flag {
 	NODE_SPECIAL = 1 << 4, /* entering or leaving its function takes more than a step */
 	NODE_MARKED = 1 << 5,  /* these two are clear outside a pass over all nodes */
 	NODE_VISITED = 1 << 6,
+	NODE_SET_JUMP = 1 << 7, /* a call along this path has called setjmp */
 };
 
 struct call_node {

@@ -19,6 +19,8 @@ static uint32_t child_at(struct call_tree *tree, uint32_t parent, uint32_t funct
 {
 	struct call_node key = key_for(tree, parent, function, kind);
 
+	if (function_at(tree->functions, function)->sets_jump)
+		call_node_at(tree, parent)->flags |= NODE_SET_JUMP;
 	return call_nodes_child(&tree->nodes, &key, site);
 }
 
@@ -103,15 +105,27 @@ static uint32_t arrive(struct call_tree *tree, uint32_t node, uint32_t to)
 	return to;
 }
 
-/* Goes to the innermost node of `function` from `from` outwards. Returns 0 if there is none. */
-static uint32_t unwind_to(struct call_tree *tree, uint32_t node, uint32_t from, uint32_t function)
+/* The innermost node of `function` from `from` outwards that has all these flags; or 0. */
+static uint32_t find_outwards(const struct call_tree *tree, uint32_t from, uint32_t function,
+			      unsigned flags)
 {
 	for (unsigned steps = 0; from && steps < MAX_UNWIND; steps++) {
-		if (call_node_at(tree, from)->function == function)
-			return arrive(tree, node, from);
+		const struct call_node *node = call_node_at(tree, from);
+
+		if (node->function == function && (node->flags & flags) == flags)
+			return from;
 		from = caller_of(tree, from);
 	}
 	return 0;
+}
+
+/* Goes to such a node: one that has called setjmp if there is any, and else the innermost. */
+static uint32_t unwind_to(struct call_tree *tree, uint32_t node, uint32_t from, uint32_t function)
+{
+	uint32_t found = find_outwards(tree, from, function, NODE_SET_JUMP);
+
+	found = found ? found : find_outwards(tree, from, function, 0);
+	return found ? arrive(tree, node, found) : 0;
 }
 
 /* The node for a function that takes the place of `number`, with the same caller. */
@@ -128,6 +142,20 @@ static uint32_t replace(struct call_tree *tree, uint32_t number, uint32_t functi
 	call_nodes_alias(&tree->nodes, node,
 			 call_tree_provisional(tree, node->parent, function, kind));
 	return node->parent;
+}
+
+/* If a guess only has a recursion too deep: the node of `function` that calls it further out. */
+static uint32_t find_shallower(const struct call_tree *tree, const struct call_node *node,
+			       uint32_t function)
+{
+	for (uint32_t at = node->parent; call_node_at(tree, at)->flags & NODE_GUESSED;) {
+		bool is_same = call_node_at(tree, at)->function == node->function;
+
+		at = caller_of(tree, at);
+		if (is_same && function && call_node_at(tree, at)->function == function)
+			return at;
+	}
+	return 0;
 }
 
 struct step_result call_tree_reveal(struct call_tree *tree, uint32_t number, uint32_t function,
@@ -147,12 +175,19 @@ struct step_result call_tree_reveal(struct call_tree *tree, uint32_t number, uin
 		return (struct step_result){ 0 };
 
 	bool refutes_guess = caller->kind != NODE_UNKNOWN;
+	uint32_t outer = find_shallower(tree, node, function);
 
 	node->kind = (uint8_t)kind;
+	if (outer) {
+		node->parent = outer;
+		return (struct step_result){
+			outer, .refutes_guess = call_node_at(tree, outer)->flags & NODE_GUESSED
+		};
+	}
 	node->parent = function_at(tree->functions, function)->roles & ROLE_STARTS_THREAD
 			       ? call_tree_child(tree, node->root, function, NODE_CALL)
 			       : call_tree_float(tree, node->root, function);
-	return (struct step_result){ node->parent, refutes_guess };
+	return (struct step_result){ node->parent, .refutes_guess = refutes_guess };
 }
 
 /* For a jump to a place that no node of the stack explains. */
@@ -171,12 +206,13 @@ static uint32_t start_anew(struct call_tree *tree, uint32_t node, struct call_st
 }
 
 /* As longjmp does, and a C++ catch. */
-static uint32_t follow_long_jump(struct call_tree *tree, uint32_t node, uint32_t from,
-				 struct call_step step)
+static struct step_result follow_long_jump(struct call_tree *tree, uint32_t node, uint32_t from,
+					   struct call_step step)
 {
 	uint32_t caller = unwind_to(tree, node, from, step.function);
 
-	return caller ? caller : start_anew(tree, node, step);
+	return (struct step_result){ caller ? caller : start_anew(tree, node, step),
+				     .has_unwound = true };
 }
 
 static struct step_result leads_to(uint32_t node)
@@ -210,7 +246,7 @@ static struct step_result follow_return(struct call_tree *tree, uint32_t node,
 			? leads_to(0)
 			: call_tree_reveal(tree, node, step.function, NODE_CALL);
 
-	return revealed.node ? revealed : leads_to(follow_long_jump(tree, node, caller, step));
+	return revealed.node ? revealed : follow_long_jump(tree, node, caller, step);
 }
 
 /* For an indirect jump. Where functions have no certain bounds, a tail call is far more likely. */
@@ -222,8 +258,8 @@ static bool is_long_jump(const struct call_tree *tree, const struct call_node *f
 		(function_at(tree->functions, from->function)->roles & ROLE_UNWINDS));
 }
 
-static uint32_t follow_jump(struct call_tree *tree, uint32_t number, struct call_step step,
-			    uint64_t site)
+static struct step_result follow_jump(struct call_tree *tree, uint32_t number,
+				      struct call_step step, uint64_t site)
 {
 	const struct call_node *node = call_node_at(tree, number);
 	bool is_from_stub = function_at(tree->functions, node->function)->roles & ROLE_STUB;
@@ -232,7 +268,7 @@ static uint32_t follow_jump(struct call_tree *tree, uint32_t number, struct call
 	for (uint32_t at = number; call_node_at(tree, at)->kind == NODE_TAIL_CALL;) {
 		at = caller_of(tree, at);
 		if (call_node_at(tree, at)->function == step.function)
-			return called(tree, arrive(tree, number, at), step.is_entry);
+			return leads_to(called(tree, arrive(tree, number, at), step.is_entry));
 	}
 	if (step.kind == BRANCH_INDIRECT_JUMP && !is_from_stub && is_long_jump(tree, node, step))
 		return follow_long_jump(tree, number, number, step);
@@ -240,12 +276,12 @@ static uint32_t follow_jump(struct call_tree *tree, uint32_t number, struct call
 	if (step.kind == BRANCH_INDIRECT_JUMP && !is_from_stub &&
 	    (function_at(tree->functions, step.function)->roles & ROLE_STARTS_PROGRAM) &&
 	    call_tree_return_target(tree, number) == node->root)
-		return call_tree_enter(tree, node->root, step.function, NODE_CALL, 0);
+		return leads_to(call_tree_enter(tree, node->root, step.function, NODE_CALL, 0));
 	if (is_from_stub || node->kind == NODE_THREAD_START)
 		number = replace(tree, number, step.function);
 	else
 		number = child_at(tree, number, step.function, NODE_TAIL_CALL, site);
-	return called(tree, number, step.is_entry);
+	return leads_to(called(tree, number, step.is_entry));
 }
 
 /* Whether an exception goes on from one function's clean-up to a landing pad in another call. */
@@ -264,11 +300,11 @@ struct step_result call_tree_follow(struct call_tree *tree, uint32_t node, struc
 	if (leaves_clean_up(tree, node, step)) {
 		uint32_t outer = call_tree_return_target(tree, call_tree_return_target(tree, node));
 
-		return leads_to(follow_long_jump(tree, node, outer, step));
+		return follow_long_jump(tree, node, outer, step);
 	}
 	if (step.kind == BRANCH_RETURN)
 		return follow_return(tree, node, step);
-	return leads_to(follow_jump(tree, node, step, site));
+	return follow_jump(tree, node, step, site);
 }
 
 uint32_t call_tree_leave(const struct call_tree *tree, uint32_t node, enum branch_kind kind)
@@ -294,9 +330,16 @@ bool call_tree_may_be_handler(const struct call_tree *tree, const struct code_po
 uint32_t call_tree_after_unreadable(struct call_tree *tree, uint32_t node,
 				    const struct code_point *to, uint64_t site)
 {
-	if (!code_point_is_entry(tree, to))
-		return unwind_to(tree, node, node, to->function);
-	if (call_node_at(tree, node)->function != FUNCTION_UNKNOWN)
+	bool is_unreadable = call_node_at(tree, node)->function == FUNCTION_UNKNOWN;
+
+	if (!code_point_is_entry(tree, to)) {
+		uint32_t caller = unwind_to(tree, node, node, to->function);
+
+		return caller || !is_unreadable
+			       ? caller
+			       : call_tree_reveal(tree, node, to->function, NODE_CALL).node;
+	}
+	if (!is_unreadable)
 		node = child_at(tree, node, FUNCTION_UNKNOWN, NODE_CALL, site);
 	return called(tree, call_tree_child(tree, node, to->function, NODE_CALL), true);
 }

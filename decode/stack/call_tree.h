@@ -33,6 +33,7 @@ struct code_point {
 struct step_result {
 	uint32_t node;
 	bool refutes_guess;
+	bool has_unwound; /* to a caller, by other means than a return from its callee */
 };
 
 /* The shared node for `function`, entered from `parent` by way of `kind`. No call is counted. */

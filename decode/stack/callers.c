@@ -41,6 +41,11 @@ bool callers_are_certain(const struct call_tree *tree, uint32_t node)
 	return !found.is_floating && !(found.flags & NODE_GUESSED);
 }
 
+bool callers_are_unknown(const struct call_tree *tree, uint32_t node)
+{
+	return survey(tree, node).is_floating;
+}
+
 bool callers_need_no_copy(const struct call_tree *tree, uint32_t number, uint32_t root,
 			  bool settles_guesses)
 {
@@ -63,7 +68,7 @@ static uint32_t copy_node(struct call_tree *tree, uint32_t number, uint32_t pare
 	struct call_node key = { .parent = parent,
 				 .function = node->function,
 				 .kind = call_nodes_unalias(nodes, number)->kind,
-				 .flags = node->flags & NODE_SPECIAL };
+				 .flags = node->flags & (NODE_SPECIAL | NODE_SET_JUMP) };
 	uint64_t site = nodes->has_sites ? nodes->sites[number] : 0;
 
 	return is_provisional ? call_nodes_add_provisional(nodes, &key, site)
@@ -108,6 +113,32 @@ uint32_t callers_copy(struct call_tree *tree, uint32_t node, uint32_t root, unsi
 	return copy;
 }
 
+uint32_t callers_doubt_depth(struct call_tree *tree, uint32_t node)
+{
+	const struct call_node *landing = call_node_at(tree, node);
+	uint32_t outermost = node;
+
+	if ((landing->flags & NODE_SET_JUMP) ||
+	    callers_room_for_copy(tree, node) >= call_nodes_room(&tree->nodes))
+		return node;
+	/* What is provisional already may yet get other callers, which a copy would miss. */
+	for (uint32_t at = node;
+	     is_frame(tree, at) && !(call_node_at(tree, at)->flags & NODE_PROVISIONAL);
+	     at = caller_of(tree, at))
+		if (call_node_at(tree, at)->function == landing->function)
+			outermost = at;
+	if (outermost == node)
+		return node;
+
+	uint32_t copy = caller_of(tree, outermost);
+
+	for (uint32_t at = reverse(tree, node, copy); at; at = callee_of(tree, at)) {
+		copy = copy_node(tree, at, copy, true);
+		call_node_at(tree, copy)->flags |= at == node ? 0 : NODE_GUESSED;
+	}
+	return copy;
+}
+
 enum evidence_verdict callers_compare(const struct call_tree *tree, uint32_t node,
 				      uint32_t evidence)
 {
@@ -120,6 +151,9 @@ enum evidence_verdict callers_compare(const struct call_tree *tree, uint32_t nod
 			return EVIDENCE_AGREES;
 		if (own->kind == NODE_UNKNOWN)
 			return EVIDENCE_EXTENDS;
+		/* A sample has this for whatever a signal has interrupted. */
+		if (own->function && !other->function && call_node_is_frame(other))
+			return EVIDENCE_AGREES;
 		if (own->function != other->function ||
 		    (own->kind == NODE_ROOT) != (other->kind == NODE_ROOT))
 			return is_guess ? EVIDENCE_REFUTES : EVIDENCE_DIFFERS;
@@ -169,8 +203,12 @@ void callers_extend(struct call_tree *tree, uint32_t node, uint32_t evidence, un
 	}
 }
 
-void callers_drop_guess(struct call_tree *tree, uint32_t number)
+bool callers_drop_guess(struct call_tree *tree, uint32_t number)
 {
+	bool had_known = false;
+
+	for (uint32_t at = number; is_frame(tree, at); at = caller_of(tree, at))
+		had_known = !(call_node_at(tree, at)->flags & NODE_GUESSED);
 	for (; is_frame(tree, number); number = caller_of(tree, number)) {
 		struct call_node *node = call_nodes_unalias(&tree->nodes, number);
 
@@ -180,6 +218,7 @@ void callers_drop_guess(struct call_tree *tree, uint32_t number)
 			node->kind = NODE_CALL;
 		}
 	}
+	return had_known;
 }
 
 void callers_confirm(struct call_tree *tree, uint32_t node)

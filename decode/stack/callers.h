@@ -29,6 +29,9 @@ uint32_t callers_room_for_copy(const struct call_tree *tree, uint32_t node);
 /* Whether the stack has no unknown and no guessed caller. */
 bool callers_are_certain(const struct call_tree *tree, uint32_t node);
 
+/* Whether the stack is floating. */
+bool callers_are_unknown(const struct call_tree *tree, uint32_t node);
+
 /* Whether a thread can go on in this very node below `root`, with no copy. */
 bool callers_need_no_copy(const struct call_tree *tree, uint32_t node, uint32_t root,
 			  bool settles_guesses);
@@ -36,6 +39,13 @@ bool callers_need_no_copy(const struct call_tree *tree, uint32_t node, uint32_t 
 /* Copies a stack to below `root`, without its counts. There must be room for
  * callers_room_for_copy(). */
 uint32_t callers_copy(struct call_tree *tree, uint32_t node, uint32_t root, unsigned flags);
+
+/*
+ * An exception or a longjmp has landed in `node`, or in any outer call of the same function.
+ * Returns a stack on which the calls from the outermost of those are a guess, for returns to put
+ * right; or `node` itself if there is no doubt, or no room.
+ */
+uint32_t callers_doubt_depth(struct call_tree *tree, uint32_t node);
 
 /* Compares two stacks by their activations, since the evidence may lack tail calls. */
 enum evidence_verdict callers_compare(const struct call_tree *tree, uint32_t node,
@@ -47,8 +57,11 @@ enum evidence_verdict callers_compare(const struct call_tree *tree, uint32_t nod
  */
 void callers_extend(struct call_tree *tree, uint32_t node, uint32_t evidence, unsigned flags);
 
-/* After EVIDENCE_REFUTES: makes the guessed callers unknown again. */
-void callers_drop_guess(struct call_tree *tree, uint32_t number);
+/*
+ * After EVIDENCE_REFUTES: makes the guessed callers unknown again. Returns whether that has lost
+ * callers beyond them that were known, as after callers_doubt_depth().
+ */
+bool callers_drop_guess(struct call_tree *tree, uint32_t number);
 
 /* After EVIDENCE_CONFIRMS: takes the guessed callers as known. */
 void callers_confirm(struct call_tree *tree, uint32_t node);

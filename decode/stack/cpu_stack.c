@@ -40,7 +40,7 @@ void cpu_stack_change_thread(struct cpu_stack *cpu, struct stack_thread thread)
 {
 	cpu->thread = thread;
 	cpu->nameless = (struct thread_stacks){ 0 };
-	cpu->period = 0;
+	cpu->period = cpu->signalled_at = 0;
 	cpu->last_node = cpu->undecided = (struct row_ref){ 0 };
 	cpu->is_guess = false;
 }

@@ -4,24 +4,41 @@
 #include "decode/stack/parking.h"
 #include "decode/stack/room.h"
 
+/* The thread has left the stack of `from` by an exception, a longjmp or a switch of coroutines. */
+static void land(struct cpu_stack *cpu, uint32_t from)
+{
+	struct call_tree *tree = &cpu->stacks->tree;
+
+	if (callers_are_unknown(tree, from))
+		stack_demand_note_escape(&tree->functions->stack_demand);
+	/* A listener knows its open calls by their nodes. */
+	if (stacks_steps_wanted(cpu->stacks) == STEPS_NONE)
+		cpu->node = callers_doubt_depth(tree, cpu->node);
+}
+
 __attribute__((noinline)) void cpu_stack_follow(struct cpu_stack *cpu, struct call_step step,
 						uint64_t site)
 {
 	struct stacks *stacks = cpu->stacks;
 	struct call_tree *tree = &stacks->tree;
+	uint32_t from = cpu->node;
 
-	if (coroutines_are_switched(tree, cpu->node, step)) {
+	if (coroutines_are_switched(tree, from, step)) {
 		bool is_undecided;
 
-		cpu->node = coroutines_switch(&stacks->coroutines, tree, cpu->node, step, site,
+		cpu->node = coroutines_switch(&stacks->coroutines, tree, from, step, site,
 					      &is_undecided);
+		if (call_node_roles(tree, from) & ROLE_UNWINDS)
+			land(cpu, from);
 		cpu->undecided = stacks_hold(stacks, is_undecided ? cpu->node : 0);
 		return;
 	}
 
-	struct step_result result = call_tree_follow(tree, cpu->node, step, site);
+	struct step_result result = call_tree_follow(tree, from, step, site);
 
 	cpu->node = result.node;
+	if (result.has_unwound)
+		land(cpu, from);
 	if (row_ref_is_set(cpu->undecided) && step.kind == BRANCH_RETURN &&
 	    coroutines_decide(&stacks->coroutines, tree, stacks_node(stacks, cpu->undecided)))
 		cpu->undecided = (struct row_ref){ 0 };

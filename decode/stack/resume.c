@@ -172,6 +172,8 @@ static uint32_t resume_in_user(struct resuming *thread)
 
 	if (!node)
 		node = start_without_stack(thread);
+	if (node != thread->stopped_in && call_node_at(thread->tree, node)->kind == NODE_INTERRUPT)
+		thread->cpu->signalled_at = thread->taken_up.pc;
 	attach_handler(thread, thread->stopped_in ? thread->stopped_in : node);
 	enter_user_code(thread->cpu, thread->place);
 	return node;

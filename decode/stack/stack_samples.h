@@ -17,7 +17,7 @@ struct stack_sample {
 	uint64_t time;
 	uint64_t first_word; /* counts all the addresses ever added */
 	uint64_t user_link, kernel_link;
-	uint64_t stack_pointer, frame_pointer; /* beside a copy of a 64-bit stack */
+	uint64_t stack_pointer, frame_pointer; /* as in struct address_chain */
 	int32_t tid, cpu;
 	uint16_t kernel_count, user_count; /* the kernel's addresses come first */
 	uint16_t copy_count;               /* words of the thread's stack, which come last */

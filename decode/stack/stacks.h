@@ -68,4 +68,7 @@ void stacks_drop(struct stacks *stacks);
 /* Keeps the nodes' functions through a compaction. `holder` is the struct stacks. */
 row_keeper stacks_keep_functions;
 
+/* After tasks_fork(): gives the child its stack, if the last chunk ended within that fork. */
+void stacks_fork(struct stacks *stacks, const struct task_event *event);
+
 #endif

@@ -1,6 +1,8 @@
-/* The steps of decode/stack/cpu_stack.h at which a thread stops running. */
+/* The steps of decode/stack/cpu_stack.h at which a thread stops running, as it does to fork. */
 #include "decode/stack/cpu_stack.h"
 #include "decode/stack/parking.h"
+#include "decode/stack/room.h"
+#include "decode/stack/stacks.h"
 
 /* The oldest of the thread's children that can have come from a fork in this chunk. */
 static struct task *next_child(const struct cpu_stack *cpu)
@@ -18,15 +20,22 @@ static struct task *next_child(const struct cpu_stack *cpu)
 }
 
 /* The parent runs on, so a child must get its stack now, though its own trace is still to come. */
-static void copy_to_child(const struct cpu_stack *cpu, const struct parked_stack *parked)
+static void copy_to_child(struct task *child, struct parked_stack *parked)
 {
-	struct task *child = next_child(cpu);
-
-	if (!child)
-		return;
+	parked->awaits_child = false;
 	child->stacks.user = *parked;
 	child->stacks.user.left_ns = 0;
 	child->stacks.user.resumption = child->pid == child->tid ? RESUME_CHILD : RESUME_THREAD;
+}
+
+void stacks_fork(struct stacks *stacks, const struct task_event *event)
+{
+	struct task *parent = tasks_find(stacks->tasks, event->parent_tid);
+	struct task *child = tasks_find(stacks->tasks, event->tid);
+
+	if (parent && child && parking_holds(stacks, &parent->stacks.user) &&
+	    parent->stacks.user.awaits_child)
+		copy_to_child(child, &parent->stacks.user);
 }
 
 /* After ERET in `node`. Its target is not known yet, but the stack shows what was interrupted. */
@@ -99,13 +108,29 @@ static void park(struct cpu_stack *cpu, const struct stack_stop *stop,
 			stacks_hold(stacks, call_tree_leave(&stacks->tree, node, stop->pending));
 	if (stop->faulting_branch)
 		parked->pending = (uint8_t)stop->faulting_branch;
-	if (stop->may_fork)
-		copy_to_child(cpu, parked);
+
+	struct task *child = stop->may_fork ? next_child(cpu) : NULL;
+
+	parked->awaits_child = stop->exception == EXCEPTION_CALL &&
+			       (call_node_roles(&stacks->tree, node) & ROLE_FORKS);
+	if (child)
+		copy_to_child(child, parked);
+}
+
+/* A floating stack that returns to such code goes on from there, as a whole one does. */
+static void reveal_unreadable_caller(struct cpu_stack *cpu)
+{
+	struct call_tree *tree = &cpu->stacks->tree;
+
+	if (room_make(cpu->stacks, 0) && !call_tree_leave(tree, cpu->node, BRANCH_RETURN))
+		call_tree_reveal(tree, cpu->node, FUNCTION_UNKNOWN, NODE_CALL);
 }
 
 void cpu_stack_stop(struct cpu_stack *cpu, const struct stack_stop *stop,
 		    const struct trace_time *time)
 {
+	if (cpu->node && stop->resumption == RESUME_NO_IMAGE && stop->pending == BRANCH_RETURN)
+		reveal_unreadable_caller(cpu);
 	if (cpu->is_running)
 		park(cpu, stop, time);
 	/* The cycles that follow are spent in the code that cannot be read. */
@@ -125,6 +150,7 @@ void cpu_stack_gap(struct cpu_stack *cpu, const struct trace_time *time)
 		leave_node(cpu);
 	*parking_place(cpu) = (struct thread_stacks){ 0 };
 	cpu->undecided = (struct row_ref){ 0 };
+	cpu->signalled_at = 0;
 	cpu->last_gap = ++stacks->cpu_gaps;
 	if (!cpu->gaps_from || cpu->gaps_from < cpu->chunk.begin_time)
 		cpu->gaps_from = time->is_perf_time ? time->now : cpu->chunk.begin_time;

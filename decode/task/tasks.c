@@ -258,15 +258,20 @@ static bool reconcile(struct tasks *tasks, struct task *process, const struct ma
 	return is_repeat;
 }
 
+static bool is_ignored_name(const struct tasks *tasks, const char *name)
+{
+	for (size_t i = 0; i < MAX_IGNORED_PROGRAMS; i++)
+		if (tasks->ignored_programs[i][0] &&
+		    !strncmp(name, tasks->ignored_programs[i], COMM_SIZE - 1))
+			return true;
+	return false;
+}
+
 static bool is_ignored_program(const struct tasks *tasks, const struct mapping_event *mapping)
 {
 	const char *slash = strrchr(mapping->path, '/');
 
-	for (size_t i = 0; slash && i < MAX_IGNORED_PROGRAMS; i++)
-		if (tasks->ignored_programs[i][0] &&
-		    !strncmp(slash + 1, tasks->ignored_programs[i], COMM_SIZE - 1))
-			return true;
-	return false;
+	return slash && is_ignored_name(tasks, slash + 1);
 }
 
 void tasks_map(struct tasks *tasks, const struct mapping_event *event, uint32_t image,
@@ -335,7 +340,9 @@ void tasks_comm(struct tasks *tasks, const struct task_event *event, uint64_t ti
 	task->has_exited = false;
 	if (event->is_exec)
 		memcpy(task->comm_before_exec, task->comm, COMM_SIZE);
-	memcpy(task->comm, event->comm, COMM_SIZE - 1);
+	/* What ran before the exec of an ignored program keeps its own name. */
+	if (!event->is_exec || !task->comm[0] || !is_ignored_name(tasks, event->comm))
+		memcpy(task->comm, event->comm, COMM_SIZE - 1);
 	if (event->is_exec) {
 		set_patcher(tasks, task, false);
 		/* Later than any mapping so far, even if the source has no clock. */

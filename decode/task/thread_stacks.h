@@ -32,6 +32,7 @@ struct parked_stack {
 	uint8_t resumption;
 	uint8_t pending;   /* enum branch_kind */
 	uint8_t exception; /* enum exception_kind */
+	bool awaits_child; /* it stopped to fork, and no record has yet named the child */
 };
 
 /* The kernel's stack goes on outwards in the user's, where both are known. */

@@ -320,8 +320,8 @@ int watch_new(struct watch **made, const struct watch_inputs *inputs, size_t log
 		.stacks = stacks,
 		.away = { .functions = stacks->tree.functions, .diagnostics = stacks->diagnostics },
 		.timer = { .settings = settings, .clocks = inputs->clocks, .ended = call_ended },
-		.reporter = { settings, stacks, inputs->counters, inputs->tags },
-		.triggers = { &watch->reporter, inputs->clocks },
+		.reporter = { settings, stacks, inputs->counters, .tags = inputs->tags },
+		.triggers = { &watch->reporter, .clocks = inputs->clocks },
 		.crashes.reporter = &watch->reporter,
 	};
 	if (away_init(&watch->away) || latency_init(&watch->timer) ||
@@ -400,8 +400,8 @@ static void take_probes(struct watch *watch, const struct probe_event *probes)
 {
 	latency_add_fact(&watch->timer, probes->missed, WATCH_MISSED);
 	/* A thread that was running when the trace broke off may never be traced again. */
-	for (struct cpu_stack *cpu = watch->stacks->first; cpu; cpu = cpu->next)
-		if (probes->missed & ~watch->probed)
+	if (probes->missed & ~watch->probed)
+		for (struct cpu_stack *cpu = watch->stacks->first; cpu; cpu = cpu->next)
 			latency_cut(&watch->timer, cpu);
 	watch->probed = probes->watches;
 	if (probes->inherits)

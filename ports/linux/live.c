@@ -316,7 +316,7 @@ static int claim_hardware(struct live *live, struct event_consumer *consumer, st
 		return -1;
 	if (poller_init(&live->poller, &live->tracing))
 		return fail(error, "out of memory");
-	live->tracing.hardware.wants_stack_copies = &live->source.wants_stack_copies;
+	live->tracing.hardware.stack_needs = &live->source.stack_needs;
 	live->schedule->sentry = live->sentry =
 		has_strobe(live) ? sentry_new(&live->sideband) : NULL;
 	live->poller.nudge = live->nudge.is_open ? &live->nudge : NULL;

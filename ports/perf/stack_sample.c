@@ -92,13 +92,18 @@ static bool take_registers(struct record *rest, uint64_t mask, struct address_ch
 			load64(registers +
 			       WORD * __builtin_popcountll(mask & (SAMPLED_LINK_REGISTER - 1)));
 	if (mask == (SAMPLED_LINK_REGISTER | SAMPLED_POINTERS)) {
-		chain->frame_pointer = load64(registers);
-		chain->stack_pointer = load64(registers + 2 * WORD);
-	} else if (mask == SAMPLED_R14_AND_R15) {
-		*chain = (struct address_chain){ registers + WORD, 1, .link = load64(registers) };
+		chain->frame_pointer = load64(registers + 2 * WORD);
+		chain->stack_pointer = load64(registers + 4 * WORD);
+	} else if (mask == SAMPLED_AARCH32) {
+		*chain = (struct address_chain){ registers + 4 * WORD, 1,
+						 .link = load64(registers + 3 * WORD),
+						 .stack_pointer = load64(registers + 2 * WORD) };
 	}
-	if (load64(abi) == ABI_32)
-		chain->count = !!chain->count;
+	if (load64(abi) != ABI_32)
+		return true;
+	chain->count = !!chain->count;
+	if ((mask & SAMPLED_R7_AND_R11) == SAMPLED_R7_AND_R11)
+		chain->frame_pointer = load32(registers) | load64(registers + WORD) << 32;
 	return true;
 }
 

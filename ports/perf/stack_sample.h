@@ -6,12 +6,15 @@
 
 enum { SAMPLE_REGS_USER = 1 << 12, SAMPLE_STACK_USER = 1 << 13, SAMPLE_REGS_INTR = 1 << 18 };
 
-/* In a mask of arm64's registers: x30; and x29 and the stack pointer. */
-#define SAMPLED_LINK_REGISTER (UINT64_C(1) << 30)
-#define SAMPLED_POINTERS (UINT64_C(5) << 29)
+/* In a mask of registers: the frame pointers of Thumb and of A32. */
+enum { SAMPLED_R7_AND_R11 = 1 << 7 | 1 << 11 };
 
-/* In a mask of 32-bit Arm's: r14 and r15. */
-enum { SAMPLED_R14_AND_R15 = 3 << 14 };
+/* In a mask of arm64's: x30; and those two, x29 and the stack pointer. */
+#define SAMPLED_LINK_REGISTER (UINT64_C(1) << 30)
+#define SAMPLED_POINTERS (UINT64_C(5) << 29 | SAMPLED_R7_AND_R11)
+
+/* In a mask of 32-bit Arm's: those two, and r13 to r15. */
+enum { SAMPLED_AARCH32 = 7 << 13 | SAMPLED_R7_AND_R11 };
 
 /* From the event's attributes. */
 struct stack_layout {
@@ -31,7 +34,7 @@ bool stack_sample_locate(struct record *record, uint64_t sample_type);
  * Turns a located sample into an EVENT_STACK that points into it. Returns false if it does not fit
  * the layout. A 32-bit thread's chain is cut to its first address, since its code seldom has frame
  * records. A layout with SAMPLE_STACK_USER gives a copy of the stack too. Its registers must be
- * SAMPLED_R14_AND_R15 if it has no chain, and else SAMPLED_LINK_REGISTER and SAMPLED_POINTERS.
+ * SAMPLED_AARCH32 if it has no chain, and else SAMPLED_LINK_REGISTER and SAMPLED_POINTERS.
  */
 bool stack_sample_to_event(const struct record *record, const struct stack_layout *layout,
 			   struct event *event);

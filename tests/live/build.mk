@@ -1,6 +1,6 @@
 LIVE_TEST_OBJECTS := $(O)/tests/live/fake_kernel.o $(O)/tests/live/live_test.o
 
-$(addprefix $(O)/tests/live/test_,brakes core_counters idle_guard perf_mode probe_parts sysfs_mode): \
+$(addprefix $(O)/tests/live/test_,brakes core_counters idle_guard lossless perf_mode probe_parts sysfs_mode): \
 	$(LIVE_TEST_OBJECTS)
 
 $(O)/tests/live/bench_budget: $(O)/tests/live/bench_budget.o $(O)/tests/live/fake_kernel.o \

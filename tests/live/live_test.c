@@ -89,6 +89,15 @@ void live_start(struct live_test *test)
 		fail_msg("%s", test->error.text);
 }
 
+void follow_a_command(struct live_test *test, const char *board)
+{
+	static char *const command[] = { "sleep", "60", NULL };
+
+	make_board(test, board);
+	test->settings.command = command;
+	live_start(test);
+}
+
 void expect_refusal(struct live_test *test, const char *part_of_error)
 {
 	assert_false(try_to_start(test));

@@ -37,6 +37,9 @@ void set_board_file(const char *path, const char *text);
 void live_start(struct live_test *test);
 void expect_refusal(struct live_test *test, const char *part_of_error);
 
+/* Makes the board, and starts the source on a command that sleeps. */
+void follow_a_command(struct live_test *test, const char *board);
+
 /* Steps the source until the condition holds; fails after a minute. */
 #define STEP_UNTIL(test, condition)                     \
 	for (unsigned steps = 0; !(condition); steps++) \

@@ -1,7 +1,6 @@
 /* The perf source against a fake kernel: TRBE, several sinks, ETMv3, and everything going wrong. */
 #include <errno.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -446,15 +445,6 @@ static void start_on(int32_t cpu)
 	fake_record(&fake.trace[cpu], RECORD_ITRACE_START, 0, &(uint64_t){ 0 }, sizeof(uint64_t));
 }
 
-static void follow_a_command(struct live_test *test, const char *board)
-{
-	static char *const command[] = { "sleep", "60", NULL };
-
-	make_board(test, board);
-	test->settings.command = command;
-	live_start(test);
-}
-
 static void threads_that_take_turns_on_a_sink_lose_nothing(void **state)
 {
 	struct live_test *test = *state;
@@ -498,6 +488,28 @@ static void an_etb_that_another_cpu_drains_gives_no_stale_bytes(void **state)
 	assert_int_equal(test->loss[LOSS_STALE_BUFFERS], 1);
 }
 
+static atomic_uint turns[FAKE_CPUS], overlaps;
+
+static void count_turn(int32_t cpu)
+{
+	turns[cpu]++;
+	overlaps += fake.trace[!cpu].is_enabled;
+}
+
+static void a_small_sink_is_sampled_on_one_cpu_at_a_time(void **state)
+{
+	struct live_test *test = *state;
+
+	test->settings.budget_percent = 10;
+	fake.top_priority = 99;
+	fake.on_start = count_turn;
+	follow_a_command(test, "etm3:0 etm3:1 etb0:0,1");
+	STEP_UNTIL(test, turns[0] >= 3 && turns[1] >= 3);
+	live_stop(test);
+	assert_int_equal(overlaps, 0);
+	assert_in_range(turns[0], turns[1] - 1, turns[1] + 1);
+}
+
 static void a_target_that_runs_and_gives_no_trace_is_warned_of(void **state)
 {
 	struct live_test *test = *state;
@@ -506,99 +518,6 @@ static void a_target_that_runs_and_gives_no_trace_is_warned_of(void **state)
 	fake.target_ns += NS_PER_SECOND;
 	live_stop(test);
 	expect_text(live_warnings(test), "no trace has come");
-}
-
-/* Each slice is a quarter of the ring. A real TRBE would lose trace at the ring's end. */
-static void fill_a_trbe_ten_times(struct live_test *test)
-{
-	test->settings.is_lossless = true;
-	test->settings.buffer_size = MIB;
-	follow_a_command(test, "ete:0 trbe:0");
-	for (unsigned slice = 1; slice <= 10; slice++) {
-		live_step(test, 0);
-		assert_int_equal(fake.trace[0].aux_head, 0);
-		fake_aux(0, NULL, MIB / 4, AUX_RAW);
-		fake.target_ns += MIB / 4;
-		STEP_UNTIL(test, test->chunks == slice);
-	}
-	live_stop(test);
-	assert_int_equal(test->bytes, 10 * MIB / 4);
-	assert_int_equal(test->chunks_after_gaps, 0);
-	assert_int_equal(test->coverage.shortfalls, SHORTFALL_CUT_SHORT);
-	assert_int_equal(test->coverage.covered, test->coverage.ran);
-}
-
-/* To map an event again would wait for the kernel's threads, which the hold keeps from running. */
-static void lossless_takes_the_cpus_and_gives_a_trbe_a_new_event_before_its_ring_ends(void **state)
-{
-	fake.top_priority = 99;
-	fill_a_trbe_ten_times(*state);
-	assert_false(fake.trace[0].attr.inherit);
-	assert_int_equal(fake.trace[0].mappings, 1);
-	assert_null(strstr(live_warnings(*state), "ptrace"));
-}
-
-static void brakes_map_a_trbes_ring_anew_before_it_ends(void **state)
-{
-	fill_a_trbe_ten_times(*state);
-	assert_int_equal(fake.trace[0].mappings, 11);
-	expect_text(live_warnings(*state), "wakes its sleeping threads");
-}
-
-static void resize_the_terminal(int32_t cpu)
-{
-	(void)cpu;
-	kill(0, SIGWINCH);
-}
-
-/* Whole CPUs get a trial start, after the agent has attached to the command and before its exec. */
-static void a_signal_just_before_a_held_command_starts_does_not_hang_it(void **state)
-{
-	struct live_test *test = *state;
-
-	test->settings.is_lossless = true;
-	test->settings.buffer_size = MIB;
-	fake.top_priority = 99;
-	fake.on_start = resize_the_terminal;
-	follow_a_command(test, "etm4:0 etm4:1 etr0:0,1");
-	assert_false(fake.trace[0].attr.inherit);
-	live_stop(test);
-}
-
-static void lossless_asks_for_the_return_stack(void **state)
-{
-	struct live_test *test = *state;
-
-	test->settings.is_lossless = true;
-	test->settings.buffer_size = MIB;
-	follow_a_command(test, "etm4:0 etr0:0");
-	assert_int_equal(fake.trace[0].attr.config >> 29 & 1, sizeof(void *) == 8);
-	assert_int_equal(!!(test->tracers[0].config & CONFIG_RETURN_STACK), sizeof(void *) == 8);
-	live_stop(test);
-}
-
-/* Brakes let a waking thread run, so whole CPUs cannot be switched off for the decoding. */
-static void without_a_real_time_priority_lossless_follows_threads_and_warns(void **state)
-{
-	struct live_test *test = *state;
-
-	test->settings.is_lossless = true;
-	test->settings.buffer_size = MIB;
-	follow_a_command(test, "etm4:0 etm4:1 etr0:0,1");
-	assert_true(fake.trace[0].attr.inherit);
-	live_stop(test);
-	expect_text(live_warnings(test), "may not take a real-time priority");
-}
-
-static void a_held_command_that_cannot_run_is_named(void **state)
-{
-	struct live_test *test = *state;
-
-	make_board(test, "ete:0 trbe:0");
-	test->settings.is_lossless = true;
-	test->settings.buffer_size = MIB;
-	test->settings.command = (char *[]){ "no-such-command", NULL };
-	expect_refusal(test, "cannot run no-such-command");
 }
 
 int main(void)
@@ -624,14 +543,8 @@ int main(void)
 		LIVE_TEST(threads_that_take_turns_on_a_sink_lose_nothing),
 		LIVE_TEST(a_buffer_that_the_kernel_repeats_is_not_counted_twice),
 		LIVE_TEST(an_etb_that_another_cpu_drains_gives_no_stale_bytes),
+		LIVE_TEST(a_small_sink_is_sampled_on_one_cpu_at_a_time),
 		LIVE_TEST(a_target_that_runs_and_gives_no_trace_is_warned_of),
-		LIVE_TEST(
-			lossless_takes_the_cpus_and_gives_a_trbe_a_new_event_before_its_ring_ends),
-		LIVE_TEST(brakes_map_a_trbes_ring_anew_before_it_ends),
-		LIVE_TEST(a_signal_just_before_a_held_command_starts_does_not_hang_it),
-		LIVE_TEST(lossless_asks_for_the_return_stack),
-		LIVE_TEST(without_a_real_time_priority_lossless_follows_threads_and_warns),
-		LIVE_TEST(a_held_command_that_cannot_run_is_named),
 		LIVE_TEST(the_agent_never_traces_its_own_decoding),
 	};
 

@@ -76,12 +76,28 @@ static void turns_follow_a_cpu_that_changes_its_speed(void **state)
 	expect_safe_progress(&board);
 }
 
+static void hasty_turns_reach_the_target_within_dozens(void **state)
+{
+	(void)state;
+	for (uint64_t switch_ns = 5000; switch_ns < 150000; switch_ns += 7300) {
+		struct board board = { turns_begin_in_haste(), .switch_ns = switch_ns };
+
+		take_turns(&board, 40);
+		expect_safe_progress(&board);
+		board.switch_ns += switch_ns / 4;
+		take_turns(&board, 40);
+		take_turns(&board, 100);
+		assert_in_range(board.longest_ns, 1, SAFE_NS * 3 / 2);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_target_runs_for_a_safe_time_whatever_a_switch_costs),
 		cmocka_unit_test(a_system_call_of_milliseconds_lengthens_no_turn),
 		cmocka_unit_test(turns_follow_a_cpu_that_changes_its_speed),
+		cmocka_unit_test(hasty_turns_reach_the_target_within_dozens),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

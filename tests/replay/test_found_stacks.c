@@ -11,7 +11,8 @@
 	"bare: nop; bl work; .in_bare: ret\n"                                            \
 	"work: nop; frame; .lap: bl leaf; .in_work: b.ne .lap; unframe; .leaving: ret\n" \
 	"handler: bl work; ret\n"                                                        \
-	"__kernel_rt_sigreturn: nop; svc\n"                                              \
+	"framed: frame; bl work; .in_framed: unframe; ret\n"                             \
+	"__kernel_rt_sigreturn: word 0xd2801168; svc\n"                                  \
 	"leaf: nop; .in_leaf: nop; ret\n"                                                \
 	"down: frame; cbz .bottom; bl down; .in_down: nop; .bottom: unframe; .popped: ret"
 
@@ -166,6 +167,35 @@ static void a_signal_handler_gets_its_callers_when_it_returns(void **state)
 	EXPECT_PATHS(*state, { "start;main;left;work;leaf;handler;work;leaf", 2 * 3 });
 }
 
+static void a_sample_leads_through_a_signal_that_the_trace_has(void **state)
+{
+	static const struct {
+		const char *flow, *path;
+	} signals[] = {
+		{ "T .in_leaf", "start;main;left;work;leaf;framed;work;leaf" },
+		{ "T T .lap", "start;main;left;work;framed;work;leaf" },
+	};
+
+	for (size_t i = 0; i < GEN_LENGTH(signals); i++) {
+		struct gen_thread *app = attach_after(*state, "T");
+
+		gen_run(app, signals[i].flow);
+		gen_run(app, "!signal>framed T .in_work");
+		gen_sample_stack(app, ".in_work",
+				 ".in_framed __kernel_rt_sigreturn .in_work " UNDER_LEFT);
+		EXPECT_PATHS(*state, { signals[i].path, 2 * 3 });
+	}
+}
+
+static void a_signal_from_before_the_trace_hides_only_what_it_interrupted(void **state)
+{
+	struct gen_thread *app = attach_after(*state, "T .in_leaf !signal>framed +2");
+
+	gen_run(app, "T .in_work");
+	gen_sample_stack(app, ".in_work", ".in_framed __kernel_rt_sigreturn .in_work " UNDER_LEFT);
+	EXPECT_PATHS(*state, { "start;main;left;[unknown];framed;work;leaf", 2 * 3 });
+}
+
 static void a_sample_does_not_reach_across_a_gap(void **state)
 {
 	struct gen_thread *app = attach_after(*state, "T");
@@ -201,6 +231,8 @@ int main(void)
 		SCENARIO(ordinary_interrupts_do_not_use_up_the_samples_after_them),
 		SCENARIO(a_sample_whose_interrupt_is_not_in_the_trace_is_passed_over),
 		SCENARIO(a_signal_handler_gets_its_callers_when_it_returns),
+		SCENARIO(a_sample_leads_through_a_signal_that_the_trace_has),
+		SCENARIO(a_signal_from_before_the_trace_hides_only_what_it_interrupted),
 		SCENARIO(a_sample_does_not_reach_across_a_gap),
 		SCENARIO(a_sample_roots_what_ran_on_other_cpus_and_in_earlier_records),
 	};

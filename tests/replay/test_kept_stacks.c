@@ -180,6 +180,19 @@ static void a_forked_child_starts_with_the_stack_that_its_parent_had(void **stat
 	EXPECT_PATHS(*state, { "_start;spawn;work", 8 });
 }
 
+static void so_does_one_whose_fork_began_in_the_record_before(void **state)
+{
+	struct gen_thread *parent = scenario_start(*state, TRACE(0), FORKING_PROGRAM);
+
+	gen_run(parent, "@_start +3 !drain");
+
+	struct gen_thread *child = gen_fork(parent, 200);
+
+	gen_run(parent, "N +10");
+	gen_run(child, "N +6");
+	EXPECT_PATHS(*state, { "_start;spawn;work", 8 });
+}
+
 static void a_new_thread_starts_at_its_own_root(void **state)
 {
 	struct gen_thread *parent = scenario_start(*state, TRACE(0), FORKING_PROGRAM);
@@ -241,6 +254,7 @@ int main(void)
 		SCENARIO(between_sinks_without_timestamps_no_caller_is_invented),
 		SCENARIO(random_systems_on_several_sinks_give_the_call_paths_that_ran),
 		SCENARIO(a_forked_child_starts_with_the_stack_that_its_parent_had),
+		SCENARIO(so_does_one_whose_fork_began_in_the_record_before),
 		SCENARIO(a_new_thread_starts_at_its_own_root),
 		SCENARIO(coroutines_keep_their_own_stacks),
 		SCENARIO(a_context_that_is_saved_around_a_call_of_setcontext_is_kept),

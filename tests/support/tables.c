@@ -63,6 +63,7 @@ static uint32_t function_named(struct tables *tables, const char *name)
 
 	function->end = function->start + FUNCTION_BYTES;
 	function->roles = (uint16_t)(strchr(name, '@') ? ROLE_STUB : function_roles(name));
+	function->sets_jump = function_sets_jump(name);
 	function->name = (uint32_t)functions->names_used;
 	functions->names_used += (size_t)sprintf(functions->names + function->name, "%s", name) + 1;
 	return number;

@@ -36,6 +36,14 @@ static const uint16_t frames[] = {
 	A32(0xe24dd014), /* 34  sub sp, sp, #20 */
 	A32(0xe12fff33), /* 38  blx r3 */
 	A32(0xeafffffd), /* 3c  b 38 */
+
+	A32(0xe92d4890), /* 40  push {r4, r7, fp, lr} */
+	A32(0xe28db00c), /* 44  add fp, sp, #12 */
+	A32(0xe24dd010), /* 48  sub sp, sp, #16 */
+	A32(0xe04dd000), /* 4c  sub sp, sp, r0 */
+	A32(0xe12fff31), /* 50  blx r1 */
+	A32(0xe24bd00c), /* 54  sub sp, fp, #12 */
+	A32(0xe8bd8890), /* 58  pop {r4, r7, fp, pc} */
 };
 
 static const uint16_t functions[] = {
@@ -65,6 +73,12 @@ static const uint16_t functions[] = {
 
 	A32(0xe3a00001), A32(0xe3a01002), A32(0xe0800001), A32(0xe12fff1e), /* 30  mov, mov, add, bx lr */
 	A32(0xe3a00001), A32(0xe3a01002), A32(0xe0800001), A32(0xe12fff1e), /* 40  the same */
+
+	0x2100,          /* 50  movs r1, #0 */
+	0xe7ff,          /* 52  b 54, a tail call */
+	0xb510,          /* 54  push {r4, lr} */
+	0xbd10,          /* 56  pop {r4, pc} */
+	0x2000, 0x2000, 0x2000, 0x2000, 0x2000, 0x4770, /* 58  five moves, bx lr */
 };
 
 static const struct {
@@ -72,6 +86,12 @@ static const struct {
 	enum instruction_set set;
 	uint16_t code[12];
 } shapes[] = {
+	/* str x30, [x0]; mov x2, sp; str x2, [x0, #8]; bl .+64; ret */
+	{ SHAPE_SWAPS_STACKS, SET_A64,
+	  { A32(0xf900001e), A32(0x910003e2), A32(0xf9000402), A32(0x94000010), A32(0xd65f03c0) } },
+	/* The same without the call, as getcontext is. */
+	{ SHAPE_PLAIN, SET_A64,
+	  { A32(0xf900001e), A32(0x910003e2), A32(0xf9000402), A32(0xd65f03c0) } },
 	/* push {r4, lr}; mov r2, sp; str r2, [r0]; ldr r2, [r1]; mov sp, r2; pop {r4, pc} */
 	{ SHAPE_SWAPS_STACKS, SET_THUMB,
 	  { 0xb510, 0x466a, 0x6002, 0x680a, 0x4695, 0xbd10 } },
@@ -130,7 +150,9 @@ static void a_frame_is_known_at_every_instruction(void **state)
 {
 	static const struct {
 		uint32_t address;
-		struct aarch32_frame frame;
+		struct {
+			int32_t size, return_slot;
+		} frame;
 	} places[] = {
 		{ 0x01, { 0, IN_LINK_REGISTER } },
 		{ 0x03, { 0, IN_LINK_REGISTER } },
@@ -161,7 +183,7 @@ static void a_frame_is_known_at_every_instruction(void **state)
 	}
 }
 
-static void a_callers_frame_is_known_unless_it_has_grown(void **state)
+static void a_callers_frame_is_known(void **state)
 {
 	struct function_code plain = function(0, 0x1e), grown = function(0x1e, 0x2c);
 	struct function_code endless = function(0x2c, 0x40);
@@ -176,14 +198,56 @@ static void a_callers_frame_is_known_unless_it_has_grown(void **state)
 	assert_int_equal(frame.return_slot, 1040);
 	assert_true(aarch32_frame_after_call(&endless, 0x3c, &frame));
 	assert_int_equal(frame.size, 32);
-	assert_false(aarch32_frame_after_call(&grown, 0x29, &frame));
-	assert_false(aarch32_frame_at(&grown, 0x27, &frame));
+	assert_false(frame.has_grown);
+}
+
+static void a_frame_that_has_grown_is_found_by_its_pointer(void **state)
+{
+	struct function_code thumb = function(0x1e, 0x2c), a32 = function(0x40, 0x5c);
+	struct aarch32_frame frame;
+
+	(void)state;
+	assert_true(aarch32_frame_after_call(&thumb, 0x29, &frame));
+	assert_true(frame.has_grown && frame.base == BASE_R7 && !frame.base_offset);
+	assert_int_equal(frame.return_slot, 4);
+	assert_int_equal(frame.saved[BASE_R7], 8);
+	assert_int_equal(frame.saved[BASE_R11], 0);
+	assert_true(aarch32_frame_at(&thumb, 0x2b, &frame));
+	assert_true(!frame.has_grown && frame.size == 8 && frame.saved[BASE_R7] == 8);
+
+	assert_true(aarch32_frame_after_call(&a32, 0x54, &frame));
+	assert_true(frame.has_grown && frame.base == BASE_R11);
+	assert_int_equal(frame.base_offset, 28);
+	assert_int_equal(frame.size, 32);
+	assert_int_equal(frame.return_slot, 28);
+	assert_int_equal(frame.saved[BASE_R7], 12);
+	assert_int_equal(frame.saved[BASE_R11], 8);
+}
+
+static void the_first_function_starts_after_the_linkers_padding(void **state)
+{
+	static const uint16_t code[] = { 0, 0, 0xb510, 0x2000, 0x2000, 0xbd10 };
+	FILE *file = tmpfile();
+	struct symbols symbols;
+
+	(void)state;
+	assert_non_null(file);
+	fwrite(code, sizeof(code), 1, file);
+	fflush(file);
+	symbols_init(&symbols, 0, 100);
+	aarch32_sweep(&symbols, fileno(file), &(struct extent){ 0, 0, sizeof(code) });
+	assert_int_equal(symbols.count, 1);
+	assert_int_equal(symbols.entries[0].start, 4);
+	symbols_fini(&symbols);
+	fclose(file);
 }
 
 static void functions_are_found_among_constants_and_in_both_sets(void **state)
 {
 	enum { BASE = 0x8000 };
-	static const uint32_t bounds[] = { 0, 0x10, 0x1e, 0x28, 0x30, 0x40, 0x50 };
+	static const uint32_t bounds[] = {
+		0, 0x10, 0x1e, 0x28, 0x30, 0x40, 0x50, 0x54, 0x58, 0x64
+	};
 	FILE *file = tmpfile();
 	struct symbols symbols;
 
@@ -222,7 +286,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(stubs_and_switches_of_stacks_are_known_by_their_code),
 		cmocka_unit_test(a_frame_is_known_at_every_instruction),
-		cmocka_unit_test(a_callers_frame_is_known_unless_it_has_grown),
+		cmocka_unit_test(a_callers_frame_is_known),
+		cmocka_unit_test(the_first_function_starts_after_the_linkers_padding),
+		cmocka_unit_test(a_frame_that_has_grown_is_found_by_its_pointer),
 		cmocka_unit_test(functions_are_found_among_constants_and_in_both_sets),
 	};
 

@@ -358,6 +358,60 @@ static void longjmp_unwinds_to_the_function_where_it_lands(void **state)
 	EXPECT_SELF("_start;main;next", 1);
 }
 
+static void longjmp_lands_in_the_call_of_a_recursion_that_called_setjmp(void **state)
+{
+	(void)state;
+	start_in_work();
+	call("work");
+	call("_setjmp");
+	return_to("work");
+	for (unsigned round = 0; round < 3; round++) {
+		call("work");
+		call("work");
+		call("longjmp");
+		step(BRANCH_INDIRECT_JUMP, "work", 2);
+		run(6);
+	}
+	EXPECT_SELF("_start;main;work;work", 3 * 6);
+}
+
+static void returns_show_which_call_of_a_recursion_caught_an_exception(void **state)
+{
+	(void)state;
+	start_in_work();
+	for (unsigned depth = 0; depth < 2; depth++) {
+		call("parse");
+		call("work");
+	}
+	call("__cxa_throw");
+	call("_Unwind_RaiseException");
+	step(BRANCH_RETURN, "work", 2);
+	run(6);
+	return_to("parse");
+	run(2);
+	return_to("work");
+	return_to("main");
+	run(1);
+	EXPECT_SELF("_start;main;work;parse;work", 6);
+	EXPECT_SELF("_start;main;work;parse", 2);
+	EXPECT_SELF("_start;main", 1);
+}
+
+static void a_floating_stack_goes_on_through_a_caller_that_cannot_be_read(void **state)
+{
+	(void)state;
+	next_chunk(0, 100);
+	resume("callback", 1);
+	run(4);
+	cpu_stack_stop(
+		rig.cpu,
+		&(struct stack_stop){ .resumption = RESUME_NO_IMAGE, .pending = BRANCH_RETURN },
+		&rig.time);
+	resume("main", 1);
+	return_to("_start");
+	EXPECT_SELF("_start;main;[unknown];callback", 4);
+}
+
 /* Suspends the running coroutine in `yield`, and goes on in another. */
 static void switch_to(const char *function, unsigned index)
 {
@@ -483,6 +537,9 @@ int main(void)
 		WITH_RIG(trace_that_comes_late_from_another_sink_gives_callers_afterwards),
 		WITH_RIG(a_signal_handler_runs_under_the_function_that_it_interrupted),
 		WITH_RIG(longjmp_unwinds_to_the_function_where_it_lands),
+		WITH_RIG(longjmp_lands_in_the_call_of_a_recursion_that_called_setjmp),
+		WITH_RIG(returns_show_which_call_of_a_recursion_caught_an_exception),
+		WITH_RIG(a_floating_stack_goes_on_through_a_caller_that_cannot_be_read),
 		WITH_RIG(of_several_suspended_coroutines_a_return_tells_which_goes_on),
 		WITH_RIG(compaction_loses_no_count_and_keeps_every_kind_of_stack),
 		WITH_RIG(a_stack_keeps_its_functions_when_the_others_go),

@@ -2,6 +2,8 @@
 #include "tests/generator/elf_writer.h"
 #include "tests/support/tables.h"
 
+#include <sys/time.h>
+
 #include "decode/task/address_space.h"
 #include "decode/task/switches.h"
 
@@ -123,6 +125,29 @@ static void the_latest_switches_say_who_ran_when(void **state)
 	switches_fini(&switches);
 }
 
+static void a_program_that_is_overwritten_in_place_becomes_another_image(void **state)
+{
+	struct tables *tables = *state;
+	uint32_t first = map(tables, APP_PID, "/bin/app", 10);
+	struct mapping_event again = { .pid = CHILD, .path = "/bin/app" };
+
+	assert_non_null(images_open(&tables->images, first));
+	assert_int_equal(images_intern(&tables->images, &again), first);
+	assert_int_equal(utimes("sysroot/bin/app", (struct timeval[2]){ { 1, 0 }, { 1, 0 } }), 0);
+	assert_int_not_equal(images_intern(&tables->images, &again), first);
+}
+
+static void the_exec_of_an_ignored_program_does_not_rename_what_ran_before(void **state)
+{
+	struct tasks *tasks = &((struct tables *)*state)->tasks;
+
+	tasks_ignore(tasks, &(struct task_event){ .pid = APP_PID, .comm = "coretap" });
+	tasks_comm(tasks, &(struct task_event){ CHILD, CHILD, .comm = "sh" }, 10);
+	tasks_comm(tasks, &(struct task_event){ CHILD, CHILD, .is_exec = true, .comm = "coretap" },
+		   20);
+	assert_string_equal(tasks_find(tasks, CHILD)->comm, "sh");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -131,6 +156,8 @@ int main(void)
 		WITH_TABLES(a_child_has_its_parents_code_until_it_calls_exec),
 		WITH_TABLES(those_that_have_exited_go_first_and_are_counted),
 		cmocka_unit_test(the_latest_switches_say_who_ran_when),
+		WITH_TABLES(a_program_that_is_overwritten_in_place_becomes_another_image),
+		WITH_TABLES(the_exec_of_an_ignored_program_does_not_rename_what_ran_before),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

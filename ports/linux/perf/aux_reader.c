@@ -31,13 +31,14 @@ static uint32_t skip_to(const struct hardware *hardware, struct perf_ring *aux, 
 	return size;
 }
 
-/* NULL unless threads' events share the CPU's sink. */
+/* NULL unless threads' events on several CPUs may share the CPU's sink at once. */
 static struct shared_sink *shared_sink_of(const struct hardware *hardware, int32_t cpu)
 {
 	const struct sink *sink = hardware->cpus[cpu].sink;
 	int32_t first = 0;
 
-	if (!hardware->plan->follows_threads || sink->kind == SINK_TRBE)
+	if (!hardware->plan->follows_threads || sink->kind == SINK_TRBE ||
+	    (hardware->plan->samples_in_turns && !hardware->is_recorded))
 		return NULL;
 	while (hardware->cpus[first].sink != sink)
 		first++;

@@ -76,7 +76,7 @@ static void perf_remove_cpu(struct hardware *hardware, int32_t cpu)
 static bool awaits_exec(const struct hardware *hardware)
 {
 	return !hardware->is_started && hardware->target->is_command &&
-	       !hardware->plan->settings.is_lossless;
+	       !hardware->plan->settings.is_lossless && !hardware->plan->samples_in_turns;
 }
 
 /*
@@ -106,7 +106,8 @@ static int open_events(struct hardware *hardware, struct perf_event_attr *attr, 
 		return 0;
 	}
 	/* A small ring holds only a few copies. */
-	copier->sample_period *= samplers[SAMPLER_OF_CHAINS].sample_period ? 0 : 10;
+	if (!plan->samples_in_turns)
+		copier->sample_period *= samplers[SAMPLER_OF_CHAINS].sample_period ? 0 : 10;
 	return event_ring_open(ring, attr, samplers, processes, cpu, size, error);
 }
 
@@ -161,9 +162,11 @@ static void switch_events(struct hardware *hardware, bool is_on, bool with_sampl
 	for (int32_t turn = 0; turn < count; turn++) {
 		int32_t cpu = (state->first_cpu + (is_reversed ? count - 1 - turn : turn)) % count;
 
+		if (hardware->lone_cpu != NO_CPU && hardware->lone_cpu != cpu)
+			continue;
 		if (with_samples)
 			event_ring_choose_sampler(&state->cpus[cpu].events,
-						  *hardware->wants_stack_copies);
+						  hardware->stack_needs->copies);
 		if (is_on)
 			event_ring_enable(&state->cpus[cpu].events, with_samples);
 		else
@@ -220,7 +223,7 @@ static bool perf_pause(struct hardware *hardware)
 	/* By now a command has been executed. */
 	if (!state->has_paused && processes->count &&
 	    stack_sampler_needs_copies(processes->roots[0]))
-		*hardware->wants_stack_copies = true;
+		hardware->stack_needs->copies = true;
 	state->has_paused = true;
 	/* The room for a burst is what is free when it starts. */
 	return most_unread(hardware) <= hardware->buffer_size / 2;

@@ -12,6 +12,9 @@
  */
 enum { SHORTEST_PERIOD_NS = 15000, USUAL_PERIOD_NS = 400000, SAMPLES_IN_A_BURST = 5 };
 
+/* A small budget cuts bursts that are meant to be long. */
+enum { LONGEST_BURST_PERIOD_NS = 40000 };
+
 /*
  * A copy makes a large record. So they come less often, and seldom in a run whose bursts do not
  * wait for room.
@@ -25,7 +28,7 @@ static struct stack_layout layout_for(const struct plan *plan, enum sampler_kind
 	if (plan->topology->is_32bit)
 		return (struct stack_layout){ .sample_type = SAMPLE_TID | SAMPLE_REGS_USER |
 							     SAMPLE_STACK_USER,
-					      .regs_user = SAMPLED_R14_AND_R15 };
+					      .regs_user = SAMPLED_AARCH32 };
 	return (struct stack_layout){ SAMPLE_TID | SAMPLE_CALLCHAIN | SAMPLE_REGS_USER |
 					      (has_copy ? SAMPLE_STACK_USER : 0) |
 					      (has_kernel ? SAMPLE_REGS_INTR : 0),
@@ -41,9 +44,11 @@ static bool may_migrate_unseen(const struct plan *plan)
 static uint64_t period_for(const struct plan *plan, enum sampler_kind kind, uint64_t room)
 {
 	const struct live_settings *settings = &plan->settings;
-	uint64_t period = plan_is_budgeted(plan)
-				  ? plan_shortest_burst_ns(plan, false) / SAMPLES_IN_A_BURST
-				  : USUAL_PERIOD_NS;
+	uint64_t period =
+		plan_is_budgeted(plan)
+			? min64(plan_shortest_burst_ns(plan, false, false) / SAMPLES_IN_A_BURST,
+				LONGEST_BURST_PERIOD_NS)
+			: USUAL_PERIOD_NS;
 
 	if (settings->counts_agent)
 		return 0;
@@ -76,8 +81,7 @@ struct perf_event_attr stack_sampler_event(const struct plan *plan, enum sampler
 					   uint64_t room)
 {
 	struct stack_layout layout = layout_for(plan, kind);
-
-	return (struct perf_event_attr){
+	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config =
 			plan->follows_threads ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_CPU_CLOCK,
@@ -91,6 +95,14 @@ struct perf_event_attr stack_sampler_event(const struct plan *plan, enum sampler
 		.exclude_callchain_kernel = !plan->settings.traces_kernel,
 		.exclude_idle = !plan->settings.traces_kernel,
 	};
+
+	/* A turn is shorter than any timer's period, and ends in a context switch. */
+	if (plan->samples_in_turns && attr.sample_period) {
+		attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+		attr.sample_period = 1;
+		attr.exclude_kernel = false;
+	}
+	return attr;
 }
 
 bool stack_sampler_needs_copies(int32_t pid)

@@ -169,8 +169,19 @@ static bool can_take_turns(const struct plan *plan)
 {
 	const struct live_settings *settings = &plan->settings;
 
-	return plan->hold_priority && plan->has_processes && !settings->traces_kernel &&
-	       !(settings->filters && *settings->filters) && timers_are_fine();
+	return !settings->traces_kernel && !(settings->filters && *settings->filters) &&
+	       timers_are_fine();
+}
+
+/*
+ * A whole CPU's turn would have as much of the agent's trace as of the target's. The context switch
+ * that ends a turn takes its stack sample, which needs leave to sample the kernel.
+ */
+static bool must_sample_in_turns(const struct plan *plan)
+{
+	return plan_is_budgeted(plan) && plan->follows_threads && has_sink(plan, is_small) &&
+	       can_take_turns(plan) && policy_of(0).kind == SCHED_OTHER &&
+	       realtime_top_priority() && perf_permits(false, true);
 }
 
 /*
@@ -182,7 +193,9 @@ static void choose_hold(struct plan *plan)
 	int top = plan->settings.is_lossless ? realtime_top_priority() : 0;
 
 	plan->hold_priority = top >= HOLD_PRIORITIES ? top : 0;
-	plan->turn_cpu = can_take_turns(plan) ? choose_turn_cpu(plan) : NO_CPU;
+	plan->turn_cpu = plan->hold_priority && plan->has_processes && can_take_turns(plan)
+				 ? choose_turn_cpu(plan)
+				 : NO_CPU;
 	plan->takes_turns = plan->turn_cpu != NO_CPU;
 	plan->follows_threads =
 		plan->takes_turns || (plan->has_processes && !prefers_whole_cpus(plan));
@@ -201,6 +214,7 @@ static int choose_events(struct plan *plan, struct error *error)
 		settings->processes.count ||
 		(settings->command && !settings->is_cpu_wide && plan->mode->follows_threads);
 	choose_hold(plan);
+	plan->samples_in_turns = must_sample_in_turns(plan);
 	if (settings->is_lossless && !plan->mode->follows_threads)
 		return fail(error, "--lossless needs perf mode, and %s mode traces whole CPUs",
 			    plan->mode->name);
@@ -251,21 +265,22 @@ size_t plan_ring_size(const struct plan *plan)
  * Trace of the kernel has the switching in it, which a long burst dwarfs. Whole CPUs take longer to
  * switch than threads, and all are interrupted for stack samples.
  */
-uint64_t plan_shortest_burst_ns(const struct plan *plan, bool times_calls)
+uint64_t plan_shortest_burst_ns(const struct plan *plan, bool times_calls, bool needs_long)
 {
 	enum {
 		FOR_STACKS_NS = 40000,
 		FOR_CPUS_NS = 150000,
-		FOR_COPIED_STACKS_NS = 200000,
 		FOR_CALLS_NS = 500000,
 		FOR_KERNEL_NS = 1000000
 	};
 
+	if (plan->samples_in_turns)
+		return 0;
 	if (plan->settings.traces_kernel)
 		return FOR_KERNEL_NS;
 	if (times_calls)
 		return FOR_CALLS_NS;
-	if (plan->topology->is_32bit && !has_sink(plan, is_small))
-		return FOR_COPIED_STACKS_NS;
-	return plan->has_processes ? FOR_STACKS_NS : FOR_CPUS_NS;
+	if (!plan->has_processes)
+		return FOR_CPUS_NS;
+	return needs_long || plan->topology->is_32bit ? LONG_BURST_NS : FOR_STACKS_NS;
 }

@@ -32,6 +32,7 @@ struct plan {
 	bool brakes_for_trbe;          /* threads are traced into a TRBE, so no CPU may be taken */
 	bool takes_turns;              /* --lossless has a small sink (see schedule/turns.h) */
 	int32_t turn_cpu;              /* to which the target then keeps */
+	bool samples_in_turns;         /* a budgeted run has one (see schedule/rounds.h) */
 	/* The highest real-time priority with which --lossless takes the CPUs; zero if it does not.
 	 */
 	int hold_priority;
@@ -82,8 +83,12 @@ static inline uint64_t plan_recorder_bytes(uint64_t buffer_size)
 	return max64(buffer_size / 32, min64(buffer_size / 8, 128 * KIB));
 }
 
-/* The shortest burst of a sample that is worth decoding, if it must hold whole calls or not. */
-uint64_t plan_shortest_burst_ns(const struct plan *plan, bool times_calls);
+/* For stacks that need more of a burst than usual (see decode/model/stack_needs.h). */
+enum { LONG_BURST_NS = 80000 };
+
+/* The shortest burst of a sample that is worth decoding, if it must hold whole calls, or be long.
+ */
+uint64_t plan_shortest_burst_ns(const struct plan *plan, bool times_calls, bool needs_long);
 
 /*
  * A guess at how many times more a byte costs to decode than one of plain A64 trace. The decoder

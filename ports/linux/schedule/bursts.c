@@ -364,8 +364,8 @@ static int bursts_start(struct schedule *schedule, struct error *error)
 	const struct live_settings *settings = &tracing->plan->settings;
 	struct pacer_settings pace = { settings->budget_percent, sink_space_safe_ns(tracing),
 				       plan_shortest_burst_ns(tracing->plan,
-							      settings->timing.watch_count),
-				       0, plan_decoding_dearness(tracing->plan) };
+							      settings->timing.watch_count, false),
+				       .dearness = plan_decoding_dearness(tracing->plan) };
 
 	pacer_init(&bursts->pacer, &pace, monotonic_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID));
 	bursts->ran_at_off = coverage_meter_start(schedule->meter, tracing->consumer);

@@ -36,7 +36,7 @@ bool lookout_wants_samples(const struct lookout *lookout)
 {
 	const struct plan *plan = lookout->parts->tracing->plan;
 
-	if (lookout->probed || lookout->has_taken_over)
+	if (lookout->probed || lookout->has_taken_over || plan->samples_in_turns)
 		return true;
 	return recorder_of(lookout) && !insists_on_tracing(plan) &&
 	       (!plan->settings.timing.watch_count || !plan->has_processes);

@@ -78,10 +78,15 @@ static void ratio_add(struct running_ratio *ratio, uint64_t amount, uint64_t bas
 					 ratio->base * kept + (double)base };
 }
 
+static uint64_t least_burst_ns(const struct pacer *pacer)
+{
+	return pacer->settings.has_turns ? pacer->settings.safe_ns : SHORTEST_BURST_NS;
+}
+
 /* Real code makes a quarter of the fastest trace, or less. */
 uint64_t pacer_usual_ns(const struct pacer *pacer)
 {
-	return min64(max64(4 * pacer->settings.safe_ns, SHORTEST_BURST_NS), LONGEST_BURST_NS);
+	return min64(max64(4 * pacer->settings.safe_ns, least_burst_ns(pacer)), LONGEST_BURST_NS);
 }
 
 uint64_t pacer_backlog_ns(const struct pacer *pacer)
@@ -178,7 +183,7 @@ void pacer_end_burst(struct pacer *pacer, uint64_t length_ns, unsigned fill_perc
 
 	if (fill_percent)
 		longest = min64(longest, length_ns * AIMED_FILL_PERCENT / fill_percent);
-	pacer->longest_ns = max64(min64(longest, LONGEST_BURST_NS), SHORTEST_BURST_NS);
+	pacer->longest_ns = max64(min64(longest, LONGEST_BURST_NS), least_burst_ns(pacer));
 	if (!pacer->is_whole)
 		place_burst(pacer);
 }

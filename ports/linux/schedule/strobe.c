@@ -6,9 +6,8 @@
 #include "decode/base/clock.h"
 #include "ports/linux/os/realtime.h"
 #include "ports/linux/schedule/lookout.h"
+#include "ports/linux/schedule/rounds.h"
 #include "ports/linux/tracing/sink_space.h"
-
-enum { BURSTS_IN_A_TURN = 5 };
 
 /* Of the trace of busy code that calls and returns a lot. */
 enum { USUAL_NS_PER_BYTE = 4 };
@@ -20,8 +19,8 @@ enum { USUAL_NS_PER_BYTE = 4 };
 #define BUSY_SAMPLING_NS (NS_PER_MS / 4)
 #define IDLE_SAMPLING_NS (20 * NS_PER_MS)
 
-/* Copies of the stack take so much of a shorter burst that some bursts would get no sample. */
-enum { COPYING_BURST_NS = 80000 };
+/* A sink that has wrapped may give a frame or so less than it holds. */
+enum { WRAPPED_PERCENT = 98 };
 
 /* Tracing is off for no longer than this, so that the agent can decode without tracing itself. */
 #define LONGEST_WAY_NS (10 * NS_PER_MS)
@@ -30,7 +29,6 @@ enum { COPYING_BURST_NS = 80000 };
 #define LONGEST_UNREAD_NS (50 * NS_PER_MS)
 
 #define LONGEST_WAIT_NS (60 * NS_PER_SECOND)
-#define STUCK_NS (20 * NS_PER_MS)
 #define NEVER UINT64_MAX
 
 /* All but the first six members are under the lock. */
@@ -52,6 +50,7 @@ struct strobe {
 	bool takes_samples;
 	uint64_t fill;                /* of the sink at the last look; zero if it did not say */
 	uint64_t began_ns, looked_ns; /* when the burst began, and was last counted */
+	uint64_t turn_ns;             /* the target's time in it, if it is a turn; or zero */
 	uint64_t starting_ns;         /* how long it took to begin */
 	uint64_t gap_ns, ran_at_gap;  /* when the last gap ended; the meter's reading then */
 	uint64_t ran_at_look, ran_at_off, ran_at_drain;
@@ -63,8 +62,7 @@ struct strobe {
 	uint64_t bytes_read; /* the tracing's, when the decoding thread last told of them */
 	struct strobe_notes notes;
 	struct lookout lookout;
-	unsigned bursts;
-	bool is_moving, stays; /* to another CPU; and never again */
+	struct rounds rounds;
 	struct pollfd polls[]; /* the bell, and then the lookout's */
 };
 
@@ -151,9 +149,31 @@ static void charge_thread(struct strobe *strobe)
 	strobe->cpu_ns = cpu_ns;
 }
 
+/* In percent. What is left of a sample's burst that has wrapped is no fair draw for its period. */
+static unsigned measure_fill(struct strobe *strobe, uint64_t bytes)
+{
+	unsigned percent = (unsigned)min64(100, 100 * bytes / strobe->tightest.room);
+
+	if (percent >= WRAPPED_PERCENT && !strobe->is_unbroken)
+		strobe->overdue_ns += strobe->pacer.period_ns;
+	return percent;
+}
+
+static void end_turn(struct strobe *strobe, uint32_t bytes)
+{
+	unsigned percent = measure_fill(strobe, bytes);
+	bool was_as_asked = rounds_learn(&strobe->rounds, strobe->pacer.settings.safe_ns, bytes,
+					 percent >= WRAPPED_PERCENT);
+
+	strobe->report.figures.covered += bytes ? strobe->turn_ns : 0;
+	pacer_end_burst(&strobe->pacer, strobe->turn_ns, was_as_asked ? percent : 0);
+	strobe->turn_ns = 0;
+}
+
 static void switch_off(struct strobe *strobe, bool is_own_thread)
 {
-	uint64_t ended_ns = monotonic_ns(), length = ended_ns - strobe->began_ns;
+	uint64_t ended_ns = strobe->turn_ns ? strobe->began_ns + strobe->turn_ns : monotonic_ns();
+	uint64_t length = ended_ns - strobe->began_ns;
 	uint32_t before = tracing_position(strobe->tracing, false);
 
 	if (strobe->is_unbroken) {
@@ -165,8 +185,8 @@ static void switch_off(struct strobe *strobe, bool is_own_thread)
 	uint64_t ran = lookout_before_off(&strobe->lookout);
 
 	tracing_switch_aside(strobe->tracing, false);
-	strobe->is_on = strobe->must_restart = false;
-	strobe->report.figures.covered += strobe->lookout.is_recorded ? ran : 0;
+	strobe->is_on = strobe->must_restart = strobe->report.is_undrained = false;
+	strobe->tracing->hardware.lone_cpu = NO_CPU;
 	lookout_see_off(&strobe->lookout);
 
 	uint32_t position = tracing_position(strobe->tracing, false);
@@ -180,9 +200,12 @@ static void switch_off(struct strobe *strobe, bool is_own_thread)
 	uint32_t bytes = count(strobe, position, ended_ns, strobe->ran_at_off);
 
 	strobe->report.figures.bursts += bytes && !strobe->is_unbroken;
-	pacer_end_burst(&strobe->pacer, length,
-			(unsigned)min64(100, 100 * (uint64_t)(strobe->counted - before) /
-						     strobe->tightest.room));
+	if (strobe->turn_ns) {
+		end_turn(strobe, bytes);
+		return;
+	}
+	strobe->report.figures.covered += strobe->lookout.is_recorded ? ran : 0;
+	pacer_end_burst(&strobe->pacer, length, measure_fill(strobe, strobe->counted - before));
 }
 
 /* Completes the figures of the report. It takes the position only when it is noted. */
@@ -197,17 +220,20 @@ static struct strobe_note take_report(struct strobe *strobe)
 		look_for_gap(strobe, reading);
 
 	struct strobe_note report = strobe->report;
+	uint64_t overdue = min64(strobe->overdue_ns, now - strobe->reported_ns);
 	struct coverage *figures = &report.figures;
 
-	/* The flight recorder's time does not count. */
-	time_on = strobe->lookout.is_recorded && !strobe->is_unbroken ? figures->covered : time_on;
+	/* The flight recorder's time does not count, nor does the switching in a turn. */
+	if (!strobe->is_unbroken &&
+	    (strobe->lookout.is_recorded || strobe->tracing->plan->samples_in_turns))
+		time_on = figures->covered;
 	coverage_meter_take(strobe->meter, reading, figures);
 	figures->covered = figures->shortfalls ? min64(time_on, figures->ran) : figures->ran;
-	figures->blind = (uint64_t)((double)figures->ran * (double)strobe->overdue_ns /
+	figures->blind = (uint64_t)((double)figures->ran * (double)overdue /
 				    (double)(now - strobe->reported_ns + 1));
-	strobe->report = (struct strobe_note){ 0 };
+	strobe->report = (struct strobe_note){ .is_undrained = report.is_undrained };
 	strobe->reported_ns = now;
-	strobe->overdue_ns = 0;
+	strobe->overdue_ns -= overdue;
 	return report;
 }
 
@@ -235,7 +261,13 @@ static void review(struct strobe *strobe)
 /* For how long a busy target's stacks are sampled after a gap. Copies fill the rings far sooner. */
 static uint64_t busy_sampling_ns(const struct strobe *strobe)
 {
-	return *strobe->tracing->hardware.wants_stack_copies ? COPYING_BURST_NS : BUSY_SAMPLING_NS;
+	return strobe->tracing->hardware.stack_needs->copies ? LONG_BURST_NS : BUSY_SAMPLING_NS;
+}
+
+static void stop_samples(struct strobe *strobe)
+{
+	strobe->takes_samples = false;
+	strobe->tracing->mode->stop_samples(&strobe->tracing->hardware);
 }
 
 static void stop_needless_samples(struct strobe *strobe, uint64_t now)
@@ -243,10 +275,8 @@ static void stop_needless_samples(struct strobe *strobe, uint64_t now)
 	uint64_t needed = max64(busy_sampling_ns(strobe),
 				min64((now - strobe->gap_ns) / 8, IDLE_SAMPLING_NS));
 
-	if (!strobe->takes_samples || strobe->ran_at_look - strobe->ran_at_gap < needed)
-		return;
-	strobe->takes_samples = false;
-	strobe->tracing->mode->stop_samples(&strobe->tracing->hardware);
+	if (strobe->takes_samples && strobe->ran_at_look - strobe->ran_at_gap >= needed)
+		stop_samples(strobe);
 }
 
 /*
@@ -313,11 +343,22 @@ static uint64_t next_look(const struct strobe *strobe)
  * Tracers stop in the order in which they started, so each is also on for as long as starting took.
  * Only this thread's own CPU needs the wait.
  */
-static uint64_t rest_of_burst(const struct strobe *strobe)
+static uint64_t end_of_burst(const struct strobe *strobe)
 {
 	uint64_t length = pacer_burst_ns(&strobe->pacer);
 
-	return length - min64(strobe->starting_ns, length / 4 * 3);
+	return strobe->began_ns + length - min64(strobe->starting_ns, length / 4 * 3);
+}
+
+/* Trace of the kernel has the samples' own interrupts in it, so a long burst has few of them. */
+static uint64_t next_in_burst(const struct strobe *strobe)
+{
+	uint64_t end = end_of_burst(strobe), sampled = strobe->began_ns + BUSY_SAMPLING_NS;
+
+	return strobe->takes_samples && strobe->tracing->plan->settings.traces_kernel &&
+			       end > sampled + BUSY_SAMPLING_NS
+		       ? sampled
+		       : end;
 }
 
 static uint64_t next_moment(const struct strobe *strobe)
@@ -326,34 +367,35 @@ static uint64_t next_moment(const struct strobe *strobe)
 		return NEVER;
 	if (!strobe->is_on)
 		return strobe->pacer.due_ns;
-	return strobe->is_unbroken ? next_look(strobe) : strobe->began_ns + rest_of_burst(strobe);
+	return strobe->is_unbroken ? next_look(strobe) : next_in_burst(strobe);
 }
 
-/* The CPU that switches spends part of each burst on that, so each has its turn. */
-static void move_on(struct strobe *strobe)
+static void give_turn(struct strobe *strobe)
 {
-	strobe->is_moving = true;
-	pthread_mutex_unlock(&strobe->lock);
-	cpus_move_on();
-	pthread_mutex_lock(&strobe->lock);
-	strobe->is_moving = false;
-}
+	struct rounds *rounds = &strobe->rounds;
+	struct hardware *hardware = &strobe->tracing->hardware;
 
-/* A busy real-time thread keeps the strobe from a CPU, and so from leaving it again. */
-static void rescue(struct strobe *strobe)
-{
-	cpu_set_t here;
-
-	if (!strobe->is_moving || monotonic_ns() < strobe->looked_ns + STUCK_NS)
-		return;
-	CPU_ZERO(&here);
-	cpus_add(&here, sched_getcpu());
-	pthread_setaffinity_np(strobe->thread, sizeof(here), &here);
-	strobe->stays = true;
+	rounds_visit(rounds);
+	if (!strobe->is_held) {
+		hardware->lone_cpu = rounds->cpu;
+		strobe->turn_ns = pacer_burst_ns(&strobe->pacer);
+		switch_on(strobe);
+		rounds_give_turn(rounds, strobe->turn_ns, strobe->pacer.settings.safe_ns);
+		/* The decoding thread may have ended it. */
+		if (strobe->turn_ns)
+			switch_off(strobe, true);
+	}
+	rounds_leave(rounds);
+	if (!strobe->is_held)
+		review(strobe);
 }
 
 static void act(struct strobe *strobe, uint64_t now)
 {
+	if (strobe->tracing->plan->samples_in_turns) {
+		give_turn(strobe);
+		return;
+	}
 	if (!strobe->is_on) {
 		/* The recorder may have left the rings too full to trace everything. */
 		if (strobe->pacer.is_whole && strobe->lookout.is_recorded &&
@@ -363,13 +405,17 @@ static void act(struct strobe *strobe, uint64_t now)
 		switch_on(strobe);
 		return;
 	}
+	if (!strobe->is_unbroken && now < end_of_burst(strobe)) {
+		stop_samples(strobe);
+		return;
+	}
 	if (!strobe->is_unbroken || must_drain(strobe, now))
 		switch_off(strobe, true);
 	else
 		stop_needless_samples(strobe, now);
 	review(strobe);
-	if (!strobe->pacer.is_whole && !strobe->stays && ++strobe->bursts % BURSTS_IN_A_TURN == 0)
-		move_on(strobe);
+	if (!strobe->pacer.is_whole)
+		rounds_move_on(&strobe->rounds);
 }
 
 static bool is_in_burst(const struct strobe *strobe)
@@ -403,11 +449,11 @@ static void look_out(struct strobe *strobe)
 {
 	struct pacer *pacer = &strobe->pacer;
 	const struct plan *plan = strobe->tracing->plan;
+	const struct stack_needs *needs = strobe->tracing->hardware.stack_needs;
 
 	if (strobe->is_held || is_in_burst(strobe))
 		return;
 	if (strobe->is_on && lookout_take_over(&strobe->lookout)) {
-		pacer->only_samples = true;
 		pacer_fall_behind(pacer);
 		end_stretch(strobe, take_report(strobe), true);
 	}
@@ -418,15 +464,14 @@ static void look_out(struct strobe *strobe)
 	lookout_look(&strobe->lookout, false);
 	pacer->only_samples = lookout_wants_samples(&strobe->lookout);
 	pacer->settings.shortest_ns = plan_shortest_burst_ns(
-		plan, strobe->lookout.probed != (1U << plan->settings.timing.watch_count) - 1);
-	if (*strobe->tracing->hardware.wants_stack_copies)
-		pacer->settings.shortest_ns = max64(pacer->settings.shortest_ns, COPYING_BURST_NS);
+		plan, strobe->lookout.probed != (1U << plan->settings.timing.watch_count) - 1,
+		needs->copies || needs->long_bursts);
 }
 
 /*
  * A wake-up that came only when the target left the CPU would make a biased sample, so the thread
- * is real-time if it may be. It yields to real-time targets, except to end stack samples, which
- * would slow them more.
+ * is real-time if it may be. It yields to real-time targets, except to give them a turn, and to end
+ * stack samples, which would slow them more.
  */
 static void *run(void *argument)
 {
@@ -436,7 +481,10 @@ static void *run(void *argument)
 	pthread_mutex_lock(&strobe->lock);
 	while (!strobe->is_ending) {
 		uint64_t now = monotonic_ns(), moment = next_moment(strobe);
-		int wanted = strobe->is_on && strobe->takes_samples ? strobe->top_priority : 1;
+		bool is_urgent = strobe->tracing->plan->samples_in_turns
+					 ? now >= moment && has_room(strobe)
+					 : strobe->is_on && strobe->takes_samples;
+		int wanted = is_urgent ? strobe->top_priority : 1;
 
 		if (strobe->top_priority && priority != wanted)
 			policy_set(0, (struct policy){ SCHED_FIFO, priority = wanted });
@@ -468,10 +516,12 @@ struct strobe *strobe_new(const struct schedule *parts)
 	struct coverage_meter *meter = parts->meter;
 	/* Dense trace takes a nanosecond or two for each byte. */
 	struct pacer_settings pace = {
-		plan->settings.budget_percent, sink_space_safe_ns(tracing),
-		plan_shortest_burst_ns(plan, plan->settings.timing.watch_count),
+		plan->settings.budget_percent,
+		sink_space_safe_ns(tracing),
+		plan_shortest_burst_ns(plan, plan->settings.timing.watch_count, false),
 		tracing->recorder ? plan_recorder_bytes(tracing->hardware.buffer_size) : 0,
-		plan_decoding_dearness(plan)
+		plan_decoding_dearness(plan),
+		plan->samples_in_turns
 	};
 	size_t polls = 1 + 2 * (size_t)plan->topology->cpu_count;
 	struct strobe *strobe = calloc(1, sizeof(*strobe) + polls * sizeof(*strobe->polls));
@@ -488,7 +538,8 @@ struct strobe *strobe_new(const struct schedule *parts)
 	strobe->tracing = tracing;
 	strobe->meter = meter;
 	strobe->lookout = (struct lookout){ parts, &strobe->notes, .ran_at_off = meter->reported };
-	strobe->is_held = true;
+	rounds_init(&strobe->rounds, tracing, &strobe->lock);
+	strobe->is_held = strobe->report.is_undrained = true;
 	strobe->ran_at_off = strobe->ran_at_gap = meter->reported;
 	strobe->counted = strobe->decoded = tracing_position(tracing, true);
 	strobe->reported_ns = strobe->gap_ns = monotonic_ns();
@@ -496,7 +547,7 @@ struct strobe *strobe_new(const struct schedule *parts)
 	lookout_take_over(&strobe->lookout);
 	strobe->pacer.only_samples = lookout_wants_samples(&strobe->lookout);
 	/* A command's first millisecond is traced anyway, as it may be all that there is. */
-	if (strobe->pacer.only_samples && !(parts->target->is_command && plan->has_processes))
+	if (plan->samples_in_turns || (strobe->pacer.only_samples && !parts->target->is_command))
 		pacer_fall_behind(&strobe->pacer);
 	copy_sinks(strobe);
 	return strobe;
@@ -666,7 +717,7 @@ bool strobe_take_note(struct strobe *strobe, uint32_t position, struct strobe_no
 bool strobe_learn(struct strobe *strobe, uint32_t position, uint64_t decoding_ns)
 {
 	pthread_mutex_lock(&strobe->lock);
-	rescue(strobe);
+	rounds_rescue(&strobe->rounds, strobe->thread);
 
 	bool is_over_budget = strobe->pacer.is_over_budget;
 

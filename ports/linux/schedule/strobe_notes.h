@@ -23,6 +23,7 @@ struct strobe_note {
 	uint32_t position;
 	uint64_t traced_ns;
 	struct coverage figures; /* as from coverage_meter_take(), with all that time can tell */
+	bool is_undrained;       /* a report from before tracing was first switched off */
 	struct clip *clips;      /* these two are for the taker to free */
 	struct late_call *late;
 	uint16_t probed; /* the watches that probes time from here on */

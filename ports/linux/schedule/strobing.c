@@ -19,6 +19,7 @@ struct strobing {
 	uint64_t idle_cpu_ns; /* the thread's CPU time, less the decoding that the strobe has yet to
 				 hear of */
 	uint32_t told, reached; /* positions: that it last heard of, and of the latest finding */
+	uint64_t undrained_ns;  /* of the target's, whose trace may all be in the sink */
 	uint16_t probed;
 	struct probed_calls calls[MAX_WATCHES];
 };
@@ -70,9 +71,12 @@ static void deliver_report(struct strobing *strobing, struct strobe_note *report
 {
 	struct schedule *parts = &strobing->base;
 	struct coverage *figures = &report->figures;
-	struct burst burst = tracing_end_burst(parts->tracing, report->traced_ns, figures->covered);
+	uint64_t ran_ns = strobing->undrained_ns + figures->covered;
+	struct burst burst = tracing_end_burst(parts->tracing, report->traced_ns,
+					       report->is_undrained ? 0 : ran_ns);
 	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
+	strobing->undrained_ns = report->is_undrained ? ran_ns : 0;
 	deliver_probes(strobing, report);
 	coverage_meter_add_burst(parts->meter, &burst, figures->covered);
 	if (!burst.has_failed_start)

@@ -125,27 +125,18 @@ static uint64_t busy_ns(const struct warden *warden)
 	       (uint64_t)CPU_COUNT(&warden->tracing->plan->cpus);
 }
 
-/* A clock that stands still while the warden runs. */
-static uint64_t others_ns(void)
-{
-	return monotonic_ns() - clock_ns(CLOCK_THREAD_CPUTIME_ID);
-}
-
-/* Each switch to the target leaves a record in its ring. */
 static void give_turn(struct warden *warden)
 {
 	struct tracing *tracing = warden->tracing;
-	const struct event_ring *ring =
-		tracing->mode->ring(&tracing->hardware, tracing->plan->turn_cpu);
 	uint64_t safe_ns = sink_space_safe_ns(tracing);
-	uint64_t records = ring->page ? perf_ring_head(&ring->data) : 0;
 	uint32_t position = tracing_position(tracing, false);
-	uint64_t began = others_ns();
+	enum turn_outcome outcome =
+		turn_give(tracing->mode->ring(&tracing->hardware, tracing->plan->turn_cpu),
+			  turns_next_ns(&warden->turns, safe_ns), safe_ns);
 
-	kernel.wait(NULL, 0, turns_next_ns(&warden->turns, safe_ns));
-	if (ring->page && perf_ring_head(&ring->data) != records)
+	if (outcome == TURN_TAKEN)
 		turns_learn(&warden->turns, safe_ns, tracing_position(tracing, false) - position);
-	else if ((int64_t)(others_ns() - began) < (int64_t)safe_ns / 2)
+	else if (outcome == TURN_TOO_SHORT)
 		turns_learn_too_short(&warden->turns, safe_ns);
 }
 

@@ -98,7 +98,7 @@ bool tracepoints_to_event(const struct tracepoints *tracepoints, const struct re
 
 	*event = (struct event){ EVENT_SCHEDULE, record->time,
 				 .schedule = { record->pid, record->tid, 0, (int16_t)record->cpu,
-					       SCHEDULE_LOSS } };
+					       .change = SCHEDULE_LOSS } };
 	if (!record->size)
 		return true;
 	if (!tracepoint_parse(record, &hit, stack))

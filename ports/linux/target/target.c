@@ -1,6 +1,7 @@
 #include "ports/linux/target/target.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -47,6 +48,8 @@ int target_init(struct live_target *target, const struct plan *plan, struct erro
 	target->child_signals = watch_children();
 	/* A process with many threads needs an event for each of them on each CPU. */
 	file_allow_all_descriptors();
+	/* Tables take memory only as they are used, which huge pages would undo. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	return 0;
 }
 

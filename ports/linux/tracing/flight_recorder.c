@@ -64,8 +64,9 @@ struct flight_recorder *flight_recorder_new(struct hardware *hardware,
 
 void flight_recorder_free(struct flight_recorder *recorder)
 {
-	for (int32_t cpu = 0; recorder && cpu < recorder->hardware->plan->topology->cpu_count;
-	     cpu++)
+	if (!recorder)
+		return;
+	FOR_EACH_CPU(cpu, recorder->hardware->plan)
 		free(recorder->rings[cpu].rescued);
 	free(recorder);
 }

@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 
+#include "decode/model/stack_needs.h"
 #include "ports/linux/os/event_ring.h"
 #include "ports/linux/target/target.h"
 #include "ports/linux/tracing/trace_finding.h"
@@ -30,11 +31,12 @@ struct hardware {
 	const struct plan *plan;
 	const struct live_target *target;
 	struct event_consumer *consumer; /* for warnings, context switches and stack samples */
-	atomic_bool *wants_stack_copies; /* as in ports/source.h */
-	void *mode_state;                /* the mode's own, from open() to close() */
-	struct traced_cpu *cpus;         /* by number */
-	uint64_t buffer_size;            /* the plan's, or as much of that as the kernel gave */
-	bool is_size_refused;            /* why add_cpu() failed: a smaller buffer may do */
+	struct stack_needs *stack_needs;
+	void *mode_state;        /* the mode's own, from open() to close() */
+	struct traced_cpu *cpus; /* by number */
+	uint64_t buffer_size;    /* the plan's, or as much of that as the kernel gave */
+	int32_t lone_cpu;        /* the only one for resume() and pause() to switch; or NO_CPU */
+	bool is_size_refused;    /* why add_cpu() failed: a smaller buffer may do */
 	bool has_large_rings;  /* of records, which may leave no locked memory for the next ring */
 	bool is_started;       /* the first burst began well, so failures are now only warned of */
 	bool is_recorded;      /* the trace that is being read was left to the flight recorder */

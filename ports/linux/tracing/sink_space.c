@@ -13,7 +13,9 @@ static uint64_t room_for_each(const struct tracing *tracing, const struct traced
 
 	FOR_EACH_CPU(cpu, tracing->plan)
 		sharers += tracing->hardware.cpus[cpu].sink == traced->sink;
-	return traced->room / (tracing->plan->takes_turns ? 1 : max64(sharers, 1));
+	if (tracing->plan->takes_turns || tracing->plan->samples_in_turns)
+		return traced->room;
+	return traced->room / max64(sharers, 1);
 }
 
 /*

@@ -1,0 +1,60 @@
+/*
+ * Keeps a live source's stack needs up to date. Copies cost the traced program, the rings and the
+ * decoder, and long bursts are fewer. So each is asked for only until many samples have done
+ * without.
+ */
+#ifndef DECODE_COUNT_STACK_DEMAND_H
+#define DECODE_COUNT_STACK_DEMAND_H
+
+#include <stdbool.h>
+
+#include "decode/model/stack_needs.h"
+
+/* All zero, nobody is told. */
+struct stack_demand {
+	struct stack_needs *needs;              /* the source's; may be NULL */
+	unsigned copies_left, long_bursts_left; /* samples until each need ends */
+	unsigned signs;
+};
+
+static inline void stack_demand_tell(const struct stack_demand *demand)
+{
+	if (!demand->needs)
+		return;
+	atomic_store_explicit(&demand->needs->copies, demand->copies_left, memory_order_relaxed);
+	atomic_store_explicit(&demand->needs->long_bursts, demand->long_bursts_left,
+			      memory_order_relaxed);
+}
+
+/* Says whether a sample has needed a copy, with one or not. */
+static inline void stack_demand_note_sample(struct stack_demand *demand, bool needed_copy)
+{
+	enum { PATIENCE = 64 };
+
+	demand->copies_left = needed_copy ? PATIENCE : demand->copies_left - !!demand->copies_left;
+	demand->long_bursts_left -= !!demand->long_bursts_left;
+	stack_demand_tell(demand);
+}
+
+/* Says that a thread has left a stack whose callers no sample had yet given. */
+static inline void stack_demand_note_escape(struct stack_demand *demand)
+{
+	enum { PATIENCE = 256 };
+
+	demand->long_bursts_left = PATIENCE;
+	stack_demand_tell(demand);
+}
+
+/*
+ * Says that a function with no frame record has run for the first time. That is known long before
+ * the first sample is. Any C library has a few such functions, so it takes several.
+ */
+static inline void stack_demand_foresee_copies(struct stack_demand *demand)
+{
+	enum { SIGNS_NEEDED = 4 };
+
+	if (++demand->signs % SIGNS_NEEDED == 0)
+		stack_demand_note_sample(demand, true);
+}
+
+#endif

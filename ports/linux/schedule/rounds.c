@@ -1,0 +1,102 @@
+#include "ports/linux/schedule/rounds.h"
+
+#include "decode/base/clock.h"
+
+enum { BURSTS_ON_A_CPU = 5 };
+
+#define STUCK_NS (20 * NS_PER_MS)
+#define STAY_NS (10 * NS_PER_SECOND)
+
+void rounds_init(struct rounds *rounds, struct tracing *tracing, pthread_mutex_t *lock)
+{
+	*rounds = (struct rounds){ tracing, lock, .turns = turns_begin_in_haste() };
+	sched_getaffinity(0, sizeof(rounds->own_cpus), &rounds->own_cpus);
+}
+
+static void unlock(struct rounds *rounds)
+{
+	rounds->left_ns = monotonic_ns();
+	pthread_mutex_unlock(rounds->lock);
+}
+
+static void lock(struct rounds *rounds)
+{
+	pthread_mutex_lock(rounds->lock);
+	rounds->left_ns = 0;
+}
+
+static bool stays(const struct rounds *rounds)
+{
+	return monotonic_ns() < rounds->stays_until_ns;
+}
+
+void rounds_move_on(struct rounds *rounds)
+{
+	if (stays(rounds) || ++rounds->bursts % BURSTS_ON_A_CPU)
+		return;
+	unlock(rounds);
+	cpus_move_on();
+	lock(rounds);
+}
+
+void rounds_visit(struct rounds *rounds)
+{
+	int32_t count = rounds->tracing->plan->topology->cpu_count;
+
+	for (int32_t tried = 0; tried < count; tried++) {
+		rounds->cpu = (rounds->cpu + 1) % count;
+		if (rounds->tracing->hardware.cpus[rounds->cpu].sink)
+			break;
+	}
+	if (stays(rounds))
+		return;
+	unlock(rounds);
+	cpus_pin(0, rounds->cpu);
+	lock(rounds);
+}
+
+void rounds_leave(struct rounds *rounds)
+{
+	unlock(rounds);
+	sched_setaffinity(0, sizeof(rounds->own_cpus), &rounds->own_cpus);
+	lock(rounds);
+}
+
+void rounds_give_turn(struct rounds *rounds, uint64_t length_ns, uint64_t safe_ns)
+{
+	struct tracing *tracing = rounds->tracing;
+	uint64_t sleep_ns = turns_next_ns(&rounds->turns, safe_ns);
+
+	if (sleep_ns > rounds->turns.reach_ns)
+		sleep_ns = rounds->turns.reach_ns + length_ns;
+	unlock(rounds);
+	rounds->outcome =
+		turn_give(tracing->mode->ring(&tracing->hardware, rounds->cpu), sleep_ns, safe_ns);
+	lock(rounds);
+}
+
+bool rounds_learn(struct rounds *rounds, uint64_t safe_ns, uint32_t bytes, bool has_wrapped)
+{
+	if (rounds->outcome == TURN_TAKEN)
+		turns_learn(&rounds->turns, safe_ns, bytes);
+	else if (rounds->outcome == TURN_TOO_SHORT)
+		turns_learn_too_short(&rounds->turns, safe_ns);
+
+	bool was_settled = rounds->turns.until_probe;
+
+	if (has_wrapped)
+		turns_learn_too_long(&rounds->turns, safe_ns);
+	return was_settled;
+}
+
+void rounds_rescue(struct rounds *rounds, pthread_t thread)
+{
+	cpu_set_t here;
+
+	if (!rounds->left_ns || monotonic_ns() < rounds->left_ns + STUCK_NS)
+		return;
+	CPU_ZERO(&here);
+	cpus_add(&here, sched_getcpu());
+	pthread_setaffinity_np(thread, sizeof(here), &here);
+	rounds->stays_until_ns = monotonic_ns() + STAY_NS;
+}
