@@ -16,7 +16,8 @@ const struct sink *bench_sink(const struct bench *bench, int32_t cpu)
 
 void measure_timestamps(const struct bench *bench, struct trial *trial, struct finding *line)
 {
-	enum { CALLS = 1000, HZ_PER_MHZ = 1000000 };
+	/* Enough to outweigh the timestamps of the system calls around the loop. */
+	enum { CALLS = 6000, HZ_PER_MHZ = 1000000 };
 	struct live_settings settings = { .mode = bench->mode,
 					  .buffer_size = MIB,
 					  .wants_timestamps = true };

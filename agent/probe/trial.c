@@ -55,6 +55,9 @@ bool trial_begin(struct trial *trial, const cpu_set_t *cpus, struct live_setting
 	*trial = (struct trial){ .decode = decode_defaults(),
 				 .rows.put = take_row,
 				 .callee = known_loop_callee() };
+	/* The fast engine passes over timestamps that the next one supersedes. */
+	if (settings.wants_timestamps)
+		trial->decode.engine = ENGINE_CHOICE_OPENCSD;
 	settings.cpus = cpus_format(&trial->cpus, cpus);
 	settings.traces_user = settings.counts_agent = true;
 	settings.budget_percent = WHOLE_BUDGET;

@@ -106,7 +106,9 @@ def test_the_command_inherits_ignored_and_blocked_signals_and_descriptors(captur
     agent = Agent(capture)
     kept, _ = os.pipe()
     options = {"preexec_fn": set_up, "pass_fds": [kept], "capture_output": True, "text": True}
-    for command in ["grep", "-E", "Sig(Ign|Blk)", "/proc/self/status"], ["ls", "/proc/self/fd"]:
+    # From 32 up are the C library's own signals, which any thread, even a sanitizer's, takes over.
+    masks = ["sed", "-En", "s/^Sig(Ign|Blk).*(.{7})$/\\2/p", "/proc/self/status"]
+    for command in masks, ["ls", "/proc/self/fd"]:
         alone = subprocess.run(command, **options)
         marked = subprocess.run([CORETAP, "mark", agent.address, "test", "--", *command], **options)
         assert alone.stdout and (marked.returncode, marked.stdout) == (0, alone.stdout)

@@ -33,7 +33,7 @@ threads_children_signals_and_long_jumps_are_exact() {
 }
 
 threads_are_followed_from_cpu_to_cpu() {
-	trace -- mixed threads 12
+	trace -- mixed threads 60
 	ran_on 0 1 2
 	saw migrate sort_unit
 }
@@ -71,7 +71,7 @@ a_sample_has_whole_stacks() {
 
 a_whole_cpu_that_the_agent_shares_is_sampled() {
 	one_cpu
-	trace --cpu-budget 50 -C 0 -- mixed sort 1000
+	trace --cpu-budget 50 -C 0 -- mixed sort 6000
 	saw compare_items
 }
 

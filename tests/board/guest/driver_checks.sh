@@ -272,7 +272,8 @@ a_container_is_traced_from_outside_and_from_inside() {
 	trace --lossless -T -- taskset 2 unshare -pf sh -c 'mixed sort 5; workload alpha=20'
 	is_complete
 	matches_tally
-	unshare -pf --mount-proc "$coretap" run --lossless -o - -- workload thread alpha=20 >stream.txt 2>errors.txt
+	# In there the events are the threads', and the kernel can lose their trace if two CPUs share the sink.
+	unshare -pf --mount-proc "$coretap" run --lossless -o - -- taskset 2 workload thread alpha=20 >stream.txt 2>errors.txt
 	counts alpha 80020
 	fails unshare -pf --mount-proc "$coretap" run -a 2>errors.txt
 	contains errors.txt 'PID namespace'

@@ -222,9 +222,8 @@ a_small_sink_gives_a_fair_sample() {
 	between 0 10 'percent of bursts that wrapped' "100 * $(sum wraps) / $(sum bursts)"
 	coverage_is_true
 	between 90 100 'percent of whole stacks' "$(sed -n 's/% of the instructions have a whole.*//p' table.txt)"
-	# A fifth of this one is in a signal's handler, where a copy of the stack ends.
 	trace --cpu-budget 10 --window 1 -- nested 1200
-	has_stacks 50 nested
+	has_stacks 80 nested
 }
 
 a_small_sink_keeps_a_crashs_last_branches() {

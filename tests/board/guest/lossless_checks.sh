@@ -72,11 +72,12 @@ job_control_still_works() {
 }
 
 # This shell runs only while whole CPUs are traced. The agent then sleeps, and a program fills the sink.
+# The signal goes to the thread with the highest priority, which could otherwise end the slice first.
 # With more CPUs, that program might get the untraced one on which the agent was decoding.
 trace_that_is_lost_all_the_same_is_reported() {
 	one_cpu
 	serve --lossless --buffer-size 1M -- workload period=1000 alpha=100000
-	kill -STOP "$agent"
+	kill -STOP "$(awk '$40 > top { top = $40; tid = $1 } END { print tid }' /proc/"$agent"/task/*/stat)"
 	mixed sort 400
 	kill -CONT "$agent"
 	await stream.txt '"wraps":'

@@ -73,5 +73,5 @@ program_checks() {
 	check_slow long_jumps --engine opencsd
 	check_slow cxx_exceptions
 	check_slow a_stock_interpreter
-	check_once an_aarch32_program
+	check an_aarch32_program
 }

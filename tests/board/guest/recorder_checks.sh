@@ -113,9 +113,10 @@ an_inversion_names_both_other_threads() {
 	story inversion
 }
 
+# Its priority is above that of the thread which starts `video`, so `workload` is asleep by then.
 a_late_wake_up_names_who_had_the_cpu() {
 	record --trigger 'wake-up:workload>1ms' -- \
-		taskset 2 sh -c 'workload period=500 alpha=300 & mishap inversion; wait'
+		taskset 2 sh -c 'workload fifo=15 period=500 alpha=300 & mishap inversion; wait'
 	story woken
 }
 
