@@ -19,8 +19,11 @@ static uint32_t child_at(struct call_tree *tree, uint32_t parent, uint32_t funct
 {
 	struct call_node key = key_for(tree, parent, function, kind);
 
-	if (function_at(tree->functions, function)->sets_jump)
+	if (function_at(tree->functions, function)->sets_jump) {
 		call_node_at(tree, parent)->flags |= NODE_SET_JUMP;
+		function_at(tree->functions, call_node_at(tree, parent)->function)->calls_setjmp =
+			true;
+	}
 	return call_nodes_child(&tree->nodes, &key, site);
 }
 

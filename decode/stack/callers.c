@@ -116,23 +116,33 @@ uint32_t callers_copy(struct call_tree *tree, uint32_t node, uint32_t root, unsi
 uint32_t callers_doubt_depth(struct call_tree *tree, uint32_t node)
 {
 	const struct call_node *landing = call_node_at(tree, node);
-	uint32_t outermost = node;
+	unsigned needed = landing->flags & NODE_SET_JUMP;
+	uint32_t outermost = node, at = node;
+	bool is_provisional = false;
 
-	if ((landing->flags & NODE_SET_JUMP) ||
-	    callers_room_for_copy(tree, node) >= call_nodes_room(&tree->nodes))
-		return node;
-	/* What is provisional already may yet get other callers, which a copy would miss. */
-	for (uint32_t at = node;
-	     is_frame(tree, at) && !(call_node_at(tree, at)->flags & NODE_PROVISIONAL);
-	     at = caller_of(tree, at))
-		if (call_node_at(tree, at)->function == landing->function)
-			outermost = at;
-	if (outermost == node)
+	for (; is_frame(tree, at); at = caller_of(tree, at)) {
+		const struct call_node *frame = call_node_at(tree, at);
+
+		is_provisional |= frame->flags & NODE_PROVISIONAL;
+		if (frame->function != landing->function || (frame->flags & needed) != needed)
+			continue;
+		/* What is provisional may yet get other callers, which a copy would miss. */
+		if (is_provisional && at != node)
+			break;
+		outermost = at;
+	}
+	/* Its setjmp may be from before a gap. What ran before the jump must not get this call's
+	 * callers.
+	 */
+	if (is_provisional && call_node_at(tree, at)->kind != NODE_ROOT &&
+	    function_at(tree->functions, landing->function)->calls_setjmp)
+		return call_tree_float(tree, landing->root, landing->function);
+	if (outermost == node || callers_room_for_copy(tree, node) >= call_nodes_room(&tree->nodes))
 		return node;
 
 	uint32_t copy = caller_of(tree, outermost);
 
-	for (uint32_t at = reverse(tree, node, copy); at; at = callee_of(tree, at)) {
+	for (at = reverse(tree, node, copy); at; at = callee_of(tree, at)) {
 		copy = copy_node(tree, at, copy, true);
 		call_node_at(tree, copy)->flags |= at == node ? 0 : NODE_GUESSED;
 	}

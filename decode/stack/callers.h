@@ -43,7 +43,8 @@ uint32_t callers_copy(struct call_tree *tree, uint32_t node, uint32_t root, unsi
 /*
  * An exception or a longjmp has landed in `node`, or in any outer call of the same function.
  * Returns a stack on which the calls from the outermost of those are a guess, for returns to put
- * right; or `node` itself if there is no doubt, or no room.
+ * right; or `node` itself if there is no doubt, or no room; or a floating stack if those calls are
+ * not all known.
  */
 uint32_t callers_doubt_depth(struct call_tree *tree, uint32_t node);
 

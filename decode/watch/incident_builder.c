@@ -62,11 +62,10 @@ void builder_find_stack(const struct builder *builder, int32_t tid, uint32_t nod
 	struct call_stack unwound;
 
 	read_stack(&source->stacks->tree.nodes, node, stack);
-	for (const struct thread_stack *found = source->found;
-	     !stack->is_whole && found < source->found + source->stack_count; found++) {
-		if (found->tid != tid)
+	for (size_t i = 0; !stack->is_whole && i < source->stack_count; i++) {
+		if (source->found[i].tid != tid)
 			continue;
-		unwind(source, found, &unwound);
+		unwind(source, &source->found[i], &unwound);
 		if (unwound.is_whole || unwound.depth > stack->depth)
 			*stack = unwound;
 	}

@@ -8,5 +8,6 @@ SECTIONS
 	.rodata ALIGN(__bss_start + CONSTANT(MAXPAGESIZE), 16) : { *(.rodata .rodata.*) }
 	.rela.plt : { *(.rela.plt) }
 	.dynstr : { *(.dynstr) }
+	.gnu.version : { *(.gnu.version) }
 }
 INSERT AFTER .bss;

@@ -375,6 +375,22 @@ static void longjmp_lands_in_the_call_of_a_recursion_that_called_setjmp(void **s
 	EXPECT_SELF("_start;main;work;work", 3 * 6);
 }
 
+static void what_ran_before_a_longjmp_does_not_get_the_callers_of_where_it_lands(void **state)
+{
+	(void)state;
+	start_in_work();
+	call("_setjmp");
+	cpu_stack_gap(rig.cpu, &rig.time);
+	resume("work", 1);
+	run(5);
+	call("longjmp");
+	step(BRANCH_INDIRECT_JUMP, "work", 2);
+	run(6);
+	return_to("_start");
+	EXPECT_SELF("[unknown];work", 5);
+	EXPECT_SELF("_start;work", 6);
+}
+
 static void returns_show_which_call_of_a_recursion_caught_an_exception(void **state)
 {
 	(void)state;
@@ -538,6 +554,7 @@ int main(void)
 		WITH_RIG(a_signal_handler_runs_under_the_function_that_it_interrupted),
 		WITH_RIG(longjmp_unwinds_to_the_function_where_it_lands),
 		WITH_RIG(longjmp_lands_in_the_call_of_a_recursion_that_called_setjmp),
+		WITH_RIG(what_ran_before_a_longjmp_does_not_get_the_callers_of_where_it_lands),
 		WITH_RIG(returns_show_which_call_of_a_recursion_caught_an_exception),
 		WITH_RIG(a_floating_stack_goes_on_through_a_caller_that_cannot_be_read),
 		WITH_RIG(of_several_suspended_coroutines_a_return_tells_which_goes_on),

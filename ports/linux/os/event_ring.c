@@ -201,12 +201,10 @@ static void control_sampler(const struct event_ring *ring, size_t index, unsigne
 		kernel.control_event(fd, request, 0);
 }
 
-void event_ring_choose_sampler(struct event_ring *ring, bool wants_copies)
+void event_ring_choose_sampler(struct event_ring *ring, enum sampler_kind kind)
 {
-	enum sampler_kind kind = wants_copies ? SAMPLER_OF_COPIES : SAMPLER_OF_CHAINS;
-
 	if (ring->count && ring->samplers[kind] < 0)
-		kind = wants_copies ? SAMPLER_OF_CHAINS : SAMPLER_OF_COPIES;
+		kind ^= SAMPLER_OF_COPIES;
 	if (kind != ring->sampler)
 		event_ring_stop_samples(ring);
 	ring->sampler = kind;

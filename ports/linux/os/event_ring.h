@@ -20,8 +20,9 @@ enum ring_kind {
 	RING_OF_SCHEDULE, /* RECORD_TRACEPOINT, as is their loss */
 };
 
-/* The stack samplers that an event can have beside it. */
-enum sampler_kind { SAMPLER_OF_CHAINS, SAMPLER_OF_COPIES, SAMPLER_KINDS };
+/* The stack samplers that an event can have beside it. Either kind goes by a timer, or at switches.
+ */
+enum sampler_kind { SAMPLER_OF_CHAINS, SAMPLER_OF_COPIES, SAMPLER_AT_SWITCHES, SAMPLER_KINDS = 4 };
 
 /* In bytes. A longer one would count as a damaged record. */
 enum { LONGEST_STACK_COPY = 8192 };
@@ -72,8 +73,9 @@ bool event_ring_is_dead(struct event_ring *ring);
 /* Makes one request of every event. Returns -1, with errno set, if any refuses. */
 int event_ring_control(struct event_ring *ring, unsigned long request, uintptr_t argument);
 
-/* From now on, enables the samplers of the kind that is wanted, or of the only kind that it has. */
-void event_ring_choose_sampler(struct event_ring *ring, bool wants_copies);
+/* From now on, enables the samplers of that kind; or of chains for copies, or the reverse, if it
+ * lacks them. */
+void event_ring_choose_sampler(struct event_ring *ring, enum sampler_kind kind);
 
 /* Enables each event and then, if asked, its sampler. */
 void event_ring_enable(struct event_ring *ring, bool with_samples);

@@ -37,8 +37,7 @@ static struct shared_sink *shared_sink_of(const struct hardware *hardware, int32
 	const struct sink *sink = hardware->cpus[cpu].sink;
 	int32_t first = 0;
 
-	if (!hardware->plan->follows_threads || sink->kind == SINK_TRBE ||
-	    (hardware->plan->samples_in_turns && !hardware->is_recorded))
+	if (!hardware->plan->follows_threads || sink->kind == SINK_TRBE || hardware->is_in_turns)
 		return NULL;
 	while (hardware->cpus[first].sink != sink)
 		first++;

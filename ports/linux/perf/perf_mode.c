@@ -106,8 +106,7 @@ static int open_events(struct hardware *hardware, struct perf_event_attr *attr, 
 		return 0;
 	}
 	/* A small ring holds only a few copies. */
-	if (!plan->samples_in_turns)
-		copier->sample_period *= samplers[SAMPLER_OF_CHAINS].sample_period ? 0 : 10;
+	copier->sample_period *= samplers[SAMPLER_OF_CHAINS].sample_period ? 0 : 10;
 	return event_ring_open(ring, attr, samplers, processes, cpu, size, error);
 }
 
@@ -154,6 +153,8 @@ static void switch_events(struct hardware *hardware, bool is_on, bool with_sampl
 {
 	struct perf_state *state = hardware->mode_state;
 	int32_t count = hardware->plan->topology->cpu_count;
+	enum sampler_kind sampler = (hardware->stack_needs->copies ? SAMPLER_OF_COPIES : 0) |
+				    (hardware->is_in_turns ? SAMPLER_AT_SWITCHES : 0);
 	bool is_reversed = false;
 
 	FOR_EACH_CPU(cpu, hardware->plan)
@@ -165,8 +166,7 @@ static void switch_events(struct hardware *hardware, bool is_on, bool with_sampl
 		if (hardware->lone_cpu != NO_CPU && hardware->lone_cpu != cpu)
 			continue;
 		if (with_samples)
-			event_ring_choose_sampler(&state->cpus[cpu].events,
-						  hardware->stack_needs->copies);
+			event_ring_choose_sampler(&state->cpus[cpu].events, sampler);
 		if (is_on)
 			event_ring_enable(&state->cpus[cpu].events, with_samples);
 		else

@@ -23,7 +23,7 @@ enum { SHORTEST_COPY_PERIOD_NS = 24000, RARE_PERIOD_NS = 4000000 };
 
 static struct stack_layout layout_for(const struct plan *plan, enum sampler_kind kind)
 {
-	bool has_kernel = plan->settings.traces_kernel, has_copy = kind == SAMPLER_OF_COPIES;
+	bool has_kernel = plan->settings.traces_kernel, has_copy = kind & SAMPLER_OF_COPIES;
 
 	if (plan->topology->is_32bit)
 		return (struct stack_layout){ .sample_type = SAMPLE_TID | SAMPLE_REGS_USER |
@@ -85,11 +85,11 @@ struct perf_event_attr stack_sampler_event(const struct plan *plan, enum sampler
 		.type = PERF_TYPE_SOFTWARE,
 		.config =
 			plan->follows_threads ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = period_for(plan, kind, room),
+		.sample_period = period_for(plan, kind & SAMPLER_OF_COPIES, room),
 		.sample_type = layout.sample_type,
 		.sample_regs_user = layout.regs_user,
 		.sample_regs_intr = layout.regs_intr,
-		.sample_stack_user = kind == SAMPLER_OF_COPIES ? stack_copy_bytes() : 0,
+		.sample_stack_user = kind & SAMPLER_OF_COPIES ? stack_copy_bytes() : 0,
 		.exclude_user = !plan->settings.traces_user,
 		.exclude_kernel = !plan->settings.traces_kernel || plan->topology->is_32bit,
 		.exclude_callchain_kernel = !plan->settings.traces_kernel,
@@ -97,9 +97,9 @@ struct perf_event_attr stack_sampler_event(const struct plan *plan, enum sampler
 	};
 
 	/* A turn is shorter than any timer's period, and ends in a context switch. */
-	if (plan->samples_in_turns && attr.sample_period) {
+	if (kind & SAMPLER_AT_SWITCHES) {
 		attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
-		attr.sample_period = 1;
+		attr.sample_period = attr.sample_period && plan->samples_in_turns;
 		attr.exclude_kernel = false;
 	}
 	return attr;
@@ -120,7 +120,7 @@ void stack_sampler_deliver(const struct plan *plan, const struct record *sample,
 	struct event event;
 
 	/* A sample that fits no layout costs no counts, and so is not reported as loss. */
-	for (enum sampler_kind kind = 0; kind < SAMPLER_KINDS; kind++) {
+	for (enum sampler_kind kind = 0; kind <= SAMPLER_OF_COPIES; kind++) {
 		struct stack_layout layout = layout_for(plan, kind);
 
 		if (stack_sample_to_event(sample, &layout, &event)) {

@@ -174,14 +174,16 @@ static bool can_take_turns(const struct plan *plan)
 }
 
 /*
- * A whole CPU's turn would have as much of the agent's trace as of the target's. The context switch
- * that ends a turn takes its stack sample, which needs leave to sample the kernel.
+ * A whole CPU's turn would have as much of the agent's trace as of the target's, and a flight
+ * recorder leaves time for too few. The context switch that ends a turn takes its stack sample,
+ * which needs leave to sample the kernel.
  */
 static bool must_sample_in_turns(const struct plan *plan)
 {
-	return plan_is_budgeted(plan) && plan->follows_threads && has_sink(plan, is_small) &&
-	       can_take_turns(plan) && policy_of(0).kind == SCHED_OTHER &&
-	       realtime_top_priority() && perf_permits(false, true);
+	return plan_is_budgeted(plan) && plan->follows_threads && !plan_has_recorder(plan) &&
+	       has_sink(plan, is_small) && can_take_turns(plan) &&
+	       policy_of(0).kind == SCHED_OTHER && realtime_top_priority() &&
+	       perf_permits(false, true);
 }
 
 /*
@@ -274,8 +276,6 @@ uint64_t plan_shortest_burst_ns(const struct plan *plan, bool times_calls, bool 
 		FOR_KERNEL_NS = 1000000
 	};
 
-	if (plan->samples_in_turns)
-		return 0;
 	if (plan->settings.traces_kernel)
 		return FOR_KERNEL_NS;
 	if (times_calls)

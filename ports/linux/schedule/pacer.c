@@ -263,20 +263,22 @@ static void set_rate(struct pacer *pacer, double density, double part_of_core)
 	double switching = value_of(pacer->burst_cost);
 	double decoding = density * value_of(pacer->byte_cost);
 	uint64_t usual = pacer_usual_ns(pacer);
-	/* In a small sink, a burst that has its stack samples is worth some risk of wrapping. */
-	uint64_t longest = min64(pacer->longest_ns,
-				 max64(usual, min64(pacer->settings.shortest_ns, usual * 3 / 2)));
+	uint64_t shortest = pacer->settings.shortest_ns;
+	/*
+	 * In a small sink, a burst that has its stack samples is worth some risk of wrapping. A
+	 * turn is as long as the sink has been seen to allow, since the switching around it varies.
+	 */
+	uint64_t worthwhile = pacer->settings.has_turns ? shortest : min64(shortest, usual * 3 / 2);
+	uint64_t longest = min64(pacer->longest_ns, max64(usual, worthwhile));
 
 	if (has_recorder(pacer))
-		longest = min64(longest,
-				max64(pacer->settings.longest_ns, pacer->settings.shortest_ns));
+		longest = min64(longest, max64(pacer->settings.longest_ns, shortest));
 
 	uint64_t balanced =
 		switching < decoding * (double)longest ? (uint64_t)(switching / decoding) : longest;
 
 	/* The shortest burst is only a wish, for which bursts must not become too few. */
 	double affordable = part_of_core * SPARSE_PERIOD_NS;
-	uint64_t shortest = pacer->settings.shortest_ns;
 
 	if (affordable < decoding * (double)shortest)
 		shortest = max64((uint64_t)(affordable / decoding),
@@ -324,6 +326,7 @@ static void sample(struct pacer *pacer, struct pacer_work work)
 	if (!pacer->is_whole && work.traced_ns)
 		pacer->sampled_density = density;
 	pacer->is_whole = false;
+	pacer->longest_ns = max64(pacer->longest_ns, least_burst_ns(pacer));
 	pacer->part_of_core = part_of_core > least ? part_of_core : least;
 	pacer->planned_ns = pacer->now_ns;
 	climb_ramp(pacer);

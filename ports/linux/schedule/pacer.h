@@ -21,7 +21,7 @@ struct pacer_settings {
 	uint64_t shortest_ns; /* a burst that is worth decoding */
 	uint64_t longest_ns;  /* with a flight recorder, unless the shortest is longer; or 0 */
 	unsigned dearness;    /* how many times the usual a byte is guessed to cost; or zero */
-	bool has_turns;       /* a burst of a sample may then be as short as `safe_ns` */
+	bool has_turns;       /* a burst of a sample is then as short as the sink needs */
 };
 
 /* Some tracing, and what it took. */

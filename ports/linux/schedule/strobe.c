@@ -120,6 +120,7 @@ static void switch_on(struct strobe *strobe)
 
 	strobe->starting_ns = monotonic_ns();
 	strobe->counted = strobe->tracing->recorder ? position : strobe->counted;
+	strobe->tracing->hardware.lone_cpu = strobe->turn_ns ? strobe->rounds.cpu : NO_CPU;
 	tracing_switch_aside(strobe->tracing, true);
 	strobe->is_on = true;
 	strobe->began_ns = strobe->looked_ns = monotonic_ns();
@@ -225,7 +226,7 @@ static struct strobe_note take_report(struct strobe *strobe)
 
 	/* The flight recorder's time does not count, nor does the switching in a turn. */
 	if (!strobe->is_unbroken &&
-	    (strobe->lookout.is_recorded || strobe->tracing->plan->samples_in_turns))
+	    (strobe->lookout.is_recorded || strobe->pacer.settings.has_turns))
 		time_on = figures->covered;
 	coverage_meter_take(strobe->meter, reading, figures);
 	figures->covered = figures->shortfalls ? min64(time_on, figures->ran) : figures->ran;
@@ -370,14 +371,22 @@ static uint64_t next_moment(const struct strobe *strobe)
 	return strobe->is_unbroken ? next_look(strobe) : next_in_burst(strobe);
 }
 
+static void give_up_turns(struct strobe *strobe)
+{
+	struct strobe_note report = take_report(strobe);
+
+	strobe->pacer.settings.has_turns = false;
+	strobe->pacer.settings.safe_ns = sink_space_safe_ns(strobe->tracing);
+	pacer_fall_behind(&strobe->pacer);
+	end_stretch(strobe, report, true);
+}
+
 static void give_turn(struct strobe *strobe)
 {
 	struct rounds *rounds = &strobe->rounds;
-	struct hardware *hardware = &strobe->tracing->hardware;
 
 	rounds_visit(rounds);
 	if (!strobe->is_held) {
-		hardware->lone_cpu = rounds->cpu;
 		strobe->turn_ns = pacer_burst_ns(&strobe->pacer);
 		switch_on(strobe);
 		rounds_give_turn(rounds, strobe->turn_ns, strobe->pacer.settings.safe_ns);
@@ -392,8 +401,8 @@ static void give_turn(struct strobe *strobe)
 
 static void act(struct strobe *strobe, uint64_t now)
 {
-	if (strobe->tracing->plan->samples_in_turns) {
-		give_turn(strobe);
+	if (strobe->pacer.settings.has_turns) {
+		(strobe->tracing->hardware.is_in_turns ? give_turn : give_up_turns)(strobe);
 		return;
 	}
 	if (!strobe->is_on) {
@@ -481,7 +490,7 @@ static void *run(void *argument)
 	pthread_mutex_lock(&strobe->lock);
 	while (!strobe->is_ending) {
 		uint64_t now = monotonic_ns(), moment = next_moment(strobe);
-		bool is_urgent = strobe->tracing->plan->samples_in_turns
+		bool is_urgent = strobe->pacer.settings.has_turns
 					 ? now >= moment && has_room(strobe)
 					 : strobe->is_on && strobe->takes_samples;
 		int wanted = is_urgent ? strobe->top_priority : 1;

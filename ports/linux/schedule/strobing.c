@@ -6,11 +6,14 @@
 
 #include "decode/base/bytes.h"
 #include "decode/base/clock.h"
+#include "ports/linux/os/realtime.h"
 #include "ports/linux/schedule/strobe.h"
 #include "ports/linux/watch/blocked_stacks.h"
 
 /* A long collection tells the strobe what decoding costs after this much trace. */
 enum { NEWS_BYTES = 32 * 1024 };
+
+#define FIRST_REVIEW_NS (10 * NS_PER_MS)
 
 struct strobing {
 	struct schedule base;
@@ -20,6 +23,7 @@ struct strobing {
 				 hear of */
 	uint32_t told, reached; /* positions: that it last heard of, and of the latest finding */
 	uint64_t undrained_ns;  /* of the target's, whose trace may all be in the sink */
+	uint64_t began_ns, review_ns; /* when the threads are next to be looked at */
 	uint16_t probed;
 	struct probed_calls calls[MAX_WATCHES];
 };
@@ -164,11 +168,42 @@ static void settle(const struct schedule *schedule)
 				&(struct coverage){ .is_settled = true });
 }
 
+/* The kernel moves such a thread to another CPU as soon as it is preempted. */
+static bool evades_turns(int32_t tid)
+{
+	cpu_set_t allowed;
+
+	return policy_of(tid).priority && !sched_getaffinity(tid, sizeof(allowed), &allowed) &&
+	       CPU_COUNT(&allowed) > 1;
+}
+
+/* A walk reads all of /proc, so it is made ever more seldom, down to once a second. */
+static void review_turns(struct strobing *strobing)
+{
+	struct hardware *hardware = &strobing->base.tracing->hardware;
+	uint64_t now = monotonic_ns();
+	struct thread_walk walk;
+
+	if (!hardware->is_in_turns || now < strobing->review_ns)
+		return;
+	strobing->review_ns =
+		now + min64(2 * (now - strobing->began_ns) + FIRST_REVIEW_NS, NS_PER_SECOND);
+	for (thread_walk_begin(&walk, &hardware->target->processes); thread_walk_next(&walk);)
+		if (evades_turns(walk.tid))
+			hardware->is_in_turns = false;
+	thread_walk_end(&walk);
+}
+
 static void strobing_step(struct schedule *schedule, uint64_t wait_ns)
 {
 	struct strobing *strobing = strobing_of(schedule);
 
 	strobe_release(strobing->strobe);
+	review_turns(strobing);
+	/* A short command may have made a real-time thread by then. */
+	if (schedule->tracing->hardware.is_in_turns)
+		wait_ns = min64(wait_ns,
+				strobing->review_ns - min64(strobing->review_ns, monotonic_ns()));
 	poller_wait(schedule->poller, wait_ns);
 	if (schedule->target->includes_agent)
 		strobe_make_way(strobing->strobe);
@@ -211,6 +246,7 @@ static int strobing_start(struct schedule *schedule, struct error *error)
 	strobing->strobe = strobe_new(schedule);
 	if (!strobing->strobe)
 		return fail(error, "out of memory");
+	strobing->began_ns = monotonic_ns();
 	strobing->follower.reach = take_notes;
 	schedule->tracing->follower = &strobing->follower;
 	strobe_release(strobing->strobe);

@@ -36,10 +36,12 @@ struct hardware {
 	struct traced_cpu *cpus; /* by number */
 	uint64_t buffer_size;    /* the plan's, or as much of that as the kernel gave */
 	int32_t lone_cpu;        /* the only one for resume() and pause() to switch; or NO_CPU */
-	bool is_size_refused;    /* why add_cpu() failed: a smaller buffer may do */
-	bool has_large_rings;  /* of records, which may leave no locked memory for the next ring */
-	bool is_started;       /* the first burst began well, so failures are now only warned of */
-	bool is_recorded;      /* the trace that is being read was left to the flight recorder */
+	_Atomic bool
+		is_in_turns;  /* as the plan has it, until a thread is found that they would miss */
+	bool is_size_refused; /* why add_cpu() failed: a smaller buffer may do */
+	bool has_large_rings; /* of records, which may leave no locked memory for the next ring */
+	bool is_started;      /* the first burst began well, so failures are now only warned of */
+	bool is_recorded;     /* the trace that is being read was left to the flight recorder */
 	bool has_unread_sinks; /* the sinks hold trace that resume() would overwrite */
 	void (*on_first_tracer)(struct hardware *hardware); /* for hardware_has_started() */
 };

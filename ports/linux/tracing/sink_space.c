@@ -13,7 +13,7 @@ static uint64_t room_for_each(const struct tracing *tracing, const struct traced
 
 	FOR_EACH_CPU(cpu, tracing->plan)
 		sharers += tracing->hardware.cpus[cpu].sink == traced->sink;
-	if (tracing->plan->takes_turns || tracing->plan->samples_in_turns)
+	if (tracing->plan->takes_turns || tracing->hardware.is_in_turns)
 		return traced->room;
 	return traced->room / max64(sharers, 1);
 }
@@ -117,7 +117,7 @@ static bool rings_are_within(struct tracing *tracing, uint32_t data_eighths, uin
 	FOR_EACH_CPU(cpu, tracing->plan) {
 		const struct event_ring *ring = tracing->mode->ring(&tracing->hardware, cpu);
 		/* One burst's copies of stacks can take a quarter of the ring. */
-		uint64_t eighths = min64(data_eighths, ring->sampler == SAMPLER_OF_COPIES ? 6 : 8);
+		uint64_t eighths = min64(data_eighths, ring->sampler & SAMPLER_OF_COPIES ? 6 : 8);
 
 		if (ring->page && perf_ring_in_use(&ring->data) > ring->data.size / 8 * eighths)
 			return false;

@@ -226,7 +226,8 @@ int tracing_open(struct tracing *tracing, const struct trace_mode *mode, struct 
 			      .cpus = calloc((size_t)plan->topology->cpu_count,
 					     sizeof(struct traced_cpu)),
 			      .buffer_size = plan->settings.buffer_size,
-			      .lone_cpu = NO_CPU },
+			      .lone_cpu = NO_CPU,
+			      .is_in_turns = plan->samples_in_turns },
 		.records = { sideband, mode, &tracing->hardware, .on_finding = on_finding },
 		.peak_bytes_per_us = USUAL_PEAK_BYTES_PER_US,
 	};

@@ -82,6 +82,13 @@ a_slow_call_is_timed() {
 	between 140 200 milliseconds "$(sed -n 's/^[0-9,]* instructions in \([0-9]*\) ms.*/\1/p' table.txt) + 0"
 }
 
+# The kernel would move it out of the way of every turn.
+a_real_time_thread_on_a_small_sink_is_seen() {
+	set_online 2 0
+	trace --cpu-budget 10 --window 1 -- workload fifo=50 alpha=50000
+	exceeds "$(sum instructions '"name":"alpha"')" 0
+}
+
 aarch32_checks() {
 	check_slow a_slow_call_is_timed
 	check_slow lua_is_exact_and_at_most_twelve_times_slower
@@ -95,5 +102,6 @@ aarch32_checks() {
 	check_slow a_whole_cpu_that_the_agent_shares_is_sampled
 	check_slow a_small_sink_loses_nothing --sink "$(small_sink)"
 	[ -d /test/armhf ] || check_slow a_small_sink_gives_a_fair_sample --sink "$(small_sink)"
+	check_slow a_real_time_thread_on_a_small_sink_is_seen --sink "$(small_sink)"
 	check_slow a_small_sink_keeps_a_crashs_last_branches --sink "$(small_sink)"
 }
