@@ -3,6 +3,9 @@
 #include "decode/image/aarch32_frames.h"
 #include "decode/stack/unwinding.h"
 
+/* In the flags of a ucontext that no siginfo comes before; and for both of glibc's trampolines. */
+enum { MARK = 0x5ac3c35a, TRAMPOLINE_SIZE = 16 };
+
 /* The registers of the function that was added last. */
 struct registers {
 	uint32_t stack, link, bases[BASES];
@@ -41,7 +44,7 @@ static void leave_frame(const struct unwinding *unwinding, const struct aarch32_
 static enum chain_end add_interrupted(struct unwinding *unwinding, struct registers *registers,
 				      struct aarch32_frame *frame)
 {
-	enum { MARK = 0x5ac3c35a, SIGINFO_SIZE = 128, LAST_SIGNAL = 64 };
+	enum { SIGINFO_SIZE = 128, LAST_SIGNAL = 64 };
 	enum { R7 = 60, R11 = 76, SP = 84, LR = 88, PC = 92, CPSR = 96 };
 	enum { MODE = 0x1f, USER_MODE = 0x10, THUMB_STATE = 0x20 };
 	uint32_t first = word_at(unwinding, registers->stack);
@@ -94,7 +97,13 @@ enum chain_end unwinding_add_aarch32_copy(struct unwinding *unwinding)
 	enum chain_end end = CHAIN_GOES_ON;
 	struct aarch32_frame frame;
 
-	if (!aarch32_frame_at(&unwinding->code, unwinding->address | unwinding->is_thumb, &frame))
+	/* A signal's trampoline has no frame, and a link register that the handler has left. */
+	if ((unwinding_last(unwinding)->roles & ROLE_ENDS_SIGNAL) ||
+	    (unwinding->code.end - unwinding->code.start <= TRAMPOLINE_SIZE &&
+	     word_at(unwinding, registers.stack) == MARK))
+		end = add_interrupted(unwinding, &registers, &frame);
+	else if (!aarch32_frame_at(&unwinding->code, unwinding->address | unwinding->is_thumb,
+				   &frame))
 		return CHAIN_BROKEN;
 	while (end == CHAIN_GOES_ON && unwinding->count < STACK_SAMPLE_MAX_FRAMES) {
 		leave_frame(unwinding, &frame, &registers);

@@ -46,13 +46,10 @@ static void hold_cpu(struct guard *guard)
 	WAIT_FOR_EVENT();
 }
 
-/*
- * Tracing is on meanwhile, so the time is spent in the kernel, which makes no user trace. Shorter
- * calls could make trace faster than a slow decoder reads it, and so prolong the hold for ever.
- */
+/* Tracing is on meanwhile, so the time is spent in the kernel, which makes no user trace. */
 static void pass_time(void)
 {
-	uint8_t unused[8 * KIB];
+	uint8_t unused[1024];
 
 	syscall(SYS_getrandom, unused, sizeof(unused), GRND_NONBLOCK);
 }

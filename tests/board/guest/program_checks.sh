@@ -69,9 +69,9 @@ program_checks() {
 	check_once a_library_from_dlopen
 	check_once signals_and_faults
 	check_slow signals_and_faults -T
-	check_once long_jumps
+	check long_jumps
 	check_slow long_jumps --engine opencsd
 	check_slow cxx_exceptions
 	check_slow a_stock_interpreter
-	check an_aarch32_program
+	check_once an_aarch32_program
 }
