@@ -96,7 +96,7 @@ struct perf_event_attr stack_sampler_event(const struct plan *plan, enum sampler
 		.exclude_idle = !plan->settings.traces_kernel,
 	};
 
-	/* A turn is shorter than any timer's period, and ends in a context switch. */
+	/* A turn may be shorter than any timer's period, and ends in a context switch. */
 	if (kind & SAMPLER_AT_SWITCHES) {
 		attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
 		attr.sample_period = attr.sample_period && plan->samples_in_turns;

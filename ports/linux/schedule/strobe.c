@@ -19,6 +19,9 @@ enum { USUAL_NS_PER_BYTE = 4 };
 #define BUSY_SAMPLING_NS (NS_PER_MS / 4)
 #define IDLE_SAMPLING_NS (20 * NS_PER_MS)
 
+/* A longer turn has samples enough by the timer, which also serve what it does at first. */
+enum { SHORT_TURN_NS = 40000 };
+
 /* A sink that has wrapped may give a frame or so less than it holds. */
 enum { WRAPPED_PERCENT = 98 };
 
@@ -121,6 +124,8 @@ static void switch_on(struct strobe *strobe)
 	strobe->starting_ns = monotonic_ns();
 	strobe->counted = strobe->tracing->recorder ? position : strobe->counted;
 	strobe->tracing->hardware.lone_cpu = strobe->turn_ns ? strobe->rounds.cpu : NO_CPU;
+	strobe->tracing->hardware.is_turn_short =
+		strobe->turn_ns && strobe->turn_ns < SHORT_TURN_NS;
 	tracing_switch_aside(strobe->tracing, true);
 	strobe->is_on = true;
 	strobe->began_ns = strobe->looked_ns = monotonic_ns();

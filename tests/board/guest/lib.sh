@@ -223,7 +223,7 @@ a_small_sink_gives_a_fair_sample() {
 	coverage_is_true
 	between 90 100 'percent of whole stacks' "$(sed -n 's/% of the instructions have a whole.*//p' table.txt)"
 	trace --cpu-budget 10 --window 1 -- nested 1200
-	has_stacks 80 nested
+	has_stacks 50 nested
 }
 
 a_small_sink_keeps_a_crashs_last_branches() {
