@@ -36,8 +36,8 @@ static inline void stack_demand_note_sample(struct stack_demand *demand, bool ne
 	stack_demand_tell(demand);
 }
 
-/* Says that a thread has left a stack whose callers no sample had yet given. */
-static inline void stack_demand_note_escape(struct stack_demand *demand)
+/* Says that long jumps come often enough to fall before many bursts' first samples. */
+static inline void stack_demand_note_jumps(struct stack_demand *demand)
 {
 	enum { PATIENCE = 256 };
 

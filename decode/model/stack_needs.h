@@ -7,7 +7,8 @@
 struct stack_needs {
 	/* Stack samples should carry a copy of the stack. Each then takes much of a short burst. */
 	atomic_bool copies;
-	/* Threads are leaving their stacks, as by an exception, before a burst's first sample. */
+	/* Threads often leave their stacks, as by exceptions, and may before a burst's first
+	 * sample. */
 	atomic_bool long_bursts;
 };
 

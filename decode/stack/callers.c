@@ -41,11 +41,6 @@ bool callers_are_certain(const struct call_tree *tree, uint32_t node)
 	return !found.is_floating && !(found.flags & NODE_GUESSED);
 }
 
-bool callers_are_unknown(const struct call_tree *tree, uint32_t node)
-{
-	return survey(tree, node).is_floating;
-}
-
 bool callers_need_no_copy(const struct call_tree *tree, uint32_t number, uint32_t root,
 			  bool settles_guesses)
 {

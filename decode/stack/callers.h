@@ -29,9 +29,6 @@ uint32_t callers_room_for_copy(const struct call_tree *tree, uint32_t node);
 /* Whether the stack has no unknown and no guessed caller. */
 bool callers_are_certain(const struct call_tree *tree, uint32_t node);
 
-/* Whether the stack is floating. */
-bool callers_are_unknown(const struct call_tree *tree, uint32_t node);
-
 /* Whether a thread can go on in this very node below `root`, with no copy. */
 bool callers_need_no_copy(const struct call_tree *tree, uint32_t node, uint32_t root,
 			  bool settles_guesses);

@@ -4,13 +4,16 @@
 #include "decode/stack/parking.h"
 #include "decode/stack/room.h"
 
-/* The thread has left the stack of `from` by an exception, a longjmp or a switch of coroutines. */
-static void land(struct cpu_stack *cpu, uint32_t from)
+/* The thread has left its stack by an exception, a longjmp or a switch of coroutines. */
+static void land(struct cpu_stack *cpu)
 {
+	/* Rarer ones cost a burst under 1% of its stacks. */
+	enum { OFTEN_INSTRUCTIONS = 300000 };
 	struct call_tree *tree = &cpu->stacks->tree;
 
-	if (callers_are_unknown(tree, from))
-		stack_demand_note_escape(&tree->functions->stack_demand);
+	if (cpu->landed_at && cpu->position - cpu->landed_at < OFTEN_INSTRUCTIONS)
+		stack_demand_note_jumps(&tree->functions->stack_demand);
+	cpu->landed_at = cpu->position;
 	/* A listener knows its open calls by their nodes. */
 	if (stacks_steps_wanted(cpu->stacks) == STEPS_NONE)
 		cpu->node = callers_doubt_depth(tree, cpu->node);
@@ -29,7 +32,7 @@ __attribute__((noinline)) void cpu_stack_follow(struct cpu_stack *cpu, struct ca
 		cpu->node = coroutines_switch(&stacks->coroutines, tree, from, step, site,
 					      &is_undecided);
 		if (call_node_roles(tree, from) & ROLE_UNWINDS)
-			land(cpu, from);
+			land(cpu);
 		cpu->undecided = stacks_hold(stacks, is_undecided ? cpu->node : 0);
 		return;
 	}
@@ -38,7 +41,7 @@ __attribute__((noinline)) void cpu_stack_follow(struct cpu_stack *cpu, struct ca
 
 	cpu->node = result.node;
 	if (result.has_unwound)
-		land(cpu, from);
+		land(cpu);
 	if (row_ref_is_set(cpu->undecided) && step.kind == BRANCH_RETURN &&
 	    coroutines_decide(&stacks->coroutines, tree, stacks_node(stacks, cpu->undecided)))
 		cpu->undecided = (struct row_ref){ 0 };

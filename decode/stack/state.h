@@ -42,6 +42,7 @@ struct cpu_stack {
 	uint64_t period;               /* that the thread is in, from sink_periods_find() */
 	struct thread_stacks nameless; /* of the idle thread, or of a thread with no task */
 	struct sample_cursor samples;
+	uint64_t landed_at;    /* the position of the last long jump, or 0 */
 	uint64_t signalled_at; /* where a signal last interrupted the thread, or 0 */
 	uint32_t last_gap;     /* the number of this CPU's last gap, among those of all CPUs */
 	uint64_t gaps_from; /* the earliest that this CPU's first gap in the chunk can have begun */

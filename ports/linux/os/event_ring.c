@@ -213,9 +213,9 @@ void event_ring_choose_sampler(struct event_ring *ring, enum sampler_kind kind)
 void event_ring_enable(struct event_ring *ring, bool with_samples)
 {
 	for (size_t i = 0; i < ring->count; i++) {
-		kernel.control_event(ring->fds[i], PERF_EVENT_IOC_ENABLE, 0);
 		if (with_samples)
 			control_sampler(ring, i, PERF_EVENT_IOC_ENABLE);
+		kernel.control_event(ring->fds[i], PERF_EVENT_IOC_ENABLE, 0);
 	}
 }
 
@@ -228,8 +228,8 @@ void event_ring_stop_samples(struct event_ring *ring)
 void event_ring_disable(struct event_ring *ring)
 {
 	for (size_t i = 0; i < ring->count; i++) {
-		control_sampler(ring, i, PERF_EVENT_IOC_DISABLE);
 		kernel.control_event(ring->fds[i], PERF_EVENT_IOC_DISABLE, 0);
+		control_sampler(ring, i, PERF_EVENT_IOC_DISABLE);
 	}
 }
 

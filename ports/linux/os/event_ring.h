@@ -77,7 +77,10 @@ int event_ring_control(struct event_ring *ring, unsigned long request, uintptr_t
  * lacks them. */
 void event_ring_choose_sampler(struct event_ring *ring, enum sampler_kind kind);
 
-/* Enables each event and then, if asked, its sampler. */
+/*
+ * Enables each event, after its sampler if asked. One call reaches all of a command's threads in
+ * turn, so the other way round their trace would begin long before its first sample.
+ */
 void event_ring_enable(struct event_ring *ring, bool with_samples);
 
 /* Disables each sampler and then its event, so that every sample falls within the trace. */

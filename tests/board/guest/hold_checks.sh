@@ -181,8 +181,10 @@ the_target_runs_while_its_trace_is_decoded() {
 # OpenCSD decodes so slowly that a window by the wall clock would hold a single slice.
 windows_are_spans_of_the_targets_time() {
 	one_cpu
-	trace --lossless --engine opencsd --buffer-size 128K --window 10ms -- workload alpha=250
-	is_complete
+	trace --lossless --engine opencsd --buffer-size 128K --window 10ms \
+		--filter /bin/workload -- workload alpha=250
+	lost_nothing
+	counts alpha 1000250
 	exceeds "$(sum duration_ns)" 100000000
 	between 1 3 windows "$(grep -c '"type":"window"' stream.txt)"
 }
