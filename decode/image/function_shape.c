@@ -2,6 +2,7 @@
 
 #include "decode/arch/a64.h"
 #include "decode/arch/aarch32.h"
+#include "decode/arch/system_call.h"
 #include "decode/base/bytes.h"
 
 enum { LONGEST_FUNCTION = 512, LONGEST_STUB = 24, HALFWORD = 2 };
@@ -97,7 +98,7 @@ static bool starts_stub(uint32_t bits, enum instruction_set set)
 struct reading {
 	uint32_t pointers; /* the registers that hold an address in the caller's stack */
 	bool saves_pointer, pushes_link, stores_link, has_record;
-	bool has_switched, has_called;
+	bool has_switched, has_called, has_system_call;
 	enum function_shape shape;
 };
 
@@ -124,9 +125,10 @@ static bool take_transfer(struct reading *reading, struct transfer transfer)
 /* The first call, return or indirect jump on the other stack decides. */
 static void take_branch(struct reading *reading, enum branch_kind kind)
 {
-	/* glibc's swapcontext saves its caller's context, and calls setcontext with no frame. */
+	/* glibc's swapcontext saves its caller's context and signals, and calls setcontext with no
+	 * frame. */
 	if (!reading->has_switched && kind == BRANCH_CALL && reading->saves_pointer &&
-	    !reading->pushes_link)
+	    reading->has_system_call && !reading->pushes_link)
 		reading->shape = SHAPE_SWAPS_STACKS;
 	if (!reading->has_switched || reading->has_called || reading->shape)
 		return;
@@ -196,6 +198,7 @@ enum function_shape function_shape_of(const struct function_code *code, enum ins
 		length = set == SET_THUMB ? t32_size((uint16_t)bits) : A64_SIZE;
 		if (set == SET_A64) {
 			transfer = read_a64(bits);
+			reading.has_system_call |= instruction_is_system_call(bits);
 		} else {
 			transfer = length == HALFWORD ? read_narrow(bits & UINT16_MAX)
 				   : set == SET_THUMB ? read_wide(bits << 16 | bits >> 16, true)

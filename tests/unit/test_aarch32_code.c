@@ -86,12 +86,15 @@ static const struct {
 	enum instruction_set set;
 	uint16_t code[12];
 } shapes[] = {
-	/* str x30, [x0]; mov x2, sp; str x2, [x0, #8]; bl .+64; ret */
+	/* str x30, [x0]; mov x2, sp; str x2, [x0, #8]; svc #0; bl .+64; ret */
 	{ SHAPE_SWAPS_STACKS, SET_A64,
-	  { A32(0xf900001e), A32(0x910003e2), A32(0xf9000402), A32(0x94000010), A32(0xd65f03c0) } },
-	/* The same without the call, as getcontext is. */
+	  { A32(0xf900001e), A32(0x910003e2), A32(0xf9000402), A32(0xd4000001), A32(0x94000010), A32(0xd65f03c0) } },
+	/* As Go's mcall: str x30, [x0]; mov x2, sp; bl .+64; ldr x2, [x1]; mov sp, x2; blr x3 */
+	{ SHAPE_LEAVES_STACK, SET_A64,
+	  { A32(0xf900001e), A32(0x910003e2), A32(0x94000010), A32(0xf9400022), A32(0x9100005f), A32(0xd63f0060) } },
+	/* As getcontext: str x30, [x0]; mov x2, sp; str x2, [x0, #8]; svc #0; ret */
 	{ SHAPE_PLAIN, SET_A64,
-	  { A32(0xf900001e), A32(0x910003e2), A32(0xf9000402), A32(0xd65f03c0) } },
+	  { A32(0xf900001e), A32(0x910003e2), A32(0xf9000402), A32(0xd4000001), A32(0xd65f03c0) } },
 	/* push {r4, lr}; mov r2, sp; str r2, [r0]; ldr r2, [r1]; mov sp, r2; pop {r4, pc} */
 	{ SHAPE_SWAPS_STACKS, SET_THUMB,
 	  { 0xb510, 0x466a, 0x6002, 0x680a, 0x4695, 0xbd10 } },
