@@ -136,7 +136,8 @@ static void rewind_sweep(struct sweep *sweep)
 	sweep->next = 0;
 	sweep->is_thumb = sweep->may_change_set = true;
 	sweep->reader = (struct aarch32_reader){ 0 };
-	move_window(sweep, 0);
+	if (sweep->window_start)
+		move_window(sweep, 0);
 }
 
 static void mark_call(struct sweep *sweep, uint32_t at, const uint8_t *bytes)
@@ -207,8 +208,7 @@ static void note_jump(struct extent_so_far *function, uint32_t target)
 		function->reach = target;
 }
 
-/* Whether an unconditional jump leads to a prologue nearby. Nothing else may lead to that function.
- */
+/* Whether an unconditional jump leads to a prologue nearby, to which nothing else may lead. */
 static bool is_tail_call(const struct sweep *sweep, uint32_t at,
 			 const struct aarch32_instruction *jump)
 {
@@ -322,6 +322,7 @@ void aarch32_sweep(struct symbols *symbols, int fd, const struct extent *code)
 	if (!sweep.called)
 		return;
 	sweep.constant = sweep.called + map_size;
+	move_window(&sweep, 0);
 	mark_calls(&sweep);
 	add_functions(symbols, &sweep);
 	free(sweep.called);
