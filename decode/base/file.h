@@ -25,4 +25,7 @@ int file_open_scratch(struct error *error);
 /* Raises this process's limit on open files as far as it may. */
 void file_allow_all_descriptors(void);
 
+/* The mtime of an open file, in nanoseconds since 1970; zero if it cannot be had. */
+uint64_t file_modified_ns(int fd);
+
 #endif

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "decode/base/bytes.h"
@@ -197,6 +196,9 @@ static int open_elf(struct image *image, const struct image_search *search,
 	if (find_elf(image, search, &code, error))
 		return -1;
 	files->code_fd = code.fd;
+	/* A build ID or a fingerprint has been checked, and outranks a date. */
+	if (image->modified_ns && !image->build_id.size && image_is_rewritten(image))
+		return fail(error, "it has been rewritten since it ran");
 	files->segment_count = code.elf.segment_count;
 	memcpy(files->segments, code.elf.segments, sizeof(files->segments));
 	files->eh_frame = code.elf.eh_frame;
@@ -271,7 +273,6 @@ void image_open(struct image *image, const struct image_search *search, struct k
 {
 	struct error error = { 0 };
 	char id[2 * BUILD_ID_MAX + 1];
-	struct stat status;
 
 	image->files = malloc(sizeof(*image->files));
 	if (image->files) {
@@ -299,9 +300,14 @@ void image_open(struct image *image, const struct image_search *search, struct k
 				 " bytes go unnamed, for lack of memory",
 				 image->path, symbols->least);
 	}
-	if (!fstat(image->files->code_fd, &status))
-		image->files->modified = status.st_mtim;
+	image->modified_ns = file_modified_ns(image->files->code_fd);
 	image->state = IMAGE_USABLE;
+}
+
+bool image_is_rewritten(const struct image *image)
+{
+	return !image->files->is_core &&
+	       file_modified_ns(image->files->code_fd) != image->modified_ns;
 }
 
 void image_close(struct image *image)

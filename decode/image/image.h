@@ -3,8 +3,6 @@
 #ifndef DECODE_IMAGE_IMAGE_H
 #define DECODE_IMAGE_IMAGE_H
 
-#include <time.h>
-
 #include "decode/image/kallsyms.h"
 #include "decode/image/search.h"
 #include "decode/image/symbols.h"
@@ -22,8 +20,7 @@ struct watched_start {
 /* What exists only while an image is open. */
 struct image_files {
 	int code_fd, names_fd; /* names_fd is -1 if the names are in the code's file */
-	struct timespec modified;
-	bool is_core; /* kernel memory, which has no stable size or date */
+	bool is_core;          /* kernel memory, which has no stable size or date */
 	uint64_t names_offset, plt_symbols_offset, plt_names_offset;
 	uint64_t anchor_address; /* of a vmlinux */
 	struct extent eh_frame, eh_frame_hdr;
@@ -43,13 +40,15 @@ struct image {
 	int32_t pid;              /* the last process to map it */
 	uint64_t inode;
 	struct extent first_mapping; /* tells dumps and kernel text apart */
-	uint64_t hash; /* of what makes two mappings the same image; 0 once rewritten */
-	uint64_t id;   /* as in rows, once it has been opened */
+	uint64_t modified_ns; /* its file's mtime when it was opened; until then, the mapping's */
+	uint64_t hash;        /* of what makes two mappings the same image */
+	uint64_t id;          /* as in rows, once it has been opened */
 	uint64_t entry;
 	uint64_t undecoded; /* jumps into it that could not be followed, since the last flush */
 	uint64_t last_used;
-	uint32_t mappings; /* how many refer to it */
-	bool is_declared;  /* in the batch of rows being written */
+	uint32_t mappings;  /* how many refer to it */
+	bool is_declared;   /* in the batch of rows being written */
+	bool is_superseded; /* its file has been rewritten, so new mappings are of another image */
 	bool has_disagreed;
 	bool is_64bit; /* an ELF file of that class */
 	uint16_t found_watches,
@@ -63,6 +62,9 @@ struct image {
  */
 void image_open(struct image *image, const struct image_search *search, struct kallsyms *kallsyms,
 		size_t symbol_limit, struct diagnostics *diagnostics);
+
+/* Whether the file of an open image is no longer what was mapped. */
+bool image_is_rewritten(const struct image *image);
 
 /* Frees its files and symbols, if it is open. It can be opened again. */
 void image_close(struct image *image);

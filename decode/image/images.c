@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "decode/base/bytes.h"
 #include "decode/base/file.h"
@@ -48,13 +47,12 @@ void images_fini(struct images *images)
 	free(images->pages);
 }
 
-static bool has_changed(const struct image_files *files)
+/* cp keeps the inode of the file that it overwrites. */
+static bool is_of_other_contents(const struct image *image, const struct mapping_event *mapping)
 {
-	struct stat status;
-
-	return !files->is_core && !fstat(files->code_fd, &status) &&
-	       (status.st_mtim.tv_sec != files->modified.tv_sec ||
-		status.st_mtim.tv_nsec != files->modified.tv_nsec);
+	if (image->modified_ns && mapping->modified_ns)
+		return image->modified_ns != mapping->modified_ns;
+	return image->files && image_is_rewritten(image);
 }
 
 static uint64_t identity_of(const struct mapping_event *mapping)
@@ -75,12 +73,12 @@ uint32_t images_intern(struct images *images, const struct mapping_event *mappin
 	for (uint32_t i = 1; i < images->end; i++) {
 		struct image *image = &images->slots[i];
 
-		/* cp keeps the inode of the file that it overwrites. */
-		if (image->hash == hash && image->files && has_changed(image->files))
-			image->hash = 0;
-		if (image->hash == hash && image->path) {
-			image->pid = mapping->pid;
-			return i;
+		if (image->hash == hash && image->path && !image->is_superseded) {
+			image->is_superseded = is_of_other_contents(image, mapping);
+			if (!image->is_superseded) {
+				image->pid = mapping->pid;
+				return i;
+			}
 		}
 		if (!image->path)
 			number = i;
@@ -97,6 +95,7 @@ uint32_t images_intern(struct images *images, const struct mapping_event *mappin
 		.pid = mapping->pid,
 		.inode = mapping->inode,
 		.first_mapping = { mapping->start, mapping->offset, mapping->size },
+		.modified_ns = mapping->modified_ns,
 		.hash = hash,
 	};
 	if (!image->path)
@@ -222,13 +221,13 @@ static bool load_page(struct images *images, struct code_page *page, uint32_t nu
 	page->address = start;
 	page->size = (uint32_t)file_read_at(image->files->code_fd, page->bytes, wanted,
 					    segment->offset + skipped);
-	if (has_changed(image->files)) {
+	if (image_is_rewritten(image)) {
 		diagnostics_warn(images->diagnostics, ERROR_BAD_IMAGE,
 				 "%s was rewritten while in use, and is no longer decoded",
 				 image->path);
 		image_close(image);
 		image->state = IMAGE_UNUSABLE;
-		image->hash = 0;
+		image->is_superseded = true;
 		return false;
 	}
 	if (page->size < wanted)

@@ -83,6 +83,9 @@ static inline bool mapping_is_kernel(enum mapping_kind kind)
 /* Which security states and exception levels see a dump. Zero means all. */
 enum { SPACE_SECURE = 1, SPACE_NONSECURE = 2, SPACE_HYPERVISOR = 4, SPACE_MONITOR = 8 };
 
+/* Stands for the mtime of a file that has been written since it was mapped. */
+enum { LOST_MTIME = 1 };
+
 /* Executable memory. */
 struct mapping_event {
 	int32_t pid;
@@ -91,9 +94,10 @@ struct mapping_event {
 	const char *path;   /* as the board knows it */
 	const char *anchor; /* MAPPING_KERNEL: a symbol, such as "_text" */
 	struct build_id build_id;
-	uint64_t inode; /* zero if unknown; tells a replaced file from its predecessor */
-	int32_t cpu;    /* MAPPING_DUMP: the CPU that sees it, or NO_CPU for all */
-	uint8_t spaces; /* MAPPING_DUMP: SPACE_ flags */
+	uint64_t inode;       /* zero if unknown; tells a replaced file from its predecessor */
+	uint64_t modified_ns; /* the file's mtime then, or LOST_MTIME; zero if unknown */
+	int32_t cpu;          /* MAPPING_DUMP: the CPU that sees it, or NO_CPU for all */
+	uint8_t spaces;       /* MAPPING_DUMP: SPACE_ flags */
 	bool is_writable;
 	bool is_preview; /* read ahead of its place in the input; used only if nothing else fits */
 };

@@ -236,6 +236,8 @@ static struct build_id identify(const struct tee *tee, const struct mapping_even
 		return id;
 	if (mapping->kind == MAPPING_KERNEL)
 		elf_read_build_id(&id, fd, 0, UINT64_MAX);
+	else if (mapping->modified_ns && mapping->modified_ns != file_modified_ns(fd))
+		id = build_id_of_fingerprint(LOST_MTIME); /* which no file matches */
 	else if (!elf_file_read(&elf, fd, &unused))
 		id = elf_identify((struct open_elf){ fd, &elf });
 	close(fd);
@@ -245,7 +247,8 @@ static struct build_id identify(const struct tee *tee, const struct mapping_even
 static void save_mapping(struct tee *tee, struct event event)
 {
 	struct mapping_event *mapping = &event.mapping;
-	uint64_t key = image_id_of(mapping->path, &mapping->build_id) + mapping->inode;
+	uint64_t key = image_id_of(mapping->path, &mapping->build_id) + mapping->inode +
+		       mapping->modified_ns;
 	struct known_file *known = &tee->known[key % KNOWN_FILES];
 
 	if (known->key != key)

@@ -153,7 +153,7 @@ static void a_replaced_file_is_held_for_a_while_and_never_mistaken(void **state)
 	struct mapping_event mapping = { .pid = INT32_MAX, .path = path, .inode = status.st_ino };
 
 	mapped_files_init(&files);
-	mapped_files_hold(&files, &mapping, 0);
+	mapped_files_hold(&files, &mapping, 0, 0);
 	scenario_shell(scenario, "mv new old");
 	expect_start(files.base.open(&files.base, mapping.pid, path, mapping.inode, &error),
 		     "firs");
@@ -163,6 +163,32 @@ static void a_replaced_file_is_held_for_a_while_and_never_mistaken(void **state)
 	expect_text(error.text, "gone, replaced");
 	mapped_files_fini(&files);
 	free(path);
+}
+
+static uint64_t mtime_as_mapped(struct scenario *scenario, const char *date, uint64_t age_s)
+{
+	char *path = gen_format("%s/program", scenario->folder);
+	struct mapped_files files;
+	struct stat status;
+
+	scenario_shell(scenario, "touch -d '%s' program", date);
+	assert_int_equal(stat(path, &status), 0);
+
+	struct mapping_event mapping = { .pid = INT32_MAX, .path = path, .inode = status.st_ino };
+
+	mapped_files_init(&files);
+	mapped_files_hold(&files, &mapping, 0, age_s * NS_PER_SECOND);
+	mapped_files_fini(&files);
+	free(path);
+	return mapping.modified_ns;
+}
+
+static void only_a_file_written_since_it_was_mapped_has_lost_its_date(void **state)
+{
+	assert_int_equal(mtime_as_mapped(*state, "now", 3600), LOST_MTIME);
+	assert_int_equal(mtime_as_mapped(*state, "@7", 3600), 7 * NS_PER_SECOND);
+	assert_true(mtime_as_mapped(*state, "1 minute ago", 30) > LOST_MTIME);
+	assert_true(mtime_as_mapped(*state, "tomorrow", 3600) > LOST_MTIME);
 }
 
 static void the_vdso_of_a_process_that_has_gone_comes_from_another(void **state)
@@ -193,6 +219,7 @@ int main(void)
 		cmocka_unit_test(
 			the_recorder_goes_over_trace_that_is_yet_to_be_counted_and_loses_none),
 		SCENARIO(a_replaced_file_is_held_for_a_while_and_never_mistaken),
+		SCENARIO(only_a_file_written_since_it_was_mapped_has_lost_its_date),
 		cmocka_unit_test(the_vdso_of_a_process_that_has_gone_comes_from_another),
 	};
 

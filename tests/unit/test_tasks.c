@@ -137,6 +137,20 @@ static void a_program_that_is_overwritten_in_place_becomes_another_image(void **
 	assert_int_not_equal(images_intern(&tables->images, &again), first);
 }
 
+static void a_program_that_is_overwritten_before_it_is_read_is_not_decoded(void **state)
+{
+	struct tables *tables = *state;
+	struct mapping_event old = { .path = "/bin/new", .modified_ns = 5 * NS_PER_SECOND };
+	struct mapping_event new = { .path = "/bin/new", .modified_ns = 6 * NS_PER_SECOND };
+	uint32_t first = images_intern(&tables->images, &old);
+	uint32_t second = images_intern(&tables->images, &new);
+
+	assert_int_equal(map(tables, APP_PID, "/bin/new", 10), second);
+	assert_int_equal(utimes("sysroot/bin/new", (struct timeval[2]){ { 6, 0 }, { 6, 0 } }), 0);
+	assert_null(images_open(&tables->images, first));
+	assert_non_null(images_open(&tables->images, second));
+}
+
 static void the_exec_of_an_ignored_program_does_not_rename_what_ran_before(void **state)
 {
 	struct tasks *tasks = &((struct tables *)*state)->tasks;
@@ -157,6 +171,7 @@ int main(void)
 		WITH_TABLES(those_that_have_exited_go_first_and_are_counted),
 		cmocka_unit_test(the_latest_switches_say_who_ran_when),
 		WITH_TABLES(a_program_that_is_overwritten_in_place_becomes_another_image),
+		WITH_TABLES(a_program_that_is_overwritten_before_it_is_read_is_not_decoded),
 		WITH_TABLES(the_exec_of_an_ignored_program_does_not_rename_what_ran_before),
 	};
 

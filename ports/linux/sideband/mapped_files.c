@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "decode/base/bytes.h"
+#include "decode/base/clock.h"
 #include "decode/base/file.h"
 #include "ports/linux/os/procfs.h"
 
@@ -161,8 +162,8 @@ static void let_go(struct held_file *file)
 	file->key = 0;
 }
 
-void mapped_files_hold(struct mapped_files *files, const struct mapping_event *mapping,
-		       uint64_t now_ns)
+void mapped_files_hold(struct mapped_files *files, struct mapping_event *mapping, uint64_t now_ns,
+		       uint64_t age_ns)
 {
 	uint64_t key = key_of(mapping->path, mapping->inode);
 	int fd = -1;
@@ -176,8 +177,13 @@ void mapped_files_hold(struct mapped_files *files, const struct mapping_event *m
 		let_go(file);
 		*file = (struct held_file){ .key = key, .fd = fd };
 	}
-	if (file)
-		file->since_ns = now_ns;
+	if (!file)
+		return;
+	file->since_ns = now_ns;
+	mapping->modified_ns = file_modified_ns(file->fd);
+	/* An mtime in the future, as on a board whose clock is not set, makes a huge difference. */
+	if (clock_ns(CLOCK_REALTIME) - mapping->modified_ns < age_ns)
+		mapping->modified_ns = LOST_MTIME;
 }
 
 void mapped_files_expire(struct mapped_files *files, uint64_t now_ns)

@@ -31,9 +31,12 @@ void mapped_files_init(struct mapped_files *files);
 /* Closes the files that it holds. */
 void mapped_files_fini(struct mapped_files *files);
 
-/* Holds the file of a mapping that has just been made. */
-void mapped_files_hold(struct mapped_files *files, const struct mapping_event *mapping,
-		       uint64_t now_ns);
+/*
+ * Holds the file of a mapping that was made at least `age_ns` before `now_ns`, and sets the
+ * mapping's `modified_ns`.
+ */
+void mapped_files_hold(struct mapped_files *files, struct mapping_event *mapping, uint64_t now_ns,
+		       uint64_t age_ns);
 
 /* Copies the 32-bit vdso if this is it, since its process may be the only one that has it. */
 void mapped_files_keep_vdso(struct mapped_files *files, const struct mapping_event *mapping);

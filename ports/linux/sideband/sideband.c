@@ -26,6 +26,25 @@ static void take_tracepoint(struct sideband *sideband, const struct record *reco
 	sideband->consumer->deliver(sideband->consumer, &event);
 }
 
+/* The two clocks may drift apart, by less than a thousandth. */
+void sideband_date(struct sideband *sideband, uint64_t time)
+{
+	uint64_t now = monotonic_ns();
+	int64_t lead = (int64_t)(now - time);
+	int64_t known = sideband->clock_lead_ns + (int64_t)((now - sideband->dated_ns) / 1024);
+
+	sideband->clock_lead_ns = sideband->dated_ns && known < lead ? known : lead;
+	sideband->dated_ns = now;
+}
+
+static void hold_file(struct sideband *sideband, struct mapping_event *mapping, uint64_t time)
+{
+	uint64_t now = monotonic_ns(), made_by = time + (uint64_t)sideband->clock_lead_ns;
+
+	mapped_files_hold(sideband->files, mapping, now,
+			  sideband->dated_ns ? now - min64(now, made_by) : 0);
+}
+
 void sideband_take_record(struct sideband *sideband, const struct record *record)
 {
 	struct event event;
@@ -45,7 +64,7 @@ void sideband_take_record(struct sideband *sideband, const struct record *record
 	sideband->roster.is_short_of_memory = false;
 	if (event.type == EVENT_MAPPING) {
 		mapping_identify(&event.mapping);
-		mapped_files_hold(sideband->files, &event.mapping, monotonic_ns());
+		hold_file(sideband, &event.mapping, record->time);
 	}
 	sideband->needs_procfs |= record->type == RECORD_LOST;
 	sideband->consumer->deliver(sideband->consumer, &event);

@@ -28,6 +28,8 @@ struct sideband {
 	bool has_fault;    /* some signal has come that may end so */
 	bool needs_procfs; /* records were missed */
 	uint64_t modules_digest;
+	int64_t clock_lead_ns; /* the most that monotonic_ns() can be ahead of perf's clock */
+	uint64_t dated_ns;     /* when that was so; zero until it has been found */
 };
 
 /* Opens no event yet. The arguments must outlive the sideband. Returns -1 if memory is short. */
@@ -50,6 +52,9 @@ void sideband_remove_cpu(struct sideband *sideband, int32_t cpu);
 
 /* Delivers the clock, the kernel and the processes that are there already. */
 void sideband_begin(struct sideband *sideband);
+
+/* Says that perf's clock has reached `time`, which helps to tell how old later records are. */
+void sideband_date(struct sideband *sideband, uint64_t time);
 
 /* Delivers the event that a record of any ring stands for, if any. Records come in time order. */
 void sideband_take_record(struct sideband *sideband, const struct record *record);

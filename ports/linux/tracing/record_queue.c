@@ -49,6 +49,7 @@ void record_queue_fetch(struct record_queue *queue)
 	sideband_catch_up(queue->sideband, record_queue_time(queue));
 	read_rings(queue);
 	queue->complete_until = record_queue_time(queue);
+	sideband_date(queue->sideband, queue->complete_until);
 	read_rings(queue);
 }
 

@@ -246,6 +246,19 @@ tee_tells_a_replaced_program_from_the_one_that_ran() {
 	done
 }
 
+# The agent is stopped meanwhile, as if it were busy. Dates go by the tick, so the first run lasts a few.
+a_program_that_is_overwritten_before_it_is_read_is_not_mistaken() {
+	cp "$(command -v workload)" program
+	trace --tee tee.data -- sh -c 'kill -STOP $PPID; ./program alpha=5; sleep 0.03; cp /bin/mixed program
+		./program sort 1; kill -CONT $PPID'
+	contains errors.txt 'rewritten since it ran'
+	saw sort_unit
+	is_incomplete
+	"$coretap" replay tee.data -o - >stream.txt 2>errors.txt
+	contains errors.txt 'is not decoded'
+	saw sort_unit
+}
+
 # From Linux 6.16, the kernel throttles a sampler's whole group.
 a_throttled_stack_sampler_does_not_stop_the_tracer() {
 	rate=$(cat /proc/sys/kernel/perf_event_max_sample_rate)
@@ -300,6 +313,7 @@ driver_checks() {
 	check a_user_learns_what_is_missing_and_gets_smaller_rings
 	check a_filter_selects_a_function_or_a_file
 	check tee_tells_a_replaced_program_from_the_one_that_ran
+	check_slow a_program_that_is_overwritten_before_it_is_read_is_not_mistaken
 	check_slow tee_writes_what_replay_and_stock_perf_read
 	check_slow a_container_is_traced_from_outside_and_from_inside
 	check a_throttled_stack_sampler_does_not_stop_the_tracer
