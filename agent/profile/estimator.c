@@ -51,13 +51,17 @@ static void add_stretch(struct estimator *estimator, struct stretch_end *end)
 	const struct coverage *coverage = &estimator->totals.coverage;
 	double size =
 		end->weight * end->weight * (double)estimator->instructions * end->instructions;
-	double blind = fraction(coverage->blind, coverage->ran);
+	double blind = fraction(coverage->blind, coverage->ran) * end->weight *
+		       (double)estimator->instructions *
+		       root_of_fraction(end->instructions / (double)estimator->instructions);
 	double noise = noise_of(1 - 1 / end->weight, coverage->bursts);
 	double pair = least(size * noise, estimator->last_variance);
 
 	end->pair_factor = pair / (noise + estimator->last_noise);
 	estimator->variance += size * noise;
-	estimator->blind_variance += size * blind * blind;
+	/* What makes the bursts blind in one stretch is likely to do the same in the next. */
+	estimator->blind_variance += blind * (2 * estimator->blind + blind);
+	estimator->blind += blind;
 	estimator->pairs += pair;
 	estimator->squared_pairs += pair * pair;
 	estimator->last_variance = size * noise;

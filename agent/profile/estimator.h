@@ -67,8 +67,9 @@ struct estimator {
 	uint64_t in_scope;     /* of those */
 	struct stand_in stand_in;
 
-	double variance;                  /* from the choice of bursts */
-	double blind_variance;            /* from work near which there was no burst at all */
+	double variance;       /* from the choice of bursts */
+	double blind_variance; /* from work near which there was no burst at all */
+	double blind;          /* the instructions of that work, in stretches with trace */
 	double last_variance, last_noise; /* of the latest sampled stretch */
 	double pairs, squared_pairs;      /* sums of how much each two stretches in a row tell */
 };

@@ -61,6 +61,13 @@ work_that_no_burst_stands_for_widens_every_interval() {
 		equals "$(field '.functions[0].share_error > 0.4' unseen)" true
 }
 
+blind_time_does_not_average_out_over_windows() {
+	window=" :: a=500 b=500 :: $(sampled 1000 100000 100000 '"blind":20000,')"
+	run brief "$window" && run long "$window" "$window" "$window" "$window" "$window" "$window" &&
+		equals "$(field '.functions[0].share_error * 100 | round' long)" \
+			"$(field '.functions[0].share_error * 100 | round' brief)"
+}
+
 flame_graphs_and_top_use_the_estimates() {
 	"$CORETAP" report mixed --format folded 2>/dev/null >out &&
 		equals "$(tr '\n' ' ' <out)" 'main;sort 70000 main;hash 21000 load 9000 ' &&
@@ -154,6 +161,7 @@ check one_window_gets_the_error_of_as_many_draws_as_bursts
 check a_complete_run_has_no_error
 check windows_that_agree_narrow_an_interval
 check work_that_no_burst_stands_for_widens_every_interval
+check blind_time_does_not_average_out_over_windows
 check flame_graphs_and_top_use_the_estimates
 check diff_compares_the_estimates
 check a_window_with_no_trace_stays_in_the_estimates

@@ -93,7 +93,7 @@ static uint64_t published(uint64_t position)
 	return fake.is_32bit ? (uint64_t)(int64_t)(int32_t)position : position;
 }
 
-static void *map_event(int fd, size_t size, size_t offset)
+static void *map_event(int fd, size_t size, size_t offset, bool is_writable)
 {
 	struct fake_event *event = event_of(fd);
 
@@ -101,22 +101,22 @@ static void *map_event(int fd, size_t size, size_t offset)
 	if ((offset && size > fake.largest_aux) || ftruncate(fd, (off_t)(offset + size)))
 		return NULL;
 	if (!event)
-		return real.map_event(fd, size, offset);
+		return real.map_event(fd, size, offset, is_writable);
 	if (offset) {
 		if (event->page->aux_offset != offset || event->page->aux_size != size)
 			gen_die("the header page does not describe the AUX ring");
-		event->aux = real.map_event(fd, size, offset);
+		event->aux = real.map_event(fd, size, offset, is_writable);
 		event->aux_bytes = size;
 	} else {
 		unmap(event);
 		event->mappings++;
-		event->page = real.map_event(fd, size, 0);
+		event->page = real.map_event(fd, size, 0, is_writable);
 		event->data_bytes = size - page_size();
 		event->page->data_head = event->page->data_tail = fake.first_position;
 		event->page->aux_head = event->page->aux_tail = event->aux_head =
 			fake.first_position;
 	}
-	return real.map_event(fd, size, offset);
+	return real.map_event(fd, size, offset, is_writable);
 }
 
 static void start(struct fake_event *event)

@@ -49,7 +49,7 @@ static int explain_refusal(const struct perf_event_attr *attr, int32_t tid, int3
 static int map_data(struct event_ring *ring, size_t size, struct error *error)
 {
 	size = (size_t)max64(size, page_size());
-	ring->page = kernel.map_event(ring->fds[0], page_size() + size, 0);
+	ring->page = kernel.map_event(ring->fds[0], page_size() + size, 0, true);
 	if (!ring->page)
 		return fail(error,
 			    "cannot map a perf ring: %m; raise kernel.perf_event_mlock_kb or "

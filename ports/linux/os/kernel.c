@@ -24,9 +24,10 @@ static int open_member(const struct perf_event_attr *attr, int32_t cpu, int lead
 	return (int)syscall(SYS_perf_event_open, attr, -1, cpu, leader, PERF_FLAG_FD_CLOEXEC);
 }
 
-static void *map_event(int fd, size_t size, size_t offset)
+static void *map_event(int fd, size_t size, size_t offset, bool is_writable)
 {
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
+	void *memory = mmap(NULL, size, PROT_READ | (is_writable ? PROT_WRITE : 0), MAP_SHARED, fd,
+			    (off_t)offset);
 
 	return memory == MAP_FAILED ? NULL : memory;
 }

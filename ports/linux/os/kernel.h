@@ -26,7 +26,8 @@ struct kernel {
 	int (*open_event)(const struct perf_event_attr *attr, int32_t tid, int32_t cpu);
 	int (*open_member)(const struct perf_event_attr *attr, int32_t cpu,
 			   int leader); /* CPU-wide */
-	void *(*map_event)(int fd, size_t size, size_t offset);
+	/* The kernel waits for the reader of a writable ring, and overwrites any other. */
+	void *(*map_event)(int fd, size_t size, size_t offset, bool is_writable);
 	int (*control_event)(int fd, unsigned long request, uintptr_t argument);
 	/* For how long the event has run: its threads' CPU time, or until its CPU went offline. */
 	uint64_t (*event_age)(int fd);

@@ -153,6 +153,8 @@ struct trace_finding aux_reader_take(struct hardware *hardware, const struct rec
 		return take_start(hardware, record);
 	if (record->type == RECORD_SAMPLE)
 		stack_sampler_deliver(hardware->plan, record, hardware->consumer);
+	if (record->type == RECORD_SWITCH && !(record->misc & MISC_SWITCH_OUT))
+		return (struct trace_finding){ .tid = record->tid };
 	return (struct trace_finding){ 0 };
 }
 

@@ -107,14 +107,14 @@ static void read_twice(int fd, const struct tracer *tracer, const struct sink *s
 		       bool counts_cycles, struct reading readings[2])
 {
 	size_t head_size = 2 * page_size(), size = (size_t)max64(RING_BYTES, page_size());
-	struct perf_event_mmap_page *page = kernel.map_event(fd, head_size, 0);
+	struct perf_event_mmap_page *page = kernel.map_event(fd, head_size, 0, true);
 
 	if (!page)
 		return;
 	page->aux_offset = head_size;
 	page->aux_size = size;
 
-	void *bytes = kernel.map_event(fd, size, head_size);
+	void *bytes = kernel.map_event(fd, size, head_size, true);
 
 	if (bytes) {
 		struct perf_ring aux = perf_aux_ring(page, bytes, (uint32_t)size);

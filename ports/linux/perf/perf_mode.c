@@ -24,7 +24,7 @@ static int map_aux(struct hardware *hardware, int32_t cpu, struct error *error)
 	page->aux_offset = page_size() + own->events.data.size;
 	page->aux_size = size;
 
-	void *bytes = kernel.map_event(own->events.fds[0], size, (size_t)page->aux_offset);
+	void *bytes = kernel.map_event(own->events.fds[0], size, (size_t)page->aux_offset, true);
 
 	if (bytes) {
 		own->aux = perf_aux_ring(page, bytes, (uint32_t)size);

@@ -176,14 +176,14 @@ static bool can_take_turns(const struct plan *plan)
 /*
  * A whole CPU's turn would have as much of the agent's trace as of the target's, and a flight
  * recorder leaves time for too few. The context switch that ends a turn takes its stack sample,
- * which needs leave to sample the kernel.
+ * which needs leave to sample the kernel. A turn is fair only with the CPU's switch log.
  */
 static bool must_sample_in_turns(const struct plan *plan)
 {
 	return plan_is_budgeted(plan) && plan->follows_threads && !plan_has_recorder(plan) &&
 	       has_sink(plan, is_small) && can_take_turns(plan) &&
 	       policy_of(0).kind == SCHED_OTHER && realtime_top_priority() &&
-	       perf_permits(false, true);
+	       perf_permits(true, true);
 }
 
 /*

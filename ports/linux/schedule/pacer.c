@@ -164,16 +164,26 @@ void pacer_count(struct pacer *pacer, uint64_t now_ns, struct pacer_work work)
 		ratio_add(&pacer->burst_cost, work.switching_ns, 1, REMEMBERED_BURSTS);
 }
 
+static uint64_t random_part(struct pacer *pacer, uint64_t ns)
+{
+	return ns * ((unsigned)rand_r(&pacer->random) % SLOTS) / SLOTS;
+}
+
 /* Periods that have passed without their burst are not made up for. */
 static void place_burst(struct pacer *pacer)
 {
 	uint64_t start = pacer->period_end_ns + pacer->period_ns < pacer->now_ns
 				 ? pacer->now_ns
 				 : pacer->period_end_ns;
-	unsigned slot = (unsigned)rand_r(&pacer->random) % SLOTS;
 
-	pacer->due_ns = start + pacer->period_ns * slot / SLOTS;
+	pacer->due_ns = start + random_part(pacer, pacer->period_ns);
 	pacer->period_end_ns = start + pacer->period_ns;
+}
+
+void pacer_leave_gap(struct pacer *pacer, uint64_t now_ns)
+{
+	if (!pacer->is_whole && pacer->due_ns <= now_ns)
+		pacer->due_ns = now_ns + random_part(pacer, pacer->period_ns);
 }
 
 /* In a sample, bursts never grow, since a quiet spell says nothing of what comes after it. */

@@ -83,6 +83,12 @@ void pacer_count(struct pacer *pacer, uint64_t now_ns, struct pacer_work work);
 /* Plans the next burst, after one that has been counted, and that filled so much of the sink. */
 void pacer_end_burst(struct pacer *pacer, uint64_t length_ns, unsigned fill_percent);
 
+/*
+ * Puts off a sample's next burst, if it is due already when the work on the last has ended. It
+ * would go on where that one stopped, and so see too much of what that one has held up.
+ */
+void pacer_leave_gap(struct pacer *pacer, uint64_t now_ns);
+
 /* Whether so much trace would take a good part of the credit to decode. */
 bool pacer_is_large(const struct pacer *pacer, uint64_t bytes);
 

@@ -1,16 +1,67 @@
 #include "ports/linux/schedule/rounds.h"
 
-#include "decode/base/clock.h"
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-enum { BURSTS_ON_A_CPU = 5 };
+#include "decode/base/clock.h"
 
 #define STUCK_NS (20 * NS_PER_MS)
 #define STAY_NS (10 * NS_PER_SECOND)
+
+static void open_log(struct rounds *rounds, int32_t cpu)
+{
+	switch_log_open(&rounds->logs[cpu], cpu, rounds->tracing->sideband->tracepoints.signal);
+}
 
 void rounds_init(struct rounds *rounds, struct tracing *tracing, pthread_mutex_t *lock)
 {
 	*rounds = (struct rounds){ tracing, lock, .turns = turns_begin_in_haste() };
 	sched_getaffinity(0, sizeof(rounds->own_cpus), &rounds->own_cpus);
+	if (!tracing->plan->follows_threads || tracing->recorder ||
+	    !plan_is_budgeted(tracing->plan) || !perf_permits(true, true))
+		return;
+	rounds->logs = calloc((size_t)tracing->plan->topology->cpu_count, sizeof(*rounds->logs));
+	FOR_EACH_CPU(cpu, tracing->plan)
+		if (rounds->logs)
+			open_log(rounds, cpu);
+}
+
+void rounds_fini(struct rounds *rounds)
+{
+	FOR_EACH_CPU(cpu, rounds->tracing->plan)
+		if (rounds->logs)
+			switch_log_close(&rounds->logs[cpu]);
+	free(rounds->logs);
+}
+
+void rounds_mark(struct rounds *rounds)
+{
+	int32_t cpu = sched_getcpu();
+
+	rounds->log = NULL;
+	if (!rounds->logs || (uint32_t)cpu >= (uint32_t)rounds->tracing->plan->topology->cpu_count)
+		return;
+
+	struct switch_log *log = &rounds->logs[cpu];
+
+	if (switch_log_mark(log, (int32_t)syscall(SYS_gettid))) {
+		rounds->log = log;
+		return;
+	}
+	/* The CPU has been offline. */
+	switch_log_close(log);
+	open_log(rounds, cpu);
+}
+
+bool rounds_take_upset(struct rounds *rounds, struct upset *upset)
+{
+	if (!rounds->log)
+		return false;
+	*upset = switch_log_upset(rounds->log);
+	if (upset->waiter_pid || upset->displaced_pid)
+		rounds->log = NULL;
+	return !rounds->log;
 }
 
 static void unlock(struct rounds *rounds)
@@ -32,7 +83,7 @@ static bool stays(const struct rounds *rounds)
 
 void rounds_move_on(struct rounds *rounds)
 {
-	if (stays(rounds) || ++rounds->bursts % BURSTS_ON_A_CPU)
+	if (stays(rounds))
 		return;
 	unlock(rounds);
 	cpus_move_on();

@@ -1,8 +1,8 @@
 /*
  * The strobe's way round the CPUs.
  *
- * The CPU that switches tracing spends part of each burst on that, so the thread moves on now and
- * then. A small sink would wrap before another CPU could end a burst. There each burst is a turn on
+ * The CPU that switches tracing spends part of each burst on that, so the thread moves on after
+ * each. A small sink would wrap before another CPU could end a burst. There each burst is a turn on
  * one CPU, which this thread ends by preempting the target (see turns.h).
  *
  * Every call is made under the strobe's lock, and those that move or sleep release it meanwhile.
@@ -12,6 +12,7 @@
 
 #include <pthread.h>
 
+#include "ports/linux/schedule/switch_log.h"
 #include "ports/linux/schedule/turns.h"
 #include "ports/linux/tracing/tracing.h"
 
@@ -21,7 +22,10 @@ struct rounds {
 	cpu_set_t own_cpus;
 	uint64_t left_ns;        /* when the thread released the lock to move or sleep; or zero */
 	uint64_t stays_until_ns; /* it does not move before, since it has got stuck */
-	unsigned bursts;
+
+	struct switch_log *logs; /* by CPU; NULL unless bursts are of threads' own events */
+	const struct switch_log
+		*log; /* of the latest rounds_mark(), until it shows an upset; or NULL */
 
 	int32_t cpu; /* of the latest turn */
 	struct turns turns;
@@ -30,6 +34,13 @@ struct rounds {
 
 /* The thread will run where the caller may. */
 void rounds_init(struct rounds *rounds, struct tracing *tracing, pthread_mutex_t *lock);
+void rounds_fini(struct rounds *rounds);
+
+/* Notes the present in the log of the thread's CPU. */
+void rounds_mark(struct rounds *rounds);
+
+/* Returns true, but only once, if that mark's log shows an upset. */
+bool rounds_take_upset(struct rounds *rounds, struct upset *upset);
 
 /* After a burst on all CPUs. */
 void rounds_move_on(struct rounds *rounds);

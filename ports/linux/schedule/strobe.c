@@ -5,8 +5,7 @@
 #include "decode/base/bytes.h"
 #include "decode/base/clock.h"
 #include "ports/linux/os/realtime.h"
-#include "ports/linux/schedule/lookout.h"
-#include "ports/linux/schedule/rounds.h"
+#include "ports/linux/schedule/strobe_state.h"
 #include "ports/linux/tracing/sink_space.h"
 
 /* Of the trace of busy code that calls and returns a lot. */
@@ -19,12 +18,6 @@ enum { USUAL_NS_PER_BYTE = 4 };
 #define BUSY_SAMPLING_NS (NS_PER_MS / 4)
 #define IDLE_SAMPLING_NS (20 * NS_PER_MS)
 
-/* A longer turn has samples enough by the timer, which also serve what it does at first. */
-enum { SHORT_TURN_NS = 40000 };
-
-/* A sink that has wrapped may give a frame or so less than it holds. */
-enum { WRAPPED_PERCENT = 98 };
-
 /* Tracing is off for no longer than this, so that the agent can decode without tracing itself. */
 #define LONGEST_WAY_NS (10 * NS_PER_MS)
 
@@ -33,41 +26,6 @@ enum { WRAPPED_PERCENT = 98 };
 
 #define LONGEST_WAIT_NS (60 * NS_PER_SECOND)
 #define NEVER UINT64_MAX
-
-/* All but the first six members are under the lock. */
-struct strobe {
-	struct tracing *tracing;
-	struct coverage_meter *meter;
-	pthread_t thread;
-	bool has_thread;
-	int top_priority; /* zero unless the thread is to be real-time */
-	struct bell changed;
-	pthread_mutex_t lock;
-
-	struct pacer pacer;
-	struct traced_cpu tightest; /* a copy, since the decoding thread changes the original */
-	struct idle_guard awake;
-	bool is_held, is_ending, must_restart;
-	bool is_on, is_unbroken; /* the latter if the burst is to go on until the sink is full */
-	bool had_gap;            /* the target may have run untraced since the last note of that */
-	bool takes_samples;
-	uint64_t fill;                /* of the sink at the last look; zero if it did not say */
-	uint64_t began_ns, looked_ns; /* when the burst began, and was last counted */
-	uint64_t turn_ns;             /* the target's time in it, if it is a turn; or zero */
-	uint64_t starting_ns;         /* how long it took to begin */
-	uint64_t gap_ns, ran_at_gap;  /* when the last gap ended; the meter's reading then */
-	uint64_t ran_at_look, ran_at_off, ran_at_drain;
-	uint64_t cpu_ns, switching_ns; /* the thread's, when last read; that not yet counted */
-	uint32_t counted, decoded;     /* positions in the trace */
-
-	struct strobe_note report; /* in the making */
-	uint64_t reported_ns, overdue_ns;
-	uint64_t bytes_read; /* the tracing's, when the decoding thread last told of them */
-	struct strobe_notes notes;
-	struct lookout lookout;
-	struct rounds rounds;
-	struct pollfd polls[]; /* the bell, and then the lookout's */
-};
 
 static bool has_room(const struct strobe *strobe)
 {
@@ -81,173 +39,11 @@ static bool has_room_for_more(const struct strobe *strobe)
 	return strobe->notes.count < STROBE_NOTES / 2 && sink_space_is_ample(strobe->tracing);
 }
 
-/* Tells the pacer what has been traced since the last look. Returns the bytes. */
-static uint32_t count(struct strobe *strobe, uint32_t position, uint64_t until_ns, uint64_t reading)
-{
-	uint32_t bytes = position - strobe->counted;
-	struct pacer_work work = { until_ns - min64(until_ns, strobe->looked_ns), bytes,
-				   strobe->switching_ns,
-				   reading - min64(reading, strobe->ran_at_look) };
-
-	pacer_count(&strobe->pacer, monotonic_ns(), work);
-	strobe->report.traced_ns += work.traced_ns;
-	strobe->counted += bytes;
-	strobe->looked_ns = until_ns;
-	strobe->ran_at_look = reading;
-	strobe->switching_ns = 0;
-	return bytes;
-}
-
-/* Tracing must be off, have only just come on, or be on for a sample. */
-static void look_for_gap(struct strobe *strobe, uint64_t reading)
-{
-	if (reading != strobe->ran_at_off) {
-		strobe->report.figures.shortfalls |= SHORTFALL_SAMPLED;
-		strobe->had_gap = true;
-	}
-	strobe->ran_at_off = reading;
-}
-
-/* A sample has gaps anyway, so its bursts are not prolonged to look for one. */
-static void switch_on(struct strobe *strobe)
-{
-	uint64_t now = monotonic_ns();
-
-	strobe->overdue_ns += pacer_overdue_ns(&strobe->pacer, strobe->reported_ns, now);
-	strobe->is_unbroken = strobe->pacer.is_whole;
-	strobe->takes_samples = strobe->began_ns || !strobe->tracing->hardware.target->is_command;
-	tracing_wake_cpus(strobe->tracing, &strobe->awake);
-	lookout_give_way(&strobe->lookout, strobe->is_unbroken);
-
-	uint32_t position = tracing_position(strobe->tracing, false);
-
-	strobe->starting_ns = monotonic_ns();
-	strobe->counted = strobe->tracing->recorder ? position : strobe->counted;
-	strobe->tracing->hardware.lone_cpu = strobe->turn_ns ? strobe->rounds.cpu : NO_CPU;
-	strobe->tracing->hardware.is_turn_short =
-		strobe->turn_ns && strobe->turn_ns < SHORT_TURN_NS;
-	tracing_switch_aside(strobe->tracing, true);
-	strobe->is_on = true;
-	strobe->began_ns = strobe->looked_ns = monotonic_ns();
-	strobe->starting_ns = strobe->began_ns - strobe->starting_ns;
-	lookout_see_on(&strobe->lookout);
-	if (strobe->is_unbroken) {
-		idle_guard_release(&strobe->awake);
-		strobe->ran_at_look = strobe->ran_at_drain = coverage_meter_read(strobe->meter);
-		look_for_gap(strobe, strobe->ran_at_look);
-	}
-	if ((strobe->had_gap || !strobe->is_unbroken) && !strobe->lookout.is_recorded) {
-		strobe_notes_add(&strobe->notes, (struct strobe_note){ .news = STROBE_GAP },
-				 position);
-		strobe->report.figures.bursts +=
-			strobe->is_unbroken && strobe->report.figures.shortfalls;
-		strobe->gap_ns = now;
-		strobe->ran_at_gap = strobe->ran_at_look;
-	}
-	strobe->had_gap = !strobe->is_unbroken;
-}
-
-static void charge_thread(struct strobe *strobe)
-{
-	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-
-	strobe->switching_ns += cpu_ns - strobe->cpu_ns;
-	strobe->cpu_ns = cpu_ns;
-}
-
-/* In percent. What is left of a sample's burst that has wrapped is no fair draw for its period. */
-static unsigned measure_fill(struct strobe *strobe, uint64_t bytes)
-{
-	unsigned percent = (unsigned)min64(100, 100 * bytes / strobe->tightest.room);
-
-	if (percent >= WRAPPED_PERCENT && !strobe->is_unbroken)
-		strobe->overdue_ns += strobe->pacer.period_ns;
-	return percent;
-}
-
-static void end_turn(struct strobe *strobe, uint32_t bytes)
-{
-	unsigned percent = measure_fill(strobe, bytes);
-	bool was_as_asked = rounds_learn(&strobe->rounds, strobe->pacer.settings.safe_ns, bytes,
-					 percent >= WRAPPED_PERCENT);
-
-	strobe->report.figures.covered += bytes ? strobe->turn_ns : 0;
-	pacer_end_burst(&strobe->pacer, strobe->turn_ns, was_as_asked ? percent : 0);
-	strobe->turn_ns = 0;
-}
-
-static void switch_off(struct strobe *strobe, bool is_own_thread)
-{
-	uint64_t ended_ns = strobe->turn_ns ? strobe->began_ns + strobe->turn_ns : monotonic_ns();
-	uint64_t length = ended_ns - strobe->began_ns;
-	uint32_t before = tracing_position(strobe->tracing, false);
-
-	if (strobe->is_unbroken) {
-		strobe->ran_at_off = coverage_meter_read(strobe->meter);
-		length = strobe->ran_at_off - strobe->ran_at_drain;
-		tracing_wake_cpus(strobe->tracing, &strobe->awake);
-	}
-
-	uint64_t ran = lookout_before_off(&strobe->lookout);
-
-	tracing_switch_aside(strobe->tracing, false);
-	strobe->is_on = strobe->must_restart = strobe->report.is_undrained = false;
-	strobe->tracing->hardware.lone_cpu = NO_CPU;
-	lookout_see_off(&strobe->lookout);
-
-	uint32_t position = tracing_position(strobe->tracing, false);
-
-	if (!strobe->is_held && !strobe->pacer.is_whole)
-		lookout_record(&strobe->lookout);
-	idle_guard_release(&strobe->awake);
-	if (is_own_thread)
-		charge_thread(strobe);
-
-	uint32_t bytes = count(strobe, position, ended_ns, strobe->ran_at_off);
-
-	strobe->report.figures.bursts += bytes && !strobe->is_unbroken;
-	if (strobe->turn_ns) {
-		end_turn(strobe, bytes);
-		return;
-	}
-	strobe->report.figures.covered += strobe->lookout.is_recorded ? ran : 0;
-	pacer_end_burst(&strobe->pacer, length, measure_fill(strobe, strobe->counted - before));
-}
-
-/* Completes the figures of the report. It takes the position only when it is noted. */
-static struct strobe_note take_report(struct strobe *strobe)
-{
-	uint64_t now = monotonic_ns(), reading = coverage_meter_read(strobe->meter);
-	uint64_t time_on = strobe->tracing->mode->take_time_on(&strobe->tracing->hardware);
-
-	if (!strobe->is_on)
-		strobe->overdue_ns += pacer_overdue_ns(&strobe->pacer, strobe->reported_ns, now);
-	if (!strobe->is_on || !strobe->is_unbroken)
-		look_for_gap(strobe, reading);
-
-	struct strobe_note report = strobe->report;
-	uint64_t overdue = min64(strobe->overdue_ns, now - strobe->reported_ns);
-	struct coverage *figures = &report.figures;
-
-	/* The flight recorder's time does not count, nor does the switching in a turn. */
-	if (!strobe->is_unbroken &&
-	    (strobe->lookout.is_recorded || strobe->pacer.settings.has_turns))
-		time_on = figures->covered;
-	coverage_meter_take(strobe->meter, reading, figures);
-	figures->covered = figures->shortfalls ? min64(time_on, figures->ran) : figures->ran;
-	figures->blind = (uint64_t)((double)figures->ran * (double)overdue /
-				    (double)(now - strobe->reported_ns + 1));
-	strobe->report = (struct strobe_note){ .is_undrained = report.is_undrained };
-	strobe->reported_ns = now;
-	strobe->overdue_ns -= overdue;
-	return report;
-}
-
 /* The pacer has begun a stretch. What runs while tracing is switched off belongs to that one. */
 static void end_stretch(struct strobe *strobe, struct strobe_note report, bool is_own_thread)
 {
 	if (strobe->is_on && !(strobe->is_unbroken && strobe->pacer.is_whole))
-		switch_off(strobe, is_own_thread);
+		burst_end(strobe, is_own_thread);
 	report.figures.ends_stretch = true;
 	strobe_notes_add(&strobe->notes, report, tracing_position(strobe->tracing, false));
 }
@@ -261,7 +57,7 @@ static void review(struct strobe *strobe)
 		pacer_fall_behind(&strobe->pacer);
 	else if (strobe->notes.count >= STROBE_NOTES - SPARE_NOTES || !pacer_review(&strobe->pacer))
 		return;
-	end_stretch(strobe, take_report(strobe), true);
+	end_stretch(strobe, burst_take_report(strobe), true);
 }
 
 /* For how long a busy target's stacks are sampled after a gap. Copies fill the rings far sooner. */
@@ -313,9 +109,7 @@ static bool must_drain(struct strobe *strobe, uint64_t now)
 {
 	uint64_t ran_before = strobe->ran_at_look;
 
-	charge_thread(strobe);
-	if (count(strobe, tracing_position(strobe->tracing, false), now,
-		  coverage_meter_read(strobe->meter)))
+	if (burst_look(strobe, now))
 		strobe->ran_at_drain = ran_before;
 
 	uint64_t ran = strobe->ran_at_look - strobe->ran_at_drain;
@@ -378,7 +172,7 @@ static uint64_t next_moment(const struct strobe *strobe)
 
 static void give_up_turns(struct strobe *strobe)
 {
-	struct strobe_note report = take_report(strobe);
+	struct strobe_note report = burst_take_report(strobe);
 
 	strobe->pacer.settings.has_turns = false;
 	strobe->pacer.settings.safe_ns = sink_space_safe_ns(strobe->tracing);
@@ -388,18 +182,7 @@ static void give_up_turns(struct strobe *strobe)
 
 static void give_turn(struct strobe *strobe)
 {
-	struct rounds *rounds = &strobe->rounds;
-
-	rounds_visit(rounds);
-	if (!strobe->is_held) {
-		strobe->turn_ns = pacer_burst_ns(&strobe->pacer);
-		switch_on(strobe);
-		rounds_give_turn(rounds, strobe->turn_ns, strobe->pacer.settings.safe_ns);
-		/* The decoding thread may have ended it. */
-		if (strobe->turn_ns)
-			switch_off(strobe, true);
-	}
-	rounds_leave(rounds);
+	burst_give_turn(strobe);
 	if (!strobe->is_held)
 		review(strobe);
 }
@@ -416,7 +199,7 @@ static void act(struct strobe *strobe, uint64_t now)
 		    tracing_position(strobe->tracing, false) - strobe->decoded >
 			    strobe->tracing->hardware.buffer_size / 4)
 			pacer_fall_behind(&strobe->pacer);
-		switch_on(strobe);
+		burst_begin(strobe);
 		return;
 	}
 	if (!strobe->is_unbroken && now < end_of_burst(strobe)) {
@@ -424,7 +207,7 @@ static void act(struct strobe *strobe, uint64_t now)
 		return;
 	}
 	if (!strobe->is_unbroken || must_drain(strobe, now))
-		switch_off(strobe, true);
+		burst_end(strobe, true);
 	else
 		stop_needless_samples(strobe, now);
 	review(strobe);
@@ -469,7 +252,7 @@ static void look_out(struct strobe *strobe)
 		return;
 	if (strobe->is_on && lookout_take_over(&strobe->lookout)) {
 		pacer_fall_behind(pacer);
-		end_stretch(strobe, take_report(strobe), true);
+		end_stretch(strobe, burst_take_report(strobe), true);
 	}
 	if (!strobe->is_on && !pacer->is_whole)
 		lookout_record(&strobe->lookout);
@@ -502,13 +285,16 @@ static void *run(void *argument)
 
 		if (strobe->top_priority && priority != wanted)
 			policy_set(0, (struct policy){ SCHED_FIFO, priority = wanted });
-		if (now < moment)
-			await(strobe, moment);
-		else if (strobe->is_on || has_room(strobe))
+
+		bool acts = now >= moment && (strobe->is_on || has_room(strobe));
+
+		if (acts)
 			act(strobe, now);
 		else
-			await(strobe, NEVER);
+			await(strobe, now < moment ? moment : NEVER);
 		look_out(strobe);
+		if (acts && !strobe->is_on)
+			pacer_leave_gap(&strobe->pacer, monotonic_ns());
 	}
 	pthread_mutex_unlock(&strobe->lock);
 	return NULL;
@@ -588,7 +374,7 @@ static void hold(struct strobe *strobe)
 {
 	strobe->is_held = true;
 	if (strobe->is_on)
-		switch_off(strobe, false);
+		burst_end(strobe, false);
 	lookout_rest(&strobe->lookout);
 	lookout_look(&strobe->lookout, false);
 }
@@ -607,6 +393,7 @@ void strobe_free(struct strobe *strobe)
 	     strobe_notes_take(&strobe->notes, tracing_position(strobe->tracing, false), &note);)
 		lookout_drop_note(&strobe->lookout, &note);
 	lookout_fini(&strobe->lookout);
+	rounds_fini(&strobe->rounds);
 	bell_close(&strobe->changed);
 	pthread_mutex_destroy(&strobe->lock);
 	free(strobe);
@@ -623,7 +410,7 @@ void strobe_recall(struct strobe *strobe, bool wants_trace, bool is_last)
 {
 	pthread_mutex_lock(&strobe->lock);
 	if (strobe->is_on && !strobe->is_unbroken)
-		switch_off(strobe, false);
+		burst_end(strobe, false);
 	lookout_look(&strobe->lookout, is_last);
 	if (wants_trace)
 		lookout_clip(&strobe->lookout);
@@ -652,7 +439,7 @@ static void release(struct strobe *strobe)
 	strobe->counted = tracing_position(strobe->tracing, false);
 	copy_sinks(strobe);
 	if (strobe->pacer.is_whole)
-		switch_on(strobe);
+		burst_begin(strobe);
 	else
 		lookout_record(&strobe->lookout);
 	unlock_and_wake(strobe);
@@ -679,7 +466,7 @@ void strobe_make_way(struct strobe *strobe)
 		hold(strobe);
 	if (strobe->is_held && pacer_backlog_ns(&strobe->pacer) > LONGEST_WAY_NS) {
 		pacer_fall_behind(&strobe->pacer);
-		end_stretch(strobe, take_report(strobe), false);
+		end_stretch(strobe, burst_take_report(strobe), false);
 		strobe->is_held = false;
 	}
 	unlock_and_wake(strobe);
@@ -690,10 +477,10 @@ void strobe_report(struct strobe *strobe, bool ends_stretch)
 	pthread_mutex_lock(&strobe->lock);
 	/* Whole CPUs have a gap at any drain, and never empty the sink by themselves. */
 	if (ends_stretch && strobe->is_on && !strobe->tracing->plan->has_processes)
-		switch_off(strobe, false);
+		burst_end(strobe, false);
 	lookout_begin_pause(&strobe->lookout);
 
-	struct strobe_note report = take_report(strobe);
+	struct strobe_note report = burst_take_report(strobe);
 
 	if (ends_stretch) {
 		pacer_begin_stretch(&strobe->pacer);
@@ -721,6 +508,7 @@ bool strobe_is_still(struct strobe *strobe)
 bool strobe_take_note(struct strobe *strobe, uint32_t position, struct strobe_note *note)
 {
 	pthread_mutex_lock(&strobe->lock);
+	burst_note_upset(strobe);
 
 	bool is_due = strobe_notes_take(&strobe->notes, position, note);
 

@@ -5,12 +5,14 @@
 #ifndef PORTS_LINUX_SCHEDULE_STROBE_NOTES_H
 #define PORTS_LINUX_SCHEDULE_STROBE_NOTES_H
 
+#include "ports/linux/tracing/fairness.h"
 #include "ports/linux/tracing/flight_recorder.h"
 #include "ports/linux/watch/probe_timer.h"
 
 enum strobe_news {
 	STROBE_REPORT,
 	STROBE_GAP,     /* the target may have run untraced here */
+	STROBE_UPSET,   /* this burst did not begin with what the strobe had interrupted */
 	STROBE_RECORDS, /* from here on, trace is left to the flight recorder */
 	STROBE_COUNTS,  /* and from here on it is not */
 	STROBE_BURST,   /* of the recorder's trace, these clips are to be counted */
@@ -24,7 +26,8 @@ struct strobe_note {
 	uint64_t traced_ns;
 	struct coverage figures; /* as from coverage_meter_take(), with all that time can tell */
 	bool is_undrained;       /* a report from before tracing was first switched off */
-	struct clip *clips;      /* these two are for the taker to free */
+	struct upset upset;
+	struct clip *clips; /* these two are for the taker to free */
 	struct late_call *late;
 	uint16_t probed; /* the watches that probes time from here on */
 	uint16_t missed;

@@ -81,6 +81,7 @@ static void deliver_report(struct strobing *strobing, struct strobe_note *report
 	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	strobing->undrained_ns = report->is_undrained ? ran_ns : 0;
+	fairness_discount(&parts->tracing->fairness, figures, parts->tracing->hardware.is_in_turns);
 	deliver_probes(strobing, report);
 	coverage_meter_add_burst(parts->meter, &burst, figures->covered);
 	if (!burst.has_failed_start)
@@ -110,6 +111,9 @@ static void take_note(struct strobing *strobing, struct strobe_note *note)
 		break;
 	case STROBE_GAP:
 		tracing_mark_gap_here(tracing);
+		break;
+	case STROBE_UPSET:
+		fairness_take_upset(&tracing->fairness, note->upset, &tracing->sideband->roster);
 		break;
 	case STROBE_RECORDS:
 	case STROBE_COUNTS:

@@ -46,7 +46,7 @@ enum verdict completeness_judge(struct completeness *completeness, struct trace_
 	completeness->needs_restart |= faults & FAULT_TRUNCATED;
 	completeness->is_in_doubt |= faults & (FAULT_CONTENDED | FAULT_STALE);
 	completeness->is_after_gap |= finding->unclaimed_bytes;
-	if (finding->missing_bytes || (faults & FAULT_STALE)) {
+	if (finding->missing_bytes || (faults & (FAULT_STALE | FAULT_UNFAIR))) {
 		completeness->stale_bytes += finding->chunk.size;
 		completeness->is_after_gap = true;
 		return VERDICT_NOTHING;

@@ -17,6 +17,7 @@ enum trace_fault {
 	FAULT_WRAPPED = 1 << 4,   /* the sink overwrote its oldest trace */
 	FAULT_CONTENDED = 1 << 5, /* two CPUs' events overlapped on the sink; see shared_sink.h */
 	FAULT_STALE = 1 << 6,     /* the chunk's bytes are those of an earlier chunk */
+	FAULT_UNFAIR = 1 << 7,    /* the chunk is left out of the sample; see fairness.h */
 };
 
 /* All zero is nothing found. */
@@ -30,6 +31,7 @@ struct trace_finding {
 	uint64_t missing_bytes;   /* which a record announced, and no ring holds */
 	bool stops_when_full;     /* the sink is a TRBE; the others overwrite their oldest trace */
 	bool is_start;            /* a tracer has come on, at `time` */
+	int32_t tid;              /* the traced thread that a CPU has switched to; or zero */
 	uint32_t position;        /* of the chunk in its AUX ring */
 };
 

@@ -207,6 +207,7 @@ static void on_finding(struct record_queue *queue, struct trace_finding *finding
 	if (tracing->awaits_start && finding->is_start)
 		date_next_chunks(tracing, finding->time);
 	tracing->awaits_start &= !finding->is_start && !finding->chunk.size;
+	fairness_judge(&tracing->fairness, finding);
 	take_finding(tracing, finding);
 }
 
@@ -452,6 +453,7 @@ void tracing_mark_gap(struct tracing *tracing)
 void tracing_mark_gap_here(struct tracing *tracing)
 {
 	completeness_add_gap(&tracing->completeness);
+	fairness_begin_burst(&tracing->fairness);
 	if (tracing->recorder)
 		flight_recorder_add_gap(tracing->recorder);
 	tracing->awaits_start = true;

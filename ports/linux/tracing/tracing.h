@@ -8,6 +8,7 @@
 
 #include "ports/linux/board/idle_guard.h"
 #include "ports/linux/tracing/completeness.h"
+#include "ports/linux/tracing/fairness.h"
 #include "ports/linux/tracing/flight_recorder.h"
 #include "ports/linux/tracing/record_queue.h"
 
@@ -24,6 +25,7 @@ struct tracing {
 	struct hardware hardware;
 	struct record_queue records;
 	struct completeness completeness;
+	struct fairness fairness;
 	struct idle_guard idle_guard;
 	struct flight_recorder *recorder; /* NULL unless the plan has one */
 	struct trace_follower *follower;  /* may be set */

@@ -102,6 +102,7 @@ aarch32_checks() {
 	check_slow a_whole_cpu_that_the_agent_shares_is_sampled
 	check_slow a_small_sink_loses_nothing --sink "$(small_sink)"
 	[ -d /test/armhf ] || check_slow a_small_sink_gives_a_fair_sample --sink "$(small_sink)"
+	[ -d /test/armhf ] || check_slow work_that_waits_for_a_turn_is_not_overstated --sink "$(small_sink)"
 	check_slow a_real_time_thread_on_a_small_sink_is_seen --sink "$(small_sink)"
 	check_slow a_small_sink_keeps_a_crashs_last_branches --sink "$(small_sink)"
 }

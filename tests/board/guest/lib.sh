@@ -209,21 +209,45 @@ share_of() {
 		} END { print 100 * own / all }' stream.txt
 }
 
-# These two are for a check whose options name the small sink of CPUs 0 and 1.
+# lossless_share FUNCTION COMMAND...: sets $truth, on the default sink.
+lossless_share() {
+	local function=$1 options=''
+	shift
+	trace --lossless -- "$@"
+	truth=$(share_of "$function")
+}
+
+# stated_error FUNCTION: in points.
+stated_error() {
+	sed -n "s/.*+-\([0-9.]*\) .* $1 .*/\1/p" table.txt | head -n 1
+}
+
+# These three are for a check whose options name the small sink of CPUs 0 and 1.
 a_small_sink_gives_a_fair_sample() {
 	set_online 2 0
-	small=$options options=''
-	trace --lossless -- mixed phases 100
-	options=$small
-	truth=$(share_of hash_unit)
+	lossless_share hash_unit mixed phases 100
 	trace --cpu-budget 10 --window 1 -- mixed phases 12000
-	error=$(sed -n 's/.*+-\([0-9.]*\) .* hash_unit .*/\1/p' table.txt)
+	error=$(stated_error hash_unit)
 	between "-$error" "$error" "points of error in a phase's share" "$(share_of hash_unit) - $truth"
 	between 0 10 'percent of bursts that wrapped' "100 * $(sum wraps) / $(sum bursts)"
 	coverage_is_true
 	between 90 100 'percent of whole stacks' "$(sed -n 's/% of the instructions have a whole.*//p' table.txt)"
 	trace --cpu-budget 10 --window 1 -- nested 1200
 	has_stacks 50 nested
+}
+
+# Counted, the turns that begin with such work give it three times its share. The large budget
+# gives turns enough, but the agent then disturbs such work by itself.
+work_that_waits_for_a_turn_is_not_overstated() {
+	one_cpu
+	lossless_share filter_unit rhythm wakes 20
+	trace --cpu-budget 50 --window 1 -- rhythm wakes 300
+	between 0.4 1.8 "a wake-up's share over the truth" "$(share_of filter_unit) / $truth"
+	lossless_share hash_unit rhythm ticks 10
+	hashing=$((20 * $(sum instructions '"name":"hash_unit"')))
+	trace --cpu-budget 50 --window 1 -- rhythm ticks 200
+	between 0.4 1.8 "a handler's share over the truth" \
+		"$(share_of filter_unit) / (100 - 100 * $hashing / $(sum user retired))"
 }
 
 a_small_sink_keeps_a_crashs_last_branches() {

@@ -4,12 +4,16 @@
  *
  *   idle     a 1 kHz loop of small steps, with a few large jobs in each second
  *   phases   four kinds of work in turn, each for 1 to 5 ms
+ *   wakes    jobs of 0.15 ms between sleeps. Each begins with filter_unit, for an eighth of its
+ * length ticks    steady hashing, and filter_unit for 15 us in the handler of a 1 kHz timer
  */
 #include <err.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #define SEPARATE __attribute__((noipa))
@@ -103,10 +107,42 @@ static SEPARATE void phases(unsigned ms)
 	}
 }
 
+static SEPARATE void wakes(unsigned ms)
+{
+	for (unsigned step = 0; step < 2 * ms; step++) {
+		usleep(300);
+		repeat(filter_unit, 4);
+		repeat(hash_unit, 28);
+	}
+}
+
+static SEPARATE void on_tick(int number)
+{
+	(void)number;
+	repeat(filter_unit, 3);
+}
+
+static SEPARATE void ticks(unsigned ms)
+{
+	signal(SIGALRM, on_tick);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 1000 }, { 0, 1000 } }, NULL);
+	repeat(hash_unit, ms * UNITS_IN_A_MS);
+}
+
 int main(int argc, char **argv)
 {
-	if (argc != 3 || (strcmp(argv[1], "idle") != 0 && strcmp(argv[1], "phases") != 0))
-		errx(2, "usage: rhythm idle|phases MILLISECONDS");
-	(strcmp(argv[1], "idle") ? phases : idle)((unsigned)atoi(argv[2]));
-	return 0;
+	static const struct {
+		const char *name;
+		void (*run)(unsigned ms);
+	} jobs[] = {
+		{ "idle", idle }, { "phases", phases }, { "wakes", wakes }, { "ticks", ticks }
+	};
+
+	for (size_t i = 0; argc == 3 && i < sizeof(jobs) / sizeof(*jobs); i++) {
+		if (!strcmp(argv[1], jobs[i].name)) {
+			jobs[i].run((unsigned)atoi(argv[2]));
+			return 0;
+		}
+	}
+	errx(2, "usage: rhythm idle|phases|wakes|ticks MILLISECONDS");
 }

@@ -160,6 +160,7 @@ sampling_checks() {
 	check_slow coverage_is_true_for_threads_on_three_cpus
 	check_slow a_small_sink_does_not_wrap
 	check_slow a_small_sink_gives_a_fair_sample --sink tmc_etf0
+	check_slow work_that_waits_for_a_turn_is_not_overstated --sink tmc_etf0
 	check_slow a_small_sink_keeps_a_crashs_last_branches --sink tmc_etf0
 	check_slow no_cpu_is_favoured
 }
