@@ -1,7 +1,7 @@
 /*
  * The step of decode/stack/cpu_stack.h that finds a running thread's callers in the kernel's stack
- * samples. The callers
- * that a sample gives are a guess until another sample or the thread's own returns confirm them.
+ * samples. The callers that a sample gives are a guess until another sample or the thread's own
+ * returns confirm them.
  */
 #include "decode/arch/a64.h"
 #include "decode/arch/aarch32.h"

@@ -38,7 +38,8 @@ coroutines_and_exceptions_get_no_wrong_stack() {
 	has_stacks 100 nested
 	trace --cpu-budget 10 --window 1 -- nested 2000 swap
 	has_stacks 80 nested
-	trace --cpu-budget 10 --window 1 -- exceptions 12000
+	# A burst is often all whole or all not, so a few hundred would leave this figure to chance.
+	trace --cpu-budget 40 --window 1 -- exceptions 12000
 	has_stacks 90 exceptions
 }
 
