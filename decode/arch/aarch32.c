@@ -103,23 +103,14 @@ static const struct pattern wide_patterns[] = {
 /* Rules out most instructions at a glance, and returns NULL for those. */
 static const struct pattern *patterns_for(uint32_t bits, unsigned size, bool is_thumb)
 {
-	/* The PC is the destination of a load or of arithmetic, or the last register in a list. */
-	enum { TO_PC = 0xf000, LISTS_PC = 1 << 15 };
-	bool is_to_pc = (bits & TO_PC) == TO_PC;
+	enum { NAMES_PC = 1 << 15 };
 
 	if (size == 2)
-		return bits >= 0xd000 || (bits >> 12 == 0xb && (bits & 0x100)) || bits >> 10 == 0x11
-			       ? narrow_patterns
-			       : NULL;
+		return bits >= 0xb000 || bits >> 10 == 0x11 ? narrow_patterns : NULL;
 	if (is_thumb)
-		return is_to_pc || bits >> 16 == 0xee07 ||
-				       ((bits & LISTS_PC) &&
-					(bits >> 27 == 0x1e || bits >> 25 == 0x74))
-			       ? wide_patterns
-			       : NULL;
-	return is_to_pc || (bits & 0x0e008000) == 0x08008000 || (bits & 0x0ff08000) == 0x01208000 ||
-			       (bits & 0x0a000000) == 0x0a000000 || bits >> 28 > CONDITION_ALWAYS ||
-			       (bits & 0x0fffffff) == 0x0160006e
+		return (bits & NAMES_PC) || bits >> 16 == 0xee07 ? wide_patterns : NULL;
+	return (bits & NAMES_PC) || (bits & 0x0a000000) == 0x0a000000 ||
+			       bits >> 28 > CONDITION_ALWAYS || (bits & 0x0fffffff) == 0x0160006e
 		       ? a32_patterns
 		       : NULL;
 }

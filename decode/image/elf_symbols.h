@@ -32,8 +32,7 @@ struct elf_function {
 	bool is_resolver; /* of an IFUNC */
 };
 
-/* Visits each function and each label in code: of the symtab, or else of the dynsym and Go's table.
- */
+/* Visits each function and code label: of the symtab, or else of the dynsym and Go's table. */
 typedef void elf_function_visitor(void *context, const struct elf_function *function);
 void elf_visit_functions(int fd, const struct elf_file *file, elf_function_visitor *visit,
 			 void *context);
