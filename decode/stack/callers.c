@@ -113,7 +113,7 @@ uint32_t callers_doubt_depth(struct call_tree *tree, uint32_t node)
 	const struct call_node *landing = call_node_at(tree, node);
 	unsigned needed = landing->flags & NODE_SET_JUMP;
 	uint32_t outermost = node, at = node;
-	bool is_provisional = false;
+	bool is_provisional = false, knows_setjmps = needed && !survey(tree, node).is_floating;
 
 	for (; is_frame(tree, at); at = caller_of(tree, at)) {
 		const struct call_node *frame = call_node_at(tree, at);
@@ -122,13 +122,11 @@ uint32_t callers_doubt_depth(struct call_tree *tree, uint32_t node)
 		if (frame->function != landing->function || (frame->flags & needed) != needed)
 			continue;
 		/* What is provisional may yet get other callers, which a copy would miss. */
-		if (is_provisional && at != node)
+		if (is_provisional && at != node && !knows_setjmps)
 			break;
 		outermost = at;
 	}
-	/* Its setjmp may be from before a gap. What ran before the jump must not get this call's
-	 * callers.
-	 */
+	/* Its setjmp may be from before a gap, so what ran earlier must not get these callers. */
 	if (is_provisional && call_node_at(tree, at)->kind != NODE_ROOT &&
 	    function_at(tree->functions, landing->function)->calls_setjmp)
 		return call_tree_float(tree, landing->root, landing->function);

@@ -140,6 +140,9 @@ uint32_t coroutines_switch(struct coroutines *coroutines, struct call_tree *tree
 		   call_node_at(tree, caller)->function == step.function) {
 		/* It had nowhere to go. */
 		return caller;
+	} else if (fit == NONE_FITS && function_at(tree->functions, step.function)->calls_setjmp) {
+		/* A fortified longjmp reads the stack pointer, and so looks as if it saved that. */
+		return call_tree_follow(tree, node, step, site).node;
 	} else if (fit == NONE_FITS && !saver &&
 		   (!coroutines->may_lack_some || (call_node_roles(tree, node) & ROLE_UNWINDS))) {
 		/* Back to where getcontext or setjmp was called. */

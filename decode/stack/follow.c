@@ -31,7 +31,8 @@ __attribute__((noinline)) void cpu_stack_follow(struct cpu_stack *cpu, struct ca
 
 		cpu->node = coroutines_switch(&stacks->coroutines, tree, from, step, site,
 					      &is_undecided);
-		if (call_node_roles(tree, from) & ROLE_UNWINDS)
+		if ((call_node_roles(tree, from) & ROLE_UNWINDS) ||
+		    function_at(tree->functions, step.function)->calls_setjmp)
 			land(cpu);
 		cpu->undecided = stacks_hold(stacks, is_undecided ? cpu->node : 0);
 		return;

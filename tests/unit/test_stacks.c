@@ -375,6 +375,26 @@ static void longjmp_lands_in_the_call_of_a_recursion_that_called_setjmp(void **s
 	EXPECT_SELF("_start;main;work;work", 3 * 6);
 }
 
+static void each_of_many_jumps_to_an_inner_setjmp_keeps_its_callers(void **state)
+{
+	(void)state;
+	start_in_work();
+	call("_setjmp");
+	return_to("work");
+	call("parse");
+	for (unsigned round = 0; round < 4; round++) {
+		call("work");
+		call("_setjmp");
+		return_to("work");
+		/* A fortified longjmp has the shape of swapcontext. */
+		call(round % 2 ? "swapcontext" : "longjmp");
+		step(BRANCH_INDIRECT_JUMP, "work", 2);
+		return_to("parse");
+		run(6);
+	}
+	EXPECT_SELF("_start;main;work;parse", 4 * 6);
+}
+
 static void what_ran_before_a_longjmp_does_not_get_the_callers_of_where_it_lands(void **state)
 {
 	(void)state;
@@ -554,6 +574,7 @@ int main(void)
 		WITH_RIG(a_signal_handler_runs_under_the_function_that_it_interrupted),
 		WITH_RIG(longjmp_unwinds_to_the_function_where_it_lands),
 		WITH_RIG(longjmp_lands_in_the_call_of_a_recursion_that_called_setjmp),
+		WITH_RIG(each_of_many_jumps_to_an_inner_setjmp_keeps_its_callers),
 		WITH_RIG(what_ran_before_a_longjmp_does_not_get_the_callers_of_where_it_lands),
 		WITH_RIG(returns_show_which_call_of_a_recursion_caught_an_exception),
 		WITH_RIG(a_floating_stack_goes_on_through_a_caller_that_cannot_be_read),
