@@ -220,9 +220,10 @@ static void save_stack(struct tee *tee, const struct stack_event *stack, uint64_
 		      words, used * sizeof(*words), NULL);
 }
 
+/* A file that has gone, or has been rewritten, gets an ID that no other matches. */
 static struct build_id identify(const struct tee *tee, const struct mapping_event *mapping)
 {
-	struct build_id id = { 0 };
+	struct build_id id = { 0 }, lost = build_id_of_fingerprint(LOST_MTIME);
 	struct elf_file elf;
 	struct error unused;
 	struct path notes;
@@ -232,12 +233,16 @@ static struct build_id identify(const struct tee *tee, const struct mapping_even
 						      mapping->inode, &unused)
 				  : -1;
 
+	/* The host may have a file that is only unreadable here. */
 	if (fd < 0)
-		return id;
+		return mapping->inode && !mapping->build_id.size && *mapping->path == '/' &&
+				       (!access(mapping->path, R_OK) || errno != EACCES)
+			       ? lost
+			       : id;
 	if (mapping->kind == MAPPING_KERNEL)
 		elf_read_build_id(&id, fd, 0, UINT64_MAX);
 	else if (mapping->modified_ns && mapping->modified_ns != file_modified_ns(fd))
-		id = build_id_of_fingerprint(LOST_MTIME); /* which no file matches */
+		id = lost;
 	else if (!elf_file_read(&elf, fd, &unused))
 		id = elf_identify((struct open_elf){ fd, &elf });
 	close(fd);

@@ -165,30 +165,33 @@ static void a_replaced_file_is_held_for_a_while_and_never_mistaken(void **state)
 	free(path);
 }
 
-static uint64_t mtime_as_mapped(struct scenario *scenario, const char *date, uint64_t age_s)
+static uint64_t mtime_as_mapped(int32_t pid, const char *path, uint64_t age_ns)
 {
-	char *path = gen_format("%s/program", scenario->folder);
 	struct mapped_files files;
 	struct stat status;
 
-	scenario_shell(scenario, "touch -d '%s' program", date);
 	assert_int_equal(stat(path, &status), 0);
 
-	struct mapping_event mapping = { .pid = INT32_MAX, .path = path, .inode = status.st_ino };
+	struct mapping_event mapping = { .pid = pid, .path = path, .inode = status.st_ino };
 
 	mapped_files_init(&files);
-	mapped_files_hold(&files, &mapping, 0, age_s * NS_PER_SECOND);
+	mapped_files_hold(&files, &mapping, 0, age_ns);
 	mapped_files_fini(&files);
-	free(path);
 	return mapping.modified_ns;
 }
 
 static void only_a_file_written_since_it_was_mapped_has_lost_its_date(void **state)
 {
-	assert_int_equal(mtime_as_mapped(*state, "now", 3600), LOST_MTIME);
-	assert_int_equal(mtime_as_mapped(*state, "@7", 3600), 7 * NS_PER_SECOND);
-	assert_true(mtime_as_mapped(*state, "1 minute ago", 30) > LOST_MTIME);
-	assert_true(mtime_as_mapped(*state, "tomorrow", 3600) > LOST_MTIME);
+	struct scenario *scenario = *state;
+	char *path = gen_format("%s/program", scenario->folder);
+	char *own = realpath("/proc/self/exe", NULL);
+
+	scenario_shell(scenario, "touch -d @7 program");
+	assert_int_equal(mtime_as_mapped(INT32_MAX, path, 3600 * NS_PER_SECOND), LOST_MTIME);
+	assert_int_equal(mtime_as_mapped(INT32_MAX, path, 1), 7 * NS_PER_SECOND);
+	assert_int_not_equal(mtime_as_mapped(getpid(), own, INT64_MAX), LOST_MTIME);
+	free(own);
+	free(path);
 }
 
 static void the_vdso_of_a_process_that_has_gone_comes_from_another(void **state)

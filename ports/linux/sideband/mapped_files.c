@@ -162,6 +162,27 @@ static void let_go(struct held_file *file)
 	file->key = 0;
 }
 
+/*
+ * `cp -p` sets the mtime back, so this goes by the ctime, which deleting a file sets too. A process
+ * that still maps the file runs what is in it now.
+ */
+static bool may_be_rewritten(int fd, const struct mapping_event *mapping, uint64_t age_ns)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) || !status.st_nlink)
+		return false;
+
+	uint64_t changed_ns =
+		(uint64_t)status.st_ctim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_ctim.tv_nsec;
+
+	/* A date in the future, as on a board whose clock is not set, makes a huge difference. */
+	if (clock_ns(CLOCK_REALTIME) - changed_ns >= age_ns)
+		return false;
+	fd = open_from_process(mapping->pid, mapping->path, mapping->inode);
+	return fd < 0 || close(fd);
+}
+
 void mapped_files_hold(struct mapped_files *files, struct mapping_event *mapping, uint64_t now_ns,
 		       uint64_t age_ns)
 {
@@ -181,8 +202,7 @@ void mapped_files_hold(struct mapped_files *files, struct mapping_event *mapping
 		return;
 	file->since_ns = now_ns;
 	mapping->modified_ns = file_modified_ns(file->fd);
-	/* An mtime in the future, as on a board whose clock is not set, makes a huge difference. */
-	if (clock_ns(CLOCK_REALTIME) - mapping->modified_ns < age_ns)
+	if (may_be_rewritten(file->fd, mapping, age_ns))
 		mapping->modified_ns = LOST_MTIME;
 }
 

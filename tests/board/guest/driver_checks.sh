@@ -250,7 +250,7 @@ tee_tells_a_replaced_program_from_the_one_that_ran() {
 a_program_that_is_overwritten_before_it_is_read_is_not_mistaken() {
 	cp "$(command -v workload)" program
 	# shellcheck disable=SC2016 # the traced shell's parent is the agent
-	trace --tee tee.data -- sh -c 'kill -STOP $PPID; ./program alpha=5; sleep 0.03; cp /bin/mixed program
+	trace --tee tee.data -- sh -c 'kill -STOP $PPID; ./program alpha=5; sleep 0.03; cp -p /bin/mixed program
 		./program sort 1; kill -CONT $PPID'
 	contains errors.txt 'rewritten since it ran'
 	saw sort_unit
