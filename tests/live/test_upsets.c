@@ -78,9 +78,9 @@ static bool burst_is_counted(int32_t tid)
 
 static void expect_report(uint64_t given, uint64_t bursts, uint64_t blind_percent)
 {
-	struct coverage figures = { .ran = 100, .bursts = given };
+	struct coverage figures = { .ran = 100, .bursts = given, .ends_stretch = true };
 
-	fairness_discount(&fairness, &figures, true);
+	fairness_discount(&fairness, &figures, BURSTS_IN_TURNS);
 	assert_int_equal(figures.bursts, bursts);
 	assert_int_equal(figures.blind, blind_percent);
 }
@@ -154,9 +154,28 @@ static void turns_that_a_thread_loses_to_another_are_blind_time(void **state)
 	expect_report(1, 1, 0);
 	visit(WORKER, MAIN);
 	assert_false(burst_is_counted(MAIN));
-	visit(MAIN, MAIN);
-	assert_true(burst_is_counted(MAIN) && is_counted(WORKER));
+	for (unsigned turn = 0; turn < 2; turn++) {
+		visit(MAIN, MAIN);
+		assert_true(burst_is_counted(MAIN) && is_counted(WORKER));
+	}
 	expect_report(4, 3, 50);
+}
+
+static void without_a_log_short_bursts_with_a_sleep_are_blind_time(void **state)
+{
+	(void)state;
+	fairness.lacks_log = true;
+	for (uint64_t burst_ns = 50000; burst_ns <= 5000000; burst_ns *= 100) {
+		struct coverage figures = {
+			.ran = 100, .covered = 4 * burst_ns, .bursts = 4, .ends_stretch = true
+		};
+
+		fairness_begin_burst(&fairness);
+		fairness_judge(&fairness, &(struct trace_finding){ .is_sleep = true });
+		fairness_judge(&fairness, &(struct trace_finding){ .is_sleep = true });
+		fairness_discount(&fairness, &figures, BURSTS_ORDINARY);
+		assert_int_equal(figures.blind, burst_ns == 50000 ? 50 : 0);
+	}
 }
 
 static void a_log_that_is_stale_or_overwritten_shows_nothing(void **state)
@@ -178,6 +197,7 @@ int main(void)
 		WITH_LOG(a_thread_that_did_not_wait_for_the_strobe_is_counted),
 		WITH_LOG(only_a_signal_that_was_waiting_is_rejected),
 		WITH_LOG(turns_that_a_thread_loses_to_another_are_blind_time),
+		WITH_LOG(without_a_log_short_bursts_with_a_sleep_are_blind_time),
 		WITH_LOG(a_log_that_is_stale_or_overwritten_shows_nothing),
 	};
 

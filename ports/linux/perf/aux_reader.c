@@ -155,7 +155,8 @@ struct trace_finding aux_reader_take(struct hardware *hardware, const struct rec
 		stack_sampler_deliver(hardware->plan, record, hardware->consumer);
 	if (record->type == RECORD_SWITCH && !(record->misc & MISC_SWITCH_OUT))
 		return (struct trace_finding){ .tid = record->tid };
-	return (struct trace_finding){ 0 };
+	return (struct trace_finding){ .is_sleep = record->type == RECORD_SWITCH &&
+						   !(record->misc & MISC_SWITCH_PREEMPT) };
 }
 
 struct trace_finding aux_reader_end(struct hardware *hardware, int32_t cpu)

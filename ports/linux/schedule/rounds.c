@@ -19,7 +19,10 @@ void rounds_init(struct rounds *rounds, struct tracing *tracing, pthread_mutex_t
 	*rounds = (struct rounds){ tracing, lock, .turns = turns_begin_in_haste() };
 	sched_getaffinity(0, sizeof(rounds->own_cpus), &rounds->own_cpus);
 	if (!tracing->plan->follows_threads || tracing->recorder ||
-	    !plan_is_budgeted(tracing->plan) || !perf_permits(true, true))
+	    !plan_is_budgeted(tracing->plan))
+		return;
+	tracing->fairness.lacks_log = !perf_permits(true, true);
+	if (tracing->fairness.lacks_log)
 		return;
 	rounds->logs = calloc((size_t)tracing->plan->topology->cpu_count, sizeof(*rounds->logs));
 	FOR_EACH_CPU(cpu, tracing->plan)
@@ -59,7 +62,7 @@ bool rounds_take_upset(struct rounds *rounds, struct upset *upset)
 	if (!rounds->log)
 		return false;
 	*upset = switch_log_upset(rounds->log);
-	if (upset->waiter_pid || upset->displaced_pid)
+	if (upset->waiter_pid || upset->pid)
 		rounds->log = NULL;
 	return !rounds->log;
 }

@@ -267,8 +267,9 @@ static void look_out(struct strobe *strobe)
 
 /*
  * A wake-up that came only when the target left the CPU would make a biased sample, so the thread
- * is real-time if it may be. It yields to real-time targets, except to give them a turn, and to end
- * stack samples, which would slow them more.
+ * is real-time if it may be. It yields to real-time targets, except for turns, during a sample's
+ * burst, which they would prolong in their own favour, and to end stack samples, which would slow
+ * them more.
  */
 static void *run(void *argument)
 {
@@ -278,16 +279,14 @@ static void *run(void *argument)
 	pthread_mutex_lock(&strobe->lock);
 	while (!strobe->is_ending) {
 		uint64_t now = monotonic_ns(), moment = next_moment(strobe);
-		bool is_urgent = strobe->pacer.settings.has_turns
-					 ? now >= moment && has_room(strobe)
-					 : strobe->is_on && strobe->takes_samples;
+		bool acts = now >= moment && (strobe->is_on || has_room(strobe));
+		bool is_urgent = strobe->pacer.settings.has_turns ||
+				 (strobe->is_on ? strobe->takes_samples || !strobe->is_unbroken
+						: acts && !strobe->pacer.is_whole);
 		int wanted = is_urgent ? strobe->top_priority : 1;
 
 		if (strobe->top_priority && priority != wanted)
 			policy_set(0, (struct policy){ SCHED_FIFO, priority = wanted });
-
-		bool acts = now >= moment && (strobe->is_on || has_room(strobe));
-
 		if (acts)
 			act(strobe, now);
 		else

@@ -70,6 +70,13 @@ static void deliver_trigger(struct strobing *strobing, struct strobe_note *note)
 	strobing->idle_cpu_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 }
 
+static enum burst_kind kind_of_bursts(const struct tracing *tracing)
+{
+	if (tracing->hardware.is_in_turns)
+		return BURSTS_IN_TURNS;
+	return tracing->plan->samples_in_turns ? BURSTS_FOR_EVADED_TURNS : BURSTS_ORDINARY;
+}
+
 /* The end of a stretch closes a window, which costs as much for little trace as for a lot. */
 static void deliver_report(struct strobing *strobing, struct strobe_note *report)
 {
@@ -81,7 +88,7 @@ static void deliver_report(struct strobing *strobing, struct strobe_note *report
 	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	strobing->undrained_ns = report->is_undrained ? ran_ns : 0;
-	fairness_discount(&parts->tracing->fairness, figures, parts->tracing->hardware.is_in_turns);
+	fairness_discount(&parts->tracing->fairness, figures, kind_of_bursts(parts->tracing));
 	deliver_probes(strobing, report);
 	coverage_meter_add_burst(parts->meter, &burst, figures->covered);
 	if (!burst.has_failed_start)

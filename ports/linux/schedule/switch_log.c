@@ -86,6 +86,7 @@ struct upset switch_log_upset(const struct switch_log *log)
 	if (!resumed || (departure.header.misc & MISC_SWITCH_PREEMPT))
 		return (struct upset){ 0 };
 	if (departure.other_tid != arrival.other_tid)
-		return (struct upset){ departure.other_pid, arrival.other_pid, arrival.other_tid };
+		return (struct upset){ departure.other_pid, arrival.other_pid, arrival.other_tid,
+				       !(record_at(log, -2).header.misc & MISC_SWITCH_PREEMPT) };
 	return (struct upset){ .waiter_pid = has_signal ? departure.other_pid : 0 };
 }

@@ -6,9 +6,15 @@
  * So may a thread that was waiting anyway, since the scheduler picks anew. To count such a burst
  * would overstate them several times over, so it is rejected.
  *
- * A turn is so short that it has no time for a second thread. One that the scheduler displaces, or
- * that follows another, is seen too seldom. Nothing makes up for that, so such turns count as blind
- * time.
+ * Nothing makes up for these, so they count as blind time:
+ *  - A turn that one thread loses to another, or that has no time left for a second.
+ *  - Part of each rejected turn that no thread lost. By their slack, timers that were due in the
+ * turn expire with the strobe's own, so some of that work would have been a fair draw.
+ *  - A burst that a real-time thread has put off until it slept.
+ *  - Without a switch log, bursts in which a thread sleeps, as others then favour one that has
+ * woken.
+ *  - A quarter of a small sink's ordinary bursts, once a real-time thread has evaded its turns.
+ * Those see only the CPUs that the strobe is not on, so that thread can get twice its share.
  */
 #ifndef PORTS_LINUX_TRACING_FAIRNESS_H
 #define PORTS_LINUX_TRACING_FAIRNESS_H
@@ -20,22 +26,29 @@
  * task. */
 struct upset {
 	int32_t waiter_pid; /* whose thread, or handler of a signal, came in its place */
-	int32_t displaced_pid, displaced_tid; /* the interrupted thread, if another came */
+	int32_t pid, tid;   /* the thread that ran before the strobe, if another came after */
+	bool has_slept;     /* that thread left the CPU by itself */
 };
+
+enum burst_kind { BURSTS_ORDINARY, BURSTS_IN_TURNS, BURSTS_FOR_EVADED_TURNS };
 
 /* Starts as all zero. */
 struct fairness {
-	int32_t tid; /* the latest traced thread */
+	int32_t tid;    /* the latest traced thread */
+	bool lacks_log; /* so upsets are not seen */
 	/* Of the present burst. */
-	bool is_rejected, has_trace;
+	bool is_rejected, has_trace, has_sleep;
 	unsigned threads;
-	/* Bursts since fairness_discount(). */
-	uint64_t rejected, crowded, displaced;
+	uint64_t rejected; /* bursts that have yet to be taken off a report */
+	struct stretch_draws {
+		uint64_t ran, covered, bursts, blind;
+		uint32_t crowded, waited, displaced, blocked, sleepy;
+	} stretch;
 };
 
 static inline void fairness_begin_burst(struct fairness *fairness)
 {
-	fairness->is_rejected = fairness->has_trace = false;
+	fairness->is_rejected = fairness->has_trace = fairness->has_sleep = false;
 	fairness->threads = 0;
 }
 
@@ -46,7 +59,7 @@ void fairness_take_upset(struct fairness *fairness, struct upset upset,
 /* Sees each finding, and gives FAULT_UNFAIR to the chunks of a rejected burst. */
 void fairness_judge(struct fairness *fairness, struct trace_finding *finding);
 
-/* Corrects a report's `bursts` and `blind` for all that has been seen since the last call. */
-void fairness_discount(struct fairness *fairness, struct coverage *figures, bool is_in_turns);
+/* Corrects a report's `bursts`, and adds the blind time that its stretch has turned out to have. */
+void fairness_discount(struct fairness *fairness, struct coverage *figures, enum burst_kind kind);
 
 #endif

@@ -31,6 +31,7 @@ struct trace_finding {
 	uint64_t missing_bytes;   /* which a record announced, and no ring holds */
 	bool stops_when_full;     /* the sink is a TRBE; the others overwrite their oldest trace */
 	bool is_start;            /* a tracer has come on, at `time` */
+	bool is_sleep;            /* a traced thread has left its CPU by itself */
 	int32_t tid;              /* the traced thread that a CPU has switched to; or zero */
 	uint32_t position;        /* of the chunk in its AUX ring */
 };

@@ -58,6 +58,8 @@ without_loss_every_stack_is_whole() {
 	one_cpu
 	trace --lossless -- nested 5
 	has_stacks 100 nested
+	trace --lossless -- lua -e 'for i = 1, 50 do pcall(error) end for i = 1, 50000 do end'
+	contains table.txt '100.0% of the instructions have a whole call stack'
 }
 
 a_small_sink_loses_nothing() {
@@ -87,6 +89,7 @@ a_real_time_thread_on_a_small_sink_is_seen() {
 	set_online 2 0
 	trace --cpu-budget 10 --window 1 -- workload fifo=50 alpha=50000
 	exceeds "$(sum instructions '"name":"alpha"')" 0
+	between 0.15 1.5 'part of the time that is blind' "$(sum blind) / $(sum ran)"
 }
 
 aarch32_checks() {
