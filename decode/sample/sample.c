@@ -18,13 +18,15 @@ const char *name_cache_find(struct name_cache *names, struct images *images,
 		return NULL;
 
 	struct symbol_match match = symbols_find(&image->files->symbols, place->address);
+	/* A file that has been rewritten keeps its hash, and gets another ID. */
+	uint64_t key = image->hash + image->id;
 	struct remembered_name *recent =
-		&names->recent[hash_mix(image->hash, match.start) % COUNT_OF(names->recent)];
+		&names->recent[hash_mix(key, match.start) % COUNT_OF(names->recent)];
 
-	if (!recent->name || recent->image_hash != image->hash || recent->start != match.start) {
+	if (!recent->name || recent->image_hash != key || recent->start != match.start) {
 		image_symbol_name(image, &match, name);
 		free(recent->name);
-		*recent = (struct remembered_name){ image->hash, match.start, strdup(name) };
+		*recent = (struct remembered_name){ key, match.start, strdup(name) };
 	}
 	*offset = place->address - match.start;
 	return recent->name && *recent->name ? recent->name : NULL;
@@ -60,6 +62,6 @@ bool place_mapping(const struct sample *sample, const struct code_location *plac
 					   .offset = segment->offset,
 					   .path = image->path,
 					   .build_id = image->build_id };
-	*hash = hash_mix(image->hash, mapping->start);
+	*hash = hash_mix(key, mapping->start);
 	return true;
 }

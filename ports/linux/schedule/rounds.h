@@ -34,6 +34,8 @@ struct rounds {
 
 /* The thread will run where the caller may. */
 void rounds_init(struct rounds *rounds, struct tracing *tracing, pthread_mutex_t *lock);
+
+/* Closes the logs. */
 void rounds_fini(struct rounds *rounds);
 
 /* Notes the present in the log of the thread's CPU. */

@@ -8,8 +8,7 @@
 /* A switch leaves a record as one thread goes out, and another as the next comes in. */
 struct log_record {
 	struct perf_event_header header;
-	int32_t other_pid,
-		other_tid; /* the next thread or the previous; a signal has an address here */
+	int32_t other_pid, other_tid; /* the next thread or the previous; not of a signal */
 	int32_t pid, tid;
 	uint64_t time;
 };
@@ -55,8 +54,7 @@ static uint32_t head_of(const struct switch_log *log)
 	return (uint32_t)__atomic_load_n(&log->page->data_head, __ATOMIC_ACQUIRE);
 }
 
-/* Counts from the mark. Gives all zero for a record that is yet to come, or may have been
- * overwritten. */
+/* Counts from the mark. A record that is yet to come, or may have been overwritten, is all zero. */
 static struct log_record record_at(const struct switch_log *log, int index)
 {
 	uint32_t size = (uint32_t)page_size();

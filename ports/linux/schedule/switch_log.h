@@ -8,16 +8,20 @@
 #include "ports/linux/os/tracefs.h"
 #include "ports/linux/tracing/fairness.h"
 
-/* Open, it needs leave to trace whole CPUs. All zero is closed, and a closed log has seen nothing.
- */
+/* All zero is closed, and a closed log has seen nothing. */
 struct switch_log {
 	struct event_list events;
 	struct perf_event_mmap_page *page;
 	uint32_t mark; /* the position of the first record after switch_log_mark() */
 };
 
-/* `signals` is the tracepoint signal_deliver, if there is one. Failure leaves the log closed. */
+/*
+ * Needs leave to trace whole CPUs. `signals` is the tracepoint signal_deliver, if there is one.
+ * After a failure the log sees nothing, and must still be closed.
+ */
 void switch_log_open(struct switch_log *log, int32_t cpu, struct tracepoint signals);
+
+/* Accepts a log that is closed. */
 void switch_log_close(struct switch_log *log);
 
 /*

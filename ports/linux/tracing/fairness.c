@@ -35,8 +35,7 @@ void fairness_judge(struct fairness *fairness, struct trace_finding *finding)
 	fairness->has_trace = true;
 }
 
-/* A burst may be reported after its trace has been read, so a rejection may wait for the next
- * report. */
+/* A burst may be reported after its trace has been read, so its rejection may have to wait. */
 void fairness_discount(struct fairness *fairness, struct coverage *figures, enum burst_kind kind)
 {
 	bool is_in_turns = kind == BURSTS_IN_TURNS;

@@ -8,13 +8,11 @@
  *
  * Nothing makes up for these, so they count as blind time:
  *  - A turn that one thread loses to another, or that has no time left for a second.
- *  - Part of each rejected turn that no thread lost. By their slack, timers that were due in the
- * turn expire with the strobe's own, so some of that work would have been a fair draw.
+ *  - Part of a rejected turn, since timers with slack expire early, with the strobe's own.
  *  - A burst that a real-time thread has put off until it slept.
- *  - Without a switch log, bursts in which a thread sleeps, as others then favour one that has
- * woken.
- *  - A quarter of a small sink's ordinary bursts, once a real-time thread has evaded its turns.
- * Those see only the CPUs that the strobe is not on, so that thread can get twice its share.
+ *  - Without a switch log, a burst in which a thread sleeps: others then favour its wake-ups.
+ *  - A quarter of all bursts, once a real-time thread has evaded a small sink's turns. They see
+ *    little on the strobe's CPU, which that thread avoids, so it can get twice its share.
  */
 #ifndef PORTS_LINUX_TRACING_FAIRNESS_H
 #define PORTS_LINUX_TRACING_FAIRNESS_H
@@ -22,8 +20,7 @@
 #include "ports/linux/sideband/roster.h"
 #include "ports/linux/tracing/trace_finding.h"
 
-/* All zero if the CPU just went on with what the strobe had interrupted. Zero is also the idle
- * task. */
+/* All zero if the CPU went on with what the strobe had interrupted. The idle task is zero too. */
 struct upset {
 	int32_t waiter_pid; /* whose thread, or handler of a signal, came in its place */
 	int32_t pid, tid;   /* the thread that ran before the strobe, if another came after */
