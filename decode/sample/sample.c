@@ -62,6 +62,6 @@ bool place_mapping(const struct sample *sample, const struct code_location *plac
 					   .offset = segment->offset,
 					   .path = image->path,
 					   .build_id = image->build_id };
-	*hash = hash_mix(key, mapping->start);
+	*hash = hash_mix(image->hash, mapping->start);
 	return true;
 }
