@@ -24,16 +24,21 @@ bool stack_layout_is_usable(const struct stack_layout *layout)
 	return (layout->sample_type & needed) == needed && !(layout->sample_type & ~known);
 }
 
-/* Takes `count` words off the front of a record's body. Returns NULL if it has fewer. */
+/* Takes `size` bytes off the front of a record's body. Returns NULL if it has fewer. */
+static const uint8_t *take_bytes(struct record *record, uint64_t size)
+{
+	const uint8_t *bytes = record->body;
+
+	if (size > record->size)
+		return NULL;
+	record->body += size;
+	record->size -= (size_t)size;
+	return bytes;
+}
+
 static const uint8_t *take_words(struct record *record, uint64_t count)
 {
-	const uint8_t *words = record->body;
-
-	if (count > record->size / WORD)
-		return NULL;
-	record->body += count * WORD;
-	record->size -= (size_t)count * WORD;
-	return words;
+	return take_bytes(record, min64(count, UINT32_MAX) * WORD);
 }
 
 bool stack_sample_locate(struct record *record, uint64_t sample_type)
@@ -114,7 +119,8 @@ static bool take_copy(struct record *rest, struct address_chain *chain)
 
 	if (!room || !load64(room))
 		return room;
-	chain->copy = take_words(rest, load64(room) / WORD);
+	/* A 32-bit kernel cuts the room short at the end of user space, even within a word. */
+	chain->copy = take_bytes(rest, load64(room));
 
 	const uint8_t *size = chain->copy ? take_words(rest, 1) : NULL;
 
