@@ -6,8 +6,9 @@
 #define PORTS_LINUX_SCHEDULE_STROBE_STATE_H
 
 #include "ports/linux/schedule/lookout.h"
+#include "ports/linux/schedule/pacer.h"
 #include "ports/linux/schedule/rounds.h"
-#include "ports/linux/schedule/strobe.h"
+#include "ports/linux/schedule/strobe_notes.h"
 
 /* All but the first six members are under the lock. */
 struct strobe {

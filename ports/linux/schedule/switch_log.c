@@ -25,7 +25,7 @@ void switch_log_open(struct switch_log *log, int32_t cpu, struct tracepoint sign
 					.size = PERF_ATTR_SIZE_VER5,
 					.config = PERF_COUNT_SW_DUMMY,
 					.sample_period = 1,
-					.sample_type = PERF_SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME,
+					.sample_type = SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME,
 					.sample_id_all = true,
 					.context_switch = true };
 
