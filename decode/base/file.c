@@ -108,5 +108,7 @@ uint64_t file_modified_ns(int fd)
 
 	if (fstat(fd, &status))
 		return 0;
-	return (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
+	return max64((uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND +
+			     (uint64_t)status.st_mtim.tv_nsec,
+		     EARLIEST_MTIME);
 }

@@ -189,6 +189,8 @@ static void only_a_file_written_since_it_was_mapped_has_lost_its_date(void **sta
 	scenario_shell(scenario, "touch -d @7 program");
 	assert_int_equal(mtime_as_mapped(INT32_MAX, path, 3600 * NS_PER_SECOND), LOST_MTIME);
 	assert_int_equal(mtime_as_mapped(INT32_MAX, path, 1), 7 * NS_PER_SECOND);
+	scenario_shell(scenario, "touch -d @0 program");
+	assert_true(mtime_as_mapped(INT32_MAX, path, 1) > LOST_MTIME);
 	assert_int_not_equal(mtime_as_mapped(getpid(), own, INT64_MAX), LOST_MTIME);
 	free(own);
 	free(path);
