@@ -300,6 +300,7 @@ void fake_aux(int32_t cpu, const void *bytes, size_t size, unsigned flags)
 	if (!fake.drops_aux_records)
 		fake_record(event, RECORD_AUX, 0, &aux, sizeof(aux));
 	event->aux_head += size;
-	event->is_stalled |= flags & AUX_TRUNCATED;
+	if (flags & AUX_TRUNCATED)
+		event->is_stalled = true;
 	__atomic_store_n(&event->page->aux_head, published(event->aux_head), __ATOMIC_RELEASE);
 }
