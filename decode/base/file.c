@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "decode/base/bytes.h"
+#include "decode/base/clock.h"
 
 int file_open_regular(const char *path, struct error *error)
 {
@@ -108,7 +108,5 @@ uint64_t file_modified_ns(int fd)
 
 	if (fstat(fd, &status))
 		return 0;
-	return max64((uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND +
-			     (uint64_t)status.st_mtim.tv_nsec,
-		     EARLIEST_MTIME);
+	return max64(timespec_ns(status.st_mtim), EARLIEST_MTIME);
 }

@@ -25,8 +25,7 @@ int file_open_scratch(struct error *error);
 /* Raises this process's limit on open files as far as it may. */
 void file_allow_all_descriptors(void);
 
-/* Reproducible images date their files at zero. This leaves smaller numbers free to mean no date.
- */
+/* Reproducible images date their files at zero, but here smaller numbers mean no date. */
 enum { EARLIEST_MTIME = 2 };
 
 /* An open file's mtime, in nanoseconds since 1970 and no earlier than that; zero on failure. */

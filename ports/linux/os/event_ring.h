@@ -83,7 +83,7 @@ void event_ring_choose_sampler(struct event_ring *ring, enum sampler_kind kind);
  */
 void event_ring_enable(struct event_ring *ring, bool with_samples);
 
-/* Disables each sampler and then its event, so that every sample falls within the trace. */
+/* Disables each event, and then its sampler. */
 void event_ring_disable(struct event_ring *ring);
 
 /* Disables only the samplers. */

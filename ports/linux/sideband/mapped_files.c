@@ -172,12 +172,8 @@ static bool may_be_rewritten(int fd, const struct mapping_event *mapping, uint64
 
 	if (fstat(fd, &status) || !status.st_nlink)
 		return false;
-
-	uint64_t changed_ns =
-		(uint64_t)status.st_ctim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_ctim.tv_nsec;
-
 	/* A date in the future, as on a board whose clock is not set, makes a huge difference. */
-	if (clock_ns(CLOCK_REALTIME) - changed_ns >= age_ns)
+	if (clock_ns(CLOCK_REALTIME) - timespec_ns(status.st_ctim) >= age_ns)
 		return false;
 	fd = open_from_process(mapping->pid, mapping->path, mapping->inode);
 	return fd < 0 || close(fd);
