@@ -26,6 +26,7 @@ enum function_role {
 /* A function with only the second of these moves to a scheduler's stack, and calls on from there.
  */
 enum { ROLES_OF_SWAP = ROLE_LOADS_CONTEXT | ROLE_SAVES_CONTEXT };
+enum { ROLES_THAT_LOAD_STACKS = ROLE_LOADS_CONTEXT | ROLE_UNWINDS };
 
 /* Their nodes have NODE_SPECIAL. */
 enum { ROLES_OF_SPECIAL_NODES = ROLES_OF_SWAP | ROLE_WATCHED | ROLE_SKIPS_CALLER };

@@ -165,6 +165,22 @@ static void watch_ptm(struct bridge *bridge, uint32_t index, const void *parsed)
 }
 
 /*
+ * In the original form of an exception, OpenCSD takes the kind for a number of the later form, by
+ * which most would be no exception at all. Its decoder gets the packet next, so this can mend that.
+ */
+static void renumber_old_exception(ocsd_etmv3_excep *exception)
+{
+	enum { OLD_KINDS = 8 };
+
+	if (exception->number >= OLD_KINDS)
+		return;
+	if (exception->type == Excp_Reset)
+		exception->number = ARMV7_OTHER_FAULT;
+	else if (exception->type == Excp_IRQ || exception->type == Excp_FIQ)
+		exception->number = ARMV7_IRQ;
+}
+
+/*
  * OpenCSD gives ETMv3's exceptions no return address. And 1.3.3 leaves a cancelled instruction out
  * only if its atom had a packet to itself.
  */
@@ -177,6 +193,7 @@ static void watch_etm3(struct bridge *bridge, uint32_t index, const void *parsed
 	if (packet->type == ETM3_PKT_BRANCH_ADDRESS && packet->exception.bits.present) {
 		bool cancels = packet->exception.bits.cancel && reader->last_atoms;
 
+		renumber_old_exception((ocsd_etmv3_excep *)&packet->exception);
 		if (cancels && bridge->range_index == reader->last_index &&
 		    bridge->ranges_at_index == reader->last_atoms)
 			reader->cancelled = bridge->ranges;

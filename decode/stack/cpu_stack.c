@@ -33,11 +33,13 @@ void cpu_stack_begin_chunk(struct cpu_stack *cpu, const struct chunk_facts *chun
 
 void cpu_stack_end_chunk(struct cpu_stack *cpu)
 {
+	cpu_stack_drop_torn_sample(cpu);
 	cpu->thread.task = NULL;
 }
 
 void cpu_stack_change_thread(struct cpu_stack *cpu, struct stack_thread thread)
 {
+	cpu_stack_drop_torn_sample(cpu);
 	cpu->thread = thread;
 	cpu->nameless = (struct thread_stacks){ 0 };
 	cpu->period = cpu->signalled_at = 0;

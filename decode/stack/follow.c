@@ -26,6 +26,9 @@ __attribute__((noinline)) void cpu_stack_follow(struct cpu_stack *cpu, struct ca
 	struct call_tree *tree = &stacks->tree;
 	uint32_t from = cpu->node;
 
+	if (cpu->wary_until && !branch_is_call(step.kind) &&
+	    (call_node_roles(tree, from) & ROLES_THAT_LOAD_STACKS))
+		cpu_stack_drop_torn_sample(cpu);
 	if (coroutines_are_switched(tree, from, step)) {
 		bool is_undecided;
 

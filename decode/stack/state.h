@@ -43,6 +43,7 @@ struct cpu_stack {
 	struct thread_stacks nameless; /* of the idle thread, or of a thread with no task */
 	struct sample_cursor samples;
 	uint64_t landed_at;    /* the position of the last long jump, or 0 */
+	uint64_t wary_until;   /* the position up to which the last sample may prove to be torn */
 	uint64_t signalled_at; /* where a signal last interrupted the thread, or 0 */
 	uint32_t last_gap;     /* the number of this CPU's last gap, among those of all CPUs */
 	uint64_t gaps_from; /* the earliest that this CPU's first gap in the chunk can have begun */
@@ -118,6 +119,12 @@ static inline uint32_t cpu_stack_root(const struct cpu_stack *cpu)
 
 /* Moves the CPU's node by a step, and tells no listener. There must be room for that. */
 void cpu_stack_follow(struct cpu_stack *cpu, struct call_step step, uint64_t site);
+
+/*
+ * Code that leaves its stack first loads the other's frame pointer, so a sample from just before is
+ * torn: it has callers from both. Call this as the thread leaves its stack, or passes out of sight.
+ */
+void cpu_stack_drop_torn_sample(struct cpu_stack *cpu);
 
 /* The CPU's time, as decode/stack/stopwatch.h tells it. */
 static inline uint64_t cpu_stack_now(struct cpu_stack *cpu)

@@ -148,6 +148,7 @@ void cpu_stack_gap(struct cpu_stack *cpu, const struct trace_time *time)
 							      .from = cpu->node });
 	if (cpu->is_running)
 		leave_node(cpu);
+	cpu_stack_drop_torn_sample(cpu);
 	*parking_place(cpu) = (struct thread_stacks){ 0 };
 	cpu->undecided = (struct row_ref){ 0 };
 	cpu->signalled_at = 0;

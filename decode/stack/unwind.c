@@ -100,6 +100,26 @@ static bool lacks_callers(const struct cpu_stack *cpu)
 	       !callers_are_certain(tree, cpu->node);
 }
 
+/* libgcc's unwinder writes the registers from a callee, which uses memcpy. */
+static void watch_for_tear(struct cpu_stack *cpu, uint32_t evidence)
+{
+	enum { FRAMES = 3, INSTRUCTIONS_TO_LAND = 4096 };
+	const struct call_tree *tree = &cpu->stacks->tree;
+
+	for (unsigned i = 0; i < FRAMES; i++, evidence = call_node_at(tree, evidence)->parent)
+		if (call_node_roles(tree, evidence) & ROLES_THAT_LOAD_STACKS)
+			cpu->wary_until = cpu->position + INSTRUCTIONS_TO_LAND;
+}
+
+void cpu_stack_drop_torn_sample(struct cpu_stack *cpu)
+{
+	if (cpu->position < cpu->wary_until)
+		callers_drop_guess(&cpu->stacks->tree,
+				   cpu->node ? cpu->node
+					     : stacks_node(cpu->stacks, cpu->last_node));
+	cpu->wary_until = 0;
+}
+
 /* `evidence` may be 0. Returns false if the trace shows that the sample is of another moment. */
 static bool apply_evidence(struct cpu_stack *cpu, uint32_t evidence, bool is_repeat)
 {
@@ -113,10 +133,12 @@ static bool apply_evidence(struct cpu_stack *cpu, uint32_t evidence, bool is_rep
 		verdict = callers_compare(tree, cpu->node, evidence);
 		is_repeat = false;
 	}
-	if (verdict == EVIDENCE_EXTENDS && !is_repeat)
+	if (verdict == EVIDENCE_EXTENDS && !is_repeat) {
 		callers_extend(tree, cpu->node, evidence, COPY_AS_GUESS);
-	else if (verdict == EVIDENCE_CONFIRMS && !is_repeat)
+		watch_for_tear(cpu, evidence);
+	} else if (verdict == EVIDENCE_CONFIRMS && !is_repeat) {
 		callers_confirm(tree, cpu->node);
+	}
 	return verdict != EVIDENCE_DIFFERS;
 }
 

@@ -209,6 +209,21 @@ static void put_address(struct gen_armv7_encoder *encoder, const struct gen_plac
 	encoder->given = *place;
 }
 
+/* The original form, which leads to A32 code, and tells only interrupts from other exceptions. */
+static void put_old_exception(struct gen_armv7_encoder *encoder, const struct gen_place *handler,
+			      bool is_irq, bool cancels)
+{
+	enum { IRQ = 1 << 3, CANCELS = 0x40 };
+	uint64_t bits = handler->address >> 2;
+
+	gen_armv7_flush(encoder);
+	put(encoder, (bits & 0x3f) << 1 | 1 | CONTINUES, 1);
+	for (unsigned shift = 6; shift < 27; shift += 7)
+		put(encoder, bits >> shift | CONTINUES, 1);
+	put(encoder, bits >> 27 | CONTINUES | (is_irq ? IRQ : 0) | (cancels ? CANCELS : 0), 1);
+	encoder->given = *handler;
+}
+
 void gen_armv7_plain(struct gen_armv7_encoder *encoder, unsigned count,
 		     const struct gen_place *last)
 {
@@ -301,8 +316,11 @@ void gen_armv7_exception(struct gen_armv7_encoder *encoder, enum gen_exception t
 		put(encoder, WAYPOINT_UPDATE, 1);
 		put_address(encoder, &encoder->last_plain, 0);
 	}
-	put_address(encoder, handler ? handler : &vectors,
-		    number << 1 | NONSECURE | (cancels ? CANCELS : 0));
+	if (encoder->has_old_exceptions)
+		put_old_exception(encoder, &vectors, type == GEN_EXCEPTION_IRQ, cancels);
+	else
+		put_address(encoder, handler ? handler : &vectors,
+			    number << 1 | NONSECURE | (cancels ? CANCELS : 0));
 	put_ptm_cycles(encoder, 0, take_cycles(encoder) - !encoder->common->cycles);
 	put_timestamp(encoder, false);
 	encoder->plain = 0;

@@ -14,11 +14,12 @@
 
 enum gen_armv7_protocol { GEN_NOT_ARMV7, GEN_ETM3, GEN_PTM };
 
-/* All zero but for the first two fields is a unit that has just been enabled. */
+/* All zero but for the first three fields is a unit that has just been enabled. */
 struct gen_armv7_encoder {
 	enum gen_armv7_protocol protocol;
 	struct gen_encoder
-		*common; /* has its options, clocks and output, and is otherwise unused */
+		*common;         /* has its options, clocks and output, and is otherwise unused */
+	bool has_old_exceptions; /* ETMv3's original form; for user code only */
 
 	bool synced, overflowed;
 	unsigned plain;              /* instructions since the last waypoint */

@@ -38,6 +38,15 @@ static void a32_and_thumb_are_followed_through_calls_and_exceptions(void **state
 	}
 }
 
+static void exceptions_in_the_original_form_are_followed(void **state)
+{
+	struct gen_thread *app = start(*state, GEN_ETM3, INTERWORKING_PROGRAM);
+
+	gen_schedule(app)->armv7.has_old_exceptions = true;
+	gen_run(app, "@main ( >thumb T !fault N T +3 !irq >thumb !fault N N main )*5");
+	assert_int_equal(check(*state), 5 * (32 + 30 + 2));
+}
+
 static void context_ids_tell_processes_apart(void **state)
 {
 	FOR_EACH_PROTOCOL(protocol)
@@ -220,6 +229,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SCENARIO(a32_and_thumb_are_followed_through_calls_and_exceptions),
+		SCENARIO(exceptions_in_the_original_form_are_followed),
 		SCENARIO(context_ids_tell_processes_apart),
 		SCENARIO(an_overflow_is_a_counted_gap),
 		SCENARIO(random_programs_are_counted_exactly),

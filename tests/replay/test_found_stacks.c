@@ -196,6 +196,44 @@ static void a_signal_from_before_the_trace_hides_only_what_it_interrupted(void *
 	EXPECT_PATHS(*state, { "start;main;left;[unknown];framed;work;leaf", 2 * 3 });
 }
 
+#define THROWING_PROGRAM                                                     \
+	"start: outermost; bl main; .in_start: svc\n"                        \
+	"main: frame; bl parse; .in_main: nop; .caught: nop; svc\n"          \
+	"parse: frame; bl _Unwind_Resume; .in_parse: nop\n"                  \
+	"_Unwind_Resume: frame; bl install; .in_resume: nop; unframe; ret\n" \
+	"install: frame; .lap: nop 99; b.ne .lap; .installed: unframe; ret"
+
+/* The unwinder has written the frame pointer of `main` over that of `parse` in its own record. */
+static void a_sample_from_just_before_an_exception_lands_is_not_believed(void **state)
+{
+	static const struct {
+		const char *flow, *path;
+	} endings[] = {
+		{ "<.in_resume <.caught +1", "[unknown];_Unwind_Resume;install" },
+		{ "+2", "[unknown];install" },
+		{ "+2 !overflow", "[unknown];install" },
+	};
+
+	for (size_t i = 0; i < GEN_LENGTH(endings); i++) {
+		struct gen_thread *app = scenario_start(*state, TRACE(0), THROWING_PROGRAM);
+
+		gen_run(app, "@start !off .lap !on N .installed");
+		gen_sample_stack(app, ".in_resume", ".in_resume .in_parse .in_start");
+		gen_run(app, endings[i].flow);
+		EXPECT_PATHS(*state, { endings[i].path, 102 });
+	}
+}
+
+static void a_sample_from_earlier_in_an_unwinder_is_believed(void **state)
+{
+	struct gen_thread *app = scenario_start(*state, TRACE(0), THROWING_PROGRAM);
+
+	gen_run(app, "@start !off .lap !on T .lap");
+	gen_sample_stack(app, ".in_resume", ".in_resume .in_parse .in_main .in_start");
+	gen_run(app, "T*50 N <.in_resume <.caught +1");
+	EXPECT_PATHS(*state, { "start;main;parse;_Unwind_Resume;install", 5202 });
+}
+
 static void a_sample_does_not_reach_across_a_gap(void **state)
 {
 	struct gen_thread *app = attach_after(*state, "T");
@@ -233,6 +271,8 @@ int main(void)
 		SCENARIO(a_signal_handler_gets_its_callers_when_it_returns),
 		SCENARIO(a_sample_leads_through_a_signal_that_the_trace_has),
 		SCENARIO(a_signal_from_before_the_trace_hides_only_what_it_interrupted),
+		SCENARIO(a_sample_from_just_before_an_exception_lands_is_not_believed),
+		SCENARIO(a_sample_from_earlier_in_an_unwinder_is_believed),
 		SCENARIO(a_sample_does_not_reach_across_a_gap),
 		SCENARIO(a_sample_roots_what_ran_on_other_cpus_and_in_earlier_records),
 	};
