@@ -34,8 +34,8 @@ static uint64_t end_of_code(const struct image_files *files)
 {
 	uint64_t end = 0;
 
-	for (unsigned i = 0; i < files->segment_count; i++)
-		end = max64(end, files->segments[i].address + files->segments[i].size);
+	for (unsigned i = 0; i < files->elf.segment_count; i++)
+		end = max64(end, files->elf.segments[i].address + files->elf.segments[i].size);
 	return end;
 }
 
@@ -64,7 +64,7 @@ uint32_t functions_find(struct functions *functions, uint32_t image_number, uint
 	if (!image)
 		return 0;
 
-	struct symbol_match match = symbols_find(&image->files->symbols, address);
+	struct symbol_match match = image_find_symbol(image, address);
 	struct function key = { .start = match.start, .image = image_number };
 	uint32_t number = table_find(&functions->table, &key, FUNCTION_KEY);
 

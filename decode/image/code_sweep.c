@@ -257,32 +257,54 @@ static uint64_t shortest_gap(const struct elf_file *file)
 	return file->is_64bit ? 4 : 3;
 }
 
-static void sweep_gap(struct symbols *symbols, int fd, const struct elf_file *file, uint64_t start,
-		      uint64_t end)
+/* The code of a match if that needs a sweep; otherwise the size is 0. */
+static struct extent gap_of(const struct elf_file *file, struct symbol_match match)
 {
-	struct extent code = { .address = max64(start, file->code_start) };
+	const struct symbol *symbol = match.symbol;
+	struct extent code = { .address = max64(match.start, file->code_start) };
+	uint64_t end = min64(match.end, file->code_end), size = end - min64(end, code.address);
 
-	end = min64(end, file->code_end);
-	code.size = end - min64(end, code.address);
-	if (code.size / A64_SIZE >= shortest_gap(file) && code.size / A64_SIZE <= LONGEST_GAP &&
+	if ((!symbol || (symbol->origin == SYMBOL_UNNAMED && symbol->name == MAY_BE_SEVERAL &&
+			 !symbol->size)) &&
+	    size / A64_SIZE >= shortest_gap(file) && size / A64_SIZE <= LONGEST_GAP &&
 	    elf_code_offset(file, code.address, &code.offset))
-		(file->is_64bit ? sweep_a64 : aarch32_sweep)(symbols, fd, &code);
+		code.size = size;
+	return code;
 }
 
-void code_sweep(struct symbols *symbols, int fd, const struct elf_file *file)
+/* Sweeps the gaps that start from `start` up to `end`. */
+static void sweep_district(struct symbols *symbols, struct open_elf file, uint64_t start,
+			   uint64_t end)
 {
-	uint32_t count = symbols->count;
-	uint64_t start = 0;
+	for (uint64_t at = start; at < end;) {
+		struct symbol_match match = symbols_find(symbols, at);
+		struct extent code = gap_of(file.elf, match);
+
+		if (code.size && code.address >= start)
+			(file.elf->is_64bit ? sweep_a64 : aarch32_sweep)(symbols, file.fd, &code);
+		at = match.end;
+	}
+	symbols_sort(symbols);
+}
+
+struct symbol_match code_sweep_find(struct symbols *symbols, struct open_elf file, uint64_t address)
+{
+	const struct elf_file *elf = file.elf;
+	struct symbol_match match = symbols_find(symbols, address);
+	struct extent code = gap_of(elf, match);
 
 	/* Where a full table has left functions out, there is no room for them under any name. */
-	for (uint32_t i = 0; file->is_arm && i <= count && !symbols->least; i++) {
-		struct symbol symbol = i < count ? symbols->entries[i] : (struct symbol){ 0 };
-		uint64_t end = i < count ? symbols->base + symbol.start : UINT64_MAX;
-		bool may_be_several =
-			symbol.origin == SYMBOL_UNNAMED && symbol.name == MAY_BE_SEVERAL;
+	if (!code.size || !symbols->limit || symbols->least)
+		return match;
 
-		if (start < end && end - start >= shortest_gap(file) * A64_SIZE)
-			sweep_gap(symbols, fd, file, start, end);
-		start = symbol.size || may_be_several ? end + symbol.size : UINT64_MAX;
-	}
+	/* Each sweep ends with a pass over the table, so one for each gap would be too many. */
+	uint64_t size = (elf->code_end - elf->code_start) / SWEEP_DISTRICTS + 1;
+	uint64_t district = (code.address - elf->code_start) / size;
+	uint64_t start = elf->code_start + district * size;
+
+	if (symbols->is_swept[district])
+		return match;
+	symbols->is_swept[district] = symbols->is_in_use = true;
+	sweep_district(symbols, file, start, start + size);
+	return symbols_find(symbols, address);
 }

@@ -11,7 +11,12 @@
 
 #include "decode/image/symbols.h"
 
-/* Adds unnamed functions in the parts of the code that no symbol has. The table must be sorted. */
-void code_sweep(struct symbols *symbols, int fd, const struct elf_file *file);
+/*
+ * As symbols_find(), after adding unnamed functions in any code around `address` that no symbol
+ * has. Most of a library never runs, and so is never read. The table must be sorted; its entries
+ * may move.
+ */
+struct symbol_match code_sweep_find(struct symbols *symbols, struct open_elf file,
+				    uint64_t address);
 
 #endif

@@ -20,7 +20,7 @@ static bool has_address(const uint32_t *fde, uint64_t place, uint64_t address)
 static uint64_t search_table(const struct image_files *files, uint64_t address)
 {
 	enum { TABLE_OFFSET = 12 };
-	const struct extent *table = &files->eh_frame_hdr;
+	const struct extent *table = &files->elf.eh_frame_hdr;
 	uint64_t found = NO_ENTRY;
 	int32_t row[2];
 
@@ -44,7 +44,7 @@ static uint64_t search_table(const struct image_files *files, uint64_t address)
 static uint64_t search_section(const struct image_files *files, uint64_t address, uint8_t *buffer,
 			       size_t room)
 {
-	const struct extent *section = &files->eh_frame;
+	const struct extent *section = &files->elf.eh_frame;
 	uint32_t fde[FDE_WORDS];
 
 	for (uint64_t at = 0, first = 0, end = 0; at < section->size;
@@ -65,7 +65,8 @@ static uint64_t search_section(const struct image_files *files, uint64_t address
 /* Copies the CIE or FDE at an address. Returns its size, or 0 if it does not fit. */
 static size_t copy_record(const struct image_files *files, uint64_t place, uint8_t *to, size_t room)
 {
-	const struct extent *known = files->eh_frame.size ? &files->eh_frame : &files->eh_frame_hdr;
+	const struct extent *known =
+		files->elf.eh_frame.size ? &files->elf.eh_frame : &files->elf.eh_frame_hdr;
 	size_t got = file_read_at(files->code_fd, to, room, place - known->address + known->offset);
 
 	return got >= FDE_WORDS * WORD && load32(to) <= got - WORD ? WORD + load32(to) : 0;
@@ -78,7 +79,7 @@ size_t frame_entry_read(struct frame_entry *entry, const struct image_files *fil
 	static const uint32_t bare_table[] = { 0xffff1b01, WORD };
 	enum { SHORTEST_TABLE = 20, LONGEST_CIE = 128 };
 	uint64_t place =
-		files->eh_frame_hdr.size >= SHORTEST_TABLE
+		files->elf.eh_frame_hdr.size >= SHORTEST_TABLE
 			? search_table(files, address)
 			: search_section(files, address, entry->records, sizeof(entry->records));
 	uint32_t fde[FDE_WORDS];

@@ -169,8 +169,6 @@ static void load_elf_symbols(struct image *image, const struct image_search *sea
 	else if (debug.problem.text[0])
 		diagnostics_warn(diagnostics, ERROR_BAD_IMAGE, "%s has unnamed functions: %s",
 				 image->path, debug.problem.text);
-	files->plt_symbols_offset = elf->dynsym.offset;
-	files->plt_names_offset = elf->dynstr.offset;
 	files->names_offset = symbol_names_strings(names.elf)->offset;
 	symbol_names_load(&files->symbols, names, code);
 	find_watched(image, search->timing, code, names);
@@ -179,8 +177,6 @@ static void load_elf_symbols(struct image *image, const struct image_search *sea
 	/* Also with a symtab, so that a stripped board and its host agree on where functions start.
 	 */
 	elf_add_unwind_entries(&files->symbols, files->code_fd, elf);
-	symbols_sort(&files->symbols);
-	code_sweep(&files->symbols, files->code_fd, elf);
 }
 
 static int open_elf(struct image *image, const struct image_search *search,
@@ -199,10 +195,7 @@ static int open_elf(struct image *image, const struct image_search *search,
 	/* A build ID or a fingerprint has been checked, and outranks a date. */
 	if (image->modified_ns && !image->build_id.size && image_is_rewritten(image))
 		return fail(error, "it has been rewritten since it ran");
-	files->segment_count = code.elf.segment_count;
-	memcpy(files->segments, code.elf.segments, sizeof(files->segments));
-	files->eh_frame = code.elf.eh_frame;
-	files->eh_frame_hdr = code.elf.eh_frame_hdr;
+	files->elf = code.elf;
 	if (!build_id_fingerprint(&image->build_id))
 		image->build_id = elf_identify((struct open_elf){ code.fd, &code.elf });
 	image->entry = code.elf.entry;
@@ -210,7 +203,7 @@ static int open_elf(struct image *image, const struct image_search *search,
 	if (image->kind == MAPPING_KERNEL &&
 	    !elf_symbol_address(code.fd, &code.elf, image->anchor, &files->anchor_address))
 		return fail(error, "the vmlinux has no symbol %s to place it by", image->anchor);
-	files->symbols.base = files->segments[0].address;
+	files->symbols.base = files->elf.segments[0].address;
 	if (files->symbols.limit)
 		load_elf_symbols(image, search, &code.elf, diagnostics);
 	return 0;
@@ -222,7 +215,7 @@ static int open_core(struct image *image, const struct image_search *search,
 		     struct error *error)
 {
 	struct image_files *files = image->files;
-	struct extent *text = &files->segments[0];
+	struct extent *text = &files->elf.segments[0];
 
 	files->is_core = true;
 	files->code_fd = file_open_regular(search->kcore, error);
@@ -232,7 +225,7 @@ static int open_core(struct image *image, const struct image_search *search,
 		return fail_within(error, "%s", search->kcore);
 	text->address = 0;
 	text->size = min64(text->size, image->first_mapping.size);
-	files->segment_count = 1;
+	files->elf.segment_count = 1;
 	if (kallsyms->path) {
 		files->names_fd =
 			kallsyms_load(kallsyms, &files->symbols, image->kind == MAPPING_MODULE,
@@ -248,8 +241,8 @@ static int open_dump(struct image *image, struct error *error)
 	struct image_files *files = image->files;
 
 	files->code_fd = file_open_regular(image->path, error);
-	files->segments[0] = image->first_mapping;
-	files->segment_count = 1;
+	files->elf.segments[0] = image->first_mapping;
+	files->elf.segment_count = 1;
 	files->symbols.base = image->first_mapping.address;
 	return files->code_fd < 0 ? -1 : 0;
 }
@@ -326,6 +319,14 @@ void image_close(struct image *image)
 	image->files = NULL;
 }
 
+struct symbol_match image_find_symbol(const struct image *image, uint64_t address)
+{
+	struct image_files *files = image->files;
+
+	return code_sweep_find(&files->symbols, (struct open_elf){ files->code_fd, &files->elf },
+			       address);
+}
+
 void image_symbol_name(const struct image *image, const struct symbol_match *match,
 		       char name[NAME_MAX_BYTES])
 {
@@ -338,11 +339,11 @@ void image_symbol_name(const struct image *image, const struct symbol_match *mat
 
 	if (is_stub && offset &&
 	    file_read_at(files->code_fd, &offset, sizeof(offset),
-			 files->plt_symbols_offset + offset) < sizeof(offset))
+			 files->elf.dynsym.offset + offset) < sizeof(offset))
 		offset = 0;
 	if (offset) {
 		int fd = is_stub || files->names_fd < 0 ? files->code_fd : files->names_fd;
-		uint64_t table = is_stub ? files->plt_names_offset : files->names_offset;
+		uint64_t table = is_stub ? files->elf.dynstr.offset : files->names_offset;
 
 		length = file_read_at(fd, name, room, table + offset);
 	}

@@ -21,12 +21,10 @@ struct watched_start {
 struct image_files {
 	int code_fd, names_fd; /* names_fd is -1 if the names are in the code's file */
 	bool is_core;          /* kernel memory, which has no stable size or date */
-	uint64_t names_offset, plt_symbols_offset, plt_names_offset;
+	uint64_t names_offset;
 	uint64_t anchor_address; /* of a vmlinux */
-	struct extent eh_frame, eh_frame_hdr;
 	struct symbols symbols;
-	struct extent segments[ELF_MAX_SEGMENTS];
-	unsigned segment_count;
+	struct elf_file elf; /* of the code; of a dump or of kernel memory, only its one segment */
 	struct watched_start *watched;
 	size_t watched_count;
 };
@@ -68,6 +66,9 @@ bool image_is_rewritten(const struct image *image);
 
 /* Frees its files and symbols, if it is open. It can be opened again. */
 void image_close(struct image *image);
+
+/* As code_sweep_find(). The image must be open. */
+struct symbol_match image_find_symbol(const struct image *image, uint64_t address);
 
 /* Writes "" if the match has no name. The image must be open. */
 void image_symbol_name(const struct image *image, const struct symbol_match *match,

@@ -168,9 +168,9 @@ struct image *images_open(struct images *images, uint32_t number)
 
 const struct extent *image_segment_at(const struct image_files *files, uint64_t address)
 {
-	for (unsigned i = 0; i < files->segment_count; i++)
-		if (address - files->segments[i].address < files->segments[i].size)
-			return &files->segments[i];
+	for (unsigned i = 0; i < files->elf.segment_count; i++)
+		if (address - files->elf.segments[i].address < files->elf.segments[i].size)
+			return &files->elf.segments[i];
 	return NULL;
 }
 
@@ -192,8 +192,8 @@ const struct extent *image_place(const struct image *image, const struct extent 
 	} else {
 		uint64_t offset = address - mapping->address + mapping->offset;
 
-		for (unsigned i = 0; i < files->segment_count; i++) {
-			const struct extent *segment = &files->segments[i];
+		for (unsigned i = 0; i < files->elf.segment_count; i++) {
+			const struct extent *segment = &files->elf.segments[i];
 
 			*bias = address - (offset - segment->offset + segment->address);
 			if (offset - segment->offset < segment->size)

@@ -76,8 +76,11 @@ void symbols_add(struct symbols *symbols, uint64_t start, uint64_t size, enum sy
 	     is_sorted_start(symbols, (uint32_t)(start - symbols->base))))
 		return;
 	while (symbols->count && symbols->count == symbols->allocated && size >= symbols->least &&
-	       !grow(symbols))
+	       !grow(symbols)) {
+		if (symbols->is_in_use)
+			return;
 		drop_smallest(symbols);
+	}
 	if (size < symbols->least || (!symbols->allocated && !grow(symbols))) {
 		symbols->dropped += origin != SYMBOL_UNNAMED;
 		return;
@@ -261,7 +264,7 @@ struct symbol_match symbols_find(const struct symbols *symbols, uint64_t address
 	struct symbol_match match = { .start = address < symbols->base ? 0 : symbols->base,
 				      .end = address < symbols->base ? symbols->base : UINT64_MAX };
 	uint64_t part = (address - symbols->base) >> symbols->guide_shift;
-	uint32_t after = 0, left = symbols->count;
+	uint32_t after = 0, left = symbols->sorted;
 
 	if (address < symbols->base)
 		return match;
@@ -276,7 +279,7 @@ struct symbol_match symbols_find(const struct symbols *symbols, uint64_t address
 		after += is_before ? half + 1 : 0;
 		left = is_before ? left - half - 1 : half;
 	}
-	if (after < symbols->count)
+	if (after < symbols->sorted)
 		match.end = symbols->base + symbols->entries[after].start;
 	if (!after)
 		return match;

@@ -28,6 +28,8 @@ struct symbol {
  */
 enum { MAY_BE_SEVERAL = 1 };
 
+enum { SWEEP_DISTRICTS = 256 };
+
 struct symbols {
 	struct symbol *entries;
 	uint32_t count, allocated;
@@ -39,6 +41,8 @@ struct symbols {
 	/* Optional, half a byte a symbol: how many start before each multiple of 1 <<
 	 * `guide_shift`. */
 	uint32_t *guide, guide_size, guide_shift;
+	bool is_in_use; /* so that when it is full, it takes no more and drops none */
+	bool is_swept[SWEEP_DISTRICTS]; /* for decode/image/code_sweep.h: equal parts of the code */
 };
 
 struct symbol_match {
@@ -62,11 +66,11 @@ void symbols_fini(struct symbols *symbols);
 void symbols_add(struct symbols *symbols, uint64_t start, uint64_t size, enum symbol_origin origin,
 		 uint32_t name);
 
-/* Must come between adding and finding. Of several symbols at one address, the best named stays.
+/* Makes what was added findable. Of several symbols at one address, the best named stays.
  * An unnamed one that is added afterwards takes no room if one of these has its address. */
 void symbols_sort(struct symbols *symbols);
 
-/* Every address is in one match, and matches do not overlap. */
+/* Every address is in one match, and matches do not overlap. It sees only sorted symbols. */
 struct symbol_match symbols_find(const struct symbols *symbols, uint64_t address);
 
 #endif

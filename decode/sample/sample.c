@@ -17,7 +17,7 @@ const char *name_cache_find(struct name_cache *names, struct images *images,
 	if (!image)
 		return NULL;
 
-	struct symbol_match match = symbols_find(&image->files->symbols, place->address);
+	struct symbol_match match = image_find_symbol(image, place->address);
 	/* A file that has been rewritten keeps its hash, and gets another ID. */
 	uint64_t key = image->hash + image->id;
 	struct remembered_name *recent =

@@ -132,8 +132,8 @@ static uint32_t start_without_stack(const struct resuming *thread)
 	    follows_system_call(thread->tree->functions, thread->point))
 		return call_tree_provisional(thread->tree, thread->root, function,
 					     NODE_THREAD_START);
-	/* The coroutines that the thread has suspended are not known either. */
-	thread->stacks->coroutines.may_lack_some = true;
+	/* While it ran unseen, the thread may have suspended and resumed any coroutine. */
+	coroutines_forget(&thread->stacks->coroutines);
 	return call_tree_float(thread->tree, thread->root, function);
 }
 

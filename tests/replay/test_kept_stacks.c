@@ -223,6 +223,22 @@ static void coroutines_keep_their_own_stacks(void **state)
 		     { "_start;schedule;yield", 31 }, { "producer;yield", 31 });
 }
 
+/* The second thread has resumed the producer, and suspended the consumer, before it is seen. */
+static void a_thread_that_ran_unseen_may_have_switched_any_coroutine(void **state)
+{
+	struct gen_thread *first = scenario_start(*state, TRACE(0),
+						  "_start: bl producer\n"
+						  "producer: bl yield\n"
+						  "yield: bl swapcontext; .back: nop 3; ret\n"
+						  "swapcontext: nop; .loading: br\n"
+						  "schedule: nop 5");
+	struct gen_thread *second = gen_clone(first, APP_PID + 1);
+
+	gen_run(first, "@_start >schedule +2");
+	gen_run(second, "@.loading >.back +3");
+	EXPECT_PATHS(*state, { "[unknown];yield", 3 });
+}
+
 /* As in glibc: swapcontext calls setcontext, and is itself where a saved context goes on. */
 static void a_context_that_is_saved_around_a_call_of_setcontext_is_kept(void **state)
 {
@@ -257,6 +273,7 @@ int main(void)
 		SCENARIO(so_does_one_whose_fork_began_in_the_record_before),
 		SCENARIO(a_new_thread_starts_at_its_own_root),
 		SCENARIO(coroutines_keep_their_own_stacks),
+		SCENARIO(a_thread_that_ran_unseen_may_have_switched_any_coroutine),
 		SCENARIO(a_context_that_is_saved_around_a_call_of_setcontext_is_kept),
 	};
 

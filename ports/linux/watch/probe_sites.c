@@ -4,13 +4,15 @@
 
 #include "decode/arch/a64.h"
 #include "decode/base/file.h"
+#include "decode/image/code_sweep.h"
 
 enum { MAX_PARTS = 8, LARGEST_PART = 1 << 20 };
 
 /* The function, its cold parts, and those that it leaves for by tail calls. */
 struct survey {
 	struct probe_sites *sites;
-	const struct symbols *symbols;
+	struct symbols *symbols;
+	struct open_elf file;
 	struct symbol_match parts[MAX_PARTS];
 	unsigned part_count;
 	uint64_t entry; /* the address of that site */
@@ -31,7 +33,7 @@ static void add_site(struct survey *survey, uint64_t offset, enum site_kind kind
 /* Returns false if what is there cannot be followed. */
 static bool add_part(struct survey *survey, uint64_t address)
 {
-	struct symbol_match part = symbols_find(survey->symbols, address);
+	struct symbol_match part = code_sweep_find(survey->symbols, survey->file, address);
 
 	for (unsigned i = 0; i < survey->part_count; i++)
 		if (survey->parts[i].start == part.start)
@@ -81,10 +83,10 @@ static void survey_code(struct survey *survey, uint64_t start, uint64_t offset,
 	}
 }
 
-bool probe_sites_find(struct probe_sites *sites, struct open_elf file,
-		      const struct symbols *symbols, uint64_t start)
+bool probe_sites_find(struct probe_sites *sites, struct open_elf file, struct symbols *symbols,
+		      uint64_t start)
 {
-	struct survey survey = { .sites = sites, .symbols = symbols };
+	struct survey survey = { .sites = sites, .symbols = symbols, .file = file };
 
 	sites->count = 0;
 	if (!file.elf->is_64bit || !add_part(&survey, start) || survey.parts->start != start)

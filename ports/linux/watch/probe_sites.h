@@ -29,7 +29,7 @@ struct probe_sites {
 };
 
 /* Returns false if the function at `start` cannot be timed so. */
-bool probe_sites_find(struct probe_sites *sites, struct open_elf file,
-		      const struct symbols *symbols, uint64_t start);
+bool probe_sites_find(struct probe_sites *sites, struct open_elf file, struct symbols *symbols,
+		      uint64_t start);
 
 #endif

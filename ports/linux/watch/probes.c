@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "decode/image/code_sweep.h"
 #include "decode/image/elf_symbols.h"
 
 /* Each file has two events. Only one coretap can trace at a time, so the names need nothing more.
@@ -52,7 +51,6 @@ static void load_symbols(struct symbols *symbols, struct open_elf file)
 	symbols_sort(symbols);
 	elf_add_unwind_entries(symbols, file.fd, elf);
 	symbols_sort(symbols);
-	code_sweep(symbols, file.fd, elf);
 }
 
 /* A trigger on any call is left to the decoder, as no time would tell when to keep its trace. */
