@@ -174,53 +174,61 @@ static bool sets_return_address(uint32_t bits)
 	return (bits & 0x0fffffff) == 0x01a0e00f || (bits & 0x0fffffff) == 0x028fe000;
 }
 
-/* Some calls and returns show only in the instructions before them. */
-static void refine_kind(struct aarch32_instruction *branch, const uint32_t *earlier, bool is_thumb)
+/* Some returns, and some jumps that look like them, show only in the instructions before. */
+static enum branch_kind refine_kind(enum branch_kind kind, uint32_t bits, const uint32_t *earlier,
+				    bool is_thumb)
 {
-	bool is_jump = branch->kind == BRANCH_JUMP || branch->kind == BRANCH_INDIRECT_JUMP;
-	bool is_bx_lr = is_thumb ? branch->bits == 0x4770 : (branch->bits << 4) == 0x12fff1e0;
+	bool is_bx_lr = is_thumb ? bits == 0x4770 : (bits << 4) == 0x12fff1e0;
 
 	if (is_bx_lr && adds_to_link_register(earlier[0], is_thumb))
-		branch->kind = BRANCH_INDIRECT_JUMP;
-	if (is_thumb && jumps_to_popped_register(branch->bits, earlier))
-		branch->kind = BRANCH_RETURN;
-	branch->links_by_hand = !is_thumb && is_jump && sets_return_address(earlier[0]);
-	if (branch->links_by_hand)
-		branch->kind = branch->kind == BRANCH_JUMP ? BRANCH_CALL : BRANCH_INDIRECT_CALL;
+		return BRANCH_INDIRECT_JUMP;
+	return is_thumb && jumps_to_popped_register(bits, earlier) ? BRANCH_RETURN : kind;
 }
 
-static void classify(const struct aarch32_reader *reader, const struct pattern *pattern,
-		     struct aarch32_instruction *instruction)
+/* Each result is made in one piece, so that it can be returned in registers. */
+static struct aarch32_instruction classify(const struct aarch32_reader *reader, uint32_t bits,
+					   unsigned size)
 {
 	bool is_thumb = reader->address & THUMB_BIT;
-	uint32_t bits = instruction->bits;
+	const struct pattern *pattern = patterns_for(bits, size, is_thumb);
 
-	while ((bits & pattern->mask) != pattern->value)
+	while (pattern && (bits & pattern->mask) != pattern->value)
 		pattern++;
-	if (pattern->kind == BRANCH_BARRIER && pattern->detail != PLAIN &&
-	    pattern->detail != reader->extras)
-		return;
-	instruction->kind = pattern->kind;
+	if (!pattern || (pattern->kind == BRANCH_BARRIER && pattern->detail != PLAIN &&
+			 pattern->detail != reader->extras))
+		return (struct aarch32_instruction){ .bits = bits, .size = size };
 	if (!branch_can_be_taken(pattern->kind))
-		return;
-	instruction->offset = offset_of(bits, pattern->detail, reader->address);
-	instruction->is_conditional = is_thumb ? reader->it_left || pattern->detail >= T32_8
-					       : bits >> 28 < CONDITION_ALWAYS;
-	refine_kind(instruction, reader->earlier, is_thumb);
+		return (struct aarch32_instruction){ .bits = bits,
+						     .size = size,
+						     .kind = pattern->kind };
+
+	enum branch_kind kind = refine_kind(pattern->kind, bits, reader->earlier, is_thumb);
+	bool links_by_hand =
+		!is_thumb && sets_return_address(reader->earlier[0]) &&
+		(pattern->kind == BRANCH_JUMP || pattern->kind == BRANCH_INDIRECT_JUMP);
+
+	if (links_by_hand)
+		kind = kind == BRANCH_JUMP ? BRANCH_CALL : BRANCH_INDIRECT_CALL;
+	return (struct aarch32_instruction){
+		.bits = bits,
+		.offset = offset_of(bits, pattern->detail, reader->address),
+		.size = size,
+		.kind = (uint8_t)kind,
+		.is_conditional = is_thumb ? reader->it_left || pattern->detail >= T32_8
+					   : bits >> 28 < CONDITION_ALWAYS,
+		.links_by_hand = links_by_hand,
+	};
 }
 
 struct aarch32_instruction aarch32_read(struct aarch32_reader *reader, const uint8_t *code)
 {
 	enum { IT_TOP_BYTE = 0xbf, IT_MOST = 4 };
+	const struct aarch32_reader before = *reader;
 	bool is_thumb = reader->address & THUMB_BIT;
 	unsigned size = is_thumb ? t32_size(load16(code)) : A32_SIZE;
 	uint32_t word = load32(code);
 	uint32_t bits = !is_thumb ? word : size == 2 ? word & UINT16_MAX : word << 16 | word >> 16;
-	struct aarch32_instruction instruction = { .bits = bits, .size = (uint8_t)size };
-	const struct pattern *patterns = patterns_for(bits, size, is_thumb);
 
-	if (patterns)
-		classify(reader, patterns, &instruction);
 	reader->it_left -= reader->it_left > 0;
 	/* The lowest one of an IT's mask ends its block. With no mask it is a hint. */
 	if (size == 2 && bits >> 8 == IT_TOP_BYTE && (bits & 0xf) &&
@@ -229,5 +237,5 @@ struct aarch32_instruction aarch32_read(struct aarch32_reader *reader, const uin
 	reader->earlier[1] = reader->earlier[0];
 	reader->earlier[0] = bits;
 	reader->address += size;
-	return instruction;
+	return classify(&before, bits, size);
 }

@@ -23,7 +23,7 @@ struct aarch32_reader {
 struct aarch32_instruction {
 	uint32_t bits;  /* a wide T32 instruction has its first halfword on top */
 	int32_t offset; /* from its address to a direct branch's target, both with THUMB_BIT */
-	uint8_t size;
+	uint32_t size;
 	uint8_t kind;        /* enum branch_kind; BRANCH_NONE if the tracer says nothing of it */
 	bool is_conditional; /* false unless it is a branch */
 	bool links_by_hand;  /* a call that is a jump after `mov lr, pc`, which no tracer sees */

@@ -65,9 +65,9 @@ static void read_aarch32(struct aarch32_reader reader, const uint8_t *code, size
 		if (block->size + (size_t)last.size > available)
 			return;
 		block->target = block->size + last.offset;
-		block->size += last.size;
+		block->size += (uint16_t)last.size;
 		block->instructions++;
-		block->last_size = last.size;
+		block->last_size = (uint8_t)last.size;
 		block->kind = last.kind;
 		block->is_conditional = last.is_conditional;
 		block->links_by_hand = last.links_by_hand;
