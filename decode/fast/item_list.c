@@ -179,12 +179,10 @@ const struct item *item_list_take(struct item_taker *taker, const struct item *f
 
 		if (uses_cache && stamp)
 			item = take_hits(taker, item, end, true, false, stamp);
-		else if (uses_cache && taker->logs_hits)
-			item = take_hits(taker, item, end, true, true, NULL);
-		else if (uses_cache && has_steps)
+		else if (uses_cache && has_steps && !taker->logs_hits)
 			item = take_hits(taker, item, end, true, false, NULL);
 		else if (uses_cache)
-			item = take_hits(taker, item, end, false, false, NULL);
+			item = take_hits(taker, item, end, has_steps, taker->logs_hits, NULL);
 		if (item == end ||
 		    !(item->atoms ? learn_run(taker, item) : take_time(taker->walk, item)))
 			break;

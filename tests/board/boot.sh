@@ -137,5 +137,7 @@ if [ ! -s "$work/results/run/status" ]; then
 	echo "board: the guest did not finish" >&2
 	exit 1
 fi
+# Any stack copy can get this warning from a 32-bit kernel, wherever ASLR puts the stack: see docs/stacks.md.
+[ $arch = arm64 ] || sed -i '/WARNING:.* perf_event_output_forward+/d' "$work/results/run/dmesg"
 ! grep -E -A20 'WARNING:|BUG:|Oops|timeout while waiting' "$work/results/run/dmesg" >&2 || exit 1
 exit "$(cat "$work/results/run/status")"

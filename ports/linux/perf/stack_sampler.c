@@ -41,6 +41,15 @@ static bool may_migrate_unseen(const struct plan *plan)
 	return !plan->follows_threads && !plan->topology->is_32bit && CPU_COUNT(&plan->cpus) > 1;
 }
 
+/* A 32-bit kernel warns when the end of user space cuts a copy to an odd number of words. */
+static bool copies_may_panic(const struct plan *plan)
+{
+	struct path path;
+
+	return plan->topology->is_32bit &&
+	       read_number(board_path(&path, "/proc/sys/kernel/panic_on_warn"), 0);
+}
+
 static uint64_t period_for(const struct plan *plan, enum sampler_kind kind, uint64_t room)
 {
 	const struct live_settings *settings = &plan->settings;
@@ -62,8 +71,9 @@ static uint64_t period_for(const struct plan *plan, enum sampler_kind kind, uint
 	if (plan_traces_own_interrupts(plan) && !settings->traces_user)
 		return 0;
 	/* A 32-bit kernel cannot follow the frames of Thumb code. */
-	if (kind == SAMPLER_OF_CHAINS ? plan->topology->is_32bit
-				      : !stack_copy_bytes() || !settings->traces_user)
+	if (kind == SAMPLER_OF_CHAINS
+		    ? plan->topology->is_32bit
+		    : !stack_copy_bytes() || !settings->traces_user || copies_may_panic(plan))
 		return 0;
 	if (kind == SAMPLER_OF_COPIES && !plan_is_budgeted(plan))
 		return RARE_PERIOD_NS;

@@ -52,9 +52,12 @@ void rounds_mark(struct rounds *rounds)
 		rounds->log = log;
 		return;
 	}
-	/* The CPU has been offline. */
+	if (rounds->tracing->fairness.lacks_log)
+		return;
+	/* The CPU has been offline, or its log could not be mapped. */
 	switch_log_close(log);
 	open_log(rounds, cpu);
+	rounds->tracing->fairness.lacks_log = !log->page;
 }
 
 bool rounds_take_upset(struct rounds *rounds, struct upset *upset)

@@ -12,6 +12,7 @@ static int add_cpu(struct hotplug *hotplug, int32_t cpu, struct error *error)
 	int result = cpus_has(&tracing->plan->cpus, cpu) ? tracing_add_cpu(tracing, cpu, error) : 0;
 
 	cpus_add(&hotplug->watched, cpu);
+	sideband_remove_cpu(tracing->sideband, cpu);
 	if (result && !tracing->hardware.is_started)
 		return -1;
 	return sideband_add_cpu(tracing->sideband, cpu, traced->needs_switches, error) | result;
@@ -24,11 +25,17 @@ static void remove_cpu(struct hotplug *hotplug, int32_t cpu)
 	CPU_CLR((size_t)cpu, &hotplug->watched);
 }
 
+/* A thread's events can wait for an offline CPU, and so see an exec there before any scan does. */
 static int add_online_cpus(struct hotplug *hotplug, struct error *error)
 {
-	FOR_EACH_CPU(cpu, hotplug->tracing->plan)
+	struct tracing *tracing = hotplug->tracing;
+
+	FOR_EACH_CPU(cpu, tracing->plan)
 		if (cpu_is_online(cpu) && add_cpu(hotplug, cpu, error))
 			return -1;
+	FOR_EACH_CPU(cpu, tracing->plan)
+		if (tracing->plan->follows_threads && !cpus_has(&hotplug->watched, cpu))
+			sideband_add_cpu(tracing->sideband, cpu, false, error);
 	return 0;
 }
 

@@ -71,6 +71,16 @@ a_sample_has_whole_stacks() {
 	has_stacks 80 nested
 }
 
+# Without ASLR, the stack is at the very end of user space.
+a_kernel_that_would_panic_is_not_made_to_warn() {
+	echo 1 >/proc/sys/kernel/panic_on_warn
+	echo 0 >/proc/sys/kernel/randomize_va_space
+	trace --cpu-budget 50 -- lua -e "$LUA_JOB"
+	echo 2 >/proc/sys/kernel/randomize_va_space
+	echo 0 >/proc/sys/kernel/panic_on_warn
+	exceeds "$(sum instructions)" 0
+}
+
 a_whole_cpu_that_the_agent_shares_is_sampled() {
 	one_cpu
 	trace --cpu-budget 50 -C 0 -- mixed sort 6000
@@ -93,6 +103,7 @@ a_real_time_thread_on_a_small_sink_is_seen() {
 }
 
 aarch32_checks() {
+	check_slow a_kernel_that_would_panic_is_not_made_to_warn
 	check_slow a_slow_call_is_timed
 	check_slow lua_is_exact_and_at_most_twelve_times_slower
 	check_slow threads_children_signals_and_long_jumps_are_exact

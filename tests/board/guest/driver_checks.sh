@@ -127,6 +127,17 @@ cpus_may_go_offline_and_come_back() {
 	matches_tally
 }
 
+an_exec_on_a_cpu_that_has_just_come_online_is_seen() {
+	set_online 2 0
+	cat >job.sh <<-'EOF'
+		echo 1 >/sys/devices/system/cpu/cpu2/online
+		exec taskset 4 workload cpu=0 alpha=20
+	EOF
+	trace -- taskset 1 sh job.sh
+	saw alpha
+	equals "$(sum disagreements) $(sum unmapped)" '0 0'
+}
+
 sysfs_is_put_back_after_sigterm_and_after_sigkill() {
 	settings >before
 	serve --source sysfs -- workload period=4000 alpha=50 await=never
@@ -304,6 +315,7 @@ driver_checks() {
 		check an_exec_between_bursts_is_not_decoded_as_its_parent --source $source -a
 	done
 	check cpus_may_go_offline_and_come_back
+	check_slow an_exec_on_a_cpu_that_has_just_come_online_is_seen
 	check a_command_is_followed_into_threads_children_and_libraries
 	check a_running_process_is_followed_though_its_files_are_gone
 	check_slow sysfs_is_put_back_after_sigterm_and_after_sigkill
