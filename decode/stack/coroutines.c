@@ -6,6 +6,17 @@ void coroutines_forget(struct coroutines *coroutines)
 	coroutines->may_lack_some = true;
 }
 
+void coroutines_forget_process(struct coroutines *coroutines, int32_t pid)
+{
+	unsigned kept = 0;
+
+	for (unsigned i = 0; i < coroutines->count; i++)
+		if (coroutines->stacks[i].pid != pid)
+			coroutines->stacks[kept++] = coroutines->stacks[i];
+	coroutines->count = kept;
+	coroutines->may_lack_some = true;
+}
+
 void coroutines_keep(struct coroutines *coroutines, const struct node_pass *pass)
 {
 	for (unsigned i = 0; i < coroutines->count; i++)

@@ -27,6 +27,9 @@ struct coroutines {
 /* Forgets all stacks, because any coroutine may have run unseen. */
 void coroutines_forget(struct coroutines *coroutines);
 
+/* The same for one process's. */
+void coroutines_forget_process(struct coroutines *coroutines, int32_t pid);
+
 /* Keeps the stacks through a merge or a sweep. */
 void coroutines_keep(struct coroutines *coroutines, const struct node_pass *pass);
 

@@ -133,7 +133,7 @@ static uint32_t start_without_stack(const struct resuming *thread)
 		return call_tree_provisional(thread->tree, thread->root, function,
 					     NODE_THREAD_START);
 	/* While it ran unseen, the thread may have suspended and resumed any coroutine. */
-	coroutines_forget(&thread->stacks->coroutines);
+	coroutines_forget_process(&thread->stacks->coroutines, thread->cpu->thread.pid);
 	return call_tree_float(thread->tree, thread->root, function);
 }
 

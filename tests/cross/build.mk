@@ -13,7 +13,8 @@ sysroot-ldflags = $(foreach folder,$(patsubst %,$(RIG)/sysroot/%/$(TRIPLET_$(1))
 
 # The arm64 build would otherwise take its next 64 KiB of padding, and pass 512 KiB.
 CROSS_OPTIONS_arm64 := CONFIG_PERF_DATA_ONLY=y CONFIG_FAST_ETM4_ONLY=y
-CROSS_LDFLAGS_arm64 := -Wl,-T,tests/cross/rodata_last.ld
+# In under 1 MiB, erratum 843419 needs no stub, for which ld would keep 4 KiB in some layouts.
+CROSS_LDFLAGS_arm64 := -Wl,-T,tests/cross/rodata_last.ld,--fix-cortex-a53-843419=adr
 
 cross-arm64 cross-armhf: cross-%: cross-tools $(RIG)/sysroot/.done
 	@$(MAKE) --no-print-directory -s $(RIG_JOBS) all O=$(O)/$* \

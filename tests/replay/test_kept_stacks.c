@@ -235,7 +235,7 @@ static void a_thread_that_ran_unseen_may_have_switched_any_coroutine(void **stat
 	struct gen_thread *second = gen_clone(first, APP_PID + 1);
 
 	gen_run(first, "@_start >schedule +2");
-	gen_run(second, "@.loading >.back +3");
+	gen_run(second, "@.loading >.back +3 !irq");
 	EXPECT_PATHS(*state, { "[unknown];yield", 3 });
 }
 
