@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "decode/base/bytes.h"
 #include "decode/base/clock.h"
 
 int file_open_regular(const char *path, struct error *error)
@@ -94,12 +95,14 @@ int file_copy_rest(int from, int to)
 
 void file_allow_all_descriptors(void)
 {
+	enum { MOST_EXPECTED = 8192 };
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_NOFILE, &limit))
 		return;
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);
+	close(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)min64(limit.rlim_cur, MOST_EXPECTED) - 1));
 }
 
 uint64_t file_modified_ns(int fd)

@@ -22,7 +22,11 @@ int file_copy_rest(int from, int to);
 /* Returns a nameless read-write file in $TMPDIR or /tmp, or -1. */
 int file_open_scratch(struct error *error);
 
-/* Raises this process's limit on open files as far as it may. */
+/*
+ * Raises this process's limit on open files as far as it may, and has the kernel's table of them
+ * grow now. Once there are threads, growing it blocks every open for an RCU grace period, which
+ * does not come while --lossless holds the CPUs.
+ */
 void file_allow_all_descriptors(void);
 
 /* Reproducible images date their files at zero, but here smaller numbers mean no date. */

@@ -1,5 +1,7 @@
 /* --lossless against a fake kernel: its holds, a TRBE's ring, and the command's start. */
 #include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "decode/model/registers.h"
 #include "tests/live/live_test.h"
@@ -73,6 +75,40 @@ static void lossless_asks_for_the_return_stack(void **state)
 	live_stop(test);
 }
 
+static long descriptor_table_size(void)
+{
+	FILE *status = fopen("/proc/self/status", "re");
+	char line[256];
+	long size = 0;
+
+	assert_non_null(status);
+	while (fgets(line, sizeof(line), status))
+		if (!strncmp(line, "FDSize:", strlen("FDSize:")))
+			size = strtol(line + strlen("FDSize:"), NULL, 10);
+	fclose(status);
+	return size;
+}
+
+/* To grow it, the kernel waits for threads of its own that a hold keeps from running. */
+static void opening_files_during_a_hold_does_not_grow_the_descriptor_table(void **state)
+{
+	struct live_test *test = *state;
+	int files[600];
+
+	test->settings.is_lossless = true;
+	test->settings.buffer_size = MIB;
+	follow_a_command(test, "etm4:0 etr0:0");
+
+	long size = descriptor_table_size();
+
+	for (size_t i = 0; i < COUNT_OF(files); i++)
+		files[i] = dup(STDERR_FILENO);
+	for (size_t i = 0; i < COUNT_OF(files); i++)
+		assert_int_equal(close(files[i]), 0);
+	assert_int_equal(descriptor_table_size(), size);
+	live_stop(test);
+}
+
 /* Brakes let a waking thread run, so whole CPUs cannot be switched off for the decoding. */
 static void without_a_real_time_priority_lossless_follows_threads_and_warns(void **state)
 {
@@ -105,6 +141,7 @@ int main(void)
 		LIVE_TEST(brakes_map_a_trbes_ring_anew_before_it_ends),
 		LIVE_TEST(a_signal_just_before_a_held_command_starts_does_not_hang_it),
 		LIVE_TEST(lossless_asks_for_the_return_stack),
+		LIVE_TEST(opening_files_during_a_hold_does_not_grow_the_descriptor_table),
 		LIVE_TEST(without_a_real_time_priority_lossless_follows_threads_and_warns),
 		LIVE_TEST(a_held_command_that_cannot_run_is_named),
 	};
