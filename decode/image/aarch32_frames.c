@@ -207,6 +207,9 @@ static bool read_prologue(const struct function_code *code, uint64_t address,
 			frame->size = (int32_t)max64((uint64_t)frame->size, (uint64_t)step.freed) -
 				      step.freed;
 		if (step.freed < 0) {
+			frame->is_context |=
+				step.moves_link &&
+				(frame->return_slot != IN_LINK_REGISTER || step.registers >> PC);
 			frame->size -= step.freed;
 			frame->base_offset -= step.freed;
 			place_bases(&step, frame->size, -WORD, frame->saved);

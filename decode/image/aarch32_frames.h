@@ -19,6 +19,7 @@ struct aarch32_frame {
 	int32_t return_slot;  /* or IN_LINK_REGISTER */
 	int32_t saved[BASES]; /* how far below `size` the caller's are; 0 for one that is not */
 	bool has_grown;
+	bool is_context; /* it ends in SP, LR and PC, which an unwinder changes as it goes */
 	enum aarch32_base base;
 	int32_t base_offset;
 };

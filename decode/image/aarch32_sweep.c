@@ -287,8 +287,11 @@ static void add_functions(struct symbols *symbols, struct sweep *sweep)
 		struct aarch32_instruction instruction = read_instruction(sweep);
 
 		mark_constant(sweep, at, instruction.bits);
-		if (function.may_have_ended && is_padding(instruction.bits))
+		if (function.may_have_ended && is_padding(instruction.bits)) {
+			/* No call returns to zeros. */
+			function.has_ended |= !instruction.bits;
 			continue;
+		}
 		/* A linker fills the room between sections with zeros. */
 		if (!instruction.bits && at == function.start && sweep->next < function.limit) {
 			function.start = function.reach = sweep->next;

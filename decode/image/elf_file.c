@@ -103,6 +103,8 @@ static void read_section(struct elf_file *file, Elf *elf, int fd, const GElf_Shd
 		file->eh_frame = extent_of(section);
 	} else if (!strcmp(name, ".plt")) {
 		file->plt = extent_of(section);
+	} else if (!strcmp(name, ".iplt")) {
+		file->iplt = extent_of(section);
 	} else if (!strcmp(name, ".rela.plt") || !strcmp(name, ".rel.plt")) {
 		file->plt_relocations = extent_of(section);
 		file->plt_has_addends = section->sh_type == SHT_RELA;

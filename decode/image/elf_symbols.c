@@ -212,6 +212,8 @@ void elf_add_plt_stubs(struct symbols *symbols, int fd, const struct elf_file *f
 	const uint8_t *bytes;
 	uint64_t stubs = 0, symbol;
 
+	if (file->iplt.size)
+		symbols_add(symbols, file->iplt.address, file->iplt.size, SYMBOL_PLT, 0);
 	if (!file->plt.size)
 		return;
 	entries_open(&reader, fd, &file->plt_relocations, entry_size);

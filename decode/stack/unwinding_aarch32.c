@@ -22,15 +22,18 @@ static uint32_t word_at(const struct unwinding *unwinding, uint32_t address)
 static void leave_frame(const struct unwinding *unwinding, const struct aarch32_frame *frame,
 			struct registers *registers)
 {
+	enum { SAVED_SP = 12 };
 	uint32_t stack = frame->has_grown
 				 ? registers->bases[frame->base] - (uint32_t)frame->base_offset
 				 : registers->stack;
+	uint32_t top = stack + (uint32_t)frame->size;
 
 	if (frame->return_slot != IN_LINK_REGISTER)
 		registers->link = word_at(unwinding, stack + (uint32_t)frame->return_slot);
-	if (stack < registers->stack)
+	if (stack < registers->stack ||
+	    (frame->is_context && word_at(unwinding, top - SAVED_SP) != top))
 		registers->link = 0;
-	registers->stack = stack + (uint32_t)frame->size;
+	registers->stack = top;
 	for (size_t i = 0; i < BASES; i++)
 		if (frame->saved[i])
 			registers->bases[i] =

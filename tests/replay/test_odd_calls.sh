@@ -50,8 +50,22 @@ paths_are_right() {
 		"$CORETAP" replay perf.data --sysroot board -o run.ctap >/dev/null && has_the_calls run.ctap
 }
 
+# The C library reaches strlen through a stub of four instructions, which follows _init.
+the_stubs_of_a_static_program_are_not_taken_for_its_init() {
+	echo '#include <string.h>
+		int main(int count, char **words) {
+			for (count = 0; count < 1000; count++) if (!strlen(*words)) return 1;
+		}' | aarch64-linux-gnu-gcc -static -fno-builtin -x c -o host/usr/bin/job - &&
+		qemu-aarch64 -d in_asm,exec,nochain -D log host/usr/bin/job &&
+		"$TEST_TOOLS/tracegen" host/usr/bin/job log &&
+		"$CORETAP" report perf.data --sysroot host --format json --top 0 >report.json &&
+		equals "$(jq -r '.functions[] | select(.instructions >= 4000) | .name' report.json |
+			grep -Fx -e _init -e '[plt]')" '[plt]'
+}
+
 check "hardened calls have stubs in their functions" paths_are_right -O2 -mharden-sls=blr
 check "hardened calls share their stubs" paths_are_right -Os -mharden-sls=all
 check "no frame pointers or unwind tables" paths_are_right -O1 -mharden-sls=blr -fomit-frame-pointer \
 	-fno-unwind-tables -fno-asynchronous-unwind-tables
+check "the stubs of a static program are not taken for its _init" the_stubs_of_a_static_program_are_not_taken_for_its_init
 finish

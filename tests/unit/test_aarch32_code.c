@@ -44,6 +44,13 @@ static const uint16_t frames[] = {
 	A32(0xe12fff31), /* 50  blx r1 */
 	A32(0xe24bd00c), /* 54  sub sp, fp, #12 */
 	A32(0xe8bd8890), /* 58  pop {r4, r7, fp, pc} */
+
+	0x46ec,          /* 5c  mov ip, sp */
+	0xb500,          /* 5e  push {lr} */
+	0xe92d, 0x5000,  /* 60  push {ip, lr} */
+	0xe92d, 0x1fff,  /* 64  push {r0-ip} */
+	0x4788,          /* 68  blx r1 */
+	0xe7fd,          /* 6a  b 68 */
 };
 
 static const uint16_t functions[] = {
@@ -201,7 +208,18 @@ static void a_callers_frame_is_known(void **state)
 	assert_int_equal(frame.return_slot, 1040);
 	assert_true(aarch32_frame_after_call(&endless, 0x3c, &frame));
 	assert_int_equal(frame.size, 32);
-	assert_false(frame.has_grown);
+	assert_false(frame.has_grown || frame.is_context);
+}
+
+static void an_unwinders_frame_is_known_by_the_registers_that_it_saves(void **state)
+{
+	struct function_code unwinder = function(0x5c, 0x6c);
+	struct aarch32_frame frame;
+
+	(void)state;
+	assert_true(aarch32_frame_after_call(&unwinder, 0x6b, &frame));
+	assert_true(frame.is_context);
+	assert_int_equal(frame.size, 64);
 }
 
 static void a_frame_that_has_grown_is_found_by_its_pointer(void **state)
@@ -227,22 +245,41 @@ static void a_frame_that_has_grown_is_found_by_its_pointer(void **state)
 	assert_int_equal(frame.saved[BASE_R11], 8);
 }
 
-static void the_first_function_starts_after_the_linkers_padding(void **state)
+static struct symbols sweep(const uint16_t *code, size_t size)
 {
-	static const uint16_t code[] = { 0, 0, 0xb510, 0x2000, 0x2000, 0xbd10 };
 	FILE *file = tmpfile();
 	struct symbols symbols;
 
-	(void)state;
 	assert_non_null(file);
-	fwrite(code, sizeof(code), 1, file);
+	fwrite(code, size, 1, file);
 	fflush(file);
 	symbols_init(&symbols, 0, 100);
-	aarch32_sweep(&symbols, fileno(file), &(struct extent){ 0, 0, sizeof(code) });
+	aarch32_sweep(&symbols, fileno(file), &(struct extent){ 0, 0, size });
+	fclose(file);
+	return symbols;
+}
+
+static void the_first_function_starts_after_the_linkers_padding(void **state)
+{
+	static const uint16_t code[] = { 0, 0, 0xb510, 0x2000, 0x2000, 0xbd10 };
+	struct symbols symbols = sweep(code, sizeof(code));
+
+	(void)state;
 	assert_int_equal(symbols.count, 1);
 	assert_int_equal(symbols.entries[0].start, 4);
 	symbols_fini(&symbols);
-	fclose(file);
+}
+
+/* push {r3, lr}; blx r1; zeros; and a function that moves a register before its own push. */
+static void zeros_after_a_call_end_the_function(void **state)
+{
+	static const uint16_t code[] = { 0xb508, 0x4788, 0, 0, 0x460b, 0xb510, 0xbd10 };
+	struct symbols symbols = sweep(code, sizeof(code));
+
+	(void)state;
+	assert_int_equal(symbols.count, 2);
+	assert_int_equal(symbols.entries[1].start, 8);
+	symbols_fini(&symbols);
 }
 
 static void functions_are_found_among_constants_and_in_both_sets(void **state)
@@ -290,6 +327,8 @@ int main(void)
 		cmocka_unit_test(stubs_and_switches_of_stacks_are_known_by_their_code),
 		cmocka_unit_test(a_frame_is_known_at_every_instruction),
 		cmocka_unit_test(a_callers_frame_is_known),
+		cmocka_unit_test(an_unwinders_frame_is_known_by_the_registers_that_it_saves),
+		cmocka_unit_test(zeros_after_a_call_end_the_function),
 		cmocka_unit_test(the_first_function_starts_after_the_linkers_padding),
 		cmocka_unit_test(a_frame_that_has_grown_is_found_by_its_pointer),
 		cmocka_unit_test(functions_are_found_among_constants_and_in_both_sets),
