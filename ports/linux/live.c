@@ -42,7 +42,7 @@ struct live {
 	struct poller poller;
 	struct sentry *sentry;
 	struct schedule *schedule;
-	uint64_t next_rescan_ns;
+	uint64_t scanned_ns; /* when CPUs and modules were last looked at */
 };
 
 static struct live *live_of(struct source *source)
@@ -71,17 +71,24 @@ static void pass_on(struct event_consumer *consumer, const struct event *event)
 	live->next->deliver(live->next, event);
 }
 
+/* Whatever has run on a new CPU since the last scan was not traced. */
+static bool scan_cpus(struct live *live, uint64_t now)
+{
+	bool has_changed = hotplug_scan(&live->hotplug);
+
+	if (CPU_COUNT(&live->hotplug.arrived))
+		coverage_meter_add_unseen_cpu(&live->meter, now - live->scanned_ns);
+	live->scanned_ns = now;
+	return has_changed;
+}
+
 static void rescan(struct live *live)
 {
 	uint64_t now = monotonic_ns();
 
-	if (now < live->next_rescan_ns)
+	if (now < live->scanned_ns + RESCAN_NS)
 		return;
-	live->next_rescan_ns = now + RESCAN_NS;
-	if (hotplug_scan(&live->hotplug)) {
-		/* Whatever has run on a new CPU until now was not traced. */
-		if (CPU_COUNT(&live->hotplug.arrived))
-			coverage_meter_add_gap(&live->meter);
+	if (scan_cpus(live, now)) {
 		live->schedule->ops->drain(live->schedule);
 		if (live->schedule->ops->before_hotplug)
 			live->schedule->ops->before_hotplug(live->schedule);
@@ -246,9 +253,7 @@ static int live_stop(struct source *source, struct error *error)
 	else if (has_ended && roster_has_running(&live->sideband.roster))
 		event_consumer_coverage(live->tracing.consumer,
 					&(struct coverage){ .shortfalls = SHORTFALL_LEFT_RUNNING });
-	/* A CPU may have come online since the last look. */
-	if (hotplug_scan(&live->hotplug) && CPU_COUNT(&live->hotplug.arrived))
-		coverage_meter_add_gap(&live->meter);
+	scan_cpus(live, monotonic_ns());
 	/* A sample ends with its last burst, however long that takes to decode. */
 	if (plan_is_budgeted(&live->plan))
 		coverage_meter_deliver(&live->meter, &(struct coverage){ 0 },
@@ -331,7 +336,7 @@ static int start_tracing(struct live *live, struct error *error)
 		sentry_see_command(live->sentry, live->plan.settings.command);
 	if (live->schedule->ops->start(live->schedule, error))
 		return -1;
-	live->next_rescan_ns = monotonic_ns() + RESCAN_NS;
+	live->scanned_ns = monotonic_ns();
 	return 0;
 }
 

@@ -184,6 +184,18 @@ void coverage_meter_add_gap(struct coverage_meter *meter)
 	meter->pending.shortfalls |= SHORTFALL_SAMPLED;
 }
 
+void coverage_meter_add_unseen_cpu(struct coverage_meter *meter, uint64_t longest_ns)
+{
+	coverage_meter_add_gap(meter);
+	/* The ledger has nothing of that CPU, so the target may have run there all the while. */
+	if (meter->ledger) {
+		meter->pending.ran += longest_ns;
+		meter->pending.unknown |= FIGURE_USER | FIGURE_KERNEL | FIGURE_AUDIT;
+	}
+	meter->pending.blind +=
+		meter->ledger ? longest_ns : min64(longest_ns, coverage_meter_read(meter));
+}
+
 void coverage_meter_take(struct coverage_meter *meter, uint64_t reading, struct coverage *figures)
 {
 	take_counts(meter, figures);

@@ -56,6 +56,9 @@ void coverage_meter_forgo_audit(const struct coverage_meter *meter,
 /* Says that the target may have run untraced. */
 void coverage_meter_add_gap(struct coverage_meter *meter);
 
+/* The same for a CPU that has been online and untraced, for at most so long. */
+void coverage_meter_add_unseen_cpu(struct coverage_meter *meter, uint64_t longest_ns);
+
 /*
  * Delivers what has been counted, and what ran up to `reading`, which must cover all those bursts.
  * `is_settled` says that all trace has been delivered, and that the target can make no more until

@@ -138,6 +138,14 @@ an_exec_on_a_cpu_that_has_just_come_online_is_seen() {
 	equals "$(sum disagreements) $(sum unmapped)" '0 0'
 }
 
+work_on_a_cpu_that_is_not_traced_yet_is_not_taken_for_none() {
+	set_online 2 0
+	trace --lossless -- sh -c 'echo 1 >/sys/devices/system/cpu/cpu2/online; taskset 4 workload alpha=2000; true'
+	fails contains table.txt 'cover 100.0%'
+	fails contains table.txt 'audit finds nothing'
+	between 0.5 1 'part of the time that is blind' "$(sum blind) / $(sum ran)"
+}
+
 sysfs_is_put_back_after_sigterm_and_after_sigkill() {
 	settings >before
 	serve --source sysfs -- workload period=4000 alpha=50 await=never
@@ -316,6 +324,7 @@ driver_checks() {
 	done
 	check cpus_may_go_offline_and_come_back
 	check_slow an_exec_on_a_cpu_that_has_just_come_online_is_seen
+	check_slow work_on_a_cpu_that_is_not_traced_yet_is_not_taken_for_none
 	check a_command_is_followed_into_threads_children_and_libraries
 	check a_running_process_is_followed_though_its_files_are_gone
 	check_slow sysfs_is_put_back_after_sigterm_and_after_sigkill
