@@ -267,7 +267,7 @@ static void parse_alignment(const uint8_t *bytes, struct armv7_packet *packet)
 	while (packet->size < ARMV7_MAX_PACKET - 1 && !bytes[packet->size])
 		packet->size++;
 	if (take_byte(bytes, packet) == SYNC_END && packet->size > ETM3_SYNC_ZEROS)
-		packet->type = ARMV7_IGNORED;
+		packet->type = ARMV7_ALIGNMENT;
 }
 
 void armv7_parse(const struct armv7_parser *parser, const uint8_t *bytes,

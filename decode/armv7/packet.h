@@ -37,7 +37,8 @@ enum armv7_packet_type {
 	ARMV7_CONTEXT,
 	ARMV7_TIMESTAMP,
 	ARMV7_EXCEPTION_RETURN,
-	ARMV7_IGNORED, /* alignment, a trigger, padding, or the cycles for which trace was off */
+	ARMV7_ALIGNMENT,
+	ARMV7_IGNORED, /* a trigger, padding, or the cycles for which trace was off */
 	ARMV7_BAD,
 };
 

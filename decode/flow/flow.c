@@ -2,6 +2,7 @@
 
 #include "decode/flow/flow_set.h"
 #include "decode/flow/pause.h"
+#include "decode/flow/thread_search.h"
 #include "decode/model/registers.h"
 
 void flow_init(struct flow *flow, struct flow_set *set, const struct tracer *tracer,
@@ -37,7 +38,11 @@ void flow_configure(struct flow *flow, const struct tracer *tracer)
 void flow_note_switch(struct flow *flow, const struct task_event *next, uint64_t time,
 		      uint64_t sink)
 {
+	/* Only an Armv7 core's spells need an end, and a timestamp might come after that. */
+	if (!next->is_cpu_wide && next->tid == NO_TASK && tracer_is_etm4(&flow->tracer))
+		return;
 	switches_add(&flow->thread.switches, &(struct switch_record){ time, next->pid, next->tid });
+	flow->thread.has_own_events = !next->is_cpu_wide;
 	cpu_stack_note_switch(&flow->stack, next, time, sink);
 }
 
@@ -122,6 +127,10 @@ void flow_end(struct flow *flow)
 	flow_set_credit(flow->set, flow);
 	cpu_stack_end_chunk(&flow->stack);
 	thread_tracker_end(&flow->thread);
+	/* An Armv7 core's sink is drained only once every thread's event has stopped. */
+	if (flow->thread.has_own_events && !tracer_is_etm4(&flow->tracer))
+		switches_add(&flow->thread.switches,
+			     &(struct switch_record){ .time = flow->chunk.end_time });
 }
 
 void flow_gap(struct flow *flow)
@@ -130,11 +139,18 @@ void flow_gap(struct flow *flow)
 	cpu_stack_gap(&flow->stack, &flow->time);
 }
 
+void flow_restart(struct flow *flow)
+{
+	/* One that comes while a thread runs is periodic. */
+	flow->thread.has_restarted = flow->thread.has_own_events && !flow->at.node;
+}
+
 void flow_trace_on(struct flow *flow)
 {
 	struct flow_observer *observer = flow->set->observer;
 
 	cpu_stack_skip_time(&flow->stack);
+	thread_tracker_doubt(&flow->thread);
 	/* After an exception, Trace On only marks the way back from code that is not being traced.
 	 */
 	if (flow->at.node || flow->knows_next)
@@ -231,8 +247,29 @@ void flow_skip(struct flow *flow)
 	trace_time_age(&flow->time);
 }
 
+static void search_for_thread(struct flow *flow, uint64_t pc)
+{
+	struct thread_tracker *thread = &flow->thread;
+	bool is_sure = false;
+
+	thread->needs_search = false;
+	if (thread->has_traced_tid || flow->time.is_perf_time)
+		return;
+
+	struct thread_id found = thread_search(flow, pc, &is_sure);
+	bool stays_guessed = thread->is_guessed && found.tid == thread->tid && flow->instructions;
+
+	switch_thread(flow, found);
+	enter_space(flow);
+	thread->has_restarted = false;
+	thread->is_guessed = stays_guessed || !is_sure;
+}
+
 bool flow_reach(struct flow *flow, uint64_t pc)
 {
+	if (UNLIKELY(flow->thread.needs_search))
+		search_for_thread(flow, pc);
+
 	uint64_t exec_time = flow->space.mapping_set.exec_time;
 
 	/* Without time, only the place where a thread resumes shows that it has called exec. */

@@ -36,6 +36,9 @@ void flow_set_engine(struct flow *flow, enum engine_kind engine);
 /* Some of this CPU's trace is missing here. The caller counts the loss. */
 void flow_gap(struct flow *flow);
 
+/* An Armv7 core's tracer has sent an alignment sync, as it does when an event enables it. */
+void flow_restart(struct flow *flow);
+
 /* The tracer has started again, after code that it was told not to trace or after a gap. */
 void flow_trace_on(struct flow *flow);
 

@@ -37,33 +37,25 @@ void thread_tracker_set_program(struct thread_tracker *thread, bool is_ignored)
 	update_scope(thread);
 }
 
-/* On its own CPU, the agent runs at both ends of every burst, and hardly at all in between. */
-static void guess_another(struct thread_tracker *thread, const struct chunk_facts *chunk)
-{
-	const struct switch_record *other = switches_longest_spell(
-		&thread->switches, chunk->begin_time, chunk->end_time, thread->pid);
-
-	if (other)
-		thread_tracker_set(thread, (struct thread_id){ other->pid, other->tid });
-}
-
 void thread_tracker_begin(struct thread_tracker *thread, const struct chunk_facts *chunk,
 			  int32_t cpu)
 {
-	const struct switch_record *sole =
-		switches_sole_thread(&thread->switches, chunk->begin_time, chunk->end_time);
+	struct spells spells =
+		switches_spells(&thread->switches, chunk->begin_time, chunk->end_time);
+	const struct switch_record *sole = switches_sole_thread(&thread->switches, spells);
 	bool is_per_thread = chunk->cpu == NO_CPU;
 	bool ran_several = thread->switches.count && !is_per_thread;
 	bool is_from_other_cpu = !is_per_thread && chunk->cpu != cpu && chunk->tid != NO_TASK;
 
-	thread->is_in_firmware = thread->has_traced_tid = false;
+	thread->is_in_firmware = thread->has_traced_tid = thread->has_restarted = false;
 	thread->context = (struct trace_context){ .level = -1 };
 	thread_tracker_set(thread, sole && !is_per_thread
 					   ? (struct thread_id){ sole->pid, sole->tid }
 					   : (struct thread_id){ chunk->pid, chunk->tid });
 	thread->is_guessed = !sole && (ran_several || is_from_other_cpu);
-	if (!sole && ran_several && thread->is_ignored && !thread->tasks->follows_only_clients)
-		guess_another(thread, chunk);
+	thread->spells = !sole && ran_several ? spells : (struct spells){ 0 };
+	thread->spell = spells.first;
+	thread_tracker_doubt(thread);
 }
 
 void thread_tracker_end(struct thread_tracker *thread)

@@ -1,6 +1,7 @@
 /*
  * Which thread one CPU is running. The best evidence is the ID in the trace's context packets.
- * Without that it is the kernel's switch records, and without those the chunk's own thread.
+ * Without that it is the kernel's switch records, by their times or by decode/flow/thread_search.h;
+ * and without those the chunk's own thread.
  */
 #ifndef DECODE_FLOW_THREAD_TRACKER_H
 #define DECODE_FLOW_THREAD_TRACKER_H
@@ -23,6 +24,12 @@ struct thread_tracker {
 	bool is_guessed;              /* another thread may have run since this one was chosen */
 	struct trace_context context; /* all that the chunk's context packets have said */
 	struct switches switches;
+	bool has_own_events; /* the records are of threads' events, and not of the CPU's */
+	/* For decode/flow/thread_search.h. */
+	struct spells spells; /* the chunk's, if they are of several threads */
+	uint64_t spell;       /* which of those the trace has come to */
+	bool needs_search;    /* at the next instruction */
+	bool has_restarted;   /* as the tracer does for each spell of a thread's own event */
 	struct tasks *tasks;
 };
 
@@ -36,6 +43,12 @@ void thread_tracker_begin(struct thread_tracker *thread, const struct chunk_fact
 
 /* Lets go of the tasks, which sideband may move before the next chunk. */
 void thread_tracker_end(struct thread_tracker *thread);
+
+/* Says that trace has been off, so that the CPU may have changed threads. */
+static inline void thread_tracker_doubt(struct thread_tracker *thread)
+{
+	thread->needs_search = thread->spells.first < thread->spells.end;
+}
 
 /* Makes `id` the current thread. Its pid is used only if sideband has not named the thread. */
 void thread_tracker_set(struct thread_tracker *thread, struct thread_id id);

@@ -165,6 +165,9 @@ static bool take_packet(struct armv7_reader *reader, const struct armv7_packet *
 	case ARMV7_SYNC:
 		take_sync(reader, packet);
 		return true;
+	case ARMV7_ALIGNMENT:
+		flow_restart(reader->flow);
+		return true;
 	case ARMV7_CONTEXT:
 		take_context(reader, &packet->after.context);
 		return true;
@@ -211,7 +214,8 @@ static bool is_ordered(const struct armv7_reader *reader, const struct armv7_pac
 	if (packet->type == ARMV7_ATOMS || packet->type == ARMV7_BRANCH ||
 	    packet->type == ARMV7_WAYPOINT)
 		return flow_knows_when(reader->flow);
-	return packet->type != ARMV7_TIMESTAMP && packet->type != ARMV7_IGNORED;
+	return packet->type != ARMV7_TIMESTAMP && packet->type != ARMV7_IGNORED &&
+	       packet->type != ARMV7_ALIGNMENT;
 }
 
 static enum read_stop lose_sync(struct armv7_reader *reader)

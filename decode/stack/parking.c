@@ -18,12 +18,24 @@ void parking_void_all(struct stacks *stacks)
 	coroutines_forget(&stacks->coroutines);
 }
 
-uint32_t parking_last_node(const struct stacks *stacks, const struct task *task)
+static const struct thread_stacks *last_place(const struct stacks *stacks, const struct task *task)
 {
 	const struct sink_period *period =
 		sink_periods_get(&stacks->periods, task->last_sink.period);
-	const struct thread_stacks *parked =
-		period && period->has_run ? &period->stacks : &task->stacks;
+
+	return period && period->has_run ? &period->stacks : &task->stacks;
+}
+
+uint64_t parking_user_pc(const struct stacks *stacks, const struct task *task)
+{
+	const struct parked_stack *parked = &last_place(stacks, task)->user;
+
+	return parking_holds(stacks, parked) ? parked->pc : 0;
+}
+
+uint32_t parking_last_node(const struct stacks *stacks, const struct task *task)
+{
+	const struct thread_stacks *parked = last_place(stacks, task);
 
 	if (parking_holds(stacks, &parked->user))
 		return stacks_node(stacks, parked->user.node);

@@ -50,6 +50,9 @@ static inline struct thread_stacks *parking_place(struct cpu_stack *cpu)
 	return cpu->thread.task && cpu->thread.tid ? &cpu->thread.task->stacks : &cpu->nameless;
 }
 
+/* Where a task's user code should go on; 0 if that is not known. */
+uint64_t parking_user_pc(const struct stacks *stacks, const struct task *task);
+
 /* The node in which a task last stopped, in user code if that is known; 0 if none is parked. */
 uint32_t parking_last_node(const struct stacks *stacks, const struct task *task);
 

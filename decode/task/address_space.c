@@ -259,6 +259,29 @@ void address_space_reach(struct address_space *space, uint64_t address)
 		find_mapping(space, address, &low, &high);
 }
 
+enum landing address_space_landing(struct address_space *space, const struct task *owner,
+				   uint64_t address)
+{
+	enum landing best = LANDING_NOWHERE;
+	uint64_t bias;
+
+	for (uint32_t at = owner->mappings; at; at = space->tasks->mappings[at].next) {
+		const struct mapping *mapping = &space->tasks->mappings[at];
+		const struct image *image = &space->tasks->images->slots[mapping->image];
+
+		if (address - mapping->extent.address >= mapping->extent.size)
+			continue;
+		best = best ? best : LANDING_IN_CODE;
+		if (!place(space, mapping, address, &bias))
+			continue;
+		if (address - bias == image->entry)
+			return LANDING_AT_PROGRAM;
+		if (address - bias == image_find_symbol(image, address - bias).start)
+			best = LANDING_AT_FUNCTION;
+	}
+	return best;
+}
+
 void address_space_note_call(struct address_space *space, enum file_call call)
 {
 	struct exec_context where = space->where;

@@ -74,6 +74,13 @@ void address_space_notice_exec(struct address_space *space, uint64_t address);
  */
 void address_space_reach(struct address_space *space, uint64_t address);
 
+/* What code is at an address, the least telling first. */
+enum landing { LANDING_NOWHERE, LANDING_IN_CODE, LANDING_AT_FUNCTION, LANDING_AT_PROGRAM };
+
+/* Looks in all of a process's programs, or in the kernel. It changes no address space. */
+enum landing address_space_landing(struct address_space *space, const struct task *owner,
+				   uint64_t address);
+
 /* The process makes that system call, which may bring a replacement into force. */
 void address_space_note_call(struct address_space *space, enum file_call call);
 

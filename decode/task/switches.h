@@ -27,13 +27,22 @@ void switches_add(struct switches *switches, const struct switch_record *record)
 /* Returns the last switch at or before `time`; NULL if there was none, or it is no longer kept. */
 const struct switch_record *switches_at(const struct switches *switches, uint64_t time);
 
-/* Returns the one thread that ran in the period, idling aside; NULL if there were none or more. */
-const struct switch_record *switches_sole_thread(const struct switches *switches, uint64_t begin,
-						 uint64_t end);
+/* The numbers of some records, each of which begins a thread's spell on the CPU. */
+struct spells {
+	uint64_t first, end;
+};
 
-/* The thread with the longest spell in the period, apart from idling and a process's; or NULL. */
-const struct switch_record *switches_longest_spell(const struct switches *switches, uint64_t begin,
-						   uint64_t end, int32_t except_pid);
+/* Those that overlap the period, as far as they are kept. They last until the next is added. */
+struct spells switches_spells(const struct switches *switches, uint64_t begin, uint64_t end);
+
+static inline struct switch_record *switches_get(const struct switches *switches, uint64_t number)
+{
+	return &switches->records[number % switches->capacity];
+}
+
+/* Returns the one thread that has these spells, idling aside; NULL if there are none or more. */
+const struct switch_record *switches_sole_thread(const struct switches *switches,
+						 struct spells spells);
 
 /* Returns false if the records show that the thread was not on this CPU in the period. */
 bool switches_may_have_run(const struct switches *switches, int32_t tid, uint64_t begin,

@@ -154,19 +154,17 @@ static struct task_event to_fork_or_exit(const struct record *record)
 	};
 }
 
-static bool to_switch(const struct record *record, struct task_event *task)
+/* A thread's own event does not say who comes next. */
+static void to_switch(const struct record *record, struct task_event *task)
 {
 	*task = (struct task_event){ .pid = record->pid,
 				     .tid = record->tid,
 				     .cpu = record->cpu,
 				     .is_cpu_wide = record->type == RECORD_SWITCH_CPU_WIDE };
 	if (!(record->misc & MISC_SWITCH_OUT))
-		return true;
-	if (record->type != RECORD_SWITCH_CPU_WIDE)
-		return false;
-	task->pid = (int32_t)load32(record->body);
-	task->tid = (int32_t)load32(record->body + 4);
-	return true;
+		return;
+	task->pid = task->is_cpu_wide ? (int32_t)load32(record->body) : NO_TASK;
+	task->tid = task->is_cpu_wide ? (int32_t)load32(record->body + 4) : NO_TASK;
 }
 
 static void to_route(const struct record *record, struct event *event)
@@ -267,7 +265,8 @@ bool record_to_event(const struct record *record, struct event *event)
 	case RECORD_SWITCH:
 	case RECORD_SWITCH_CPU_WIDE:
 		event->type = EVENT_SWITCH;
-		return to_switch(record, &event->task);
+		to_switch(record, &event->task);
+		return true;
 	case RECORD_AUX_OUTPUT_HW_ID:
 		to_route(record, event);
 		return true;

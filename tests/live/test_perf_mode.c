@@ -315,9 +315,17 @@ static void watch_decoding(struct event_consumer *consumer, const struct event *
 	count_event(consumer, event);
 }
 
+/* The same work gives the same trace, but for the CPU's ID. */
+static void copy_trace_of(int32_t maker, int32_t drainer)
+{
+	const uint8_t frames[256] = { (uint8_t)(2 * legacy_trace_id(maker) + 1) };
+
+	fake_aux(drainer, frames, sizeof(frames), 0);
+}
+
 static void copy_some_trace(int32_t cpu)
 {
-	fake_aux(cpu, some_trace, sizeof(some_trace), 0);
+	copy_trace_of(cpu, cpu);
 }
 
 static bool decodes_while_tracing(struct live_test *test)
@@ -467,12 +475,26 @@ static void a_buffer_that_the_kernel_repeats_is_not_counted_twice(void **state)
 	follow_a_command(test, "etm4:0 etm4:1 etr0:0,1");
 	start_on(0);
 	start_on(1);
-	copy_some_trace(0);
-	copy_some_trace(1);
+	copy_trace_of(0, 0);
+	copy_trace_of(0, 1);
 	live_stop(test);
 	assert_int_equal(test->chunks, 1);
 	assert_int_equal(test->loss[LOSS_STALE_BUFFERS], 1);
 	assert_int_equal(test->coverage.shortfalls, SHORTFALL_SAMPLED | SHORTFALL_CUT_SHORT);
+}
+
+static void a_repeat_is_known_though_no_record_shows_an_overlap(void **state)
+{
+	struct live_test *test = *state;
+
+	follow_a_command(test, "etm4:0 etm4:1 etm4:2 etr0:0,1,2");
+	for (int32_t cpu = 0; cpu < 3; cpu++) {
+		start_on(cpu);
+		copy_trace_of(cpu % 2, cpu);
+	}
+	live_stop(test);
+	assert_int_equal(test->chunks, 2);
+	assert_int_equal(test->loss[LOSS_STALE_BUFFERS], 1);
 }
 
 static void an_etb_that_another_cpu_drains_gives_no_stale_bytes(void **state)
@@ -542,6 +564,7 @@ int main(void)
 		LIVE_TEST(cpus_take_turns_to_drain_the_sink),
 		LIVE_TEST(threads_that_take_turns_on_a_sink_lose_nothing),
 		LIVE_TEST(a_buffer_that_the_kernel_repeats_is_not_counted_twice),
+		LIVE_TEST(a_repeat_is_known_though_no_record_shows_an_overlap),
 		LIVE_TEST(an_etb_that_another_cpu_drains_gives_no_stale_bytes),
 		LIVE_TEST(a_small_sink_is_sampled_on_one_cpu_at_a_time),
 		LIVE_TEST(a_target_that_runs_and_gives_no_trace_is_warned_of),

@@ -63,6 +63,30 @@ static void context_ids_tell_processes_apart(void **state)
 	}
 }
 
+/* Both programs are at the same address, and one buffer has all their spells. */
+static void without_context_ids_a_thread_is_known_by_where_it_goes_on(void **state)
+{
+	struct scenario *scenario = *state;
+
+	FOR_EACH_PROTOCOL(protocol)
+	{
+		scenario_machine(scenario, TRACE(.thread_id = GEN_TID_NOT_TRACED))->armv7_protocol =
+			protocol;
+
+		struct gen_thread *one = scenario_spawn(scenario, APP_PID, APP_PATH,
+							"a32; main: nop 2; b.ne main; nop");
+		struct gen_thread *other = scenario_spawn(
+			scenario, 200, "/bin/other", "a32; nop 8; other: nop 4; b.ne other; nop 2");
+
+		gen_run(one, "@main T*10 +1");
+		gen_run(other, "@other T*10 +2");
+		gen_run(one, "T*10 +2 !irq T");
+		gen_run(other, "T*10");
+		scenario_save(scenario, PERF(.switch_records = true));
+		assert_int_equal(scenario_check(scenario, CAPTURE), 63 + 100);
+	}
+}
+
 static void an_overflow_is_a_counted_gap(void **state)
 {
 	struct scenario *scenario = *state;
@@ -231,6 +255,7 @@ int main(void)
 		SCENARIO(a32_and_thumb_are_followed_through_calls_and_exceptions),
 		SCENARIO(exceptions_in_the_original_form_are_followed),
 		SCENARIO(context_ids_tell_processes_apart),
+		SCENARIO(without_context_ids_a_thread_is_known_by_where_it_goes_on),
 		SCENARIO(an_overflow_is_a_counted_gap),
 		SCENARIO(random_programs_are_counted_exactly),
 		SCENARIO(a_snapshot_names_its_protocol_by_its_registers),

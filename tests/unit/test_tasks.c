@@ -120,8 +120,9 @@ static void the_latest_switches_say_who_ran_when(void **state)
 		switches_add(&switches, &(struct switch_record){ 10 * (uint64_t)tid, tid, tid });
 	assert_null(switches_at(&switches, 25));
 	assert_int_equal(switches_at(&switches, 49)->tid, 4);
-	assert_int_equal(switches_sole_thread(&switches, 51, 59)->tid, 5);
-	assert_null(switches_sole_thread(&switches, 51, 60));
+	assert_int_equal(switches_sole_thread(&switches, switches_spells(&switches, 51, 59))->tid,
+			 5);
+	assert_null(switches_sole_thread(&switches, switches_spells(&switches, 51, 60)));
 	switches_fini(&switches);
 }
 

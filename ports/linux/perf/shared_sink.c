@@ -34,11 +34,17 @@ unsigned shared_sink_drain(struct shared_sink *shared, const struct chunk *chunk
 		shared->is_contended ||
 		(shared->was_contended && (!shared->is_running || shared->first_cpu != chunk->cpu));
 	bool is_misplaced = is_etb10 && shared->is_running && shared->first_cpu != chunk->cpu;
-	bool is_repeat = is_doubtful && digest == shared->digest;
+	bool is_repeat = false;
 
-	*shared = (struct shared_sink){ .was_contended = is_doubtful,
-					.drained_cpu = chunk->cpu,
-					.drained_time = time,
-					.digest = digest };
+	/* A thread can make the same trace again, but not with another CPU's ID or in company. */
+	for (const struct drained *at = shared->recent; at < shared->recent + RECENT_DRAINS; at++)
+		is_repeat |= digest == at->digest &&
+			     (is_doubtful || at->is_doubtful || at->cpu != chunk->cpu);
+	shared->recent[shared->drains++ % RECENT_DRAINS] =
+		(struct drained){ digest, chunk->cpu, is_doubtful };
+	shared->is_running = shared->is_contended = false;
+	shared->was_contended = is_doubtful;
+	shared->drained_cpu = chunk->cpu;
+	shared->drained_time = time;
 	return is_misplaced || is_repeat ? FAULT_STALE : is_doubtful ? FAULT_CONTENDED : 0;
 }

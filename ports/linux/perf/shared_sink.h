@@ -11,6 +11,8 @@
 
 #include "ports/linux/tracing/trace_finding.h"
 
+enum { RECENT_DRAINS = 4 };
+
 /* All zero is a sink that has not been used. */
 struct shared_sink {
 	bool is_running;       /* an event has started since the sink was last drained */
@@ -19,7 +21,13 @@ struct shared_sink {
 	int32_t first_cpu;     /* that started the sink */
 	int32_t drained_cpu;   /* that last drained the sink */
 	uint64_t drained_time; /* of the last drain */
-	uint64_t digest;       /* of the last chunk */
+	/* The record of a repeat may come after those of other CPUs' chunks. */
+	struct drained {
+		uint64_t digest;
+		int32_t cpu;
+		bool is_doubtful;
+	} recent[RECENT_DRAINS];
+	unsigned drains;
 };
 
 /* An event has started on `cpu`. Returns FAULT_CONTENDED or zero. Calls come in time order. */

@@ -38,6 +38,13 @@ threads_are_followed_from_cpu_to_cpu() {
 	saw migrate sort_unit
 }
 
+# They share the sink, and on a 32-bit board the trace does not say which is running.
+the_programs_of_a_pipeline_are_told_apart() {
+	trace --lossless -- sh -c 'seq 300 | lua -e "for line in io.lines() do print(line) end" | wc -l'
+	between 0 101 'percent of what ran' "100 * $(sum instructions) / $(sum user retired)"
+	between 0 100 'jumps that fit no code' "$(sum unmapped) + $(sum disagreements)"
+}
+
 # A 32-bit kernel's exception vectors are in a page that no record tells of, so the run is incomplete.
 the_kernel_is_exact() {
 	one_cpu
@@ -109,6 +116,7 @@ aarch32_checks() {
 	check_slow threads_children_signals_and_long_jumps_are_exact
 	check_slow threads_children_signals_and_long_jumps_are_exact -T
 	check_slow threads_are_followed_from_cpu_to_cpu
+	check_slow the_programs_of_a_pipeline_are_told_apart
 	check_slow the_kernel_is_exact --all-kernel --all-user
 	check_slow the_vdso_is_exact
 	check_slow without_loss_every_stack_is_whole
