@@ -220,6 +220,13 @@ static void save_stack(struct tee *tee, const struct stack_event *stack, uint64_
 		      words, used * sizeof(*words), NULL);
 }
 
+/* For a file that cannot be opened. The host may have one that is only unreadable here. */
+static bool has_gone(const struct mapping_event *mapping)
+{
+	return mapping->inode && !mapping->build_id.size && *mapping->path == '/' &&
+	       (!access(mapping->path, R_OK) || errno != EACCES);
+}
+
 /* A file that has gone, or has been rewritten, gets an ID that no other matches. */
 static struct build_id identify(const struct tee *tee, const struct mapping_event *mapping)
 {
@@ -233,12 +240,8 @@ static struct build_id identify(const struct tee *tee, const struct mapping_even
 						      mapping->inode, &unused)
 				  : -1;
 
-	/* The host may have a file that is only unreadable here. */
 	if (fd < 0)
-		return mapping->inode && !mapping->build_id.size && *mapping->path == '/' &&
-				       (!access(mapping->path, R_OK) || errno != EACCES)
-			       ? lost
-			       : id;
+		return has_gone(mapping) ? lost : id;
 	if (mapping->kind == MAPPING_KERNEL)
 		elf_read_build_id(&id, fd, 0, UINT64_MAX);
 	else if (mapping->modified_ns && mapping->modified_ns != file_modified_ns(fd))

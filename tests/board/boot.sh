@@ -52,6 +52,8 @@ add_libraries() {
 		[ ! -e "$root/lib/$triplet/$name" ] || continue
 		for file in {"$root/test","$2","$RIG_CACHE"/{sysroot,tools,tools-armhf,bench}/{,usr/}lib/"$triplet","/usr/$triplet/lib"}/"$name"; do
 			[ -e "$file" ] || continue
+			# The fifth byte says whether an ELF file is 32-bit or 64-bit.
+			cmp -s -i 4 -n 1 "$1" "$file" || continue
 			cp -L "$file" "$root/lib/$triplet"
 			add_libraries "$file" "$2"
 			continue 2
