@@ -8,7 +8,7 @@ enum { PATH_ERROR_SHARE = 1024, FUNCTION_ERROR_SHARE = 4096, NAMED_INDEXES = 1 <
 
 #define NO_NAME UINT32_MAX
 
-int summarizer_init(struct summarizer *summarizer, size_t bytes, struct error *error)
+COLD int summarizer_init(struct summarizer *summarizer, size_t bytes, struct error *error)
 {
 	size_t percent = bytes / 100;
 

@@ -15,7 +15,7 @@ static size_t slots_for(size_t rows)
 	return slots;
 }
 
-int table_init(struct table *table, size_t capacity, size_t row_size, size_t key_size)
+COLD int table_init(struct table *table, size_t capacity, size_t row_size, size_t key_size)
 {
 	*table = (struct table){ .rows = calloc(capacity, row_size),
 				 .slots = calloc(slots_for(capacity), sizeof(uint32_t)),

@@ -14,7 +14,7 @@ struct origin {
 	bool taken;
 };
 
-int path_graph_init(struct path_graph *graph, size_t bytes, struct functions *functions)
+COLD int path_graph_init(struct path_graph *graph, size_t bytes, struct functions *functions)
 {
 	size_t capacity =
 		min_size(1 << PATH_NODE_BITS,

@@ -7,6 +7,7 @@
 #define DECODE_COUNT_STACK_DEMAND_H
 
 #include <stdbool.h>
+#include <stdlib.h>
 
 #include "decode/model/stack_needs.h"
 
@@ -15,6 +16,8 @@ struct stack_demand {
 	struct stack_needs *needs;              /* the source's; may be NULL */
 	unsigned copies_left, long_bursts_left; /* samples until each need ends */
 	unsigned signs;
+	/* Of recent samples: how many; their mean depth and deviation, in parts of a frame. */
+	int samples, depth, deviation;
 };
 
 static inline void stack_demand_tell(const struct stack_demand *demand)
@@ -34,6 +37,23 @@ static inline void stack_demand_note_sample(struct stack_demand *demand, bool ne
 	demand->copies_left = needed_copy ? PATIENCE : demand->copies_left - !!demand->copies_left;
 	demand->long_bursts_left -= !!demand->long_bursts_left;
 	stack_demand_tell(demand);
+}
+
+/* Says how many frames the kernel has walked for a sample. */
+static inline void stack_demand_note_depth(struct stack_demand *demand, unsigned frames)
+{
+	enum { PARTS = 1 << 16, REMEMBERED = 1024 };
+	/* With samples all through a burst, this deviation moves a share by up to a point. */
+	enum { TOLERATED_FRAMES = 4 };
+	int depth = (int)frames * PARTS;
+
+	demand->samples += demand->samples < REMEMBERED;
+	demand->depth += (depth - demand->depth) / demand->samples;
+	demand->deviation += (abs(depth - demand->depth) - demand->deviation) / demand->samples;
+	if (demand->needs)
+		atomic_store_explicit(&demand->needs->dilution,
+				      (unsigned)demand->deviation / (TOLERATED_FRAMES * PARTS),
+				      memory_order_relaxed);
 }
 
 /* Says that long jumps come often enough to fall before many bursts' first samples. */

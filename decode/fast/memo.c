@@ -47,8 +47,8 @@ static uint32_t present_size(const struct memo *memo)
 	return (uint32_t)min64(memo->size, memo->own_size + borrowed_bytes(memo));
 }
 
-int memo_init(struct memo *memo, size_t bytes, size_t head_size, size_t usual_size,
-	      struct counters *counters)
+COLD int memo_init(struct memo *memo, size_t bytes, size_t head_size, size_t usual_size,
+		   struct counters *counters)
 {
 	size_t least = 4 * (head_size + MAX_EFFECT), buckets = 1;
 
@@ -97,7 +97,7 @@ static void give_back(struct memo *memo)
 	memo->touched = (uint32_t)min64(memo->touched, first + page);
 }
 
-void memo_clear(struct memo *memo)
+COLD void memo_clear(struct memo *memo)
 {
 	if (memo->used > first_record(memo))
 		memset(memo->buckets, 0, ((size_t)memo->bucket_mask + 1) * sizeof(uint32_t));

@@ -30,8 +30,8 @@ struct hits {
 	size_t count;
 };
 
-int sequence_cache_init(struct sequence_cache *sequences, size_t bytes, struct counters *counters,
-			struct sequence_shortcuts *shortcuts)
+COLD int sequence_cache_init(struct sequence_cache *sequences, size_t bytes,
+			     struct counters *counters, struct sequence_shortcuts *shortcuts)
 {
 	*sequences = (struct sequence_cache){ .count = 1,
 					      .credit = FRESH_CREDIT,

@@ -28,7 +28,7 @@ static size_t shortcuts_for(size_t capacity)
 	return min_size(MAX_SHORTCUTS, slots_for(capacity) / SLOTS_PER_SHORTCUT);
 }
 
-int call_nodes_init(struct call_nodes *nodes, size_t bytes)
+COLD int call_nodes_init(struct call_nodes *nodes, size_t bytes)
 {
 	size_t cost = sizeof(struct call_node) + sizeof(uint64_t) + 2 * sizeof(uint32_t);
 	size_t capacity = min_size(MAX_NODES, bytes / cost);
@@ -49,7 +49,7 @@ int call_nodes_init(struct call_nodes *nodes, size_t bytes)
 		       : -1;
 }
 
-void call_nodes_fini(struct call_nodes *nodes)
+COLD void call_nodes_fini(struct call_nodes *nodes)
 {
 	free(nodes->rows);
 	free(nodes->slots);
@@ -172,7 +172,7 @@ void call_nodes_mark(struct call_nodes *nodes, uint32_t number)
 }
 
 /* Closes up the nodes that stay, whose SAME_AS is their own number. The rest follow SAME_AS. */
-static void renumber(struct call_nodes *nodes)
+static COLD void renumber(struct call_nodes *nodes)
 {
 	struct call_node *rows = nodes->rows;
 	uint32_t kept = 1;
@@ -274,7 +274,7 @@ void call_nodes_merge(struct call_nodes *nodes)
 	renumber(nodes);
 }
 
-void call_nodes_sweep(struct call_nodes *nodes, bool keeps_none)
+COLD void call_nodes_sweep(struct call_nodes *nodes, bool keeps_none)
 {
 	for (uint32_t i = 1; i < nodes->count; i++)
 		nodes->rows[i].scratch[SAME_AS] =

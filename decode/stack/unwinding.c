@@ -341,11 +341,12 @@ bool unwinding_add_sample(struct unwinding *unwinding)
 			return true;
 	}
 
+	struct stack_demand *demand = &unwinding->stacks->tree.functions->stack_demand;
 	bool needs_copy = false;
 	enum chain_end end = add_user_stack(unwinding, &needs_copy);
 
 	if (unwinding->may_ask_for_copies)
-		stack_demand_note_sample(&unwinding->stacks->tree.functions->stack_demand,
-					 needs_copy);
+		stack_demand_note_sample(demand, needs_copy);
+	stack_demand_note_depth(demand, sample->user_count);
 	return end == CHAIN_AT_ROOT;
 }

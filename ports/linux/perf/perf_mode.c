@@ -154,7 +154,7 @@ static void switch_events(struct hardware *hardware, bool is_on, bool with_sampl
 	struct perf_state *state = hardware->mode_state;
 	int32_t count = hardware->plan->topology->cpu_count;
 	enum sampler_kind sampler = (hardware->stack_needs->copies ? SAMPLER_OF_COPIES : 0) |
-				    (hardware->is_turn_short ? SAMPLER_AT_SWITCHES : 0);
+				    (hardware->spares_timer ? SAMPLER_AT_SWITCHES : 0);
 	bool is_reversed = false;
 
 	FOR_EACH_CPU(cpu, hardware->plan)

@@ -267,7 +267,7 @@ size_t plan_ring_size(const struct plan *plan)
  * Trace of the kernel has the switching in it, which a long burst dwarfs. Whole CPUs take longer to
  * switch than threads, and all are interrupted for stack samples.
  */
-uint64_t plan_shortest_burst_ns(const struct plan *plan, bool times_calls, bool needs_long)
+uint64_t plan_shortest_burst_ns(const struct plan *plan, bool times_calls, bool has_copies)
 {
 	enum {
 		FOR_STACKS_NS = 40000,
@@ -282,5 +282,5 @@ uint64_t plan_shortest_burst_ns(const struct plan *plan, bool times_calls, bool 
 		return FOR_CALLS_NS;
 	if (!plan->has_processes)
 		return FOR_CPUS_NS;
-	return needs_long || plan->topology->is_32bit ? LONG_BURST_NS : FOR_STACKS_NS;
+	return has_copies || plan->topology->is_32bit ? COPIES_BURST_NS : FOR_STACKS_NS;
 }

@@ -83,12 +83,11 @@ static inline uint64_t plan_recorder_bytes(uint64_t buffer_size)
 	return max64(buffer_size / 32, min64(buffer_size / 8, 128 * KIB));
 }
 
-/* For stacks that need more of a burst than usual (see decode/model/stack_needs.h). */
-enum { LONG_BURST_NS = 80000 };
+/* For samples that copy the stack. */
+enum { COPIES_BURST_NS = 80000 };
 
-/* The shortest burst of a sample that is worth decoding, if it must hold whole calls, or be long.
- */
-uint64_t plan_shortest_burst_ns(const struct plan *plan, bool times_calls, bool needs_long);
+/* The shortest burst that is worth decoding, if it must hold whole calls, or copies of stacks. */
+uint64_t plan_shortest_burst_ns(const struct plan *plan, bool times_calls, bool has_copies);
 
 /*
  * A guess at how many times more a byte costs to decode than one of plain A64 trace. The decoder

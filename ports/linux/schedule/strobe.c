@@ -18,6 +18,9 @@ enum { USUAL_NS_PER_BYTE = 4 };
 #define BUSY_SAMPLING_NS (NS_PER_MS / 4)
 #define IDLE_SAMPLING_NS (20 * NS_PER_MS)
 
+/* What runs before both a long jump and the first stack sample is a small part of such a burst. */
+#define JUMPS_BURST_NS UINT64_C(160000)
+
 /* Tracing is off for no longer than this, so that the agent can decode without tracing itself. */
 #define LONGEST_WAY_NS (10 * NS_PER_MS)
 
@@ -39,12 +42,29 @@ static bool has_room_for_more(const struct strobe *strobe)
 	return strobe->notes.count < STROBE_NOTES / 2 && sink_space_is_ample(strobe->tracing);
 }
 
+/* Whole CPUs' stacks are sampled half as often as threads' are. */
+static unsigned sampling_slowness(const struct strobe *strobe)
+{
+	return strobe->tracing->plan->has_processes ? 1 : 2;
+}
+
+/* With trace of the kernel, samples have only a small part of any burst. */
+static unsigned needed_dilution(const struct strobe *strobe)
+{
+	const struct tracing *tracing = strobe->tracing;
+
+	return tracing->plan->settings.traces_kernel
+		       ? 0
+		       : tracing->hardware.stack_needs->dilution / sampling_slowness(strobe);
+}
+
 /* The pacer has begun a stretch. What runs while tracing is switched off belongs to that one. */
 static void end_stretch(struct strobe *strobe, struct strobe_note report, bool is_own_thread)
 {
 	if (strobe->is_on && !(strobe->is_unbroken && strobe->pacer.is_whole))
 		burst_end(strobe, is_own_thread);
 	report.figures.ends_stretch = true;
+	strobe->dilution = needed_dilution(strobe);
 	strobe_notes_add(&strobe->notes, report, tracing_position(strobe->tracing, false));
 }
 
@@ -63,7 +83,7 @@ static void review(struct strobe *strobe)
 /* For how long a busy target's stacks are sampled after a gap. Copies fill the rings far sooner. */
 static uint64_t busy_sampling_ns(const struct strobe *strobe)
 {
-	return strobe->tracing->hardware.stack_needs->copies ? LONG_BURST_NS : BUSY_SAMPLING_NS;
+	return strobe->tracing->hardware.stack_needs->copies ? COPIES_BURST_NS : BUSY_SAMPLING_NS;
 }
 
 static void stop_samples(struct strobe *strobe)
@@ -140,25 +160,34 @@ static uint64_t next_look(const struct strobe *strobe)
 }
 
 /*
- * Tracers stop in the order in which they started, so each is also on for as long as starting took.
- * Only this thread's own CPU needs the wait.
+ * When the target will have been traced for so long. Tracers stop in the order in which they
+ * started, so each is also on for as long as starting took. Only this thread's own CPU needs the
+ * wait.
  */
-static uint64_t end_of_burst(const struct strobe *strobe)
+static uint64_t traced_for(const struct strobe *strobe, uint64_t length)
 {
-	uint64_t length = pacer_burst_ns(&strobe->pacer);
-
-	return strobe->began_ns + length - min64(strobe->starting_ns, length / 4 * 3);
+	return strobe->began_ns + strobe->paused_ns + length -
+	       min64(strobe->starting_ns, length / 4 * 3);
 }
 
-/* Trace of the kernel has the samples' own interrupts in it, so a long burst has few of them. */
+static uint64_t end_of_burst(const struct strobe *strobe)
+{
+	return traced_for(strobe, pacer_burst_ns(&strobe->pacer));
+}
+
+/*
+ * Samples may end before their burst does: see `dilution` in decode/model/stack_needs.h. Trace of
+ * the kernel has their own interrupts in it, so there they always do.
+ */
 static uint64_t next_in_burst(const struct strobe *strobe)
 {
-	uint64_t end = end_of_burst(strobe), sampled = strobe->began_ns + BUSY_SAMPLING_NS;
+	uint64_t length = pacer_burst_ns(&strobe->pacer);
+	uint64_t sampled = strobe->tracing->plan->settings.traces_kernel
+				   ? BUSY_SAMPLING_NS
+				   : max64(strobe->stacks_ns, length / max64(strobe->dilution, 1));
 
-	return strobe->takes_samples && strobe->tracing->plan->settings.traces_kernel &&
-			       end > sampled + BUSY_SAMPLING_NS
-		       ? sampled
-		       : end;
+	return traced_for(strobe,
+			  strobe->takes_samples && length > sampled * 3 / 2 ? sampled : length);
 }
 
 static uint64_t next_moment(const struct strobe *strobe)
@@ -203,7 +232,10 @@ static void act(struct strobe *strobe, uint64_t now)
 		return;
 	}
 	if (!strobe->is_unbroken && now < end_of_burst(strobe)) {
+		uint64_t due = next_in_burst(strobe);
+
 		stop_samples(strobe);
+		strobe->paused_ns = monotonic_ns() - due;
 		return;
 	}
 	if (!strobe->is_unbroken || must_drain(strobe, now))
@@ -242,11 +274,23 @@ static void await(struct strobe *strobe, uint64_t moment)
 }
 
 /* Once probes time the calls, bursts need not hold any. */
+static void plan_bursts(struct strobe *strobe)
+{
+	const struct plan *plan = strobe->tracing->plan;
+	const struct stack_needs *needs = strobe->tracing->hardware.stack_needs;
+	bool times_calls = strobe->lookout.probed != (1U << plan->settings.timing.watch_count) - 1;
+	uint64_t shortest = plan_shortest_burst_ns(plan, times_calls, needs->copies);
+
+	strobe->stacks_ns = plan_shortest_burst_ns(plan, false, needs->copies);
+	if (needs->long_bursts)
+		shortest = max64(shortest, JUMPS_BURST_NS * sampling_slowness(strobe));
+	strobe->pacer.settings.shortest_ns =
+		max64(shortest, strobe->stacks_ns * needed_dilution(strobe));
+}
+
 static void look_out(struct strobe *strobe)
 {
 	struct pacer *pacer = &strobe->pacer;
-	const struct plan *plan = strobe->tracing->plan;
-	const struct stack_needs *needs = strobe->tracing->hardware.stack_needs;
 
 	if (strobe->is_held || is_in_burst(strobe))
 		return;
@@ -260,9 +304,7 @@ static void look_out(struct strobe *strobe)
 		sentry_arm(strobe->lookout.parts->sentry);
 	lookout_look(&strobe->lookout, false);
 	pacer->only_samples = lookout_wants_samples(&strobe->lookout);
-	pacer->settings.shortest_ns = plan_shortest_burst_ns(
-		plan, strobe->lookout.probed != (1U << plan->settings.timing.watch_count) - 1,
-		needs->copies || needs->long_bursts);
+	plan_bursts(strobe);
 }
 
 /*

@@ -35,6 +35,16 @@ static void look_for_gap(struct strobe *strobe, uint64_t reading)
 	strobe->ran_at_off = reading;
 }
 
+/* If the sink or the budget keeps bursts too short to dilute their samples, only some get any. */
+static bool spares_timer(struct strobe *strobe)
+{
+	if (strobe->turn_ns)
+		return strobe->turn_ns < SHORT_TURN_NS || strobe->dilution > 1;
+	return !strobe->is_unbroken && strobe->dilution > 3 &&
+	       pacer_burst_ns(&strobe->pacer) < 2 * strobe->stacks_ns &&
+	       strobe->short_bursts++ % (strobe->dilution / 2);
+}
+
 /* A sample has gaps anyway, so its bursts are not prolonged to look for one. */
 void burst_begin(struct strobe *strobe)
 {
@@ -51,10 +61,10 @@ void burst_begin(struct strobe *strobe)
 	strobe->starting_ns = monotonic_ns();
 	strobe->counted = strobe->tracing->recorder ? position : strobe->counted;
 	strobe->tracing->hardware.lone_cpu = strobe->turn_ns ? strobe->rounds.cpu : NO_CPU;
-	strobe->tracing->hardware.is_turn_short =
-		strobe->turn_ns && strobe->turn_ns < SHORT_TURN_NS;
+	strobe->tracing->hardware.spares_timer = spares_timer(strobe);
 	tracing_switch_aside(strobe->tracing, true);
 	strobe->is_on = true;
+	strobe->paused_ns = 0;
 	strobe->began_ns = strobe->looked_ns = monotonic_ns();
 	strobe->starting_ns = strobe->began_ns - strobe->starting_ns;
 	lookout_see_on(&strobe->lookout);

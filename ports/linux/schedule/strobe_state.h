@@ -27,6 +27,10 @@ struct strobe {
 	bool is_on, is_unbroken; /* the latter if the burst is to go on until the sink is full */
 	bool had_gap;            /* the target may have run untraced since the last note of that */
 	bool takes_samples;
+	unsigned dilution;            /* that was needed when the stretch began */
+	unsigned short_bursts;        /* that could not be diluted */
+	uint64_t stacks_ns;           /* for how long a burst needs samples */
+	uint64_t paused_ns;           /* how long it took to end this burst's samples early */
 	uint64_t fill;                /* of the sink at the last look; zero if it did not say */
 	uint64_t began_ns, looked_ns; /* when the burst began, and was last counted */
 	uint64_t turn_ns;             /* the target's time in it, if it is a turn; or zero */

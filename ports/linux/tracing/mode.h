@@ -38,7 +38,7 @@ struct hardware {
 	int32_t lone_cpu;        /* the only one for resume() and pause() to switch; or NO_CPU */
 	_Atomic bool
 		is_in_turns;  /* as the plan has it, until a thread is found that they would miss */
-	bool is_turn_short;   /* too short for the samplers' timer */
+	bool spares_timer;    /* stacks are sampled at a turn's end, and otherwise not at all */
 	bool is_size_refused; /* why add_cpu() failed: a smaller buffer may do */
 	bool has_large_rings; /* of records, which may leave no locked memory for the next ring */
 	bool is_started;      /* the first burst began well, so failures are now only warned of */

@@ -4,8 +4,9 @@
  *
  *   idle     a 1 kHz loop of small steps, with a few large jobs in each second
  *   phases   four kinds of work in turn, each for 1 to 5 ms
- *   wakes    jobs of 0.15 ms between sleeps. Each begins with filter_unit, for an eighth of its
- * length ticks    steady hashing, and filter_unit for 15 us in the handler of a 1 kHz timer
+ *   wakes    jobs of 0.15 ms between sleeps, whose first eighth is filter_unit
+ *   ticks    steady hashing, and filter_unit for 15 us in the handler of a 1 kHz timer
+ *   depths   filter_unit near main, and hash_unit 100 calls deeper, for about 1 ms each
  */
 #include <err.h>
 #include <signal.h>
@@ -129,14 +130,35 @@ static SEPARATE void ticks(unsigned ms)
 	repeat(hash_unit, ms * UNITS_IN_A_MS);
 }
 
+static SEPARATE void descend(unsigned calls, unsigned times)
+{
+	if (calls)
+		descend(calls - 1, times);
+	else
+		repeat(hash_unit, times);
+	checksum++;
+}
+
+static SEPARATE void depths(unsigned ms)
+{
+	for (unsigned step = 0; step < ms / 2; step++) {
+		unsigned times = UNITS_IN_A_MS / 2 + next_random() % UNITS_IN_A_MS;
+
+		repeat(filter_unit, times);
+		descend(100, times);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(unsigned ms);
-	} jobs[] = {
-		{ "idle", idle }, { "phases", phases }, { "wakes", wakes }, { "ticks", ticks }
-	};
+	} jobs[] = { { "idle", idle },
+		     { "phases", phases },
+		     { "wakes", wakes },
+		     { "ticks", ticks },
+		     { "depths", depths } };
 
 	for (size_t i = 0; argc == 3 && i < sizeof(jobs) / sizeof(*jobs); i++) {
 		if (!strcmp(argv[1], jobs[i].name)) {
@@ -144,5 +166,5 @@ int main(int argc, char **argv)
 			return 0;
 		}
 	}
-	errx(2, "usage: rhythm idle|phases|wakes|ticks MILLISECONDS");
+	errx(2, "usage: rhythm idle|phases|wakes|ticks|depths MILLISECONDS");
 }

@@ -69,6 +69,16 @@ two_phases_get_their_shares_within_the_budget() {
 	is_incomplete
 }
 
+# A stack sample takes longer at depth, and the time is the burst's.
+deep_code_is_not_understated() {
+	lossless_share hash_unit rhythm depths 10
+	sample -- rhythm depths 1000
+	error=$(stated_error hash_unit)
+	between "-$error" "$error" "points of error in the deep share" "$(share_of hash_unit) - $truth"
+	between 0 10 'points of stated error' "$error"
+	between 80 100 'percent of whole stacks' "$(sed -n 's/% of the instructions have a whole.*//p' table.txt)"
+}
+
 coverage_is_true_for_threads_on_three_cpus() {
 	sample -- mixed threads 6000
 	coverage_is_true
@@ -92,8 +102,7 @@ no_cpu_is_favoured() {
 	done
 	sample -a --duration 1
 	for cpu in 0 1 2; do
-		between 29 38 "CPU $cpu's percentage" \
-			"100 * $(sum instructions "{\"cpu\":$cpu,") / $(sum instructions)"
+		between 29 38 "CPU $cpu's share" "$(sed -n "s/%  *+-.*  $cpu\$//p" table.txt)"
 	done
 	equals "$(tallied sinks 3)" 0
 }
@@ -157,6 +166,7 @@ sampling_checks() {
 	check_slow a_real_time_target_is_sampled_from_another_cpu
 	check_slow a_trigger_keeps_the_budget
 	check_slow two_phases_get_their_shares_within_the_budget
+	check_slow deep_code_is_not_understated
 	check_slow coverage_is_true_for_threads_on_three_cpus
 	check_slow a_small_sink_does_not_wrap
 	check_slow a_small_sink_gives_a_fair_sample --sink tmc_etf0

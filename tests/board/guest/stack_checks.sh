@@ -21,7 +21,7 @@ a_running_program_has_whole_stacks() {
 	usleep 10000
 	trace --cpu-budget 10 --window 1 --duration 1400ms -p $worker
 	has_stacks 95 nested
-	trace --cpu-budget 10 --window 1 --duration 1400ms -a
+	trace --cpu-budget 10 --window 1 --duration 2500ms -a
 	killall nested
 	has_stacks 95 nested
 }
