@@ -132,7 +132,7 @@ void elf_visit_mapping_symbols(int fd, const struct elf_file *file, mapping_symb
 		char name[3] = "";
 
 		if (symbol.st_info != ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE) ||
-		    !is_in_code(file, symbol.st_value))
+		    symbol.st_value - file->code_start >= file->code_end - file->code_start)
 			continue;
 		file_read_at(fd, name, sizeof(name), file->strtab.offset + symbol.st_name);
 		if (name[0] == '$' && name[1] && strchr("atxd", name[1]) &&

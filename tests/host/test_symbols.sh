@@ -34,6 +34,20 @@ a_debug_file_is_found_by_build_id() {
 		"$CORETAP" report usual/run.ctap --debug-dir debug --view lines >out && contains out job.c
 }
 
+# The notes at the start of a debug file are data, and its code is not in it.
+a_debug_file_gives_the_coverage_and_listing_of_an_unstripped_one() {
+	mkdir -p split/usr/bin/.debug &&
+		aarch64-linux-gnu-objcopy --only-keep-debug usual/host/usr/bin/job split/usr/bin/.debug/job &&
+		aarch64-linux-gnu-objcopy --add-gnu-debuglink=split/usr/bin/.debug/job \
+			usual/board/usr/bin/job split/usr/bin/job || return
+	for sysroot in usual/host split; do
+		"$CORETAP" report usual/run.ctap --sysroot $sysroot --format lcov >$sysroot.txt &&
+			"$CORETAP" annotate usual/run.ctap --sysroot $sysroot --function checksum >listing &&
+			cut -c 1-30 listing >>$sysroot.txt || return
+	done
+	grep -q '^BRDA:.*,-$' split.txt && diff usual/host.txt split.txt
+}
+
 a_debug_link_is_followed() {
 	mkdir -p linked/usr/bin/.debug && cp usual/host/usr/bin/job linked/usr/bin/.debug/job &&
 		aarch64-linux-gnu-objcopy --add-gnu-debuglink=linked/usr/bin/.debug/job \
@@ -81,6 +95,7 @@ lines_add_up_to_their_function_and_the_total() {
 check the_board_alone_has_no_names
 check a_sysroot_names_functions_and_paths
 check a_debug_file_is_found_by_build_id
+check a_debug_file_gives_the_coverage_and_listing_of_an_unstripped_one
 check a_debug_link_is_followed
 check functions_without_unwind_tables_are_told_apart
 check a_board_finds_functions_in_code_without_unwind_tables

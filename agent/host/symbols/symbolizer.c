@@ -129,6 +129,8 @@ static void put_function(struct symbolizer *symbolizer, struct row *row)
 	}
 	binary_symbol_name(binary, &match, name);
 	function->name = name;
+	/* The board may have taken the rest of the function for another. */
+	function->end = match.symbol ? match.end : function->end;
 	pass(symbolizer, row);
 	function->name = "";
 }
@@ -149,11 +151,13 @@ static bool resolve(struct symbolizer *symbolizer, struct function_ref *ref, uin
 	binary_symbol_name(binary, &match, name);
 	ref->start = max64(match.start, run->start);
 	ref->id = function_id_of(ref->image_id, ref->start);
-	pass(symbolizer, &(struct row){ .type = ROW_FUNCTION,
-					.function = { .ref = *ref,
-						      .end = min64(match.end, run->end),
-						      .name = name,
-						      .instructions = instructions } });
+	pass(symbolizer,
+	     &(struct row){
+		     .type = ROW_FUNCTION,
+		     .function = { .ref = *ref,
+				   .end = match.symbol ? match.end : min64(match.end, run->end),
+				   .name = name,
+				   .instructions = instructions } });
 	return true;
 }
 
