@@ -27,14 +27,14 @@ COLD int table_init(struct table *table, size_t capacity, size_t row_size, size_
 	return table->rows && table->slots ? 0 : -1;
 }
 
-void table_fini(struct table *table)
+COLD void table_fini(struct table *table)
 {
 	free(table->rows);
 	free(table->slots);
 	*table = (struct table){ 0 };
 }
 
-int table_make_room(struct table *table, size_t rows, size_t limit)
+COLD int table_make_room(struct table *table, size_t rows, size_t limit)
 {
 	if (rows <= table_room(table))
 		return 0;
@@ -97,7 +97,7 @@ uint32_t table_add(struct table *table, const void *key)
 	return number;
 }
 
-void table_compact(struct table *table, uint32_t *numbers)
+COLD void table_compact(struct table *table, uint32_t *numbers)
 {
 	uint32_t kept = 1;
 

@@ -32,7 +32,7 @@ COLD int path_graph_init(struct path_graph *graph, size_t bytes, struct function
 	return 0;
 }
 
-void path_graph_fini(struct path_graph *graph)
+COLD void path_graph_fini(struct path_graph *graph)
 {
 	free(graph->nodes);
 	free(graph->slots);

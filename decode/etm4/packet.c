@@ -6,7 +6,7 @@ enum { THUMB_HISTORY_BITS = 2, THUMB_HISTORY_MASK = (1 << THUMB_HISTORY_BITS) - 
 
 static const struct address_history no_history = { { PACKED_ZERO, PACKED_ZERO, PACKED_ZERO } };
 
-void etm4_parser_init(struct etm4_parser *parser, const struct tracer *tracer)
+COLD void etm4_parser_init(struct etm4_parser *parser, const struct tracer *tracer)
 {
 	enum { LEAST_CYCLE_BITS = 12 };
 	uint32_t vmid_size = tracer_field(tracer, TRCIDR2_VMIDSIZE);

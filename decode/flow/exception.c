@@ -13,13 +13,16 @@ static bool may_have_forked(const struct flow *flow)
 {
 	struct block block = flow_block(flow);
 
-	if (!flow->thread.task || !flow->thread.task->has_forked || !block.size)
+	if (!flow->thread.task || !block.size)
 		return false;
-	if (function_at(flow->counters->functions, block.function)->roles & ROLE_FORKS)
-		return true;
 
+	const struct functions *functions = flow->counters->functions;
+	const struct function *function = function_at(functions, block.function);
 	/* A stripped static program has no names to go by, and Thumb's calls share one stub. */
-	return flow_last_call_forks(flow);
+	bool is_nameless = !functions->names[function->name] || block.is_thumb;
+
+	return (function->roles & ROLE_FORKS) ||
+	       ((is_nameless || flow->thread.task->has_forked) && flow_last_call_forks(flow));
 }
 
 /* Whether that call can be sigreturn. A signal's trampoline only selects the call and makes it. */

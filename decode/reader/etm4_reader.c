@@ -7,7 +7,7 @@
 
 _Static_assert((int)SCAN_READS_PAST >= (int)ETM4_MAX_PACKET, "the parser reads ahead too");
 
-bool etm4_reader_start(struct etm4_reader *reader)
+COLD bool etm4_reader_start(struct etm4_reader *reader)
 {
 	struct flow *flow = reader->flow;
 	const struct tracer *tracer = &flow->tracer;
@@ -36,7 +36,7 @@ bool etm4_reader_start(struct etm4_reader *reader)
 	return reader->resolver;
 }
 
-void etm4_reader_fini(struct etm4_reader *reader)
+COLD void etm4_reader_fini(struct etm4_reader *reader)
 {
 	opencsd_engine_free(reader->opencsd);
 	free(reader->resolver);
@@ -115,7 +115,7 @@ static bool skip_element(struct etm4_reader *reader)
 	return true;
 }
 
-static bool take_q_element(struct etm4_reader *reader, const struct etm4_packet *packet)
+static COLD bool take_q_element(struct etm4_reader *reader, const struct etm4_packet *packet)
 {
 	struct engine *engine = reader->engine;
 
@@ -127,7 +127,7 @@ static bool take_q_element(struct etm4_reader *reader, const struct etm4_packet 
 	return take_context(reader, packet);
 }
 
-static bool take_source_address(struct etm4_reader *reader, uint64_t source)
+static COLD bool take_source_address(struct etm4_reader *reader, uint64_t source)
 {
 	if (!target_resolve(&reader->target))
 		target_forget(&reader->target);
@@ -214,7 +214,7 @@ static bool must_wait(const struct etm4_reader *reader, const struct etm4_packet
 							  flow_knows_when(reader->flow)));
 }
 
-static enum read_stop lose_sync(struct etm4_reader *reader, enum etm4_packet_type why)
+static COLD enum read_stop lose_sync(struct etm4_reader *reader, enum etm4_packet_type why)
 {
 	if (why != ETM4_DISCARD)
 		diagnostics_lose(reader->flow->diagnostics,

@@ -111,8 +111,7 @@ static void park(struct cpu_stack *cpu, const struct stack_stop *stop,
 
 	struct task *child = stop->may_fork ? next_child(cpu) : NULL;
 
-	parked->awaits_child = stop->exception == EXCEPTION_CALL &&
-			       (call_node_roles(&stacks->tree, node) & ROLE_FORKS);
+	parked->awaits_child = stop->may_fork;
 	if (child)
 		copy_to_child(child, parked);
 }
