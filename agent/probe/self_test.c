@@ -22,7 +22,7 @@ static const struct {
 	{ "--lossless", measure_lossless },
 };
 
-static void print_system(void)
+static void print_system(const struct bench *bench)
 {
 	struct release release = release_read();
 	struct utsname system = { 0 };
@@ -38,7 +38,9 @@ static void print_system(void)
 	       CORETAP_VERSION, 8 * sizeof(void *), decoder_opencsd_version(), release.text,
 	       system.machine, release.is_realtime ? " PREEMPT_RT" : "",
 	       *model ? model : "an unnamed board", paranoia,
-	       threads_are_in_vmid() ? "VMID" : "context ID");
+	       bench->topology->is_32bit ? "switch records"
+	       : threads_are_in_vmid()   ? "VMID"
+					 : "context ID");
 }
 
 static const char *mode_name(const struct bench *bench)
@@ -98,7 +100,7 @@ void self_test_run(struct self_test *test, const struct topology *topology, cons
 {
 	*test = (struct self_test){ .bench = { .topology = topology, .mode = mode } };
 	printf("Self-test, in %s mode:\n", mode_name(&test->bench));
-	print_system();
+	print_system(&test->bench);
 	for (int32_t cpu = 0; cpu < topology->cpu_count; cpu++)
 		if (cpus_has(cpus, cpu))
 			check_cpu(test, cpu);
@@ -112,7 +114,7 @@ void self_test_print_summary(const struct self_test *test)
 	struct cpu_list list;
 
 	puts("\nFor a bug report, paste this:\n```");
-	print_system();
+	print_system(&test->bench);
 	printf("  SoC %s, %s mode, sinks", *soc.id ? soc.id : "unnamed", mode_name(&test->bench));
 	for (const struct sink *sink = test->bench.topology->sinks; sink; sink = sink->next) {
 		printf(" %s", sink->name);

@@ -74,7 +74,7 @@ static void etmv3_is_programmed_and_put_back(void **state)
 	struct live_test *test = begin(state, "etm3:0 etb0:0");
 
 	live_start(test);
-	assert_int_equal(device_number("etm0", "mode", 0), 1 << 30 | 1 << 4);
+	assert_int_equal(device_number("etm0", "mode", 0), 1 << 30);
 	assert_int_equal(test->tracers[0].config, 0xc000);
 	assert_int_equal(device_number("etb0", "enable_sink", 0), 1);
 	live_stop(test);

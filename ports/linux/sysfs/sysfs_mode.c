@@ -15,7 +15,7 @@
 #include "ports/linux/board/trace_users.h"
 
 /* The bits of a tracer's `mode` file. Without STARTED an ETMv4 waits for a start address. */
-enum { ETM3_CYCLE_COUNTS = 1 << 1, ETM3_TIMESTAMPS = 1 << 3, ETM3_CONTEXT_ID = 1 << 4 };
+enum { ETM3_CYCLE_COUNTS = 1 << 1, ETM3_TIMESTAMPS = 1 << 3 };
 enum {
 	ETM4_CYCLE_COUNTS = 1 << 5,
 	ETM4_CONTEXT_ID = 1 << 6,
@@ -174,8 +174,10 @@ static uint32_t mode_for(const struct plan *plan, struct tracer *tracer)
 	uint32_t mode = (settings->traces_kernel ? 0 : MODE_NO_KERNEL) |
 			(settings->traces_user ? 0 : MODE_NO_USER);
 
+	/* The driver never switches an ETMv3's context IDs off again, which would break perf mode.
+	 */
 	if (!tracer_is_etm4(tracer))
-		return mode | ETM3_CONTEXT_ID | (settings->wants_timestamps ? ETM3_TIMESTAMPS : 0) |
+		return mode | (settings->wants_timestamps ? ETM3_TIMESTAMPS : 0) |
 		       (settings->wants_cycles ? ETM3_CYCLE_COUNTS : 0);
 	/* `mode` cannot ask for the VMID that has the thread when the kernel is at EL2. */
 	if (!threads_are_in_vmid()) {
