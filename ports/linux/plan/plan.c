@@ -146,7 +146,7 @@ static bool is_small(const struct sink *sink)
 }
 
 /* A command is put on the last CPU that it may use. Running processes must be on one already. */
-static int32_t choose_turn_cpu(const struct plan *plan)
+static int32_t choose_lone_cpu(const struct plan *plan, bool needs_small_sink)
 {
 	const struct process_set *processes = &plan->settings.processes;
 	cpu_set_t allowed, own;
@@ -159,7 +159,8 @@ static int32_t choose_turn_cpu(const struct plan *plan)
 			CPU_OR(&allowed, &allowed, &own);
 	CPU_AND(&allowed, &allowed, &plan->cpus);
 	FOR_EACH_CPU(cpu, plan)
-		if (cpus_has(&allowed, cpu) && is_small(plan_sink_for(plan, cpu)))
+		if (cpus_has(&allowed, cpu) &&
+		    (!needs_small_sink || is_small(plan_sink_for(plan, cpu))))
 			chosen = cpu;
 	return processes->count && CPU_COUNT(&allowed) > 1 ? NO_CPU : chosen;
 }
@@ -195,10 +196,14 @@ static void choose_hold(struct plan *plan)
 	int top = plan->settings.is_lossless ? realtime_top_priority() : 0;
 
 	plan->hold_priority = top >= HOLD_PRIORITIES ? top : 0;
-	plan->turn_cpu = plan->hold_priority && plan->has_processes && can_take_turns(plan)
-				 ? choose_turn_cpu(plan)
+	plan->lone_cpu = plan->hold_priority && plan->has_processes && can_take_turns(plan)
+				 ? choose_lone_cpu(plan, true)
 				 : NO_CPU;
-	plan->takes_turns = plan->turn_cpu != NO_CPU;
+	plan->takes_turns = plan->lone_cpu != NO_CPU;
+	/* A 32-bit board cannot trace whole CPUs for a target, and threads' events lose trace to
+	 * each other. */
+	if (plan->settings.is_lossless && plan->topology->is_32bit && !plan->takes_turns)
+		plan->lone_cpu = choose_lone_cpu(plan, false);
 	plan->follows_threads =
 		plan->takes_turns || (plan->has_processes && !prefers_whole_cpus(plan));
 	plan->brakes_for_trbe =

@@ -31,8 +31,8 @@ struct plan {
 	bool can_use_context_ids;      /* context IDs are the sideband's thread IDs */
 	bool brakes_for_trbe;          /* threads are traced into a TRBE, so no CPU may be taken */
 	bool takes_turns;              /* --lossless has a small sink (see schedule/turns.h) */
-	int32_t turn_cpu;              /* to which the target then keeps */
-	bool samples_in_turns;         /* a budgeted run has one (see schedule/rounds.h) */
+	int32_t lone_cpu; /* to which the target keeps, for turns or a shared sink; or NO_CPU */
+	bool samples_in_turns; /* a budgeted run has one (see schedule/rounds.h) */
 	/* The highest real-time priority with which --lossless takes the CPUs; zero if it does not.
 	 */
 	int hold_priority;

@@ -8,7 +8,7 @@
 #include "ports/linux/os/realtime.h"
 
 enum { POLL_CHILDREN, POLL_NUDGE, POLL_BELL, OTHER_POLLS };
-enum { RING_SIDEBAND, RING_SCHEDULE, RING_TRACE, RINGS_OF_A_CPU };
+enum { RING_SIDEBAND, RING_ALARM, RING_SCHEDULE, RING_TRACE, RINGS_OF_A_CPU };
 
 static size_t ring_count(const struct poller *poller)
 {
@@ -48,6 +48,8 @@ static struct event_ring *ring_at(struct poller *poller, size_t index)
 
 	if (index % RINGS_OF_A_CPU == RING_SIDEBAND)
 		return sideband_ring(tracing->sideband, cpu);
+	if (index % RINGS_OF_A_CPU == RING_ALARM)
+		return &tracing->sideband->alarms[cpu];
 	if (index % RINGS_OF_A_CPU == RING_SCHEDULE)
 		return &tracing->sideband->tracepoints.cpus[cpu].schedule;
 	return tracing->mode->ring && !tracing->recorder

@@ -29,7 +29,8 @@ static void warn_of_failed_hold(struct preempting *preempting)
 		event_consumer_warn(
 			tracing->consumer, ERROR_LIVE_SOURCE,
 			"--lossless could not hold the target; that happens if it has a real-time "
-			"priority above %d or a deadline, if a CPU goes offline, or if coretap is "
+			"priority above %d or a deadline, if it leaves the one CPU of a small "
+			"sink's turns, if a CPU goes offline, or if coretap is "
 			"stopped or stalls for most of a second",
 			tracing->plan->hold_priority - HOLD_PRIORITIES);
 	preempting->has_warned = true;

@@ -131,7 +131,7 @@ static void give_turn(struct warden *warden)
 	uint64_t safe_ns = sink_space_safe_ns(tracing);
 	uint32_t position = tracing_position(tracing, false);
 	enum turn_outcome outcome =
-		turn_give(tracing->mode->ring(&tracing->hardware, tracing->plan->turn_cpu),
+		turn_give(tracing->mode->ring(&tracing->hardware, tracing->plan->lone_cpu),
 			  turns_next_ns(&warden->turns, safe_ns), safe_ns);
 
 	if (outcome == TURN_TAKEN)
@@ -205,7 +205,7 @@ static bool prepare_slice(struct warden *warden)
 		return !sink_space_is_running_out(tracing, busy_ns(warden));
 	}
 	if (warden->phase == PHASE_ASIDE && tracing->plan->takes_turns)
-		cpus_pin(0, tracing->plan->turn_cpu);
+		cpus_pin(0, tracing->plan->lone_cpu);
 	if (warden->phase == PHASE_ASIDE)
 		take_cpus(warden);
 	if (tracing_must_rewind(tracing) && !tracing_has_unread(tracing))

@@ -80,10 +80,11 @@ int sideband_init(struct sideband *sideband, const struct plan *plan,
 		.files = files,
 		.consumer = consumer,
 		.has_events = true,
-		.rings = calloc((size_t)plan->topology->cpu_count, sizeof(*sideband->rings)),
+		.rings = calloc(2 * (size_t)plan->topology->cpu_count, sizeof(*sideband->rings)),
 	};
 	if (!sideband->rings)
 		return -1;
+	sideband->alarms = sideband->rings + plan->topology->cpu_count;
 	if (tracepoints_init(&sideband->tracepoints, plan))
 		return -1;
 	return plan->has_processes && !plan->follows_threads ? ledger_init(&sideband->ledger, plan)
@@ -132,12 +133,20 @@ int sideband_add_cpu(struct sideband *sideband, int32_t cpu, bool with_switches,
 		return 0;
 	/*
 	 * A few processes' mappings are read at once, to get hold of their files in time. With
-	 * --lossless that would end each slice, and they are read at its end anyway.
+	 * --lossless this ring has records of every slice, so an alarm tells of the mappings.
 	 */
 	attr.wakeup_watermark =
 		processes->count && !sideband->plan->settings.is_lossless ? 1 : (uint32_t)size / 4;
 	if (event_ring_open(&sideband->rings[cpu], &attr, NULL, processes, cpu, size, error))
 		return -1;
+	attr = (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+					 .config = PERF_COUNT_SW_DUMMY,
+					 .exclude_kernel = true,
+					 .mmap = true,
+					 .wakeup_watermark = 1 };
+	if (sideband->plan->settings.is_lossless &&
+	    !event_ring_open(&sideband->alarms[cpu], &attr, NULL, processes, cpu, 0, error))
+		sideband->alarms[cpu].kind = RING_OF_ALARMS;
 	tracepoints_add_cpu(&sideband->tracepoints, cpu, &sideband->rings[cpu]);
 	return ledger_add_cpu(&sideband->ledger, cpu, &sideband->rings[cpu], error);
 }
@@ -147,6 +156,7 @@ void sideband_remove_cpu(struct sideband *sideband, int32_t cpu)
 	if (sideband->tracepoints.cpus)
 		tracepoints_remove_cpu(&sideband->tracepoints, cpu);
 	ledger_remove_cpu(&sideband->ledger, cpu);
+	event_ring_close(&sideband->alarms[cpu]);
 	event_ring_close(&sideband->rings[cpu]);
 }
 

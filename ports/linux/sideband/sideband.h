@@ -18,10 +18,11 @@ struct sideband {
 	const struct live_target *target;
 	struct mapped_files *files; /* holds the files of new mappings */
 	struct event_consumer *consumer;
-	bool has_events;          /* without perf events, only /proc is left */
-	struct event_ring *rings; /* by CPU */
-	struct roster roster;     /* empty unless the plan has processes */
-	struct ledger ledger;     /* closed unless whole CPUs are traced for those */
+	bool has_events;           /* without perf events, only /proc is left */
+	struct event_ring *rings;  /* by CPU */
+	struct event_ring *alarms; /* by CPU; open under --lossless, to tell of each new mapping */
+	struct roster roster;      /* empty unless the plan has processes */
+	struct ledger ledger;      /* closed unless whole CPUs are traced for those */
 	struct tracepoints tracepoints;
 	struct trigger_event deaths[MAX_DEATHS]; /* by a fault; for the caller to take and clear */
 	unsigned death_count;

@@ -37,8 +37,10 @@ int target_init(struct live_target *target, const struct plan *plan, struct erro
 		return -1;
 	target->command_pid = target->child.pid;
 	target->is_command = plan->has_processes && !settings->processes.count;
-	if (target->is_command && plan->takes_turns)
-		cpus_pin(target->command_pid, plan->turn_cpu);
+	if (target->is_command && plan->lone_cpu != NO_CPU)
+		cpus_pin(target->command_pid, plan->lone_cpu);
+	else if (target->is_command && settings->cpus)
+		sched_setaffinity(target->command_pid, sizeof(plan->cpus), &plan->cpus);
 	if (target->is_command)
 		target->processes =
 			(struct process_set){ &target->command_pid, 1, .is_lone = true };

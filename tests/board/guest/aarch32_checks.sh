@@ -38,9 +38,11 @@ threads_are_followed_from_cpu_to_cpu() {
 	saw migrate sort_unit
 }
 
-# They share the sink, and on a 32-bit board the trace does not say which is running.
+# On several CPUs they share the sink, and a 32-bit board's trace does not say which is running.
 the_programs_of_a_pipeline_are_told_apart() {
-	trace --lossless -- sh -c 'seq 300 | lua -e "for line in io.lines() do print(line) end" | wc -l'
+	pipeline='seq 300 | lua -e "for line in io.lines() do print(line) end" | wc -l'
+	exactly sh -c "$pipeline"
+	trace --lossless -- taskset 7 sh -c "$pipeline"
 	between 0 101 'percent of what ran' "100 * $(sum instructions) / $(sum user retired)"
 	between 0 100 'jumps that fit no code' "$(sum unmapped) + $(sum disagreements)"
 }
@@ -109,6 +111,13 @@ a_real_time_thread_on_a_small_sink_is_seen() {
 	between 0.15 1.5 'part of the time that is blind' "$(sum blind) / $(sum ran)"
 }
 
+sysfs_mode_works_and_leaves_perf_mode_working() {
+	trace --source sysfs -- mixed sort 30
+	equals "$status" 0
+	saw compare_items
+	exactly mixed sort 3
+}
+
 aarch32_checks() {
 	check_slow a_kernel_that_would_panic_is_not_made_to_warn
 	check_slow a_slow_call_is_timed
@@ -119,6 +128,7 @@ aarch32_checks() {
 	check_slow the_programs_of_a_pipeline_are_told_apart
 	check_slow the_kernel_is_exact --all-kernel --all-user
 	check_slow the_vdso_is_exact
+	check_slow sysfs_mode_works_and_leaves_perf_mode_working
 	check_slow without_loss_every_stack_is_whole
 	check_slow a_sample_has_whole_stacks
 	check_slow a_whole_cpu_that_the_agent_shares_is_sampled

@@ -113,6 +113,24 @@ runs_are_compared_exactly() {
 	diff_gives 4 base sampled
 }
 
+a_program_that_is_removed_once_it_has_run_is_counted() {
+	trace --lossless -- sh -c 'cp /bin/workload brief; ./brief alpha=2; rm brief; true'
+	counts alpha 8002
+	is_complete
+}
+
+a_command_is_kept_to_the_cpus_that_are_traced() {
+	for cpu in 0 1 2; do
+		trace --lossless -C $cpu -- sh -c 'workload alpha=2; workload alpha=2 | workload alpha=2'
+		counts alpha 24006
+	done
+}
+
+forked_children_keep_their_callers_in_turns() {
+	trace --lossless -C 0,1 -- sh -c 'for _ in 1 2 3 4 5 6 7 8 9 10 11 12; do : "$(echo)"; (exit 0); done'
+	contains table.txt '100.0% of the instructions have a whole'
+}
+
 lossless_checks() {
 	check a_small_sink_is_refused_for_the_kernel_before_the_command_runs
 	check_slow a_small_sink_loses_nothing --sink tmc_etf0
@@ -121,6 +139,9 @@ lossless_checks() {
 	check_slow a_hundred_million_instructions_are_all_counted
 	check_slow on_one_cpu_a_hundred_million_instructions_are_all_counted --buffer-size 1M
 	check_slow with_the_etr_that_the_kernel_gave_all_are_counted --buffer-size 128M
+	check_once a_program_that_is_removed_once_it_has_run_is_counted
+	check_once a_command_is_kept_to_the_cpus_that_are_traced
+	check_slow forked_children_keep_their_callers_in_turns --sink tmc_etf0
 	check_slow job_control_still_works
 	check_once trace_that_is_lost_all_the_same_is_reported
 	check_once a_saved_trace_replays_as_complete_and_without_strangers
