@@ -112,7 +112,7 @@ a_real_time_thread_on_a_small_sink_is_seen() {
 }
 
 sysfs_mode_works_and_leaves_perf_mode_working() {
-	trace --source sysfs -- mixed sort 30
+	trace --source sysfs -- mixed sort 3000
 	equals "$status" 0
 	saw compare_items
 	exactly mixed sort 3

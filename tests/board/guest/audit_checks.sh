@@ -129,7 +129,7 @@ patch_code() {
 	trace --lossless -- unruly patch-quietly 1000
 	ends_with '"complete":false' '"surplus_instructions":64000'
 	trace --lossless -- unruly patch 1
-	ends_with '"complete":false' '"loss":{"patched_code":1}'
+	ends_with '"complete":false' '"patched_code":1'
 	contains errors.txt 'the code of /bin/unruly was made writable'
 	exactly_audited -- unruly unprotect 1000
 }
