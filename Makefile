@@ -68,7 +68,8 @@ if-accepted = $(shell file=$$(mktemp) && echo 'int main(void) { return 0; }' | \
 
 ifeq ($(CONFIG_SMALL),y)
 # Every byte of trace, or every row, passes through these, so they keep the level that CFLAGS asks for.
-HOT_SOURCES := $(filter-out %/caches.c %/run_format.c %/straight_walk.c,$(wildcard decode/fast/*.c)) \
+HOT_SOURCES := $(filter-out %/caches.c %/careful_walk.c %/run_format.c %/straight_walk.c,\
+	$(wildcard decode/fast/*.c)) \
 	decode/count/emit.c decode/count/path_graph.c decode/count/tally.c \
 	decode/reader/etm4_reader.c decode/etm4/packet.c decode/reader/armv7_reader.c decode/armv7/packet.c \
 	decode/demux/deformatter.c decode/flow/execute.c decode/stack/follow.c \

@@ -38,7 +38,7 @@ COLD void path_graph_fini(struct path_graph *graph)
 	free(graph->slots);
 }
 
-void path_graph_clear(struct path_graph *graph)
+COLD void path_graph_clear(struct path_graph *graph)
 {
 	static atomic_uint generations;
 
@@ -101,7 +101,7 @@ static bool needs_index(const struct path_graph *graph, uint32_t number)
 	return path_node_next(path_node_at(graph, node->parent), node->follows_taken) != number;
 }
 
-static void grow_index(struct path_graph *graph)
+static COLD void grow_index(struct path_graph *graph)
 {
 	graph->slot_count = (uint32_t)min64(graph->most_slots, 4 * (uint64_t)graph->slot_count);
 	graph->indexed = 0;

@@ -45,7 +45,7 @@ COLD void etm4_reader_fini(struct etm4_reader *reader)
 }
 
 /* Returns false if OpenCSD is needed and cannot start. */
-static bool choose_engine(struct etm4_reader *reader, bool is_aarch32)
+static COLD bool choose_engine(struct etm4_reader *reader, bool is_aarch32)
 {
 	struct flow *flow = reader->flow;
 	bool follows_aarch32 =

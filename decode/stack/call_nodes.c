@@ -99,7 +99,7 @@ static void clear_index(struct call_nodes *nodes)
 	memset(nodes->slots, 0, slots * sizeof(uint32_t));
 }
 
-void call_nodes_reindex(struct call_nodes *nodes)
+COLD void call_nodes_reindex(struct call_nodes *nodes)
 {
 	clear_index(nodes);
 	nodes->reindexings++;

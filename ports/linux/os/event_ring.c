@@ -298,10 +298,6 @@ void event_ring_polled(struct event_ring *ring, const struct pollfd *result)
 {
 	if (ring && (result->revents & POLLHUP))
 		ring->polled++;
-	if (ring && ring->kind == RING_OF_ALARMS) {
-		perf_ring_take(&ring->data, perf_ring_in_use(&ring->data));
-		perf_ring_release(&ring->data);
-	}
 }
 
 bool perf_permits(bool cpu_wide, bool kernel_too)

@@ -18,7 +18,6 @@ enum ring_kind {
 	RING_OF_STACKS,   /* RECORD_SAMPLE */
 	RING_OF_SIDEBAND, /* RECORD_READ if they are a few counts, and else RECORD_TRACEPOINT */
 	RING_OF_SCHEDULE, /* RECORD_TRACEPOINT, as is their loss */
-	RING_OF_ALARMS,   /* not at all: its records only end a poll, which drops them */
 };
 
 /* The stack samplers that an event can have beside it. Either kind goes by a timer, or at switches.

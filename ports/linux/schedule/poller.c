@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "decode/base/clock.h"
 #include "ports/linux/os/realtime.h"
 
 enum { POLL_CHILDREN, POLL_NUDGE, POLL_BELL, OTHER_POLLS };
@@ -57,6 +58,26 @@ static struct event_ring *ring_at(struct poller *poller, size_t index)
 		       : NULL;
 }
 
+/* An alarm for a file that has been mapped before is no news, and the wait goes on. */
+static void await_news(struct poller *poller, size_t count, uint64_t timeout_ns)
+{
+	uint64_t now = monotonic_ns(), deadline = now + timeout_ns;
+
+	for (int ready; (ready = kernel.wait(poller->polls, count, deadline - now)) > 0;) {
+		FOR_EACH_CPU(cpu, poller->tracing->plan) {
+			struct pollfd *alarm = &poller->polls[RINGS_OF_A_CPU * cpu + RING_ALARM];
+
+			if (alarm->revents == POLLIN &&
+			    !sideband_take_alarms(poller->tracing->sideband, cpu)) {
+				alarm->revents = 0;
+				ready--;
+			}
+		}
+		if (ready || (now = monotonic_ns()) >= deadline)
+			return;
+	}
+}
+
 bool poller_wait(struct poller *poller, uint64_t timeout_ns)
 {
 	return poller_wait_for_bell(poller, timeout_ns, NULL);
@@ -74,7 +95,7 @@ bool poller_wait_for_bell(struct poller *poller, uint64_t timeout_ns, const stru
 	*children = (struct pollfd){ poller->tracing->hardware.target->child_signals, POLLIN, 0 };
 	others[POLL_NUDGE] = (struct pollfd){ poller->nudge ? poller->nudge->fd : -1, POLLIN, 0 };
 	others[POLL_BELL] = (struct pollfd){ bell ? bell->fd : -1, POLLIN, 0 };
-	kernel.wait(poller->polls, count + OTHER_POLLS, timeout_ns);
+	await_news(poller, count + OTHER_POLLS, timeout_ns);
 	for (size_t i = 0; i < count; i++) {
 		event_ring_polled(ring_at(poller, i), &poller->polls[i]);
 		has_records |= poller->polls[i].revents & POLLIN;

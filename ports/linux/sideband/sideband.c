@@ -143,12 +143,38 @@ int sideband_add_cpu(struct sideband *sideband, int32_t cpu, bool with_switches,
 					 .config = PERF_COUNT_SW_DUMMY,
 					 .exclude_kernel = true,
 					 .mmap = true,
+					 .mmap2 = true,
 					 .wakeup_watermark = 1 };
-	if (sideband->plan->settings.is_lossless &&
-	    !event_ring_open(&sideband->alarms[cpu], &attr, NULL, processes, cpu, 0, error))
-		sideband->alarms[cpu].kind = RING_OF_ALARMS;
+	if (sideband->plan->settings.is_lossless)
+		event_ring_open(&sideband->alarms[cpu], &attr, NULL, processes, cpu, 0, error);
 	tracepoints_add_cpu(&sideband->tracepoints, cpu, &sideband->rings[cpu]);
 	return ledger_add_cpu(&sideband->ledger, cpu, &sideband->rings[cpu], error);
+}
+
+bool sideband_take_alarms(struct sideband *sideband, int32_t cpu)
+{
+	struct perf_ring *ring = &sideband->alarms[cpu].data;
+	bool has_new_file = false;
+	struct {
+		struct perf_event_header header;
+		uint64_t thread, address, size, offset, device, inode, generation;
+	} record;
+
+	while (perf_ring_in_use(ring)) {
+		perf_ring_copy(ring, &record, sizeof(record));
+		perf_ring_take(ring, record.header.size);
+		perf_ring_release(ring);
+
+		uint32_t key =
+			(uint32_t)(record.inode + 31 * (record.generation + (record.device >> 32)));
+		uint32_t *known = &sideband->alarmed_files[key % ALARMED_FILES];
+
+		if (record.header.type != RECORD_MMAP2)
+			continue;
+		has_new_file |= *known != key;
+		*known = key;
+	}
+	return has_new_file;
 }
 
 void sideband_remove_cpu(struct sideband *sideband, int32_t cpu)

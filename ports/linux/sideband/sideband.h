@@ -13,6 +13,8 @@
 
 enum { MAX_DEATHS = 16 };
 
+enum { ALARMED_FILES = 251 };
+
 struct sideband {
 	const struct plan *plan;
 	const struct live_target *target;
@@ -21,8 +23,9 @@ struct sideband {
 	bool has_events;           /* without perf events, only /proc is left */
 	struct event_ring *rings;  /* by CPU */
 	struct event_ring *alarms; /* by CPU; open under --lossless, to tell of each new mapping */
-	struct roster roster;      /* empty unless the plan has processes */
-	struct ledger ledger;      /* closed unless whole CPUs are traced for those */
+	uint32_t alarmed_files[ALARMED_FILES]; /* hashes of those that the alarms have told of */
+	struct roster roster;                  /* empty unless the plan has processes */
+	struct ledger ledger;                  /* closed unless whole CPUs are traced for those */
 	struct tracepoints tracepoints;
 	struct trigger_event deaths[MAX_DEATHS]; /* by a fault; for the caller to take and clear */
 	unsigned death_count;
@@ -47,6 +50,12 @@ void sideband_forgo_events(struct sideband *sideband);
 /* Starts recording on a CPU, with its context switches if asked. */
 int sideband_add_cpu(struct sideband *sideband, int32_t cpu, bool with_switches,
 		     struct error *error);
+
+/*
+ * Empties the CPU's ring of alarms, which must be open. Returns whether a file has been mapped for
+ * the first time, and so should be opened before the target can remove it.
+ */
+bool sideband_take_alarms(struct sideband *sideband, int32_t cpu);
 
 /* Stops recording on a CPU, and drops the records that are still in the CPU's ring. */
 void sideband_remove_cpu(struct sideband *sideband, int32_t cpu);
