@@ -41,9 +41,9 @@ a_debug_file_gives_the_coverage_and_listing_of_an_unstripped_one() {
 		aarch64-linux-gnu-objcopy --add-gnu-debuglink=split/usr/bin/.debug/job \
 			usual/board/usr/bin/job split/usr/bin/job || return
 	for sysroot in usual/host split; do
-		"$CORETAP" report usual/run.ctap --sysroot $sysroot --format lcov >$sysroot.txt &&
-			"$CORETAP" annotate usual/run.ctap --sysroot $sysroot --function checksum >listing &&
-			cut -c 1-30 listing >>$sysroot.txt || return
+		"$CORETAP" report usual/run.ctap --sysroot "$sysroot" --format lcov >"$sysroot.txt" &&
+			"$CORETAP" annotate usual/run.ctap --sysroot "$sysroot" --function checksum >listing &&
+			cut -c 1-30 listing >>"$sysroot.txt" || return
 	done
 	grep -q '^BRDA:.*,-$' split.txt && diff usual/host.txt split.txt
 }

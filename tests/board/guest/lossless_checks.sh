@@ -126,6 +126,7 @@ a_command_is_kept_to_the_cpus_that_are_traced() {
 	done
 }
 
+# shellcheck disable=SC2016 # for the inner shell
 forked_children_keep_their_callers_in_turns() {
 	trace --lossless -C 0,1 -- sh -c 'for _ in 1 2 3 4 5 6 7 8 9 10 11 12; do : "$(echo)"; (exit 0); done'
 	contains table.txt '100.0% of the instructions have a whole'
