@@ -67,6 +67,18 @@ a_function_that_the_board_took_for_two_is_listed_whole() {
 		equals "$(grep -c '^ *1 .* [0-9a-f]\{6\}  ' listing)" 1006
 }
 
+# The constants share the code's segment, and would read as conditional branches.
+the_last_function_ends_with_the_code() {
+	echo '.globl _start; _start: mov x0, 0; cbnz x0, _start; mov x8, 94; svc 0
+		.section .rodata; .rept 10; .word 0x54000000; .endr' >last.s &&
+		aarch64-linux-gnu-gcc -static -nostdlib -o host/usr/bin/job last.s && trace_job &&
+		"$CORETAP" replay perf.data --sysroot board -o run.ctap >/dev/null &&
+		"$CORETAP" annotate run.ctap --sysroot host --function _start --all >listing &&
+		equals "$(grep -c ' [0-9a-f]\{6\}  ' listing)" 4 &&
+		"$CORETAP" report run.ctap --sysroot host --view coverage --format json >coverage.json &&
+		equals "$(jq '[.functions[].branches[]] | length' coverage.json)" 1
+}
+
 # The C library reaches strlen through a stub of four instructions, which follows _init.
 the_stubs_of_a_static_program_are_not_taken_for_its_init() {
 	echo '#include <string.h>
@@ -83,5 +95,6 @@ check "hardened calls share their stubs" paths_are_right -Os -mharden-sls=all
 check "no frame pointers or unwind tables" paths_are_right -O1 -mharden-sls=blr -fomit-frame-pointer \
 	-fno-unwind-tables -fno-asynchronous-unwind-tables
 check "a function that the board took for two is listed whole" a_function_that_the_board_took_for_two_is_listed_whole
+check the_last_function_ends_with_the_code
 check "the stubs of a static program are not taken for its _init" the_stubs_of_a_static_program_are_not_taken_for_its_init
 finish

@@ -48,11 +48,11 @@ static int scan_image(struct table *table, struct export *export, uint64_t id, s
 	for (uint32_t i = 0; i < symbols->count; i++) {
 		struct symbol_match match =
 			symbols_find(symbols, symbols->base + symbols->entries[i].start);
+		struct span span = { match.start, binary_symbol_end(binary, &match) };
 		struct scan scan = { table,
 				     { .image = id, .function = function_id_of(id, match.start) } };
 
-		machine_code_visit(&code, (struct span){ match.start, match.end }, take_instruction,
-				   &scan);
+		machine_code_visit(&code, span, take_instruction, &scan);
 	}
 	machine_code_close(&code);
 	return is_stripped ? fail(error, "the host's copy of %s is stripped", image->path) : 0;

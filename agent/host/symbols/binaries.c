@@ -350,6 +350,13 @@ int binaries_open_code(const struct binaries *binaries, const struct image_info 
 							 : "give --sysroot or --debug-dir");
 }
 
+uint64_t binary_symbol_end(const struct binary *binary, const struct symbol_match *match)
+{
+	uint64_t code_end = binary->elf.code_end;
+
+	return match->start < code_end ? min64(match->end, code_end) : match->end;
+}
+
 void binary_symbol_name(const struct binary *binary, const struct symbol_match *match,
 			char name[NAME_MAX_BYTES])
 {

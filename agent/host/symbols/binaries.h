@@ -54,6 +54,9 @@ struct debug_info *binaries_debug_info(struct binaries *binaries, const struct i
 int binaries_open_code(const struct binaries *binaries, const struct image_info *image,
 		       struct elf_file *elf, struct error *error);
 
+/* The last symbol, if it has no size, ends with the code: constants may follow in its segment. */
+uint64_t binary_symbol_end(const struct binary *binary, const struct symbol_match *match);
+
 /* Writes the demangled name; "" if the match is between symbols. */
 void binary_symbol_name(const struct binary *binary, const struct symbol_match *match,
 			char name[NAME_MAX_BYTES]);

@@ -130,7 +130,7 @@ static void put_function(struct symbolizer *symbolizer, struct row *row)
 	binary_symbol_name(binary, &match, name);
 	function->name = name;
 	/* The board may have taken the rest of the function for another. */
-	function->end = match.symbol ? match.end : function->end;
+	function->end = match.symbol ? binary_symbol_end(binary, &match) : function->end;
 	pass(symbolizer, row);
 	function->name = "";
 }
@@ -147,17 +147,17 @@ static bool resolve(struct symbolizer *symbolizer, struct function_ref *ref, uin
 		return false;
 
 	struct symbol_match match = symbols_find(&binary->symbols, address);
+	uint64_t end =
+		match.symbol ? binary_symbol_end(binary, &match) : min64(match.end, run->end);
 
 	binary_symbol_name(binary, &match, name);
 	ref->start = max64(match.start, run->start);
 	ref->id = function_id_of(ref->image_id, ref->start);
-	pass(symbolizer,
-	     &(struct row){
-		     .type = ROW_FUNCTION,
-		     .function = { .ref = *ref,
-				   .end = match.symbol ? match.end : min64(match.end, run->end),
-				   .name = name,
-				   .instructions = instructions } });
+	pass(symbolizer, &(struct row){ .type = ROW_FUNCTION,
+					.function = { .ref = *ref,
+						      .end = end,
+						      .name = name,
+						      .instructions = instructions } });
 	return true;
 }
 
