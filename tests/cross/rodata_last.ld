@@ -9,5 +9,6 @@ SECTIONS
 	.rela.plt : { *(.rela.plt) }
 	.dynstr : { *(.dynstr) }
 	.gnu.version : { *(.gnu.version) }
+	.gnu.version_r : { *(.gnu.version_r) }
 }
 INSERT AFTER .bss;

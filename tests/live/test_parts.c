@@ -5,6 +5,7 @@
 
 #include "decode/base/bytes.h"
 #include "ports/linux/os/cpus.h"
+#include "ports/linux/os/event_ring.h"
 #include "ports/linux/os/procfs.h"
 #include "ports/linux/sideband/mapped_files.h"
 #include "ports/linux/tracing/flight_recorder.h"
@@ -26,6 +27,47 @@ static void records_wrap_and_damage_is_skipped(void **state)
 	assert_int_equal(perf_ring_read_record(&ring, 112, record, sizeof(record)), -1);
 	assert_int_equal(perf_ring_read_record(&ring, 112, record, sizeof(record)), 0);
 	assert_int_equal(page.data_tail, 112);
+}
+
+static uint64_t released_time;
+
+static void expect_the_next_time(struct order *order, const struct record *record)
+{
+	(void)order;
+	assert_int_equal(record->time, ++released_time);
+}
+
+/* Each CPU has every third record. The first CPU's are as large as copies of stacks. */
+static void a_backlog_of_large_records_stays_in_order(void **state)
+{
+	enum { CPUS = 3, RECORDS = 300, RING_BYTES = MIB, TIME_FROM_END = 16 };
+	static uint8_t bytes[CPUS][RING_BYTES];
+	static struct perf_event_mmap_page pages[CPUS];
+	struct event_ring rings[CPUS], *chosen = NULL;
+	struct order order;
+
+	(void)state;
+	for (uint64_t time = 1; time <= RECORDS; time++) {
+		size_t cpu = time % CPUS;
+		struct perf_event_header header = { RECORD_THROTTLE,
+						    .size = cpu ? 64 : LONGEST_STACK_COPY };
+		uint8_t *record = bytes[cpu] + pages[cpu].data_head;
+
+		memcpy(record, &header, sizeof(header));
+		memcpy(record + header.size - TIME_FROM_END, &time, sizeof(time));
+		pages[cpu].data_head += header.size;
+	}
+	for (size_t cpu = 0; cpu < CPUS; cpu++) {
+		rings[cpu] = (struct event_ring){ .page = &pages[cpu],
+						  .data = perf_data_ring(&pages[cpu], bytes[cpu],
+									 RING_BYTES) };
+		chosen = event_ring_choose(&rings[cpu], chosen);
+	}
+	assert_int_equal(order_init(&order, expect_the_next_time), 0);
+	assert_int_equal(event_rings_collect(chosen, &order), 0);
+	order_release(&order, UINT64_MAX);
+	assert_int_equal(released_time, RECORDS);
+	order_fini(&order);
 }
 
 static void cpu_lists_are_read_and_written(void **state)
@@ -219,6 +261,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(records_wrap_and_damage_is_skipped),
+		cmocka_unit_test(a_backlog_of_large_records_stays_in_order),
 		cmocka_unit_test(cpu_lists_are_read_and_written),
 		cmocka_unit_test(the_recorder_keeps_the_newest_trace_in_order),
 		cmocka_unit_test(

@@ -233,33 +233,24 @@ void event_ring_disable(struct event_ring *ring)
 	}
 }
 
-/* Moves up to a few dozen records from before `ring->head`, and returns how many were damaged. */
-static unsigned collect_some(struct event_ring *ring, struct order *order)
+/* Moves the next record from before `ring->head`. Returns false if it was damaged. */
+static bool collect_one(struct event_ring *ring, struct order *order)
 {
-	enum { MOST_COUNT_BYTES = 32, RECORDS_IN_A_TURN = 32 };
+	enum { MOST_COUNT_BYTES = 32 };
 	uint8_t bytes[LONGEST_STACK_COPY + PATH_MAX]; /* a copy comes with two chains */
 	struct record record;
-	unsigned damaged = 0;
+	int size = perf_ring_read_record(&ring->data, ring->head, bytes, sizeof(bytes));
 
-	for (int size, count = 0;
-	     count++ < RECORDS_IN_A_TURN &&
-	     (size = perf_ring_read_record(&ring->data, ring->head, bytes, sizeof(bytes)));) {
-		if (size < 0 || !record_parse(&record, bytes, (size_t)size, LIVE_SAMPLE_TYPE) ||
-		    (record.type == RECORD_SAMPLE &&
-		     !stack_sample_locate(&record, LIVE_SAMPLE_TYPE))) {
-			damaged++;
-			continue;
-		}
-		if (record.type == RECORD_SAMPLE && ring->kind != RING_OF_STACKS)
-			record.type =
-				record.size <= MOST_COUNT_BYTES ? RECORD_READ : RECORD_TRACEPOINT;
-		else if (ring->kind == RING_OF_SCHEDULE)
-			record = (struct record){ RECORD_TRACEPOINT, .body = bytes,
-						  .time = record.time };
-		ring->time = record.time;
-		order_add(order, &record);
-	}
-	return damaged;
+	if (size < 0 || !record_parse(&record, bytes, (size_t)size, LIVE_SAMPLE_TYPE) ||
+	    (record.type == RECORD_SAMPLE && !stack_sample_locate(&record, LIVE_SAMPLE_TYPE)))
+		return false;
+	if (record.type == RECORD_SAMPLE && ring->kind != RING_OF_STACKS)
+		record.type = record.size <= MOST_COUNT_BYTES ? RECORD_READ : RECORD_TRACEPOINT;
+	else if (ring->kind == RING_OF_SCHEDULE)
+		record = (struct record){ RECORD_TRACEPOINT, .body = bytes, .time = record.time };
+	ring->time = record.time;
+	order_add(order, &record);
+	return true;
 }
 
 struct event_ring *event_ring_choose(struct event_ring *ring, struct event_ring *others)
@@ -282,7 +273,7 @@ unsigned event_rings_collect(struct event_ring *chosen, struct order *order)
 				hindmost = ring;
 		if (!hindmost)
 			return damaged;
-		damaged += collect_some(hindmost, order);
+		damaged += !collect_one(hindmost, order);
 	}
 }
 

@@ -94,7 +94,8 @@ struct event_ring *event_ring_choose(struct event_ring *ring, struct event_ring 
 
 /*
  * Moves the records that the rings had when they were chosen into `order`, and returns how many
- * were damaged. The rings take turns, so that a backlog beyond the queue's room is still in order.
+ * were damaged. No ring gets more than one record ahead of the others, so a backlog beyond the
+ * queue's room is still in order, though a few dozen copies of stacks fill that.
  */
 unsigned event_rings_collect(struct event_ring *chosen, struct order *order);
 
