@@ -249,14 +249,20 @@ static void take_mapping(struct decoder *decoder, const struct mapping_event *ev
 		tags_lapse(&decoder->flows.tags);
 }
 
-static void take_switch(struct decoder *decoder, const struct task_event *task, uint64_t time)
+static void take_cpu_event(struct decoder *decoder, const struct event *event)
 {
+	const struct task_event *task = &event->task;
 	struct unit *unit = unit_map_by_cpu(&decoder->units, task->cpu);
 
+	if (!unit)
+		return;
+	if (event->type == EVENT_TRACER_START) {
+		flow_note_tracer_start(&unit->flow, event->time);
+		return;
+	}
 	/* Where sinks have no names, each CPU may have one of its own. */
-	if (unit)
-		flow_note_switch(&unit->flow, task, time,
-				 unit->route.sink ? unit->route.sink : ~(uint64_t)task->cpu);
+	flow_note_switch(&unit->flow, task, event->time,
+			 unit->route.sink ? unit->route.sink : ~(uint64_t)task->cpu);
 }
 
 static void take_chunk(struct decoder *decoder, const struct chunk *chunk, uint64_t time)
@@ -349,7 +355,8 @@ void decoder_deliver(struct decoder *decoder, const struct event *event)
 		tasks_exit(&decoder->tasks, &event->task, event->time);
 		break;
 	case EVENT_SWITCH:
-		take_switch(decoder, &event->task, event->time);
+	case EVENT_TRACER_START:
+		take_cpu_event(decoder, event);
 		break;
 	case EVENT_IGNORE:
 		tasks_ignore(&decoder->tasks, &event->task);

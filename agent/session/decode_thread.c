@@ -89,6 +89,7 @@ static void on_event(void *context, const struct event *event)
 {
 	struct decode_thread *thread = context;
 
+	thread->has_stretches |= event->type == EVENT_COVERAGE && event->coverage.ends_stretch;
 	if (event->type != EVENT_CHUNK)
 		return;
 	live_sampler_update(&thread->sampler, thread->pipeline.decoder, thread->feed);
@@ -96,7 +97,8 @@ static void on_event(void *context, const struct event *event)
 		return;
 	if (!thread->capture_time)
 		thread->start.time = event->time;
-	else if (event->time >= thread->start.time + thread->settings->window_ns)
+	else if (!thread->has_stretches &&
+		 event->time >= thread->start.time + thread->settings->window_ns)
 		close_window(thread);
 	thread->capture_time = max64(thread->capture_time, event->time);
 }

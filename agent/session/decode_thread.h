@@ -22,6 +22,7 @@ struct decode_thread {
 	const struct serve_settings *settings;
 	struct window_start start;
 	uint64_t capture_time; /* of the last chunk of a capture that has time, else 0 */
+	bool has_stretches;    /* it is a saved sample, and its figures add up only at their ends */
 	uint64_t deadline;
 	struct allowance marks;
 	struct live_sampler *sampler;

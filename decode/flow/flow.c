@@ -46,6 +46,12 @@ void flow_note_switch(struct flow *flow, const struct task_event *next, uint64_t
 	cpu_stack_note_switch(&flow->stack, next, time, sink);
 }
 
+void flow_note_tracer_start(struct flow *flow, uint64_t time)
+{
+	flow->start_before = flow->last_start;
+	flow->last_start = time;
+}
+
 void flow_set_engine(struct flow *flow, enum engine_kind engine)
 {
 	flow_set_credit(flow->set, flow);
@@ -111,6 +117,10 @@ static void switch_thread(struct flow *flow, struct thread_id id)
 void flow_begin(struct flow *flow, const struct chunk_facts *chunk)
 {
 	flow->chunk = *chunk;
+	/* A tracer that started once within the chunk has nothing older in it. */
+	if (!chunk->is_continuous && chunk->cpu != NO_CPU &&
+	    flow->start_before < max64(chunk->begin_time, 1) && flow->last_start <= chunk->end_time)
+		flow->chunk.begin_time = max64(chunk->begin_time, flow->last_start);
 	flow->time = (struct trace_time){ 0 };
 	flow->has_perf_clock =
 		flow->tracer.counts_perf_time && flow->set->clocks.perf.mult && chunk->is_timed;

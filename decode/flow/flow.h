@@ -26,6 +26,12 @@ void flow_configure(struct flow *flow, const struct tracer *tracer);
 void flow_note_switch(struct flow *flow, const struct task_event *next, uint64_t time,
 		      uint64_t sink);
 
+/*
+ * Notes that this CPU's tracer has started, likewise. Tracers on one sink start one after another,
+ * so a program can begin unseen on the last while the first is already filling the chunk.
+ */
+void flow_note_tracer_start(struct flow *flow, uint64_t time);
+
 /* Bracket the CPU's trace in one chunk. Only what decode/stack keeps carries over. */
 void flow_begin(struct flow *flow, const struct chunk_facts *chunk);
 void flow_end(struct flow *flow);

@@ -39,6 +39,7 @@ struct flow {
 	int32_t cpu;
 	struct tracer tracer;
 	struct chunk_facts chunk;
+	uint64_t last_start, start_before; /* when the tracer started, the last two times */
 	uint64_t thumb_return;  /* the return address of the last direct call in Thumb code */
 	uint64_t unreadable_pc; /* the last place with no image that the CPU went to */
 	struct block kept[2];   /* those of `at` and `last_node`, during a compaction */

@@ -237,6 +237,7 @@ enum event_type {
 	EVENT_FORK,
 	EVENT_EXIT,
 	EVENT_SWITCH,
+	EVENT_TRACER_START, /* that of `task.cpu` */
 	/*
 	 * Leave out process `task.pid`; with NO_TASK, every thread that no event has named. Unless
 	 * `task.comm` is empty, also leave out each program whose file has that name.

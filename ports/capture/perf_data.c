@@ -88,6 +88,8 @@ static void take_aux(struct perf_data *data, const struct record *record)
 				.precedes_gap = has_gap || (waiting.aux.flags & AUX_PRECEDES_GAP) };
 	data->is_after_gap = false;
 	waiting.chunk.begin_time = note_drain(data, &waiting.chunk, record->time);
+	if ((waiting.aux.flags & AUX_HAS_BEGIN_TIME) && record->size > sizeof(waiting.aux))
+		waiting.chunk.begin_time = load64(record->body + sizeof(waiting.aux));
 	aux_match_record(&data->match, &waiting);
 }
 

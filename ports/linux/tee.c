@@ -126,11 +126,11 @@ static void save_chunk(struct tee *tee, const struct chunk *chunk, uint64_t time
 {
 	struct writer *writer = &tee->writer;
 	size_t first_size = chunk->pieces[1] ? chunk->first_piece_size : (size_t)chunk->size;
-	struct aux_record aux = { tee->trace_bytes, chunk->size,
-				  tee->aux_flags | (chunk->is_formatted ? 0 : AUX_RAW) |
-					  (chunk->is_continuous ? AUX_IS_CONTINUOUS : 0) |
-					  (chunk->follows_gap ? AUX_FOLLOWS_GAP : 0) |
-					  (chunk->precedes_gap ? AUX_PRECEDES_GAP : 0) };
+	uint64_t flags = tee->aux_flags | AUX_HAS_BEGIN_TIME | (chunk->is_formatted ? 0 : AUX_RAW) |
+			 (chunk->is_continuous ? AUX_IS_CONTINUOUS : 0) |
+			 (chunk->follows_gap ? AUX_FOLLOWS_GAP : 0) |
+			 (chunk->precedes_gap ? AUX_PRECEDES_GAP : 0);
+	const uint64_t aux[] = { tee->trace_bytes, chunk->size, flags, chunk->begin_time };
 	struct auxtrace_body body = { .size = (chunk->size + 7) / 8 * 8,
 				      .offset = tee->trace_bytes,
 				      .reference = ++tee->chunks,
@@ -141,7 +141,7 @@ static void save_chunk(struct tee *tee, const struct chunk *chunk, uint64_t time
 	       tee->metadata->cpus[body.index].cpu != (uint64_t)chunk->cpu)
 		body.index++;
 	writer_record(
-		writer, RECORD_AUX, 0, &aux, sizeof(aux),
+		writer, RECORD_AUX, 0, aux, sizeof(aux),
 		&(struct sample_id){ chunk->pid, chunk->tid, chunk->cpu, time, TRACE_EVENT_ID });
 	if (file_write(
 		    tee->index,
@@ -270,6 +270,7 @@ static void save(struct tee *tee, const struct event *event)
 {
 	const struct coverage *coverage = &event->coverage;
 	const struct task_event *task = &event->task;
+	bool is_start = event->type == EVENT_TRACER_START;
 
 	tee->time = max64(tee->time, event->time);
 	if (event->type == EVENT_TRACER || event->type == EVENT_ROUTE)
@@ -305,8 +306,9 @@ static void save(struct tee *tee, const struct event *event)
 		save_ignored(tee, task);
 	else if (event->type == EVENT_BARRIER)
 		writer_record(&tee->writer, RECORD_FINISHED_ROUND, 0, NULL, 0, NULL);
-	else if (event->type == EVENT_SWITCH)
-		writer_record(&tee->writer, RECORD_SWITCH, 0, NULL, 0,
+	else if (event->type == EVENT_SWITCH || is_start)
+		writer_record(&tee->writer, is_start ? RECORD_ITRACE_START : RECORD_SWITCH, 0, task,
+			      is_start ? sizeof(task->pid) + sizeof(task->tid) : 0,
 			      &(struct sample_id){ task->pid, task->tid, task->cpu, event->time,
 						   SIDEBAND_EVENT_ID });
 	else

@@ -267,6 +267,10 @@ bool record_to_event(const struct record *record, struct event *event)
 		event->type = EVENT_SWITCH;
 		to_switch(record, &event->task);
 		return true;
+	case RECORD_ITRACE_START:
+		event->type = EVENT_TRACER_START;
+		event->task = (struct task_event){ record->pid, record->tid, .cpu = record->cpu };
+		return true;
 	case RECORD_AUX_OUTPUT_HW_ID:
 		to_route(record, event);
 		return true;

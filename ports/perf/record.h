@@ -73,6 +73,7 @@ enum aux_flag {
 };
 
 /* coretap's own flags, for --tee. They are far above the kernel's, and perf ignores them. */
+#define AUX_HAS_BEGIN_TIME (UINT64_C(1) << 59) /* which follows the flags */
 #define AUX_IS_CONTINUOUS (UINT64_C(1) << 60)
 #define AUX_FOLLOWS_GAP (UINT64_C(1) << 61)
 #define AUX_PRECEDES_GAP (UINT64_C(1) << 62)

@@ -139,6 +139,23 @@ static void code_from_before_an_exec_is_still_found_without_timestamps(void **st
 	check_exec(*state, TRACE(0), PERF(.per_thread = true), "", 0x10000000);
 }
 
+/* Nothing in the trace shows the exec: the new program is well under way, at the old one's address.
+ */
+static void an_exec_before_its_cpus_tracer_starts_has_happened(void **state)
+{
+	struct scenario *scenario = *state;
+	struct gen_thread *app = scenario_start(scenario, TRACE(0), LOOP_PROGRAM);
+
+	gen_run(app, "@main T*10");
+	gen_exec(app, "other");
+	gen_map(app, gen_assemble("/bin/other", APP_ADDRESS, OTHER_PROGRAM "; _start: b other"), 0);
+	gen_migrate(app, gen_add_cpu(app->machine, 1));
+	gen_run(app, "@other T*10");
+	scenario_save(scenario, PERF(0));
+	assert_int_equal(scenario_check(scenario, CAPTURE), 170);
+	expect_no_loss(scenario->json);
+}
+
 static void a_new_mapping_hides_the_one_that_it_replaces(void **state)
 {
 	struct scenario *scenario = *state;
@@ -225,6 +242,7 @@ int main(void)
 		SCENARIO(exec_replaces_the_code_between_two_records),
 		SCENARIO(timestamps_place_an_exec_within_a_record),
 		SCENARIO(code_from_before_an_exec_is_still_found_without_timestamps),
+		SCENARIO(an_exec_before_its_cpus_tracer_starts_has_happened),
 		SCENARIO(a_new_mapping_hides_the_one_that_it_replaces),
 		SCENARIO(trace_that_arrives_after_an_exit_is_decoded),
 		SCENARIO(a_reused_process_number_gets_the_new_code),

@@ -197,12 +197,16 @@ sysfs_mode_names_the_perf_that_has_the_hardware() {
 
 # The two programs are linked at one address, and the trace has no time to tell them apart by.
 an_exec_between_bursts_is_not_decoded_as_its_parent() {
-	serve --cpu-budget 50
+	serve --cpu-budget 50 --tee tee.data
 	for _ in $(seq 40); do await stream.txt '"type":"hello"'; done
 	stop
 	contains stream.txt /bin/await
 	lost_nothing
 	matches_tally
+	counted=$(sum instructions)
+	replay tee.data
+	lost_nothing
+	equals "$(sum instructions)" "$counted"
 }
 
 a_wrong_sink_is_explained() {

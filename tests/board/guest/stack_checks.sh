@@ -4,8 +4,7 @@
 a_sampled_command_has_whole_stacks_and_so_has_its_saved_trace() {
 	trace --cpu-budget 50 --window 1 --tee tee.data -- nested 2400
 	has_stacks 95 nested
-	"$coretap" replay tee.data -o - >stream.txt 2>errors.txt
-	# The saved trace has no vdso, through which a signal's handler is tied to its callers.
+	replay tee.data
 	has_stacks 90 nested
 }
 
