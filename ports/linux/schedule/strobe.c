@@ -21,6 +21,9 @@ enum { USUAL_NS_PER_BYTE = 4 };
 /* What runs before both a long jump and the first stack sample is a small part of such a burst. */
 #define JUMPS_BURST_NS UINT64_C(160000)
 
+/* This thread's own CPU runs the target only while the thread waits, and needs two samples too. */
+#define OWN_SAMPLING_NS UINT64_C(64000)
+
 /* Tracing is off for no longer than this, so that the agent can decode without tracing itself. */
 #define LONGEST_WAY_NS (10 * NS_PER_MS)
 
@@ -185,9 +188,12 @@ static uint64_t next_in_burst(const struct strobe *strobe)
 	uint64_t sampled = strobe->tracing->plan->settings.traces_kernel
 				   ? BUSY_SAMPLING_NS
 				   : max64(strobe->stacks_ns, length / max64(strobe->dilution, 1));
+	uint64_t end = traced_for(strobe, length);
 
-	return traced_for(strobe,
-			  strobe->takes_samples && length > sampled * 3 / 2 ? sampled : length);
+	if (!strobe->takes_samples || length <= sampled * 3 / 2)
+		return end;
+	return min64(end, max64(traced_for(strobe, sampled),
+				strobe->began_ns + min64(strobe->stacks_ns, OWN_SAMPLING_NS)));
 }
 
 static uint64_t next_moment(const struct strobe *strobe)
@@ -316,19 +322,14 @@ static void look_out(struct strobe *strobe)
 static void *run(void *argument)
 {
 	struct strobe *strobe = argument;
-	int priority = 0;
 
 	pthread_mutex_lock(&strobe->lock);
 	while (!strobe->is_ending) {
 		uint64_t now = monotonic_ns(), moment = next_moment(strobe);
 		bool acts = now >= moment && (strobe->is_on || has_room(strobe));
-		bool is_urgent = strobe->pacer.settings.has_turns ||
-				 (strobe->is_on ? strobe->takes_samples || !strobe->is_unbroken
-						: acts && !strobe->pacer.is_whole);
-		int wanted = is_urgent ? strobe->top_priority : 1;
 
-		if (strobe->top_priority && priority != wanted)
-			policy_set(0, (struct policy){ SCHED_FIFO, priority = wanted });
+		burst_set_urgency(strobe,
+				  strobe->is_on && (strobe->takes_samples || !strobe->is_unbroken));
 		if (acts)
 			act(strobe, now);
 		else

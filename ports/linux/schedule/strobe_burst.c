@@ -1,5 +1,6 @@
 #include "decode/base/bytes.h"
 #include "decode/base/clock.h"
+#include "ports/linux/os/realtime.h"
 #include "ports/linux/schedule/strobe_state.h"
 
 /* A longer turn has samples enough by the timer, which also serve what it does at first. */
@@ -45,6 +46,14 @@ static bool spares_timer(struct strobe *strobe)
 	       strobe->short_bursts++ % (strobe->dilution / 2);
 }
 
+void burst_set_urgency(struct strobe *strobe, bool is_urgent)
+{
+	int wanted = is_urgent || strobe->pacer.settings.has_turns ? strobe->top_priority : 1;
+
+	if (strobe->top_priority && strobe->priority != wanted)
+		policy_set(0, (struct policy){ SCHED_FIFO, strobe->priority = wanted });
+}
+
 /* A sample has gaps anyway, so its bursts are not prolonged to look for one. */
 void burst_begin(struct strobe *strobe)
 {
@@ -55,6 +64,9 @@ void burst_begin(struct strobe *strobe)
 	strobe->takes_samples = strobe->began_ns || !strobe->tracing->hardware.target->is_command;
 	tracing_wake_cpus(strobe->tracing, &strobe->awake);
 	lookout_give_way(&strobe->lookout, strobe->is_unbroken);
+	/* Real-time targets wait for the switching itself, and for nothing before or after it. */
+	if (!strobe->is_unbroken)
+		burst_set_urgency(strobe, true);
 
 	uint32_t position = tracing_position(strobe->tracing, false);
 
@@ -150,6 +162,8 @@ void burst_end(struct strobe *strobe, bool is_own_thread)
 	burst_note_upset(strobe);
 	strobe->is_on = strobe->must_restart = strobe->report.is_undrained = false;
 	strobe->tracing->hardware.lone_cpu = NO_CPU;
+	if (is_own_thread)
+		burst_set_urgency(strobe, false);
 	lookout_see_off(&strobe->lookout);
 
 	uint32_t position = tracing_position(strobe->tracing, false);

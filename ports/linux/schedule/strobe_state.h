@@ -17,6 +17,7 @@ struct strobe {
 	pthread_t thread;
 	bool has_thread;
 	int top_priority; /* zero unless the thread is to be real-time */
+	int priority;     /* the thread's own, once it has set one */
 	struct bell changed;
 	pthread_mutex_t lock;
 
@@ -48,6 +49,9 @@ struct strobe {
 	struct rounds rounds;
 	struct pollfd polls[]; /* the bell, and then the lookout's */
 };
+
+/* Gives the strobe's own thread, which must be the caller, the top priority or the lowest. */
+void burst_set_urgency(struct strobe *strobe, bool is_urgent);
 
 /* Begins a burst, of the kind that the pacer has planned. */
 void burst_begin(struct strobe *strobe);
