@@ -2,6 +2,8 @@
 """Checks the recordings that guests leave as stories, against guest/control.c and mishap.c.
 
     incidents.py CORETAP story-NAME.ctap...
+
+A story may have a number from the board's tally beside it, in story-NAME.tally.
 """
 import json
 import pathlib
@@ -33,8 +35,8 @@ def request(report):
     """A request between bursts gives what has just run"""
     incident, = report['incidents']
     ran = {function['name']: function['instructions'] for function in incident['functions']}
-    counted = [function['name'] for function in report['functions']]
-    return ran.get('beta') == 70010 and 'beta' not in counted
+    return ran.get('gamma', 0) == report['tally'] and \
+        incident['instructions'] > report['instructions']
 
 
 def cycles(report):
@@ -164,4 +166,6 @@ for path in map(pathlib.Path, sys.argv[2:]):
     check = globals()[path.stem.split('-')[1]]
     found = json.loads(subprocess.run([sys.argv[1], 'report', path, '--format', 'json'],
                                       check=True, capture_output=True).stdout)
+    if path.with_suffix('.tally').exists():
+        found['tally'] = int(path.with_suffix('.tally').read_text())
     print('ok' if check(found) else 'not ok', '-', f'{check.__doc__} ({path.stem})')

@@ -7,15 +7,22 @@ one_slow_step_in_ten_thousand() {
 	story late
 }
 
+# The tracer is off for a moment around each burst, so the tally says how much of gamma it saw.
 a_request_between_bursts() {
-	workload await=go alpha=5000 beta=10 touch=finished await=end &
+	cp /bin/libloops.so .
+	workload gamma=1 touch=ready await=go alpha=5000 gamma=10 touch=finished await=end &
 	worker=$!
+	await ready
+	IFS='- ' read -r start end _ <<-EOF
+		$(grep 'r-xp.*libloops' /proc/$worker/maps)
+	EOF
 	serve --cpu-budget 1 --trigger request -p $worker
 	touch go
 	await finished
 	"$coretap" trigger 127.0.0.1:7878
 	stop
 	story request
+	tallied code "6 * \$7" "\$2 == $worker && \$5 \"\" >= \"$start\" && \$5 \"\" < \"$end\"" >"$OUT/story-request.tally"
 }
 
 cycles_are_counted() {
