@@ -21,9 +21,6 @@ enum { USUAL_NS_PER_BYTE = 4 };
 /* What runs before both a long jump and the first stack sample is a small part of such a burst. */
 #define JUMPS_BURST_NS UINT64_C(160000)
 
-/* This thread's own CPU runs the target only while the thread waits, and needs two samples too. */
-#define OWN_SAMPLING_NS UINT64_C(64000)
-
 /* Tracing is off for no longer than this, so that the agent can decode without tracing itself. */
 #define LONGEST_WAY_NS (10 * NS_PER_MS)
 
@@ -170,12 +167,24 @@ static uint64_t next_look(const struct strobe *strobe)
 static uint64_t traced_for(const struct strobe *strobe, uint64_t length)
 {
 	return strobe->began_ns + strobe->paused_ns + length -
-	       min64(strobe->starting_ns, length / 4 * 3);
+	       min64(strobe->starting_ns, length / 2);
 }
 
 static uint64_t end_of_burst(const struct strobe *strobe)
 {
 	return traced_for(strobe, pacer_burst_ns(&strobe->pacer));
+}
+
+/*
+ * When this thread's own CPU will have had the two samples that confirm a stack. The target runs
+ * there only once the thread waits, and its tracer then takes about as long to start as any other.
+ */
+static uint64_t own_cpu_is_sampled(const struct strobe *strobe)
+{
+	enum { LONGEST_TWO_SAMPLES_NS = 64000 };
+
+	return strobe->began_ns + strobe->starting_ns / 3 +
+	       min64(strobe->stacks_ns, LONGEST_TWO_SAMPLES_NS);
 }
 
 /*
@@ -192,8 +201,7 @@ static uint64_t next_in_burst(const struct strobe *strobe)
 
 	if (!strobe->takes_samples || length <= sampled * 3 / 2)
 		return end;
-	return min64(end, max64(traced_for(strobe, sampled),
-				strobe->began_ns + min64(strobe->stacks_ns, OWN_SAMPLING_NS)));
+	return min64(end, max64(traced_for(strobe, sampled), own_cpu_is_sampled(strobe)));
 }
 
 static uint64_t next_moment(const struct strobe *strobe)
