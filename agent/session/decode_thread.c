@@ -173,11 +173,15 @@ static int take_trigger(struct decode_thread *thread)
 	decoder_wait(thread->pipeline.decoder);
 
 	uint64_t before = thread->publisher->incidents;
+	/* A capture has no trigger of its own, and its pipe may still hold the trace in question.
+	 */
+	int (*catch_up)(struct source *, struct error *) =
+		source->ops->trigger ? source->ops->trigger : source->ops->drain;
 
+	if (catch_up && catch_up(source, &thread->error))
+		return -1;
 	if (!source->ops->trigger)
 		pipeline_request_incident(&thread->pipeline);
-	else if (source->ops->trigger(source, &thread->error))
-		return -1;
 	end_window(thread);
 	publisher_answer_trigger(thread->publisher, thread->publisher->incidents - before);
 	return 0;
