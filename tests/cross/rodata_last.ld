@@ -9,6 +9,7 @@ SECTIONS
 	.rela.plt : { *(.rela.plt) }
 	.dynstr : { *(.dynstr) }
 	.gnu.version : { *(.gnu.version) }
+	.gnu.hash : { *(.gnu.hash) }
 	.gnu.version_r : { *(.gnu.version_r) }
 }
 INSERT AFTER .bss;

@@ -7,6 +7,7 @@
 #include "ports/linux/os/cpus.h"
 #include "ports/linux/os/event_ring.h"
 #include "ports/linux/os/procfs.h"
+#include "ports/linux/perf/shared_sink.h"
 #include "ports/linux/sideband/mapped_files.h"
 #include "ports/linux/tracing/flight_recorder.h"
 #include "ringbuf/perf_ring.h"
@@ -68,6 +69,25 @@ static void a_backlog_of_large_records_stays_in_order(void **state)
 	order_release(&order, UINT64_MAX);
 	assert_int_equal(released_time, RECORDS);
 	order_fini(&order);
+}
+
+/* A filter leaves the first turn without trace, and a periodic loop makes the same in each other.
+ */
+static void a_lone_thread_that_moves_may_repeat_its_trace(void **state)
+{
+	static const uint8_t frames[64] = { 1 };
+	const struct chunk chunk = { .cpu = 0, .size = sizeof(frames), .pieces = { frames } };
+	struct shared_sink shared = { 0 };
+
+	(void)state;
+	assert_int_equal(shared_sink_start(&shared, 1, 100, 1000), 0);
+	for (uint64_t time = 1000000; time < 5000000; time += 1000000) {
+		assert_int_equal(shared_sink_start(&shared, 0, 100, time), 0);
+		assert_int_equal(shared_sink_drain(&shared, &chunk, time + 1000, false), 0);
+	}
+	assert_int_equal(shared_sink_start(&shared, 1, 101, 6000000), 0);
+	assert_int_equal(shared_sink_start(&shared, 0, 100, 6001000), FAULT_CONTENDED);
+	assert_int_equal(shared_sink_drain(&shared, &chunk, 6002000, false), FAULT_STALE);
 }
 
 static void cpu_lists_are_read_and_written(void **state)
@@ -262,6 +282,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(records_wrap_and_damage_is_skipped),
 		cmocka_unit_test(a_backlog_of_large_records_stays_in_order),
+		cmocka_unit_test(a_lone_thread_that_moves_may_repeat_its_trace),
 		cmocka_unit_test(cpu_lists_are_read_and_written),
 		cmocka_unit_test(the_recorder_keeps_the_newest_trace_in_order),
 		cmocka_unit_test(

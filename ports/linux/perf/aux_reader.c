@@ -110,7 +110,8 @@ static struct trace_finding take_aux(struct hardware *hardware, const struct rec
 static struct trace_finding take_start(struct hardware *hardware, const struct record *record)
 {
 	struct shared_sink *shared = shared_sink_of(hardware, record->cpu);
-	unsigned faults = shared ? shared_sink_start(shared, record->cpu, record->time) : 0;
+	unsigned faults =
+		shared ? shared_sink_start(shared, record->cpu, record->tid, record->time) : 0;
 	struct event event = { EVENT_SWITCH, record->time,
 			       .task = { .pid = record->pid,
 					 .tid = record->tid,

@@ -5,14 +5,20 @@
 /* From an AUX record until its event has given up the sink, with interrupts off. */
 enum { RELEASE_NS = 5000, DIGESTED_BYTES = 4096 };
 
-unsigned shared_sink_start(struct shared_sink *shared, int32_t cpu, uint64_t time)
+unsigned shared_sink_start(struct shared_sink *shared, int32_t cpu, int32_t tid, uint64_t time)
 {
-	if (shared->is_running) {
+	/* A thread that moves has given up the sink first, even if it left no trace to drain. */
+	bool has_company = tid <= 0 || tid != shared->last_tid || shared->is_contended ||
+			   shared->was_contended;
+
+	shared->last_tid = tid;
+	if (shared->is_running && has_company) {
 		shared->is_contended |= cpu != shared->first_cpu;
 	} else {
 		shared->is_running = true;
 		shared->first_cpu = cpu;
-		shared->is_contended = shared->drained_time && cpu != shared->drained_cpu &&
+		shared->is_contended = has_company && shared->drained_time &&
+				       cpu != shared->drained_cpu &&
 				       time - shared->drained_time < RELEASE_NS;
 	}
 	return shared->is_contended ? FAULT_CONTENDED : 0;

@@ -19,6 +19,7 @@ struct shared_sink {
 	bool is_contended;     /* and so has an event on another CPU */
 	bool was_contended;    /* the chunk before was contended */
 	int32_t first_cpu;     /* that started the sink */
+	int32_t last_tid;      /* whose event started last */
 	int32_t drained_cpu;   /* that last drained the sink */
 	uint64_t drained_time; /* of the last drain */
 	/* The record of a repeat may come after those of other CPUs' chunks. */
@@ -30,8 +31,8 @@ struct shared_sink {
 	unsigned drains;
 };
 
-/* An event has started on `cpu`. Returns FAULT_CONTENDED or zero. Calls come in time order. */
-unsigned shared_sink_start(struct shared_sink *shared, int32_t cpu, uint64_t time);
+/* A thread's event has started. Returns FAULT_CONTENDED or zero. Calls come in time order. */
+unsigned shared_sink_start(struct shared_sink *shared, int32_t cpu, int32_t tid, uint64_t time);
 
 /* Every event is known to be off. */
 void shared_sink_stop(struct shared_sink *shared);
