@@ -173,8 +173,7 @@ static int take_trigger(struct decode_thread *thread)
 	decoder_wait(thread->pipeline.decoder);
 
 	uint64_t before = thread->publisher->incidents;
-	/* A capture has no trigger of its own, and its pipe may still hold the trace in question.
-	 */
+	/* A capture has no trigger of its own, and its pipe may still hold the trace. */
 	int (*catch_up)(struct source *, struct error *) =
 		source->ops->trigger ? source->ops->trigger : source->ops->drain;
 

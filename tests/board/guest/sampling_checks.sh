@@ -100,7 +100,7 @@ no_cpu_is_favoured() {
 		workload cpu=$cpu alpha=10000000 &
 		worker="$worker $!"
 	done
-	sample -a --duration 1
+	sample -a --duration 3
 	for cpu in 0 1 2; do
 		between 29 38 "CPU $cpu's share" "$(sed -n "s/%  *+-.*  $cpu\$//p" table.txt)"
 	done
