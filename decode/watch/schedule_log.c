@@ -64,6 +64,20 @@ bool schedule_previous_wait(const struct schedule_log *log, int32_t tid, uint64_
 	return wait->in;
 }
 
+/* Joins the wait before, if `*run` begins with a preemption. Adds the time between to `*gaps`. */
+static bool extend_run(const struct schedule_log *log, int32_t tid, struct wait *run,
+		       uint64_t *gaps)
+{
+	struct wait later = *run;
+
+	if (later.runnable != later.out || !schedule_previous_wait(log, tid, 0, run))
+		return false;
+	*gaps += later.out - run->in;
+	run->in = later.in;
+	run->cpu = later.cpu;
+	return true;
+}
+
 bool schedule_match_wait(const struct schedule_log *log, int32_t tid, uint64_t since,
 			 uint64_t length_ns, struct wait *match)
 {
@@ -74,12 +88,19 @@ bool schedule_match_wait(const struct schedule_log *log, int32_t tid, uint64_t s
 
 	match->in = 0;
 	while (schedule_previous_wait(log, tid, since - min64(since, KERNEL_NS), &wait)) {
-		uint64_t miss = (uint64_t)llabs((long long)(wait.in - wait.out - length_ns));
+		struct wait run = wait;
+		uint64_t gaps = 0;
 
-		if (miss < least) {
-			least = miss;
-			*match = wait;
-		}
+		do {
+			uint64_t miss =
+				gaps + (uint64_t)llabs((long long)(run.in - run.out - length_ns));
+
+			if (miss < least) {
+				least = miss;
+				*match = run;
+			}
+		} while (gaps < least && run.in - run.out < length_ns &&
+			 extend_run(log, tid, &run, &gaps));
 	}
 	return match->in;
 }

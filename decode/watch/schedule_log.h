@@ -42,6 +42,9 @@ bool schedule_previous_wait(const struct schedule_log *log, int32_t tid, uint64_
 /*
  * Finds the wait that lasted most nearly `length_ns`, among those that ended at or after `since`.
  * That is how an absence in the trace is found here, since the two need not share a clock.
+ *
+ * A thread can be preempted again before it is back in traced code. So the match may be several
+ * waits joined into one, if that leaves less of the absence unexplained.
  */
 bool schedule_match_wait(const struct schedule_log *log, int32_t tid, uint64_t since,
 			 uint64_t length_ns, struct wait *match);
