@@ -90,6 +90,22 @@ static void a_lone_thread_that_moves_may_repeat_its_trace(void **state)
 	assert_int_equal(shared_sink_drain(&shared, &chunk, 6002000, false), FAULT_STALE);
 }
 
+static void doubt_about_a_chunk_does_not_outlast_the_next(void **state)
+{
+	static const uint8_t frames[64] = { 1 };
+	const struct chunk chunk = { .cpu = 0, .size = sizeof(frames), .pieces = { frames } };
+	const unsigned faults[] = { FAULT_CONTENDED, FAULT_STALE, 0, 0 };
+	struct shared_sink shared = { 0 };
+
+	(void)state;
+	shared_sink_start(&shared, 1, 101, 1000);
+	for (uint64_t turn = 0; turn < COUNT_OF(faults); turn++) {
+		shared_sink_start(&shared, 0, 100, turn * 1000000 + 2000);
+		assert_int_equal(shared_sink_drain(&shared, &chunk, turn * 1000000 + 3000, false),
+				 faults[turn]);
+	}
+}
+
 static void cpu_lists_are_read_and_written(void **state)
 {
 	static const char *const wrong[] = { "", "1,", "2-1", "-1", "0 1", "1-", "a", "0-99999" };
@@ -283,6 +299,7 @@ int main(void)
 		cmocka_unit_test(records_wrap_and_damage_is_skipped),
 		cmocka_unit_test(a_backlog_of_large_records_stays_in_order),
 		cmocka_unit_test(a_lone_thread_that_moves_may_repeat_its_trace),
+		cmocka_unit_test(doubt_about_a_chunk_does_not_outlast_the_next),
 		cmocka_unit_test(cpu_lists_are_read_and_written),
 		cmocka_unit_test(the_recorder_keeps_the_newest_trace_in_order),
 		cmocka_unit_test(

@@ -43,9 +43,11 @@ unsigned shared_sink_drain(struct shared_sink *shared, const struct chunk *chunk
 	bool is_repeat = false;
 
 	/* A thread can make the same trace again, but not with another CPU's ID or in company. */
-	for (const struct drained *at = shared->recent; at < shared->recent + RECENT_DRAINS; at++)
+	for (struct drained *at = shared->recent; at < shared->recent + RECENT_DRAINS; at++) {
 		is_repeat |= digest == at->digest &&
 			     (is_doubtful || at->is_doubtful || at->cpu != chunk->cpu);
+		at->is_doubtful &= at->cpu != chunk->cpu;
+	}
 	shared->recent[shared->drains++ % RECENT_DRAINS] =
 		(struct drained){ digest, chunk->cpu, is_doubtful };
 	shared->is_running = shared->is_contended = false;

@@ -26,7 +26,7 @@ struct shared_sink {
 	struct drained {
 		uint64_t digest;
 		int32_t cpu;
-		bool is_doubtful;
+		bool is_doubtful; /* it was contended, and is still its CPU's latest */
 	} recent[RECENT_DRAINS];
 	unsigned drains;
 };
