@@ -50,7 +50,8 @@ static inline uint8_t *put_number(uint8_t *to, uint64_t value)
 	return to + 1 + is_long;
 }
 
-/* The same if `is_wanted`, and again with no branch. It may change NUMBER_MAX_BYTES bytes anyway.
+/*
+ * The same if `is_wanted`, and again with no branch. It may change NUMBER_MAX_BYTES bytes anyway.
  */
 static inline uint8_t *put_number_if(uint8_t *to, uint64_t value, bool is_wanted)
 {

@@ -311,7 +311,8 @@ static void lose_step(struct unpacker *unpacker)
 	unpacker->checksum = 0;
 }
 
-/* Each checksum goes on from the one before, so it also shows a frame that is absent or repeated.
+/*
+ * Each checksum goes on from the one before, so it also shows a frame that is absent or repeated.
  */
 static bool is_next(struct unpacker *unpacker, const uint8_t *frame, size_t size)
 {

@@ -1,6 +1,7 @@
 #include "agent/profile/estimator.h"
 
-/* A few stretches that agree may all have missed something. This much of the bound allows for it.
+/*
+ * A few stretches that agree may all have missed something. This much of the bound allows for it.
  */
 #define DOUBT 0.1
 

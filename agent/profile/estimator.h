@@ -134,7 +134,8 @@ static inline bool estimator_has_errors(const struct estimator *estimator)
 	return estimator->variance > 0 || estimator->blind_variance > 0;
 }
 
-/* Makes the errors fit shares of `scope`, which is a part of `whole`, the cost that was in scope.
+/*
+ * Makes the errors fit shares of `scope`, which is a part of `whole`, the cost that was in scope.
  */
 static inline void estimator_narrow(struct estimator *estimator, struct cost scope,
 				    struct cost whole)

@@ -1,4 +1,5 @@
-/* The figures of agent/profile/profile.h that are read from a profile: coverage, totals and ranks.
+/*
+ * The figures of agent/profile/profile.h that are read from a profile: coverage, totals and ranks.
  */
 #include <stdlib.h>
 

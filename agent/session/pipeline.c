@@ -116,7 +116,8 @@ int pipeline_init(struct pipeline *pipeline, struct source *source,
 		.batch_bytes = (size_t)settings->read_size,
 		.ring_packets = (size_t)settings->packet_ring,
 		.wants_paths = plan->wants_paths || timing_is_wanted(&settings->timing),
-		/* A live source schedules the agent's threads itself, and samples need one order.
+		/*
+		 * A live source schedules the agent's threads itself, and samples need one order.
 		 */
 		.helper_memory = settings->jobs > 1 && !source->is_live && !plan->samples
 					 ? (size_t)min64(settings->memory / 4, MAX_HELPER_MEMORY)

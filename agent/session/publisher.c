@@ -93,7 +93,8 @@ static void begin_window(struct publisher *publisher)
 		publisher->packed[count]->begin(publisher->packed[count], publisher->detail.window);
 }
 
-/* Returns the window's `detail_lines`. Frames count as one, and whoever expands them corrects that.
+/*
+ * Returns the window's `detail_lines`. Frames count as one, and whoever expands them corrects that.
  */
 static uint64_t end_detail(struct publisher *publisher)
 {

@@ -81,7 +81,8 @@ static uint32_t older_spelling(uint32_t instruction)
 
 void a64_respell_branches(uint8_t *code, size_t size)
 {
-	/* By an instruction's top byte: RETAASPPC, the compare-and-branches, and those by register.
+	/*
+	 * By an instruction's top byte: RETAASPPC, the compare-and-branches, and those by register.
 	 */
 	static const bool may_be_new[UINT8_MAX + 1] = {
 		[0x55] = true, [0x74] = true, [0x75] = true,

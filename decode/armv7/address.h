@@ -7,7 +7,8 @@
 
 enum { ARMV7_FULL_ADDRESS = 5 };
 
-/* A full address's last byte. Without the first, it has an instruction set and perhaps the second.
+/*
+ * A full address's last byte. Without the first, it has an instruction set and perhaps the second.
  */
 enum { FIFTH_OLD_EXCEPTION = 0x80, FIFTH_HAS_INFO = 0x40, FIFTH_JAZELLE = 0x20 };
 

@@ -49,7 +49,8 @@ void error_set_code(struct error *error, enum error_code code, const char *forma
 /* The same with ERROR_OTHER, for a failure that callers only show. */
 void error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
-/* Puts "CONTEXT: " before the text, as an error rises to a layer that knows more. Keeps the code.
+/*
+ * Puts "CONTEXT: " before the text, as an error rises to a layer that knows more. Keeps the code.
  */
 void error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 

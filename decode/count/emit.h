@@ -1,4 +1,5 @@
-/* Turns the counts into full path rows, and the edge and block rows that do not follow from those.
+/*
+ * Turns the counts into full path rows, and the edge and block rows that do not follow from those.
  */
 #ifndef DECODE_COUNT_EMIT_H
 #define DECODE_COUNT_EMIT_H

@@ -52,7 +52,8 @@ struct functions {
 	const struct timing_settings *timing;
 	struct images *images;
 	struct stack_demand stack_demand;
-	/* May be NULL. Called before the table changes, to wait for another thread that reads it.
+	/*
+	 * May be NULL. Called before the table changes, to wait for another thread that reads it.
 	 */
 	void (*before_change)(struct functions *functions);
 };

@@ -23,7 +23,8 @@ enum function_role {
 	ROLE_HAS_SUBROUTINE = 1 << 15, /* it calls a piece of itself, which may return */
 };
 
-/* A function with only the second of these moves to a scheduler's stack, and calls on from there.
+/*
+ * A function with only the second of these moves to a scheduler's stack, and calls on from there.
  */
 enum { ROLES_OF_SWAP = ROLE_LOADS_CONTEXT | ROLE_SAVES_CONTEXT };
 enum { ROLES_THAT_LOAD_STACKS = ROLE_LOADS_CONTEXT | ROLE_UNWINDS };

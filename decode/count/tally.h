@@ -21,7 +21,8 @@ void count_extra(struct counters *counters, uint32_t node, uint32_t what, uint64
 /* Logs the cursor's path, if it is still open, with no edge from its last block. */
 void tally_path_end(struct counters *counters, struct cursor *at);
 
-/* Logs what ends as the cursor goes on to node `to`. The caller then moves the cursor.
+/*
+ * Logs what ends as the cursor goes on to node `to`. The caller then moves the cursor.
  */
 void tally_move(struct counters *counters, struct cursor *at, uint32_t to);
 

@@ -33,7 +33,8 @@ struct id_stream {
 
 struct deformatter {
 	struct id_stream *streams[TRACE_IDS + 1];
-	/* Finds the stream for an ID that has none. It must have room for the rest of the input.
+	/*
+	 * Finds the stream for an ID that has none. It must have room for the rest of the input.
 	 */
 	struct id_stream *(*open_stream)(struct deformatter *deformatter, unsigned id);
 	unsigned id;

@@ -164,7 +164,8 @@ static void parse_address(const struct etm4_parser *parser, const uint8_t *bytes
 	packet->is_p0 = packet->type != ETM4_ADDRESS;
 }
 
-/* Returns NULL unless the header is that of a packet with an address, which the tracer can write.
+/*
+ * Returns NULL unless the header is that of a packet with an address, which the tracer can write.
  */
 static const struct address_packet *address_packet_for(const struct etm4_parser *parser,
 						       uint8_t header)
@@ -351,7 +352,8 @@ void etm4_parse(const struct etm4_parser *parser, const uint8_t *bytes, struct e
 	}
 }
 
-/* A context packet may stand between the prefix and its address, and belongs to the same element.
+/*
+ * A context packet may stand between the prefix and its address, and belongs to the same element.
  */
 static void keep_prefix(struct etm4_parser *parser, const struct etm4_packet *packet)
 {

@@ -110,7 +110,8 @@ static inline bool etm4_parse_cycle_count(const struct etm4_parser *parser, cons
 	return is_good;
 }
 
-/* Returns false unless `bytes` begin a good packet of either kind. `ticks` is the last timestamp.
+/*
+ * Returns false unless `bytes` begin a good packet of either kind. `ticks` is the last timestamp.
  */
 static inline bool etm4_parse_time(const struct etm4_parser *parser, const uint8_t *bytes,
 				   uint64_t ticks, struct etm4_time *time)

@@ -1,4 +1,5 @@
-/* The run parsers of ETMv3 and PTM: atoms and plain branches, in trace that is not cycle-accurate.
+/*
+ * The run parsers of ETMv3 and PTM: atoms and plain branches, in trace that is not cycle-accurate.
  */
 #ifndef DECODE_FAST_ARMV7_RUNS_H
 #define DECODE_FAST_ARMV7_RUNS_H

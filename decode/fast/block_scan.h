@@ -1,4 +1,5 @@
-/* Finds the fast engine's blocks: in the graph, or else by reading the code up to the next branch.
+/*
+ * Finds the fast engine's blocks: in the graph, or else by reading the code up to the next branch.
  */
 #ifndef DECODE_FAST_BLOCK_SCAN_H
 #define DECODE_FAST_BLOCK_SCAN_H

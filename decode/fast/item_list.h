@@ -45,7 +45,8 @@ struct item_taker {
 	const struct spelling *spelling;
 	bool logs_hits; /* their tallies are wanted too */
 
-	/* What is left after a stop within a run: its address or 0, atoms, and those still spelled.
+	/*
+	 * What is left after a stop within a run: its address or 0, atoms, and those still spelled.
 	 */
 	uint64_t address_left, atoms_left;
 	uint32_t spelled_left;

@@ -22,7 +22,8 @@ struct run_position {
 struct run_source {
 	const struct run_scan *scan; /* an item must start before its end */
 	const uint8_t *end;          /* RUN_MAX_SIZE more bytes of trace follow this */
-	/* For reading cycle counts and timestamps. With NULL, they are left like any other packet.
+	/*
+	 * For reading cycle counts and timestamps. With NULL, they are left like any other packet.
 	 */
 	const struct etm4_parser *times;
 };

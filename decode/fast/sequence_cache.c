@@ -216,7 +216,8 @@ successor(const struct sequence_cache *sequences, struct sequence *sequence, con
 	return next;
 }
 
-/* As sequence_cache_run(), but it also stops when `hits` is full, and leaves those to the caller.
+/*
+ * As sequence_cache_run(), but it also stops when `hits` is full, and leaves those to the caller.
  */
 static inline __attribute__((always_inline)) const uint8_t *
 list_hits(struct sequence_cache *sequences, struct walk *walk, const uint8_t *at,

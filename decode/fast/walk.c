@@ -2,7 +2,8 @@
 
 #include "decode/fast/block_scan.h"
 
-/* Blocks that take no atom can come in any number, so a walk gives up after so many in one string.
+/*
+ * Blocks that take no atom can come in any number, so a walk gives up after so many in one string.
  */
 enum { RECORDS_PER_BLOCK = 3 };
 enum { MAX_BLOCKS_WITHOUT_ATOM = WALK_MAX_RECORDS / RECORDS_PER_BLOCK - WALK_MAX_ATOMS - 1 };

@@ -32,7 +32,8 @@ struct walk {
 	uint32_t instructions; /* since the queue was last emptied */
 	uint32_t passed_on;    /* since the walk began, up to a limit */
 	uint64_t origin;       /* added to the cursor's `start`, it gives the run-time address */
-	/* Unless NULL, `origin` is stale, and this turns `anchor` into an address in its mapping.
+	/*
+	 * Unless NULL, `origin` is stale, and this turns `anchor` into an address in its mapping.
 	 */
 	uint64_t (*read_anchor)(uint64_t anchor);
 	uint64_t anchor;
@@ -59,7 +60,8 @@ uint64_t walk_atoms(struct walk *walk, uint64_t atoms);
 uint32_t walk_find_block(struct walk *walk);
 bool walk_enter_block(struct walk *walk, uint32_t number, bool is_taken);
 
-/* Call it when a string has run to its end. It leaves fewer cursors for the caches to tell apart.
+/*
+ * Call it when a string has run to its end. It leaves fewer cursors for the caches to tell apart.
  */
 void walk_end_string(struct walk *walk);
 
@@ -113,7 +115,8 @@ static inline bool walk_can_read(const struct walk *walk, uint64_t place)
 	return !(place & THUMB_BIT) || walk_is_aarch32(walk);
 }
 
-/* Finds where the next block starts, while the flow is up to date. Returns false if nothing says.
+/*
+ * Finds where the next block starts, while the flow is up to date. Returns false if nothing says.
  */
 static inline bool walk_next_place(const struct walk *walk, uint64_t *place)
 {

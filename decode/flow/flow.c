@@ -161,7 +161,8 @@ void flow_trace_on(struct flow *flow)
 
 	cpu_stack_skip_time(&flow->stack);
 	thread_tracker_doubt(&flow->thread);
-	/* After an exception, Trace On only marks the way back from code that is not being traced.
+	/*
+	 * After an exception, Trace On only marks the way back from code that is not being traced.
 	 */
 	if (flow->at.node || flow->knows_next)
 		flow_gap(flow);

@@ -1,4 +1,5 @@
-/* Cycle counts, and what every timestamp does. Inline, because some trace is mostly made of them.
+/*
+ * Cycle counts, and what every timestamp does. Inline, because some trace is mostly made of them.
  */
 #ifndef DECODE_FLOW_FLOW_TIME_H
 #define DECODE_FLOW_FLOW_TIME_H

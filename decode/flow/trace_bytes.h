@@ -20,7 +20,8 @@ enum read_stop {
 	READ_WAITS,     /* the next packet must not overtake other CPUs' trace */
 };
 
-/* Whether other CPUs must have their turn before a packet. They have had it when it is asked again.
+/*
+ * Whether other CPUs must have their turn before a packet. They have had it when it is asked again.
  */
 static inline bool trace_must_wait(struct trace_bytes *input, size_t packet_size, bool is_ordered)
 {

@@ -44,7 +44,8 @@ static void mark_calls(struct gap *gap)
 {
 	for (uint32_t at = 0; at < gap->size; at++) {
 		uint32_t instruction = instruction_at(gap, at);
-		/* BL has a distance of 26 bits, and a gap is too short for the sum to wrap into it.
+		/*
+		 * BL has a distance of 26 bits, and a gap is too short for the sum to wrap into it.
 		 */
 		uint32_t target = (at + instruction) % (1 << 26);
 
@@ -215,7 +216,8 @@ static uint32_t end_of_function(struct gap *gap, uint32_t at, uint32_t limit)
 	return at;
 }
 
-/* Padding ends at a multiple of four words. Any other last NOP is a function's, in place of a BTI.
+/*
+ * Padding ends at a multiple of four words. Any other last NOP is a function's, in place of a BTI.
  */
 static uint32_t with_leading_nop(struct gap *gap, uint32_t at)
 {

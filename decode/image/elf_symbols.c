@@ -250,7 +250,8 @@ void elf_add_plt_stubs(struct symbols *symbols, int fd, const struct elf_file *f
 
 static void add_eh_frame_entries(struct symbols *symbols, int fd, const struct extent *header)
 {
-	/* Version 1, and a sorted table of 32-bit offsets from the header: all that linkers write.
+	/*
+	 * Version 1, and a sorted table of 32-bit offsets from the header: all that linkers write.
 	 */
 	static const uint8_t usual_form[] = { 0x01, 0x1b, 0x03, 0x3b };
 	enum { TABLE_OFFSET = 12, ENTRY_SIZE = 8, SIZE_OFFSET = 12, LONG_FUNCTION = 4096 };

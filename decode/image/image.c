@@ -174,7 +174,8 @@ static void load_elf_symbols(struct image *image, const struct image_search *sea
 	find_watched(image, search->timing, code, names);
 	elf_add_plt_stubs(&files->symbols, files->code_fd, elf);
 	symbols_sort(&files->symbols);
-	/* Also with a symtab, so that a stripped board and its host agree on where functions start.
+	/*
+	 * Also with a symtab, so that a stripped board and its host agree on where functions start.
 	 */
 	elf_add_unwind_entries(&files->symbols, files->code_fd, elf);
 }

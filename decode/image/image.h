@@ -1,4 +1,5 @@
-/* One file of code: finding it, checking that it is the build that ran, and naming its functions.
+/*
+ * One file of code: finding it, checking that it is the build that ran, and naming its functions.
  */
 #ifndef DECODE_IMAGE_IMAGE_H
 #define DECODE_IMAGE_IMAGE_H

@@ -154,7 +154,8 @@ struct image *images_open(struct images *images, uint32_t number)
 	struct image *image = &images->slots[number];
 
 	if (!image->files && image->state != IMAGE_UNUSABLE) {
-		/* A quarter is held back, so that one huge image does not push out all the others.
+		/*
+		 * A quarter is held back, so that one huge image does not push out all the others.
 		 */
 		image_open(image, &images->search, &images->kallsyms, images->symbol_limit / 4 * 3,
 			   images->diagnostics);

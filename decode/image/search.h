@@ -18,7 +18,8 @@ struct image_opener {
 /* Returns true to end the search. */
 typedef bool image_visitor(void *context, const char *path);
 
-/* Asks elsewhere for a build's code, or else its debug file. Returns whether `visit` took a copy.
+/*
+ * Asks elsewhere for a build's code, or else its debug file. Returns whether `visit` took a copy.
  */
 typedef bool image_fetcher(const struct build_id *id, bool wants_code, image_visitor *visit,
 			   void *context);

@@ -188,7 +188,8 @@ static void sort_roughly(struct symbol *entries, uint32_t count)
 			sort_roughly(entries + begin, buckets.ends[digit] - begin);
 }
 
-/* Unwind entries come in order, after the others have been sorted. Returns false if these did not.
+/*
+ * Unwind entries come in order, after the others have been sorted. Returns false if these did not.
  */
 static bool merge_rest(struct symbols *symbols)
 {

@@ -1,4 +1,5 @@
-/* What ETMv3 (Arm IHI 0014) and PTM (Arm IHI 0035) share: register fields, and exceptions' numbers.
+/*
+ * What ETMv3 (Arm IHI 0014) and PTM (Arm IHI 0035) share: register fields, and exceptions' numbers.
  */
 #ifndef DECODE_MODEL_ARMV7_PROTOCOL_H
 #define DECODE_MODEL_ARMV7_PROTOCOL_H

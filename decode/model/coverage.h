@@ -92,7 +92,8 @@ struct coverage {
 	struct retired retired;
 	uint64_t in_clients; /* for the decoder: of retired.user, by the trace, in ignored programs
 			      */
-	/* From the decoder: the instructions in user space, and system calls, that the trace has.
+	/*
+	 * From the decoder: the instructions in user space, and system calls, that the trace has.
 	 */
 	uint64_t counted, system_calls;
 };

@@ -129,7 +129,8 @@ struct chunk {
 	 */
 	bool is_for_trigger;
 	bool is_recorded; /* it is counted, and the recorder gives it again if a trigger needs it */
-	/* The bytes: in memory if pieces[0] is set (two pieces if a ring wrapped), else in a file.
+	/*
+	 * The bytes: in memory if pieces[0] is set (two pieces if a ring wrapped), else in a file.
 	 */
 	const uint8_t *pieces[2];
 	size_t first_piece_size;

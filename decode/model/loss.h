@@ -57,7 +57,8 @@ enum loss_unit {
 	COUNTS_INSTRUCTIONS,
 };
 
-/* Each text must leave room for its terminator. Pointers would cost a board more, in relocations.
+/*
+ * Each text must leave room for its terminator. Pointers would cost a board more, in relocations.
  */
 struct loss_description {
 	char name[23];       /* the JSON field, which never changes */

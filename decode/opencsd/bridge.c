@@ -5,7 +5,8 @@
 /* OpenCSD needs a few flushes for a few elements; far more means that it is stuck. */
 enum { MAX_IDLE_FLUSHES = 1000 };
 
-/* Newer releases keep a little memory for each refresh of the code cache, until the tree is freed.
+/*
+ * Newer releases keep a little memory for each refresh of the code cache, until the tree is freed.
  */
 enum { MAX_REFRESHES = 1000 };
 

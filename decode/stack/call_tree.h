@@ -44,7 +44,8 @@ uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t funct
 uint32_t call_tree_enter(struct call_tree *tree, uint32_t parent, uint32_t function,
 			 enum call_kind kind, uint64_t site);
 
-/* A new provisional node. With a root as `parent`, it is a guess that the function has no caller.
+/*
+ * A new provisional node. With a root as `parent`, it is a guess that the function has no caller.
  */
 uint32_t call_tree_provisional(struct call_tree *tree, uint32_t parent, uint32_t function,
 			       enum call_kind kind);

@@ -1,4 +1,5 @@
-/* Stands in without CONFIG_STACK_COPIES, when no sample has a copy of the stack to read frames in.
+/*
+ * Stands in without CONFIG_STACK_COPIES, when no sample has a copy of the stack to read frames in.
  */
 #include "decode/stack/unwinding.h"
 

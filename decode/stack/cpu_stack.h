@@ -134,7 +134,8 @@ static inline void cpu_stack_cycles_so_far(struct cpu_stack *cpu, uint32_t cycle
 	stopwatch_count_part(&cpu->stopwatch, cycles, cpu->position);
 }
 
-/* As cpu_stack_time(), for the first timestamp after a break, or one while the thread is stopped.
+/*
+ * As cpu_stack_time(), for the first timestamp after a break, or one while the thread is stopped.
  */
 void cpu_stack_time_at_break(struct cpu_stack *cpu, uint64_t ns);
 

@@ -124,7 +124,8 @@ static __attribute__((noinline)) void follow_and_remember(struct cpu_stack *cpu,
 			     (struct shortcut){ cpu->node, call_step_is_call(step) });
 }
 
-/* Takes the known steps from the one at `index` on, and returns the index of the first other one.
+/*
+ * Takes the known steps from the one at `index` on, and returns the index of the first other one.
  */
 static inline size_t take_known_steps(struct cpu_stack *cpu, const struct step_list *list,
 				      size_t index, uint32_t *credited)

@@ -49,7 +49,8 @@ void branch_history_absorb(struct branch_history *history, const struct counters
 {
 	uint64_t first = recent->count;
 
-	/* Each path that ends with a taken branch gives at least one, so older paths are of no use.
+	/*
+	 * Each path that ends with a taken branch gives at least one, so older paths are of no use.
 	 */
 	for (unsigned branches = 0;
 	     first && recent->count - first < RECENT_PATHS && branches <= INCIDENT_MAX_BRANCHES;)

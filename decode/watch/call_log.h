@@ -32,7 +32,8 @@ struct log_entry {
 /* The time away of a probe, which is coretap's own. It is in no row. */
 enum { AWAY_PROBE = AWAY_KINDS };
 
-/* Whether the time since the thread's last entry was a gap, an interrupt or a probe.
+/*
+ * Whether the time since the thread's last entry was a gap, an interrupt or a probe.
  */
 static inline bool log_entry_ends_interruption(const struct log_entry *entry)
 {

@@ -148,7 +148,8 @@ static void read_thread(struct builder *builder)
 			leave_out_own_time(builder, &entry, last->ns);
 		if (entry.away == AWAY_PROBE)
 			entry.away = AWAY_NOT;
-		/* What ran before the first entry is not part of it, nor what follows a call's end.
+		/*
+		 * What ran before the first entry is not part of it, nor what follows a call's end.
 		 */
 		if (!last) {
 			begin_stack(builder, entry.ns, builder->has_call_start ? 0 : entry.from);

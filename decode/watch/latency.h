@@ -43,7 +43,8 @@ void latency_fini(struct call_timer *timer);
 void latency_begin(struct call_timer *timer, struct cpu_stack *cpu, uint16_t watches,
 		   uint64_t log_entry);
 
-/* The thread leaves the node of such a function. A call whose start was not seen is counted as cut.
+/*
+ * The thread leaves the node of such a function. A call whose start was not seen is counted as cut.
  */
 void latency_end(struct call_timer *timer, struct cpu_stack *cpu, uint16_t watches, uint32_t node,
 		 uint64_t log_end);

@@ -53,7 +53,8 @@ bool schedule_match_wait(const struct schedule_log *log, int32_t tid, uint64_t s
 typedef void turn_visitor(void *context, const struct schedule_event *end, uint64_t from,
 			  uint64_t to);
 
-/* Visits the turns of those who had the CPU that the thread left, and then the one it waited for.
+/*
+ * Visits the turns of those who had the CPU that the thread left, and then the one it waited for.
  */
 void schedule_visit_turns(const struct schedule_log *log, const struct wait *wait,
 			  turn_visitor *visit, void *context);

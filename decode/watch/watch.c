@@ -291,7 +291,8 @@ static void call_ended(struct call_timer *timer, struct cpu_stack *cpu,
 	triggers_see_return(&CONTAINER_OF(timer, struct watch, timer)->triggers, cpu, call);
 }
 
-/* Trace that the flight recorder can give again is logged only for triggers that nothing else sees.
+/*
+ * Trace that the flight recorder can give again is logged only for triggers that nothing else sees.
  */
 static void choose_steps(struct watch *watch, const struct chunk *chunk)
 {

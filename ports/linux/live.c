@@ -106,7 +106,8 @@ static void recall(struct live *live, bool wants_trace, bool is_last)
 		live->schedule->ops->recall(live->schedule, wants_trace, is_last);
 }
 
-/* The sentry has had the trace kept. A death that comes to light meanwhile waits for the next call.
+/*
+ * The sentry has had the trace kept. A death that comes to light meanwhile waits for the next call.
  */
 static void report_deaths(struct live *live)
 {

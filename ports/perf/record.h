@@ -31,7 +31,8 @@ enum record_type {
 	RECORD_TIME_CONV = 79,
 	RECORD_COMPRESSED = 81,
 	RECORD_COMPRESSED2 = 83,
-	/* coretap's own, in memory only: a tracepoint's sample, or with no body the loss of some.
+	/*
+	 * coretap's own, in memory only: a tracepoint's sample, or with no body the loss of some.
 	 */
 	RECORD_TRACEPOINT = 255,
 	RECORD_FIRST_SIMPLEPERF = 32768,

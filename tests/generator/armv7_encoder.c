@@ -102,7 +102,8 @@ static void put_etm3_atom(struct gen_armv7_encoder *encoder, bool passes)
 	encoder->atom_count = 0;
 }
 
-/* Gives the plain instructions their atoms, after the cycles that they and `more` others stalled.
+/*
+ * Gives the plain instructions their atoms, after the cycles that they and `more` others stalled.
  */
 static void put_etm3_plain(struct gen_armv7_encoder *encoder, unsigned more)
 {

@@ -130,7 +130,8 @@ void gen_machine_free(struct gen_machine *machine);
 /* Adds a CPU on sink 0 with the trace ID 0x10 + 2 * number. Without any, gen_spawn() adds CPU 0. */
 struct gen_cpu *gen_add_cpu(struct gen_machine *machine, unsigned number);
 
-/* Makes the CPU's cycle counts true ones, at one cycle an instruction until the test changes that.
+/*
+ * Makes the CPU's cycle counts true ones, at one cycle an instruction until the test changes that.
  */
 void gen_count_cycles(struct gen_cpu *cpu, unsigned threshold, unsigned timestamp_period);
 

@@ -1,4 +1,5 @@
-/* The board's program in the host's tests: "job sort" and "job checksum". ROUNDS makes it slower.
+/*
+ * The board's program in the host's tests: "job sort" and "job checksum". ROUNDS makes it slower.
  */
 #include <string.h>
 

@@ -1,4 +1,5 @@
-/* Damaged trace that has crashed OpenCSD, or misled a decoder for longer than until the next sync.
+/*
+ * Damaged trace that has crashed OpenCSD, or misled a decoder for longer than until the next sync.
  */
 #include "tests/support/scenario.h"
 

@@ -71,7 +71,8 @@ static int open_event(const struct perf_event_attr *attr, int32_t tid, int32_t c
 	/* One without records only asks for permission. Threads, such as TSan's, never run. */
 	if (!attr->sample_id_all || is_second_thread || (attr->sample_type & SAMPLE_CALLCHAIN))
 		return fd;
-	/* A ledger's records are for the test to write, into the sideband's ring. No alarm has any.
+	/*
+	 * A ledger's records are for the test to write, into the sideband's ring. No alarm has any.
 	 */
 	if (attr->type == PERF_TYPE_SOFTWARE && !attr->task)
 		return fd;

@@ -256,7 +256,8 @@ static void a_second_of_short_phases_is_placed_well_and_its_intervals_hold(void 
 	assert_in_range(verdict.held, 900, 1000);
 }
 
-/* Phases far shorter than the time between bursts are drawn independently, which is the worst case.
+/*
+ * Phases far shorter than the time between bursts are drawn independently, which is the worst case.
  */
 static void intervals_are_no_wider_than_chance_needs(void **state)
 {

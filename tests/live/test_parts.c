@@ -71,7 +71,8 @@ static void a_backlog_of_large_records_stays_in_order(void **state)
 	order_fini(&order);
 }
 
-/* A filter leaves the first turn without trace, and a periodic loop makes the same in each other.
+/*
+ * A filter leaves the first turn without trace, and a periodic loop makes the same in each other.
  */
 static void a_lone_thread_that_moves_may_repeat_its_trace(void **state)
 {

@@ -213,7 +213,8 @@ static void expect_stack(struct scenario *scenario, const char *folded)
 	}
 }
 
-/* The tracer pushes nothing for `mov lr, pc` and a jump, so it predicts the return after that one.
+/*
+ * The tracer pushes nothing for `mov lr, pc` and a jump, so it predicts the return after that one.
  */
 static void a_call_by_hand_is_on_the_call_stack_and_not_on_the_return_stack(void **state)
 {

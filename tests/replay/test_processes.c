@@ -139,7 +139,8 @@ static void code_from_before_an_exec_is_still_found_without_timestamps(void **st
 	check_exec(*state, TRACE(0), PERF(.per_thread = true), "", 0x10000000);
 }
 
-/* Nothing in the trace shows the exec: the new program is well under way, at the old one's address.
+/*
+ * Nothing in the trace shows the exec: the new program is well under way, at the old one's address.
  */
 static void an_exec_before_its_cpus_tracer_starts_has_happened(void **state)
 {

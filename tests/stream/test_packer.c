@@ -1,4 +1,5 @@
-/* Rows through the packer, a tailor and the unpacker give the plain lines that they give directly.
+/*
+ * Rows through the packer, a tailor and the unpacker give the plain lines that they give directly.
  */
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-/* What A32 and Thumb code tells without symbols or unwind tables: its functions, and their frames.
+/*
+ * What A32 and Thumb code tells without symbols or unwind tables: its functions, and their frames.
  */
 #include <stdio.h>
 

@@ -178,7 +178,8 @@ static void a_line_ring_keeps_the_newest_lines_whole(void **state)
 
 static void an_id_may_apply_before_or_after_the_next_byte(void **state)
 {
-	/* ID 1 at once, ID 2 delayed, then ID 1 in the last place. The flags restore two low bits.
+	/*
+	 * ID 1 at once, ID 2 delayed, then ID 1 in the last place. The flags restore two low bits.
 	 */
 	static const uint8_t frames[2 * FRAME_SIZE + FRAME_SLACK] = {
 		0x03, 'a', 'b', 'd', 0x05, 'e',  'f',  'g', 'h',

@@ -1,4 +1,5 @@
-/* The text of instructions, from the toolchain's objdump, which knows all that its compiler emits.
+/*
+ * The text of instructions, from the toolchain's objdump, which knows all that its compiler emits.
  */
 #ifndef AGENT_HOST_CODE_OBJDUMP_H
 #define AGENT_HOST_CODE_OBJDUMP_H

@@ -1,4 +1,5 @@
-/* An incident's calls as Chrome's JSON trace events, which Perfetto, DevTools and speedscope read.
+/*
+ * An incident's calls as Chrome's JSON trace events, which Perfetto, DevTools and speedscope read.
  */
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-/* Every function, line and branch in the DWARF, with the times that it ran: for lcov and Cobertura.
+/*
+ * Every function, line and branch in the DWARF, with the times that it ran: for lcov and Cobertura.
  */
 #ifndef AGENT_HOST_EXPORT_SOURCE_COVERAGE_H
 #define AGENT_HOST_EXPORT_SOURCE_COVERAGE_H

@@ -88,7 +88,8 @@ static void add_point(struct point_reader *reader, struct point point)
 			!ARRAY_APPEND(reader->points->items, reader->points->count, point);
 }
 
-/* The compiler may split a function in two. Only the first part is entered by the source's calls.
+/*
+ * The compiler may split a function in two. Only the first part is entered by the source's calls.
  */
 static bool names_later_part(const char *symbol)
 {

@@ -1,4 +1,5 @@
-/* One self-contained HTML page: its body, the shared style sheet, its data as JSON, and a script.
+/*
+ * One self-contained HTML page: its body, the shared style sheet, its data as JSON, and a script.
  */
 #ifndef AGENT_HOST_PAGE_PAGE_H
 #define AGENT_HOST_PAGE_PAGE_H

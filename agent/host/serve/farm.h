@@ -1,4 +1,5 @@
-/* Many agents, followed for good: each one's counters, and the profiles that are being collected.
+/*
+ * Many agents, followed for good: each one's counters, and the profiles that are being collected.
  */
 #ifndef AGENT_HOST_SERVE_FARM_H
 #define AGENT_HOST_SERVE_FARM_H
@@ -58,7 +59,8 @@ void farm_tell_states(struct farm *farm);
 /* Returns the agent with this address, as it was given, or NULL. */
 const struct farm_agent *farm_find(const struct farm *farm, const char *address);
 
-/* Fills in the collection, which must stay in place until it is ended. Fails if there are too many.
+/*
+ * Fills in the collection, which must stay in place until it is ended. Fails if there are too many.
  */
 int farm_start_collection(struct farm *farm, struct collection *collection,
 			  const struct farm_agent *agent, struct error *error);

@@ -32,7 +32,8 @@ static inline void array_sort(void *items, size_t count, size_t size,
 		qsort(items, count, size, compare);
 }
 
-/* How many items start at or before `address`. Each begins with an address, and they are in order.
+/*
+ * How many items start at or before `address`. Each begins with an address, and they are in order.
  */
 static inline size_t array_count_up_to(const void *items, size_t count, size_t size,
 				       uint64_t address)

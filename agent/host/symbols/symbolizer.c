@@ -121,7 +121,8 @@ static void put_function(struct symbolizer *symbolizer, struct row *row)
 				  : row_for(&symbolizer->runs, &function->ref.id);
 
 	if (run) {
-		/* A split function's parts are declared, and get their counts, as its blocks come.
+		/*
+		 * A split function's parts are declared, and get their counts, as its blocks come.
 		 */
 		*run = (struct run){ function->ref.id, is_piece ? match.start : function->ref.start,
 				     function->end };
@@ -220,7 +221,8 @@ static uint64_t entry_of(struct symbolizer *symbolizer, const struct function_re
 	return entry ? entry->start : ref->start;
 }
 
-/* Writes the row's frames into `frames`, and leaves out each that is a later piece of its caller.
+/*
+ * Writes the row's frames into `frames`, and leaves out each that is a later piece of its caller.
  */
 static void resolve_frames(struct symbolizer *symbolizer, struct call_row *call,
 			   struct function_ref *frames)

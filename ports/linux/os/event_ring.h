@@ -20,7 +20,8 @@ enum ring_kind {
 	RING_OF_SCHEDULE, /* RECORD_TRACEPOINT, as is their loss */
 };
 
-/* The stack samplers that an event can have beside it. Either kind goes by a timer, or at switches.
+/*
+ * The stack samplers that an event can have beside it. Either kind goes by a timer, or at switches.
  */
 enum sampler_kind { SAMPLER_OF_CHAINS, SAMPLER_OF_COPIES, SAMPLER_AT_SWITCHES, SAMPLER_KINDS = 4 };
 

@@ -33,7 +33,8 @@ struct plan {
 	bool takes_turns;              /* --lossless has a small sink (see schedule/turns.h) */
 	int32_t lone_cpu; /* to which the target keeps, for turns or a shared sink; or NO_CPU */
 	bool samples_in_turns; /* a budgeted run has one (see schedule/rounds.h) */
-	/* The highest real-time priority with which --lossless takes the CPUs; zero if it does not.
+	/*
+	 * The highest real-time priority with which --lossless takes the CPUs; zero if it does not.
 	 */
 	int hold_priority;
 };

@@ -16,7 +16,8 @@ struct lossless {
 	bool has_doubted;               /* the user has been warned of a sink that threads shared */
 };
 
-/* Measures how fast the board makes trace. Fails if a sink would fill before it could be stopped.
+/*
+ * Measures how fast the board makes trace. Fails if a sink would fill before it could be stopped.
  */
 int lossless_check_room(struct lossless *lossless, struct error *error);
 

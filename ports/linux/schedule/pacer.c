@@ -223,7 +223,8 @@ static double means(const struct pacer *pacer)
 	double rate = (double)income / NS_PER_SECOND;
 	double balance = (double)spare_ns(pacer) / (double)over - value_of(pacer->overhead);
 
-	/* A small debt from the start is paid back with the loan. A large one needs all the time.
+	/*
+	 * A small debt from the start is paid back with the loan. A large one needs all the time.
 	 */
 	return age < REPAY_FROM_NS && balance < 0 && spare_ns(pacer) > -allowance(pacer, LOAN_NS)
 		       ? rate

@@ -1,4 +1,5 @@
-/* --lossless by taking the CPUs. The warden runs the slices, and this thread decodes between them.
+/*
+ * --lossless by taking the CPUs. The warden runs the slices, and this thread decodes between them.
  */
 #include <stdlib.h>
 
@@ -111,7 +112,8 @@ static void preempting_drain(struct schedule *schedule)
 	lossless_drain(&preempting_of(schedule)->lossless, deliver_all);
 }
 
-/* Opening and closing events waits for the kernel's own threads, which a hold keeps from running.
+/*
+ * Opening and closing events waits for the kernel's own threads, which a hold keeps from running.
  */
 static void preempting_before_hotplug(struct schedule *schedule)
 {

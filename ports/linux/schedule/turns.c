@@ -98,7 +98,8 @@ void turns_learn_too_short(struct turns *turns, uint64_t safe_ns)
 	learn_barren(turns, safe_ns);
 }
 
-/* Once a shorter sleep has been tried in vain, the fault is the turn's length, and not its reach.
+/*
+ * Once a shorter sleep has been tried in vain, the fault is the turn's length, and not its reach.
  */
 void turns_learn_too_long(struct turns *turns, uint64_t safe_ns)
 {

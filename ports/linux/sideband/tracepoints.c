@@ -90,7 +90,8 @@ static uint32_t field_of(const struct tracepoint_hit *hit, struct tracepoint tra
 bool tracepoints_to_event(const struct tracepoints *tracepoints, const struct record *record,
 			  struct event *event, struct thread_stack *stack)
 {
-	/* The low bits of a state are the ways to sleep, and these flags are those of interrupts.
+	/*
+	 * The low bits of a state are the ways to sleep, and these flags are those of interrupts.
 	 */
 	enum { SLEEPING = 0xff, IN_INTERRUPT = 0x08 | 0x10 | 0x40 };
 	struct schedule_event *schedule = &event->schedule;

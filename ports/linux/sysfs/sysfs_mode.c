@@ -174,7 +174,8 @@ static uint32_t mode_for(const struct plan *plan, struct tracer *tracer)
 	uint32_t mode = (settings->traces_kernel ? 0 : MODE_NO_KERNEL) |
 			(settings->traces_user ? 0 : MODE_NO_USER);
 
-	/* The driver never switches an ETMv3's context IDs off again, which would break perf mode.
+	/*
+	 * The driver never switches an ETMv3's context IDs off again, which would break perf mode.
 	 */
 	if (!tracer_is_etm4(tracer))
 		return mode | (settings->wants_timestamps ? ETM3_TIMESTAMPS : 0) |

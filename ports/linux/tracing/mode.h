@@ -93,7 +93,8 @@ struct trace_mode {
 	uint32_t (*position)(const struct hardware *hardware, bool of_reader);
 	/* Stops the stack samples of a burst that goes on. */
 	void (*stop_samples)(struct hardware *hardware);
-	/* For how long since the last call threads were traced, in all; or whole CPUs, on average.
+	/*
+	 * For how long since the last call threads were traced, in all; or whole CPUs, on average.
 	 */
 	uint64_t (*take_time_on)(struct hardware *hardware);
 	/* A CPU's AUX ring, of size zero unless the CPU is traced. */

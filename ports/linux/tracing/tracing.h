@@ -74,7 +74,8 @@ void tracing_switch_aside(struct tracing *tracing, bool is_on);
 /* The same for one CPU, while the others are on. */
 void tracing_switch_cpu_aside(struct tracing *tracing, int32_t cpu, bool is_on);
 
-/* As tracing_resume() in such a mode, but reads and delivers nothing. No thread may be collecting.
+/*
+ * As tracing_resume() in such a mode, but reads and delivers nothing. No thread may be collecting.
  */
 void tracing_resume_aside(struct tracing *tracing);
 

@@ -253,7 +253,8 @@ void probe_timer_abandon(struct probe_timer *timer, int32_t tid, uint64_t time)
 	}
 }
 
-/* A call that is slow is open for its whole limit, so a review in each such time sees it in time.
+/*
+ * A call that is slow is open for its whole limit, so a review in each such time sees it in time.
  */
 static uint64_t usual_wait_ns(const struct timing_settings *settings)
 {

@@ -7,7 +7,8 @@
 
 #include "decode/image/elf_symbols.h"
 
-/* Each file has two events. Only one coretap can trace at a time, so the names need nothing more.
+/*
+ * Each file has two events. Only one coretap can trace at a time, so the names need nothing more.
  */
 #define EVENT_NAME "coretap/%s%u"
 

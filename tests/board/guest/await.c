@@ -1,4 +1,5 @@
-/* await FILE [TEXT]: waits until the file exists and has the text in it. It fails after 20 seconds.
+/*
+ * await FILE [TEXT]: waits until the file exists and has the text in it. It fails after 20 seconds.
  */
 #include <err.h>
 #include <signal.h>

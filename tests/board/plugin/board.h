@@ -19,7 +19,8 @@ struct board {
 	FILE *results;
 };
 
-/* Resets every device; `armv7` and `guest_ram` must be known. The board must not move afterwards.
+/*
+ * Resets every device; `armv7` and `guest_ram` must be known. The board must not move afterwards.
  */
 void board_reset(struct board *board);
 

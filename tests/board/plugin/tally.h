@@ -33,7 +33,8 @@ struct tally_thread *tally_thread(uint32_t pid, uint32_t tid);
 /* The first `count` instructions of a block have been shown in the trace, once more. */
 void tally_add(struct block *block, unsigned count, struct tally_thread *thread, unsigned cpu);
 
-/* The same for a block that has run at EL0, traced or not. It does nothing unless that is wanted.
+/*
+ * The same for a block that has run at EL0, traced or not. It does nothing unless that is wanted.
  */
 void tally_add_run(struct block *block, unsigned count, struct tally_thread *thread);
 extern bool tally_wants_runs;
