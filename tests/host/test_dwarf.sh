@@ -86,6 +86,14 @@ a_function_gets_no_credit_for_an_implicit_one_on_its_line() {
 		equals "$(calls)" "_Z4nextv=1 _ZN3One5neverEv=0 _ZN3OneC2Ev=1 main=1"
 }
 
+one_source_that_is_built_twice_gets_no_record_beyond_its_functions() {
+	printf '%s\n' '.global NAME; .type NAME, %function; NAME: nop' nop 'ret; .size NAME, . - NAME' >twice.S &&
+		echo 'void second(void); int main(void) { second(); second(); return 0; }' >caller.c || return
+	for name in first second; do aarch64-linux-gnu-gcc -g -DNAME=$name -c twice.S -o $name.o || return; done
+	build_tiny twice -g caller.c first.o second.o && trace_tiny twice && cover twice twice.data &&
+		equals "$(calls)" "first=0 main=1 second=2"
+}
+
 check copies_add_up_and_dropped_code_is_absent
 check compressed_sections_are_read
 check the_file_that_dwz_made_is_found_or_named
@@ -93,4 +101,5 @@ check split_dwarf_is_read_and_without_its_file_the_symbols_stand_in
 check folded_functions_are_left_out_and_named
 check an_inline_function_of_two_files_counts_once_under_one_path
 check a_function_gets_no_credit_for_an_implicit_one_on_its_line
+check one_source_that_is_built_twice_gets_no_record_beyond_its_functions
 finish

@@ -12,13 +12,28 @@
 #include "agent/host/export/source_coverage.h"
 #include "agent/view/table_cells.h"
 
-/* Whether no line from `at` to the next function is one of `function`, which is before them. */
+/* Functions share their first line if one source, such as a macro, is built several ways. */
+static bool starts_with(const struct covered_file *file, const struct point *function,
+			const char *name)
+{
+	for (const struct point *at = function;; at--) {
+		if (at->kind == POINT_FUNCTION && !strcmp(at->frame.function, name))
+			return true;
+		if (at == file->points || at[-1].frame.line != function->frame.line)
+			return false;
+	}
+}
+
+/*
+ * Whether no line from `at` to the next function is one of `function`, which is before them, or of
+ * another that starts with it.
+ */
 static bool is_past(const struct covered_file *file, const struct point *function,
 		    const struct point *at)
 {
 	for (; at < file->end && at->kind != POINT_FUNCTION; at++)
 		if (at->kind == POINT_LINE &&
-		    (!*at->frame.function || !strcmp(at->frame.function, function->frame.function)))
+		    (!*at->frame.function || starts_with(file, function, at->frame.function)))
 			return false;
 	return true;
 }
