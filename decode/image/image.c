@@ -349,6 +349,7 @@ void image_symbol_name(const struct image *image, const struct symbol_match *mat
 		length = file_read_at(fd, name, room, table + offset);
 	}
 	name[length] = '\0';
+	symbol_drop_version(name);
 	demangle(name, room);
 	length = strlen(name);
 	if (is_stub)

@@ -39,6 +39,11 @@ static size_t rank_of(const char *name, enum symbol_origin origin)
 	return is_private << 24 | strspn(name, "_") << 16 | (size_t)origin << 8 | length;
 }
 
+void symbol_drop_version(char *name)
+{
+	name[strcspn(name, "@")] = '\0';
+}
+
 static void consider_alias(struct naming *naming, struct symbol *symbol,
 			   const struct elf_function *alias)
 {

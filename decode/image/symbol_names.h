@@ -22,4 +22,7 @@ static inline const struct extent *symbol_names_strings(const struct elf_file *n
 	return names->symtab.size ? &names->strtab : &names->dynstr;
 }
 
+/* Cuts "name@VERSION" or "name@@VERSION", as a full symbol table has it, to the name. */
+void symbol_drop_version(char *name);
+
 #endif

@@ -43,9 +43,20 @@ a_recording_has_its_agents_version_of_opencsd() {
 		equals "$(report_field .opencsd newer.ctap)" 9.8.7
 }
 
+a_symbols_version_is_no_part_of_its_name() {
+	echo '__attribute__((symver("_Z4workv@@V2"))) void _Z9work_two_v(void) {}
+		int main(void) { _Z9work_two_v(); return 0; }' >versioned.c &&
+		build_tiny versioned versioned.c && trace_tiny versioned && record_tiny versioned &&
+		aarch64-linux-gnu-nm versioned/bin/tiny >symbols && contains symbols @@V2 || return
+	for run in versioned.data versioned.ctap; do
+		equals "$(names $run --sysroot versioned)" '_start main work()' || return
+	done
+}
+
 check aliases_and_labels_give_a_programmers_names
 check mini_debug_info_names_a_capture_and_a_recording
 check each_form_of_gos_table_names_a_stripped_program
 check the_user_is_told_where_names_would_come_from
 check a_recording_has_its_agents_version_of_opencsd
+check a_symbols_version_is_no_part_of_its_name
 finish

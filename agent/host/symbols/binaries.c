@@ -366,6 +366,7 @@ void binary_symbol_name(const struct binary *binary, const struct symbol_match *
 				      : 0;
 
 	name[length] = '\0';
+	symbol_drop_version(name);
 	demangle(name, NAME_MAX_BYTES);
 }
 
@@ -376,5 +377,8 @@ const char *binary_linker_name(struct binary *binary, const struct symbol *symbo
 
 	if (!binary->strings && (binary->strings = calloc(size + 1, 1)))
 		file_read_at(binary->fd, binary->strings, size, strings->offset);
-	return binary->strings && offset < size ? binary->strings + offset : "";
+	if (!binary->strings || offset >= size)
+		return "";
+	symbol_drop_version(binary->strings + offset);
+	return binary->strings + offset;
 }
