@@ -278,9 +278,7 @@ static void put_totals(struct profile *profile, const struct totals *totals)
 	totals_add(&profile->totals, totals);
 	for (size_t i = 0; i < profile->timings.latency_count; i++)
 		profile->timings.latencies[i]->may_lack_entries =
-			profile->totals.loss[LOSS_NO_IMAGE] ||
-			profile->totals.loss[LOSS_UNMAPPED] ||
-			profile->totals.loss[LOSS_UNCOUNTED_INSTRUCTIONS];
+			!totals_are_complete(&profile->totals);
 	if (!estimator_take_totals(&profile->estimator, totals, &end))
 		return;
 	weighed_cost_settle(&profile->weighed, &end);

@@ -68,6 +68,8 @@ static void write_latency(FILE *to, const struct latency *latency)
 		fprintf(to, ", and %s more that a gap cut", grouped(text, latency->cut));
 	if (latency->counts.facts & WATCH_MISSED)
 		fputs("; an unknown number came before the probes were in", to);
+	else if (!all && latency->may_lack_entries && !(latency->counts.facts & WATCH_PROBED))
+		fputs("; more may have come in what was not counted", to);
 	if (calls < all)
 		fprintf(to, "; %s%.1f%% of all calls were watched",
 			latency->entries.untraced > 0 ? "about " : "",

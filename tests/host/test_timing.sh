@@ -42,6 +42,13 @@ the_tables_show_a_histogram_and_the_incidents() {
 		fails_with 1 "no incident 3" "$CORETAP" report run.ctap --incident 3
 }
 
+a_run_that_lost_trace_does_not_claim_to_have_watched_every_call() {
+	jq -c 'del(.crc) | if has("loss") then .loss = { overflows: 1 } | .complete = false else . end' run.ctap >lossy.ctap &&
+		equals "$(report_field '[.latency[].watched == 1]' run.ctap)" '[true,true]' &&
+		equals "$(report_field '[.latency[].watched]' lossy.ctap)" '[null,null]' &&
+		"$CORETAP" report lossy.ctap >out && contains out '398 calls; more may have come'
+}
+
 # Each call of insert moves more values than the last, so the slowest do about twice the average.
 a_slow_call_is_shown_beside_a_usual_one() {
 	capture report --trigger 'insert>1ns' --max-incidents 3 --incident 1 --format json >out &&
@@ -130,6 +137,7 @@ for line in sys.stdin:
 check a_recording_has_the_timings_of_its_capture
 check windows_have_their_latency_and_incidents_are_announced
 check the_tables_show_a_histogram_and_the_incidents
+check a_run_that_lost_trace_does_not_claim_to_have_watched_every_call
 check a_slow_call_is_shown_beside_a_usual_one
 check the_call_that_a_usual_one_does_not_make_is_named
 check a_storm_is_limited_and_the_worst_are_kept
