@@ -67,11 +67,27 @@ static void sparse_or_scant_trace_changes_nothing(void **state)
 	assert_int_equal(safe_ns_after((struct burst){ .bytes = 100 }, 1, 9), NS_PER_MS);
 }
 
+static void slow_decoding_shrinks_the_slices_until_it_is_fast_again(void **state)
+{
+	static const struct {
+		unsigned decoding_ms, halvings;
+	} slices[] = { { 150, 0 }, { 900, 1 }, { 450, 2 }, { 300, 3 }, { 300, 3 },
+		       { 100, 3 }, { 10, 2 },  { 10, 1 },  { 10, 0 },  { 10, 0 } };
+	struct tracing tracing = { 0 };
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(slices); i++) {
+		sink_space_pace(&tracing, slices[i].decoding_ms * NS_PER_MS);
+		assert_int_equal(tracing.slice_halvings, slices[i].halvings);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(holds_stay_just_within_the_kernels_limit),
 		cmocka_unit_test(a_long_rest_earns_no_longer_hold),
+		cmocka_unit_test(slow_decoding_shrinks_the_slices_until_it_is_fast_again),
 		cmocka_unit_test(denser_trace_than_expected_shortens_the_slices),
 		cmocka_unit_test(sparse_or_scant_trace_changes_nothing),
 	};

@@ -88,6 +88,9 @@ static bool run_and_deliver(struct schedule *schedule, uint64_t wait_ns)
 		overlap(preempting);
 	if (lossless_deliver(&preempting->lossless, slice.length_ns))
 		warn_of_failed_hold(preempting);
+	if (slice.is_full)
+		sink_space_pace(schedule->tracing,
+				monotonic_ns() - preempting->lossless.fetched_ns);
 	if (ledger_take_escape(ledger, is_settled) || slice.has_escaped)
 		take_escape(preempting);
 	lossless_report(&preempting->lossless);

@@ -71,6 +71,18 @@ void sink_space_learn(struct tracing *tracing, const struct burst *burst, uint64
 	tracing->peak_bytes_per_us = max64(tracing->peak_bytes_per_us, rate);
 }
 
+void sink_space_pace(struct tracing *tracing, uint64_t decoding_ns)
+{
+	enum { LONG_HOLD_NS = 200000000, MOST_HALVINGS = 3 };
+	unsigned halvings = tracing->slice_halvings;
+
+	if (decoding_ns > LONG_HOLD_NS && halvings < MOST_HALVINGS)
+		halvings++;
+	else if (decoding_ns < LONG_HOLD_NS / 4 && halvings)
+		halvings--;
+	tracing->slice_halvings = halvings;
+}
+
 bool sink_space_is_visible(const struct tracing *tracing)
 {
 	FOR_EACH_CPU(cpu, tracing->plan)
@@ -88,9 +100,11 @@ bool sink_space_has_full_ring(const struct tracing *tracing)
 static bool is_quarter_full(const struct tracing *tracing, const struct traced_cpu *traced,
 			    uint64_t busy_ns)
 {
+	uint64_t quarter = traced->room / 4 >> tracing->slice_halvings;
+
 	if (!traced->shows_fill)
-		return busy_ns * tracing->peak_bytes_per_us / NS_PER_US >= traced->room / 4;
-	return sink_etr_fill(traced->sink) >= traced->room / 4 &&
+		return busy_ns * tracing->peak_bytes_per_us / NS_PER_US >= quarter;
+	return sink_etr_fill(traced->sink) >= quarter &&
 	       (!tracing->plan->follows_threads || sink_is_in_use(traced->sink));
 }
 

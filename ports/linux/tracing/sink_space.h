@@ -25,6 +25,13 @@ uint64_t sink_space_least_safe_ns(const struct tracing *tracing);
  */
 void sink_space_learn(struct tracing *tracing, const struct burst *burst, uint64_t busy_ns);
 
+/*
+ * Takes the time that a full slice took to decode. A long hold must lend the CPUs, and the rings
+ * need room for that trace. So while decoding is slow, less than a quarter of a sink counts as
+ * full.
+ */
+void sink_space_pace(struct tracing *tracing, uint64_t decoding_ns);
+
 /* Whether every sink's level can be read while it runs. */
 bool sink_space_is_visible(const struct tracing *tracing);
 

@@ -31,6 +31,7 @@ struct tracing {
 	struct trace_follower *follower;  /* may be set */
 
 	_Atomic uint64_t peak_bytes_per_us; /* of one CPU's densest trace */
+	_Atomic unsigned slice_halvings;    /* for a decoder that is slow; see sink_space_pace() */
 
 	uint64_t resume_time; /* of the last record before the first tracer last came on */
 	bool awaits_start;    /* the next tracer's start says when a gap ended */
