@@ -32,8 +32,9 @@ threads_children_signals_and_long_jumps_are_exact() {
 	exactly mixed all 4
 }
 
+# Nothing is traced while the first burst is decoded, so the threads must outlast that.
 threads_are_followed_from_cpu_to_cpu() {
-	trace -- mixed threads 60
+	trace -- mixed threads 300
 	ran_on 0 1 2
 	saw migrate sort_unit
 }

@@ -16,7 +16,7 @@ a_mostly_idle_program_is_counted_whole() {
 the_start_of_a_run_is_not_favoured() {
 	trace --lossless -- mixed phases 100
 	truth=$(share_of hash_unit)
-	sample --tee tee.data -- mixed phases 1000
+	sample --tee tee.data -- mixed phases 4000
 	is_incomplete
 	contains table.txt 'shares are estimates'
 	between -6 6 "points of error in a phase's share" "$(share_of hash_unit) - $truth"
