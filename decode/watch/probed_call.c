@@ -134,7 +134,7 @@ static uint64_t switching_ns(const struct incident_source *source, const struct 
 		uint64_t length = wait.in - wait.out;
 		uint64_t middle = wait.out + length / 2 - source->clock_offset;
 
-		if (schedule_own_ns(source->schedule, &wait, source->stacks->tasks) != length)
+		if (!schedule_began_with_own(source->schedule, wait, source->stacks->tasks))
 			continue;
 
 		uint64_t absence = interrupted_ns(source, row->tid, middle, middle);

@@ -171,6 +171,13 @@ uint64_t schedule_own_ns_between(const struct schedule_log *log, int32_t tid, ui
 	return ns;
 }
 
+bool schedule_began_with_own(const struct schedule_log *log, struct wait wait, struct tasks *tasks)
+{
+	wait.in = wait.out + 1;
+	wait.cpu = wait.left_cpu;
+	return schedule_own_ns(log, &wait, tasks);
+}
+
 const struct schedule_event *schedule_find_thread(const struct schedule_log *log, int32_t tid)
 {
 	for (uint64_t number = log->end; number-- > log->first;) {

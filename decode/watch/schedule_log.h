@@ -67,6 +67,9 @@ uint64_t schedule_own_ns(const struct schedule_log *log, const struct wait *wait
 uint64_t schedule_own_ns_between(const struct schedule_log *log, int32_t tid, uint64_t since,
 				 uint64_t until, struct tasks *tasks);
 
+/* Whether it was coretap that preempted the thread, whoever else ran before the wait ended. */
+bool schedule_began_with_own(const struct schedule_log *log, struct wait wait, struct tasks *tasks);
+
 /* The last switch away from a thread, which names it; or NULL. */
 const struct schedule_event *schedule_find_thread(const struct schedule_log *log, int32_t tid);
 
