@@ -391,7 +391,6 @@ void decoder_deliver(struct decoder *decoder, const struct event *event)
 	case EVENT_INCIDENT:
 	case EVENT_SCHEDULE:
 	case EVENT_PROBES:
-	case EVENT_HOLD:
 	case EVENT_BARRIER:
 		break;
 	}

@@ -118,6 +118,7 @@ struct chunk {
 	bool is_formatted;   /* CoreSight frames, not one tracer's bare bytes */
 	bool is_timed;       /* the event's time and `begin_time` are real nanoseconds */
 	uint64_t begin_time; /* no trace in it is older; the event's time is its end */
+	uint64_t held_ns;    /* for how long coretap has held the target since the last chunk */
 	uint64_t size;
 	/* With none of these three, as in most files, the decoder checks for gaps by itself. */
 	bool is_continuous; /* nothing in scope ran untraced since the chunks before it */
@@ -248,7 +249,6 @@ enum event_type {
 	EVENT_SIGNAL,
 	EVENT_SCHEDULE,
 	EVENT_PROBES,
-	EVENT_HOLD, /* coretap has held the target since the last chunk */
 	EVENT_STACK,
 	EVENT_CHUNK,
 	EVENT_BARRIER, /* a live source has read all its sinks once more */
@@ -271,7 +271,6 @@ struct event {
 		struct signal_event signal;
 		struct schedule_event schedule;
 		struct probe_event probes;
-		uint64_t held_ns;
 		struct stack_event stack;
 		struct chunk chunk;
 		struct {

@@ -17,10 +17,8 @@ struct holds {
 
 static inline void holds_add(struct holds *holds, uint32_t chunk, uint64_t ns)
 {
-	if (!holds->count || holds->kept[(holds->count - 1) % HOLDS_KEPT].chunk != chunk)
-		holds->kept[holds->count++ % HOLDS_KEPT].ns = 0;
-	holds->kept[(holds->count - 1) % HOLDS_KEPT].chunk = chunk;
-	holds->kept[(holds->count - 1) % HOLDS_KEPT].ns += ns;
+	holds->kept[holds->count % HOLDS_KEPT].chunk = chunk;
+	holds->kept[holds->count++ % HOLDS_KEPT].ns = ns;
 }
 
 /* For how long the target has been held since that chunk. */

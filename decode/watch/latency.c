@@ -182,19 +182,15 @@ static int32_t heir_of(int32_t tid)
 	return INT32_MIN + 1 + tid;
 }
 
-bool latency_bequeath(struct call_timer *timer, uint16_t probed, uint32_t epoch)
+void latency_bequeath(struct call_timer *timer, uint16_t probed, uint32_t epoch)
 {
-	bool has_any = false;
-
 	for (struct open_call *call = timer->open->calls;
 	     call < timer->open->calls + timer->open->count; call++) {
 		if (call->watches & ~probed || call->epoch != epoch || !call->is_timed ||
 		    call->has_ended)
 			continue;
 		call->tid = heir_of(call->tid);
-		has_any = true;
 	}
-	return has_any;
 }
 
 bool latency_take_bequeathed(struct call_timer *timer, int32_t tid, unsigned watch,

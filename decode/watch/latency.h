@@ -70,9 +70,9 @@ uint64_t latency_leave_out(struct call_timer *timer, int32_t tid, uint64_t own_n
 
 /*
  * Leaves to probes the open calls of those watches, if they began in this epoch of the stacks. No
- * gap cuts them. Returns whether there were any.
+ * gap cuts them.
  */
-bool latency_bequeath(struct call_timer *timer, uint16_t probed, uint32_t epoch);
+void latency_bequeath(struct call_timer *timer, uint16_t probed, uint32_t epoch);
 
 /* Takes the innermost of the thread's calls that were so left. Returns false if it has none. */
 bool latency_take_bequeathed(struct call_timer *timer, int32_t tid, unsigned watch,

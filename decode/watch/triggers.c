@@ -193,8 +193,8 @@ static bool has_been_left(const struct incident_row *made)
 	return false;
 }
 
-void triggers_see_late_call(struct triggers *triggers, const struct trigger_event *event,
-			    uint32_t node)
+uint64_t triggers_see_late_call(struct triggers *triggers, const struct trigger_event *event,
+				uint32_t node)
 {
 	struct reporter *reporter = triggers->reporter;
 	struct incident_source source = reporter_source(reporter, event->stacks->tid);
@@ -226,7 +226,7 @@ void triggers_see_late_call(struct triggers *triggers, const struct trigger_even
 	probed_call_find(&source, &row);
 	row.severity = min64(row.duration_ns, SEVERITY_REQUEST - 1);
 	if (row.duration_ns <= reporter->settings->watches[event->watch].slow_ns)
-		return;
+		return row.duration_ns;
 
 	struct incident_row *made = reporter_make(reporter, &row, &source);
 
@@ -234,6 +234,7 @@ void triggers_see_late_call(struct triggers *triggers, const struct trigger_even
 		free(made);
 	else
 		reporter_send(reporter, ROW_INCIDENT, made);
+	return row.duration_ns;
 }
 
 /* Starts the row for all that is in the log, about the thread that ran last. */

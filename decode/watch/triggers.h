@@ -28,9 +28,12 @@ void triggers_see_chunk_end(struct triggers *triggers, uint64_t time);
 void triggers_see_schedule(struct triggers *triggers, const struct schedule_event *event,
 			   uint64_t time);
 
-/* Takes an EVENT_INCIDENT for a late call. One that probes inherited has `node` for its stack. */
-void triggers_see_late_call(struct triggers *triggers, const struct trigger_event *event,
-			    uint32_t node);
+/*
+ * Takes an EVENT_INCIDENT for a late call, and returns its duration without coretap's own time. One
+ * that probes inherited has `node` for its stack.
+ */
+uint64_t triggers_see_late_call(struct triggers *triggers, const struct trigger_event *event,
+				uint32_t node);
 
 /* Takes one for a request. */
 void triggers_see_request(struct triggers *triggers, const struct trigger_event *event,

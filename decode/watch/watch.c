@@ -22,7 +22,7 @@ struct watch {
 	uint16_t probed; /* the watches that probes time */
 	uint16_t timed;  /* those that are timed in this chunk */
 	bool is_in_chunk, is_logging;
-	bool has_bequest;    /* the log has the start of a call that is left to probes */
+	bool has_bequest;    /* the log may have the start of a call that is left to probes */
 	bool is_for_trigger; /* the last event was such a chunk */
 };
 
@@ -359,6 +359,8 @@ static void begin_chunk(struct watch *watch, const struct chunk *chunk)
 		reporter_forget(&watch->reporter);
 	watch->has_bequest &= !chunk->is_for_trigger;
 	choose_steps(watch, chunk);
+	if (chunk->held_ns)
+		holds_add(&watch->holds, watch->chunks, chunk->held_ns);
 	watch->is_in_chunk = true;
 	watch->chunks++;
 }
@@ -379,10 +381,18 @@ static void take_inherited_return(struct watch *watch, struct trigger_event end)
 
 	uint64_t ns = end.end_time - end.begin_time - end.own_ns;
 
-	latency_add_call(&watch->timer, end.watch, ns);
 	if (slow_ns && ns > slow_ns)
-		triggers_see_late_call(&watch->triggers, &end,
-				       stacks_node(watch->stacks, call.node));
+		ns = triggers_see_late_call(&watch->triggers, &end,
+					    stacks_node(watch->stacks, call.node));
+	latency_add_call(&watch->timer, end.watch, ns);
+}
+
+static void take_late_call(struct watch *watch, const struct trigger_event *late)
+{
+	uint64_t ns = triggers_see_late_call(&watch->triggers, late, 0);
+
+	if (late->has_returned)
+		latency_add_call(&watch->timer, late->watch, ns);
 }
 
 static void take_trigger(struct watch *watch, const struct event *event)
@@ -390,7 +400,7 @@ static void take_trigger(struct watch *watch, const struct event *event)
 	if (event->trigger.is_inherited)
 		take_inherited_return(watch, event->trigger);
 	else if (event->trigger.cause == TRIGGER_LATE_CALL)
-		triggers_see_late_call(&watch->triggers, &event->trigger, 0);
+		take_late_call(watch, &event->trigger);
 	else if (event->trigger.cause == TRIGGER_REQUEST && timing_has_triggers(watch->settings))
 		triggers_see_request(&watch->triggers, &event->trigger, event->time);
 	else if (event->trigger.cause == TRIGGER_CRASH && watch->settings->triggers_on_crash)
@@ -406,8 +416,8 @@ static void take_probes(struct watch *watch, const struct probe_event *probes)
 			latency_cut(&watch->timer, cpu);
 	watch->probed = probes->watches;
 	if (probes->inherits)
-		watch->has_bequest =
-			latency_bequeath(&watch->timer, probes->watches, watch->stacks->epoch);
+		latency_bequeath(&watch->timer, probes->watches, watch->stacks->epoch);
+	watch->has_bequest |= probes->inherits;
 	latency_add_probed(&watch->timer, probes);
 	for (unsigned i = 0; probes->calls && i < watch->settings->watch_count; i++)
 		diagnostics_lose(watch->stacks->diagnostics, LOSS_DROPPED_INCIDENTS,
@@ -436,9 +446,6 @@ void watch_see_event(struct watch *watch, const struct event *event)
 		break;
 	case EVENT_PROBES:
 		take_probes(watch, &event->probes);
-		break;
-	case EVENT_HOLD:
-		holds_add(&watch->holds, watch->chunks, event->held_ns);
 		break;
 	default:
 		watch->crashes.has_exits |= event->type == EVENT_EXIT;

@@ -90,6 +90,10 @@ static void take_aux(struct perf_data *data, const struct record *record)
 	waiting.chunk.begin_time = note_drain(data, &waiting.chunk, record->time);
 	if ((waiting.aux.flags & AUX_HAS_BEGIN_TIME) && record->size > sizeof(waiting.aux))
 		waiting.chunk.begin_time = load64(record->body + sizeof(waiting.aux));
+	if ((waiting.aux.flags & AUX_HAS_HELD_TIME) &&
+	    record->size > sizeof(waiting.aux) + sizeof(uint64_t))
+		waiting.chunk.held_ns =
+			load64(record->body + sizeof(waiting.aux) + sizeof(uint64_t));
 	aux_match_record(&data->match, &waiting);
 }
 

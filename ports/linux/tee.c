@@ -126,11 +126,13 @@ static void save_chunk(struct tee *tee, const struct chunk *chunk, uint64_t time
 {
 	struct writer *writer = &tee->writer;
 	size_t first_size = chunk->pieces[1] ? chunk->first_piece_size : (size_t)chunk->size;
-	uint64_t flags = tee->aux_flags | AUX_HAS_BEGIN_TIME | (chunk->is_formatted ? 0 : AUX_RAW) |
+	uint64_t flags = tee->aux_flags | AUX_HAS_BEGIN_TIME | AUX_HAS_HELD_TIME |
+			 (chunk->is_formatted ? 0 : AUX_RAW) |
 			 (chunk->is_continuous ? AUX_IS_CONTINUOUS : 0) |
 			 (chunk->follows_gap ? AUX_FOLLOWS_GAP : 0) |
 			 (chunk->precedes_gap ? AUX_PRECEDES_GAP : 0);
-	const uint64_t aux[] = { tee->trace_bytes, chunk->size, flags, chunk->begin_time };
+	const uint64_t aux[] = { tee->trace_bytes, chunk->size, flags, chunk->begin_time,
+				 chunk->held_ns };
 	struct auxtrace_body body = { .size = (chunk->size + 7) / 8 * 8,
 				      .offset = tee->trace_bytes,
 				      .reference = ++tee->chunks,
@@ -156,12 +158,25 @@ static void save_chunk(struct tee *tee, const struct chunk *chunk, uint64_t time
 	tee->aux_flags = 0;
 }
 
+static void write_note(struct tee *tee, const void *note, size_t size, uint64_t time)
+{
+	writer_record(&tee->writer, RECORD_AUX, 0, note, size,
+		      &(struct sample_id){ NO_TASK, NO_TASK, (int32_t)tee->metadata->cpus[0].cpu,
+					   time, TRACE_EVENT_ID });
+}
+
 static void save_note(struct tee *tee, enum note_kind kind, struct aux_note note)
 {
 	note.aux = (struct aux_record){ .offset = kind, .flags = AUX_IS_NOTE };
-	writer_record(&tee->writer, RECORD_AUX, 0, &note, sizeof(note),
-		      &(struct sample_id){ NO_TASK, NO_TASK, (int32_t)tee->metadata->cpus[0].cpu,
-					   tee->time, TRACE_EVENT_ID });
+	write_note(tee, &note, sizeof(note), tee->time);
+}
+
+static void save_schedule(struct tee *tee, const struct event *event)
+{
+	struct schedule_note note = { { .offset = NOTE_SCHEDULE, .flags = AUX_IS_NOTE },
+				      event->schedule };
+
+	write_note(tee, &note, sizeof(note), event->time);
 }
 
 /* Where the kernel has a flag for it, it goes on the next chunk, so that perf sees it too. */
@@ -302,6 +317,8 @@ static void save(struct tee *tee, const struct event *event)
 					     .ends_stretch = coverage->ends_stretch,
 					     .blind = coverage->blind,
 					     .is_settled = coverage->is_settled });
+	else if (event->type == EVENT_SCHEDULE)
+		save_schedule(tee, event);
 	else if (event->type == EVENT_IGNORE)
 		save_ignored(tee, task);
 	else if (event->type == EVENT_BARRIER)

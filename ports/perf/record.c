@@ -201,13 +201,19 @@ static struct trace_clock to_clock(const struct record *record)
 /* A kind or a loss that a later release has added means at least that something is missing. */
 static bool to_noted_event(const struct record *record, struct event *event)
 {
-	struct aux_note note;
+	struct aux_note note = { .aux = record_aux(record) };
 
+	if (!(note.aux.flags & AUX_IS_NOTE) || note.aux.size)
+		return false;
+	if (note.aux.offset == NOTE_SCHEDULE && record->size >= sizeof(struct schedule_note)) {
+		event->type = EVENT_SCHEDULE;
+		memcpy(&event->schedule, record->body + sizeof(note.aux), sizeof(event->schedule));
+		event->schedule.from_comm[COMM_SIZE - 1] = '\0';
+		return true;
+	}
 	if (record->size < sizeof(note))
 		return false;
 	memcpy(&note, record->body, sizeof(note));
-	if (!(note.aux.flags & AUX_IS_NOTE) || note.aux.size)
-		return false;
 	event->type = EVENT_COVERAGE;
 	event->coverage = (struct coverage){ .shortfalls = SHORTFALL_SAMPLED };
 	if (note.aux.offset == NOTE_COVERAGE) {

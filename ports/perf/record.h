@@ -74,6 +74,7 @@ enum aux_flag {
 };
 
 /* coretap's own flags, for --tee. They are far above the kernel's, and perf ignores them. */
+#define AUX_HAS_HELD_TIME (UINT64_C(1) << 58)  /* which follows the begin time */
 #define AUX_HAS_BEGIN_TIME (UINT64_C(1) << 59) /* which follows the flags */
 #define AUX_IS_CONTINUOUS (UINT64_C(1) << 60)
 #define AUX_FOLLOWS_GAP (UINT64_C(1) << 61)
@@ -96,7 +97,7 @@ struct aux_record {
 	uint64_t offset, size, flags;
 };
 
-enum note_kind { NOTE_COVERAGE = 1, NOTE_IGNORE, NOTE_LOSS, NOTE_TICK_RATE };
+enum note_kind { NOTE_COVERAGE = 1, NOTE_IGNORE, NOTE_LOSS, NOTE_TICK_RATE, NOTE_SCHEDULE };
 
 /*
  * An event for which perf has no record. perf refuses records that it does not know, so this is an
@@ -119,6 +120,12 @@ struct aux_note {
 			uint64_t blind;
 		};
 	};
+};
+
+/* A note of NOTE_SCHEDULE. These are many, so it is shorter than the others. */
+struct schedule_note {
+	struct aux_record aux;
+	struct schedule_event event;
 };
 
 /*

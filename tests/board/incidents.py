@@ -90,7 +90,9 @@ def unpaused(report):
     """A slow call's time has none of coretap's own: 600,834 instructions take 601 us"""
     times = [incident['duration_ns'] for incident in report['incidents']
              if hottest(incident) == 'reindex']
-    return len(times) == 5 and all(598000 < ns < 630000 for ns in times)
+    longest = max(incident['duration_ns'] for incident in report['incidents'])
+    return len(times) == 5 and all(598000 < ns < 630000 for ns in times) and \
+        report['latency'][0]['max_ns'] == longest
 
 
 def surge(report):

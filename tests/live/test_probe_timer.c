@@ -65,9 +65,9 @@ static void only_the_worst_slow_calls_are_kept(void **state)
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(lengths); i++)
 		call((i + 1) * NS_PER_MS, lengths[i]);
-	assert_int_equal(timer.calls->ended, COUNT_OF(lengths));
-	assert_int_equal(histogram_quantile(&timer.calls->ns, 1000), 500000);
 	assert_int_equal(late_calls(), 3);
+	assert_int_equal(timer.calls->ended, COUNT_OF(lengths) - 3);
+	assert_int_equal(histogram_quantile(&timer.calls->ns, 1000), 200000);
 	assert_int_equal(timer.calls->dropped, 1);
 }
 
@@ -105,7 +105,7 @@ static void a_slow_recursion_is_one_incident(void **state)
 		hit(SITE_ENTRY, NS_PER_MS + depth, SP - 16 * depth);
 	for (uint64_t depth = 5; depth--;)
 		hit(SITE_RETURN, 2 * NS_PER_MS - depth, SP - 16 * depth);
-	assert_int_equal(timer.calls->ended, 5);
+	assert_int_equal(timer.calls->ended, 4);
 	assert_int_equal(late_calls(), 1);
 	assert_int_equal(timer.ended->event.begin_time, NS_PER_MS);
 }

@@ -394,7 +394,9 @@ struct strobe *strobe_new(const struct schedule *parts)
 	strobe->counted = strobe->decoded = tracing_position(tracing, true);
 	strobe->reported_ns = strobe->gap_ns = monotonic_ns();
 	pacer_init(&strobe->pacer, &pace, monotonic_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID));
-	lookout_take_over(&strobe->lookout);
+	/* The decoder must hear of probes before any trace, or both would time its calls. */
+	if (lookout_take_over(&strobe->lookout))
+		lookout_look(&strobe->lookout, false);
 	strobe->pacer.only_samples = lookout_wants_samples(&strobe->lookout);
 	/* A command's first millisecond is traced anyway, as it may be all that there is. */
 	if (plan->samples_in_turns || (strobe->pacer.only_samples && !parts->target->is_command))

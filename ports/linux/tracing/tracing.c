@@ -73,11 +73,8 @@ static void deliver_chunk(struct tracing *tracing, struct chunk *chunk, uint64_t
 	if (!traced->is_measured)
 		measure_sink(tracing, traced->sink);
 	/* Under a hold, whole CPUs are traced only while they are free. */
-	if (tracing->held_ns ||
-	    (tracing->plan->settings.is_lossless && !tracing->plan->follows_threads))
-		tracing->consumer->deliver(
-			tracing->consumer,
-			&(struct event){ EVENT_HOLD, time, .held_ns = tracing->held_ns + 1 });
+	chunk->held_ns = max64(tracing->held_ns, tracing->plan->settings.is_lossless &&
+							 !tracing->plan->follows_threads);
 	tracing->held_ns = 0;
 	tracing->consumer->deliver(tracing->consumer,
 				   &(struct event){ EVENT_CHUNK, time, .chunk = *chunk });

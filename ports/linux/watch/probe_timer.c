@@ -115,17 +115,22 @@ static void close_call(struct probe_timer *timer, struct timed_call *call)
 		timer->used--;
 }
 
-/* A pause is only roughly known, so a call that it made much longer goes untimed. */
+/*
+ * A pause is only roughly known, so a call that it made much longer goes untimed. A late call is
+ * counted by the decoder, which finds more of coretap's own time in its trace.
+ */
 static void end_call(struct probe_timer *timer, struct timed_call *call,
 		     const struct probe_hit *hit)
 {
 	struct probed_calls *calls = &timer->calls[call->watch];
 	uint64_t span = hit->time - call->begin, own = own_ns(timer, call, hit->time);
-	bool has_returned = hit->kind != SITE_ESCAPE;
+	const struct late_call *before = timer->ended;
 
-	judge(timer, call, hit->time, has_returned);
-	calls->ended += has_returned;
-	if (has_returned && (own <= span / 4 || call->is_reported))
+	judge(timer, call, hit->time, hit->kind != SITE_ESCAPE);
+	if (hit->kind == SITE_ESCAPE || timer->ended != before)
+		return;
+	calls->ended++;
+	if (own <= span / 4 || call->is_reported)
 		histogram_add(&calls->ns, span - own);
 }
 

@@ -38,7 +38,7 @@ enum { MAX_TIMED_CALLS = 256, MAX_INHERITED_CALLS = 16 };
 struct probe_timer {
 	const struct timing_settings *settings;
 	struct probed_calls calls[MAX_WATCHES]; /* for the caller to take and clear */
-	struct late_call *ended;                /* likewise, the latest first */
+	struct late_call *ended; /* likewise, the latest first; `calls` lacks their ends */
 	struct worst worst;
 	uint64_t pause_begin, pause_end; /* until the next review */
 	struct own_clock *clocks;        /* by CPU */

@@ -102,6 +102,13 @@ a_busy_commands_share_of_watched_calls_is_true() {
 	story library
 }
 
+# These calls are in the first millisecond, which is traced whatever the probes do.
+a_call_that_is_both_probed_and_traced_counts_once() {
+	one_cpu
+	record --latency alpha -- workload alpha=20
+	contains table.txt 'Latency of alpha: 20 calls'
+}
+
 every_slow_request_is_caught_on_one_cpu() {
 	one_cpu
 	record_daemon requests --trigger 'serve_request>300us'
@@ -131,8 +138,10 @@ a_process_that_already_hangs_gives_its_stacks() {
 }
 
 a_hold_is_not_the_programs_time() {
-	trace --lossless --buffer-size 512K --trigger 'alpha>500us' -- workload alpha=500
+	trace --lossless --buffer-size 512K --trigger 'alpha>500us' --tee tee.data -- workload alpha=500
 	story quiet-hold
+	replay tee.data --trigger 'alpha>500us'
+	story quiet-replayed
 }
 
 each_level_of_a_recursion_is_one_call() {
@@ -185,6 +194,7 @@ recorder_checks() {
 	check an_inversion_names_both_other_threads
 	check_slow a_late_wake_up_names_who_had_the_cpu
 	check_slow a_process_that_already_hangs_gives_its_stacks
+	check_slow a_call_that_is_both_probed_and_traced_counts_once
 	check_slow a_hold_is_not_the_programs_time
 	check_slow each_level_of_a_recursion_is_one_call
 	check_slow a_filter_is_refused_with_a_timed_function
