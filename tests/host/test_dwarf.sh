@@ -89,7 +89,7 @@ a_function_gets_no_credit_for_an_implicit_one_on_its_line() {
 one_source_that_is_built_twice_gets_no_record_beyond_its_functions() {
 	printf '%s\n' '.global NAME; .type NAME, %function; NAME: nop' nop 'ret; .size NAME, . - NAME' >twice.S &&
 		echo 'void second(void); int main(void) { second(); second(); return 0; }' >caller.c || return
-	for name in first second; do aarch64-linux-gnu-gcc -g -DNAME=$name -c twice.S -o $name.o || return; done
+	for name in first second; do aarch64-linux-gnu-gcc -g -DNAME="$name" -c twice.S -o "$name.o" || return; done
 	build_tiny twice -g caller.c first.o second.o && trace_tiny twice && cover twice twice.data &&
 		equals "$(calls)" "first=0 main=1 second=2"
 }

@@ -49,7 +49,7 @@ a_symbols_version_is_no_part_of_its_name() {
 		build_tiny versioned versioned.c && trace_tiny versioned && record_tiny versioned &&
 		aarch64-linux-gnu-nm versioned/bin/tiny >symbols && contains symbols @@V2 || return
 	for run in versioned.data versioned.ctap; do
-		equals "$(names $run --sysroot versioned)" '_start main work()' || return
+		equals "$(names "$run" --sysroot versioned)" '_start main work()' || return
 	done
 }
 
