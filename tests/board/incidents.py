@@ -109,6 +109,12 @@ def doze(report):
          for incident in report['incidents']] == [(['main', 'doze'], 150)]
 
 
+def naps(report):
+    """A sleep of 1 ms has the timer's slack of 50 us, and no wait for coretap"""
+    latency, = report['latency']
+    return latency['calls'] == 300 and 1000000 < latency['p50_ns'] <= latency['p99_ns'] < 1200000
+
+
 def overflow(report):
     """A stack overflow has the function that began the recursion"""
     incident, = report['incidents']

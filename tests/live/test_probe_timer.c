@@ -85,6 +85,21 @@ static void the_agents_turn_makes_no_call_late(void **state)
 	assert_int_equal(timer.ended->event.preempted_ns, 499000);
 }
 
+static void a_sleep_counts_and_the_wait_for_the_agent_after_it_does_not(void **state)
+{
+	struct schedule_event away = { .from = THREAD, .to = AGENT, .change = SCHEDULE_BLOCK };
+	struct schedule_event back = { .from = AGENT, .to = THREAD, .change = SCHEDULE_PREEMPT };
+
+	(void)state;
+	hit(SITE_ENTRY, NS_PER_MS, SP);
+	probe_timer_switch(&timer, &away, true, NS_PER_MS + 1000);
+	probe_timer_wake(&timer, THREAD, NS_PER_MS + 90000);
+	probe_timer_switch(&timer, &back, false, NS_PER_MS + 110000);
+	hit(SITE_RETURN, NS_PER_MS + 111000, SP);
+	assert_int_equal(late_calls(), 0);
+	assert_int_equal(histogram_quantile(&timer.calls->ns, 1000), 91000);
+}
+
 static void a_call_that_never_returns_is_reported_once(void **state)
 {
 	(void)state;
@@ -151,6 +166,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TIMER_TEST(only_the_worst_slow_calls_are_kept),
 		TIMER_TEST(the_agents_turn_makes_no_call_late),
+		TIMER_TEST(a_sleep_counts_and_the_wait_for_the_agent_after_it_does_not),
 		TIMER_TEST(a_call_that_never_returns_is_reported_once),
 		TIMER_TEST(a_slow_recursion_is_one_incident),
 		TIMER_TEST(each_level_counts_though_entries_are_seen_after_the_frame_is_made),

@@ -54,6 +54,17 @@ bool tracepoints_open_signals(const struct tracepoints *tracepoints, struct even
 	       !kernel.control_event(fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
+void tracepoints_open_wakes(const struct tracepoints *tracepoints, struct event_list *list,
+			    int32_t cpu, const struct event_ring *ring)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT,
+					.config = tracepoints->sched_waking.id,
+					.sample_type = PERF_SAMPLE_RAW };
+
+	if (attr.config)
+		tracepoint_open(list, attr, NO_TASK, cpu, ring);
+}
+
 void tracepoints_add_cpu(struct tracepoints *tracepoints, int32_t cpu, struct event_ring *ring)
 {
 	static const struct process_set everyone;
@@ -70,8 +81,7 @@ void tracepoints_add_cpu(struct tracepoints *tracepoints, int32_t cpu, struct ev
 			    &(struct error){ 0 }))
 		return;
 	own->schedule.kind = RING_OF_SCHEDULE;
-	attr.config = tracepoints->sched_waking.id;
-	tracepoint_open(&own->events, attr, NO_TASK, cpu, &own->schedule);
+	tracepoints_open_wakes(tracepoints, &own->events, cpu, &own->schedule);
 }
 
 void tracepoints_remove_cpu(struct tracepoints *tracepoints, int32_t cpu)

@@ -32,6 +32,10 @@ void tracepoints_remove_cpu(struct tracepoints *tracepoints, int32_t cpu);
 bool tracepoints_open_signals(const struct tracepoints *tracepoints, struct event_list *list,
 			      int32_t cpu, const struct event_ring *ring);
 
+/* Opens another for the threads that a CPU wakes, if the plan needs the scheduler's events. */
+void tracepoints_open_wakes(const struct tracepoints *tracepoints, struct event_list *list,
+			    int32_t cpu, const struct event_ring *ring);
+
 /* Turns a RECORD_TRACEPOINT into an event, which may point to `stack`. False if it is damaged. */
 bool tracepoints_to_event(const struct tracepoints *tracepoints, const struct record *record,
 			  struct event *event, struct thread_stack *stack);

@@ -244,6 +244,18 @@ void probe_timer_switch(struct probe_timer *timer, const struct schedule_event *
 	}
 }
 
+void probe_timer_wake(struct probe_timer *timer, int32_t tid, uint64_t time)
+{
+	FOR_EACH_CALL(call, timer)
+	{
+		if (call->stack.tid != tid || !call->is_off_cpu || call->is_preempted)
+			continue;
+		call->is_preempted = true;
+		call->on_since = time;
+		call->own_mark = read_clock(&timer->clocks[call->cpu], time);
+	}
+}
+
 void probe_timer_abandon(struct probe_timer *timer, int32_t tid, uint64_t time)
 {
 	if (tid == NO_TASK)

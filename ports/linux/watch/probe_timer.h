@@ -24,7 +24,7 @@ struct timed_call {
 	uint64_t site, sp, begin, own_ns;
 	uint64_t preempted_ns; /* by others than coretap */
 	uint64_t own_mark;     /* its CPU's own_clock, when it was preempted */
-	uint64_t on_since;     /* when it began, or last lost or got its CPU */
+	uint64_t on_since;     /* when it began, was woken, or last lost or got its CPU */
 	struct thread_stack stack;
 };
 
@@ -81,6 +81,9 @@ void probe_timer_inherit(struct probe_timer *timer, uint64_t time);
 /* A CPU goes from one thread to another. `is_own` says that the latter is coretap's. */
 void probe_timer_switch(struct probe_timer *timer, const struct schedule_event *change, bool is_own,
 			uint64_t time);
+
+/* A thread is woken. From now it waits for the CPU that it left, as if it had been preempted. */
+void probe_timer_wake(struct probe_timer *timer, int32_t tid, uint64_t time);
 
 /*
  * Nothing more will be seen of the thread's open calls, or with NO_TASK of any. Those that are late

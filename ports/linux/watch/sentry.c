@@ -30,6 +30,18 @@ struct sentry {
 	struct probe_timer timer;
 };
 
+static void take_tracepoint(struct sentry *sentry, const struct record *record, uint16_t id)
+{
+	const struct tracepoints *tracepoints = &sentry->sideband->tracepoints;
+	struct thread_stack stack;
+	struct event wake;
+
+	sentry->has_fault |= id == tracepoints->signal.id;
+	if (id == tracepoints->sched_waking.id &&
+	    tracepoints_to_event(tracepoints, record, &wake, &stack))
+		probe_timer_wake(&sentry->timer, wake.schedule.to, record->time);
+}
+
 static void take_hit(struct sentry *sentry, const struct record *record)
 {
 	struct thread_stack stack;
@@ -39,7 +51,7 @@ static void take_hit(struct sentry *sentry, const struct record *record)
 	if (!tracepoint_parse(record, &hit, &stack))
 		return;
 	if (!probes_identify(&sentry->probes, &hit, &probe)) {
-		sentry->has_fault = true;
+		take_tracepoint(sentry, record, hit.id);
 		return;
 	}
 	probe.sp = hit.sp;
@@ -175,10 +187,15 @@ void sentry_arm(struct sentry *sentry)
 					    .task = true,
 					    .context_switch = true };
 
-	FOR_EACH_CPU(cpu, sentry->sideband->plan)
-		if (watches && !sentry->follows_switches && sentry->rings[cpu].page)
-			tracepoint_open(&sentry->probes.events, switches, NO_TASK, cpu,
-					&sentry->rings[cpu]);
+	FOR_EACH_CPU(cpu, sentry->sideband->plan) {
+		struct event_ring *ring = &sentry->rings[cpu];
+
+		if (!watches || sentry->follows_switches || !ring->page)
+			continue;
+		tracepoint_open(&sentry->probes.events, switches, NO_TASK, cpu, ring);
+		tracepoints_open_wakes(&sentry->sideband->tracepoints, &sentry->probes.events, cpu,
+				       ring);
+	}
 	sentry->follows_switches |= watches;
 	sentry->missed |= watches;
 }

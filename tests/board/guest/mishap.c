@@ -13,6 +13,7 @@
  *   requests   serves 6,000 requests, of which five sleep and five call reindex()
  *   surge      serves 200 requests at leisure, of which one calls rebuild() for about 20 ms
  *   doze       sleeps for 150 ms in its first and only call
+ *   naps       works for half a millisecond and then sleeps for one in nap(), 300 times
  *   overflow   has parse() begin a recursion that never ends
  *   recursion  makes 100 calls of descend() that go 50 deep, and then one that goes 3,000 deep
  *   periodic   a real-time thread that wakes every 500 us, and prints its worst delay in us
@@ -261,6 +262,22 @@ static SEPARATE void *doze(void *unused)
 	return unused;
 }
 
+static SEPARATE void nap(void)
+{
+	usleep(1000);
+	sum++;
+}
+
+static void *naps(void *unused)
+{
+	for (unsigned i = 0; i < 300; i++) {
+		for (unsigned j = 0; j < 2000; j++)
+			work(30);
+		nap();
+	}
+	return unused;
+}
+
 static SEPARATE void descend(unsigned depth) /* NOLINT(misc-no-recursion) */
 {
 	if (depth > 1)
@@ -319,14 +336,14 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void *(*run)(void *unused);
-	} mishaps[] = { { "fault", fault },         { "child", child },
-			{ "thread", thread },       { "handled", handled },
-			{ "clean", clean },         { "deadlock", deadlock },
-			{ "inversion", inversion }, { "requests", requests },
-			{ "recursion", recursion }, { "periodic", periodic },
-			{ "spin", spin },           { "aborted", aborted },
-			{ "recovered", recovered }, { "surge", surge },
-			{ "doze", doze },           { "overflow", overflow } };
+	} mishaps[] = {
+		{ "fault", fault },         { "child", child },       { "thread", thread },
+		{ "handled", handled },     { "clean", clean },       { "deadlock", deadlock },
+		{ "inversion", inversion }, { "requests", requests }, { "recursion", recursion },
+		{ "periodic", periodic },   { "spin", spin },         { "aborted", aborted },
+		{ "recovered", recovered }, { "surge", surge },       { "doze", doze },
+		{ "overflow", overflow },   { "naps", naps }
+	};
 
 	/* With a second argument, it first waits until that file exists. */
 	while (argc > 2 && access(argv[2], F_OK))

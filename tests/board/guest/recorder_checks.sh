@@ -87,6 +87,12 @@ a_call_from_before_the_probes_is_caught() {
 	story doze
 }
 
+a_thread_that_wakes_behind_the_agent_is_not_late() {
+	one_cpu
+	record --latency nap -- mishap naps
+	story naps
+}
+
 a_stack_overflow_shows_where_it_began() {
 	record --trigger crash -- sh -c 'ulimit -s 512; exec mishap overflow'
 	story overflow
@@ -194,6 +200,7 @@ recorder_checks() {
 	check an_inversion_names_both_other_threads
 	check_slow a_late_wake_up_names_who_had_the_cpu
 	check_slow a_process_that_already_hangs_gives_its_stacks
+	check_slow a_thread_that_wakes_behind_the_agent_is_not_late
 	check_slow a_call_that_is_both_probed_and_traced_counts_once
 	check_slow a_hold_is_not_the_programs_time
 	check_slow each_level_of_a_recursion_is_one_call
