@@ -93,11 +93,21 @@ static void a_sleep_counts_and_the_wait_for_the_agent_after_it_does_not(void **s
 	(void)state;
 	hit(SITE_ENTRY, NS_PER_MS, SP);
 	probe_timer_switch(&timer, &away, true, NS_PER_MS + 1000);
-	probe_timer_wake(&timer, THREAD, NS_PER_MS + 90000);
-	probe_timer_switch(&timer, &back, false, NS_PER_MS + 110000);
-	hit(SITE_RETURN, NS_PER_MS + 111000, SP);
-	assert_int_equal(late_calls(), 0);
-	assert_int_equal(histogram_quantile(&timer.calls->ns, 1000), 91000);
+	probe_timer_wake(&timer, THREAD, 2 * NS_PER_MS);
+	probe_timer_switch(&timer, &back, false, 5 * NS_PER_MS);
+	hit(SITE_RETURN, 5 * NS_PER_MS + 1000, SP);
+	assert_int_equal(late_calls(), 1);
+	assert_int_equal(timer.ended->event.own_ns, 3 * NS_PER_MS);
+}
+
+static void a_short_call_that_the_agent_preempts_is_counted_and_not_timed(void **state)
+{
+	(void)state;
+	hit(SITE_ENTRY, NS_PER_MS, SP);
+	lose_cpu(true, NS_PER_MS + 14000, NS_PER_MS + 21000);
+	hit(SITE_RETURN, NS_PER_MS + 30000, SP);
+	assert_int_equal(timer.calls->ended, 1);
+	assert_int_equal(timer.calls->ns.count, 0);
 }
 
 static void a_call_that_never_returns_is_reported_once(void **state)
@@ -167,6 +177,7 @@ int main(void)
 		TIMER_TEST(only_the_worst_slow_calls_are_kept),
 		TIMER_TEST(the_agents_turn_makes_no_call_late),
 		TIMER_TEST(a_sleep_counts_and_the_wait_for_the_agent_after_it_does_not),
+		TIMER_TEST(a_short_call_that_the_agent_preempts_is_counted_and_not_timed),
 		TIMER_TEST(a_call_that_never_returns_is_reported_once),
 		TIMER_TEST(a_slow_recursion_is_one_incident),
 		TIMER_TEST(each_level_counts_though_entries_are_seen_after_the_frame_is_made),

@@ -116,9 +116,18 @@ static void close_call(struct probe_timer *timer, struct timed_call *call)
 }
 
 /*
- * A pause is only roughly known, so a call that it made much longer goes untimed. A late call is
- * counted by the decoder, which finds more of coretap's own time in its trace.
+ * coretap's own time is only roughly known: it lacks the way into each turn and out again, which
+ * takes tens of microseconds. So a short call that has any goes untimed, as does one that it made
+ * much longer, unless that one is slow anyway.
  */
+static bool is_well_timed(const struct timed_call *call, uint64_t span, uint64_t own)
+{
+	enum { SHORT_CALL_NS = 160000 };
+
+	return !own || (span - own > SHORT_CALL_NS && (own <= span / 4 || call->is_reported));
+}
+
+/* A late call is counted by the decoder, which finds the rest of coretap's time in its trace. */
 static void end_call(struct probe_timer *timer, struct timed_call *call,
 		     const struct probe_hit *hit)
 {
@@ -130,7 +139,7 @@ static void end_call(struct probe_timer *timer, struct timed_call *call,
 	if (hit->kind == SITE_ESCAPE || timer->ended != before)
 		return;
 	calls->ended++;
-	if (own <= span / 4 || call->is_reported)
+	if (is_well_timed(call, span, own))
 		histogram_add(&calls->ns, span - own);
 }
 
