@@ -122,7 +122,7 @@ static void put(struct row_consumer *consumer, const struct row *row)
 	deriver->next->put(deriver->next, row);
 }
 
-void deriver_init(struct deriver *deriver, struct row_consumer *next, bool sends_paths)
+COLD void deriver_init(struct deriver *deriver, struct row_consumer *next, bool sends_paths)
 {
 	deriver->consumer.put = put;
 	deriver->next = next;

@@ -8,6 +8,9 @@
 #include "decode/watch/descent.h"
 #include "decode/watch/schedule_log.h"
 
+/* By how much a time in the trace may miss perf's clock, once `clock_offset` is added. */
+enum { CLOCK_ERROR_NS = 60000 };
+
 struct incident_source {
 	struct stacks *stacks;
 	struct tags *tags;

@@ -111,14 +111,23 @@ static bool belongs(const struct builder *builder, const struct log_entry *entry
 		entry->ns - row->time_ns <= row->duration_ns);
 }
 
-/* Nothing says which interrupts and gaps were coretap's, so the first ones give up that time. */
+/*
+ * Nothing says which interrupts and gaps were coretap's, so the first ones give up that time. A
+ * sleep gives up the wait for coretap at its end.
+ */
 static void leave_out_own_time(struct builder *builder, struct log_entry *entry, uint64_t last_ns)
 {
-	uint64_t length = entry->ns - last_ns;
-	uint64_t own = log_entry_ends_interruption(entry)
-			       ? min64(length, builder->source->own_ns - builder->left_out_ns)
-			       : 0;
+	const struct incident_source *source = builder->source;
+	uint64_t length = entry->ns - last_ns, shift = source->clock_offset + builder->left_out_ns;
+	uint64_t own = min64(length, source->own_ns - builder->left_out_ns);
 
+	if (own && !log_entry_ends_interruption(entry))
+		own = entry->away
+			      ? min64(own, schedule_own_ns_between(
+						   source->schedule, entry->tid, last_ns + shift,
+						   entry->ns + shift + CLOCK_ERROR_NS,
+						   source->stacks->tasks))
+			      : 0;
 	builder->left_out_ns += own;
 	entry->ns -= own;
 	if (own && own == length)

@@ -60,7 +60,6 @@ static void follow_part(const struct incident_source *source, uint64_t number,
 /* Of all that can be one call at about the row's time, it is the longest. */
 static void find_entries(struct incident_source *source, struct incident_row *row)
 {
-	enum { CLOCK_ERROR_NS = 60000 };
 	const struct call_log *log = source->log;
 	int64_t length = (int64_t)(row->duration_ns + source->own_ns);
 	int64_t slack = (int64_t)min64(CLOCK_ERROR_NS, (uint64_t)length / 3);
@@ -100,9 +99,13 @@ static void find_entries(struct incident_source *source, struct incident_row *ro
 	row->gaps = source->first < source->end && !source->has_end && !row->is_unfinished;
 }
 
-/* Adds up the thread's gaps and interrupts that reach into that time. Any may be coretap's. */
-static uint64_t interrupted_ns(const struct incident_source *source, int32_t tid, uint64_t from,
-			       uint64_t to)
+#define WHOLE_CALL UINT64_MAX
+
+/*
+ * The length of the thread's gap or interrupt at that moment. With WHOLE_CALL it is the sum of all
+ * of them, and of its system calls and faults: coretap's own time can be in any.
+ */
+static uint64_t absent_ns(const struct incident_source *source, int32_t tid, uint64_t moment)
 {
 	uint64_t left_ns = UINT64_MAX, sum = 0;
 
@@ -111,9 +114,13 @@ static uint64_t interrupted_ns(const struct incident_source *source, int32_t tid
 
 		if (entry->tid != tid)
 			continue;
-		if (log_entry_ends_interruption(entry) && left_ns <= min64(to, entry->ns) &&
-		    from <= entry->ns)
-			sum += entry->ns - left_ns;
+
+		bool is_interruption = log_entry_ends_interruption(entry);
+
+		if (moment == WHOLE_CALL
+			    ? is_interruption || entry->away
+			    : is_interruption && left_ns <= moment && moment <= entry->ns)
+			sum += entry->ns - min64(entry->ns, left_ns);
 		left_ns = entry->ns;
 	}
 	return sum;
@@ -137,7 +144,7 @@ static uint64_t switching_ns(const struct incident_source *source, const struct 
 		if (!schedule_began_with_own(source->schedule, wait, source->stacks->tasks))
 			continue;
 
-		uint64_t absence = interrupted_ns(source, row->tid, middle, middle);
+		uint64_t absence = absent_ns(source, row->tid, middle);
 
 		sum += absence - length <= LONGEST_SWITCHING_NS ? absence - length : 0;
 	}
@@ -175,8 +182,7 @@ void probed_call_find(struct incident_source *source, struct incident_row *row)
 	if (source->has_start && source->has_end) {
 		uint64_t traced = call_log_at(source->log, source->end - 1)->ns -
 				  call_log_at(source->log, source->first)->ns;
-		uint64_t least =
-			traced - min64(traced, interrupted_ns(source, row->tid, 0, UINT64_MAX));
+		uint64_t least = traced - min64(traced, absent_ns(source, row->tid, WHOLE_CALL));
 
 		source->own_ns = min64(source->own_ns, span - min64(span, least));
 	}

@@ -91,6 +91,8 @@ a_thread_that_wakes_behind_the_agent_is_not_late() {
 	one_cpu
 	record --latency nap -- mishap naps
 	story naps
+	record --trigger 'nap>900us' -- mishap naps
+	story naps-late
 }
 
 a_stack_overflow_shows_where_it_began() {
