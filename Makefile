@@ -73,8 +73,7 @@ HOT_SOURCES := $(filter-out %/caches.c %/careful_walk.c %/run_format.c %/straigh
 	decode/count/emit.c decode/count/path_graph.c decode/count/tally.c \
 	decode/reader/etm4_reader.c decode/etm4/packet.c decode/reader/armv7_reader.c decode/armv7/packet.c \
 	decode/demux/deformatter.c decode/flow/execute.c decode/stack/follow.c \
-	decode/stack/call_nodes.c decode/model/derive.c decode/base/table.c \
-	agent/session/summarizer.c
+	decode/stack/call_nodes.c decode/model/derive.c decode/base/table.c
 COLD_OBJECTS := $(patsubst %.c,$(O)/%.o,$(filter-out $(HOT_SOURCES),agent/main.c $(sources-y) $(absent-)))
 FOR_SIZE := $(if $(filter -O2 -O3,$(CFLAGS)),-Os)
 # The cold objects are optimised as one when they are linked. gcc has to be told not to split them.

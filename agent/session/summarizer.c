@@ -8,7 +8,7 @@ enum { PATH_ERROR_SHARE = 1024, FUNCTION_ERROR_SHARE = 4096, NAMED_INDEXES = 1 <
 
 #define NO_NAME UINT32_MAX
 
-COLD int summarizer_init(struct summarizer *summarizer, size_t bytes, struct error *error)
+int summarizer_init(struct summarizer *summarizer, size_t bytes, struct error *error)
 {
 	size_t percent = bytes / 100;
 
@@ -25,7 +25,7 @@ COLD int summarizer_init(struct summarizer *summarizer, size_t bytes, struct err
 			    DETAIL_HOT_CALLS | DETAIL_LATENCY | DETAIL_WORST_INCIDENT, error);
 }
 
-COLD void summarizer_fini(struct summarizer *summarizer)
+void summarizer_fini(struct summarizer *summarizer)
 {
 	profile_fini(&summarizer->window);
 	profile_fini(&summarizer->total);
@@ -214,7 +214,7 @@ static void clear_sieve(struct path_sieve *sieve)
 	memset(sieve->heaviest, 0, sizeof(sieve->heaviest));
 }
 
-COLD void summarizer_close_window(struct summarizer *summarizer, const struct window_row *window)
+void summarizer_close_window(struct summarizer *summarizer, const struct window_row *window)
 {
 	put(&summarizer->total, &(struct row){ .type = ROW_WINDOW, .window = *window });
 	profile_add_hot_calls(&summarizer->total, &summarizer->window);
