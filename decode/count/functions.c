@@ -82,6 +82,7 @@ uint32_t functions_find(struct functions *functions, uint32_t image_number, uint
 	function->end = min64(match.end, end_of_code(image->files));
 	function->roles = (uint16_t)function_roles(name);
 	function->sets_jump = function_sets_jump(name);
+	function->ends_goroutine = function_ends_goroutine(name);
 	function->watches = watches_of(functions->timing, image->files, function, name);
 	if (function->watches)
 		function->roles |= ROLE_WATCHED;

@@ -32,6 +32,7 @@ struct function {
 	uint8_t frame_style : 2; /* enum frame_style, once a stack sample has needed it */
 	bool sets_jump : 1;      /* it is setjmp, or the stub that leads there */
 	bool calls_setjmp : 1;   /* and has been seen to */
+	bool ends_goroutine : 1; /* each goroutine's first function returns here */
 	bool is_examined : 1;    /* by decode/count/code_roles.h */
 	bool is_declared, is_marked;
 	bool has_edge; /* during a flush */

@@ -83,3 +83,11 @@ bool function_sets_jump(const char *name)
 	name += strncmp(name, "sig", 3) ? 0 : 3;
 	return !strncmp(name, "setjmp", 6) && (!name[6] || name[6] == '@');
 }
+
+bool function_ends_goroutine(const char *name)
+{
+	static const char goexit[] = "runtime.goexit";
+	size_t length = sizeof(goexit) - 1;
+
+	return !strncmp(name, goexit, length) && (!name[length] || name[length] == '.');
+}

@@ -38,4 +38,7 @@ unsigned function_roles(const char *name);
 /* Whether the name is one of setjmp's, also with "@plt". */
 bool function_sets_jump(const char *name);
 
+/* Whether it is Go's goexit, also with the suffix of an ABI. */
+bool function_ends_goroutine(const char *name);
+
 #endif

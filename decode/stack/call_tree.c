@@ -187,10 +187,15 @@ struct step_result call_tree_reveal(struct call_tree *tree, uint32_t number, uin
 			outer, .refutes_guess = call_node_at(tree, outer)->flags & NODE_GUESSED
 		};
 	}
-	node->parent = function_at(tree->functions, function)->roles & ROLE_STARTS_THREAD
-			       ? call_tree_child(tree, node->root, function, NODE_CALL)
-			       : call_tree_float(tree, node->root, function);
-	return (struct step_result){ node->parent, .refutes_guess = refutes_guess };
+
+	const struct function *revealed = function_at(tree->functions, function);
+	uint32_t next = (revealed->roles & ROLE_STARTS_THREAD) || revealed->ends_goroutine
+				? call_tree_child(tree, node->root, function, NODE_CALL)
+				: call_tree_float(tree, node->root, function);
+
+	/* goexit never called the function that returns to it. */
+	node->parent = revealed->ends_goroutine ? node->root : next;
+	return (struct step_result){ next, .refutes_guess = refutes_guess };
 }
 
 /* For a jump to a place that no node of the stack explains. */

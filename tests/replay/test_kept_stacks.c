@@ -40,6 +40,17 @@ static void a_return_to_the_outermost_function_roots_all_before_it(void **state)
 	EXPECT_PATHS(*state, { "_start;right;spin", 11 }, { "_start;right", 1 });
 }
 
+static void a_return_to_goexit_shows_that_a_function_had_no_caller(void **state)
+{
+	gen_run(scenario_start(*state, TRACE(0),
+			       "_start: nop; br\n"
+			       "task: bl spin; ret\n"
+			       "spin: nop; b.ne spin; ret\n"
+			       "runtime.goexit: nop; .ended: nop; b .ended"),
+		"@_start +1 !off >task T*2 !on T*3 N +1 <.ended +2");
+	EXPECT_PATHS(*state, { "task;spin", 9 }, { "task", 1 }, { "runtime.goexit", 2 });
+}
+
 static void a_record_that_starts_elsewhere_shows_a_gap(void **state)
 {
 	struct scenario *scenario = *state;
@@ -259,6 +270,7 @@ int main(void)
 		SCENARIO(a_stack_goes_on_in_the_next_record),
 		SCENARIO(after_a_gap_only_returns_say_who_the_callers_are),
 		SCENARIO(a_return_to_the_outermost_function_roots_all_before_it),
+		SCENARIO(a_return_to_goexit_shows_that_a_function_had_no_caller),
 		SCENARIO(a_record_that_starts_elsewhere_shows_a_gap),
 		SCENARIO(a_report_without_call_paths_is_incomplete_after_an_unflagged_gap),
 		SCENARIO(a_signal_between_records_is_no_gap_without_call_paths),
