@@ -43,11 +43,21 @@ static void forget(struct fake_event *event)
 	*event = (struct fake_event){ 0 };
 }
 
+/* Such a thread, as the one that TSan starts in a forked child, never runs on the fake board. */
+static bool is_second_thread(int32_t tid)
+{
+	return tid > 0 && tgkill(tid, tid, 0);
+}
+
 static int open_counter(const struct perf_event_attr *attr, int32_t tid, int32_t cpu)
 {
 	errno = ENOENT;
 	if (!fake.has_counters || fake.counter_count == COUNT_OF(fake.counters))
 		return -1;
+	if (is_second_thread(tid)) {
+		errno = ESRCH;
+		return -1;
+	}
 
 	int fd = memfd_create("counter", MFD_CLOEXEC);
 
@@ -62,14 +72,13 @@ static int open_event(const struct perf_event_attr *attr, int32_t tid, int32_t c
 		return open_counter(attr, tid, cpu);
 
 	int fd = fake.open_error ? -1 : memfd_create("event", MFD_CLOEXEC);
-	bool is_second_thread = tid > 0 && tgkill(tid, tid, 0);
 
 	errno = fake.open_error;
 	if (fd < 0)
 		return fd;
 	forget(event_of(fd));
-	/* One without records only asks for permission. Threads, such as TSan's, never run. */
-	if (!attr->sample_id_all || is_second_thread || (attr->sample_type & SAMPLE_CALLCHAIN))
+	/* One without records only asks for permission. */
+	if (!attr->sample_id_all || is_second_thread(tid) || (attr->sample_type & SAMPLE_CALLCHAIN))
 		return fd;
 	/*
 	 * A ledger's records are for the test to write, into the sideband's ring. No alarm has any.
