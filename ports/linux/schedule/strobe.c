@@ -27,6 +27,9 @@ enum { USUAL_NS_PER_BYTE = 4 };
 /* However little trace there is, it is not left in the sink for longer. */
 #define LONGEST_UNREAD_NS (50 * NS_PER_MS)
 
+/* The strobe's thread is kept off its CPU if it has not ended a burst this long after its time. */
+#define OVERDUE_NS UINT64_C(200000)
+
 #define LONGEST_WAIT_NS (60 * NS_PER_SECOND)
 #define NEVER UINT64_MAX
 
@@ -264,6 +267,17 @@ static void act(struct strobe *strobe, uint64_t now)
 static bool is_in_burst(const struct strobe *strobe)
 {
 	return strobe->is_on && !strobe->is_unbroken;
+}
+
+/*
+ * For the decoding thread. Since Linux 6.12 it can itself run ahead of the strobe's thread for 50
+ * ms, under the kernel's deadline server for ordinary threads.
+ */
+static void end_overdue_burst(struct strobe *strobe)
+{
+	if (is_in_burst(strobe) && !strobe->turn_ns &&
+	    monotonic_ns() > end_of_burst(strobe) + OVERDUE_NS)
+		burst_end(strobe, false);
 }
 
 /* The rings may be closed during a hold. */
@@ -527,6 +541,7 @@ void strobe_make_way(struct strobe *strobe)
 void strobe_report(struct strobe *strobe, bool ends_stretch)
 {
 	pthread_mutex_lock(&strobe->lock);
+	end_overdue_burst(strobe);
 	/* Whole CPUs have a gap at any drain, and never empty the sink by themselves. */
 	if (ends_stretch && strobe->is_on && !strobe->tracing->plan->has_processes)
 		burst_end(strobe, false);
@@ -560,6 +575,7 @@ bool strobe_is_still(struct strobe *strobe)
 bool strobe_take_note(struct strobe *strobe, uint32_t position, struct strobe_note *note)
 {
 	pthread_mutex_lock(&strobe->lock);
+	end_overdue_burst(strobe);
 	burst_note_upset(strobe);
 
 	bool is_due = strobe_notes_take(&strobe->notes, position, note);
