@@ -121,13 +121,13 @@ static void leave_out_own_time(struct builder *builder, struct log_entry *entry,
 	uint64_t length = entry->ns - last_ns, shift = source->clock_offset + builder->left_out_ns;
 	uint64_t own = min64(length, source->own_ns - builder->left_out_ns);
 
-	if (own && !log_entry_ends_interruption(entry))
-		own = entry->away
-			      ? min64(own, schedule_own_ns_between(
-						   source->schedule, entry->tid, last_ns + shift,
-						   entry->ns + shift + CLOCK_ERROR_NS,
-						   source->stacks->tasks))
-			      : 0;
+	if (!own || (!entry->away && entry->type != LOG_RESTART))
+		return;
+	if (!log_entry_ends_interruption(entry))
+		own = min64(own,
+			    schedule_own_ns_between(source->schedule, entry->tid, last_ns + shift,
+						    entry->ns + shift + CLOCK_ERROR_NS,
+						    source->stacks->tasks));
 	builder->left_out_ns += own;
 	entry->ns -= own;
 	if (own && own == length)

@@ -270,8 +270,8 @@ static bool is_in_burst(const struct strobe *strobe)
 }
 
 /*
- * For the decoding thread. Since Linux 6.12 it can itself run ahead of the strobe's thread for 50
- * ms, under the kernel's deadline server for ordinary threads.
+ * For the decoding thread. Under Linux 6.12's deadline server for ordinary threads, it can itself
+ * run ahead of the strobe's thread for tens of milliseconds.
  */
 static void end_overdue_burst(struct strobe *strobe)
 {
