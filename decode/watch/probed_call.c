@@ -151,6 +151,33 @@ static uint64_t switching_ns(const struct incident_source *source, const struct 
 	return sum;
 }
 
+/*
+ * For how long the thread ran in gaps in which it also lost its CPU: all but those waits, and the
+ * usual time to switch out and in. Any other gap may be all switching, from another CPU.
+ */
+static uint64_t untraced_ns(const struct incident_source *source, int32_t tid)
+{
+	enum { USUAL_SWITCHING_NS = 30000 };
+	uint64_t sum = 0, left = 0;
+
+	for (uint64_t number = source->first; number < source->end; number++) {
+		const struct log_entry *entry = call_log_at(source->log, number);
+		uint64_t back = entry->ns + source->clock_offset, waited = 0;
+		struct wait wait = { .first_entry = source->schedule->end };
+
+		if (entry->tid != tid)
+			continue;
+		while (entry->type == LOG_RESTART && left &&
+		       schedule_previous_wait(source->schedule, tid, left, &wait))
+			if (wait.out < back)
+				waited += wait.in - wait.out + USUAL_SWITCHING_NS;
+		if (waited && left + waited < back)
+			sum += back - left - waited;
+		left = back;
+	}
+	return sum;
+}
+
 /* The first probe and the last are each only half within the call, and so count as one. */
 static uint64_t probing_ns(const struct incident_source *source, int32_t tid)
 {
@@ -182,7 +209,8 @@ void probed_call_find(struct incident_source *source, struct incident_row *row)
 	if (source->has_start && source->has_end) {
 		uint64_t traced = call_log_at(source->log, source->end - 1)->ns -
 				  call_log_at(source->log, source->first)->ns;
-		uint64_t least = traced - min64(traced, absent_ns(source, row->tid, WHOLE_CALL));
+		uint64_t least = traced - min64(traced, absent_ns(source, row->tid, WHOLE_CALL)) +
+				 untraced_ns(source, row->tid);
 
 		source->own_ns = min64(source->own_ns, span - min64(span, least));
 	}

@@ -86,12 +86,18 @@ def requests(report):
         all(incident['away_ns'] <= incident['duration_ns'] for incident in report['incidents'])
 
 
+def is_unpaused(incident):
+    """The kernel's threads really preempt some calls, and what ran in a gap is an estimate."""
+    preempted = incident['away_ns'] if incident['meanwhile'] else 0
+    low, high = (540000, 660000) if incident['gaps'] else (598000, 630000)
+    return low < incident['duration_ns'] - preempted < high
+
+
 def unpaused(report):
     """A slow call's time has none of coretap's own: 600,834 instructions take 601 us"""
-    times = [incident['duration_ns'] for incident in report['incidents']
-             if hottest(incident) == 'reindex']
+    calls = [incident for incident in report['incidents'] if hottest(incident) == 'reindex']
     longest = max(incident['duration_ns'] for incident in report['incidents'])
-    return len(times) == 5 and all(598000 < ns < 630000 for ns in times) and \
+    return len(calls) == 5 and all(map(is_unpaused, calls)) and \
         report['latency'][0]['max_ns'] == longest
 
 
