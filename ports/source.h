@@ -56,6 +56,7 @@ struct source {
 	/* Where this source's images are; the session adds the user's folders. Set before start. */
 	struct image_opener *opener;
 	const char *kcore, *kallsyms;
+	const struct vdso_paths *vdsos;
 
 	struct stack_needs stack_needs; /* live: kept up to date by the decoder */
 

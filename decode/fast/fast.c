@@ -39,8 +39,8 @@ static bool follow_q_element(struct engine *engine, uint32_t count, uint64_t nex
 	return true;
 }
 
-struct engine *fast_start(struct fast_engine *fast, struct flow *flow, struct branch_target *target,
-			  bool is_aarch32)
+COLD struct engine *fast_start(struct fast_engine *fast, struct flow *flow,
+			       struct branch_target *target, bool is_aarch32)
 {
 	bool has_waits = tracer_field(&flow->tracer, TRCIDR2_WFXMODE);
 

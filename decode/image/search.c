@@ -58,6 +58,15 @@ static bool offer_kernel(const struct file_search *files)
 					  offer(files, "%s/boot/vmlinux", files->root));
 }
 
+/* Only the build ID tells which of the two a process had. */
+static bool offer_vdsos(const struct file_search *files, const struct build_id *id)
+{
+	const struct vdso_paths *vdsos = files->search->vdsos;
+
+	return vdsos && id->size &&
+	       (offer(files, "%s", vdsos->of_width[1]) || offer(files, "%s", vdsos->of_width[0]));
+}
+
 /*
  * The kernel marks the path of a file that was deleted while in use. What is at that path now may
  * be another build, so the mark is dropped only if an ID can tell.
@@ -76,6 +85,8 @@ bool search_code(const struct image_search *search, const char *path, const stru
 	struct file_search files = { search, search->sysroot ? search->sysroot : "", visit,
 				     context };
 
+	if (!strcmp(path, VDSO_PATH) && offer_vdsos(&files, id))
+		return true;
 	if (!strncmp(path, "[kernel", strlen("[kernel"))) {
 		if (offer_kernel(&files))
 			return true;

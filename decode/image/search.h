@@ -15,6 +15,11 @@ struct image_opener {
 		    struct error *error);
 };
 
+/* Paths at which a capture's own copies of the 32-bit and the 64-bit vdso open; "" for none. */
+struct vdso_paths {
+	char of_width[2][32];
+};
+
 /* Returns true to end the search. */
 typedef bool image_visitor(void *context, const char *path);
 
@@ -32,6 +37,7 @@ struct image_search {
 	const char *vmlinux;
 	image_fetcher *fetch;                 /* the last resort */
 	const char *kcore, *kallsyms;         /* the running kernel's text and symbols, or copies */
+	const struct vdso_paths *vdsos;       /* filled in as the capture is read */
 	const struct timing_settings *timing; /* whose functions are looked for in each image */
 };
 

@@ -86,6 +86,8 @@ enum { SPACE_SECURE = 1, SPACE_NONSECURE = 2, SPACE_HYPERVISOR = 4, SPACE_MONITO
 /* Stands for the mtime of a file that has been written since it was mapped. */
 enum { LOST_MTIME = 1 };
 
+#define VDSO_PATH "[vdso]"
+
 /* Executable memory. */
 struct mapping_event {
 	int32_t pid;

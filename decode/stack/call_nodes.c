@@ -145,7 +145,7 @@ uint32_t call_nodes_child(struct call_nodes *nodes, const struct call_node *key,
 	return *slot ^ mark;
 }
 
-uint32_t call_nodes_root(struct call_nodes *nodes, const struct owner *owner)
+COLD uint32_t call_nodes_root(struct call_nodes *nodes, const struct owner *owner)
 {
 	return call_nodes_child(nodes, &(struct call_node){ .kind = NODE_ROOT, .owner = *owner },
 				0);
@@ -207,7 +207,7 @@ static COLD void renumber(struct call_nodes *nodes)
 
 /* Returns false if the node must stay provisional: its callers may yet change, or are another
  * CPU's. */
-static bool settle(struct call_nodes *nodes, struct call_node *node)
+static COLD bool settle(struct call_nodes *nodes, struct call_node *node)
 {
 	const struct call_node *parent = &nodes->rows[node->parent];
 
@@ -228,7 +228,7 @@ static bool settle(struct call_nodes *nodes, struct call_node *node)
 }
 
 /* The node's parent has been merged already. */
-static void merge_one(struct call_nodes *nodes, uint32_t number)
+static COLD void merge_one(struct call_nodes *nodes, uint32_t number)
 {
 	struct call_node *node = &nodes->rows[number];
 
@@ -253,7 +253,7 @@ static void merge_one(struct call_nodes *nodes, uint32_t number)
 		nodes->cycles[same] += nodes->cycles[number];
 }
 
-void call_nodes_merge(struct call_nodes *nodes)
+COLD void call_nodes_merge(struct call_nodes *nodes)
 {
 	struct call_node *rows = nodes->rows;
 

@@ -15,6 +15,7 @@
 #include "ports/capture/aux_match.h"
 #include "ports/capture/capture.h"
 #include "ports/capture/perf_reader.h"
+#include "ports/capture/saved_vdsos.h"
 #include "ports/perf/metadata.h"
 #include "ports/perf/order.h"
 
@@ -42,6 +43,7 @@ struct perf_data {
 	uint32_t sinks[MAX_CPUS];
 	struct last_drain drains[BUFFERS_REMEMBERED];
 	char kcore[PATH_MAX], kallsyms[PATH_MAX];
+	struct saved_vdsos vdsos;
 };
 
 static bool can_seek(const struct perf_data *data)
@@ -172,6 +174,8 @@ static int take_record(struct perf_data *data, struct record *record, struct err
 	}
 	if (record->type == RECORD_AUXTRACE)
 		return take_payload(data, record, error);
+	if (record->type == RECORD_AUX && (record_aux(record).flags & AUX_IS_VDSO))
+		return saved_vdsos_take(&data->vdsos, record, error);
 	if (record->type == RECORD_SAMPLE &&
 	    (!data->header.stacks.sample_type ||
 	     !stack_sample_locate(record, data->header.stacks.sample_type)))
@@ -284,6 +288,7 @@ static void perf_data_free(struct source *source)
 {
 	struct perf_data *data = CONTAINER_OF(source, struct perf_data, source);
 
+	saved_vdsos_fini(&data->vdsos);
 	aux_match_fini(&data->match);
 	order_fini(&data->order);
 	perf_reader_fini(&data->reader);
@@ -364,6 +369,7 @@ struct source *perf_data_open(int fd, const char *folder, const struct raw_setti
 		return NULL;
 	}
 	data->source = (struct source){ .ops = &ops, .kind = "perf.data" };
+	data->source.vdsos = &data->vdsos.paths;
 	data->raw = *raw;
 	data->fd = fd;
 	data->spool = -1;

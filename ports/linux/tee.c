@@ -235,6 +235,18 @@ static void save_stack(struct tee *tee, const struct stack_event *stack, uint64_
 		      words, used * sizeof(*words), NULL);
 }
 
+static void save_vdso(struct tee *tee, struct open_elf vdso)
+{
+	struct vdso_piece piece = { .aux.flags = AUX_IS_VDSO, .is_64bit = vdso.elf->is_64bit };
+
+	/* A vdso is a few whole pages, so the index does not wrap. */
+	while (file_read_at(vdso.fd, piece.bytes, VDSO_PIECE_SIZE,
+			    (uint64_t)piece.index * VDSO_PIECE_SIZE)) {
+		write_note(tee, &piece, sizeof(piece), tee->time);
+		piece.index++;
+	}
+}
+
 /* For a file that cannot be opened. The host may have one that is only unreadable here. */
 static bool has_gone(const struct mapping_event *mapping)
 {
@@ -242,8 +254,8 @@ static bool has_gone(const struct mapping_event *mapping)
 	       (!access(mapping->path, R_OK) || errno != EACCES);
 }
 
-/* A file that has gone, or has been rewritten, gets an ID that no other matches. */
-static struct build_id identify(const struct tee *tee, const struct mapping_event *mapping)
+/* A file that has gone, or has been rewritten, gets an ID that no other matches. Saves a vdso. */
+static struct build_id identify(struct tee *tee, const struct mapping_event *mapping)
 {
 	struct build_id id = { 0 }, lost = build_id_of_fingerprint(LOST_MTIME);
 	struct elf_file elf;
@@ -257,12 +269,15 @@ static struct build_id identify(const struct tee *tee, const struct mapping_even
 
 	if (fd < 0)
 		return has_gone(mapping) ? lost : id;
-	if (mapping->kind == MAPPING_KERNEL)
+	if (mapping->kind == MAPPING_KERNEL) {
 		elf_read_build_id(&id, fd, 0, UINT64_MAX);
-	else if (mapping->modified_ns && mapping->modified_ns != file_modified_ns(fd))
+	} else if (mapping->modified_ns && mapping->modified_ns != file_modified_ns(fd)) {
 		id = lost;
-	else if (!elf_file_read(&elf, fd, &unused))
+	} else if (!elf_file_read(&elf, fd, &unused)) {
 		id = elf_identify((struct open_elf){ fd, &elf });
+		if (!strcmp(mapping->path, VDSO_PATH))
+			save_vdso(tee, (struct open_elf){ fd, &elf });
+	}
 	close(fd);
 	return id;
 }

@@ -74,6 +74,7 @@ enum aux_flag {
 };
 
 /* coretap's own flags, for --tee. They are far above the kernel's, and perf ignores them. */
+#define AUX_IS_VDSO (UINT64_C(1) << 57)        /* see struct vdso_piece */
 #define AUX_HAS_HELD_TIME (UINT64_C(1) << 58)  /* which follows the begin time */
 #define AUX_HAS_BEGIN_TIME (UINT64_C(1) << 59) /* which follows the flags */
 #define AUX_IS_CONTINUOUS (UINT64_C(1) << 60)
@@ -126,6 +127,20 @@ struct aux_note {
 struct schedule_note {
 	struct aux_record aux;
 	struct schedule_event event;
+};
+
+enum { VDSO_PIECE_SIZE = 4096 };
+
+/*
+ * A part of a vdso, which is in no file that a user could keep. It is an AUX record of no bytes,
+ * with AUX_IS_VDSO, and comes before the first mapping of that vdso.
+ */
+struct vdso_piece {
+	struct aux_record aux;
+	uint8_t is_64bit;
+	uint8_t index; /* the pieces of one vdso count from 0 */
+	uint8_t padding[6];
+	uint8_t bytes[VDSO_PIECE_SIZE];
 };
 
 /*

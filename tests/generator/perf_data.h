@@ -26,6 +26,7 @@ struct gen_perf_options {
 	bool trace_before_sideband; /* in the file only: records keep their times */
 	bool aux_after_payload;     /* AUXTRACE comes before the AUX records that cut it */
 	bool join_payloads;         /* one AUXTRACE a buffer, for all of its AUX records */
+	const char *vdso_files[2];  /* as --tee saves them: the 32-bit one and the 64-bit one */
 
 	/* For `perf record -z`: appends the next piece of one compressed stream to `out`. */
 	void (*compress)(void *stream, const struct gen_bytes *in, struct gen_bytes *out);

@@ -17,6 +17,8 @@ enum {
 
 #define AUX_OVERWRITE 0x002
 #define AUX_RAW 0x100
+#define AUX_IS_VDSO (UINT64_C(1) << 57)
+#define VDSO_PIECE 4096
 #define MISC_MMAP_BUILD_ID (1 << 14)
 #define AUXTRACE_CS_ETM 3
 #define TIME_SHIFT 21
@@ -211,6 +213,24 @@ static void put_hw_id(struct writer *writer, const struct gen_cpu *cpu)
 		value |= UINT64_C(1) << 56 | (UINT64_C(0x9e3779b0) + cpu->sink) << 8;
 	gen_put_number(&writer->ring, value, 8);
 	end_with_sample_id(writer, start, &record, GEN_TRACE_EVENT);
+}
+
+static void put_vdso(struct writer *writer, bool is_64bit, const char *path)
+{
+	struct gen_bytes vdso = { 0 };
+
+	gen_load(&vdso, path);
+	gen_align(&vdso, VDSO_PIECE);
+	for (size_t index = 0; index < vdso.size / VDSO_PIECE; index++) {
+		size_t start = gen_begin_perf_record(&writer->ring, PERF_RECORD_AUX, 0);
+
+		gen_put_zeros(&writer->ring, 2 * sizeof(uint64_t));
+		gen_put_number(&writer->ring, AUX_IS_VDSO, 8);
+		gen_put_number(&writer->ring, is_64bit | index << 8, 8);
+		gen_put(&writer->ring, vdso.data + index * VDSO_PIECE, VDSO_PIECE);
+		end_with_sample_id(writer, start, &writer->machine->records[0], GEN_TRACE_EVENT);
+	}
+	gen_bytes_fini(&vdso);
 }
 
 static size_t begin_kernel_mapping(struct gen_bytes *out, const struct gen_mapping *mapping)
@@ -434,6 +454,9 @@ void gen_put_perf_records(const struct gen_machine *machine, const struct gen_pe
 	put_metadata(&writer);
 	for (size_t i = 0; options->hw_id != GEN_HW_ID_NONE && i < machine->cpu_count; i++)
 		put_hw_id(&writer, machine->cpus[i]);
+	for (size_t i = 0; i < GEN_LENGTH(options->vdso_files); i++)
+		if (options->vdso_files[i])
+			put_vdso(&writer, i, options->vdso_files[i]);
 	empty_ring(&writer);
 	for (const struct gen_record *record = machine->records; record < end; record++) {
 		if (record->type == GEN_RECORD_TRACE)

@@ -277,6 +277,33 @@ static void the_vdso_is_found_by_build_id(void **state)
 	scenario_check(*state, CAPTURE);
 }
 
+/* A process of the other width has another vdso, which must not stand in for this one. */
+static void a_vdso_that_the_capture_holds_is_used_if_it_is_the_one_that_ran(void **state)
+{
+	struct scenario *scenario = *state;
+
+	gen_elf_save(run_with_library(scenario, "[vdso]", PERF(0)), GEN_ELF_COMPLETE, "saved/",
+		     "right");
+	gen_elf_save(gen_assemble("[vdso]", 0x12340, "other: nop 7; ret"), GEN_ELF_COMPLETE,
+		     "saved/", "wrong");
+
+	gen_save_perf_data(scenario->machine, PERF(.vdso_files = { "saved/wrong", "saved/right" }),
+			   "perf.data");
+	assert_int_equal(scenario_check(scenario, CAPTURE), 90);
+	gen_save_perf_data(scenario->machine, PERF(.vdso_files = { "saved/right", "saved/wrong" }),
+			   "perf.data");
+	assert_int_equal(scenario_check(scenario, CAPTURE), 90);
+
+	gen_save_perf_data(scenario->machine, PERF(.vdso_files = { NULL, "saved/wrong" }),
+			   "perf.data");
+	expect_library_left_out(scenario, "[vdso]");
+	gen_save_perf_data(
+		scenario->machine,
+		PERF(.build_ids = GEN_BUILD_IDS_NONE, .vdso_files = { NULL, "saved/wrong" }),
+		"perf.data");
+	expect_library_left_out(scenario, "[vdso]");
+}
+
 /* 30 instructions run in the program and 60 in a kernel that KASLR has moved, and is not saved. */
 static struct gen_image *run_with_kernel(struct scenario *scenario)
 {
@@ -364,6 +391,7 @@ int main(void)
 		SCENARIO(diff_matches_rust_functions_whose_hashes_differ),
 		SCENARIO(cxx_names_are_demangled),
 		SCENARIO(the_vdso_is_found_by_build_id),
+		SCENARIO(a_vdso_that_the_capture_holds_is_used_if_it_is_the_one_that_ran),
 		SCENARIO(a_vmlinux_is_placed_where_the_kernel_ran),
 		SCENARIO(a_kcore_directory_supplies_the_kernel_and_its_names),
 		SCENARIO(user_code_is_decoded_when_the_kernel_is_missing),

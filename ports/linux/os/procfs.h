@@ -50,8 +50,6 @@ bool map_walk_next(struct map_walk *walk);
 /* Closes the file. */
 void map_walk_end(struct map_walk *walk);
 
-#define VDSO_PATH "[vdso]"
-
 /*
  * Makes a mapping read the same from /proc as from perf. The 32-bit and the 64-bit vdso share a
  * name, so their widths stand in for inodes.

@@ -64,6 +64,18 @@ the_vdso_is_exact() {
 	contains stream.txt '"[vdso]"'
 }
 
+# On a 64-bit board the first program has one vdso, and Lua the other.
+the_saved_trace_holds_each_vdso() {
+	one_cpu
+	trace --lossless --tee tee.data -- sh -c '/bin/workload vdso=20; lua -e "for i = 1, 100 do os.clock() end"'
+	counted=$(sum instructions)
+	replay tee.data
+	contains stream.txt '"[vdso]"'
+	lost_nothing
+	is_complete
+	equals "$(sum instructions)" "$counted"
+}
+
 without_loss_every_stack_is_whole() {
 	one_cpu
 	trace --lossless -- nested 5
@@ -129,6 +141,7 @@ aarch32_checks() {
 	check_slow the_programs_of_a_pipeline_are_told_apart
 	check_slow the_kernel_is_exact --all-kernel --all-user
 	check_slow the_vdso_is_exact
+	check_slow the_saved_trace_holds_each_vdso
 	check_slow sysfs_mode_works_and_leaves_perf_mode_working
 	check_slow without_loss_every_stack_is_whole
 	check_slow a_sample_has_whole_stacks

@@ -40,7 +40,7 @@ noticed_the_loss() {
 	ends_with '"complete":false' '"uncounted_instructions":'
 	between 0.99 1 'the stated loss over the true one' \
 		"$(sum uncounted_instructions) / ($(tallied thread 5) - $(tallied thread 4))"
-	"$coretap" replay tee.data -o - >stream.txt 2>errors.txt
+	replay tee.data
 	ends_with '"complete":false' '"uncounted_instructions":'
 }
 

@@ -28,7 +28,7 @@ clients_add_nothing_to_a_test() {
 	is_complete
 	has_nothing_of_coretap
 	equals "$(instructions_of bare) $(instructions_of inner) $(instructions_of outer)" '2009 2009 0'
-	"$coretap" replay tee.data -o - >stream.txt 2>errors.txt
+	replay tee.data
 	has_nothing_of_coretap
 	counts _start 4018
 	# Alone, the same program runs as many, if its environment and addresses are the same.

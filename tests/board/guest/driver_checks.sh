@@ -243,9 +243,9 @@ a_filter_selects_a_function_or_a_file() {
 }
 
 tee_writes_what_replay_and_stock_perf_read() {
-	trace --tee tee.data --cpu-budget 50 -- workload period=100 cpu=0 alpha=300 cpu=2 beta=300
+	trace --tee tee.data --cpu-budget 50 -- workload period=100 cpu=0 alpha=300 vdso=300 cpu=2 beta=300
 	verdict=$(tail -n 1 stream.txt | grep -o '"complete":[a-z]*')
-	"$coretap" replay tee.data -o - >stream.txt 2>errors.txt
+	replay tee.data
 	saw alpha beta
 	got_every_byte
 	tail -n 1 stream.txt >end.txt
@@ -260,11 +260,11 @@ tee_tells_a_replaced_program_from_the_one_that_ran() {
 	for program in workload bare; do
 		cp "$(command -v $program)" replaced
 		trace --lossless --tee tee.data -- ./replaced
-		"$coretap" replay tee.data -o - >stream.txt 2>errors.txt
+		replay tee.data
 		contains stream.txt '/replaced","'
 		equals "$(grep -c 'is not decoded' errors.txt)" 0
 		cp "$(command -v nested)" replaced
-		"$coretap" replay tee.data -o - >stream.txt 2>errors.txt || true
+		replay tee.data || true
 		contains errors.txt "$([ $program = bare ] && echo its checksum differs || echo its build ID is)"
 	done
 }
@@ -278,7 +278,7 @@ a_program_that_is_overwritten_before_it_is_read_is_not_mistaken() {
 	contains errors.txt 'rewritten since it ran'
 	saw sort_unit
 	is_incomplete
-	"$coretap" replay tee.data -o - >stream.txt 2>errors.txt
+	replay tee.data
 	contains errors.txt 'is not decoded'
 	saw sort_unit
 }

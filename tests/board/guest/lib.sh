@@ -140,14 +140,9 @@ serve() {
 	await stream.txt '"type":"window"'
 }
 
-# replay FILE [OPTION...]: as trace does. No file has the vdso, so it is copied from this shell's memory.
+# replay FILE [OPTION...]: as trace does.
 replay() {
-	local start end
-	IFS='- ' read -r start end _ <<-EOF
-		$(grep -F '[vdso]' /proc/$$/maps)
-	EOF
-	dd if=/proc/$$/mem of='/[vdso]' bs=4096 skip=$((0x$start / 4096)) count=$(((0x$end - 0x$start) / 4096)) 2>/dev/null
-	"$coretap" replay "$@" --sysroot / -o - >stream.txt 2>errors.txt
+	"$coretap" replay "$@" -o - >stream.txt 2>errors.txt
 }
 
 # Waits for the agent, sets $status, and takes the model's tally.

@@ -96,7 +96,7 @@ a_saved_trace_replays_as_complete_and_without_strangers() {
 	workload period=100 beta=1000000 &
 	worker=$!
 	trace --lossless --tee tee.data -- workload thread alpha=1000
-	"$coretap" replay tee.data -o - >stream.txt 2>errors.txt
+	replay tee.data
 	counts alpha 4001000 beta 0
 	is_complete
 }

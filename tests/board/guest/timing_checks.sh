@@ -34,7 +34,7 @@ cycles_are_counted() {
 timestamps_are_calibrated_and_saved() {
 	taskset 1 "$coretap" run --lossless -T --tee tee.data -- workload alpha=200 >table.txt 2>errors.txt
 	fails grep 'the kernel gave' errors.txt
-	"$coretap" replay tee.data --latency alpha -o - >stream.txt 2>errors.txt
+	replay tee.data --latency alpha
 	story saved
 }
 
