@@ -132,7 +132,7 @@ static void send_cycles(const struct counters *counters, const struct extra *cyc
 	send(counters, &row);
 }
 
-static void send_extras(struct counters *counters)
+static COLD void send_extras(struct counters *counters)
 {
 	const struct extra *first = table_row(&counters->extras, 1);
 	const struct extra *end = table_row(&counters->extras, counters->extras.count);
