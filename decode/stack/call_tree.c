@@ -248,7 +248,14 @@ static struct step_result follow_return(struct call_tree *tree, uint32_t node,
 			if (call_node_at(tree, at)->function == step.function)
 				return leads_to(arrive(tree, node, at));
 
-	/* No call ends where a function begins, and an unwinder returns to where it likes. */
+	/* Assembly may end a function with a call, and so go on in the next. */
+	if (step.is_entry &&
+	    function_at(tree->functions, call_node_at(tree, caller)->function)->end ==
+		    function_at(tree->functions, step.function)->start)
+		return leads_to(call_tree_enter(tree, arrive(tree, node, caller), step.function,
+						NODE_TAIL_CALL, 0));
+
+	/* No other call ends where a function begins, and an unwinder returns to where it likes. */
 	struct step_result revealed =
 		step.is_entry || (call_node_roles(tree, node) & ROLE_UNWINDS)
 			? leads_to(0)

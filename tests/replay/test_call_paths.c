@@ -61,6 +61,21 @@ static void a_tail_call_shows_under_its_caller_and_returns_for_it(void **state)
 		    CALL(.self = 30, .inclusive = 30, .calls = 10));
 }
 
+/* As the 32-bit loader's _start does into _dl_start_user. */
+static void a_function_that_ends_in_a_call_goes_on_in_the_next(void **state)
+{
+	gen_run(scenario_start(*state, TRACE(0),
+			       "_start: nop; bl first; second: nop; bl leaf; svc; first: nop; ret; "
+			       "leaf: nop 2; ret"),
+		"@_start +9");
+	scenario_save(*state, PERF(.switch_records = true));
+	FOR_EACH_ENGINE(engine) {
+		scenario_report(*state, CAPTURE " --view calls --engine %s", engine);
+		expect_call(*state, "_start;second;leaf",
+			    CALL(.self = 3, .inclusive = 3, .calls = 1));
+	}
+}
+
 static void a_cycle_of_tail_calls_does_not_deepen_the_path(void **state)
 {
 	check_flow(*state, "_start: bl even; svc; even: cbnz odd; ret; odd: nop; b even",
@@ -293,6 +308,7 @@ int main(void)
 		SCENARIO(a_hot_loop_of_calls_is_counted_apart_for_each_caller),
 		SCENARIO(calls_from_several_sites_and_through_pointers_add_up),
 		SCENARIO(a_tail_call_shows_under_its_caller_and_returns_for_it),
+		SCENARIO(a_function_that_ends_in_a_call_goes_on_in_the_next),
 		SCENARIO(a_cycle_of_tail_calls_does_not_deepen_the_path),
 		SCENARIO(a_plt_stub_is_not_the_caller_of_its_target),
 		SCENARIO(each_level_of_recursion_is_a_frame),
