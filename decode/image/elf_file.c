@@ -95,6 +95,8 @@ static void read_section(struct elf_file *file, Elf *elf, int fd, const GElf_Shd
 	} else if (section->sh_type == SHT_DYNSYM) {
 		file->dynsym = extent_of(section);
 		file->dynstr = linked_extent(elf, section);
+	} else if (section->sh_type == SHT_GNU_versym) {
+		file->versym = extent_of(section);
 	} else if (section->sh_type == SHT_DYNAMIC) {
 		file->dynamic = extent_of(section);
 	} else if (section->sh_type == SHT_NOTE) {

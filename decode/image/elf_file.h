@@ -20,8 +20,8 @@ struct elf_file {
 	struct extent segments[ELF_MAX_SEGMENTS]; /* the executable ones */
 	unsigned segment_count;
 	/* Sections; the size is zero if one is absent. */
-	struct extent symtab, strtab, dynsym, dynstr, plt, iplt, plt_relocations, eh_frame_hdr,
-		eh_frame, exidx, text, dynamic;
+	struct extent symtab, strtab, dynsym, dynstr, versym, plt, iplt, plt_relocations,
+		eh_frame_hdr, eh_frame, exidx, text, dynamic;
 	struct go_table go; /* only without a symtab; `dynstr` then reaches over its names */
 	bool plt_has_addends;
 	uint64_t code_start, code_end; /* around the executable sections, also in a debug file */

@@ -358,14 +358,23 @@ static void pass_on_go_function(void *context, uint64_t start, uint64_t size, ui
 void elf_visit_functions(int fd, const struct elf_file *file, elf_function_visitor *visit,
 			 void *context)
 {
-	struct entry_reader reader;
+	enum { VERSION_IS_HIDDEN = 0x8000 };
+	struct entry_reader reader, versions;
 	struct elf_function function;
 
 	entries_open(&reader, fd, file->symtab.size ? &file->symtab : &file->dynsym,
 		     symbol_size(file));
-	for (const uint8_t *bytes; (bytes = entries_next(&reader));)
-		if (parse_function(file, bytes, &function))
-			visit(context, &function);
+	entries_open(&versions, fd, &file->versym, sizeof(Elf32_Versym));
+	for (const uint8_t *bytes; (bytes = entries_next(&reader));) {
+		const uint8_t *version = file->symtab.size ? NULL : entries_next(&versions);
+
+		if (!parse_function(file, bytes, &function))
+			continue;
+		/* Such a name is kept for old programs, and no new one can call it. */
+		if (version && (load16(version) & VERSION_IS_HIDDEN))
+			function.origin = SYMBOL_LOCAL;
+		visit(context, &function);
+	}
 	go_table_visit(
 		&file->go, fd, pass_on_go_function,
 		&(struct go_visit){ visit, context,

@@ -53,10 +53,24 @@ a_symbols_version_is_no_part_of_its_name() {
 	done
 }
 
+# As glibc's llseek is beside lseek. Stripped, only .gnu.version tells them apart.
+# Only a library exports old versions, and only a program stays where it was linked.
+a_name_that_is_kept_for_old_programs_is_not_chosen() {
+	echo '__attribute__((symver("llseek@V1"))) void body(void) {}
+		void lseek(void) __attribute__((weak, alias("body")));
+		int main(void) { lseek(); return 0; }' >old.c &&
+		echo 'V1 { global: llseek; }; V2 { global: lseek; main; local: *; };' >versions &&
+		build_tiny old old.c -shared -Wl,-e,_start,-Ttext-segment=0x400000,-Bsymbolic,--version-script=versions &&
+		aarch64-linux-gnu-elfedit --output-type exec old/bin/tiny && trace_tiny old &&
+		strip_tiny old old.board && names old.data --sysroot old.board >out &&
+		contains out ' lseek'
+}
+
 check aliases_and_labels_give_a_programmers_names
 check mini_debug_info_names_a_capture_and_a_recording
 check each_form_of_gos_table_names_a_stripped_program
 check the_user_is_told_where_names_would_come_from
 check a_recording_has_its_agents_version_of_opencsd
 check a_symbols_version_is_no_part_of_its_name
+check a_name_that_is_kept_for_old_programs_is_not_chosen
 finish
