@@ -107,7 +107,7 @@ static bool lacks_an_unknown_part(const struct totals *totals)
 {
 	struct totals loss_alone = *totals;
 
-	loss_alone.coverage.shortfalls = 0;
+	loss_alone.coverage.shortfalls &= SHORTFALL_CUT_OFF;
 	return totals->coverage.ran && totals->coverage.covered >= totals->coverage.ran &&
 	       !coverage_has(&totals->coverage, FIGURE_AUDIT) && !totals_are_complete(&loss_alone);
 }

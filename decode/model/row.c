@@ -40,7 +40,9 @@ uint64_t totals_coverage(const struct totals *totals, uint64_t *covered)
 
 	if (!coverage_has(coverage, FIGURE_AUDIT) || !coverage->retired.user) {
 		*covered = min64(coverage->covered, coverage->ran);
-		return coverage->ran;
+		return (coverage->shortfalls & SHORTFALL_CUT_OFF) && *covered == coverage->ran
+			       ? 0
+			       : coverage->ran;
 	}
 	*covered = totals_are_complete(totals) ? coverage->retired.user
 					       : min64(coverage->counted, coverage->retired.user);

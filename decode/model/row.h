@@ -248,7 +248,8 @@ void totals_add(struct totals *sum, const struct totals *part);
 
 /*
  * The part of the execution that is counted, as `*covered` of what this returns: in instructions if
- * the run was audited, and otherwise in time. Returns zero if the source could not tell.
+ * the run was audited, and otherwise in time. Returns zero if the source could not tell, or
+ * was cut off before it had.
  */
 uint64_t totals_coverage(const struct totals *totals, uint64_t *covered);
 

@@ -38,7 +38,7 @@ struct perf_data {
 	struct aux_match match;
 	uint64_t round_end; /* the latest time in the round before this one */
 	uint64_t sequence;  /* stands in for time */
-	bool has_metadata;
+	bool has_metadata, is_cut_short;
 	bool is_after_gap; /* a record since the last chunk has flagged one */
 	uint32_t sinks[MAX_CPUS];
 	struct last_drain drains[BUFFERS_REMEMBERED];
@@ -156,7 +156,8 @@ static int take_payload(struct perf_data *data, const struct record *record, str
 			return -1;
 		data->spool_size += payload.size;
 	}
-	if (payload.size < body.size)
+	data->is_cut_short = payload.size < body.size;
+	if (data->is_cut_short)
 		event_consumer_warn(data->consumer, ERROR_CUT_OFF,
 				    "the file is cut short within its trace");
 	aux_match_payload(&data->match, &payload);
@@ -197,6 +198,11 @@ static enum source_state finish(struct perf_data *data, struct error *error)
 	aux_match_finish(&data->match);
 	event_consumer_loss(data->consumer, LOSS_DAMAGED_RECORDS, data->reader.damaged);
 	data->reader.damaged = 0;
+	/* A --tee file tells what the cores ran only after the trace of it. */
+	if (data->is_cut_short || data->header.is_unfinished)
+		event_consumer_coverage(data->consumer,
+					&(struct coverage){ .shortfalls = SHORTFALL_CUT_OFF,
+							    .unknown = ALL_FIGURES });
 	if (!data->has_metadata)
 		return fail(error,
 			    "it holds no CoreSight trace (no AUXTRACE_INFO record); record with "
@@ -220,6 +226,7 @@ static enum source_state perf_data_step(struct source *source, unsigned wait_ms,
 			event_consumer_warn(data->consumer, ERROR_BAD_INPUT,
 					    "%s; the rest of it is not read", error->text);
 			data->reader.damaged++;
+			data->is_cut_short = true;
 		}
 		if (result != READER_RECORD)
 			return finish(data, error);

@@ -255,6 +255,13 @@ tee_writes_what_replay_and_stock_perf_read() {
 	contains dump I_ATOM_F
 }
 
+a_tee_that_is_cut_off_claims_no_coverage() {
+	trace --lossless --tee tee.data -- workload alpha=200
+	head -c $(($(wc -c <tee.data) / 2)) tee.data >half.data
+	"$coretap" report half.data --format json >report.txt 2>errors.txt
+	for field in '"cut_off"' '"retired":null' '"coverage":null'; do contains report.txt "$field"; done
+}
+
 # Each program is replaced after its run: the first has a build ID, and the second only its code.
 tee_tells_a_replaced_program_from_the_one_that_ran() {
 	for program in workload bare; do
@@ -340,6 +347,7 @@ driver_checks() {
 	check a_filter_selects_a_function_or_a_file
 	check tee_tells_a_replaced_program_from_the_one_that_ran
 	check_slow a_program_that_is_overwritten_before_it_is_read_is_not_mistaken
+	check_slow a_tee_that_is_cut_off_claims_no_coverage
 	check_slow tee_writes_what_replay_and_stock_perf_read
 	check_slow a_container_is_traced_from_outside_and_from_inside
 	check a_throttled_stack_sampler_does_not_stop_the_tracer
