@@ -77,12 +77,13 @@ static void write_latency(FILE *to, const struct latency *latency)
 	fputc('\n', to);
 	if (latency->counts.probed)
 		fprintf(to,
-			"  Probes timed %s of them. Each such call enters the kernel twice, and "
-			"its "
-			"time includes about one entry\n",
+			"  Probes saw %s of them. Each enters the kernel twice, and its time has "
+			"about one entry\n",
 			grouped(text, latency->counts.probed));
 	if (!calls)
 		return;
+	if (latency->ns.count && latency->ns.count < calls)
+		fprintf(to, "  %s have a time\n", grouped(text, latency->ns.count));
 	fprintf(to, "  %12s %14s %14s %14s\n", "", "Median", "99%", "Maximum");
 	write_quantiles(to, "Time", &latency->ns, duration_label);
 	write_quantiles(to, "Cycles", &latency->cycles, grouped);

@@ -110,6 +110,22 @@ static void a_short_call_that_the_agent_preempts_is_counted_and_not_timed(void *
 	assert_int_equal(timer.calls->ns.count, 0);
 }
 
+/* Late calls are always timed, so leaving these out would raise the median. */
+static void a_longer_call_is_timed_however_long_the_agents_turn(void **state)
+{
+	static const struct timing_settings lenient = { .watches = { { "f", "f>500us", 500000 } },
+							.watch_count = 1 };
+
+	(void)state;
+	timer.settings = &lenient;
+	hit(SITE_ENTRY, NS_PER_MS, SP);
+	lose_cpu(true, NS_PER_MS + 100000, 5 * NS_PER_MS);
+	hit(SITE_RETURN, 5 * NS_PER_MS + 200000, SP);
+	assert_int_equal(late_calls(), 0);
+	assert_int_equal(timer.calls->ns.count, 1);
+	assert_int_equal(timer.calls->ns.max, 300000);
+}
+
 static void a_call_that_never_returns_is_reported_once(void **state)
 {
 	(void)state;
@@ -178,6 +194,7 @@ int main(void)
 		TIMER_TEST(the_agents_turn_makes_no_call_late),
 		TIMER_TEST(a_sleep_counts_and_the_wait_for_the_agent_after_it_does_not),
 		TIMER_TEST(a_short_call_that_the_agent_preempts_is_counted_and_not_timed),
+		TIMER_TEST(a_longer_call_is_timed_however_long_the_agents_turn),
 		TIMER_TEST(a_call_that_never_returns_is_reported_once),
 		TIMER_TEST(a_slow_recursion_is_one_incident),
 		TIMER_TEST(each_level_counts_though_entries_are_seen_after_the_frame_is_made),

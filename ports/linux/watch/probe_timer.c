@@ -117,14 +117,14 @@ static void close_call(struct probe_timer *timer, struct timed_call *call)
 
 /*
  * coretap's own time is only roughly known: it lacks the way into each turn and out again, which
- * takes tens of microseconds. So a short call that has any goes untimed, as does one that it made
- * much longer, unless that one is slow anyway.
+ * takes tens of microseconds. So a short call that has any goes untimed. A longer one is
+ * kept however long coretap's turn was, or the times would lean towards the late calls.
  */
-static bool is_well_timed(const struct timed_call *call, uint64_t span, uint64_t own)
+static bool is_well_timed(uint64_t span, uint64_t own)
 {
 	enum { SHORT_CALL_NS = 160000 };
 
-	return !own || (span - own > SHORT_CALL_NS && (own <= span / 4 || call->is_reported));
+	return !own || span - own > SHORT_CALL_NS;
 }
 
 /* A late call is counted by the decoder, which finds the rest of coretap's time in its trace. */
@@ -139,7 +139,7 @@ static void end_call(struct probe_timer *timer, struct timed_call *call,
 	if (hit->kind == SITE_ESCAPE || timer->ended != before)
 		return;
 	calls->ended++;
-	if (is_well_timed(call, span, own))
+	if (is_well_timed(span, own))
 		histogram_add(&calls->ns, span - own);
 }
 
