@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "decode/base/clock.h"
 #include "decode/watch/absence.h"
 #include "decode/watch/away.h"
 #include "decode/watch/crashes.h"
@@ -193,9 +194,10 @@ static void count_absence(struct watch *watch, struct cpu_stack *cpu, int64_t er
 	if (!absence->kind)
 		return;
 
-	uint64_t own_ns = absence_own_ns(
-		cpu, length_ns, &watch->holds,
-		latency_is_open(&watch->timer, cpu->thread.tid) ? &watch->reporter.schedule : NULL);
+	/* The search of the scheduler's log is spared where little time is at stake. */
+	bool matters = length_ns >= NS_PER_MS || latency_is_open(&watch->timer, cpu->thread.tid);
+	uint64_t own_ns = absence_own_ns(cpu, length_ns, &watch->holds,
+					 matters ? &watch->reporter.schedule : NULL);
 
 	leave_out(watch, cpu, own_ns);
 	if (!own_ns || own_ns < length_ns)

@@ -121,6 +121,12 @@ def naps(report):
     return latency['calls'] == 300 and 1000000 < latency['p50_ns'] <= latency['p99_ns'] < 1200000
 
 
+def asleep(report):
+    """300 sleeps of 1 ms are 0.3 s away, however long coretap held the program"""
+    sleeps, = (away for away in report['away'] if away['function'] == 'clock_nanosleep')
+    return sleeps['count'] == 300 and 300e6 <= sleeps['ns'] < 360e6
+
+
 def overflow(report):
     """A stack overflow has the function that began the recursion"""
     incident, = report['incidents']

@@ -152,6 +152,11 @@ a_hold_is_not_the_programs_time() {
 	story quiet-replayed
 }
 
+a_hold_is_no_part_of_a_sleep_outside_the_watched_calls() {
+	trace --lossless --trigger 'reindex>1ms' -- mishap naps
+	story asleep
+}
+
 each_level_of_a_recursion_is_one_call() {
 	trace --trigger 'descend>1us' -- mishap recursion
 	story recursion
@@ -205,6 +210,7 @@ recorder_checks() {
 	check_slow a_thread_that_wakes_behind_the_agent_is_not_late
 	check_slow a_call_that_is_both_probed_and_traced_counts_once
 	check_slow a_hold_is_not_the_programs_time
+	check_slow a_hold_is_no_part_of_a_sleep_outside_the_watched_calls
 	check_slow each_level_of_a_recursion_is_one_call
 	check_slow a_filter_is_refused_with_a_timed_function
 	check_slow an_unseen_function_gets_the_true_reason
