@@ -63,7 +63,7 @@ static bool offer_vdsos(const struct file_search *files, const struct build_id *
 {
 	const struct vdso_paths *vdsos = files->search->vdsos;
 
-	return vdsos && id->size &&
+	return vdsos && id->size && !build_id_fingerprint(id) &&
 	       (offer(files, "%s", vdsos->of_width[1]) || offer(files, "%s", vdsos->of_width[0]));
 }
 

@@ -247,10 +247,10 @@ static void save_vdso(struct tee *tee, struct open_elf vdso)
 	}
 }
 
-/* For a file that cannot be opened. The host may have one that is only unreadable here. */
+/* For a file or vdso that cannot be opened. The host may have one that is only unreadable here. */
 static bool has_gone(const struct mapping_event *mapping)
 {
-	return mapping->inode && !mapping->build_id.size && *mapping->path == '/' &&
+	return mapping->inode && !mapping->build_id.size &&
 	       (!access(mapping->path, R_OK) || errno != EACCES);
 }
 

@@ -33,10 +33,15 @@ threads_children_signals_and_long_jumps_are_exact() {
 }
 
 # Nothing is traced while the first burst is decoded, so the threads must outlast that.
+# The threads go on until they are seen, as no burst comes while the agent first reads their code.
 threads_are_followed_from_cpu_to_cpu() {
-	trace -- mixed threads 300
+	serve -- mixed threads 1000000
+	for cpu in 0 1 2; do await stream.txt "{\"cpu\":$cpu,"; done
+	await_function migrate
+	await_function sort_unit
+	kill -TERM "$agent"
+	finish
 	ran_on 0 1 2
-	saw migrate sort_unit
 }
 
 # On several CPUs they share the sink, and a 32-bit board's trace does not say which is running.
@@ -76,6 +81,15 @@ the_saved_trace_holds_each_vdso() {
 	equals "$(sum instructions)" "$counted"
 }
 
+# The agent is stopped meanwhile, as if it were busy, so no process is left to give Lua's vdso.
+a_vdso_of_the_other_width_does_not_stand_in() {
+	# shellcheck disable=SC2016 # the traced shell's parent is the agent
+	trace --tee tee.data -- taskset 1 sh -c 'kill -STOP $PPID; lua -e "os.clock()"; kill -CONT $PPID'
+	contains errors.txt '[vdso] (build ID unknown) is not decoded'
+	replay tee.data
+	contains errors.txt '[vdso] (build ID unknown) is not decoded'
+}
+
 without_loss_every_stack_is_whole() {
 	one_cpu
 	trace --lossless -- nested 5
@@ -88,8 +102,9 @@ a_small_sink_loses_nothing() {
 	exactly_in_turns lua -e 'local t = {} for i = 1, 1500 do t[i] = tostring(i * i) end table.sort(t)'
 }
 
+# One burst may have to stand for the 0.2 s in which the agent first reads the code, so the run is ten times that.
 a_sample_has_whole_stacks() {
-	trace --cpu-budget 50 --window 1 -- taskset 1 nested 600
+	trace --cpu-budget 50 --window 1 -- taskset 1 nested 2400
 	has_stacks 80 nested
 }
 
@@ -142,6 +157,7 @@ aarch32_checks() {
 	check_slow the_kernel_is_exact --all-kernel --all-user
 	check_slow the_vdso_is_exact
 	check_slow the_saved_trace_holds_each_vdso
+	[ ! -d /test/armhf ] || check_slow a_vdso_of_the_other_width_does_not_stand_in
 	check_slow sysfs_mode_works_and_leaves_perf_mode_working
 	check_slow without_loss_every_stack_is_whole
 	check_slow a_sample_has_whole_stacks
