@@ -281,11 +281,12 @@ static void the_vdso_is_found_by_build_id(void **state)
 static void a_vdso_that_the_capture_holds_is_used_if_it_is_the_one_that_ran(void **state)
 {
 	struct scenario *scenario = *state;
+	struct gen_image *other = gen_assemble("[vdso]", 0x12340, "other: nop 7; ret");
 
 	gen_elf_save(run_with_library(scenario, "[vdso]", PERF(0)), GEN_ELF_COMPLETE, "saved/",
 		     "right");
-	gen_elf_save(gen_assemble("[vdso]", 0x12340, "other: nop 7; ret"), GEN_ELF_COMPLETE,
-		     "saved/", "wrong");
+	gen_elf_save(other, GEN_ELF_COMPLETE, "saved/", "wrong");
+	gen_image_free(other);
 
 	gen_save_perf_data(scenario->machine, PERF(.vdso_files = { "saved/wrong", "saved/right" }),
 			   "perf.data");
