@@ -56,8 +56,9 @@ struct fake_kernel {
 	size_t largest_aux;
 	unsigned failing_starts;
 	bool drops_aux_records;
-	bool tracers_never_age; /* as if none had been on between two readings */
-	uint64_t target_ns;     /* the CPU time of every thread that has a clock */
+	/* These two may change while the source's threads run. */
+	_Atomic bool tracers_never_age; /* as if none had been on between two readings */
+	_Atomic uint64_t target_ns;     /* the CPU time of every thread that has a clock */
 	void (*on_start)(int32_t cpu);
 	/* Called when the last event of a sink stops, as a shared sink then copies its trace. */
 	void (*on_last_stop)(int32_t cpu);
