@@ -150,6 +150,8 @@ static void parse_branch(const struct armv7_parser *parser, const uint8_t *bytes
 		/* The others tell of Hyp mode and of the M profile. */
 		for (unsigned left = parser->is_ptm ? 1 : 2; left && (info & CONTINUES); left--)
 			info = take_byte(bytes, packet);
+		if (info & CONTINUES)
+			packet->type = ARMV7_BAD;
 	}
 	packet->cycles = take_ptm_cycles(parser, bytes, packet);
 }

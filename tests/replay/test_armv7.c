@@ -100,6 +100,28 @@ static void an_overflow_is_a_counted_gap(void **state)
 	}
 }
 
+/* An exception has up to three bytes of information in ETMv3, and two in PTM. */
+static void exception_information_that_does_not_end_is_a_bad_packet(void **state)
+{
+	static const uint8_t irq[] = { 0x81, 0x80, 0x80, 0x80, 0x48, 0x9d, 0x80, 0xc0 };
+	struct scenario *scenario = *state;
+
+	FOR_EACH_PROTOCOL(protocol)
+	{
+		struct gen_thread *app =
+			start(scenario, protocol, "a32; main: nop 2; b.ne main; nop");
+
+		gen_run(app, "@main T*10");
+		gen_armv7_flush(&app->cpu->armv7);
+		gen_encode_raw(&app->cpu->encoder, irq, sizeof(irq) - (protocol == GEN_PTM));
+		gen_run(app, "T*7 !sync T*10");
+		scenario_save(scenario, PERF(0));
+		scenario_report(scenario, CAPTURE);
+		assert_int_equal(member_number(scenario->json, "loss.bad_packets"), 1);
+		assert_int_equal(member_number(scenario->json, "instructions"), 60);
+	}
+}
+
 static void random_programs_are_counted_exactly(void **state)
 {
 	struct scenario *scenario = *state;
@@ -258,6 +280,7 @@ int main(void)
 		SCENARIO(context_ids_tell_processes_apart),
 		SCENARIO(without_context_ids_a_thread_is_known_by_where_it_goes_on),
 		SCENARIO(an_overflow_is_a_counted_gap),
+		SCENARIO(exception_information_that_does_not_end_is_a_bad_packet),
 		SCENARIO(random_programs_are_counted_exactly),
 		SCENARIO(a_snapshot_names_its_protocol_by_its_registers),
 		SCENARIO(a_waypoint_update_that_lies_behind_counts_nothing),
