@@ -9,6 +9,7 @@
 struct opencsd_reader {
 	struct bridge bridge;
 	bool has_begun; /* OpenCSD has announced its start, which it does as a loss of sync */
+	bool has_ended; /* any packet that comes now has been cut short */
 
 	/* For ETMv3, where it gives each instruction as a range. */
 	struct range held; /* instructions in a row, which no branch has ended yet */
@@ -190,6 +191,9 @@ static void watch_etm3(struct bridge *bridge, uint32_t index, const void *parsed
 	const ocsd_etmv3_pkt *packet = parsed;
 	unsigned atoms = packet->type == ETM3_PKT_P_HDR ? packet->atom.num : 0;
 
+	/* OpenCSD would decode the packet with fields that are left from earlier ones. */
+	if (reader->has_ended)
+		((ocsd_etmv3_pkt *)packet)->type = ETM3_PKT_INCOMPLETE_EOT;
 	if (packet->type == ETM3_PKT_BRANCH_ADDRESS && packet->exception.bits.present) {
 		bool cancels = packet->exception.bits.cancel && reader->last_atoms;
 
@@ -233,7 +237,7 @@ void opencsd_reader_free(struct opencsd_reader *reader)
 void opencsd_reader_start(struct opencsd_reader *reader)
 {
 	bridge_reset(&reader->bridge);
-	reader->has_begun = false;
+	reader->has_begun = reader->has_ended = false;
 	reader->ranges = reader->bridge.ranges;
 	flow_set_engine(reader->bridge.flow, ENGINE_OPENCSD);
 }
@@ -261,6 +265,7 @@ enum read_stop opencsd_reader_decode(struct opencsd_reader *reader, struct trace
 
 void opencsd_reader_finish(struct opencsd_reader *reader)
 {
+	reader->has_ended = true;
 	bridge_finish(&reader->bridge);
 	commit(reader);
 	release(reader);

@@ -122,6 +122,24 @@ static void exception_information_that_does_not_end_is_a_bad_packet(void **state
 	}
 }
 
+static void a_packet_that_the_end_cuts_short_counts_nothing(void **state)
+{
+	static const uint8_t headers[] = { 0x08, 0x81, 0x6e, 0x42, 0x3c };
+
+	FOR_EACH_PROTOCOL(protocol)
+	{
+		for (size_t i = 0; i < sizeof(headers); i++) {
+			struct gen_thread *app =
+				start(*state, protocol, "a32; main: nop 2; b.ne main; nop");
+
+			gen_run(app, "@main T*10");
+			gen_armv7_flush(&app->cpu->armv7);
+			gen_encode_raw(&app->cpu->encoder, &headers[i], 1);
+			assert_int_equal(check(*state), 30);
+		}
+	}
+}
+
 static void random_programs_are_counted_exactly(void **state)
 {
 	struct scenario *scenario = *state;
@@ -281,6 +299,7 @@ int main(void)
 		SCENARIO(without_context_ids_a_thread_is_known_by_where_it_goes_on),
 		SCENARIO(an_overflow_is_a_counted_gap),
 		SCENARIO(exception_information_that_does_not_end_is_a_bad_packet),
+		SCENARIO(a_packet_that_the_end_cuts_short_counts_nothing),
 		SCENARIO(random_programs_are_counted_exactly),
 		SCENARIO(a_snapshot_names_its_protocol_by_its_registers),
 		SCENARIO(a_waypoint_update_that_lies_behind_counts_nothing),
