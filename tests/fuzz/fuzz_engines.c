@@ -128,6 +128,25 @@ static struct outcome decode(const uint8_t *data, size_t size, bool is_cached, b
 	return outcome;
 }
 
+/*
+ * The ninth byte of an ETMv3 timestamp has eight bits of time. OpenCSD takes the highest, which is
+ * bit 63, to say that the packet goes on, so it is no reference for trace that may have one set.
+ */
+static bool may_have_time_bit_63(const uint8_t *data, size_t size)
+{
+	enum { TIMESTAMP = 0x42, NEW_RATE = 0x04, TIME_BYTES = 9 };
+	size_t high_bytes = 0;
+
+	if ((data[0] & (FUZZ_ARMV7 | FUZZ_ETE)) != FUZZ_ARMV7)
+		return false;
+	for (size_t at = size - 1; at; at--) {
+		if ((data[at] & ~NEW_RATE) == TIMESTAMP && high_bytes >= TIME_BYTES)
+			return true;
+		high_bytes = data[at] & 0x80 ? high_bytes + 1 : 0;
+	}
+	return false;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (size < 2)
@@ -139,7 +158,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	fuzz_require(cached.flow == plain.flow && cached.paths == plain.paths,
 		     "a cache that changes nothing");
-	if (cached.is_clean && reference.is_clean)
+	if (cached.is_clean && reference.is_clean && !may_have_time_bit_63(data, size))
 		fuzz_require(cached.instructions == reference.instructions &&
 				     cached.flow == reference.flow,
 			     "engines that agree");
