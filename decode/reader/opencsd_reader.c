@@ -24,6 +24,11 @@ struct opencsd_reader {
 	uint32_t atoms_since;            /* that packet */
 	uint64_t stop_address;           /* of the last exception, if `stops_at_given` */
 	bool stops_at_given;
+	bool awaits_exception; /* the last packet has one, which OpenCSD has yet to give */
+
+	/* OpenCSD gives a handler's context before the ETMv3 exception that leads there. */
+	ocsd_pe_context handler;
+	bool has_handler;
 };
 
 static void release(struct opencsd_reader *reader)
@@ -75,6 +80,11 @@ static void take_context(struct opencsd_reader *reader, const ocsd_pe_context *g
 					 .is_nonsecure = given->security_level != ocsd_sec_secure,
 					 .level = -1 };
 
+	reader->has_handler = reader->awaits_exception;
+	if (reader->has_handler) {
+		reader->handler = *given;
+		return;
+	}
 	if (trace_context_changes(&flow->thread.context, &context))
 		release(reader);
 	flow_context(flow, &context);
@@ -91,6 +101,9 @@ static void take_exception(struct opencsd_reader *reader, const ocsd_generic_tra
 
 	flow_exception(flow, is_known ? &address : NULL,
 		       armv7_exception_kind(element->exception_number));
+	reader->awaits_exception = false;
+	if (reader->has_handler)
+		take_context(reader, &reader->handler);
 }
 
 static void lose(struct flow *flow, enum loss_cause cause)
@@ -191,6 +204,7 @@ static void watch_etm3(struct bridge *bridge, uint32_t index, const void *parsed
 	const ocsd_etmv3_pkt *packet = parsed;
 	unsigned atoms = packet->type == ETM3_PKT_P_HDR ? packet->atom.num : 0;
 
+	reader->awaits_exception = false;
 	/* OpenCSD would decode the packet with fields that are left from earlier ones. */
 	if (reader->has_ended)
 		((ocsd_etmv3_pkt *)packet)->type = ETM3_PKT_INCOMPLETE_EOT;
@@ -203,6 +217,7 @@ static void watch_etm3(struct bridge *bridge, uint32_t index, const void *parsed
 			reader->cancelled = bridge->ranges;
 		reader->stops_at_given = reader->atoms_since == cancels;
 		reader->stop_address = reader->given;
+		reader->awaits_exception = packet->exception.number;
 	}
 	reader->last_index = index;
 	reader->last_atoms = atoms;
@@ -237,7 +252,7 @@ void opencsd_reader_free(struct opencsd_reader *reader)
 void opencsd_reader_start(struct opencsd_reader *reader)
 {
 	bridge_reset(&reader->bridge);
-	reader->has_begun = reader->has_ended = false;
+	reader->has_begun = reader->has_ended = reader->has_handler = false;
 	reader->ranges = reader->bridge.ranges;
 	flow_set_engine(reader->bridge.flow, ENGINE_OPENCSD);
 }

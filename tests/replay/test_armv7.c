@@ -140,6 +140,27 @@ static void a_packet_that_the_end_cuts_short_counts_nothing(void **state)
 	}
 }
 
+static void an_exception_to_the_secure_world_ends_the_branch_before_it(void **state)
+{
+	static const uint8_t secure_fiq[] = { 0x81, 0x80, 0x80, 0x80, 0x48, 0x1e };
+	struct scenario *scenario = *state;
+
+	FOR_EACH_PROTOCOL(protocol)
+	{
+		struct gen_thread *app = start(scenario, protocol, "a32; main: nop; br; far: nop");
+
+		gen_run(app, "@main >far");
+		gen_armv7_flush(&app->cpu->armv7);
+		gen_encode_raw(&app->cpu->encoder, secure_fiq, sizeof(secure_fiq));
+		scenario_save(scenario, PERF(0));
+		FOR_EACH_ENGINE(engine) {
+			scenario_report(scenario, CAPTURE " --engine %s", engine);
+			assert_int_equal(
+				edge_count(scenario->json, APP_ADDRESS + 4, APP_ADDRESS + 8), 1);
+		}
+	}
+}
+
 static void random_programs_are_counted_exactly(void **state)
 {
 	struct scenario *scenario = *state;
@@ -300,6 +321,7 @@ int main(void)
 		SCENARIO(an_overflow_is_a_counted_gap),
 		SCENARIO(exception_information_that_does_not_end_is_a_bad_packet),
 		SCENARIO(a_packet_that_the_end_cuts_short_counts_nothing),
+		SCENARIO(an_exception_to_the_secure_world_ends_the_branch_before_it),
 		SCENARIO(random_programs_are_counted_exactly),
 		SCENARIO(a_snapshot_names_its_protocol_by_its_registers),
 		SCENARIO(a_waypoint_update_that_lies_behind_counts_nothing),
