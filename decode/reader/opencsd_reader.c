@@ -46,7 +46,8 @@ static void commit(struct opencsd_reader *reader)
 	struct range range = reader->latest, *held = &reader->held;
 
 	reader->latest = (struct range){ 0 };
-	if (range.end <= range.start || reader->ranges == reader->cancelled)
+	/* For a packet of no atoms, OpenCSD gives an old range's addresses and no instructions. */
+	if (!range.instructions || range.end <= range.start || reader->ranges == reader->cancelled)
 		return;
 	if (held->instructions && held->end == range.start && held->is_thumb == range.is_thumb) {
 		range.start = held->start;

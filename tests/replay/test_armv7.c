@@ -161,6 +161,23 @@ static void an_exception_to_the_secure_world_ends_the_branch_before_it(void **st
 	}
 }
 
+static void a_packet_of_no_atoms_does_not_split_a_block(void **state)
+{
+	static const uint8_t atoms[] = { 0x84, 0x80, 0x88 }; /* E, none, EE */
+	struct scenario *scenario = *state;
+	struct gen_thread *app = start(scenario, GEN_ETM3, "a32; main: nop 2; b.ne main; nop");
+
+	gen_run(app, "@main T*10");
+	gen_armv7_flush(&app->cpu->armv7);
+	gen_encode_raw(&app->cpu->encoder, atoms, sizeof(atoms));
+	scenario_save(scenario, PERF(0));
+	FOR_EACH_ENGINE(engine) {
+		scenario_report(scenario, CAPTURE " --engine %s", engine);
+		assert_int_equal(member_number(scenario->json, "instructions"), 33);
+		assert_int_equal(json_object_array_length(member(scenario->json, "blocks")), 1);
+	}
+}
+
 static void random_programs_are_counted_exactly(void **state)
 {
 	struct scenario *scenario = *state;
@@ -322,6 +339,7 @@ int main(void)
 		SCENARIO(exception_information_that_does_not_end_is_a_bad_packet),
 		SCENARIO(a_packet_that_the_end_cuts_short_counts_nothing),
 		SCENARIO(an_exception_to_the_secure_world_ends_the_branch_before_it),
+		SCENARIO(a_packet_of_no_atoms_does_not_split_a_block),
 		SCENARIO(random_programs_are_counted_exactly),
 		SCENARIO(a_snapshot_names_its_protocol_by_its_registers),
 		SCENARIO(a_waypoint_update_that_lies_behind_counts_nothing),
