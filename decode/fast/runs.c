@@ -265,6 +265,9 @@ bool runs_decode(struct runs *runs, const struct etm4_parser *times, struct run_
 		if (at->pending)
 			walk_go_to(walk, now.parser->spelling.address(at->pending));
 	} while (is_sound && now.is_in_run);
+	/* A damaged packet that was parsed ahead may have taken the first zeros of a sync. */
+	while (!is_sound && at->next > input->bytes + input->at && !at->next[-1])
+		at->next--;
 	input->at = (size_t)(at->next - input->bytes);
 	return is_sound;
 }

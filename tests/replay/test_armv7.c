@@ -178,6 +178,27 @@ static void a_packet_of_no_atoms_does_not_split_a_block(void **state)
 	}
 }
 
+static void a_sync_is_found_though_damage_before_it_takes_its_first_byte(void **state)
+{
+	/* A return that the stack lacks, an atom after it, and half of a branch packet. */
+	static const uint8_t damage[] = { 0x86, 0x84, 0x84, 0x8b };
+	struct scenario *scenario = *state;
+
+	scenario_machine(scenario, TRACE(.return_stack = true))->armv7_protocol = GEN_PTM;
+
+	struct gen_thread *app =
+		scenario_spawn(scenario, APP_PID, APP_PATH, "a32; main: nop 2; b.ne main; ret");
+
+	gen_run(app, "@main T*10");
+	gen_armv7_flush(&app->cpu->armv7);
+	gen_encode_raw(&app->cpu->encoder, damage, sizeof(damage));
+	gen_run(app, "!sync T*10");
+	scenario_save(scenario, PERF(0));
+	scenario_report(scenario, CAPTURE);
+	assert_int_equal(member_number(scenario->json, "loss.bad_packets"), 1);
+	assert_int_equal(member_number(scenario->json, "instructions"), 30 + 4 + 30);
+}
+
 static void random_programs_are_counted_exactly(void **state)
 {
 	struct scenario *scenario = *state;
@@ -340,6 +361,7 @@ int main(void)
 		SCENARIO(a_packet_that_the_end_cuts_short_counts_nothing),
 		SCENARIO(an_exception_to_the_secure_world_ends_the_branch_before_it),
 		SCENARIO(a_packet_of_no_atoms_does_not_split_a_block),
+		SCENARIO(a_sync_is_found_though_damage_before_it_takes_its_first_byte),
 		SCENARIO(random_programs_are_counted_exactly),
 		SCENARIO(a_snapshot_names_its_protocol_by_its_registers),
 		SCENARIO(a_waypoint_update_that_lies_behind_counts_nothing),
