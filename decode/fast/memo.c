@@ -67,13 +67,13 @@ COLD int memo_init(struct memo *memo, size_t bytes, size_t head_size, size_t usu
 	return 0;
 }
 
-void memo_fini(struct memo *memo)
+COLD void memo_fini(struct memo *memo)
 {
 	free(memo->bytes);
 	free(memo->buckets);
 }
 
-void memo_flush(struct memo *memo)
+COLD void memo_flush(struct memo *memo)
 {
 	for (uint32_t offset = first_record(memo); offset < memo->used;) {
 		struct effect *effect = effect_at(memo, offset);

@@ -1,6 +1,6 @@
 #include "decode/fast/run_cache.h"
 
-int run_cache_init(struct memo *runs, size_t bytes, struct counters *counters)
+COLD int run_cache_init(struct memo *runs, size_t bytes, struct counters *counters)
 {
 	enum { USUAL_SIZE = 64 };
 

@@ -15,8 +15,8 @@ struct decoding {
 	bool is_in_run; /* it has stopped in one, which `at` is past */
 };
 
-void runs_start(struct runs *runs, const struct run_parser *parser, struct flow *flow,
-		struct branch_target *target, enum block_form form)
+COLD void runs_start(struct runs *runs, const struct run_parser *parser, struct flow *flow,
+		     struct branch_target *target, enum block_form form)
 {
 	runs->walk = (struct walk){ .flow = flow,
 				    .target = target,

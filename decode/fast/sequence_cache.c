@@ -46,14 +46,14 @@ COLD int sequence_cache_init(struct sequence_cache *sequences, size_t bytes,
 	return sequences->returns && sequences->missed ? 0 : -1;
 }
 
-void sequence_cache_fini(struct sequence_cache *sequences)
+COLD void sequence_cache_fini(struct sequence_cache *sequences)
 {
 	memo_fini(&sequences->memo);
 	free(sequences->returns);
 	free(sequences->missed);
 }
 
-void sequence_cache_clear(struct sequence_cache *sequences)
+COLD void sequence_cache_clear(struct sequence_cache *sequences)
 {
 	sequence_shortcuts_flush(sequences->shortcuts);
 	memo_clear(&sequences->memo);
