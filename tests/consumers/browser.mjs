@@ -85,8 +85,10 @@ export class Browser {
     await this.#load('Page.navigate', { url: pathToFileURL(file) + fragment });
   }
 
+  // The page reloads itself. Page.reload can overtake the page's last change of address, and load
+  // the one before.
   reload() {
-    return this.#load('Page.reload');
+    return this.#load('Runtime.evaluate', { expression: 'location.reload()' });
   }
 
   // Goes Back for -1 and Forward for 1, within the page.
